@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+project(cordon VERSION 1.0.0 LANGUAGES CXX)
+
+option(CORDON_WERROR "Treat compiler warnings as errors" OFF)
+option(BUILD_TESTING "Build the tests and benchmarks" ON)
+
+include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(base)
+add_subdirectory(protocol)
+add_subdirectory(policy)
+add_subdirectory(sandbox)
+add_subdirectory(daemon)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

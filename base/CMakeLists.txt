@@ -1,0 +1,1 @@
+cordon_library(base PUBLIC fmt::fmt Threads::Threads PRIVATE OpenSSL::Crypto)

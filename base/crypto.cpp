@@ -1,0 +1,93 @@
+#include "base/crypto.h"
+
+#include <sys/random.h>
+
+#include <cerrno>
+#include <stdexcept>
+#include <system_error>
+
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+
+namespace cordon {
+namespace {
+
+const unsigned char* as_bytes(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
+
+unsigned char* as_buffer(std::string& text) {
+  return reinterpret_cast<unsigned char*>(text.data());
+}
+
+void expect_hashed(bool succeeded) {
+  if (!succeeded) throw std::runtime_error("OpenSSL cannot compute SHA-256");
+}
+
+}  // namespace
+
+Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  expect_hashed(context_ && EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) == 1);
+}
+
+void Sha256::update(std::string_view bytes) {
+  expect_hashed(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1);
+}
+
+std::string Sha256::finish() {
+  std::string digest(32, '\0');
+  expect_hashed(EVP_DigestFinal_ex(context_.get(), as_buffer(digest), nullptr) == 1);
+  return to_hex(digest);
+}
+
+std::string sha256_hex(std::string_view bytes) {
+  Sha256 hash;
+  hash.update(bytes);
+  return hash.finish();
+}
+
+std::string random_hex(size_t bytes) {
+  std::string random(bytes, '\0');
+  for (size_t filled = 0; filled < bytes;) {
+    const ssize_t count = ::getrandom(random.data() + filled, bytes - filled, 0);
+    if (count < 0 && errno != EINTR) throw std::system_error(errno, std::generic_category(), "getrandom");
+    if (count > 0) filled += count;
+  }
+  return to_hex(random);
+}
+
+bool secrets_equal(std::string_view a, std::string_view b) {
+  const std::string first = sha256_hex(a);
+  const std::string second = sha256_hex(b);
+  return CRYPTO_memcmp(first.data(), second.data(), first.size()) == 0;
+}
+
+std::string to_hex(std::string_view bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string hex;
+  hex.reserve(2 * bytes.size());
+  for (const char byte : bytes) {
+    hex += digits[static_cast<unsigned char>(byte) >> 4];
+    hex += digits[byte & 0xF];
+  }
+  return hex;
+}
+
+std::string to_base64(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
+  text.resize(EVP_EncodeBlock(as_buffer(text), as_bytes(bytes), static_cast<int>(bytes.size())));
+  return text;
+}
+
+std::optional<std::string> from_base64(std::string_view text) {
+  std::string bytes(text.size() / 4 * 3 + 3, '\0');
+  const int length = EVP_DecodeBlock(as_buffer(bytes), as_bytes(text), static_cast<int>(text.size()));
+  const int padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
+  if (length < padding) return std::nullopt;
+  bytes.resize(length - padding);
+  // OpenSSL forgives white space and misplaced padding. Only the canonical spelling is accepted here.
+  if (to_base64(bytes) != text) return std::nullopt;
+  return bytes;
+}
+
+}  // namespace cordon

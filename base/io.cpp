@@ -1,0 +1,104 @@
+#include "base/io.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <memory>
+
+namespace cordon {
+
+Result<std::string> read_all(int fd, size_t limit) {
+  std::string bytes;
+  std::array<char, 64 * kib> buffer;
+  for (;;) {
+    const ssize_t count = retry_interrupted([&] { return ::read(fd, buffer.data(), buffer.size()); });
+    if (count < 0) return fail_errno("cannot read");
+    if (count == 0) return bytes;
+    if (bytes.size() + count > limit) return fail(Code::output_too_large, "larger than {} bytes", limit);
+    bytes.append(buffer.data(), count);
+  }
+}
+
+Result<> write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = retry_interrupted([&] { return ::write(fd, bytes.data(), bytes.size()); });
+    if (count >= 0) {
+      bytes.remove_prefix(count);
+      continue;
+    }
+    if (errno != EAGAIN) return fail_errno("cannot write");
+    pollfd writable{.fd = fd, .events = POLLOUT};
+    if (retry_interrupted([&] { return ::poll(&writable, 1, -1); }) < 0) return fail_errno("cannot write");
+  }
+  return {};
+}
+
+Result<std::string> read_file_at(int folder, const std::string& path, size_t limit) {
+  const Fd file(::openat(folder, path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  struct stat status{};
+  if (!file || ::fstat(file.get(), &status) != 0) return fail_errno("cannot open {}", path);
+  if (!S_ISREG(status.st_mode)) return fail(Code::not_a_file, "{} is not a regular file", path);
+  auto bytes = read_all(file.get(), limit);
+  if (!bytes) bytes.error().message = fmt::format("{}: {}", path, bytes.error().message);
+  return bytes;
+}
+
+Result<std::vector<std::string>> list_names(int folder) {
+  Fd own(::openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!own) return fail_errno("cannot open a folder");
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(::fdopendir(own.get()), ::closedir);
+  if (!stream) return fail_errno("cannot list a folder");
+  own.release();
+
+  std::vector<std::string> names;
+  for (;;) {
+    errno = 0;
+    const dirent* entry = ::readdir(stream.get());
+    if (entry == nullptr) break;
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  if (errno != 0) return fail_errno("cannot list a folder");
+  return names;
+}
+
+Result<> make_private_folders(const std::string& path) {
+  if (::mkdir(path.c_str(), 0700) == 0 || errno == EEXIST) return {};
+  const size_t slash = path.rfind('/');
+  if (errno == ENOENT && slash != std::string::npos && slash > 0) {
+    TRY(make_private_folders(path.substr(0, slash)));
+    if (::mkdir(path.c_str(), 0700) == 0 || errno == EEXIST) return {};
+  }
+  return fail_errno("cannot create {}", path);
+}
+
+Result<std::string> real_path(const std::string& path) {
+  std::array<char, PATH_MAX> real{};
+  if (::realpath(path.c_str(), real.data()) == nullptr) return fail_errno("cannot find {}", path);
+  return std::string(real.data());
+}
+
+Result<Fd> duplicate(int fd) {
+  Fd copy(::fcntl(fd, F_DUPFD_CLOEXEC, 3));
+  if (!copy) return fail_errno("cannot duplicate a descriptor");
+  return copy;
+}
+
+Result<> set_nonblocking(int fd) {
+  const int flags = ::fcntl(fd, F_GETFL);
+  if (flags < 0 || ::fcntl(fd, F_SETFL, flags | O_NONBLOCK) != 0) return fail_errno("cannot set O_NONBLOCK");
+  return {};
+}
+
+Result<Pipe> make_pipe() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("cannot create a pipe");
+  return Pipe{Fd(ends[0]), Fd(ends[1])};
+}
+
+}  // namespace cordon

@@ -1,0 +1,1 @@
+cordon_library(confinement PUBLIC cordon_base cordon_sandbox cordon_workspace cordon_permissions)

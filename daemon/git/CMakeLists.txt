@@ -1,0 +1,1 @@
+cordon_library(git PUBLIC cordon_base cordon_confinement cordon_workspace)

@@ -1,0 +1,1 @@
+cordon_library(images PUBLIC cordon_base cordon_confinement cordon_workspace)

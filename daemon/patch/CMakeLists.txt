@@ -1,0 +1,1 @@
+cordon_library(patch PUBLIC cordon_base cordon_workspace)

@@ -1,0 +1,1 @@
+cordon_library(permissions PUBLIC cordon_base cordon_policy cordon_workspace)

@@ -1,0 +1,37 @@
+#pragma once
+
+// Declared, not included, so that an adapter compiles against only the engines that it calls.
+namespace cordon::commands {
+class Commands;
+}
+namespace cordon::config {
+struct Settings;
+}
+namespace cordon::confinement {
+class Confinement;
+class Launcher;
+}  // namespace cordon::confinement
+namespace cordon::patch {
+class Engine;
+}
+namespace cordon::permissions {
+class Gate;
+}
+namespace cordon::workspace {
+class Workspace;
+}
+
+namespace cordon::tools {
+
+/// What the tools of one workspace work with.
+struct Engines {
+  const config::Settings& settings;
+  const workspace::Workspace& workspace;
+  confinement::Confinement& confinement;
+  confinement::Launcher& launcher;
+  permissions::Gate& gate;
+  patch::Engine& patches;
+  commands::Commands& commands;
+};
+
+}  // namespace cordon::tools

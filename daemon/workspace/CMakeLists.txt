@@ -1,0 +1,1 @@
+cordon_library(workspace PUBLIC cordon_base cordon_sandbox)

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "workspace/workspace.h"
+
+namespace cordon::workspace {
+
+/// The workspace's patch lock, across threads and processes. A patch holds it alone and file tools share it,
+/// so they never see half a patch. Destroying it releases it.
+class PatchLock {
+ public:
+  /// Reading goes on without the lock where the state folder is unusable, since no patch can run then.
+  static PatchLock shared(const Workspace& workspace);
+  static Result<PatchLock> exclusive(const Workspace& workspace);
+
+ private:
+  explicit PatchLock(Fd file) : file_(std::move(file)) {}
+  Fd file_;
+};
+
+}  // namespace cordon::workspace

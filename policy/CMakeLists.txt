@@ -1,0 +1,1 @@
+cordon_library(policy PUBLIC cordon_base)

@@ -1,0 +1,1 @@
+cordon_library(protocol PUBLIC cordon_base Boost::json)

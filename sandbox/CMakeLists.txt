@@ -1,0 +1,1 @@
+cordon_library(sandbox PUBLIC cordon_base)

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+
+#include "base/error.h"
+#include "base/fd.h"
+
+namespace cordon::sandbox {
+
+/// The command's first process has ended. Others may live on.
+struct Exited {
+  /// Its exit status, unless a signal ended it.
+  int32_t code = 0;
+  /// The signal that ended it, or 0.
+  int32_t signal = 0;
+  /// How many other processes were alive at that moment.
+  int32_t background_processes = 0;
+};
+
+enum class InputWait : uint8_t {
+  /// Nothing waits on stdin, or input is still unread, or some thread of the command is busy.
+  none,
+  /// Everything sleeps, and a process has stdin in a poll, select or epoll that has a timeout.
+  polling,
+  /// Everything sleeps, and a process reads stdin or polls it with no timeout.
+  blocked,
+};
+
+/// The answer to Process::request_activity().
+struct Activity {
+  InputWait input_wait = InputWait::none;
+  /// The command's live processes, not counting init.
+  int32_t processes = 0;
+};
+
+/// Init has closed its end: the tree is ending. Process::ended_fd() tells when the last process has gone.
+struct Closed {};
+
+using Event = std::variant<Exited, Activity, Closed>;
+
+/// The daemon's ends of a command's streams. All are non-blocking.
+struct StreamEnds {
+  /// The controlling terminal's master side. Empty for Terminal::none. It carries every stream that was set
+  /// to Stream::terminal, and whatever the command writes to /dev/tty. Reading gives EIO once the tree has
+  /// gone. Closing it hangs the terminal up.
+  Fd terminal;
+  /// Each of these is empty where that stream is on the controlling terminal.
+  Fd input;
+  Fd output;
+  Fd errors;
+};
+
+/// A confined command: its whole process tree, under an init of its own. Destroying this kills the tree.
+class Process {
+ public:
+  Process(Fd control, Fd init, StreamEnds ends);
+  Process(Process&&) noexcept = default;
+  Process& operator=(Process&&) = delete;
+  ~Process();
+
+  /// The caller may move the descriptors out.
+  StreamEnds& streams() { return streams_; }
+
+  /// Readable when next_event() has something.
+  int events_fd() const { return control_.get(); }
+  /// Never blocks. A tree that was killed gives Closed with no Exited before it.
+  std::optional<Event> next_event();
+
+  /// Readable once every process of the tree has gone.
+  int ended_fd() const { return init_.get(); }
+
+  /// Asks init for one Activity event. It takes account of all input written before this call, and output
+  /// written before the answer can be read at once.
+  void request_activity();
+  /// Sends a signal to every process of the tree, including those in other sessions.
+  void signal_all(int signal);
+  /// Kills init, upon which the kernel kills the rest. Nothing in the tree can prevent it.
+  void kill();
+
+ private:
+  Fd control_;
+  Fd init_;
+  StreamEnds streams_;
+};
+
+}  // namespace cordon::sandbox

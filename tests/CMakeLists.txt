@@ -1,0 +1,24 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# cordon_tests(NAME [BOTH_USERS] [LINK targets...])
+#
+# Makes the test program NAME_tests from the current folder's sources. With BOTH_USERS each test is also
+# registered as "user.<test>", which drops to an ordinary user when ctest runs as root.
+function(cordon_tests name)
+  cmake_parse_arguments(ARG "BOTH_USERS" "" "LINK" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE cordon_support_main cordon_support ${ARG_LINK})
+  target_compile_options(${name}_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
+  set(options DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+  gtest_discover_tests(${name}_tests ${options} TEST_PREFIX ${name}. PROPERTIES TIMEOUT 300)
+  if(ARG_BOTH_USERS)
+    get_property(programs GLOBAL PROPERTY CORDON_PROGRAMS)
+    add_dependencies(${name}_tests ${programs})
+    gtest_discover_tests(${name}_tests ${options} TEST_PREFIX user.${name}. EXTRA_ARGS --as-ordinary-user
+                         PROPERTIES TIMEOUT 300 LABELS ordinary_user)
+  endif()
+endfunction()
+
+cordon_add_subfolders()
