@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <tuple>
 
 #include "base/io.h"
 #include "base/text.h"
