@@ -13,6 +13,8 @@ struct PermissionsCommand {
   Action action = Action::list;
   /// The request or grant, for all but `list`.
   std::string id;
+  /// `approve --writable`: commands may also write the path of a `filesystem_escape` request.
+  bool writable = false;
   bool json = false;
 };
 
