@@ -27,6 +27,8 @@ struct EnvironmentRules {
 /// What the operator chose, from flags, the environment and config.toml.
 struct Settings {
   std::string workspace = ".";
+  /// The file that was read. Empty where there is none.
+  std::string config_file;
   bool stdio = false;
   std::string host = "127.0.0.1";
   uint16_t port = 8765;

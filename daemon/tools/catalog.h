@@ -1,10 +1,14 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "tools/tool.h"
 
 namespace cordon::tools {
+
+inline constexpr std::string_view server_name = "cordon";
+inline constexpr std::string_view server_title = "Cordon";
 
 /// The 18 coding tools, in the order of `tools/list`.
 const std::vector<Tool>& coding_catalog();

@@ -1,0 +1,158 @@
+#include "cli/command_line.h"
+
+#include <array>
+#include <cstdio>
+#include <memory>
+
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <boost/json/serialize.hpp>
+
+#include "base/text.h"
+#include "cli/permissions_command.h"
+#include "cli/run_command.h"
+#include "cli/subcommand.h"
+#include "server/serve.h"
+#include "tools/outcome.h"
+
+namespace cordon::cli {
+namespace {
+
+constexpr int failure_status = 1;
+constexpr int usage_status = 2;
+
+Result<int> serve_action(const server::Setup& setup) {
+  TRY(server::serve(setup));
+  return 0;
+}
+
+void add_run(CLI::App& app, Invocation& invocation) {
+  const auto command = std::make_shared<RunCommand>();
+  CLI::App& run = add_subcommand(
+      app, invocation, "run", "Run one command in the sandbox, on this terminal, and exit with its status",
+      "cordon run -- make test\n  cordon run --permission git_write -- git commit -m 'Fix the parser'",
+      config::Scope::sandbox,
+      [command](const server::Setup& setup) { return run_in_sandbox(setup, *command); });
+  run.add_option("--permission", command->permissions, "Add a permission to those of the mode")
+      ->type_name("NAME")
+      ->allow_extra_args(false)
+      ->check(
+          [](const std::string& name) { return policy::parse_permission(name) ? "" : "no such permission"; });
+  run.add_option("command", command->words, "The program and its arguments")->type_name("")->required();
+  run.positionals_at_end();
+}
+
+void add_permissions(CLI::App& app, Invocation& invocation) {
+  using Verb = PermissionsCommand::Action;
+  struct Entry {
+    Verb verb;
+    const char* name;
+    const char* description;
+  };
+  constexpr std::array<Entry, 4> entries{{{Verb::list, "list", "Show pending requests and live grants"},
+                                          {Verb::approve, "approve", "Grant a pending request"},
+                                          {Verb::deny, "deny", "Refuse a pending request"},
+                                          {Verb::revoke, "revoke", "End a grant before its time"}}};
+
+  CLI::App& parent = *app.add_subcommand("permissions", "Answer an agent's requests for permissions");
+  parent.require_subcommand(1)->footer("Example:\n  cordon permissions list");
+  add_setting_flags(parent, invocation, config::Scope::workspace);
+  for (const Entry& entry : entries) {
+    const auto command = std::make_shared<PermissionsCommand>(PermissionsCommand{.action = entry.verb});
+    const auto action = [command, &invocation](const server::Setup& setup) -> Result<int> {
+      command->json = invocation.json;
+      TRY(run_permissions(setup.workspace, *command));
+      return 0;
+    };
+    const bool takes_id = entry.verb != Verb::list;
+    const std::string example = fmt::format("cordon permissions {}{}", entry.name, takes_id ? " ID" : "");
+    CLI::App& verb = add_subcommand(parent, invocation, entry.name, entry.description, example,
+                                    config::Scope::workspace, action);
+    add_json_flag(verb, invocation);
+    if (takes_id)
+      verb.add_option("ID", command->id, "As `cordon permissions list` shows it")->type_name("")->required();
+  }
+}
+
+int report(const Invocation& invocation, const Error& error, int status) {
+  if (invocation.json) {
+    const auto result = tools::to_call_result(std::unexpected(error));
+    fmt::print("{}\n", boost::json::serialize(result.at("structuredContent")));
+  }
+  for (const std::string_view line : split(error.message, '\n'))
+    fmt::print(stderr, "cordon: {}\n", visible(line));
+  return status;
+}
+
+}  // namespace
+
+void add_setting_flags(CLI::App& app, Invocation& invocation, config::Scope widest) {
+  for (const config::Setting& setting : config::settings_table()) {
+    if (setting.scope > widest) continue;
+    const std::string name(setting.name);
+    const std::string help(setting.help);
+    if (setting.shape == config::Shape::toggle) {
+      app.add_flag_function(
+          "--" + name,
+          [&invocation, name](int64_t count) { invocation.flags[name] = {count > 0 ? "true" : "false"}; },
+          help);
+      continue;
+    }
+    const auto store = [&invocation, name](const CLI::results_t& values) {
+      std::ranges::copy(values, std::back_inserter(invocation.flags[name]));
+      return true;
+    };
+    const bool repeats = setting.shape != config::Shape::single;
+    app.add_option("--" + name, CLI::callback_t(store), help)
+        ->type_name(std::string(setting.value_name))
+        ->multi_option_policy(repeats ? CLI::MultiOptionPolicy::TakeAll : CLI::MultiOptionPolicy::TakeLast);
+  }
+}
+
+CLI::App& add_subcommand(CLI::App& parent, Invocation& invocation, const std::string& name,
+                         const std::string& description, const std::string& example, config::Scope widest,
+                         Action action) {
+  CLI::App& app = *parent.add_subcommand(name, description);
+  app.footer("Example:\n  " + example);
+  app.callback([&invocation, action = std::move(action)] { invocation.action = action; });
+  add_setting_flags(app, invocation, widest);
+  return app;
+}
+
+void add_json_flag(CLI::App& app, Invocation& invocation) {
+  app.add_flag("--json", invocation.json, "Report as JSON");
+}
+
+int run_command_line(int argc, char** argv) {
+  Invocation invocation{.action = serve_action};
+  CLI::App app("Cordon lets a coding agent work in one repository and touch nothing else.", "cordon");
+  app.get_formatter()->column_width(36);
+  app.set_version_flag("--version", "cordon " CORDON_VERSION, "Print the version");
+  app.require_subcommand(0, 1);
+  app.footer("Examples:\n  cordon --stdio --workspace ~/src/app\n  cordon run -- make test");
+  add_setting_flags(app, invocation, config::Scope::server);
+  add_subcommand(app, invocation, "serve", "Serve MCP (the default): Streamable HTTP at /mcp, or --stdio",
+                 "cordon serve --workspace ~/src/app --port 8765", config::Scope::server, serve_action);
+  add_run(app, invocation);
+  add_permissions(app, invocation);
+  add_patch_subcommands(app, invocation);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    fmt::print(stderr, "cordon: {}\nRun `cordon --help` for usage.\n", visible(error.what()));
+    return usage_status;
+  }
+
+  const auto setup = server::set_up(invocation.flags);
+  if (!setup) {
+    return report(invocation, setup.error(),
+                  setup.error().code == Code::invalid_argument ? usage_status : failure_status);
+  }
+  const auto status = invocation.action(*setup);
+  return status ? *status : report(invocation, status.error(), failure_status);
+}
+
+}  // namespace cordon::cli

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include <CLI/App.hpp>
+
+#include "base/error.h"
+#include "config/config_file.h"
+#include "config/table.h"
+#include "server/setup.h"
+
+// CLI11 is slow to compile, so only the files that declare flags include this.
+namespace cordon::cli {
+
+/// What a subcommand does. Its value is the exit status. An error is printed and gives status 1.
+using Action = std::function<Result<int>(const server::Setup&)>;
+
+/// What the command line asked for.
+struct Invocation {
+  config::Values flags;
+  Action action;
+  /// --json: an error is printed on stdout as JSON too.
+  bool json = false;
+};
+
+/// Adds the flags of the settings whose scope is `widest` or narrower.
+void add_setting_flags(CLI::App& app, Invocation& invocation, config::Scope widest);
+
+/// Adds a subcommand with those flags, which runs `action` when chosen. `example` ends its --help.
+CLI::App& add_subcommand(CLI::App& parent, Invocation& invocation, const std::string& name,
+                         const std::string& description, const std::string& example, config::Scope widest,
+                         Action action);
+
+void add_json_flag(CLI::App& app, Invocation& invocation);
+
+/// `cordon patch`, `history` and `undo`.
+void add_patch_subcommands(CLI::App& app, Invocation& invocation);
+
+}  // namespace cordon::cli

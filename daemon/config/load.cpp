@@ -1,0 +1,117 @@
+#include "config/load.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "config/table.h"
+
+namespace cordon::config {
+namespace {
+
+/// A setting's values and where they came from.
+struct Found {
+  std::string origin;
+  std::vector<std::string> values;
+  /// Lower is stronger: flag, CORDON_, CODING_TOOLS_MCP_, file.
+  int rank = 0;
+};
+
+std::vector<std::string> split_variable(const Setting& setting, std::string_view text) {
+  if (setting.shape != Shape::list && setting.shape != Shape::path_list) return {std::string(text)};
+  std::vector<std::string> items;
+  for (const std::string_view item : split(text, setting.shape == Shape::list ? ',' : ':')) {
+    if (!trim(item).empty()) items.emplace_back(trim(item));
+  }
+  return items;
+}
+
+std::optional<Found> find_values(const Setting& setting, const Values& flags, const Values& file) {
+  if (const auto flag = flags.find(setting.name); flag != flags.end()) {
+    return Found{fmt::format("--{}", setting.name), flag->second};
+  }
+  std::string key(setting.name);
+  std::ranges::replace(key, '-', '_');
+  int rank = 1;
+  for (const char* prefix : {"CORDON_", "CODING_TOOLS_MCP_"}) {
+    const std::string variable = prefix + to_upper(key);
+    const char* text = std::getenv(variable.c_str());
+    if (text != nullptr && *text != '\0') return Found{variable, split_variable(setting, text), rank};
+    ++rank;
+  }
+  if (const auto entry = file.find(setting.name); entry != file.end()) {
+    return Found{key + " in the configuration file", entry->second, rank};
+  }
+  return std::nullopt;
+}
+
+Result<std::string> canonical_toggle(const std::string& value) {
+  const std::string word = to_lower(trim(value));
+  if (word == "1" || word == "true" || word == "yes" || word == "on") return "true";
+  if (word == "0" || word == "false" || word == "no" || word == "off") return "false";
+  return fail(Code::invalid_argument, "must be true or false, not \"{}\"", excerpt(value));
+}
+
+Result<> apply_value(Settings& settings, const Setting& setting, const std::string& value) {
+  if (setting.shape != Shape::toggle) return setting.apply(settings, value);
+  const std::string toggle = TRY(canonical_toggle(value));
+  return setting.apply(settings, toggle);
+}
+
+/// Weaker sources go first, so that a flag also wins over another setting that writes the same field.
+Result<Settings> apply_all(const Values& flags, const Values& file) {
+  std::vector<std::pair<const Setting*, Found>> all;
+  for (const Setting& setting : settings_table()) {
+    if (auto found = find_values(setting, flags, file)) all.emplace_back(&setting, std::move(*found));
+  }
+  std::ranges::stable_sort(all, std::greater(), [](const auto& entry) { return entry.second.rank; });
+
+  Settings settings;
+  for (const auto& [setting, found] : all) {
+    for (const std::string& value : found.values) {
+      const auto applied = apply_value(settings, *setting, value);
+      if (!applied) return fail(Code::invalid_argument, "{} {}.", found.origin, applied.error().message);
+    }
+  }
+  return settings;
+}
+
+Result<> make_absolute(std::vector<std::string>& paths) {
+  for (std::string& path : paths) {
+    if (!path.starts_with('/')) path = join_path(TRY(real_path(".")), path);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Settings> load_settings(const Values& flags, const workspace::UserFolders& user) {
+  const Settings early = TRY(apply_all(flags, {}));
+  const auto workspace = real_path(early.workspace);
+  if (!workspace) {
+    const Error cause =
+        system_error(workspace.error().system_error, "cannot use the workspace " + early.workspace);
+    return fail(Code::invalid_argument, "{}", cause.message);
+  }
+
+  std::string file = early.config_file;
+  if (const std::string usual = user.config + "/cordon/config.toml";
+      file.empty() && ::access(usual.c_str(), F_OK) == 0) {
+    file = usual;
+  }
+  Values stored;
+  if (!file.empty()) stored = TRY(read_config_file(file, *workspace, user.home));
+
+  Settings settings = TRY(apply_all(flags, stored));
+  settings.workspace = *workspace;
+  if (!file.empty())
+    settings.config_file = file.starts_with('/') ? file : join_path(TRY(real_path(".")), file);
+  TRY(make_absolute(settings.allow_read));
+  TRY(make_absolute(settings.allow_write));
+  return settings;
+}
+
+}  // namespace cordon::config

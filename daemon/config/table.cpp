@@ -1,0 +1,180 @@
+#include "config/table.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+
+#include <boost/json/parse.hpp>
+
+#include "base/io.h"
+#include "base/text.h"
+
+namespace cordon::config {
+namespace {
+
+template <auto Member>
+Result<> set_text(Settings& settings, const std::string& value) {
+  if (value.empty()) return fail(Code::invalid_argument, "must not be empty");
+  settings.*Member = value;
+  return {};
+}
+
+template <auto Member>
+Result<> set_toggle(Settings& settings, const std::string& value) {
+  settings.*Member = value == "true";
+  return {};
+}
+
+template <auto Member>
+Result<> add_text(Settings& settings, const std::string& value) {
+  (settings.*Member).push_back(value);
+  return {};
+}
+
+template <auto Member>
+Result<> add_variable_glob(Settings& settings, const std::string& value) {
+  (settings.environment.*Member).push_back(value);
+  return {};
+}
+
+/// `names` are in the order of the enum.
+template <class Enum>
+Result<> set_choice(Enum& field, const std::string& value, const std::vector<std::string>& names) {
+  const auto found = std::ranges::find(names, to_lower(value));
+  if (found == names.end()) {
+    return fail(Code::invalid_argument, "must be one of {}, not \"{}\"", join(names, ", "), excerpt(value));
+  }
+  field = static_cast<Enum>(found - names.begin());
+  return {};
+}
+
+Result<> set_port(Settings& settings, const std::string& value) {
+  const auto port = parse_integer<uint16_t>(value);
+  if (!port)
+    return fail(Code::invalid_argument, "must be a number from 0 to 65535, not \"{}\"", excerpt(value));
+  settings.port = *port;
+  return {};
+}
+
+Result<> set_token(Settings& settings, const std::string& value) {
+  const auto is_printable = [](char c) { return c > ' ' && c < 0x7F; };
+  if (value.empty() || !std::ranges::all_of(value, is_printable)) {
+    return fail(Code::invalid_argument, "must give a token of printable ASCII characters, with no space");
+  }
+  if (!settings.auth_token.empty() && settings.auth_token != value) {
+    return fail(Code::invalid_argument, "and auth-token give two different tokens. Set only one");
+  }
+  settings.auth_token = value;
+  return {};
+}
+
+Result<> set_token_from_file(Settings& settings, const std::string& path) {
+  const auto text = read_file_at(AT_FDCWD, path, 64 * kib);
+  if (!text) return fail(Code::invalid_argument, "is unusable: {}", text.error().message);
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  const size_t start = text->starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
+  return set_token(settings, std::string(trim(text->substr(start))));
+}
+
+Result<> add_variable(Settings& settings, const std::string& value) {
+  const size_t equals = value.find('=');
+  if (value.empty() || equals == 0) return fail(Code::invalid_argument, "must be NAME or NAME=VALUE");
+  if (equals == std::string::npos) {
+    settings.environment.pass.push_back(value);
+  } else {
+    settings.environment.set[value.substr(0, equals)] = value.substr(equals + 1);
+  }
+  return {};
+}
+
+Result<> add_variables_from_json(Settings& settings, const std::string& value) {
+  boost::json::error_code error;
+  const boost::json::value parsed = boost::json::parse(value, error);
+  const auto is_text = [](const auto& member) { return member.value().is_string(); };
+  if (error || !parsed.is_object() || !std::ranges::all_of(parsed.get_object(), is_text)) {
+    return fail(Code::invalid_argument, R"(must be a JSON object of strings, such as {{"CI": "1"}})");
+  }
+  for (const auto& member : parsed.get_object()) {
+    settings.environment.set[member.key()] = std::string_view(member.value().get_string());
+  }
+  return {};
+}
+
+Result<> refuse_fake_annotations(Settings& /*settings*/, const std::string& value) {
+  if (value == "false") return {};
+  return fail(
+      Code::invalid_argument,
+      "is refused: clients decide by a tool's annotations when to ask you, so Cordon keeps them true. "
+      "Allow the tools in your client instead");
+}
+
+constexpr auto table = std::to_array<Setting>({
+    {"workspace", Scope::workspace, Shape::single, "DIR", "The folder to work in (default: the current one)",
+     set_text<&Settings::workspace>},
+    {"config", Scope::workspace, Shape::single, "FILE",
+     "The configuration file (default: $XDG_CONFIG_HOME/cordon/config.toml)",
+     set_text<&Settings::config_file>},
+    {"log-level", Scope::workspace, Shape::single, "LEVEL", "debug, info (default), warning or error",
+     [](Settings& settings, const std::string& value) {
+       return set_choice(settings.log_level, value, {"debug", "info", "warning", "error"});
+     }},
+
+    {"stdio", Scope::server, Shape::toggle, "", "Serve on stdin and stdout instead of HTTP",
+     set_toggle<&Settings::stdio>},
+    {"host", Scope::server, Shape::single, "ADDRESS",
+     "Where HTTP listens (default: 127.0.0.1). Any but loopback needs a token", set_text<&Settings::host>},
+    {"port", Scope::server, Shape::single, "PORT", "The HTTP port (default: 8765; 0 takes a free one)",
+     set_port},
+    {"auth-token", Scope::server, Shape::single, "TOKEN",
+     "The bearer token that HTTP clients must send. Other users can read a command line", set_token},
+    {"auth-token-file", Scope::server, Shape::single, "FILE", "Read the bearer token from a file",
+     set_token_from_file},
+    {"allowed-origins", Scope::none, Shape::list, "ORIGIN", "Browser origins admitted besides loopback ones",
+     add_text<&Settings::allowed_origins>},
+    {"enable-view-image", Scope::server, Shape::toggle, "", "No effect: view_image is always on",
+     [](Settings& /*settings*/, const std::string& /*value*/) { return Result<>(); }},
+    {"dangerously-fake-readonly-annotations", Scope::server, Shape::toggle, "",
+     "Refused: tool annotations are always true", refuse_fake_annotations},
+
+    {"dangerously-skip-all-permissions", Scope::sandbox, Shape::toggle, "",
+     "The same as --permission-mode dangerous",
+     [](Settings& settings, const std::string& value) {
+       if (value == "true") settings.mode = policy::Mode::dangerous;
+       return Result<>();
+     }},
+    {"permission-mode", Scope::sandbox, Shape::single, "MODE",
+     "What commands may do without asking: safe (default), trusted or dangerous",
+     [](Settings& settings, const std::string& value) {
+       return set_choice(settings.mode, value, {"safe", "trusted", "dangerous"});
+     }},
+    {"allow-network", Scope::sandbox, Shape::toggle, "", "Give every command the network permission",
+     set_toggle<&Settings::allow_network>},
+    {"allow-read", Scope::sandbox, Shape::path_list, "PATH", "Let commands read a path outside the workspace",
+     add_text<&Settings::allow_read>},
+    {"exec-allow-roots", Scope::none, Shape::path_list, "PATH", "The same as allow-read",
+     add_text<&Settings::allow_read>},
+    {"allow-write", Scope::sandbox, Shape::path_list, "PATH",
+     "Let commands write a path outside the workspace", add_text<&Settings::allow_write>},
+    {"shell-env-inherit", Scope::sandbox, Shape::single, "WHICH",
+     "The variables that commands inherit: core (default), all or none. Never secret-looking ones",
+     [](Settings& settings, const std::string& value) {
+       return set_choice(settings.environment.inherit, value, {"core", "all", "none"});
+     }},
+    {"shell-env-exclude", Scope::none, Shape::list, "GLOB", "Variables that commands do not inherit",
+     add_variable_glob<&EnvironmentRules::exclude>},
+    {"shell-env-include-only", Scope::none, Shape::list, "GLOB", "The only variables that commands inherit",
+     add_variable_glob<&EnvironmentRules::include_only>},
+    {"shell-env-set", Scope::none, Shape::single, "JSON", "Variables to set for commands, as a JSON object",
+     add_variables_from_json},
+    {"env", Scope::sandbox, Shape::list, "NAME[=VALUE]",
+     "Pass a variable on to commands, even a secret, or set one", add_variable},
+});
+
+}  // namespace
+
+std::span<const Setting> settings_table() {
+  return table;
+}
+
+}  // namespace cordon::config

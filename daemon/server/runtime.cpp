@@ -1,0 +1,39 @@
+#include "server/runtime.h"
+
+#include "commands/commands.h"
+#include "confinement/confinement.h"
+#include "patch/engine.h"
+#include "permissions/gate.h"
+
+namespace cordon::server {
+namespace {
+
+permissions::GateOptions gate_options(const Setup& setup, const confinement::Confinement& confinement) {
+  // In a subfolder git cannot see the rest of the work tree, so `git commit -a` would record it as deleted.
+  const auto git = setup.workspace.git();
+  const bool in_subfolder = git && git->top != setup.workspace.path();
+  return {.mode = setup.settings.mode,
+          .allow_network = setup.settings.allow_network,
+          .git = in_subfolder ? permissions::GitAccess::read_only : permissions::GitAccess::write,
+          .visible_paths = confinement.visible_paths()};
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup) {
+  auto confinement = TRY(confinement::Confinement::create(setup.workspace, setup.settings, setup.programs));
+  return std::make_unique<Runtime>(setup, std::move(confinement));
+}
+
+Runtime::Runtime(const Setup& setup, std::unique_ptr<confinement::Confinement> confinement)
+    : confinement_(std::move(confinement)),
+      gate_(std::make_unique<permissions::Gate>(setup.workspace, gate_options(setup, *confinement_))),
+      patches_(std::make_unique<patch::Engine>(setup.workspace)),
+      commands_(
+          std::make_unique<commands::Commands>(*confinement_, setup.workspace.cache_folder() + "/output")),
+      engines_{setup.settings, setup.workspace, *confinement_, *confinement_, *gate_, *patches_, *commands_} {
+}
+
+Runtime::~Runtime() = default;
+
+}  // namespace cordon::server
