@@ -1,0 +1,135 @@
+#include "protocol/dispatcher.h"
+
+#include <mutex>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "protocol/id_scanner.h"
+#include "protocol/methods.h"
+
+namespace cordon::protocol {
+
+namespace json = boost::json;
+
+namespace {
+
+/// Gathers the answers to a batch into one array.
+class BatchChannel : public Channel {
+ public:
+  BatchChannel(std::shared_ptr<Channel> client, size_t size)
+      : client_(std::move(client)), unfinished_(size) {}
+
+  void notify(std::string notification) override { client_->notify(std::move(notification)); }
+
+  void finish(Ending ending, std::string answer) override {
+    const std::lock_guard lock(mutex_);
+    if (ending == Ending::cancelled) without_answers_ = ending;
+    if (!answer.empty()) answers_.append(answers_.empty() ? "[" : ",").append(answer);
+    if (--unfinished_ > 0) return;
+    if (answers_.empty()) return client_->finish(without_answers_, "");
+    client_->finish(Ending::answered, std::move(answers_) + "]");
+  }
+
+ private:
+  std::shared_ptr<Channel> client_;
+  std::mutex mutex_;
+  size_t unfinished_;
+  std::string answers_;
+  Ending without_answers_ = Ending::accepted;
+};
+
+/// Gives "no request" so that a caller can return it.
+std::weak_ptr<PendingRequest> turn_down(Channel& channel, const json::value& id, const RpcError& error,
+                                        Ending ending = Ending::malformed) {
+  log::debug("refused a message: {}", error.message);
+  channel.finish(ending, format_error(id, error));
+  return {};
+}
+
+RpcResult<> check_batch(const json::array& batch, const Delivery& delivery) {
+  TRY(check_version_header(delivery.headers));
+  if (!allows_batches(delivery.headers)) {
+    return rpc_fail(RpcCode::invalid_request, "Invalid request: only version 2025-03-26 has batches");
+  }
+  if (batch.empty() || batch.size() > max_batch_messages) {
+    return rpc_fail(RpcCode::invalid_request, "Invalid request: a batch holds 1 to {} messages",
+                    max_batch_messages);
+  }
+  return {};
+}
+
+}  // namespace
+
+std::weak_ptr<PendingRequest> Dispatcher::receive(std::string_view text, const Delivery& delivery,
+                                                  const std::shared_ptr<Channel>& channel) {
+  RpcResult<json::value> value = parse_json(text);
+  if (!value) {
+    IdScanner scanner;
+    scanner.feed(text);
+    return turn_down(*channel, scanner.id(), value.error());
+  }
+  if (!value->is_array()) return receive_one(std::move(*value), delivery, channel, false);
+  if (const auto checked = check_batch(value->get_array(), delivery); !checked) {
+    return turn_down(*channel, nullptr, checked.error());
+  }
+  receive_batch(std::move(value->get_array()), delivery, channel);
+  return {};
+}
+
+void Dispatcher::receive_batch(json::array batch, const Delivery& delivery,
+                               const std::shared_ptr<Channel>& channel) {
+  const std::shared_ptr<Channel> gathered = std::make_shared<BatchChannel>(channel, batch.size());
+  for (json::value& item : batch) receive_one(std::move(item), delivery, gathered, true);
+}
+
+std::weak_ptr<PendingRequest> Dispatcher::receive_one(json::value value, const Delivery& delivery,
+                                                      const std::shared_ptr<Channel>& channel,
+                                                      bool in_batch) {
+  const json::value id = id_of(value);
+  RpcResult<Message> message = to_message(std::move(value));
+  if (!message) return turn_down(*channel, id, message.error());
+
+  if (message->kind != Message::Kind::request) {
+    if (const auto checked = check_version_header(delivery.headers); !checked) {
+      return turn_down(*channel, nullptr, checked.error());
+    }
+    if (message->method == "notifications/cancelled") {
+      pending_->cancel(delivery.sender, message->params["requestId"]);
+    }
+    channel->finish(Ending::accepted, "");
+    return {};
+  }
+
+  const RpcResult<Era> era = era_of(*message, delivery.headers);
+  if (!era) return turn_down(*channel, id, era.error());
+  if (in_batch && (*era == Era::modern || message->method == "initialize")) {
+    return turn_down(*channel, id, {RpcCode::invalid_request, "Invalid request: this cannot be in a batch"});
+  }
+  return start(std::move(*message), *era, delivery, channel);
+}
+
+std::weak_ptr<PendingRequest> Dispatcher::start(Message request, Era era, const Delivery& delivery,
+                                                const std::shared_ptr<Channel>& channel) {
+  const Method method = find_method(request.method, era);
+  if (method == nullptr) {
+    return turn_down(*channel, request.id,
+                     {RpcCode::method_not_found, "Method not found: " + excerpt(request.method)},
+                     era == Era::modern ? Ending::unknown_method : Ending::answered);
+  }
+  if (pending_->size() >= max_pending_requests) {
+    const std::string why = fmt::format("The limit of {} requests at once is reached", max_pending_requests);
+    return turn_down(*channel, request.id, {RpcCode::internal_error, why}, Ending::overloaded);
+  }
+
+  Invocation call{service_, era, std::move(request.params),
+                  PendingRequest::start(pending_, delivery.sender, std::move(request.id), channel)};
+  try {
+    if (const RpcResult<> started = method(call); !started) call.request->fail(started.error());
+  } catch (const std::exception& exception) {
+    log::error("{} failed: {}", request.method, exception.what());
+    call.request->fail({RpcCode::internal_error, fmt::format("Internal error: {}", exception.what())});
+  }
+  return era == Era::modern ? call.request : nullptr;
+}
+
+}  // namespace cordon::protocol

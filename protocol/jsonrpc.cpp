@@ -1,0 +1,133 @@
+#include "protocol/jsonrpc.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <boost/json/parser.hpp>
+#include <boost/json/serialize.hpp>
+
+#include "base/text.h"
+
+namespace cordon::protocol {
+
+namespace json = boost::json;
+
+namespace {
+
+bool all_finite(const json::value& value) {
+  if (const json::array* items = value.if_array()) return std::ranges::all_of(*items, all_finite);
+  if (const json::object* members = value.if_object()) {
+    return std::ranges::all_of(*members, [](const auto& member) { return all_finite(member.value()); });
+  }
+  return !value.is_double() || std::isfinite(value.get_double());
+}
+
+/// Whether a \uD800 to \uDFFF escape is what the parser stopped at, or just after.
+bool near_surrogate(std::string_view text, size_t offset) {
+  const size_t start = offset - std::min<size_t>(offset, 8);
+  const std::string near = to_lower(text.substr(start, offset - start + 4));
+  return std::ranges::any_of(std::string_view("89abcdef"),
+                             [&](char digit) { return near.contains(std::string("\\ud") + digit); });
+}
+
+std::string why_not_json(std::string_view text, const json::error_code& error, size_t offset) {
+  if (error == json::error::too_deep) {
+    return fmt::format("the message is nested deeper than the limit of {} levels", max_message_depth);
+  }
+  if (text.substr(0, 4).contains('\0')) return "the message looks like UTF-16 or UTF-32; send UTF-8";
+  if (!is_utf8(text)) return "the message is not valid UTF-8";
+  if (error == json::error::incomplete) return "the JSON ends too early";
+  if (error == json::error::exponent_overflow) return "a number is out of range";
+  if (near_surrogate(text, offset)) {
+    return fmt::format("a \\u escape near byte {} is half of a surrogate pair, which is no character",
+                       offset);
+  }
+  return fmt::format("invalid JSON at byte {}, before \"{}\"", offset, excerpt(text.substr(offset), 24));
+}
+
+json::object envelope(const json::value& id) {
+  json::object message{{"jsonrpc", "2.0"}};
+  if (!id.is_null()) message["id"] = id;
+  return message;
+}
+
+}  // namespace
+
+RpcResult<json::value> parse_json(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  json::parse_options options;
+  options.max_depth = max_message_depth;
+  json::parser parser({}, options);
+  json::error_code error;
+  const size_t offset = parser.write(text.data(), text.size(), error);
+  if (error) return rpc_fail(RpcCode::parse_error, "Parse error: {}", why_not_json(text, error, offset));
+
+  // A number too long for a double is read as infinity, which could not be written back as JSON.
+  json::value value = parser.release();
+  if (!all_finite(value)) return rpc_fail(RpcCode::parse_error, "Parse error: a number is out of range");
+  return value;
+}
+
+RpcResult<Message> to_message(json::value value) {
+  const auto invalid = [](std::string_view why) {
+    return rpc_fail(RpcCode::invalid_request, "Invalid request: {}", why);
+  };
+  if (!value.is_object()) return invalid("a message must be a JSON object");
+  json::object& members = value.get_object();
+  if (!members.contains("method") && (members.contains("result") || members.contains("error"))) {
+    return Message{.kind = Message::Kind::response};
+  }
+  if (members["jsonrpc"] != "2.0") return invalid(R"("jsonrpc" must be "2.0")");
+  if (!members["method"].is_string()) return invalid(R"("method" must be a string)");
+
+  Message message{.kind = Message::Kind::notification, .method = std::string(members["method"].get_string())};
+  if (json::value* id = members.if_contains("id")) {
+    if (!is_id(*id)) return invalid(R"("id" must be a string or a 64-bit integer)");
+    message.kind = Message::Kind::request;
+    message.id = std::move(*id);
+  }
+  json::value& params = members["params"];
+  if (params.is_object()) {
+    message.params = std::move(params.get_object());
+  } else if (!params.is_null()) {
+    return invalid(R"("params" must be an object)");
+  }
+  return message;
+}
+
+bool is_id(const json::value& value) {
+  return value.is_string() || value.is_int64() || value.is_uint64();
+}
+
+json::value id_of(const json::value& message) {
+  const json::value* id = message.is_object() ? message.get_object().if_contains("id") : nullptr;
+  return id != nullptr && is_id(*id) ? *id : json::value();
+}
+
+RpcError message_too_large() {
+  return {RpcCode::invalid_request,
+          fmt::format("The message is larger than the limit of {} MiB", max_message_bytes / mib)};
+}
+
+std::string format_result(const json::value& id, json::object result) {
+  json::object message = envelope(id);
+  message["result"] = std::move(result);
+  return json::serialize(message);
+}
+
+std::string format_error(const json::value& id, const RpcError& error) {
+  json::object body{{"code", std::to_underlying(error.code)}, {"message", to_valid_utf8(error.message)}};
+  if (!error.data.empty()) body["data"] = error.data;
+  json::object message = envelope(id);
+  message["error"] = std::move(body);
+  return json::serialize(message);
+}
+
+std::string format_notification(std::string_view method, json::object params) {
+  json::object message = envelope(nullptr);
+  message["method"] = method;
+  message["params"] = std::move(params);
+  return json::serialize(message);
+}
+
+}  // namespace cordon::protocol

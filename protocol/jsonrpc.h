@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <expected>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <boost/json/value.hpp>
+#include <fmt/core.h>
+
+#include "base/io.h"
+
+// JSON-RPC 2.0 as MCP narrows it: an id is a string or an integer, and params are an object.
+namespace cordon::protocol {
+
+inline constexpr size_t max_message_bytes = 32 * mib;
+inline constexpr size_t max_message_depth = 64;
+
+enum class RpcCode {
+  parse_error = -32700,
+  invalid_request = -32600,
+  method_not_found = -32601,
+  invalid_params = -32602,
+  internal_error = -32603,
+  header_mismatch = -32020,
+  unsupported_version = -32022,
+};
+
+struct RpcError {
+  RpcCode code = RpcCode::internal_error;
+  std::string message;
+  boost::json::object data;
+};
+
+template <class T = void>
+using RpcResult = std::expected<T, RpcError>;
+
+template <class... Args>
+std::unexpected<RpcError> rpc_fail(RpcCode code, fmt::format_string<Args...> format, Args&&... args) {
+  return std::unexpected(RpcError{code, fmt::format(format, std::forward<Args>(args)...)});
+}
+
+struct Message {
+  enum class Kind { request, notification, response };
+
+  Kind kind = Kind::request;
+  /// Null in a notification.
+  boost::json::value id;
+  std::string method;
+  boost::json::object params;
+};
+
+/// Parses one message or batch, after any byte order mark. Every number in the result is finite.
+RpcResult<boost::json::value> parse_json(std::string_view text);
+RpcResult<Message> to_message(boost::json::value value);
+
+bool is_id(const boost::json::value& value);
+/// The id of a message that may be malformed otherwise, or null.
+boost::json::value id_of(const boost::json::value& message);
+
+RpcError message_too_large();
+
+// Each gives one line of JSON, without a newline. A null id is left out, as MCP's schema has it.
+std::string format_result(const boost::json::value& id, boost::json::object result);
+std::string format_error(const boost::json::value& id, const RpcError& error);
+std::string format_notification(std::string_view method, boost::json::object params);
+
+}  // namespace cordon::protocol

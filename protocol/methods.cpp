@@ -1,0 +1,142 @@
+#include "protocol/methods.h"
+
+#include <array>
+
+#include "base/text.h"
+
+namespace cordon::protocol {
+
+namespace json = boost::json;
+
+namespace {
+
+/// The catalog is fixed while the daemon runs, but a restart may bring another.
+constexpr int catalog_ttl_ms = 5 * 60 * 1000;
+/// The instructions quote files that may change at any time.
+constexpr int instructions_ttl_ms = 0;
+
+/// Answers with a result, adding what its era requires. It may outlive the service.
+std::function<void(json::object)> responder(const Invocation& call) {
+  if (call.era == Era::handshake) {
+    return [request = call.request](json::object result) { request->succeed(std::move(result)); };
+  }
+  return [request = call.request, identity = call.service.identity()](json::object result) {
+    result["resultType"] = "complete";
+    json::value& meta = result["_meta"];
+    if (!meta.is_object()) meta.emplace_object();
+    meta.get_object()["io.modelcontextprotocol/serverInfo"] = server_info(identity);
+    request->succeed(std::move(result));
+  };
+}
+
+void allow_caching(json::object& result, int ttl_ms) {
+  result["ttlMs"] = ttl_ms;
+  result["cacheScope"] = "private";
+}
+
+void answer_with_instructions(const Invocation& call, json::object result) {
+  call.service.instructions(
+      [respond = responder(call), result = std::move(result)](const std::string& text) mutable {
+        if (!text.empty()) result["instructions"] = to_valid_utf8(text);
+        respond(std::move(result));
+      });
+}
+
+RpcResult<> initialize(Invocation& call) {
+  const json::string* requested = call.params["protocolVersion"].if_string();
+  const std::string_view version = negotiate_version(requested != nullptr ? requested->subview() : "");
+  answer_with_instructions(call, {{"protocolVersion", version},
+                                  {"capabilities", server_capabilities()},
+                                  {"serverInfo", server_info(call.service.identity())}});
+  return {};
+}
+
+RpcResult<> discover(Invocation& call) {
+  json::object result{{"supportedVersions", supported_versions_json()},
+                      {"capabilities", server_capabilities()}};
+  allow_caching(result, instructions_ttl_ms);
+  answer_with_instructions(call, std::move(result));
+  return {};
+}
+
+RpcResult<> ping(Invocation& call) {
+  call.request->succeed({});
+  return {};
+}
+
+RpcResult<> list_tools(Invocation& call) {
+  const json::value& cursor = call.params["cursor"];
+  if (!cursor.is_null() && cursor != "") {
+    return rpc_fail(RpcCode::invalid_params,
+                    "Invalid params: the list has one page, so leave out the cursor");
+  }
+  json::object result;
+  result["tools"] = call.service.tools();
+  if (call.era == Era::modern) allow_caching(result, catalog_ttl_ms);
+  responder(call)(std::move(result));
+  return {};
+}
+
+std::function<void(std::string_view)> progress_reporter(Invocation& call) {
+  json::object* meta = call.params["_meta"].if_object();
+  const json::value* token = meta != nullptr ? meta->if_contains("progressToken") : nullptr;
+  if (token == nullptr || !is_id(*token)) return nullptr;
+  return [weak = std::weak_ptr(call.request), token = json::value(*token)](std::string_view message) {
+    if (const auto request = weak.lock()) request->report_progress(token, message);
+  };
+}
+
+RpcResult<> call_tool(Invocation& call) {
+  if (!call.params["name"].is_string()) {
+    return rpc_fail(RpcCode::invalid_params, R"(Invalid params: "name" must be a tool's name)");
+  }
+  ToolCall tool_call{.name = std::string(call.params["name"].get_string())};
+  if (!call.service.has_tool(tool_call.name)) {
+    return rpc_fail(RpcCode::invalid_params, "Unknown tool: {}", excerpt(tool_call.name));
+  }
+  json::value& arguments = call.params["arguments"];
+  if (arguments.is_object()) {
+    tool_call.arguments = std::move(arguments.get_object());
+  } else if (!arguments.is_null()) {
+    return rpc_fail(RpcCode::invalid_params, R"(Invalid params: "arguments" must be an object)");
+  }
+  tool_call.cancelled = call.request->stop_token();
+  tool_call.progress = progress_reporter(call);
+  tool_call.respond = responder(call);
+  call.service.call_tool(std::move(tool_call));
+  return {};
+}
+
+struct MethodEntry {
+  std::string_view name;
+  Method method;
+  /// Empty for a method of both eras.
+  std::optional<Era> only_in;
+};
+
+constexpr std::array method_table{
+    MethodEntry{"tools/call", call_tool, std::nullopt},
+    MethodEntry{"tools/list", list_tools, std::nullopt},
+    MethodEntry{"server/discover", discover, Era::modern},
+    MethodEntry{"initialize", initialize, Era::handshake},
+    MethodEntry{"ping", ping, Era::handshake},
+};
+
+}  // namespace
+
+Method find_method(std::string_view name, Era era) {
+  for (const MethodEntry& entry : method_table) {
+    if (entry.name == name && entry.only_in.value_or(era) == era) return entry.method;
+  }
+  return nullptr;
+}
+
+json::object server_info(const ServerIdentity& identity) {
+  return {{"name", identity.name}, {"title", identity.title}, {"version", identity.version}};
+}
+
+json::object server_capabilities() {
+  return {{"tools", json::object{{"listChanged", false}}}};
+}
+
+}  // namespace cordon::protocol

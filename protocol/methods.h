@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "protocol/era.h"
+#include "protocol/pending.h"
+#include "protocol/service.h"
+
+namespace cordon::protocol {
+
+/// A request that has passed the protocol's checks.
+struct Invocation {
+  Service& service;
+  Era era;
+  boost::json::object params;
+  std::shared_ptr<PendingRequest> request;
+};
+
+/// Gives an error, or sees to it that the request is answered, now or later.
+using Method = RpcResult<> (*)(Invocation&);
+
+/// Null where that era has no such method.
+Method find_method(std::string_view name, Era era);
+
+boost::json::object server_info(const ServerIdentity& identity);
+boost::json::object server_capabilities();
+
+}  // namespace cordon::protocol

@@ -1,0 +1,122 @@
+#include "protocol/pending.h"
+
+#include <algorithm>
+#include <vector>
+
+#include <boost/json/serialize.hpp>
+
+#include "base/text.h"
+
+namespace cordon::protocol {
+
+namespace json = boost::json;
+
+namespace {
+
+/// How long a cancellation and the answer that it crossed may be apart.
+constexpr std::chrono::seconds crossing_time{2};
+
+std::string pending_key(const PendingTable::Sender& sender, const json::value& id) {
+  return json::serialize(id) + '\n' + sender.name;
+}
+
+}  // namespace
+
+size_t PendingTable::size() const {
+  const std::lock_guard lock(mutex_);
+  return entries_.size();
+}
+
+void PendingTable::cancel(const Sender& sender, const json::value& id) {
+  const std::string key = pending_key(sender, id);
+  std::shared_ptr<PendingRequest> request;
+  {
+    const std::lock_guard lock(mutex_);
+    forget_old_answers();
+    const size_t hash = std::hash<std::string>()(key);
+    const bool crossed = std::ranges::any_of(just_answered_, [&](auto& past) { return past.second == hash; });
+    if (!crossed && entries_.count(key) == 1) request = entries_.find(key)->second.lock();
+  }
+  if (request) request->cancel();
+}
+
+void PendingTable::stop_all() {
+  std::vector<std::shared_ptr<PendingRequest>> requests;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [key, request] : entries_) requests.push_back(request.lock());
+  }
+  // Outside the lock, because a stop callback may answer on this thread.
+  for (const auto& request : requests) {
+    if (request) request->stop_.request_stop();
+  }
+}
+
+PendingTable::Entries::iterator PendingTable::add(const Sender& sender, const json::value& id,
+                                                  std::weak_ptr<PendingRequest> request) {
+  const std::lock_guard lock(mutex_);
+  return entries_.emplace(pending_key(sender, id), std::move(request));
+}
+
+void PendingTable::remove(Entries::iterator entry, bool remember) {
+  const std::lock_guard lock(mutex_);
+  if (remember) {
+    forget_old_answers();
+    just_answered_.emplace_back(Clock::now(), std::hash<std::string>()(entry->first));
+  }
+  entries_.erase(entry);
+}
+
+void PendingTable::forget_old_answers() {
+  const Clock::time_point oldest = Clock::now() - crossing_time;
+  while (!just_answered_.empty() && just_answered_.front().first < oldest) just_answered_.pop_front();
+}
+
+std::shared_ptr<PendingRequest> PendingRequest::start(std::shared_ptr<PendingTable> table,
+                                                      const PendingTable::Sender& sender, json::value id,
+                                                      std::shared_ptr<Channel> channel) {
+  std::shared_ptr<PendingRequest> request(new PendingRequest);
+  request->entry_ = table->add(sender, id, request);
+  request->table_ = std::move(table);
+  request->sender_may_be_several_ = sender.may_be_several;
+  request->id_ = std::move(id);
+  request->channel_ = std::move(channel);
+  return request;
+}
+
+PendingRequest::~PendingRequest() {
+  if (channel_) fail({RpcCode::internal_error, "Internal error: the request ended without a result"});
+}
+
+void PendingRequest::report_progress(const json::value& token, std::string_view message) {
+  // The lock keeps the numbers rising, and every notification ahead of the answer.
+  const std::lock_guard lock(mutex_);
+  if (!channel_) return;
+  channel_->notify(format_notification(
+      "notifications/progress",
+      {{"progressToken", token}, {"progress", ++progress_}, {"message", to_valid_utf8(message)}}));
+}
+
+void PendingRequest::succeed(json::object result) {
+  end(Ending::answered, format_result(id_, std::move(result)));
+}
+
+void PendingRequest::fail(const RpcError& error) {
+  end(Ending::answered, format_error(id_, error));
+}
+
+void PendingRequest::cancel() {
+  end(Ending::cancelled, "");
+  stop_.request_stop();
+}
+
+void PendingRequest::end(Ending ending, std::string answer) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<Channel> channel = std::exchange(channel_, nullptr);
+  lock.unlock();
+  if (!channel) return;
+  table_->remove(entry_, sender_may_be_several_ && ending != Ending::cancelled);
+  channel->finish(ending, std::move(answer));
+}
+
+}  // namespace cordon::protocol

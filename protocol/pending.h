@@ -1,0 +1,86 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "protocol/channel.h"
+#include "protocol/jsonrpc.h"
+
+namespace cordon::protocol {
+
+class PendingRequest;
+
+/// The requests that await their answers, by sender and id. Safe on any thread.
+class PendingTable {
+ public:
+  /// Who sent a request. HTTP has no sessions, so there several clients can look alike.
+  struct Sender {
+    std::string name;
+    bool may_be_several = false;
+  };
+
+  size_t size() const;
+  /// Cancels the sender's request, unless the id could just as well mean another one.
+  void cancel(const Sender& sender, const boost::json::value& id);
+  /// Stops the work of every request. Their answers are still delivered.
+  void stop_all();
+
+ private:
+  friend PendingRequest;
+  using Clock = std::chrono::steady_clock;
+  using Entries = std::multimap<std::string, std::weak_ptr<PendingRequest>>;
+
+  Entries::iterator add(const Sender& sender, const boost::json::value& id,
+                        std::weak_ptr<PendingRequest> request);
+  void remove(Entries::iterator entry, bool remember);
+  void forget_old_answers();
+
+  mutable std::mutex mutex_;
+  Entries entries_;
+  /// The hashed keys of requests answered so lately that their cancellation may still be on its way.
+  std::deque<std::pair<Clock::time_point, size_t>> just_answered_;
+};
+
+/// One request on its way to exactly one ending; whatever comes after the first is dropped. Safe on any
+/// thread. Destroying it unanswered answers with an internal error, so that no client waits for ever.
+class PendingRequest {
+ public:
+  static std::shared_ptr<PendingRequest> start(std::shared_ptr<PendingTable> table,
+                                               const PendingTable::Sender& sender, boost::json::value id,
+                                               std::shared_ptr<Channel> channel);
+  PendingRequest(const PendingRequest&) = delete;
+  PendingRequest& operator=(const PendingRequest&) = delete;
+  ~PendingRequest();
+
+  std::stop_token stop_token() const { return stop_.get_token(); }
+  void report_progress(const boost::json::value& token, std::string_view message);
+  void succeed(boost::json::object result);
+  void fail(const RpcError& error);
+  /// Ends it without an answer, and stops its work.
+  void cancel();
+
+ private:
+  friend PendingTable;
+  PendingRequest() = default;
+  void end(Ending ending, std::string answer);
+
+  std::shared_ptr<PendingTable> table_;
+  PendingTable::Entries::iterator entry_;
+  bool sender_may_be_several_ = false;
+  boost::json::value id_;
+  std::stop_source stop_;
+
+  std::mutex mutex_;
+  /// Empty once the request has ended.
+  std::shared_ptr<Channel> channel_;
+  int64_t progress_ = 0;
+};
+
+}  // namespace cordon::protocol

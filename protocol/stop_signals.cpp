@@ -1,0 +1,45 @@
+#include "protocol/stop_signals.h"
+
+#include <sys/eventfd.h>
+
+#include <atomic>
+
+namespace cordon::protocol {
+namespace {
+
+/// Stays open for the life of the process: a handler may still be running on another thread.
+std::atomic<int> stop_event{-1};
+
+void on_stop_signal(int /*number*/) {
+  const int saved = errno;
+  ::eventfd_write(stop_event, 1);
+  errno = saved;
+}
+
+}  // namespace
+
+Result<int> StopSignals::watch() {
+  if (stop_event < 0) stop_event = ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  if (stop_event < 0) return fail_errno("cannot watch for signals");
+  eventfd_t earlier = 0;
+  ::eventfd_read(stop_event, &earlier);
+
+  std::signal(SIGPIPE, SIG_IGN);
+  struct sigaction action{};
+  action.sa_handler = on_stop_signal;
+  action.sa_flags = SA_RESTART;
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    ::sigaction(numbers[i], nullptr, &previous_[i]);
+    const bool under_nohup = numbers[i] == SIGHUP && previous_[i].sa_handler == SIG_IGN;
+    if (!under_nohup) ::sigaction(numbers[i], &action, nullptr);
+  }
+  watching_ = true;
+  return stop_event.load();
+}
+
+StopSignals::~StopSignals() {
+  if (!watching_) return;
+  for (size_t i = 0; i < numbers.size(); ++i) ::sigaction(numbers[i], &previous_[i], nullptr);
+}
+
+}  // namespace cordon::protocol
