@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+// The loops that see every byte of a search, written with the compiler's portable vector types.
+namespace cordon::files {
+
+struct ByteKinds {
+  bool nul = false;
+  bool carriage_return = false;
+  bool non_ascii = false;
+};
+
+ByteKinds survey_bytes(std::string_view text);
+size_t count_newlines(std::string_view text);
+/// The number of characters in UTF-8 text.
+size_t count_characters(std::string_view text);
+
+/// Finds ASCII text in any letter case. It looks for the two rarest bytes at their distance from each other,
+/// many places at a time, and compares the whole only there.
+class Needle {
+ public:
+  /// `text` is in lower case and not empty.
+  explicit Needle(std::string text);
+
+  /// The first place at or after `from`, or npos.
+  size_t find(std::string_view haystack, size_t from) const;
+
+ private:
+  bool is_at(std::string_view haystack, size_t at) const;
+
+  std::string text_;
+  size_t rarest_ = 0;
+  size_t next_rarest_ = 0;
+};
+
+}  // namespace cordon::files
