@@ -1,1 +1,2 @@
-cordon_library(sandbox PUBLIC cordon_base)
+cordon_library(sandbox PUBLIC cordon_base Boost::headers)
+add_subdirectory(helper)

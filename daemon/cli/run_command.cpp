@@ -1,6 +1,46 @@
 #include "cli/run_command.h"
+
+#include <cstdlib>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "cli/relay.h"
+#include "confinement/launcher.h"
+#include "permissions/gate.h"
+#include "server/runtime.h"
+
 namespace cordon::cli {
-Result<int> run_in_sandbox(const server::Setup& /*setup*/, const RunCommand& /*command*/) {
-  return fail(Code::internal_error, "not built yet");
+namespace {
+
+std::string single_quoted(std::string_view word) {
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string_view("'\\''") : std::string_view(&c, 1);
+  return quoted + "'";
 }
+
+}  // namespace
+
+Result<int> run_in_sandbox(const server::Setup& setup, const RunCommand& command) {
+  const auto runtime = TRY(server::Runtime::create(setup));
+  tools::Engines& engines = runtime->engines();
+
+  permissions::Command request{.cmd = "exec --"};
+  for (const std::string& word : command.words) request.cmd += " " + single_quoted(word);
+  const std::string here = real_path(".").value_or("");
+  if (is_within(here, setup.workspace.path())) request.workdir = relative_to(here, setup.workspace.path());
+
+  const sandbox::Streams streams = streams_like_ours();
+  if (streams.terminal == sandbox::Terminal::interactive) {
+    // A person sits at this terminal, so their pager and editor are welcome.
+    for (const char* name : {"TERM", "COLORTERM", "EDITOR", "VISUAL", "PAGER"}) {
+      if (const char* value = std::getenv(name)) request.env[name] = value;
+    }
+  }
+  policy::Permissions extra;
+  for (const std::string& name : command.permissions) extra.insert(policy::parse_permission(name).value());
+
+  const permissions::ApprovedCommand approved = engines.gate.authorize_operator(std::move(request), extra);
+  return relay_until_exit([&] { return engines.launcher.start(approved, streams); }, streams);
+}
+
 }  // namespace cordon::cli

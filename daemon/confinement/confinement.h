@@ -1,22 +1,59 @@
 #pragma once
+
+#include <chrono>
 #include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
 
 #include "config/settings.h"
 #include "confinement/launcher.h"
+#include "confinement/layout.h"
 #include "confinement/programs.h"
+#include "sandbox/cell.h"
 #include "workspace/workspace.h"
+
 namespace cordon::confinement {
+
+/// One workspace's sandbox. It starts the cell on first need, and again if the helper has died.
 class Confinement final : public Launcher {
  public:
-  static Result<std::unique_ptr<Confinement>> create(const workspace::Workspace&, const config::Settings&,
-                                                     const Programs&) {
-    return std::make_unique<Confinement>();
-  }
-  Result<sandbox::Process> start(const permissions::ApprovedCommand&, const sandbox::Streams&) override {
-    return fail(Code::sandbox_unavailable, "not built yet");
-  }
-  Result<JobResult> run(const Job&) override { return fail(Code::sandbox_unavailable, "not built yet"); }
-  std::vector<std::string> visible_paths() const { return {}; }
-  Result<> prepare() { return {}; }
+  /// The arguments must outlive it. Raises this process's limit on open files, but not that of commands.
+  static Result<std::unique_ptr<Confinement>> create(const workspace::Workspace& workspace,
+                                                     const config::Settings& settings,
+                                                     const Programs& programs);
+  Confinement(const workspace::Workspace& workspace, const Programs& programs, Layout layout,
+              uint64_t open_files);
+
+  Result<sandbox::Process> start(const permissions::ApprovedCommand& command,
+                                 const sandbox::Streams& streams) override;
+  Result<JobResult> run(const Job& job) override;
+
+  /// Starts the cell ahead of the first command.
+  Result<> prepare();
+
+  /// Runs `true` with every layer on. Gives the caches that overlayfs refused, which commands see empty.
+  Result<std::vector<std::string>> probe();
+
+  const Layout& layout() const { return layout_; }
+  /// The paths below which commands see something.
+  std::vector<std::string> visible_paths() const;
+
+ private:
+  /// A live cell other than `stale`.
+  Result<std::shared_ptr<const sandbox::Cell>> cell(const sandbox::Cell* stale = nullptr);
+  std::vector<std::string> hidden_paths();
+  Result<sandbox::Process> launch(sandbox::Launch launch, int program = -1);
+
+  const workspace::Workspace& workspace_;
+  const Programs& programs_;
+  const Layout layout_;
+  const uint64_t open_files_;
+
+  std::mutex mutex_;
+  std::shared_ptr<const sandbox::Cell> cell_;
+  std::vector<std::string> private_files_;
+  std::chrono::steady_clock::time_point private_files_expire_;
 };
+
 }  // namespace cordon::confinement

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "confinement/variables.h"
+#include "sandbox/view.h"
+#include "workspace/workspace.h"
+
+// What git needs in the sandbox, and what keeps its data safe there.
+namespace cordon::confinement {
+
+/// The git in the system's folders, which no command can have replaced.
+std::optional<std::string> find_system_git();
+
+/// The user's identity and harmless preferences, as files under /.cordon, and the repository's data where it
+/// lies outside the workspace.
+sandbox::View git_entries(const workspace::Workspace& workspace);
+
+/// Points git at those files. They stand in for the system's configuration, so `git config --global` works.
+Variables git_variables();
+
+/// For a git that has more rights than the commands that can write the home folder: it reads no
+/// configuration from there. `search_path` is PATH, which then finds the system's git first.
+Variables trusted_git_variables(const std::string& search_path);
+
+/// Without `git_write` the repository's data is read-only. With it, its hooks still are.
+std::vector<sandbox::Guard> git_guards(const workspace::Workspace& workspace, bool git_write);
+
+}  // namespace cordon::confinement

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "confinement/launcher.h"
+#include "confinement/layout.h"
+#include "sandbox/launch.h"
+
+// From what policy approved to what the kernel enforces.
+namespace cordon::confinement {
+
+Result<sandbox::Launch> command_launch(const workspace::Workspace& workspace, const Layout& layout,
+                                       const permissions::ApprovedCommand& approved,
+                                       const sandbox::Streams& streams);
+
+/// Leaves `program` empty for the image decoder, which is passed by descriptor.
+Result<sandbox::Launch> job_launch(const workspace::Workspace& workspace, const Layout& layout,
+                                   const Job& job);
+
+}  // namespace cordon::confinement

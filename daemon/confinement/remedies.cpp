@@ -1,0 +1,52 @@
+#include "confinement/remedies.h"
+
+#include <fcntl.h>
+
+#include <array>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "sandbox/cell.h"
+
+namespace cordon::confinement {
+namespace {
+
+struct KernelSetting {
+  const char* file;
+  std::string_view bad_value;
+  std::string_view remedy;
+};
+
+constexpr auto kernel_settings = std::to_array<KernelSetting>({
+    {"/proc/sys/user/max_user_namespaces", "0",
+     "Allow user namespaces: `sudo sysctl user.max_user_namespaces=15000`."},
+    {"/proc/sys/kernel/unprivileged_userns_clone", "0",
+     "Allow user namespaces: `sudo sysctl kernel.unprivileged_userns_clone=1`."},
+    {"/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1",
+     "AppArmor restricts user namespaces here. Give cordon-sandbox a profile with the rule `userns,`."},
+});
+
+std::string_view find_remedy(const Error& cause) {
+  if (sandbox::landlock_abi() == 0) {
+    return "Cordon needs Linux 5.13 or later, with `landlock` in the kernel's `lsm=` parameter.";
+  }
+  if (cause.system_error != EPERM && cause.system_error != EACCES && cause.system_error != ENOSPC) return "";
+  for (const KernelSetting& setting : kernel_settings) {
+    if (trim(read_file_at(AT_FDCWD, setting.file, kib).value_or("")) == setting.bad_value)
+      return setting.remedy;
+  }
+  if (!cause.message.contains("namespace") && !cause.message.contains("type proc")) return "";
+  return "Cordon needs user namespaces and a /proc with nothing mounted over it. A container or another "
+         "sandbox "
+         "usually denies both.";
+}
+
+}  // namespace
+
+Error explain_sandbox_failure(const Error& cause) {
+  const std::string message =
+      fmt::format("The sandbox failed, so nothing ran: {}. {}", cause.message, find_remedy(cause));
+  return {Code::sandbox_unavailable, std::string(trim(message)), cause.system_error};
+}
+
+}  // namespace cordon::confinement

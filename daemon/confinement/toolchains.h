@@ -1,0 +1,37 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "confinement/host_path.h"
+#include "confinement/variables.h"
+#include "workspace/workspace.h"
+
+namespace cordon::confinement {
+
+struct Cache {
+  std::string source;
+  /// Its usual place in the sandbox's home.
+  std::string target;
+};
+
+/// What the user's PATH needs from outside the system's folders.
+struct Toolchains {
+  std::set<std::string> names;
+  std::vector<HostPath> installed;
+  std::vector<Cache> caches;
+  /// Real paths of files that must read as empty.
+  std::set<std::string> credentials;
+  /// Tells a toolchain where its installation is.
+  Variables variables;
+  /// Variables that move a cache. Commands must not have them, since their cache is in its usual place.
+  std::set<std::string> dropped_variables;
+};
+
+/// Applies toolchain_table.h to `host`'s PATH. Ignores whatever is in, or is reached through, a `writable`
+/// folder: a command could have arranged it.
+Toolchains find_toolchains(const Variables& host, const workspace::UserFolders& user,
+                           const std::vector<std::string>& writable);
+
+}  // namespace cordon::confinement

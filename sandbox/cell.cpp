@@ -1,0 +1,138 @@
+#include "sandbox/cell.h"
+
+#include <fcntl.h>
+#include <linux/landlock.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "base/io.h"
+#include "sandbox/channel.h"
+#include "sandbox/messages.h"
+
+namespace cordon::sandbox {
+namespace {
+
+/// Set-up takes milliseconds. This only keeps a hung network filesystem from holding a caller for ever.
+constexpr int set_up_timeout_ms = 60'000;
+
+/// Starts the helper in a session of its own, with no environment and no descriptor but its channel.
+Result<Fd> spawn_helper(int program, int channel) {
+  // Above the descriptors that the file actions overwrite.
+  const Fd high_program(::fcntl(program, F_DUPFD_CLOEXEC, helper_channel_fd + 1));
+  if (!high_program) return fail_errno("cannot start cordon-sandbox");
+  const std::string path = fmt::format("/proc/self/fd/{}", high_program.get());
+
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  int error = ::posix_spawn_file_actions_adddup2(&actions, channel, helper_channel_fd);
+  for (int fd = 0; fd < helper_channel_fd && error == 0; ++fd) {
+    error = ::posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+  }
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+
+  std::string name = "cordon-sandbox";
+  const std::array<char*, 2> argv{name.data(), nullptr};
+  const std::array<char*, 1> environment{nullptr};
+  pid_t pid = -1;
+  if (error == 0)
+    error = ::posix_spawn(&pid, path.c_str(), &actions, &attributes, argv.data(), environment.data());
+  ::posix_spawn_file_actions_destroy(&actions);
+  ::posix_spawnattr_destroy(&attributes);
+  if (error != 0) return std::unexpected(system_error(error, "cannot start cordon-sandbox"));
+
+  Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+  if (!handle) return fail_errno("cannot watch cordon-sandbox");
+  return handle;
+}
+
+struct Ready {
+  Readiness message;
+  std::vector<Fd> fds;
+};
+
+/// Sends a request and takes its Readiness. A peer that fails early explains itself before it closes, so its
+/// answer is read even when the request could not be sent.
+Result<Ready> exchange(int channel, std::string_view request, std::span<const int> fds) {
+  const auto sent = send_packet(channel, request, fds);
+  if (!sent && sent.error().system_error != EPIPE && sent.error().system_error != ECONNRESET) {
+    return std::unexpected(sent.error());
+  }
+  pollfd readable{.fd = channel, .events = POLLIN};
+  if (retry_interrupted([&] { return ::poll(&readable, 1, set_up_timeout_ms); }) != 1) {
+    return fail(Code::sandbox_unavailable, "the sandbox helper does not answer");
+  }
+  Packet packet = TRY(receive_packet(channel));
+  Readiness message = TRY(decode<Readiness>(packet.bytes));
+  if (!message.failure.empty()) {
+    return std::unexpected(
+        Error{Code::sandbox_unavailable, std::move(message.failure), message.system_error});
+  }
+  return Ready{std::move(message), std::move(packet.fds)};
+}
+
+}  // namespace
+
+int landlock_abi() {
+  return static_cast<int>(
+      std::max(0L, ::syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION)));
+}
+
+Result<std::unique_ptr<Cell>> Cell::start(int helper, const CellPlan& plan, int lock) {
+  TRY(check_view(plan.view));
+  auto channel = TRY(make_channel());
+  Fd handle = TRY(spawn_helper(helper, channel.second.get()));
+  channel.second.reset();
+  auto cell = std::make_unique<Cell>(std::move(channel.first), std::move(handle));
+  Ready ready = TRY(exchange(cell->channel_.get(), encode(plan), std::span(&lock, 1)));
+  cell->empty_caches_ = std::move(ready.message.empty_caches);
+  return cell;
+}
+
+Cell::Cell(Fd channel, Fd helper) : channel_(std::move(channel)), helper_(std::move(helper)) {}
+
+Cell::~Cell() {
+  ::syscall(SYS_pidfd_send_signal, helper_.get(), SIGKILL, nullptr, 0);
+  // Unmounting an overlay syncs its whole filesystem, which can take seconds. That need not delay an exit.
+  constexpr int reap_timeout_ms = 200;
+  pollfd ended{.fd = helper_.get(), .events = POLLIN};
+  ::poll(&ended, 1, reap_timeout_ms);
+  siginfo_t ignored{};
+  ::waitid(P_PIDFD, helper_.get(), &ignored, WEXITED | WNOHANG);
+}
+
+bool Cell::is_alive() const {
+  pollfd closed{.fd = channel_.get()};
+  return ::poll(&closed, 1, 0) == 0;
+}
+
+Result<Process> Cell::launch(const Launch& launch, int program) const {
+  TRY(check_view(launch.granted));
+  auto channel = TRY(make_channel());
+  const int init_end = channel.second.get();
+  TRY(send_packet(channel_.get(), "", std::span(&init_end, 1)));
+  channel.second.reset();
+  Ready ready = TRY(exchange(channel.first.get(), encode(launch), std::span(&program, program < 0 ? 0 : 1)));
+
+  const Streams& streams = launch.streams;
+  Fd init;
+  StreamEnds ends;
+  std::vector<Fd*> expected{&init};
+  if (streams.terminal != Terminal::none) expected.push_back(&ends.terminal);
+  if (streams.input != Stream::terminal) expected.push_back(&ends.input);
+  if (streams.output != Stream::terminal) expected.push_back(&ends.output);
+  if (streams.errors != Stream::terminal) expected.push_back(&ends.errors);
+  if (ready.fds.size() != expected.size())
+    return fail(Code::sandbox_unavailable, "init sent the wrong descriptors");
+  for (size_t i = 0; i < expected.size(); ++i) *expected[i] = std::move(ready.fds[i]);
+  return Process(std::move(channel.first), std::move(init), std::move(ends));
+}
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "sandbox/launch.h"
+#include "sandbox/process.h"
+
+namespace cordon::sandbox {
+
+/// The Landlock ABI version of the running kernel, or 0 where Landlock is missing or switched off.
+int landlock_abi();
+
+/// The daemon's handle on a running cordon-sandbox, which holds one workspace's namespaces and root, and
+/// forks each command. Destroying it ends the helper and every command. Thread-safe.
+class Cell {
+ public:
+  /// `helper` is the open program. The helper keeps `lock` open for as long as it uses the plan's folders.
+  static Result<std::unique_ptr<Cell>> start(int helper, const CellPlan& plan, int lock);
+
+  Cell(Fd channel, Fd helper);
+  ~Cell();
+
+  /// Returns once the program has been executed. `program` is its descriptor where `launch.program` is empty.
+  Result<Process> launch(const Launch& launch, int program = -1) const;
+
+  bool is_alive() const;
+  /// The copy-on-write targets where overlayfs refused, so that commands see an empty cache.
+  const std::vector<std::string>& empty_caches() const { return empty_caches_; }
+
+ private:
+  Fd channel_;
+  Fd helper_;
+  std::vector<std::string> empty_caches_;
+};
+
+}  // namespace cordon::sandbox

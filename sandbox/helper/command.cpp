@@ -1,0 +1,82 @@
+#include "command.h"
+
+#include <fcntl.h>
+#include <sched.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/io.h"
+#include "landlock.h"
+
+namespace cordon::sandbox {
+namespace {
+
+/// Shared with the child, which runs in init's memory until it executes.
+struct Spawn {
+  const Launch& launch;
+  const OpenStreams& streams;
+  int program;
+  int ruleset;
+  std::vector<char*> argv;
+  std::vector<char*> environment;
+
+  const char* failed_step = nullptr;
+  int error = 0;
+};
+
+std::vector<char*> null_terminated(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// Returns only on failure, with the step that failed.
+const char* execute(const Spawn& spawn) {
+  if (::setpgid(0, 0) != 0) return "start a process group";
+  // Every signal is still blocked, so SIGTTOU cannot stop this.
+  const Fd& terminal = spawn.streams.terminal;
+  if (terminal && ::tcsetpgrp(terminal.get(), ::getpid()) != 0) return "take the terminal's foreground";
+  for (int fd = 0; fd < 3; ++fd) {
+    if (::dup2(spawn.streams.standard[fd].get(), fd) < 0) return "connect the standard streams";
+  }
+  if (::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) != 0) return "close init's descriptors";
+  if (!enter_domain(spawn.ruleset)) return "enter the Landlock domain";
+
+  sigset_t none;
+  ::sigemptyset(&none);
+  if (::sigprocmask(SIG_SETMASK, &none, nullptr) != 0) return "unblock signals";
+  if (spawn.program >= 0) {
+    ::execveat(spawn.program, "", spawn.argv.data(), spawn.environment.data(), AT_EMPTY_PATH);
+  } else {
+    ::execve(spawn.launch.program.c_str(), spawn.argv.data(), spawn.environment.data());
+  }
+  return "execute the program";
+}
+
+int child_main(void* argument) {
+  Spawn& spawn = *static_cast<Spawn*>(argument);
+  spawn.failed_step = execute(spawn);
+  spawn.error = errno;
+  ::_exit(127);
+}
+
+}  // namespace
+
+Result<pid_t> spawn_command(const Launch& launch, int program, const OpenStreams& streams, int ruleset) {
+  if (::chdir(launch.workdir.c_str()) != 0) return fail_errno("cannot enter {}", launch.workdir);
+  Spawn spawn{
+      launch, streams, program, ruleset, null_terminated(launch.argv), null_terminated(launch.environment)};
+  alignas(64) static std::array<char, 64 * kib> stack;
+  const pid_t pid =
+      ::clone(child_main, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &spawn);
+  if (pid < 0) return fail_errno("cannot fork the command");
+  if (spawn.failed_step != nullptr) {
+    return std::unexpected(system_error(spawn.error, fmt::format("cannot {}", spawn.failed_step)));
+  }
+  return pid;
+}
+
+}  // namespace cordon::sandbox

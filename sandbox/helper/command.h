@@ -1,0 +1,15 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "sandbox/launch.h"
+#include "terminal.h"
+
+namespace cordon::sandbox {
+
+/// Executes the command as init's child, in the terminal's foreground, with only its three streams open and
+/// in a Landlock domain nested inside init's. `program` is its descriptor, or -1.
+Result<pid_t> spawn_command(const Launch& launch, int program, const OpenStreams& streams, int ruleset);
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,104 @@
+#include "init.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include <csignal>
+#include <tuple>
+
+#include "command.h"
+#include "filesystem.h"
+#include "landlock.h"
+#include "mounts.h"
+#include "privileges.h"
+#include "proc.h"
+#include "sandbox/channel.h"
+#include "sandbox/messages.h"
+#include "stage.h"
+#include "supervise.h"
+#include "terminal.h"
+
+namespace cordon::sandbox {
+namespace {
+
+Result<> enter_root(const CellPlan& plan, const Launch& launch) {
+  Stage stage = TRY(Stage::open(plan.stage));
+  // These need the host's mounts, so they come before the pivot.
+  TRY(check_root_is_current(stage, plan.view));
+  TRY(mount_granted(stage, plan.view, launch.granted));
+  TRY(mount_proc(stage));
+  // After the granted paths, so that no grant covers a guard.
+  TRY(apply_guards(stage, launch.guards));
+  // Landlock does not stop chmod or utimes, so "no writing" is also a matter of mounts.
+  TRY(change_mount(stage.root(), {.attr_set = MOUNT_ATTR_RDONLY},
+                   launch.reach == Reach::everything ? 0 : AT_RECURSIVE));
+  return pivot_into(stage.root());
+}
+
+/// The confinement, step by step. Gives the Landlock ruleset, for the command to enter once more.
+Result<Fd> confine(const PreparedCell& cell, const Launch& launch, int program) {
+  if (launch.network != Network::host && ::setns(cell.network.get(), CLONE_NEWNET) != 0) {
+    return fail_errno("cannot enter the cell's network");
+  }
+  TRY(enter_root(cell.plan, launch));
+  Fd ruleset = TRY(make_ruleset(cell.plan.view, launch, program));
+  TRY(drop_capabilities());
+  // The command runs as the same user. This keeps it from tracing init or opening init's descriptors.
+  if (::prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0) return fail_errno("cannot make init untraceable");
+  if (!enter_domain(ruleset.get())) return fail_errno("cannot enter the Landlock domain");
+  // Last, because it forbids the calls that the steps above make.
+  TRY(install_filter(launch.network == Network::none ? cell.filters.command_without_network
+                                                     : cell.filters.command));
+  return ruleset;
+}
+
+struct Running {
+  pid_t command = 0;
+  OpenStreams streams;
+};
+
+Result<Running> start(const PreparedCell& cell, int channel) {
+  // A second lifeline beside the channel: if the helper dies, so does every command.
+  if (::prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) != 0) return fail_errno("cannot tie init to the helper");
+  // The helper ignores SIGCHLD, which would lose the exit status here, and be inherited by the command.
+  std::signal(SIGCHLD, SIG_DFL);
+
+  const Packet request = TRY(receive_packet(channel));
+  const Launch launch = TRY(decode<Launch>(request.bytes));
+  const int program = request.fds.empty() ? -1 : request.fds[0].get();
+  const Fd ruleset = TRY(confine(cell, launch, program));
+
+  const Fd self(static_cast<int>(::syscall(SYS_pidfd_open, ::getpid(), 0)));
+  if (!self) return fail_errno("cannot open a pidfd");
+  Running running;
+  running.streams = TRY(open_streams(launch.streams));
+  running.command = TRY(spawn_command(launch, program, running.streams, ruleset.get()));
+
+  std::vector<int> fds{self.get()};
+  for (const Fd& end : running.streams.daemon_ends) fds.push_back(end.get());
+  TRY(send_packet(channel, encode(Readiness{}), fds));
+  // Closing the daemon's end of stdin must give the command EOF.
+  running.streams.daemon_ends.clear();
+  return running;
+}
+
+}  // namespace
+
+void run_init(const PreparedCell& cell, const Fd& channel) {
+  const auto running = start(cell, channel.get());
+  if (!running) {
+    send_failure(channel.get(), running.error());
+    ::_exit(1);
+  }
+  ::_exit(supervise(channel.get(), running->command, running->streams.standard[STDIN_FILENO].get()) ? 0 : 1);
+}
+
+void send_failure(int channel, const Error& error) {
+  // If the daemon has gone there is nobody to tell.
+  std::ignore =
+      send_packet(channel, encode(Readiness{.failure = error.message, .system_error = error.system_error}));
+}
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "sandbox/launch.h"
+#include "seccomp_filters.h"
+
+namespace cordon::sandbox {
+
+/// What the helper prepared once, and every init inherits.
+struct PreparedCell {
+  CellPlan plan;
+  Fd network;
+  Filters filters;
+};
+
+/// Runs as PID 1 of a command's new namespaces: takes a Launch from `channel`, confines itself, starts the
+/// command and supervises it. If any step fails, the daemon is told why and the command never runs.
+[[noreturn]] void run_init(const PreparedCell& cell, const Fd& channel);
+
+/// Answers a request with the reason that it failed.
+void send_failure(int channel, const Error& error);
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,116 @@
+// cordon-sandbox: builds one workspace's cell, then forks an init for each command.
+//
+// It is a program of its own, with one thread, because the kernel lets no threaded process enter a user
+// namespace, and because a fork of the daemon would copy its memory and its secrets. It has capabilities only
+// in its own user namespace, and takes orders only from the daemon. sandbox/messages.h has the protocol.
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+
+#include "filesystem.h"
+#include "init.h"
+#include "namespaces.h"
+#include "privileges.h"
+#include "sandbox/cell.h"
+#include "sandbox/channel.h"
+#include "sandbox/messages.h"
+#include "stage.h"
+
+namespace cordon::sandbox {
+namespace {
+
+/// Commands start with default signal dispositions, whatever the daemon's parent had ignored. The helper and
+/// init themselves take no signal but SIGKILL.
+Result<> reset_signals() {
+  // The raw call, because the C library refuses to touch the signals that it reserves. All zeros is SIG_DFL.
+  const std::array<uint64_t, 4> default_action{};
+  for (int number = 1; number < NSIG; ++number) {
+    ::syscall(SYS_rt_sigaction, number, default_action.data(), nullptr, sizeof(uint64_t));
+  }
+  sigset_t all;
+  ::sigfillset(&all);
+  if (::sigprocmask(SIG_SETMASK, &all, nullptr) != 0) return fail_errno("cannot block signals");
+  return {};
+}
+
+Result<> set_limits(const CellPlan& plan) {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = plan.open_files;
+  if (::setrlimit(RLIMIT_NOFILE, &files) != 0) return fail_errno("cannot set the limit on open files");
+  return {};
+}
+
+Result<PreparedCell> prepare(std::string_view request, Readiness& readiness) {
+  PreparedCell cell;
+  cell.plan = TRY(decode<CellPlan>(request));
+  TRY(check_view(cell.plan.view));
+  if (landlock_abi() == 0) {
+    return fail(Code::sandbox_unavailable, "this kernel has no Landlock, or was started without it");
+  }
+  TRY(reset_signals());
+  TRY(set_limits(cell.plan));
+  TRY(enter_cell_namespaces());
+  cell.network = TRY(create_loopback_network());
+
+  const mode_t users_mask = ::umask(022);
+  Stage stage = TRY(Stage::create(cell.plan.stage));
+  readiness.empty_caches = TRY(build_root(stage, cell.plan.view));
+  ::umask(users_mask);
+
+  TRY(forbid_new_privileges());
+  cell.filters = TRY(compile_filters(::geteuid() == 0));
+  TRY(install_filter(cell.filters.allowlist));
+  TRY(install_filter(cell.filters.arguments));
+  return cell;
+}
+
+/// Returns when the daemon's end of the channel closes.
+Result<> serve(Fd channel) {
+  // Whatever the daemon's parent left open goes no further.
+  if (::close_range(helper_channel_fd + 1, ~0U, 0) != 0) return fail_errno("cannot close descriptors");
+  if (::chdir("/") != 0) return fail_errno("cannot leave the daemon's folder");
+
+  // Its descriptor is the lock on the cell's folders.
+  Packet first = TRY(receive_packet(channel.get()));
+  Readiness readiness;
+  const auto cell = prepare(first.bytes, readiness);
+  if (!cell) {
+    send_failure(channel.get(), cell.error());
+    return std::unexpected(cell.error());
+  }
+  TRY(send_packet(channel.get(), encode(readiness)));
+
+  // The kernel reaps each init. The daemon watches them through pidfds.
+  std::signal(SIGCHLD, SIG_IGN);
+  for (;;) {
+    const Packet request = TRY(receive_packet(channel.get()));
+    if (request.fds.size() != 1) return fail(Code::sandbox_unavailable, "a request without a channel");
+    const auto pid = fork_init();
+    if (!pid) send_failure(request.fds[0].get(), pid.error());
+    if (pid == 0) {
+      channel.reset();
+      first.fds.clear();
+      run_init(*cell, request.fds[0]);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace cordon::sandbox
+
+int main() {
+  using namespace cordon;
+  struct stat status{};
+  if (::fstat(sandbox::helper_channel_fd, &status) != 0 || !S_ISSOCK(status.st_mode)) {
+    std::fputs("cordon-sandbox is started by cordon. Try `cordon run -- COMMAND`.\n", stderr);
+    return 2;
+  }
+  const auto served = sandbox::serve(Fd(sandbox::helper_channel_fd));
+  return served || served.error().system_error == EPIPE ? 0 : 1;
+}

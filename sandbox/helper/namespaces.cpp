@@ -1,0 +1,88 @@
+#include "namespaces.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "base/io.h"
+#include "sandbox/channel.h"
+
+namespace cordon::sandbox {
+namespace {
+
+Result<> write_proc_file(const char* path, std::string_view text) {
+  const Fd file(::open(path, O_WRONLY | O_CLOEXEC));
+  if (!file || ::write(file.get(), text.data(), text.size()) < 0) return fail_errno("cannot write {}", path);
+  return {};
+}
+
+Result<Fd> enter_loopback_network() {
+  if (::unshare(CLONE_NEWNET) != 0) return fail_errno("cannot create a network namespace");
+  const Fd socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ifreq loopback{};
+  std::string_view("lo").copy(loopback.ifr_name, IFNAMSIZ);
+  loopback.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
+  if (!socket || ::ioctl(socket.get(), SIOCSIFFLAGS, &loopback) != 0)
+    return fail_errno("cannot bring up loopback");
+  Fd handle(::open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC));
+  if (!handle) return fail_errno("cannot open the network namespace");
+  return handle;
+}
+
+}  // namespace
+
+Result<> enter_cell_namespaces() {
+  const uid_t user = ::geteuid();
+  const gid_t group = ::getegid();
+  // Only root can shed its other groups, and only now. EPERM means that it is a container's root, and cannot.
+  if (user == 0 && ::setgroups(0, nullptr) != 0 && errno != EPERM)
+    return fail_errno("cannot drop root's groups");
+
+  if (::unshare(CLONE_NEWUSER) != 0) return fail_errno("cannot create a user namespace");
+  TRY(write_proc_file("/proc/self/setgroups", "deny"));
+  TRY(write_proc_file("/proc/self/uid_map", fmt::format("{0} {0} 1", user)));
+  TRY(write_proc_file("/proc/self/gid_map", fmt::format("{0} {0} 1", group)));
+
+  if (::unshare(CLONE_NEWNS | CLONE_NEWIPC) != 0) return fail_errno("cannot create mount and IPC namespaces");
+  // A slave still follows the host's unmounts, so the helper does not keep a removable disk busy.
+  if (::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0) {
+    return fail_errno("cannot separate the mount namespace from the host's");
+  }
+  return {};
+}
+
+Result<Fd> create_loopback_network() {
+  const auto channel = TRY(make_channel());
+  const pid_t child = ::fork();
+  if (child < 0) return fail_errno("cannot fork");
+  if (child == 0) {
+    const auto network = enter_loopback_network();
+    const int handle = network ? network->get() : -1;
+    const auto sent = network ? send_packet(channel.second.get(), "", std::span(&handle, 1))
+                              : send_packet(channel.second.get(), network.error().message);
+    ::_exit(sent ? 0 : 1);
+  }
+  ::waitpid(child, nullptr, 0);
+  Packet packet = TRY(receive_packet(channel.first.get(), MSG_DONTWAIT));
+  if (packet.fds.size() != 1) return fail(Code::sandbox_unavailable, "{}", packet.bytes);
+  return std::move(packet.fds[0]);
+}
+
+Result<pid_t> fork_init() {
+  // With no stack, clone(2) behaves as fork does. The helper has one thread and no fork handlers, so going
+  // around the C library is safe.
+  const long pid =
+      ::syscall(SYS_clone, CLONE_NEWPID | CLONE_NEWNS | SIGCHLD, nullptr, nullptr, nullptr, nullptr);
+  if (pid < 0) return fail_errno("cannot create PID and mount namespaces");
+  return static_cast<pid_t>(pid);
+}
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+
+namespace cordon::sandbox {
+
+/// Enters new user, mount and IPC namespaces. The user and the group map to themselves, and nobody else is
+/// mapped. The mount namespace starts as a copy of the host's, and nothing done in it reaches the host.
+Result<> enter_cell_namespaces();
+
+/// Creates a network namespace that has loopback alone, without entering it: there would be no way back, and
+/// a command with `host_network` must be forked from the host's.
+Result<Fd> create_loopback_network();
+
+/// Forks the first process of new PID and mount namespaces. Gives 0 in the child.
+Result<pid_t> fork_init();
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "base/error.h"
+
+namespace cordon::sandbox {
+
+/// Once, in the helper: no program that it or its descendants execute can gain a privilege, not by a setuid
+/// bit, a file capability or being root. The capabilities that the helper has stay.
+Result<> forbid_new_privileges();
+
+/// Drops every capability, and confirms that they are gone.
+Result<> drop_capabilities();
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,179 @@
+#include "seccomp_filters.h"
+
+#include <fcntl.h>
+#include <linux/netlink.h>
+#include <linux/seccomp.h>
+#include <netinet/in.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "syscalls.h"
+
+namespace cordon::sandbox {
+namespace {
+
+/// Collects rules. The first failure is kept, and compile() reports it.
+class FilterBuilder {
+ public:
+  explicit FilterBuilder(uint32_t default_action)
+      : context_(::seccomp_init(default_action), ::seccomp_release) {
+    // Another ABI has other call numbers, which the rules would not cover.
+    note(context_ ? ::seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS)
+                  : -ENOMEM);
+    constexpr uint32_t as_binary_tree = 2;
+    if (context_) note(::seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_OPTIMIZE, as_binary_tree));
+  }
+
+  /// Answers `action` to each of the named calls when all `conditions` hold.
+  void add(uint32_t action, std::string_view names, std::initializer_list<scmp_arg_cmp> conditions = {}) {
+    for (const std::string_view name : split(names, ' ')) {
+      const int number = ::seccomp_syscall_resolve_name(std::string(name).c_str());
+      if (number < 0 || !context_) continue;
+      note(::seccomp_rule_add_array(context_.get(), action, number, static_cast<unsigned>(conditions.size()),
+                                    conditions.begin()));
+    }
+  }
+
+  Result<Filter> compile() {
+    const Fd file(::memfd_create("filter", MFD_CLOEXEC));
+    if (!file) return fail_errno("cannot compile a seccomp filter");
+    if (error_ == 0) note(::seccomp_export_bpf(context_.get(), file.get()));
+    if (error_ != 0) return std::unexpected(system_error(error_, "cannot compile a seccomp filter"));
+    ::lseek(file.get(), 0, SEEK_SET);
+    const std::string bytes = TRY(read_all(file.get(), BPF_MAXINSNS * sizeof(sock_filter)));
+    Filter filter(bytes.size() / sizeof(sock_filter));
+    std::memcpy(filter.data(), bytes.data(), filter.size() * sizeof(sock_filter));
+    return filter;
+  }
+
+ private:
+  void note(int result) {
+    if (error_ == 0) error_ = -result;
+  }
+
+  std::unique_ptr<void, void (*)(void*)> context_;
+  int error_ = 0;
+};
+
+/// The kernel reads only the low 32 bits of an `int` argument, so the rest must not hide a match.
+scmp_arg_cmp equals(unsigned argument, uint32_t value, uint32_t mask = 0xFFFFFFFF) {
+  return {argument, SCMP_CMP_MASKED_EQ, mask, value};
+}
+
+scmp_arg_cmp has_bits(unsigned argument, uint32_t bits) {
+  return equals(argument, bits, bits);
+}
+
+/// Compares all 64 bits, so it also catches any value with high bits set.
+scmp_arg_cmp above(unsigned argument, uint32_t value) {
+  return {argument, SCMP_CMP_GT, value, 0};
+}
+
+bool is_among(uint32_t value, std::initializer_list<uint32_t> values) {
+  return std::ranges::find(values, value) != values.end();
+}
+
+/// Rare families and protocols load kernel modules with a long record of bugs, and AF_VSOCK ignores the
+/// network namespace.
+void refuse_odd_sockets(FilterBuilder& filter) {
+  constexpr uint32_t no_family = SCMP_ACT_ERRNO(EAFNOSUPPORT);
+  constexpr uint32_t no_protocol = SCMP_ACT_ERRNO(EPROTONOSUPPORT);
+  filter.add(no_family, "socketpair", {{0, SCMP_CMP_NE, AF_UNIX, 0}});
+  filter.add(no_family, "socket", {above(0, AF_NETLINK)});
+  for (uint32_t family = 0; family < AF_NETLINK; ++family) {
+    if (!is_among(family, {AF_UNIX, AF_INET, AF_INET6})) filter.add(no_family, "socket", {equals(0, family)});
+  }
+
+  filter.add(no_protocol, "socket", {equals(0, AF_NETLINK), above(2, NETLINK_KOBJECT_UEVENT)});
+  for (uint32_t protocol = 0; protocol < NETLINK_KOBJECT_UEVENT; ++protocol) {
+    if (is_among(protocol, {NETLINK_ROUTE, NETLINK_SOCK_DIAG})) continue;
+    filter.add(no_protocol, "socket", {equals(0, AF_NETLINK), equals(2, protocol)});
+  }
+
+  constexpr uint32_t type_mask = 0xF;
+  for (const uint32_t family : {AF_INET, AF_INET6}) {
+    filter.add(no_protocol, "socket", {equals(0, family), above(2, IPPROTO_ICMPV6)});
+    for (const uint32_t type : {SOCK_SEQPACKET, SOCK_DCCP, SOCK_PACKET}) {
+      filter.add(no_protocol, "socket", {equals(0, family), equals(1, type, type_mask)});
+    }
+  }
+}
+
+/// A file that root's command marks setuid would give root to any local user who can reach the workspace.
+void refuse_setuid_modes(FilterBuilder& filter) {
+  constexpr uint32_t refuse = SCMP_ACT_ERRNO(EPERM);
+  for (const uint32_t bit : {S_ISUID, S_ISGID}) {
+    filter.add(refuse, "chmod fchmod creat mknod", {has_bits(1, bit)});
+    filter.add(refuse, "fchmodat fchmodat2 mknodat", {has_bits(2, bit)});
+    for (const uint32_t creating : {O_CREAT, O_TMPFILE}) {
+      filter.add(refuse, "open", {has_bits(1, creating), has_bits(2, bit)});
+      filter.add(refuse, "openat", {has_bits(2, creating), has_bits(3, bit)});
+    }
+  }
+}
+
+Result<Filter> compile_allowlist() {
+  FilterBuilder filter(SCMP_ACT_ERRNO(ENOSYS));
+  filter.add(SCMP_ACT_ALLOW, everyday_syscalls);
+  filter.add(SCMP_ACT_ALLOW, set_up_syscalls);
+  return filter.compile();
+}
+
+Result<Filter> compile_argument_rules(bool as_root) {
+  FilterBuilder filter(SCMP_ACT_ALLOW);
+  // These type into a terminal as if its user had.
+  for (const uint32_t request : {TIOCSTI, TIOCLINUX})
+    filter.add(SCMP_ACT_ERRNO(EPERM), "ioctl", {equals(1, request)});
+  // Changing the line discipline loads one as a module.
+  filter.add(SCMP_ACT_ERRNO(EPERM), "ioctl", {equals(1, TIOCSETD)});
+  refuse_odd_sockets(filter);
+  if (as_root) refuse_setuid_modes(filter);
+  return filter.compile();
+}
+
+Result<Filter> compile_command_rules(bool as_root, bool with_sockets) {
+  FilterBuilder filter(SCMP_ACT_ALLOW);
+  filter.add(SCMP_ACT_ERRNO(EPERM), set_up_syscalls);
+  // A new user namespace is the one kind that needs no capability. The others are refused all the same.
+  for (const uint32_t flag : {CLONE_NEWUSER, CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWNET, CLONE_NEWIPC,
+                              CLONE_NEWUTS, CLONE_NEWCGROUP}) {
+    filter.add(SCMP_ACT_ERRNO(EPERM), "clone", {has_bits(0, flag)});
+  }
+  // Its mode is in memory, where refuse_setuid_modes() cannot see it.
+  if (as_root) filter.add(SCMP_ACT_ERRNO(ENOSYS), "openat2");
+  if (!with_sockets) filter.add(SCMP_ACT_ERRNO(EACCES), "socket socketpair");
+  return filter.compile();
+}
+
+}  // namespace
+
+Result<Filters> compile_filters(bool as_root) {
+  Filters filters;
+  filters.allowlist = TRY(compile_allowlist());
+  filters.arguments = TRY(compile_argument_rules(as_root));
+  filters.command = TRY(compile_command_rules(as_root, true));
+  filters.command_without_network = TRY(compile_command_rules(as_root, false));
+  return filters;
+}
+
+Result<> install_filter(const Filter& filter) {
+  const sock_fprog program{.len = static_cast<unsigned short>(filter.size()),
+                           .filter = const_cast<sock_filter*>(filter.data())};
+  if (::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) != 0) {
+    return fail_errno("cannot install a seccomp filter");
+  }
+  return {};
+}
+
+}  // namespace cordon::sandbox

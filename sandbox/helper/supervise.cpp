@@ -1,0 +1,76 @@
+#include "supervise.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <optional>
+
+#include "activity.h"
+#include "base/io.h"
+#include "sandbox/channel.h"
+#include "sandbox/messages.h"
+
+namespace cordon::sandbox {
+namespace {
+
+/// Reaps every child that has ended. Gives false when none is left.
+Result<bool> reap(int channel, pid_t command) {
+  std::optional<Exited> exited;
+  pid_t pid = 0;
+  for (int status = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+    if (pid != command) continue;
+    // No shell stands behind the command to bring it back from Ctrl-Z.
+    if (WIFSTOPPED(status) && WSTOPSIG(status) == SIGTSTP) ::kill(-command, SIGCONT);
+    if (WIFEXITED(status)) exited = Exited{.code = WEXITSTATUS(status)};
+    if (WIFSIGNALED(status)) exited = Exited{.signal = WTERMSIG(status)};
+  }
+  const bool children_left = pid == 0;
+  if (exited) {
+    exited->background_processes = children_left ? std::max(1, count_processes()) : 0;
+    TRY(send_packet(channel, encode(Report{.kind = Report::Kind::exited, .exited = *exited})));
+  }
+  return children_left;
+}
+
+Result<> obey(int channel, int input) {
+  const Packet packet = TRY(receive_packet(channel));
+  const Order order = TRY(decode<Order>(packet.bytes));
+  if (order.kind == Order::Kind::report_activity) {
+    return send_packet(channel,
+                       encode(Report{.kind = Report::Kind::activity, .activity = observe_activity(input)}));
+  }
+  // From init, -1 means every other process of its namespace. A stopped one must run to handle the signal.
+  ::kill(-1, order.signal);
+  ::kill(-1, SIGCONT);
+  return {};
+}
+
+}  // namespace
+
+Result<> supervise(int channel, pid_t command, int input) {
+  sigset_t child_signal;
+  ::sigemptyset(&child_signal);
+  ::sigaddset(&child_signal, SIGCHLD);
+  const Fd children(::signalfd(-1, &child_signal, SFD_CLOEXEC));
+  if (!children) return fail_errno("cannot watch the command");
+
+  for (;;) {
+    std::array<pollfd, 2> watched{
+        {{.fd = children.get(), .events = POLLIN}, {.fd = channel, .events = POLLIN}}};
+    if (retry_interrupted([&] { return ::poll(watched.data(), watched.size(), -1); }) < 0)
+      return fail_errno("cannot wait");
+    if (watched[0].revents != 0) {
+      signalfd_siginfo ignored{};
+      if (::read(children.get(), &ignored, sizeof ignored) < 0) return fail_errno("cannot watch the command");
+      const bool children_left = TRY(reap(channel, command));
+      if (!children_left) return {};
+    }
+    if (watched[1].revents != 0) TRY(obey(channel, input));
+  }
+}
+
+}  // namespace cordon::sandbox

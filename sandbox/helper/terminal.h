@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "sandbox/streams.h"
+
+namespace cordon::sandbox {
+
+struct OpenStreams {
+  /// The command's side of the controlling terminal. Empty for Terminal::none.
+  Fd terminal;
+  /// The command's stdin, stdout and stderr.
+  std::array<Fd, 3> standard;
+  /// The daemon's ends, in the order of StreamEnds, without the unused ones.
+  std::vector<Fd> daemon_ends;
+};
+
+/// Starts a session and opens its terminals and pipes. Call it inside the new root, so that the terminals
+/// come from the cell's devpts and have names that a command can open.
+Result<OpenStreams> open_streams(const Streams& streams);
+
+}  // namespace cordon::sandbox

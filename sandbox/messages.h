@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "sandbox/process.h"
+
+// On the helper's channel the daemon sends a CellPlan and gets a Readiness. After that, each packet carries
+// one end of a new channel, and the helper forks an init that owns it.
+//
+// On init's channel the daemon sends a Launch and gets a Readiness. After that it sends Orders and gets
+// Reports. The channel is also the lifeline: init exits when the daemon's end closes, however that comes
+// about.
+namespace cordon::sandbox {
+
+/// Where the helper finds its channel.
+inline constexpr int helper_channel_fd = 3;
+
+struct Readiness {
+  /// Why set-up failed. Empty on success, when init's packet carries a pidfd of itself and then those of
+  /// StreamEnds that are in use.
+  std::string failure;
+  int32_t system_error = 0;
+  /// From the helper: the `copy_on_write` targets that show an empty folder instead.
+  std::vector<std::string> empty_caches;
+};
+
+struct Order {
+  enum class Kind : uint8_t { report_activity, signal_all };
+  Kind kind = Kind::report_activity;
+  int32_t signal = 0;
+};
+
+struct Report {
+  enum class Kind : uint8_t { exited, activity };
+  Kind kind = Kind::exited;
+  Exited exited;
+  Activity activity;
+};
+
+}  // namespace cordon::sandbox

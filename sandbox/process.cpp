@@ -1,0 +1,53 @@
+#include "sandbox/process.h"
+
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include <csignal>
+#include <tuple>
+
+#include "sandbox/channel.h"
+#include "sandbox/messages.h"
+
+namespace cordon::sandbox {
+namespace {
+
+/// An init that has gone needs no order, and one that is hundreds behind needs no further one.
+void send_order(const Fd& control, Order order) {
+  std::ignore = send_packet(control.get(), encode(order), {}, MSG_DONTWAIT);
+}
+
+}  // namespace
+
+Process::Process(Fd control, Fd init, StreamEnds ends)
+    : control_(std::move(control)), init_(std::move(init)), streams_(std::move(ends)) {}
+
+Process::~Process() {
+  kill();
+}
+
+std::optional<Event> Process::next_event() {
+  const auto packet = receive_packet(control_.get(), MSG_DONTWAIT);
+  if (!packet && packet.error().system_error == EAGAIN) return std::nullopt;
+  const auto report = packet ? decode<Report>(packet->bytes) : std::unexpected(packet.error());
+  if (!report) {
+    kill();
+    return Closed{};
+  }
+  if (report->kind == Report::Kind::exited) return report->exited;
+  return report->activity;
+}
+
+void Process::request_activity() {
+  send_order(control_, {.kind = Order::Kind::report_activity});
+}
+
+void Process::signal_all(int signal) {
+  send_order(control_, {.kind = Order::Kind::signal_all, .signal = signal});
+}
+
+void Process::kill() {
+  if (init_) ::syscall(SYS_pidfd_send_signal, init_.get(), SIGKILL, nullptr, 0);
+}
+
+}  // namespace cordon::sandbox

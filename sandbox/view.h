@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+
+namespace cordon::sandbox {
+
+/// One entry of what commands see. The same entries make the mounts and the Landlock rules.
+struct Mount {
+  enum class Kind : uint8_t {
+    /// The host's `source`, read-only. Every program needs these, so Reach::system has them.
+    system,
+    /// The host's `source`, read-only.
+    read_only,
+    /// The host's `source`, writable. Cordon never creates anything in it.
+    writable,
+    /// A host folder that exists only for the sandbox. Writable, and mount points may be made in it.
+    private_folder,
+    /// The host's folder `source`, with changes kept in the host's folder `layer`. Where overlayfs refuses,
+    /// an empty folder inside `layer` stands in.
+    copy_on_write,
+    /// The host's device node `source`.
+    device,
+    /// An empty tmpfs that anyone may write.
+    scratch,
+    /// A devpts of its own.
+    terminals,
+    /// A read-only, executable file that holds `source`.
+    text,
+    /// A symlink to `source`.
+    symlink,
+  };
+
+  Kind kind = Kind::read_only;
+  /// Absolute and normalized. Host paths must have no symlink in them.
+  std::string target;
+  std::string source;
+  std::string layer;
+};
+
+/// Sorted by target, so that a folder comes before what is mounted in it.
+using View = std::vector<Mount>;
+
+/// A restriction that one command has on a path in the view. A path that does not exist is skipped, since
+/// guarding it would take a placeholder.
+struct Guard {
+  enum class Kind : uint8_t {
+    /// It cannot be renamed, replaced or removed. What it holds is unaffected.
+    pinned,
+    /// Pinned, and nothing in it can be changed.
+    read_only,
+    /// Pinned, and opening it fails with EACCES.
+    hidden,
+  };
+
+  Kind kind = Kind::read_only;
+  std::string path;
+};
+
+/// Whether commands can change what the entry shows.
+bool is_writable(Mount::Kind kind);
+
+/// The innermost entry of `view` that `path` lies strictly inside, or null for the root's own folders.
+const Mount* find_enclosing(const View& view, const std::string& path);
+
+/// Refuses an entry that is relative, not normalized, out of order, repeated, or inside /proc.
+Result<> check_view(const View& view);
+
+}  // namespace cordon::sandbox
