@@ -1,9 +1,107 @@
 #include "cli/permissions_command.h"
 
-namespace cordon::cli {
+#include <boost/json/serialize.hpp>
 
-Result<> run_permissions(const workspace::Workspace& /*workspace*/, const PermissionsCommand& /*command*/) {
-  return fail(Code::internal_error, "not built yet");
+#include "base/clock.h"
+#include "base/text.h"
+#include "permissions/grant_store.h"
+
+namespace cordon::cli {
+namespace {
+
+/// JSON escapes only some control characters, and the output may well go to a terminal.
+void print_records_json(const boost::json::object& result) {
+  std::string text;
+  const std::string serialized = to_valid_utf8(boost::json::serialize(result));
+  for (std::string_view rest = serialized; !rest.empty();) {
+    const std::string_view character = rest.substr(0, utf8_sequence_length(rest));
+    rest.remove_prefix(character.size());
+    if (visible(character) == character) {
+      text += character;
+      continue;
+    }
+    uint32_t point = static_cast<unsigned char>(character[0]) & (0xFFU >> character.size());
+    for (const char byte : character.substr(1)) point = (point << 6) | (byte & 0x3FU);
+    text += point < 0x10000
+                ? fmt::format("\\u{:04x}", point)
+                : fmt::format("\\u{:04x}\\u{:04x}", 0xD7C0 + (point >> 10), 0xDC00 + (point & 0x3FF));
+  }
+  fmt::print("{}\n", text);
+}
+
+boost::json::object record_json(const permissions::Record& record) {
+  const permissions::Request& request = record.request;
+  boost::json::object arguments;
+  boost::json::object env;
+  for (const auto& [name, value] : request.subject.parts) {
+    if (name == "env") {
+      env[value.substr(0, value.find('='))] = value.substr(value.find('=') + 1);
+    } else {
+      arguments[name] = value;
+    }
+  }
+  if (!env.empty()) arguments["env"] = std::move(env);
+
+  boost::json::object fields{{"id", record.id},
+                             {"status", name_of(record.status)},
+                             {"permission", policy::name_of(request.permission)},
+                             {"scope", name_of(request.scope)},
+                             {"tool_name", request.subject.tool},
+                             {"arguments", std::move(arguments)},
+                             {"reason", request.reason},
+                             {"ttl_seconds", request.ttl_seconds},
+                             {"expires_at", format_time(record.expires_at)}};
+  if (request.hosts) fields["hosts"] = boost::json::array(request.hosts->begin(), request.hosts->end());
+  if (!request.path.empty()) {
+    fields["path"] = request.path;
+    fields["writable"] = record.writable;
+  }
+  return fields;
+}
+
+Result<> list_records(permissions::GrantStore& store, const workspace::Workspace& workspace, bool as_json) {
+  const std::vector<permissions::Record> records = TRY(store.list());
+  if (as_json) {
+    boost::json::array requests;
+    for (const permissions::Record& record : records) requests.push_back(record_json(record));
+    print_records_json({{"ok", true}, {"requests", std::move(requests)}});
+    return {};
+  }
+  if (records.empty()) fmt::print("No requests or grants in {}.\n", visible(workspace.path()));
+  bool any_pending = false;
+  for (const permissions::Record& record : records) {
+    fmt::print("{}\n", describe(record));
+    any_pending |= record.status == permissions::Status::pending;
+  }
+  if (any_pending) {
+    fmt::print(
+        "Commands of one workspace can reach each other, so while a granted command runs, the others can use "
+        "it.\n"
+        "To grant:  {}\nTo refuse: {}\n",
+        permissions::answer_command("approve", "ID", workspace.path()),
+        permissions::answer_command("deny", "ID", workspace.path()));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> run_permissions(const workspace::Workspace& workspace, const PermissionsCommand& command) {
+  using Verb = PermissionsCommand::Action;
+  permissions::GrantStore store(workspace.state_folder());
+  if (command.action == Verb::list) return list_records(store, workspace, command.json);
+
+  const permissions::Record record =
+      TRY(command.action == Verb::approve ? store.approve(command.id, command.writable)
+                                          : store.refuse(command.id));
+  if (command.json) {
+    print_records_json({{"ok", true}, {"request", record_json(record)}});
+    return {};
+  }
+  fmt::print("{}", describe(record));
+  if (record.status == permissions::Status::revoked)
+    fmt::print("A command that is already running keeps it until it ends.\n");
+  return {};
 }
 
 }  // namespace cordon::cli

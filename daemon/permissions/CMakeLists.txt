@@ -1,1 +1,1 @@
-cordon_library(permissions PUBLIC cordon_base cordon_policy cordon_workspace)
+cordon_library(permissions PUBLIC cordon_base cordon_policy cordon_state cordon_workspace PRIVATE cordon_files)

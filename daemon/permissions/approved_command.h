@@ -34,8 +34,9 @@ struct Allowance {
   /// With `network`: the host patterns that it is limited to. Nothing means every public host.
   std::optional<std::vector<std::string>> hosts;
   std::vector<GrantedPath> paths;
-  /// The line has `git_write` only because it consists of git commands. It must then get the system's git,
-  /// a read-only global configuration and none of the caller's environment.
+  /// The line has `git_write` only because it consists of git commands, and `cmd` is that line written anew.
+  /// It must then get the system's git, a read-only global configuration, no editor or pager whatever its
+  /// terminal, and none of the caller's environment.
   bool git_only = false;
 };
 

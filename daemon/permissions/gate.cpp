@@ -1,21 +1,279 @@
 #include "permissions/gate.h"
 
+#include <algorithm>
+
+#include "base/io.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "permissions/host_surroundings.h"
+
 namespace cordon::permissions {
+namespace {
+
+using policy::Permission;
+
+/// A person has to be able to read what they approve, and every pending request is stored whole.
+constexpr size_t max_subject_bytes = mib;
+constexpr size_t max_reason_bytes = 2 * kib;
+constexpr size_t max_hosts = 64;
+
+void add_grant(Allowance& allowance, const Record& grant) {
+  const Request& request = grant.request;
+  if (request.permission == Permission::filesystem_escape) {
+    // What the person saw is no longer there if the path now leads elsewhere.
+    if (real_path(request.path).value_or("") != request.path) return;
+    const auto same = std::ranges::find(allowance.paths, request.path, &GrantedPath::path);
+    if (same == allowance.paths.end()) {
+      allowance.paths.push_back({request.path, grant.writable});
+    } else {
+      same->writable |= grant.writable;
+    }
+  }
+  const bool is_first = allowance.permissions.insert(request.permission).second;
+  if (request.permission == Permission::git_write) allowance.git_only = false;
+  if (request.permission != Permission::network) return;
+  if (is_first || !request.hosts) {
+    allowance.hosts = request.hosts;
+  } else if (allowance.hosts) {
+    allowance.hosts->insert(allowance.hosts->end(), request.hosts->begin(), request.hosts->end());
+  }
+}
+
+bool meets(const Allowance& allowance, const Lack& need) {
+  if (need.permission == Permission::network && allowance.permissions.contains(Permission::host_network))
+    return true;
+  if (!allowance.permissions.contains(need.permission)) return false;
+  if (!need.host.empty()) return policy::allows_host(allowance.hosts, need.host);
+  return need.path.empty() || std::ranges::any_of(allowance.paths, [&](const GrantedPath& granted) {
+           return is_within(need.path, granted.path);
+         });
+}
+
+/// Whether a grant that applies to the request's subject gives all that the request asks for.
+bool covers(const Request& grant, const Request& request) {
+  if (grant.permission != request.permission) return false;
+  if (grant.scope == Scope::once && request.scope == Scope::session) return false;
+  if (!request.path.empty()) return is_within(request.path, grant.path);
+  if (!request.hosts) return !grant.hosts;
+  return std::ranges::all_of(*request.hosts,
+                             [&](const std::string& host) { return policy::allows_host(grant.hosts, host); });
+}
+
+Refusal refusal_for(std::vector<Lack> missing) {
+  std::vector<std::string> parts;
+  parts.reserve(missing.size());
+  for (const Lack& lack : missing)
+    parts.push_back(fmt::format("{} ({})", policy::name_of(lack.permission), lack.reason));
+  Refusal refusal(
+      Error{Code::permission_required,
+            fmt::format("Nothing was run. This needs {}. Ask the user for {} with request_permissions and "
+                        "then repeat the call, or do the work another way.",
+                        join(parts, " and "), parts.size() == 1 ? "it" : "each")});
+  refusal.missing = std::move(missing);
+  return refusal;
+}
+
+Result<> check_command(const Command& command) {
+  if (command.cmd.contains('\0'))
+    return fail(Code::invalid_argument, "`cmd` has a NUL byte, which no shell can take.");
+  for (const auto& [name, value] : command.env) {
+    if (name.empty() || name.contains('=') || name.contains('\0') || value.contains('\0')) {
+      return fail(Code::invalid_argument,
+                  "The variable \"{}\" cannot be set: a name is not empty and has no \"=\", "
+                  "and neither it nor the value has a NUL byte.",
+                  excerpt(name, 80));
+    }
+  }
+  return {};
+}
+
+Result<> check_hosts(Request& request) {
+  if (request.permission != Permission::network) {
+    if (request.hosts && !request.hosts->empty())
+      return fail(Code::invalid_argument, "`hosts` is only for network.");
+    request.hosts.reset();
+  }
+  if (!request.hosts) return {};
+  if (request.hosts->empty() || request.hosts->size() > max_hosts) {
+    return fail(Code::invalid_argument,
+                "`hosts` takes 1 to {} hosts. Leave it out to ask for every public one.", max_hosts);
+  }
+  std::set<std::string> patterns;
+  for (const std::string& host : *request.hosts) {
+    const auto pattern = policy::parse_host_pattern(host);
+    if (!pattern) {
+      return fail(
+          Code::invalid_argument,
+          "\"{}\" is no host. Give a name such as example.com or *.example.com, or an IP address, with no "
+          "scheme, port or path.",
+          excerpt(host, 80));
+    }
+    patterns.insert(*pattern);
+  }
+  request.hosts.emplace(patterns.begin(), patterns.end());
+  return {};
+}
+
+Result<> check_sizes(const Request& request) {
+  if (request.reason.size() > max_reason_bytes) {
+    return fail(Code::invalid_argument, "`reason` takes at most {} bytes.", max_reason_bytes);
+  }
+  size_t size = 0;
+  for (const Subject::Part& part : request.subject.parts) size += part.name.size() + part.value.size();
+  if (size <= max_subject_bytes) return {};
+  return fail(
+      Code::invalid_argument,
+      "The call is over {} bytes, too long to show to a person. Split it, or ask with scope \"session\" and "
+      "empty `arguments`.",
+      max_subject_bytes);
+}
+
+}  // namespace
 
 Gate::Gate(const workspace::Workspace& workspace, GateOptions options)
-    : workspace_(workspace), options_(std::move(options)) {}
+    : workspace_(workspace), options_(std::move(options)), grants_(workspace.state_folder()) {}
+
+policy::Permissions Gate::standing_permissions() const {
+  policy::Permissions permissions = policy::permissions_of(options_.mode);
+  if (options_.allow_network) permissions.insert(Permission::network);
+  if (options_.git != GitAccess::write) permissions.erase(Permission::git_write);
+  return permissions;
+}
+
+policy::Verdict Gate::judge(const Command& command) const {
+  policy::CommandLine line{.text = command.cmd, .workdir = command.workdir, .input = command.input};
+  for (const auto& variable : command.env) line.variable_names.push_back(variable.first);
+  return policy::judge(line, HostSurroundings(workspace_, options_.visible_paths));
+}
+
+Result<> Gate::check_git_is_writable() const {
+  if (options_.git == GitAccess::write) return {};
+  const auto git = workspace_.git();
+  const std::string why =
+      git && git->top != workspace_.path()
+          ? fmt::format("the workspace is only a part of the repository at {}", visible(git->top))
+          : fmt::format("Cordon was started with Git's data {}",
+                        options_.git == GitAccess::hidden ? "hidden" : "read-only");
+  return fail(
+      Code::permission_denied,
+      "No command can write to .git here, and git_write cannot be granted, because {}. Leave this git "
+      "command to the user.",
+      why);
+}
+
+std::expected<Allowance, Refusal> Gate::admit(const Subject& subject, const Allowance& allowance,
+                                              const std::vector<Lack>& needs) {
+  // Goes round again only when another call, or the person, has just ended a grant that was counted on.
+  for (;;) {
+    auto grants = grants_.grants_for(subject);
+    Allowance widened = allowance;
+    if (grants) {
+      if (options_.git != GitAccess::write) {
+        std::erase_if(*grants,
+                      [](const Record& grant) { return grant.request.permission == Permission::git_write; });
+      }
+      for (const Record& grant : *grants) add_grant(widened, grant);
+    }
+    std::vector<Lack> missing = needs;
+    std::erase_if(missing, [&](const Lack& need) { return meets(widened, need); });
+
+    if (!grants) {
+      // Grants only ever widen, so a call that needs none can do without them.
+      if (!missing.empty()) return std::unexpected(grants.error());
+      log::warning("{}", grants.error().message);
+      return widened;
+    }
+    if (!missing.empty()) return std::unexpected(refusal_for(std::move(missing)));
+    if (TRY(grants_.use_up(*grants))) return widened;
+  }
+}
 
 std::expected<ApprovedCommand, Refusal> Gate::authorize(Command command,
-                                                        const policy::Permissions& /*requested*/) {
-  return ApprovedCommand(std::move(command), {});
+                                                        const policy::Permissions& requested) {
+  TRY(check_command(command));
+  policy::Verdict verdict = judge(command);
+  std::vector<Lack>& needs = verdict.needs;
+  for (const Permission permission : requested) {
+    if (std::ranges::count(needs, permission, &Lack::permission) == 0)
+      needs.push_back({permission, "the call asks for it"});
+  }
+  if (std::ranges::count(needs, Permission::git_write, &Lack::permission) > 0) TRY(check_git_is_writable());
+
+  Allowance allowance{.permissions = standing_permissions()};
+  allowance.git_only = verdict.git_line && allowance.permissions.insert(Permission::git_write).second;
+  for (Lack& need : needs) {
+    if (need.permission == Permission::git_write) {
+      need.reason +=
+          "; a line of nothing but plain git commands, with no pipe into another program, needs no grant";
+    } else if (need.permission == Permission::filesystem_escape && need.path.empty()) {
+      need.reason += "; add the `path` to the request";
+    }
+  }
+  allowance = TRY(admit(Subject::of_command(command), allowance, needs));
+  if (allowance.git_only) command.cmd = std::move(*verdict.git_line);
+  return ApprovedCommand(std::move(command), std::move(allowance));
 }
 
 ApprovedCommand Gate::authorize_operator(Command command, const policy::Permissions& extra) {
-  return ApprovedCommand(std::move(command), {.permissions = extra});
+  Allowance allowance{.permissions = standing_permissions()};
+  allowance.permissions.insert(extra.begin(), extra.end());
+  if (options_.git != GitAccess::write) {
+    allowance.permissions.erase(Permission::git_write);
+  } else if (auto line = judge(command).git_line;
+             line && allowance.permissions.insert(Permission::git_write).second) {
+    allowance.git_only = true;
+    command.cmd = std::move(*line);
+  }
+  return {std::move(command), std::move(allowance)};
 }
 
-policy::Permissions Gate::standing_permissions() const {
+std::expected<void, Refusal> Gate::authorize_call(const Subject& subject, const std::vector<Lack>& needs) {
+  TRY(admit(subject, {}, needs));
   return {};
+}
+
+/// Checks a request, and brings its hosts and path into the form in which they are shown and compared.
+Result<> Gate::complete(Request& request, const std::optional<Command>& command) const {
+  if (command) TRY(check_command(*command));
+  if (request.permission == Permission::git_write) TRY(check_git_is_writable());
+  TRY(check_hosts(request));
+  if (request.permission != Permission::filesystem_escape) {
+    if (!request.path.empty()) return fail(Code::invalid_argument, "`path` is only for filesystem_escape.");
+    return {};
+  }
+  if (request.path.empty() && command) {
+    const std::vector<Lack> needs = judge(*command).needs;
+    const auto escape = std::ranges::find(needs, Permission::filesystem_escape, &Lack::permission);
+    if (escape != needs.end()) request.path = escape->path;
+  }
+  if (request.path.empty())
+    return fail(Code::invalid_argument, "filesystem_escape needs the `path` that it is for.");
+  if (request.path == "~" || request.path.starts_with("~/")) {
+    request.path.replace(0, 1, workspace_.user().home);
+  } else if (!request.path.starts_with('/')) {
+    request.path = join_path(join_path(workspace_.path(), command ? command->workdir : "."), request.path);
+  }
+  request.path = TRY(resolve_grantable_path(workspace_, request.path));
+  return {};
+}
+
+bool Gate::mode_covers(const Request& request, const std::optional<Command>& command) const {
+  if (request.subject.tool != Subject::of_command({}).tool) return false;
+  if (standing_permissions().contains(request.permission)) return true;
+  return request.permission == Permission::git_write && request.scope == Scope::once && command &&
+         judge(*command).git_line;
+}
+
+Result<std::optional<Record>> Gate::ask(Request request, const std::optional<Command>& command) {
+  TRY(complete(request, command));
+  if (mode_covers(request, command)) return std::nullopt;
+  std::vector<Record> grants = TRY(grants_.grants_for(request.subject));
+  for (Record& grant : grants) {
+    if (covers(grant.request, request)) return std::move(grant);
+  }
+  TRY(check_sizes(request));
+  return TRY(grants_.submit(request));
 }
 
 }  // namespace cordon::permissions

@@ -7,6 +7,9 @@
 
 #include "base/error.h"
 #include "permissions/approved_command.h"
+#include "permissions/grant_store.h"
+#include "permissions/request.h"
+#include "policy/judge.h"
 #include "policy/permission.h"
 #include "workspace/workspace.h"
 
@@ -24,14 +27,8 @@ struct GateOptions {
   std::vector<std::string> visible_paths;
 };
 
-/// One permission that a command lacks.
-struct Lack {
-  policy::Permission permission = policy::Permission::network;
-  /// What in the command needs it, for a model to read.
-  std::string reason;
-  /// For `filesystem_escape`.
-  std::string path;
-};
+/// One permission that a call lacks.
+using Lack = policy::Need;
 
 struct Refusal {
   Refusal(Error cause) : error(std::move(cause)) {}
@@ -54,12 +51,32 @@ class Gate {
   /// mode's permissions and `extra`.
   ApprovedCommand authorize_operator(Command command, const policy::Permissions& extra);
 
+  /// For a tool that is no command, such as a patch that `needs` a permission. Only grants count, since a
+  /// mode never gives a file tool a permission. Success uses up the `once` grants for `subject`.
+  std::expected<void, Refusal> authorize_call(const Subject& subject, const std::vector<Lack>& needs);
+
   /// What every command has without asking.
   policy::Permissions standing_permissions() const;
 
+  /// What the rules say about a command, whatever the mode and the grants.
+  policy::Verdict judge(const Command& command) const;
+
+  /// `request_permissions`. Gives the grant that covers the request, or else its record, pending at first.
+  /// Gives nothing where the mode covers it. `command` is the subject, where that is a command.
+  /// `request.path` may be relative to the command's folder, or empty if the command shows which it needs.
+  Result<std::optional<Record>> ask(Request request, const std::optional<Command>& command);
+
  private:
+  Result<> check_git_is_writable() const;
+  Result<> complete(Request& request, const std::optional<Command>& command) const;
+  bool mode_covers(const Request& request, const std::optional<Command>& command) const;
+  /// Adds the grants for `subject` to `allowance` and uses them up, unless that leaves one of `needs` unmet.
+  std::expected<Allowance, Refusal> admit(const Subject& subject, const Allowance& allowance,
+                                          const std::vector<Lack>& needs);
+
   const workspace::Workspace& workspace_;
   GateOptions options_;
+  GrantStore grants_;
 };
 
 }  // namespace cordon::permissions

@@ -1,9 +1,177 @@
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "permissions/gate.h"
 #include "tools/catalog.h"
+#include "workspace/workspace.h"
 
 namespace cordon::tools {
+namespace {
+
+constexpr int64_t max_grant_seconds = 24 * 3600;
+
+struct RequestPermissionsArgs {
+  std::string tool_name;
+  std::string permission;
+  std::string reason;
+  boost::json::object arguments;
+  std::string scope = "once";
+  int64_t ttl_seconds = 300;
+  std::optional<StringList> hosts;
+  std::string path;
+};
+
+/// Reads the arguments as the tool itself would, so that a grant matches the call that it was asked for.
+Result<boost::json::object> check_requested_call(const RequestPermissionsArgs& args) {
+  const std::vector<Tool>& catalog = coding_catalog();
+  const auto tool = std::ranges::find(catalog, args.tool_name, [](const Tool& one) { return one.info.name; });
+  if (tool == catalog.end()) return fail(Code::invalid_argument, "There is no tool {}.", args.tool_name);
+  auto checked = check_arguments(tool->parameters, args.arguments);
+  if (checked) return checked;
+  return fail(Code::invalid_argument, "`arguments` must be those of the {} call. {}", args.tool_name,
+              checked.error().message);
+}
+
+Result<permissions::Command> requested_command(const boost::json::object& arguments,
+                                               const workspace::Workspace& workspace) {
+  const auto read = [&](std::string_view name, auto& field) {
+    if (const auto* value = arguments.if_contains(name)) detail::read_into(field, *value);
+  };
+  permissions::Command command;
+  read("cmd", command.cmd);
+  read("cwd", command.workdir);
+  read("workdir", command.workdir);
+  read("env", command.env);
+  read("stdin", command.input);
+  const workspace::Path folder = TRY(workspace.parse_path(command.workdir));
+  command.workdir = TRY(workspace.open_folder(folder)).resolved;
+  return command;
+}
+
+Result<std::optional<permissions::Record>> ask_gate(const RequestPermissionsArgs& args, Engines& engines) {
+  permissions::Request request{
+      .permission = *policy::parse_permission(args.permission),
+      .scope = args.scope == "once" ? permissions::Scope::once : permissions::Scope::session,
+      .subject = {.tool = args.tool_name},
+      .reason = args.reason,
+      .hosts = args.hosts,
+      .path = args.path,
+      .ttl_seconds = args.ttl_seconds};
+  const bool is_patch = args.tool_name == "apply_patch";
+  if (is_patch && request.permission != policy::Permission::protected_path &&
+      request.permission != policy::Permission::secret_files) {
+    return fail(Code::invalid_argument, "A patch can use only protected_path and secret_files, not {}.",
+                args.permission);
+  }
+  std::optional<permissions::Command> command;
+  if (request.scope == permissions::Scope::once || !args.arguments.empty()) {
+    const boost::json::object arguments = TRY(check_requested_call(args));
+    if (is_patch) {
+      request.subject = permissions::Subject::of_patch(arguments.at("patch").as_string());
+    } else {
+      command = TRY(requested_command(arguments, engines.workspace));
+      request.subject = permissions::Subject::of_command(*command);
+    }
+  }
+  return engines.gate.ask(std::move(request), command);
+}
+
+Success granted_result(const RequestPermissionsArgs& args, const std::optional<permissions::Record>& grant) {
+  Success success{.fields = {{"status", "granted"},
+                             {"permission", args.permission},
+                             {"grant_id", nullptr},
+                             {"expires_at", nullptr}}};
+  if (!args.arguments.empty()) success.next_action = NextAction{args.tool_name, args.arguments};
+  if (!grant) {
+    success.text = {fmt::format("{} is granted: the permission mode already gives it.", args.permission)};
+    return success;
+  }
+  const permissions::Request& request = grant->request;
+  std::string text =
+      fmt::format("{} is granted for {} until {} (grant {}).", args.permission,
+                  request.scope == permissions::Scope::once ? "exactly this call, one time," : "every call",
+                  format_time(grant->expires_at), grant->id);
+  success.fields["grant_id"] = grant->id;
+  success.fields["request_id"] = grant->id;
+  success.fields["expires_at"] = format_time(grant->expires_at);
+  success.fields["scope"] = name_of(request.scope);
+  if (request.hosts) {
+    success.fields["hosts"] = boost::json::array(request.hosts->begin(), request.hosts->end());
+    text += fmt::format(" Hosts: {}.", join(*request.hosts, ", "));
+  }
+  if (!request.path.empty()) {
+    success.fields["path"] = request.path;
+    success.fields["writable"] = grant->writable;
+    text += fmt::format(" Path: {}, {}.", visible(request.path), grant->writable ? "writable" : "read-only");
+  }
+  success.text = {std::move(text)};
+  return success;
+}
+
+Failure pending_result(const permissions::Record& record, const Call& call) {
+  const permissions::Request& request = record.request;
+  const std::string approve =
+      permissions::answer_command("approve", record.id, call.engines.workspace.path());
+  std::string message = fmt::format(
+      "Only the user can grant {}, and request {} is waiting. Ask them to run this in a terminal of their "
+      "own, "
+      "then send the same request again:\n{}",
+      policy::name_of(request.permission), record.id, approve);
+  if (!request.path.empty()) {
+    message += fmt::format("\nThat makes {} readable. To make it writable too, they add --writable.",
+                           visible(request.path));
+  }
+  Failure failure(Error{Code::permission_pending, std::move(message)});
+  failure.details = {{"request_id", record.id}, {"approve_command", approve}};
+  if (!request.path.empty()) failure.details["path"] = request.path;
+  failure.fields = {{"status", "pending"}, {"request_id", record.id}};
+  failure.next_action = NextAction{"request_permissions", call.arguments};
+  return failure;
+}
+
+Failure denied_result(Error error) {
+  Failure failure(std::move(error));
+  if (failure.error.code == Code::permission_denied) failure.fields["status"] = "denied";
+  return failure;
+}
+
+Outcome request_permissions(const RequestPermissionsArgs& args, const Call& call) {
+  const auto answer = ask_gate(args, call.engines);
+  if (!answer) return std::unexpected(denied_result(answer.error()));
+  const std::optional<permissions::Record>& record = *answer;
+  if (!record || record->status == permissions::Status::granted) return granted_result(args, record);
+  if (record->status == permissions::Status::pending) return std::unexpected(pending_result(*record, call));
+
+  Failure failure = denied_result(
+      {Code::permission_denied,
+       fmt::format("The user {} {} (request {}). Do without it, or ask them what they would like instead.",
+                   name_of(record->status), args.permission, record->id)});
+  failure.fields["request_id"] = record->id;
+  return std::unexpected(std::move(failure));
+}
+
+}  // namespace
 
 std::vector<Tool> permission_tools() {
-  return {};
+  using Args = RequestPermissionsArgs;
+  return {
+      Declaration<Args>({.name = "request_permissions",
+                         .title = "Request permission",
+                         .description =
+                             "Ask the user for a permission that a call lacks. If pending, show them "
+                             "the approve command, then ask again. Scope once covers exactly "
+                             "`arguments`; session covers all calls."})
+          .arg("tool_name", &Args::tool_name, "",
+               {.required = true, .choices = {"exec_command", "apply_patch"}})
+          .arg("permission", &Args::permission, "", {.required = true, .choices = policy::permission_names()})
+          .arg("reason", &Args::reason, "", {.required = true})
+          .arg("arguments", &Args::arguments, "", {.required = true})
+          .arg("scope", &Args::scope, "", {.choices = {"once", "session"}})
+          .arg("ttl_seconds", &Args::ttl_seconds, "", {.min = 1, .max = max_grant_seconds})
+          .arg("hosts", &Args::hosts, "Narrows network")
+          .arg("path", &Args::path, "For filesystem_escape")
+          .handle(request_permissions)};
 }
 
 }  // namespace cordon::tools

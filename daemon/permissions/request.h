@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "permissions/approved_command.h"
+#include "policy/hosts.h"
+#include "policy/permission.h"
+
+namespace cordon::permissions {
+
+/// The call that a permission is wanted for: all that decides what it does, and all that the person is shown.
+struct Subject {
+  struct Part {
+    std::string name;
+    std::string value;
+  };
+
+  static Subject of_command(const Command& command);
+  static Subject of_patch(std::string_view patch);
+
+  /// Equal only for equal subjects.
+  std::string digest() const;
+
+  std::string tool;
+  /// Empty where a request of scope `session` names no call.
+  std::vector<Part> parts;
+};
+
+enum class Scope { once, session };
+
+/// What an agent asks a person for.
+struct Request {
+  policy::Permission permission = policy::Permission::network;
+  Scope scope = Scope::once;
+  Subject subject;
+  /// The agent's own words.
+  std::string reason;
+  /// For `network`.
+  policy::HostLimit hosts;
+  /// For `filesystem_escape`: absolute and free of symlinks.
+  std::string path;
+  /// Counted from the approval.
+  int64_t ttl_seconds = 300;
+};
+
+enum class Status { pending, granted, denied, revoked };
+
+/// A request and what became of it. Once granted it is the grant, under the same id.
+struct Record {
+  std::string id;
+  Request request;
+  Status status = Status::pending;
+  /// The person let commands write `request.path`.
+  bool writable = false;
+  /// When it is forgotten, in Unix seconds.
+  int64_t expires_at = 0;
+};
+
+std::string_view name_of(Scope scope);
+std::string_view name_of(Status status);
+
+/// All that a person needs in order to decide, as lines that are safe to print. Nothing is cut short, and
+/// nothing that the agent wrote can pass for a line of Cordon's own.
+std::string describe(const Record& record);
+
+/// The command line with which a person answers, such as "cordon permissions approve ID --workspace DIR".
+std::string answer_command(std::string_view verb, std::string_view id, std::string_view workspace);
+
+/// Several strings as one, and back. Unpacking stops at anything malformed.
+std::string pack(const std::vector<std::string>& strings);
+std::vector<std::string> unpack(std::string_view packed);
+
+}  // namespace cordon::permissions

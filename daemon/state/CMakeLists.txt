@@ -1,0 +1,1 @@
+cordon_library(state PUBLIC cordon_base PRIVATE SQLite::SQLite3)

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/error.h"
+
+struct sqlite3;
+
+namespace cordon::state {
+
+/// Text is stored byte for byte, so it may hold NUL and need not be UTF-8.
+using Parameter = std::variant<int64_t, std::string_view>;
+
+/// One row of a result. NULL reads as empty text and as 0.
+struct Row {
+  std::vector<std::string> columns;
+
+  const std::string& text(size_t column) const { return columns.at(column); }
+  int64_t number(size_t column) const;
+};
+
+/// An open transaction.
+class Transaction {
+ public:
+  /// Runs one statement, with a parameter for each `?`.
+  Result<std::vector<Row>> run(std::string_view sql, std::initializer_list<Parameter> parameters = {});
+
+ private:
+  friend class Database;
+  Transaction(sqlite3* connection, const std::string& path) : connection_(connection), path_(path) {}
+
+  Result<> run_script(const std::string& sql);
+  std::unexpected<Error> failure() const;
+
+  sqlite3* connection_;
+  const std::string& path_;
+};
+
+/// An SQLite file in WAL mode that threads and processes share. Nothing is opened before the first use, and
+/// nothing is created before the first write. A file that is deleted or replaced is opened afresh.
+class Database {
+ public:
+  using Work = std::function<Result<>(Transaction&)>;
+
+  /// `migrations[n]` is the SQL that takes version n to n + 1, and must outlive this. A file of a version
+  /// beyond the last is refused.
+  Database(std::string path, std::span<const std::string_view> migrations);
+
+  /// Runs `work` on a snapshot. Where the file does not exist, that costs one stat and `work` is not called.
+  Result<> read(const Work& work);
+
+  /// Runs `work` while no one else writes. All that it did is kept if it succeeds, and nothing otherwise.
+  Result<> write(const Work& work);
+
+ private:
+  Result<> use(bool writes, const Work& work);
+  Result<> open();
+  Result<> migrate();
+  Result<int64_t> checked_version(Transaction& transaction) const;
+  Result<> transact(bool writes, const Work& work);
+
+  std::string path_;
+  std::span<const std::string_view> migrations_;
+  std::mutex mutex_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+  ino_t inode_ = 0;
+};
+
+}  // namespace cordon::state

@@ -1,0 +1,143 @@
+// What programs do with the files that they name.
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "policy/inspection.h"
+
+namespace cordon::policy {
+namespace {
+
+/// Their operands are text, or names that they do not open.
+constexpr std::string_view text_programs =
+    "echo printf apply_patch applypatch basename dirname realpath tr expr seq test [ ln alias read set unset "
+    ": true";
+/// They act on a symlink itself.
+constexpr std::string_view link_programs = "rm rmdir unlink mv ls stat readlink file du tar find";
+/// They create every operand, or their last.
+constexpr std::string_view creating_programs = "mkdir touch tee";
+constexpr std::string_view copying_programs = "cp mv install rsync";
+
+/// A program whose first operand is a pattern or a script, unless an option gives that.
+struct PatternProgram {
+  std::string_view names;
+  std::string_view pattern;
+  std::string_view valued;
+};
+
+constexpr auto pattern_programs = std::to_array<PatternProgram>({
+    {"grep egrep fgrep rg ag", "-e -f --regexp --file",
+     "-e -f -A -B -C -m -g -t --regexp --file --glob --type --include --exclude --exclude-dir"},
+    {"sed", "-e -f --expression --file", "-e -f --expression --file"},
+    {"awk gawk mawk", "-f", "-f -F -v"},
+    {"jq yq fd", "-f --from-file", "-f --from-file"},
+});
+
+/// A program that can change or delete a whole tree.
+struct TreeProgram {
+  std::string_view names;
+  std::string_view recursive;
+  /// Operands before the files, such as a mode.
+  size_t own_operands;
+  bool last_operand_only;
+  std::string_view effect;
+};
+
+constexpr auto tree_programs = std::to_array<TreeProgram>({
+    {"rm", "-r -R --recursive", 0, false, "deletes"},
+    {"rimraf", "", 0, false, "deletes"},
+    {"chmod chown chgrp", "-R --recursive", 1, false, "changes"},
+    {"rsync", "--delete --delete-before --delete-during --delete-after --delete-excluded", 0, true, "prunes"},
+});
+
+void judge_trees(const Invocation& call, Fields trees, std::string_view effect) {
+  for (const Field& tree : trees) {
+    if (call.inspection.paths().is_disposable(call.scope.folder, tree)) continue;
+    call.inspection.need({Permission::destructive_command,
+                          fmt::format("{} {} {} recursively, and that is not known to be ignored by Git",
+                                      call.name, effect, shown(tree.text))});
+    return;
+  }
+}
+
+void judge_tree_program(const Invocation& call, const Arguments& arguments) {
+  for (const TreeProgram& program : tree_programs) {
+    if (!listed(program.names, call.name)) continue;
+    if (!program.recursive.empty() && !arguments.has(program.recursive)) continue;
+    Fields trees = arguments.operands;
+    // A mode such as -w reads as an option, so the last operand is always a file.
+    const size_t all_but_last = trees.empty() ? 0 : trees.size() - 1;
+    trees = trees.subspan(program.last_operand_only ? all_but_last
+                                                    : std::min(program.own_operands, all_but_last));
+    judge_trees(call, trees, program.effect);
+  }
+}
+
+/// Judges the command after -exec, and gives how many arguments it takes up.
+size_t judge_find_action(const Invocation& call, Fields rest, bool changes_folder) {
+  std::vector<Field> command;
+  for (Field field : rest) {
+    if (field.text == ";" || (field.text == "+" && !command.empty() && !command.back().is_known())) break;
+    if (const size_t at = field.text.find("{}"); at != std::string::npos) {
+      field.text.replace(at, 2, 1, shell::unknown);
+    }
+    command.push_back(std::move(field));
+  }
+  Scope scope{.folder = changes_folder ? std::nullopt : call.scope.folder};
+  call.inspection.command(command, scope);
+  return command.size();
+}
+
+void judge_find(const Invocation& call) {
+  Fields rest = call.arguments;
+  bool follows_links = false;
+  for (; !rest.empty() && listed("-H -L -P", rest.front().text); rest = rest.subspan(1)) follows_links = true;
+  std::vector<Field> roots;
+  for (; !rest.empty() && rest.front().text.find_first_of("-(!") != 0; rest = rest.subspan(1)) {
+    roots.push_back(rest.front());
+    call.inspection.operand(rest.front(), call.scope, PathFinder::Last::keep);
+  }
+  if (roots.empty() || follows_links) roots.push_back({.text = "."});
+
+  bool deletes = false;
+  for (size_t i = 0; i < rest.size(); ++i) {
+    const std::string& word = rest[i].text;
+    deletes |= word == "-delete";
+    if (listed("-name -iname -path -ipath -regex -iregex -printf", word)) {
+      ++i;
+    } else if (listed("-exec -execdir -ok -okdir", word)) {
+      i += judge_find_action(call, rest.subspan(i + 1), word.ends_with("dir"));
+    }
+  }
+  if (deletes) judge_trees(call, roots, "deletes in");
+}
+
+}  // namespace
+
+void judge_files(const Invocation& call) {
+  if (listed(text_programs, call.name)) return;
+  if (call.name == "find") {
+    judge_find(call);
+    return;
+  }
+  const auto matcher = std::ranges::find_if(
+      pattern_programs, [&](const PatternProgram& known) { return listed(known.names, call.name); });
+  const bool has_pattern = matcher != pattern_programs.end();
+  const Arguments arguments = read_arguments(call.arguments, has_pattern ? matcher->valued : "");
+  judge_tree_program(call, arguments);
+
+  const auto last = listed(link_programs, call.name) ? PathFinder::Last::keep : PathFinder::Last::follow;
+  const size_t count = arguments.operands.size();
+  for (size_t i = has_pattern && !arguments.has(matcher->pattern) ? 1 : 0; i < count; ++i) {
+    const bool creates =
+        listed(creating_programs, call.name) || (i + 1 == count && listed(copying_programs, call.name));
+    call.inspection.operand(arguments.operands[i], call.scope, last, creates);
+  }
+  if (has_pattern) return;
+  for (const Option& option : arguments.options) {
+    if (option.value) call.inspection.operand(*option.value, call.scope, last);
+  }
+}
+
+}  // namespace cordon::policy

@@ -1,0 +1,66 @@
+#include "policy/hosts.h"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "policy/shell_parser.h"
+
+namespace cordon::policy {
+namespace {
+
+std::optional<std::string> parse_host(std::string_view text) {
+  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+  if (text.ends_with('.')) text.remove_suffix(1);
+  if (text.size() > 253 || text.contains('\0')) return std::nullopt;
+  std::string host = to_lower(text);
+  if (in6_addr address{}; ::inet_pton(AF_INET6, host.c_str(), &address) == 1) return host;
+  const auto is_label = [](std::string_view label) {
+    return !label.empty() &&
+           std::ranges::all_of(label, [](char c) { return shell::is_name_character(c) || c == '-'; });
+  };
+  if (!std::ranges::all_of(split(host, '.'), is_label)) return std::nullopt;
+  return host;
+}
+
+}  // namespace
+
+std::optional<std::string> parse_host_pattern(std::string_view text) {
+  if (!text.starts_with("*.")) return parse_host(text);
+  const auto domain = parse_host(text.substr(2));
+  if (!domain || domain->find_first_not_of("0123456789.") == std::string::npos || domain->contains(':')) {
+    return std::nullopt;
+  }
+  return "*." + *domain;
+}
+
+bool allows_host(const HostLimit& limit, std::string_view host) {
+  return !limit || std::ranges::any_of(*limit, [&](std::string_view pattern) {
+    return pattern.starts_with("*.") ? host.ends_with(pattern.substr(1)) : host == pattern;
+  });
+}
+
+std::optional<std::string> host_of(std::string_view address) {
+  if (const size_t scheme = address.find("://");
+      scheme != std::string_view::npos && scheme < address.find('/')) {
+    if (equals_ignoring_case(address.substr(0, scheme), "file")) return std::nullopt;
+    address.remove_prefix(scheme + 3);
+  }
+  address = address.substr(0, address.find_first_of("/?#"));
+  address.remove_prefix(address.rfind('@') + 1);
+  return parse_host(address.substr(0, address.starts_with('[') ? address.find(']') + 1 : address.find(':')));
+}
+
+std::optional<std::string> host_of_remote_path(std::string_view address) {
+  if (address.find(':') >= address.find('/')) return std::nullopt;
+  return host_of(address);
+}
+
+bool is_loopback(std::string_view host) {
+  if (host == "localhost" || host.ends_with(".localhost") || host == "::1" || host == "::") return true;
+  const bool numeric = host.find_first_not_of("0123456789.") == std::string_view::npos;
+  return numeric && (host.starts_with("127.") || host == "0.0.0.0" || host == "0");
+}
+
+}  // namespace cordon::policy

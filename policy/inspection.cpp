@@ -1,0 +1,198 @@
+#include "policy/inspection.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "base/path.h"
+#include "policy/git_line.h"
+#include "policy/hosts.h"
+
+namespace cordon::policy {
+namespace {
+
+using shell::Statement;
+
+constexpr int max_command_depth = 16;
+constexpr size_t max_needs_per_permission = 8;
+
+constexpr std::string_view sensitive_names = "BASH_ENV ENV PYTHONPATH NODE_OPTIONS";
+constexpr auto sensitive_prefixes = std::to_array<std::string_view>({"LD_", "BASH_FUNC_"});
+
+constexpr auto program_rules = std::to_array<bool (*)(const Invocation&)>(
+    {judge_builtin, judge_git, judge_wrapper, judge_interpreter, judge_network_client});
+
+}  // namespace
+
+Verdict judge(const CommandLine& line, const Surroundings& surroundings) {
+  const std::string folder = join_path(surroundings.workspace(), line.workdir);
+  Inspection inspection(surroundings, line.text.size() + line.input.size());
+  for (const std::string& name : line.variable_names) inspection.variable(name);
+  Scope scope{.folder = folder};
+  if (!line.input.empty()) scope.input = line.input;
+  const shell::Parsed parsed = shell::parse(line.text);
+  inspection.script(parsed, scope);
+
+  Verdict verdict{.needs = inspection.take_needs()};
+  const bool writes_git = std::ranges::count(verdict.needs, Permission::git_write, &Need::permission) > 0;
+  if (writes_git && parsed.problem.empty() && line.variable_names.empty()) {
+    verdict.git_line = as_git_line(parsed.script, folder, surroundings);
+  }
+  return verdict;
+}
+
+Inspection::Inspection(const Surroundings& surroundings, size_t line_size)
+    : surroundings_(surroundings), paths_(surroundings), bytes_left_(4 * line_size + 65536) {}
+
+void Inspection::need(Need need) {
+  size_t alike = 0;
+  for (const Need& known : needs_) {
+    if (known.permission != need.permission) continue;
+    if ((known.path == need.path && known.host == need.host) || ++alike == max_needs_per_permission) return;
+  }
+  needs_.push_back(std::move(need));
+}
+
+std::vector<Surroundings::Remote>& Inspection::remotes() {
+  if (!remotes_) remotes_ = surroundings_.git_remotes();
+  return *remotes_;
+}
+
+bool Inspection::may_go_into(size_t size) {
+  bytes_left_ -= std::min(size, bytes_left_);
+  if (depth_ < max_command_depth && bytes_left_ > 0) return true;
+  need({Permission::shell_expansion, "the line is too involved to tell what it would run"});
+  return false;
+}
+
+void Inspection::script(const shell::Parsed& parsed, Scope& scope) {
+  if (!parsed.problem.empty()) {
+    need({Permission::shell_expansion, "the line could not be parsed: " + parsed.problem});
+  }
+  statements(parsed.script, scope);
+}
+
+void Inspection::code(std::string_view text, Scope& scope) {
+  if (!may_go_into(text.size())) return;
+  // What the outer shell fills in is as unknown to the inner one's rules as a variable is.
+  std::string source;
+  for (const char c : text) source += c == shell::unknown ? "${_}" : std::string(1, c);
+  script(shell::parse(source), scope);
+}
+
+void Inspection::statements(const shell::Script& script, Scope& scope) {
+  using Joint = Statement::Joint;
+  const bool was_assumed = std::exchange(scope.folder_is_assumed, false);
+  Joint before = Joint::sequence;
+  for (const Statement& one : script) {
+    Scope inner = scope;
+    if (before == Joint::pipe) inner.input = "";
+    statement(one, inner);
+
+    const bool own_process =
+        before == Joint::pipe || one.joint == Joint::pipe || one.joint == Joint::background;
+    if (!own_process && inner.folder != scope.folder) {
+      scope.folder = before == Joint::on_failure ? std::nullopt : inner.folder;
+      scope.folder_is_assumed = inner.folder_is_assumed || before == Joint::on_success;
+    }
+    if (one.joint != Joint::on_success && one.joint != Joint::pipe &&
+        std::exchange(scope.folder_is_assumed, false)) {
+      scope.folder.reset();
+    }
+    before = one.joint;
+  }
+  scope.folder_is_assumed = was_assumed;
+}
+
+void Inspection::statement(const Statement& statement, Scope& scope) {
+  for (const shell::Word& word : statement.assignments) {
+    variable(word.text);
+    substitutions(word, scope);
+  }
+  for (const shell::Word& word : statement.words) substitutions(word, scope);
+  for (const shell::Redirection& one : statement.redirections) redirection(one, scope);
+  if (statement.kind == Statement::Kind::simple) command(expand(statement.words), scope);
+
+  for (const shell::Script& body : statement.bodies) {
+    // A function runs wherever it is called, and may leave its caller anywhere.
+    const bool is_function = statement.kind == Statement::Kind::function;
+    Scope inner = is_function ? Scope{} : scope;
+    statements(body, inner);
+    if (statement.kind == Statement::Kind::group) {
+      scope.folder = inner.folder;
+    } else if (statement.kind != Statement::Kind::subshell && inner.folder != scope.folder) {
+      scope.folder.reset();
+    }
+  }
+}
+
+void Inspection::substitutions(const shell::Word& word, const Scope& scope) {
+  for (const shell::Script& script : word.substitutions) {
+    need({Permission::shell_expansion, "the line has a command or process substitution"});
+    Scope inner = scope;
+    statements(script, inner);
+  }
+}
+
+void Inspection::redirection(const shell::Redirection& redirection, Scope& scope) {
+  using Kind = shell::Redirection::Kind;
+  const shell::Word& target = *redirection.target;
+  substitutions(target, scope);
+  if (redirection.replaces_stdin()) {
+    scope.input.reset();
+    if (redirection.kind == Kind::text) scope.input = target.text;
+    if (redirection.kind == Kind::read && !target.substitutions.empty()) scope.input = "";
+  }
+  if (redirection.kind != Kind::read && redirection.kind != Kind::write) return;
+  if (target.text.starts_with("/dev/tcp/") || target.text.starts_with("/dev/udp/")) {
+    connection("a redirection", host_of(std::string_view(target.text).substr(9)));
+  }
+  for (const Field& file : expand({&target, 1})) {
+    operand(file, scope, PathFinder::Last::follow, redirection.kind == Kind::write);
+  }
+}
+
+void Inspection::command(Fields fields, Scope& scope) {
+  size_t size = 0;
+  for (const Field& field : fields) size += field.text.size() + 1;
+  if (fields.empty() || !may_go_into(size)) return;
+
+  const Field& program = fields.front();
+  const Invocation call{base_name(program.text), fields.subspan(1), scope, *this};
+  if (program.is_glob || call.name.contains(shell::unknown)) {
+    need({Permission::shell_expansion, "a command's name is computed"});
+    return;
+  }
+  if (program.text.contains('/')) operand(program, scope);
+  ++depth_;
+  if (std::ranges::none_of(program_rules, [&](const auto rule) { return rule(call); })) judge_files(call);
+  --depth_;
+}
+
+void Inspection::variable(std::string_view assignment) {
+  const std::string_view name = assignment.substr(0, assignment.find_first_of("=+["));
+  const auto starts_name = [&](std::string_view prefix) { return name.starts_with(prefix); };
+  if (listed(sensitive_names, name) || std::ranges::any_of(sensitive_prefixes, starts_name)) {
+    need({Permission::sensitive_env, fmt::format("{} changes what code programs load", shown(name))});
+  }
+}
+
+void Inspection::operand(const Field& field, const Scope& scope, PathFinder::Last last, bool creates) {
+  if (auto place = paths_.escape(scope.folder, field, last, creates)) {
+    need(
+        {Permission::filesystem_escape,
+         fmt::format("{} leads out of the workspace, to a place that commands cannot see", shown(field.text)),
+         std::move(*place)});
+  }
+}
+
+void Inspection::connection(std::string_view program, const std::optional<std::string>& host) {
+  if (!host || is_loopback(*host)) return;
+  need({.permission = Permission::network,
+        .reason = fmt::format("{} connects to {}", program, *host),
+        .host = *host});
+}
+
+}  // namespace cordon::policy

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/fields.h"
+#include "policy/judge.h"
+#include "policy/options.h"
+#include "policy/paths.h"
+
+// The walk over a command line, and the rules that it applies to each command.
+namespace cordon::policy {
+
+/// What a command inherits from the shell.
+struct Scope {
+  Folder folder;
+  /// The `cd` that led to `folder` may have failed, so it holds only while `&&` follows.
+  bool folder_is_assumed = false;
+  /// Set where stdin is a pipe or a heredoc: its text, or empty where that is unknown.
+  std::optional<std::string_view> input;
+};
+
+/// Walks what a command line would run, and gathers what that needs.
+class Inspection {
+ public:
+  Inspection(const Surroundings& surroundings, size_t line_size);
+
+  void script(const shell::Parsed& parsed, Scope& scope);
+  /// Shell code that a command is given as text.
+  void code(std::string_view text, Scope& scope);
+  /// A program and its arguments.
+  void command(Fields fields, Scope& scope);
+
+  /// A NAME=VALUE, or a name alone.
+  void variable(std::string_view assignment);
+  void operand(const Field& field, const Scope& scope, PathFinder::Last last = PathFinder::Last::follow,
+               bool creates = false);
+  void connection(std::string_view program, const std::optional<std::string>& host);
+  void need(Need need);
+
+  PathFinder& paths() { return paths_; }
+  /// The repository's remotes, and those that the line has added so far.
+  std::vector<Surroundings::Remote>& remotes();
+  std::vector<Need> take_needs() { return std::move(needs_); }
+
+ private:
+  void statements(const shell::Script& script, Scope& scope);
+  void statement(const shell::Statement& statement, Scope& scope);
+  void substitutions(const shell::Word& word, const Scope& scope);
+  void redirection(const shell::Redirection& redirection, Scope& scope);
+  bool may_go_into(size_t size);
+
+  const Surroundings& surroundings_;
+  PathFinder paths_;
+  std::optional<std::vector<Surroundings::Remote>> remotes_;
+  std::vector<Need> needs_;
+  int depth_ = 0;
+  /// How many more bytes of commands and code may be read, since each wrapper has the rest read again.
+  size_t bytes_left_;
+};
+
+struct Invocation {
+  /// Without its folder.
+  std::string_view name;
+  Fields arguments;
+  Scope& scope;
+  Inspection& inspection;
+};
+
+// Each is true if it knows the program and has dealt with all of its arguments.
+bool judge_builtin(const Invocation& call);
+bool judge_wrapper(const Invocation& call);
+bool judge_interpreter(const Invocation& call);
+bool judge_network_client(const Invocation& call);
+bool judge_git(const Invocation& call);
+/// For every other program.
+void judge_files(const Invocation& call);
+
+/// The folder that `cd` or a -C option leads to, after judging it as an operand.
+void enter_folder(const Field& target, Scope& scope, Inspection& inspection);
+
+}  // namespace cordon::policy

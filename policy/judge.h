@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/permission.h"
+
+namespace cordon::policy {
+
+/// What the rules may ask about the machine. The answers can be stale by the time that a command runs.
+class Surroundings {
+ public:
+  struct Entry {
+    enum class Kind { missing, file, folder, symlink };
+    Kind kind = Kind::missing;
+    /// What a symlink holds.
+    std::string target;
+  };
+  struct Remote {
+    std::string name;
+    std::string url;
+  };
+
+  virtual ~Surroundings() = default;
+
+  /// Absolute and free of symlinks.
+  virtual const std::string& workspace() const = 0;
+  /// What the host has at an absolute path, without following a symlink there.
+  virtual Entry inspect(const std::string& path) const = 0;
+  /// The names in a folder of the workspace, given by its absolute path. Nothing if it cannot be read.
+  virtual std::optional<std::vector<std::string>> names_in(const std::string& folder) const = 0;
+  /// Whether every command sees the host's file at this absolute path.
+  virtual bool is_visible(const std::string& path) const = 0;
+  /// Whether Git ignores this path, relative to the workspace, and tracks nothing below it.
+  virtual bool is_ignored(std::string_view path) const = 0;
+  /// One entry for each fetch or push URL of the workspace's repository.
+  virtual std::vector<Remote> git_remotes() const = 0;
+};
+
+/// A permission that a command plainly needs.
+struct Need {
+  Permission permission = Permission::network;
+  /// What in the command needs it, for a model or a person to read.
+  std::string reason;
+  /// For `filesystem_escape`: absolute and free of symlinks.
+  std::string path;
+  /// For `network`.
+  std::string host;
+};
+
+struct Verdict {
+  /// In the order met, whatever the mode. A command may turn out to need more; the kernel decides then.
+  std::vector<Need> needs;
+  /// Set where the line may have `git_write` unasked. It is the line written anew from the words that were
+  /// judged, and must run in place of the original, so that no quirk of a shell can make it mean anything
+  /// else.
+  std::optional<std::string> git_line;
+};
+
+struct CommandLine {
+  std::string_view text;
+  /// Relative to the workspace and free of symlinks.
+  std::string_view workdir = ".";
+  std::vector<std::string> variable_names;
+  /// What the caller feeds to stdin.
+  std::string_view input;
+};
+
+/// Says what a command line would need. Takes linear time, and asks a bounded number of questions.
+Verdict judge(const CommandLine& line, const Surroundings& surroundings);
+
+}  // namespace cordon::policy

@@ -1,0 +1,1 @@
+cordon_tests(e2e_permissions BOTH_USERS)

@@ -1,0 +1,1 @@
+cordon_tests(policy LINK cordon_permissions cordon_policy)

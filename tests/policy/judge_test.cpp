@@ -1,0 +1,106 @@
+#include "policy/judge.h"
+
+#include <gtest/gtest.h>
+
+#include "asked.h"
+#include "policy/hosts.h"
+
+namespace cordon::policy {
+namespace {
+
+std::string repeated(std::string_view text, size_t count) {
+  std::string all;
+  for (size_t i = 0; i < count; ++i) all += text;
+  return all;
+}
+
+TEST(Judge, CountsTheEnvAndStdinArguments) {
+  const MadeUpMachine machine;
+  EXPECT_TRUE(judge({.text = "make", .variable_names = {"CC"}}, machine).needs.empty());
+  EXPECT_EQ(judge({.text = "make", .variable_names = {"LD_PRELOAD"}}, machine).needs.at(0).permission,
+            Permission::sensitive_env);
+  EXPECT_TRUE(judge({.text = "python3 main.py", .input = "5"}, machine).needs.empty());
+  EXPECT_EQ(judge({.text = "python3", .input = "print(1)"}, machine).needs.at(0).permission,
+            Permission::inline_script);
+}
+
+TEST(Judge, NamesTheHostAndTheResolvedPath) {
+  const MadeUpMachine machine;
+  EXPECT_EQ(judge({.text = "curl https://u:p@Example.COM:8443/x"}, machine).needs.at(0).host, "example.com");
+  EXPECT_EQ(judge({.text = "cat ../note", .workdir = "src"}, machine).needs.at(0).path, "/p/other/notes.txt");
+  EXPECT_EQ(judge({.text = "mkdir -p ../other/a/b"}, machine).needs.at(0).path, "/p/other");
+}
+
+TEST(Judge, LetsGitReachALocalRemoteWithoutNetwork) {
+  MadeUpMachine machine;
+  machine.remotes = {{"origin", "/tmp/origin.git"}};
+  const Verdict verdict = judge({.text = "git push"}, machine);
+  ASSERT_EQ(verdict.needs.size(), 1);
+  EXPECT_EQ(verdict.needs[0].permission, Permission::git_write);
+  EXPECT_FALSE(verdict.git_line) << "the remote's hooks would run with git_write";
+}
+
+TEST(GitLine, IsWrittenAnewFromTheWordsThatWereJudged) {
+  const MadeUpMachine machine;
+  EXPECT_EQ(
+      judge({.text =
+                 "cd inner &&\n  g\\it add *.c # all\ngit commit -m \"$(cat <<'E'\nIt's $1\nE\n)\" |& echo"},
+            machine)
+          .git_line,
+      "cd /p/ws/src && git add *.c; git commit -m 'It'\\''s $1' 2>&1 | echo");
+  EXPECT_EQ(judge({.text = "git commit -F- <<E\nText\nE"}, machine).git_line, "git commit -F- <<<Text");
+}
+
+TEST(GitLine, IsOnlyForALineThatWritesFromTheWorkspacesOwnRepositoryWithNoEnv) {
+  const MadeUpMachine machine;
+  EXPECT_TRUE(judge({.text = "git add .", .workdir = "src"}, machine).git_line);
+  EXPECT_FALSE(judge({.text = "git add .", .workdir = "nested"}, machine).git_line);
+  EXPECT_FALSE(judge({.text = "git add .", .variable_names = {"A"}}, machine).git_line);
+  EXPECT_FALSE(judge({.text = "git status"}, machine).git_line);
+  EXPECT_FALSE(judge({.text = "git add .\n)"}, machine).git_line);
+}
+
+TEST(Judge, AsksAboutWhatIsTooDeepOrTooLong) {
+  for (const std::string_view opening : {"(", "$(", "\"$(", "${x:-", "$((", "{ ", "if ", "a=(", "f() { ",
+                                         "<(", "nice ", "eval ", "a;", "x "}) {
+    EXPECT_EQ(asked_for(repeated(opening, 101'000)), "shell_expansion") << opening;
+  }
+  EXPECT_EQ(asked_for(repeated("nice ", 100) + "true"), "shell_expansion");
+}
+
+TEST(Judge, BoundsItsWorkOnLinesThatMultiply) {
+  EXPECT_EQ(asked_for("echo " + repeated("{a,b}", 200)), "");
+  EXPECT_EQ(asked_for("rm -rf " + repeated("{a,b}", 200)), "destructive_command");
+  const MadeUpMachine machine;
+  judge({.text = "cat" + repeated(" loop", 5000)}, machine);
+  EXPECT_LE(machine.questions, 8192);
+}
+
+TEST(Judge, ReadsALargeHeredocAsText) {
+  EXPECT_EQ(asked_for("cat > big <<'EOF'\n" + repeated("rm -rf $(x) (\n", 150'000) + "EOF"), "");
+}
+
+TEST(Hosts, PatternsAreCheckedAndNormalized) {
+  EXPECT_EQ(parse_host_pattern("Example.COM."), "example.com");
+  EXPECT_EQ(parse_host_pattern("*.example.com"), "*.example.com");
+  EXPECT_EQ(parse_host_pattern("[2001:db8::1]"), "2001:db8::1");
+  for (const char* bad :
+       {"", "*", "*.", "*.1", "a..b", "a b", "a*.com", "https://example.com", "example.com:80"}) {
+    EXPECT_FALSE(parse_host_pattern(bad)) << bad;
+  }
+}
+
+TEST(Hosts, AWildcardCoversOnlyNamesBelowItsDomain) {
+  const HostLimit limit = std::vector<std::string>{"*.example.com", "example.org"};
+  for (const char* host : {"a.example.com", "a.b.example.com", "*.a.example.com", "example.org"}) {
+    EXPECT_TRUE(allows_host(limit, host)) << host;
+  }
+  for (const char* host : {"example.com", "badexample.com", "a.example.org", "*.com"}) {
+    EXPECT_FALSE(allows_host(limit, host)) << host;
+  }
+  EXPECT_TRUE(allows_host(std::nullopt, "example.com"));
+  EXPECT_FALSE(allows_host(std::vector<std::string>(), "example.com"));
+}
+
+}  // namespace
+}  // namespace cordon::policy

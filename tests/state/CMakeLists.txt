@@ -1,0 +1,1 @@
+cordon_tests(state LINK cordon_state)
