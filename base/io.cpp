@@ -11,6 +11,15 @@
 #include <memory>
 
 namespace cordon {
+namespace {
+
+/// Sets errno where it gives false.
+bool make_or_find_folder(const std::string& path) {
+  if (::mkdir(path.c_str(), 0700) == 0) return true;
+  return errno == EEXIST && Fd(::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+}
+
+}  // namespace
 
 Result<std::string> read_all(int fd, size_t limit) {
   std::string bytes;
@@ -68,11 +77,11 @@ Result<std::vector<std::string>> list_names(int folder) {
 }
 
 Result<> make_private_folders(const std::string& path) {
-  if (::mkdir(path.c_str(), 0700) == 0 || errno == EEXIST) return {};
+  if (make_or_find_folder(path)) return {};
   const size_t slash = path.rfind('/');
   if (errno == ENOENT && slash != std::string::npos && slash > 0) {
     TRY(make_private_folders(path.substr(0, slash)));
-    if (::mkdir(path.c_str(), 0700) == 0 || errno == EEXIST) return {};
+    if (make_or_find_folder(path)) return {};
   }
   return fail_errno("cannot create {}", path);
 }

@@ -84,7 +84,9 @@ class ConfigParser {
     if (c == '\n') value = "true";
     if (c == '=') value = read_value();
     if (!value) return std::nullopt;
-    return GitSetting{section_ + "." + to_lower(name), std::move(*value)};
+    const std::string key = (section_.empty() ? "" : section_ + ".") + to_lower(name);
+    // Git holds both as C strings, so a NUL ends them.
+    return GitSetting{key.substr(0, key.find('\0')), value->substr(0, value->find('\0'))};
   }
 
   std::optional<std::string> read_value() {
@@ -119,6 +121,19 @@ class ConfigParser {
   std::string section_;
 };
 
+using Names = std::span<const std::string_view>;
+
+/// Matches name by name, so "*" stays within one. "**" is any number of names, and at the end at least one.
+bool names_match(Names pattern, Names path, int flags) {
+  if (pattern.empty() || path.empty()) return pattern.empty() && path.empty();
+  if (pattern.front() == "**") {
+    return pattern.size() == 1 || names_match(pattern.subspan(1), path, flags) ||
+           names_match(pattern, path.subspan(1), flags);
+  }
+  return ::fnmatch(std::string(pattern.front()).c_str(), std::string(path.front()).c_str(), flags) == 0 &&
+         names_match(pattern.subspan(1), path.subspan(1), flags);
+}
+
 struct IncludeReader {
   const std::string& home;
   const std::string& git_dir;
@@ -138,9 +153,9 @@ struct IncludeReader {
     std::string pattern(key.substr(key.find(':') + 1));
     if (pattern.starts_with("./")) pattern = expand(pattern.substr(2), file);
     if (pattern.starts_with("~/")) pattern = expand(pattern, file);
-    if (!pattern.starts_with('/')) pattern = "*/" + pattern;
-    if (pattern.ends_with('/')) pattern += '*';
-    return ::fnmatch(pattern.c_str(), git_dir.c_str(), any_case ? FNM_CASEFOLD : 0) == 0;
+    if (!pattern.starts_with('/')) pattern = "**/" + pattern;
+    if (pattern.ends_with('/')) pattern += "**";
+    return names_match(path_components(pattern), path_components(git_dir), any_case ? FNM_CASEFOLD : 0);
   }
 
   void read(const std::string& file, int depth) {

@@ -36,7 +36,9 @@ Result<GitLayout> follow_git_file(const std::string& top) {
 
   // A worktree's folder is always <common>/worktrees/<name>, so its `commondir` file need not be believed.
   const std::string_view worktrees = parent_path(*git_dir);
-  if (base_name(worktrees) == "worktrees" && read_pointer(*git_dir + "/gitdir") == file) {
+  // Commands can forge a folder inside the workspace, so such a one vouches for nothing above it.
+  const bool forgeable = is_within(*git_dir, top) && is_within(top, parent_path(worktrees));
+  if (!forgeable && base_name(worktrees) == "worktrees" && read_pointer(*git_dir + "/gitdir") == file) {
     return GitLayout{top, *git_dir, std::string(parent_path(worktrees))};
   }
   if (names_work_tree(*git_dir, top) || (is_within(*git_dir, top) && *git_dir != top)) {
@@ -57,7 +59,11 @@ Result<std::optional<GitLayout>> find_git_layout(const std::string& workspace, c
     if (::lstat(dot_git.c_str(), &status) != 0) continue;
     // As git does, ignore a repository above the workspace that someone else owns, such as /tmp/.git.
     if (top != workspace && status.st_uid != ::geteuid()) break;
-    if (S_ISDIR(status.st_mode)) return GitLayout{top, dot_git, dot_git};
+    if (S_ISDIR(status.st_mode)) {
+      // As git does, pass a folder that holds no repository.
+      if (::lstat((dot_git + "/HEAD").c_str(), &status) != 0 && errno == ENOENT) continue;
+      return GitLayout{top, dot_git, dot_git};
+    }
     if (!S_ISREG(status.st_mode)) {
       return fail(Code::git_error, "{} is neither a folder nor a file, so Cordon does not follow it.",
                   dot_git);

@@ -1,0 +1,1 @@
+cordon_tests(base LINK cordon_base)

@@ -1,0 +1,1 @@
+cordon_tests(workspace LINK cordon_workspace)
