@@ -1,1 +1,2 @@
-cordon_library(images PUBLIC cordon_base cordon_confinement cordon_workspace)
+add_subdirectory(wire)
+cordon_library(images PUBLIC cordon_base cordon_confinement cordon_image_wire cordon_workspace)

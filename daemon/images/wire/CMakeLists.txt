@@ -1,0 +1,1 @@
+cordon_library(image_wire PUBLIC cordon_base)

@@ -1,0 +1,1 @@
+cordon_tests(images LINK cordon_images)
