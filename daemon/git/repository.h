@@ -1,1 +1,73 @@
 #pragma once
+
+#include <cstddef>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "base/io.h"
+#include "confinement/launcher.h"
+#include "workspace/workspace.h"
+
+namespace cordon::git {
+
+/// The most that is read from one run of git.
+inline constexpr size_t max_git_output = 64 * mib;
+
+struct Invocation {
+  /// The subcommand, its options and its revisions.
+  std::vector<std::string> arguments;
+  /// From Repository::resolve(). They follow a "--" and are literal.
+  std::vector<std::string> paths;
+  /// KEY=VALUE, which wins over the repository's configuration. The key may hold a "=", and the value not.
+  std::vector<std::string> settings;
+  size_t max_output = max_git_output;
+};
+
+struct Output {
+  std::string text;
+  /// Git had more to say than `max_output`.
+  bool cut = false;
+};
+
+/// The workspace's repository, for the length of one call. Git runs confined, and with the settings that
+/// would change its formats or start another program overridden.
+class Repository {
+ public:
+  /// Fails where there is none. The message is empty unless there is a `.git` that cannot be used.
+  static std::expected<Repository, std::string> open(const workspace::Workspace& workspace,
+                                                     confinement::Launcher& launcher,
+                                                     std::stop_token cancelled);
+
+  const workspace::Workspace& workspace() const { return workspace_; }
+  const workspace::GitLayout& layout() const { return layout_; }
+  /// The workspace's path from the top of the work tree: "." unless it is a subfolder.
+  std::string_view prefix() const;
+
+  /// Applies the path rules to a client's path, which need not exist, and gives the name that git knows.
+  Result<std::string> resolve(std::string_view path) const;
+  /// The same for several. None means the whole workspace, and the result never selects more than that.
+  Result<std::vector<std::string>> select(std::span<const std::string> paths) const;
+
+  /// A failure is `git_error`, with git's own words.
+  Result<Output> run(const Invocation& invocation) const;
+
+  /// Whether HEAD is a branch that has no commit yet. It costs a run, so ask only after a failure.
+  bool has_no_commit() const;
+
+ private:
+  Repository(const workspace::Workspace& workspace, confinement::Launcher& launcher,
+             workspace::GitLayout layout, std::stop_token cancelled);
+
+  Result<confinement::JobResult> launch(const Invocation& invocation) const;
+
+  const workspace::Workspace& workspace_;
+  confinement::Launcher& launcher_;
+  workspace::GitLayout layout_;
+  std::stop_token cancelled_;
+};
+
+}  // namespace cordon::git

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "git/repository.h"
+
+namespace cordon::git {
+
+/// Settings for a git that reads the work tree. Git passes such files through clean filters, and has no
+/// switch against that, so each filter that the repository or a submodule defines is emptied by name. Git
+/// looks inside only those submodules whose filters are known.
+Result<std::vector<std::string>> settings_without_filters(const Repository& repository);
+
+}  // namespace cordon::git

@@ -1,0 +1,1 @@
+cordon_tests(git LINK cordon_git)
