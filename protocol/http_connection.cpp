@@ -1,0 +1,255 @@
+#include "protocol/http_connection.h"
+
+#include <sys/socket.h>
+
+#include <boost/asio/post.hpp>
+#include <boost/asio/write.hpp>
+
+namespace cordon::protocol {
+
+namespace asio = boost::asio;
+
+namespace {
+
+constexpr std::chrono::seconds linger_time{2};
+/// How much of a pipelined request is read while the one before it is served.
+constexpr size_t max_read_ahead = 64 * kib;
+/// With this many pieces of output waiting, notifications are dropped.
+constexpr size_t max_queued_pieces = 256;
+
+class HttpChannel : public Channel {
+ public:
+  HttpChannel(std::shared_ptr<Mailbox> mailbox, std::weak_ptr<HttpConnection> connection)
+      : mailbox_(std::move(mailbox)), connection_(std::move(connection)) {}
+
+  void notify(std::string notification) override {
+    mailbox_->post([weak = connection_, text = std::move(notification)]() mutable {
+      if (const auto connection = weak.lock()) connection->send_notification(std::move(text));
+    });
+  }
+
+  void finish(Ending ending, std::string answer) override {
+    mailbox_->post([weak = connection_, ending, text = std::move(answer)]() mutable {
+      if (const auto connection = weak.lock()) connection->send_answer(ending, std::move(text));
+    });
+  }
+
+ private:
+  std::shared_ptr<Mailbox> mailbox_;
+  std::weak_ptr<HttpConnection> connection_;
+};
+
+}  // namespace
+
+void Mailbox::post(std::function<void()> work) {
+  const std::lock_guard lock(mutex_);
+  if (loop_ != nullptr) asio::post(*loop_, std::move(work));
+}
+
+void Mailbox::close() {
+  const std::lock_guard lock(mutex_);
+  loop_ = nullptr;
+}
+
+HttpConnection::HttpConnection(HttpContext& context, asio::posix::stream_descriptor socket, std::string peer)
+    : context_(context), socket_(std::move(socket)), timer_(socket_.get_executor()), peer_(std::move(peer)) {}
+
+void HttpConnection::start() {
+  enter(Phase::head);
+  read();
+}
+
+void HttpConnection::respond_and_close(HttpResponse response) {
+  last_request_ = true;
+  respond(std::move(response));
+}
+
+void HttpConnection::wind_down() {
+  last_request_ = true;
+  if (phase_ != Phase::serving && phase_ != Phase::answering) close();
+}
+
+void HttpConnection::enter(Phase phase) {
+  phase_ = phase;
+  switch (phase) {
+    case Phase::idle:
+      return set_deadline(context_.limits.idle_time);
+    case Phase::head:
+      return set_deadline(context_.limits.header_time);
+    case Phase::body:
+    case Phase::answering:
+      return set_deadline(context_.limits.body_time);
+    case Phase::lingering:
+      return set_deadline(linger_time);
+    case Phase::serving:
+    case Phase::closed:
+      return set_deadline(std::nullopt);
+  }
+}
+
+void HttpConnection::set_deadline(std::optional<std::chrono::milliseconds> time) {
+  using Clock = asio::steady_timer::clock_type;
+  timer_.expires_at(time ? Clock::now() + *time : Clock::time_point::max());
+  if (!time) return;
+  timer_.async_wait([self = shared_from_this()](const boost::system::error_code& error) {
+    // A wait that had already ended cannot be cancelled, so look at the deadline that holds now.
+    if (!error && self->timer_.expiry() <= Clock::now()) self->on_deadline();
+  });
+}
+
+void HttpConnection::on_deadline() {
+  const bool began = !input_.empty() || !parser_.request().method.empty();
+  if ((phase_ != Phase::head && phase_ != Phase::body) || !began) return close();
+  const bool head = phase_ == Phase::head;
+  const std::chrono::duration<double> limit = head ? context_.limits.header_time : context_.limits.body_time;
+  respond_and_close(http_refusal(
+      HttpStatus::request_timeout,
+      fmt::format("The {} took longer than the limit of {} s", head ? "headers" : "body", limit.count())));
+}
+
+void HttpConnection::close() {
+  if (phase_ == Phase::closed) return;
+  enter(Phase::closed);
+  socket_.close();
+  if (const auto request = cancel_on_hang_up_.lock()) request->cancel();
+  context_.on_closed(shared_from_this());
+}
+
+void HttpConnection::read() {
+  if (reading_ || input_ended_ || phase_ == Phase::closed || input_.size() > max_read_ahead) return;
+  reading_ = true;
+  socket_.async_read_some(asio::buffer(buffer_),
+                          [self = shared_from_this()](const boost::system::error_code& error, size_t count) {
+                            self->on_read(error, count);
+                          });
+}
+
+void HttpConnection::on_read(const boost::system::error_code& error, size_t count) {
+  reading_ = false;
+  if (phase_ == Phase::closed) return;
+  if (error && error != asio::error::eof) return close();
+  input_ended_ = error.failed();
+  if (phase_ != Phase::lingering) input_.append(buffer_.data(), count);
+  advance();
+}
+
+void HttpConnection::advance() {
+  if (phase_ == Phase::idle && !input_.empty()) enter(Phase::head);
+  while (phase_ == Phase::head || phase_ == Phase::body) {
+    auto complete = phase_ == Phase::head ? parser_.read_head(input_) : parser_.read_body(input_);
+    if (!complete) return respond_and_close(std::move(complete.error()));
+    if (!*complete) break;
+    phase_ == Phase::head ? on_head() : serve();
+  }
+  // In the handshake era a client that has stopped sending may still be waiting for its answer.
+  const bool owes_answer =
+      phase_ == Phase::answering || (phase_ == Phase::serving && cancel_on_hang_up_.expired());
+  if (input_ended_ && !owes_answer) return close();
+  read();
+}
+
+void HttpConnection::on_head() {
+  const HttpRequest& request = parser_.request();
+  last_request_ |= !request.keep_alive;
+  if (std::optional<HttpResponse> response = route(request, context_.access, context_.identity)) {
+    // An unread body would be taken for the next request, and only an admitted client may keep a connection.
+    return respond_and_close(std::move(*response));
+  }
+  enter(Phase::body);
+  if (request.header("expect") && !request.http_1_0 && !parser_.done()) {
+    queued_.emplace_back("HTTP/1.1 100 Continue\r\n\r\n");
+    flush();
+  }
+}
+
+void HttpConnection::serve() {
+  enter(Phase::serving);
+  const std::string body = std::move(parser_.request().body);
+  cancel_on_hang_up_ =
+      context_.dispatcher.receive(body, delivery_of(parser_.request(), peer_),
+                                  std::make_shared<HttpChannel>(context_.mailbox, weak_from_this()));
+}
+
+void HttpConnection::send_notification(std::string notification) {
+  if (phase_ != Phase::serving || queued_.size() >= max_queued_pieces) return;
+  if (!accepted_forms(parser_.request()).event_stream) return;
+  open_stream();
+  send_event(std::move(notification));
+  flush();
+}
+
+void HttpConnection::send_answer(Ending ending, std::string answer) {
+  if (phase_ != Phase::serving) return;
+  cancel_on_hang_up_.reset();
+  // A request must get JSON or a stream, and only a stream can end without an answer.
+  const AcceptedForms forms = accepted_forms(parser_.request());
+  if ((ending == Ending::cancelled && forms.event_stream) || (ending == Ending::answered && !forms.json)) {
+    open_stream();
+  }
+  if (!streaming_) return respond({.status = status_of(ending), .body = std::move(answer)});
+  if (!answer.empty()) send_event(std::move(answer));
+  queued_.emplace_back("0\r\n\r\n");
+  enter(Phase::answering);
+  flush();
+}
+
+void HttpConnection::respond(HttpResponse response) {
+  describe_body(response);
+  queue_head(response.status, std::move(response.headers));
+  if (parser_.request().method != "HEAD") queued_.push_back(std::move(response.body));
+  enter(Phase::answering);
+  flush();
+}
+
+void HttpConnection::open_stream() {
+  if (std::exchange(streaming_, true)) return;
+  queue_head(
+      HttpStatus::ok,
+      {{"Content-Type", "text/event-stream"}, {"Transfer-Encoding", "chunked"}, {"X-Accel-Buffering", "no"}});
+}
+
+void HttpConnection::send_event(std::string message) {
+  constexpr std::string_view before = "event: message\ndata: ";
+  constexpr std::string_view after = "\n\n";
+  queued_.push_back(fmt::format("{:x}\r\n{}", before.size() + message.size() + after.size(), before));
+  queued_.push_back(std::move(message));
+  queued_.push_back(fmt::format("{}\r\n", after));
+}
+
+void HttpConnection::queue_head(HttpStatus status, HttpHeaders headers) {
+  for (auto& header : context_.access.cors_headers(parser_.request())) headers.push_back(std::move(header));
+  if (last_request_) headers.emplace_back("Connection", "close");
+  queued_.push_back(format_head(status, headers));
+}
+
+void HttpConnection::flush() {
+  if (!writing_.empty()) return;
+  writing_.swap(queued_);
+  std::vector<asio::const_buffer> pieces;
+  pieces.reserve(writing_.size());
+  for (const std::string& piece : writing_) pieces.emplace_back(piece.data(), piece.size());
+  asio::async_write(socket_, pieces,
+                    [self = shared_from_this()](const boost::system::error_code& error, size_t /*count*/) {
+                      self->on_written(error);
+                    });
+}
+
+void HttpConnection::on_written(const boost::system::error_code& error) {
+  writing_.clear();
+  if (error || phase_ == Phase::closed) return close();
+  if (!queued_.empty()) return flush();
+  if (phase_ == Phase::answering) after_answer();
+}
+
+void HttpConnection::after_answer() {
+  streaming_ = false;
+  parser_.reset();
+  if (last_request_) {
+    ::shutdown(socket_.native_handle(), SHUT_WR);
+    input_.clear();
+  }
+  enter(last_request_ ? Phase::lingering : Phase::idle);
+  advance();
+}
+
+}  // namespace cordon::protocol

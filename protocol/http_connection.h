@@ -1,0 +1,114 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+#include "protocol/http_parser.h"
+#include "protocol/http_routes.h"
+#include "protocol/serve.h"
+
+// Private to the HTTP server: it brings in Asio.
+namespace cordon::protocol {
+
+/// Carries work from any thread to the server's thread, for as long as there is one.
+class Mailbox {
+ public:
+  explicit Mailbox(boost::asio::io_context& loop) : loop_(&loop) {}
+  void post(std::function<void()> work);
+  void close();
+
+ private:
+  std::mutex mutex_;
+  boost::asio::io_context* loop_;
+};
+
+class HttpConnection;
+
+/// What the connections of one server share.
+struct HttpContext {
+  const ServerIdentity& identity;
+  HttpAccess access;
+  HttpLimits limits;
+  Dispatcher dispatcher;
+  std::shared_ptr<Mailbox> mailbox;
+  std::function<void(const std::shared_ptr<HttpConnection>&)> on_closed;
+};
+
+/// One client's socket, serving a request at a time. It keeps reading while a request is served, which is
+/// how it sees the client hang up. Use it on the server's thread only.
+class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
+ public:
+  HttpConnection(HttpContext& context, boost::asio::posix::stream_descriptor socket, std::string peer);
+
+  void start();
+  /// Instead of start(), this refuses the client.
+  void respond_and_close(HttpResponse response);
+  /// Closes it now, or after the answer that it owes.
+  void wind_down();
+
+  void send_notification(std::string notification);
+  void send_answer(Ending ending, std::string answer);
+
+ private:
+  enum class Phase {
+    idle,
+    head,
+    body,
+    /// The dispatcher has the request.
+    serving,
+    /// The whole answer is queued.
+    answering,
+    /// Dropping what the client still sends: closing with unread input could destroy the answer in transit.
+    lingering,
+    closed,
+  };
+
+  void enter(Phase phase);
+  void set_deadline(std::optional<std::chrono::milliseconds> time);
+  void on_deadline();
+  void close();
+
+  void read();
+  void on_read(const boost::system::error_code& error, size_t count);
+  void advance();
+  void on_head();
+  void serve();
+
+  void respond(HttpResponse response);
+  void open_stream();
+  void send_event(std::string message);
+  void queue_head(HttpStatus status, HttpHeaders headers);
+  void flush();
+  void on_written(const boost::system::error_code& error);
+  void after_answer();
+
+  HttpContext& context_;
+  boost::asio::posix::stream_descriptor socket_;
+  boost::asio::steady_timer timer_;
+  std::string peer_;
+  Phase phase_ = Phase::head;
+
+  std::array<char, 16 * kib> buffer_;
+  std::string input_;
+  bool reading_ = false;
+  bool input_ended_ = false;
+  HttpParser parser_;
+
+  std::weak_ptr<PendingRequest> cancel_on_hang_up_;
+  bool streaming_ = false;
+  bool last_request_ = false;
+  std::vector<std::string> queued_;
+  std::vector<std::string> writing_;
+};
+
+}  // namespace cordon::protocol

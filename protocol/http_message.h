@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "protocol/jsonrpc.h"
+
+namespace cordon::protocol {
+
+using HttpHeaders = std::vector<std::pair<std::string, std::string>>;
+
+struct HttpRequest {
+  std::string method;
+  std::string target;
+  bool http_1_0 = false;
+  bool keep_alive = false;
+  /// Names are in lower case.
+  HttpHeaders headers;
+  std::string body;
+
+  /// Repeated headers are joined with commas, so that no check can read one while a proxy read the other.
+  std::optional<std::string> header(std::string_view lower_case_name) const;
+};
+
+enum class HttpStatus {
+  ok = 200,
+  accepted = 202,
+  no_content = 204,
+  bad_request = 400,
+  unauthorized = 401,
+  forbidden = 403,
+  not_found = 404,
+  method_not_allowed = 405,
+  not_acceptable = 406,
+  request_timeout = 408,
+  content_too_large = 413,
+  unsupported_media_type = 415,
+  expectation_failed = 417,
+  header_fields_too_large = 431,
+  service_unavailable = 503,
+};
+
+struct HttpResponse {
+  HttpStatus status = HttpStatus::ok;
+  HttpHeaders headers;
+  /// JSON, or empty.
+  std::string body;
+};
+
+/// A response whose body is a JSON-RPC error with no id.
+HttpResponse http_refusal(HttpStatus status, std::string message, HttpHeaders headers = {});
+
+/// The status line and the headers, with the empty line that ends them.
+std::string format_head(HttpStatus status, const HttpHeaders& headers);
+
+/// Adds the headers that describe the response's body.
+void describe_body(HttpResponse& response);
+
+}  // namespace cordon::protocol
