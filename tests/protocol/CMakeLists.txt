@@ -1,0 +1,2 @@
+add_subdirectory(http_client)
+cordon_tests(protocol LINK cordon_protocol cordon_http_client)

@@ -1,0 +1,1 @@
+cordon_library(http_client PUBLIC cordon_support)
