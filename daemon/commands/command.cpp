@@ -1,0 +1,185 @@
+#include "commands/command.h"
+
+#include <poll.h>
+
+#include <csignal>
+#include <utility>
+
+#include "base/io.h"
+#include "base/log.h"
+
+namespace cordon::commands {
+namespace {
+
+/// How long the shell's exit is kept back while other processes remain. The `tee` of `> >(tee log)` ends
+/// just after the shell, and its output belongs in the same result.
+constexpr auto straggler_wait = std::chrono::milliseconds(100);
+constexpr auto timeout_grace = std::chrono::seconds(1);
+constexpr size_t examined_bytes = 8 * kib;
+
+std::string end_of(const Spool& spool) {
+  const uint64_t size = spool.extent().size;
+  return spool.read(size - std::min<uint64_t>(size, examined_bytes), examined_bytes).value_or(Piece{}).bytes;
+}
+
+}  // namespace
+
+Command::Command(const Owner& owner, std::string id, const permissions::ApprovedCommand& approved,
+                 const StartOptions& options, sandbox::Process process, Clock::time_point started)
+    : owner_(owner),
+      id_(std::move(id)),
+      cmd_(approved.command().cmd),
+      has_git_write_(approved.allowance().permissions.contains(policy::Permission::git_write)),
+      started_(started),
+      process_(std::move(process)),
+      input_(owner.loop, process_->streams().terminal.get(), std::move(process_->streams().input)),
+      transcript_(process_->streams(), options, owner.space,
+                  [this](std::string_view bytes) { input_.answer(bytes); }),
+      probe_(owner.loop, [this] { process_->request_activity(); }),
+      timeout_(owner.loop),
+      escalation_(owner.loop),
+      drain_(owner.loop) {
+  transcript_.pump(owner.loop, [this] {
+    on_output();
+    settle();
+  });
+  events_.emplace(owner.loop, process_->events_fd(), Watch::For::reading, [this] {
+    on_events();
+    settle();
+  });
+  tree_end_.emplace(owner.loop, process_->ended_fd(), Watch::For::reading, [this] { on_gone(); });
+  timeout_.start(options.timeout, [this] { begin_stopping(Stopping::by_timeout, SIGTERM, timeout_grace); });
+  if (!approved.command().input.empty()) input_.supply(approved.command().input);
+}
+
+Command::~Command() = default;
+
+void Command::on_output() {
+  probe_.note_output(looks_like_prompt(transcript_.before_cursor()));
+}
+
+void Command::on_events() {
+  while (events_) {
+    const std::optional<sandbox::Event> event = process_->next_event();
+    if (!event) return;
+    if (const auto* exit = std::get_if<sandbox::Exited>(&*event)) {
+      on_exit(*exit);
+    } else if (const auto* activity = std::get_if<sandbox::Activity>(&*event)) {
+      on_activity(*activity);
+    } else {
+      events_.reset();
+    }
+  }
+}
+
+void Command::on_exit(const sandbox::Exited& exit) {
+  exit_ = exit;
+  ended_ = Clock::now();
+  background_ = exit.background_processes;
+  if (background_ == 0) return become_over();
+  if (stopping_ != Stopping::no) return;
+  drain_.start(straggler_wait, [this] {
+    if (stopping_ != Stopping::no) return;
+    transcript_.drain();
+    announce_exit();
+    settle();
+  });
+}
+
+void Command::on_activity(const sandbox::Activity& activity) {
+  if (over_) return;
+  if (exit_ && activity.processes > 0) background_ = activity.processes;
+  if (transcript_.drain()) on_output();
+  probe_.note_answer(input_.queued_bytes() > 0 ? sandbox::InputWait::none : activity.input_wait);
+  if (input_.closed() && probe_.last_answer() != sandbox::InputWait::none) input_.repeat_end();
+}
+
+/// Init takes a moment more to go, and a result does not wait for that.
+void Command::become_over() {
+  if (std::exchange(over_, true)) return;
+  if (!exit_) {
+    exit_ = sandbox::Exited{.signal = SIGKILL};
+    ended_ = Clock::now();
+    cut_short_ = true;
+  }
+  background_ = 0;
+  probe_.stop();
+  timeout_.cancel();
+  drain_.cancel();
+  transcript_.drain();
+  transcript_.finish();
+  input_.release();
+  owner_.on_over(id_);
+  announce_exit();
+}
+
+void Command::on_gone() {
+  on_events();
+  become_over();
+  events_.reset();
+  tree_end_.reset();
+  escalation_.cancel();
+  process_.reset();
+  settle();
+  transcript_.release();
+  std::string().swap(cmd_);
+  owner_.on_gone(id_);
+}
+
+void Command::announce_exit() {
+  announced_ = true;
+  examine_ending();
+}
+
+/// Everything that is checked when a command ends goes here, and its findings join the next report. It runs
+/// when the shell has exited, and again when the last process has gone if that is later.
+void Command::examine_ending() {
+  const std::string output = end_of(*transcript_.spool(standard_output));
+  const std::string errors = end_of(*transcript_.spool(standard_error));
+  std::vector<std::string> others = owner_.live_ids();
+  std::erase(others, id_);
+  diagnostics_ = diagnose({.cmd = cmd_,
+                           .failed = exit_->signal == 0 && exit_->code != 0,
+                           .output = output,
+                           .errors = errors,
+                           .had_git_write = has_git_write_,
+                           .other_commands = std::move(others)});
+}
+
+void Command::begin_stopping(Stopping reason, int signal, Clock::duration grace) {
+  if (stopping_ == Stopping::no) {
+    stopping_ = reason;
+    cut_short_ = !exit_;
+  }
+  send_signal(signal);
+  // The timer belongs to the command, so the tree ends even if the call is cancelled.
+  const Clock::time_point kill_at = Clock::now() + grace;
+  if (signal == SIGKILL || (kill_at_ && *kill_at_ < kill_at)) return;
+  kill_at_ = kill_at;
+  escalation_.start(grace, [this] { send_signal(SIGKILL); });
+}
+
+void Command::send_signal(int signal) {
+  if (!over_ && signal_sent_ != SIGKILL) signal_sent_ = signal;
+  if (signal == SIGKILL) return process_->kill();
+  process_->signal_all(signal);
+  // A stopped process acts on no other signal until it runs.
+  process_->signal_all(SIGCONT);
+}
+
+void Command::kill() {
+  if (process_) begin_stopping(Stopping::by_request, SIGKILL, {});
+}
+
+void Command::wait_until_gone(Clock::time_point deadline) {
+  if (!process_) return;
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
+  pollfd ended{.fd = process_->ended_fd(), .events = POLLIN};
+  if (retry_interrupted([&] { return ::poll(&ended, 1, static_cast<int>(std::max<int64_t>(left, 0))); }) !=
+      1) {
+    log::warning("command {} was killed, but the kernel has yet to end it", id_);
+  }
+  on_gone();
+}
+
+}  // namespace cordon::commands

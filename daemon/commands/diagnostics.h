@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cordon::commands {
+
+/// Advice on a failure that the sandbox may have caused.
+struct Diagnostic {
+  std::string code;
+  std::string severity;
+  /// The line, or the fact, that the advice rests on.
+  std::string evidence;
+  std::string suggested_fix;
+};
+
+/// What is known about a command when its shell has ended.
+struct Ending {
+  std::string_view cmd;
+  bool failed = false;
+  /// The ends of its streams.
+  std::string_view output;
+  std::string_view errors;
+  bool had_git_write = false;
+  /// The ids of the other commands that are alive.
+  std::vector<std::string> other_commands;
+};
+
+/// At most one for each code, and none without evidence.
+std::vector<Diagnostic> diagnose(const Ending& ending);
+
+}  // namespace cordon::commands

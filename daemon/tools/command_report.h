@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "commands/types.h"
+#include "tools/outcome.h"
+
+namespace cordon::tools {
+
+enum class Verbosity { summary, preview, full };
+
+/// What read_output takes to find a stream.
+std::string output_ref(std::string_view command_id, commands::StreamIndex stream);
+NextAction poll_action(std::string_view command_id);
+
+/// The result of exec_command, write_stdin or kill_command.
+Success command_result(const commands::Report& report, Verbosity verbosity);
+
+}  // namespace cordon::tools

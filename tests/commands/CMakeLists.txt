@@ -1,0 +1,1 @@
+cordon_tests(commands LINK cordon_commands)
