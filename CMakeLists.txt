@@ -14,6 +14,9 @@ add_subdirectory(policy)
 add_subdirectory(sandbox)
 add_subdirectory(daemon)
 
+get_property(programs GLOBAL PROPERTY CORDON_PROGRAMS)
+add_custom_target(programs DEPENDS ${programs})
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

@@ -111,6 +111,24 @@ Result<std::vector<std::string>> Confinement::probe() {
   return TRY(cell())->empty_caches();
 }
 
+Assessment Confinement::assess() {
+  const auto empty_caches = probe();
+  if (!empty_caches) return {.problems = {empty_caches.error().message}};
+  Assessment assessment{.works = true,
+                        .layers = {"user_namespace", "mount_namespace", "pid_namespace", "network_namespace",
+                                   "ipc_namespace", "landlock", "seccomp", "no_capabilities"},
+                        .not_enforced = {"limits on memory, processes and CPU",
+                                         "protected and secret files inside the workspace",
+                                         "read-only Git data of nested repositories",
+                                         "what a command with git_write puts in Git's configuration"}};
+  for (const std::string& cache : *empty_caches) {
+    assessment.problems.push_back(
+        fmt::format("overlayfs refused {}, so commands start with an empty cache there.", cache));
+  }
+  if (!workspace_.git_problem().empty()) assessment.problems.push_back(workspace_.git_problem());
+  return assessment;
+}
+
 Result<sandbox::Process> Confinement::start(const permissions::ApprovedCommand& command,
                                             const sandbox::Streams& streams) {
   sandbox::Launch planned = TRY(command_launch(workspace_, layout_, command, streams));

@@ -15,6 +15,15 @@
 
 namespace cordon::confinement {
 
+/// What a real command's run showed about the sandbox.
+struct Assessment {
+  bool works = false;
+  std::vector<std::string> layers;
+  std::vector<std::string> not_enforced;
+  /// Each names its remedy where there is one.
+  std::vector<std::string> problems;
+};
+
 /// One workspace's sandbox. It starts the cell on first need, and again if the helper has died.
 class Confinement final : public Launcher {
  public:
@@ -32,8 +41,8 @@ class Confinement final : public Launcher {
   /// Starts the cell ahead of the first command.
   Result<> prepare();
 
-  /// Runs `true` with every layer on. Gives the caches that overlayfs refused, which commands see empty.
-  Result<std::vector<std::string>> probe();
+  /// Runs `true` with every layer on.
+  Assessment assess();
 
   const Layout& layout() const { return layout_; }
   /// The paths below which commands see something.
@@ -42,6 +51,8 @@ class Confinement final : public Launcher {
  private:
   /// A live cell other than `stale`.
   Result<std::shared_ptr<const sandbox::Cell>> cell(const sandbox::Cell* stale = nullptr);
+  /// Gives the caches that overlayfs refused.
+  Result<std::vector<std::string>> probe();
   std::vector<std::string> hidden_paths();
   Result<sandbox::Process> launch(sandbox::Launch launch, int program = -1);
 

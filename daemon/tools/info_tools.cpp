@@ -1,9 +1,123 @@
+#include <boost/json/serialize.hpp>
+
+#include "base/text.h"
+#include "commands/commands.h"
+#include "config/settings.h"
+#include "confinement/confinement.h"
+#include "files/project_context.h"
+#include "permissions/gate.h"
+#include "protocol/serve.h"
 #include "tools/catalog.h"
 
 namespace cordon::tools {
+namespace {
+
+struct NoArguments {};
+
+template <class Range>
+boost::json::array string_array(const Range& strings) {
+  return boost::json::array(strings.begin(), strings.end());
+}
+
+/// A value on one line, without JSON's punctuation.
+std::string inline_text(const boost::json::value& value) {
+  if (value.is_string()) return visible(value.get_string());
+  std::vector<std::string> parts;
+  if (const auto* items = value.if_array()) {
+    for (const auto& item : *items)
+      parts.push_back(item.is_object() ? "(" + inline_text(item) + ")" : inline_text(item));
+    return parts.empty() ? "none" : join(parts, ", ");
+  }
+  if (const auto* members = value.if_object()) {
+    for (const auto& member : *members)
+      parts.push_back(fmt::format("{} {}", std::string_view(member.key()), inline_text(member.value())));
+    return join(parts, "; ");
+  }
+  return boost::json::serialize(value);
+}
+
+Success report_of(boost::json::object fields, std::vector<std::string> warnings) {
+  std::vector<std::string> lines;
+  for (const auto& field : fields)
+    lines.push_back(fmt::format("{}: {}", std::string_view(field.key()), inline_text(field.value())));
+  return {.fields = std::move(fields), .text = {join(lines, "\n")}, .warnings = std::move(warnings)};
+}
+
+/// The fields that both tools have. The folders are as commands see them.
+void add_surroundings(boost::json::object& fields, const Engines& engines) {
+  const std::string& home = engines.workspace.user().home;
+  fields["workspace"] = engines.workspace.path();
+  fields["permission_mode"] = policy::name_of(engines.settings.mode);
+  fields["network_allowed"] = engines.gate.standing_permissions().contains(policy::Permission::network);
+  fields["home"] = home;
+  fields["tmpdir"] = "/tmp";
+  fields["cache_dir"] = home + "/.cache";
+}
+
+Outcome server_info(const NoArguments& /*args*/, const Call& call) {
+  const Engines& engines = call.engines;
+  boost::json::object fields{{"server", server_name}, {"title", server_title}, {"version", CORDON_VERSION}};
+  add_surroundings(fields, engines);
+  fields["auth_enabled"] = !engines.settings.stdio && !engines.settings.auth_token.empty();
+  fields["supported_protocol_versions"] = string_array(protocol::supported_versions());
+  boost::json::array names;
+  for (const Tool& tool : coding_catalog()) names.emplace_back(tool.info.name);
+  fields["tool_count"] = names.size();
+  fields["tools"] = std::move(names);
+
+  const int abi = sandbox::landlock_abi();
+  const auto ready = engines.confinement.prepare();
+  fields["landlock"] = {{"available", abi > 0}, {"abi_version", abi}, {"enabled", ready.has_value()}};
+  fields["sandbox"] = {{"tier", "full"}, {"available", ready.has_value()}};
+  const files::ProjectContext context = files::read_project_context(engines.workspace);
+  fields["project_context"] = {{"root_instruction_files", string_array(context.root_files)},
+                               {"nested_instruction_files", string_array(context.nested_files)},
+                               {"warnings", string_array(context.warnings)}};
+  fields["limits"] = {{"live_commands", commands::max_live_commands},
+                      {"output_bytes_per_stream", commands::max_kept_stream_bytes},
+                      {"output_bytes_total", commands::max_kept_bytes}};
+  boost::json::array live;
+  for (const commands::LiveCommand& command : engines.commands.live()) {
+    live.push_back({{"command_id", command.id},
+                    {"cmd", utf8_prefix(command.cmd, 200)},
+                    {"elapsed_ms", command.elapsed_ms}});
+  }
+  fields["commands"] = std::move(live);
+
+  std::vector<std::string> warnings;
+  if (!ready) warnings.push_back(ready.error().message);
+  return report_of(std::move(fields), std::move(warnings));
+}
+
+Outcome check_exec_environment(const NoArguments& /*args*/, const Call& call) {
+  const confinement::Assessment assessment = call.engines.confinement.assess();
+  boost::json::object fields;
+  add_surroundings(fields, call.engines);
+  fields["landlock_enabled"] = assessment.works;
+  fields["landlock_abi"] = sandbox::landlock_abi();
+  fields["tier"] = assessment.works ? "full" : "unavailable";
+  fields["layers"] = string_array(assessment.layers);
+  fields["toolchains"] = string_array(call.engines.confinement.layout().toolchains);
+  fields["not_enforced"] = string_array(assessment.not_enforced);
+  return report_of(std::move(fields), assessment.problems);
+}
+
+}  // namespace
 
 std::vector<Tool> info_tools() {
-  return {};
+  return {Declaration<NoArguments>(
+              {.name = "server_info",
+               .title = "Server information",
+               .description = "The workspace, mode, limits and live commands of this server.",
+               .annotations = reads_only})
+              .handle(server_info),
+          Declaration<NoArguments>(
+              {.name = "check_exec_environment",
+               .title = "Check the sandbox",
+               .description =
+                   "Tries the sandbox and reports its layers, the toolchains found and what is not enforced.",
+               .annotations = reads_only})
+              .handle(check_exec_environment)};
 }
 
 }  // namespace cordon::tools
