@@ -1,1 +1,1 @@
-cordon_library(patch PUBLIC cordon_base cordon_workspace)
+cordon_library(patch PUBLIC cordon_base cordon_workspace PRIVATE cordon_files)

@@ -1,19 +1,63 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "patch/limits.h"
+#include "patch/report.h"
 #include "workspace/workspace.h"
 
 namespace cordon::patch {
 
-/// Everything that Cordon writes into a user's files goes through here. Thread-safe.
+struct Request {
+  /// In either format.
+  std::string_view text;
+  /// The folder that the patch's paths start from, relative to the workspace.
+  std::string base = ".";
+  bool dry_run = false;
+  /// The hashes that files must have now. Giving one also lets the patch replace that file.
+  std::map<std::string, std::string> expected_sha256;
+  /// The same request with the same key is applied once, for as long as the history has it.
+  std::string idempotency_key;
+};
+
+/// A patch that was applied.
+struct HistoryEntry {
+  Report report;
+  int64_t time = 0;
+  /// The patch that took this one back, if any.
+  std::string undone_by;
+};
+
+/// Everything that Cordon writes into a user's files goes through here. Safe across threads and processes.
 class Engine {
  public:
-  explicit Engine(const workspace::Workspace& workspace) : workspace_(workspace) {}
+  explicit Engine(const workspace::Workspace& workspace, HistoryLimits limits = {})
+      : workspace_(workspace), limits_(limits) {}
 
-  /// Finishes or rolls back a patch that was interrupted. Called at start-up.
-  Result<> recover() { return {}; }
+  /// Finishes or rolls back a patch that was interrupted. Every call below does so too. With nothing to do it
+  /// looks for three names and takes no lock.
+  Result<> recover();
+
+  /// Changes every file that the patch names, durably, or none. render() gives the outcome as text.
+  Applied apply(const Request& request);
+
+  /// Takes back a patch, as a new patch. An empty `id` means the latest that is not an undo and still stands.
+  Applied undo(std::string_view id, bool dry_run = false);
+
+  /// The latest `count` patches, newest first.
+  Result<std::vector<HistoryEntry>> history(size_t count);
+  /// What a patch changed, as a unified diff. It holds file text as it is.
+  Result<std::string> diff(std::string_view id);
 
  private:
   const workspace::Workspace& workspace_;
+  HistoryLimits limits_;
 };
 
 }  // namespace cordon::patch

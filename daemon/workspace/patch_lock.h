@@ -8,6 +8,7 @@ namespace cordon::workspace {
 
 /// The workspace's patch lock, across threads and processes. A patch holds it alone and file tools share it,
 /// so they never see half a patch. Destroying it releases it.
+/// A waiting patch goes before later readers, so a caller that holds the lock must not take it again.
 class PatchLock {
  public:
   /// Reading goes on without the lock where the state folder is unusable, since no patch can run then.

@@ -1,0 +1,150 @@
+#include "patch/engine.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/crypto.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "patch/history.h"
+#include "patch/path_rules.h"
+#include "patch/plan.h"
+#include "patch/transaction.h"
+#include "workspace/patch_lock.h"
+
+namespace cordon::patch {
+namespace {
+
+/// The lock, and a journal with no unfinished patch in it.
+struct Turn {
+  workspace::PatchLock lock;
+  Journal journal;
+  Disk disk;
+  /// What recovery did.
+  std::vector<std::string> notes;
+};
+
+Result<Turn> take_turn(const workspace::Workspace& workspace) {
+  auto lock = TRY(workspace::PatchLock::exclusive(workspace));
+  Journal journal = TRY(Journal::open(workspace.state_folder()));
+  const Disk disk(workspace.root().fd());
+  std::vector<std::string> notes = TRY(recover_record(disk, journal));
+  for (const std::string& note : notes) log::warning("{}", note);
+  return Turn{std::move(lock), std::move(journal), disk, std::move(notes)};
+}
+
+std::string request_digest(const Request& request) {
+  Sha256 digest;
+  const auto add = [&](std::string_view field) {
+    digest.update(fmt::format("{}:", field.size()));
+    digest.update(field);
+  };
+  add(request.text);
+  add(request.base);
+  for (const auto& [path, sha256] : request.expected_sha256) {
+    add(path);
+    add(sha256);
+  }
+  return digest.finish();
+}
+
+/// The report of the patch that already used this key, if there is one.
+Result<std::optional<Report>> find_repeat(const Journal& journal, const Summary& asked) {
+  if (asked.key_digest.empty()) return std::nullopt;
+  const std::vector<Archived> history = TRY(journal.history());
+  const auto earlier = std::ranges::find(history, asked.key_digest, &Archived::key_digest);
+  if (earlier == history.end()) return std::nullopt;
+  Summary summary = TRY(journal.summary(*earlier));
+  if (summary.request_digest != asked.request_digest) {
+    return fail(Code::invalid_argument,
+                "That idempotency_key belongs to patch {}, which is a different one. Use a new key.",
+                earlier->id);
+  }
+  summary.report.warnings.emplace_back(
+      "This patch was applied before with the same idempotency_key. This is that result; nothing was written "
+      "again.");
+  return std::move(summary.report);
+}
+
+Applied carry_out(Plan plan, Summary summary, bool dry_run, const Turn& turn, const HistoryLimits& limits) {
+  const auto add_warnings = [](Report& report, const std::vector<std::string>& more) {
+    report.warnings.insert(report.warnings.end(), more.begin(), more.end());
+  };
+  plan.report.dry_run = dry_run;
+  if (plan.transaction.changes.empty())
+    plan.report.warnings.emplace_back("Every file is already as the patch would leave it.");
+  // An undo is recorded even so, or the next one would choose the same patch again.
+  if (dry_run || (plan.transaction.changes.empty() && plan.report.undoes.empty())) {
+    add_warnings(plan.report, turn.notes);
+    return std::move(plan.report);
+  }
+  const std::vector<Archived> history = TRY(turn.journal.history());
+  Record record{std::move(summary), std::move(plan.transaction)};
+  record.summary.report = std::move(plan.report);
+  record.summary.report.id = std::to_string(history.empty() ? 1 : history.back().id + 1);
+  record.summary.time = unix_seconds_now();
+  record.transaction.token = random_hex(6);
+
+  const std::vector<std::string> warnings = TRY(commit_record(record, turn.disk, turn.journal));
+  add_warnings(record.summary.report, warnings);
+  add_warnings(record.summary.report, turn.notes);
+  if (const Result<> pruned = turn.journal.prune(limits, record.summary.time); !pruned) {
+    log::warning("{}", pruned.error().message);
+  }
+  return std::move(record.summary.report);
+}
+
+}  // namespace
+
+Result<> Engine::recover() {
+  if (Journal::may_have_unfinished(workspace_.state_folder())) TRY(take_turn(workspace_));
+  return {};
+}
+
+Applied Engine::apply(const Request& request) {
+  const Patch patch = TRY(parse_patch(request.text));
+  const std::string base = TRY(workspace_.parse_path(request.base)).str();
+  Summary summary;
+  if (!request.idempotency_key.empty() && !request.dry_run) {
+    summary.key_digest = sha256_hex(request.idempotency_key);
+    summary.request_digest = request_digest(request);
+  }
+  const Turn turn = TRY(take_turn(workspace_));
+  if (std::optional<Report> earlier = TRY(find_repeat(turn.journal, summary))) return std::move(*earlier);
+  Plan plan = TRY(plan_patch(patch, request.expected_sha256, GuardedTree(workspace_, base)));
+  // The command that sent the patch is standing in `base`.
+  std::erase_if(plan.transaction.spare_folders,
+                [&](const std::string& folder) { return is_within(base, folder); });
+  return carry_out(std::move(plan), std::move(summary), request.dry_run, turn, limits_);
+}
+
+Applied Engine::undo(std::string_view id, bool dry_run) {
+  const Turn turn = TRY(take_turn(workspace_));
+  const Record done = TRY(find_record_to_undo(turn.journal, id));
+  Plan plan = TRY(plan_undo(done.transaction, done.summary.report, GuardedTree(workspace_, ".")));
+  plan.report.undoes = done.summary.report.id;
+  return carry_out(std::move(plan), {}, dry_run, turn, limits_);
+}
+
+Result<std::vector<HistoryEntry>> Engine::history(size_t count) {
+  const Turn turn = TRY(take_turn(workspace_));
+  std::vector<HistoryEntry> entries;
+  const auto collect = [&](HistoryEntry entry) {
+    if (entries.size() < count) entries.push_back(std::move(entry));
+    return entries.size() < count;
+  };
+  TRY(walk_history(turn.journal, collect));
+  return entries;
+}
+
+Result<std::string> Engine::diff(std::string_view id) {
+  const auto read = [&]() -> Result<Record> {
+    const Turn turn = TRY(take_turn(workspace_));
+    return find_record(turn.journal, id);
+  };
+  const Record record = TRY(read());
+  return record_diff(record);
+}
+
+}  // namespace cordon::patch

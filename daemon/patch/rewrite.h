@@ -1,0 +1,33 @@
+#pragma once
+
+#include <expected>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "patch/lines.h"
+#include "patch/refusal.h"
+#include "patch/syntax.h"
+
+// From a file's bytes and a block of a patch to the file's new bytes.
+namespace cordon::patch {
+
+struct Rewritten {
+  std::string bytes;
+  std::vector<Range> ranges;
+  std::vector<std::string> warnings;
+};
+
+/// Applies a block's hunks, or gives a problem for each that does not apply. Lines that no hunk removes keep
+/// their bytes, and the file keeps its encoding. The first `detailed` problems quote the file.
+std::expected<Rewritten, std::vector<Problem>> rewrite(std::string_view bytes, const FileEdit& edit,
+                                                       const std::string& path, size_t detailed);
+
+/// The bytes of the file that a block adds.
+std::string added_bytes(const FileEdit& edit);
+
+/// `text` in the encoding, line ending and final-newline state of the file that it replaces.
+Result<std::string> in_style_of(std::string_view replaced, std::string text);
+
+}  // namespace cordon::patch

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+
+// What a patch says, in either format. Parsing touches no file.
+namespace cordon::patch {
+
+struct HunkLine {
+  /// ' ' for context, '-' or '+'.
+  char kind = ' ';
+  std::string_view text;
+};
+
+struct Hunk {
+  /// The text of its `@@` lines, outermost first.
+  std::vector<std::string_view> anchors;
+  std::vector<HunkLine> lines;
+  /// Where a numbered header says that the old lines start, from 0.
+  std::optional<size_t> stated_start;
+  /// `*** End of File`.
+  bool at_end = false;
+  /// `\ No newline at end of file`, for each side.
+  bool old_unterminated = false;
+  bool new_unterminated = false;
+  /// Where it starts in the patch, from 1.
+  size_t patch_line = 0;
+
+  std::vector<std::string_view> old_lines() const;
+  std::vector<std::string_view> new_lines() const;
+};
+
+/// One block of a patch.
+struct FileEdit {
+  enum class Action { add, update, remove, copy };
+
+  Action action = Action::update;
+  std::string path;
+  /// Where the file moves or is copied to. Empty otherwise.
+  std::string destination;
+  /// An added file's lines are one hunk. A unified diff also gives the lines of a file that it removes.
+  std::vector<Hunk> hunks;
+  std::optional<bool> executable;
+  bool unified = false;
+};
+
+struct Patch {
+  std::vector<FileEdit> edits;
+  std::vector<std::string> warnings;
+  /// The UTF-8 form of a patch that came in another encoding.
+  std::unique_ptr<std::string> decoded;
+};
+
+/// Tells the formats apart and parses either. The result points into `text`. Malformed text is
+/// `patch_failed`, with the line and the remedy.
+Result<Patch> parse_patch(std::string_view text);
+
+// For the two parsers. `lines` is the whole patch, and `first` is the line that announced the format.
+
+using PatchLines = std::span<const std::string_view>;
+
+bool begins_envelope(std::string_view line);
+Result<Patch> parse_envelope(PatchLines lines, size_t first);
+
+bool begins_unified_file(PatchLines lines, size_t at);
+Result<Patch> parse_unified(PatchLines lines, size_t first);
+
+/// The numbers of `@@ -start,old +start,new @@`.
+struct HunkHeader {
+  size_t old_start = 0;
+  size_t old_count = 1;
+  size_t new_count = 1;
+
+  /// From 0. A range of no lines is named by the line before it.
+  size_t start() const { return old_count == 0 || old_start == 0 ? old_start : old_start - 1; }
+};
+std::optional<HunkHeader> parse_hunk_header(std::string_view line);
+
+/// Adds a line that starts with ' ', '-', '+' or '\', or is empty, to a hunk. False for any other.
+bool add_hunk_line(Hunk& hunk, std::string_view line);
+
+std::unexpected<Error> syntax_error(PatchLines lines, size_t at, std::string_view problem);
+
+inline constexpr std::string_view hunk_line_rule =
+    "each line of a hunk starts with a space (context), \"-\" or \"+\"";
+
+}  // namespace cordon::patch

@@ -1,0 +1,55 @@
+#include "base/text.h"
+#include "patch/diff.h"
+#include "patch/plan.h"
+
+namespace cordon::patch {
+namespace {
+
+Result<> take_back(const Change& change, Draft& draft) {
+  Draft::File* file = TRY(draft.open(change.path));
+  const auto conflict = [&](std::string_view what) {
+    return fail(Code::patch_conflict, "{} {} since that patch.", excerpt(change.path), what);
+  };
+  file->ranges.reset();
+  if (!change.after) {
+    if (file->now && file->now->bytes != change.before->bytes) return conflict("has been created again");
+    if (!file->now) file->now = change.before;
+    return {};
+  }
+  if (!change.before) {
+    if (file->now && file->now->bytes != change.after->bytes) return conflict("has been edited");
+    file->now.reset();
+    return {};
+  }
+  if (!file->now) return conflict("has been deleted");
+  auto merged = merge_files(change.after->bytes, change.before->bytes, file->now->bytes);
+  if (!merged) return conflict("has been edited in the same lines");
+  file->now->bytes = std::move(*merged);
+  mode_t& mode = file->now->attributes.mode;
+  if (mode == change.after->attributes.mode) mode = change.before->attributes.mode;
+  return {};
+}
+
+}  // namespace
+
+Planned plan_undo(const Transaction& done, const Report& report, const Tree& tree) {
+  Draft draft(tree);
+  std::vector<Problem> problems;
+  for (const Change& change : done.changes) {
+    Result<> result = take_back(change, draft);
+    if (!result) problems.push_back({.error = std::move(result.error()), .path = change.path});
+  }
+  if (!problems.empty()) {
+    Refusal refusal(problems);
+    refusal.error.message = "Nothing was undone.";
+    for (const Problem& problem : problems) refusal.error.message += "\n" + problem.error.message;
+    return std::unexpected(std::move(refusal));
+  }
+  for (const FileReport& file : report.files) {
+    if (file.operation == Operation::move) TRY(draft.open(file.old_path))->origin = file.path;
+  }
+  for (const std::string& folder : done.new_folders) draft.tidy(folder);
+  return TRY(draft.finish());
+}
+
+}  // namespace cordon::patch
