@@ -1,0 +1,157 @@
+#include "cli/patch_commands.h"
+
+#include <fcntl.h>
+
+#include <cstdlib>
+#include <limits>
+
+#include <boost/json/serialize.hpp>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/text.h"
+#include "patch/engine.h"
+#include "tools/patch_tools.h"
+
+namespace cordon::cli {
+namespace {
+
+/// JSON leaves DEL and the C1 controls unescaped, and a terminal obeys them.
+Result<> print_outcome_json(tools::Outcome outcome) {
+  const std::string text =
+      boost::json::serialize(tools::to_call_result(std::move(outcome)).at("structuredContent"));
+  std::string safe;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool c1 = text[i] == '\xC2' && static_cast<unsigned char>(text[i + 1]) < 0xA0;
+    if (c1) ++i;
+    if (c1 || text[i] == '\x7F') {
+      safe += fmt::format("\\u{:04x}", static_cast<unsigned char>(text[i]));
+    } else {
+      safe += text[i];
+    }
+  }
+  return write_all(STDOUT_FILENO, safe + "\n");
+}
+
+Result<int> print_applied(const patch::Applied& applied, bool json) {
+  TRY(json ? print_outcome_json(tools::patch_outcome(applied))
+           : write_all(applied ? STDOUT_FILENO : STDERR_FILENO, patch::render(applied) + "\n"));
+  return applied ? 0 : 1;
+}
+
+/// Any kind of file, so that `cordon patch <(git diff)` works.
+Result<std::string> read_patch_text(const std::string& name) {
+  Fd file;
+  if (name != "-") {
+    file = Fd(::open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
+    if (!file) return fail_errno("cannot open {}", name);
+  } else if (::isatty(STDIN_FILENO) != 0) {
+    fmt::print(stderr, "Reading a patch from the terminal. End it with Ctrl-D.\n");
+  }
+  auto text = read_all(file ? file.get() : STDIN_FILENO, patch::max_patch_bytes);
+  if (!text) text.error().message = fmt::format("{}: {}", file ? name : "stdin", text.error().message);
+  return text;
+}
+
+bool wants_color(std::string_view setting) {
+  if (setting != "auto") return setting == "always";
+  const char* refusal = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  return ::isatty(STDOUT_FILENO) != 0 && (refusal == nullptr || *refusal == '\0') && terminal != nullptr &&
+         std::string_view(terminal) != "dumb";
+}
+
+/// `style` is an SGR code, or empty.
+std::string painted_line(std::string_view text, std::string_view style, bool color) {
+  const std::string shown = patch::printable_line(text);
+  return color && !style.empty() ? fmt::format("\x1b[{}m{}\x1b[m\n", style, shown) : shown + "\n";
+}
+
+std::string painted_diff(std::string_view diff, bool color) {
+  std::string text;
+  bool in_header = false;
+  for (const std::string_view line : split(diff, '\n')) {
+    if (line.empty()) continue;
+    in_header = line.starts_with("diff ") || (in_header && !line.starts_with('@'));
+    const char* style = in_header        ? "1"
+                        : line[0] == '@' ? "36"
+                        : line[0] == '+' ? "32"
+                        : line[0] == '-' ? "31"
+                                         : "";
+    text += painted_line(line, style, color);
+  }
+  return text;
+}
+
+std::string history_entry_text(const patch::HistoryEntry& entry, std::string_view diff, bool color) {
+  const patch::Report& report = entry.report;
+  std::string title = fmt::format("patch {}  {}  (+{} -{})", report.id, format_time(entry.time),
+                                  report.additions(), report.removals());
+  if (!report.undoes.empty()) title += "  undoes " + report.undoes;
+  if (!entry.undone_by.empty()) title += "  undone by " + entry.undone_by;
+  std::string text = painted_line(title, "33", color);
+  for (const patch::FileReport& file : report.files) text += "  " + patch::file_label(file) + "\n";
+  for (const std::string& warning : report.warnings) text += "  Warning: " + visible(warning) + "\n";
+  return diff.empty() ? text : text + "\n" + painted_diff(diff, color) + "\n";
+}
+
+boost::json::object history_entry_fields(const patch::HistoryEntry& entry, std::string_view diff) {
+  boost::json::object fields = tools::patch_report_fields(entry.report);
+  fields["time"] = format_time(entry.time);
+  if (!entry.undone_by.empty()) fields["undone_by"] = entry.undone_by;
+  const std::vector<std::string>& warnings = entry.report.warnings;
+  if (!warnings.empty()) fields["warnings"] = boost::json::array(warnings.begin(), warnings.end());
+  if (!diff.empty()) fields["diff"] = diff;
+  return fields;
+}
+
+}  // namespace
+
+Result<int> run_patch(const workspace::Workspace& workspace, const PatchCommand& command, bool json) {
+  const std::string text = TRY(read_patch_text(command.file));
+  return print_applied(patch::Engine(workspace).apply({.text = text,
+                                                       .dry_run = command.dry_run,
+                                                       .expected_sha256 = command.expected_sha256,
+                                                       .idempotency_key = command.idempotency_key}),
+                       json);
+}
+
+Result<int> run_undo(const workspace::Workspace& workspace, const UndoCommand& command, bool json) {
+  return print_applied(patch::Engine(workspace).undo(command.id, command.dry_run), json);
+}
+
+Result<int> run_history(const workspace::Workspace& workspace, const HistoryCommand& command, bool json) {
+  patch::Engine engine(workspace);
+  // One more than is shown tells whether there are older ones.
+  auto entries =
+      TRY(engine.history(command.id.empty() ? command.count + 1 : std::numeric_limits<size_t>::max()));
+  if (!command.id.empty()) {
+    std::erase_if(entries, [&](const patch::HistoryEntry& entry) { return entry.report.id != command.id; });
+    if (entries.empty())
+      return fail(Code::not_found, "The history has no patch \"{}\".", excerpt(command.id));
+  }
+  const bool truncated = entries.size() > command.count;
+  if (truncated) entries.pop_back();
+
+  boost::json::array patches;
+  for (patch::HistoryEntry& entry : entries) {
+    const Result<std::string> diff =
+        command.brief || entry.report.files.empty() ? "" : engine.diff(entry.report.id);
+    if (!diff) entry.report.warnings.push_back("No diff: " + diff.error().message);
+    if (json) {
+      patches.push_back(history_entry_fields(entry, diff.value_or("")));
+    } else {
+      TRY(write_all(STDOUT_FILENO, history_entry_text(entry, diff.value_or(""), wants_color(command.color))));
+    }
+  }
+  if (json) {
+    tools::Success success{.fields = {{"patches", std::move(patches)}, {"truncated", truncated}}};
+    TRY(print_outcome_json(std::move(success)));
+  } else if (entries.empty() || truncated) {
+    TRY(write_all(STDOUT_FILENO,
+                  truncated ? "There are older patches. --count shows more.\n" : "No patches yet.\n"));
+  }
+  return 0;
+}
+
+}  // namespace cordon::cli
