@@ -124,11 +124,10 @@ std::string quote_name(std::string_view name) {
 
 Result<Invocation> listing_changes(const Repository& repository, std::string subcommand,
                                    const PageRequest& request) {
-  Invocation invocation{
-      .arguments = {std::move(subcommand), "--raw", "-z", "--relative", "--find-renames", "--no-color",
-                    "--no-ext-diff", "--no-textconv", "--submodule=short", "--src-prefix=a/",
-                    "--dst-prefix=b/", "--inter-hunk-context=0", "-O/dev/null"},
-      .max_output = request.bytes_needed() + max_raw_bytes};
+  Invocation invocation{.arguments = {std::move(subcommand), "--raw", "-z", "--relative", "--find-renames",
+                                      "--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short",
+                                      "--src-prefix=a/", "--dst-prefix=b/", "--inter-hunk-context=0"},
+                        .max_output = request.bytes_needed() + max_raw_bytes};
   std::vector<std::string> paths = request.paths;
   if (!request.path.empty()) paths.push_back(request.path);
   invocation.paths = TRY(repository.select(paths));

@@ -29,6 +29,7 @@ constexpr auto fixed_settings = std::to_array<std::string_view>({
     "core.quotePath=false",
     "color.ui=never",
     "diff.autoRefreshIndex=true",
+    "diff.orderFile=/dev/null",
     "diff.suppressBlankEmpty=false",
     "i18n.logOutputEncoding=UTF-8",
     "log.follow=false",
@@ -52,6 +53,9 @@ void add_settings(std::vector<std::string>& environment, const std::vector<std::
 
 /// Git's verdict, without the warnings before it and the advice on its command line after it.
 std::string git_complaint(const confinement::JobResult& result) {
+  if (result.errors.contains("lazy fetching") || result.errors.contains("promisor remote")) {
+    return "this partial clone lacks some objects. Run the same git command in exec_command to fetch them.";
+  }
   constexpr std::string_view fatal = "fatal: ";
   for (const std::string_view line : split(result.errors, '\n')) {
     if (line.starts_with(fatal)) return excerpt(line.substr(fatal.size()), 500);
