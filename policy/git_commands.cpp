@@ -48,8 +48,7 @@ constexpr std::string_view history_flags =
 constexpr auto git_subcommands = std::to_array<GitSubcommand>({
     {"status", Effect::reads, "",
      "-s -b -u -n -o -v -z --short --branch --porcelain --untracked-files --ignored"},
-    {"log show diff shortlog", Effect::reads, "-n -S -G --max-count --author --grep --since --until",
-     history_flags},
+    {"log show diff", Effect::reads, "-n -S -G --max-count --author --grep --since --until", history_flags},
     {"rev-parse", Effect::reads, "", "-q --short --abbrev-ref --verify --show-toplevel --quiet"},
     {"rev-list", Effect::reads, "-n --max-count", "--count --left-right --all"},
     {"ls-files", Effect::reads, "", "-c -d -m -o -s -u -z --cached --modified --others --exclude-standard"},

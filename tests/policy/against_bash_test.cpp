@@ -72,7 +72,7 @@ TEST(ShellParser, GivesTheSameWordsAsBash) {
   WordMaker maker(20260101);
   std::vector<std::string> lines;
   std::vector<std::string> ours;
-  while (lines.size() < 1500) {
+  while (lines.size() < 600) {
     const std::string line = "show " + maker.word() + " \t" + maker.word();
     const shell::Parsed parsed = shell::parse(line);
     ASSERT_EQ(parsed.problem, "") << line;

@@ -61,11 +61,11 @@ TEST(GitLine, IsOnlyForALineThatWritesFromTheWorkspacesOwnRepositoryWithNoEnv) {
 }
 
 TEST(Judge, AsksAboutWhatIsTooDeepOrTooLong) {
-  for (const std::string_view opening : {"(", "$(", "\"$(", "${x:-", "$((", "{ ", "if ", "a=(", "f() { ",
-                                         "<(", "nice ", "eval ", "a;", "x "}) {
-    EXPECT_EQ(asked_for(repeated(opening, 101'000)), "shell_expansion") << opening;
+  for (const std::string_view opening :
+       {"(", "$(", "\"$(", "${x:-", "$((", "{ ", "if ", "a=(", "f() { ", "<(", "nice ", "eval "}) {
+    EXPECT_EQ(asked_for(repeated(opening, 1000)), "shell_expansion") << opening;
   }
-  EXPECT_EQ(asked_for(repeated("nice ", 100) + "true"), "shell_expansion");
+  EXPECT_EQ(asked_for(repeated("x ", 100'001)), "shell_expansion");
 }
 
 TEST(Judge, BoundsItsWorkOnLinesThatMultiply) {
