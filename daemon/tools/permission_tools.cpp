@@ -40,8 +40,8 @@ Result<permissions::Command> requested_command(const boost::json::object& argume
   };
   permissions::Command command;
   read("cmd", command.cmd);
-  read("cwd", command.workdir);
   read("workdir", command.workdir);
+  if (command.workdir.empty() || command.workdir == ".") read("cwd", command.workdir);
   read("env", command.env);
   read("stdin", command.input);
   const workspace::Path folder = TRY(workspace.parse_path(command.workdir));

@@ -34,7 +34,7 @@ TEST(Permissions, ARefusedCommandRunsOnceAfterThePersonApproves) {
   project.workspace += "/it's a\tfolder";
   project.write("src/keep", "");
   Daemon daemon(project);
-  const json::object more{{"cwd", "./src"}, {"env", {{"N", 7}}}};
+  const json::object more{{"workdir", "."}, {"cwd", "./src"}, {"env", {{"N", 7}}}};
   const Reply refused = daemon.exec("echo $(echo $N)", more);
   ASSERT_EQ(refused.code(), "PERMISSION_REQUIRED");
   EXPECT_EQ(refused.str("error/details/permission"), "shell_expansion");
@@ -190,7 +190,10 @@ TEST(Permissions, ACommandCannotApprove) {
   Daemon daemon(project);
   const Reply pending = ask(daemon, "network", "make");
   const std::string approve = "./" + pending.str("error/details/approve_command");
-  EXPECT_THAT(daemon.exec(approve).str("stderr"), HasSubstr("no request or grant"));
+  EXPECT_EQ(daemon.exec(approve).number("exit_code"), 1);
+  const std::string find_store = "find " + project.home() + " -name permissions.db";
+  EXPECT_NE(project.sh(find_store), "");
+  EXPECT_EQ(daemon.exec(find_store).str("stdout"), "");
   EXPECT_EQ(daemon.follow(pending).str("status"), "pending");
   project.sh(approve);
   EXPECT_EQ(daemon.follow(pending).str("status"), "granted");
