@@ -1,0 +1,10 @@
+# The official MCP clients against the real binary. They need `npm ci` in this folder first.
+set(run_clients node --test ${CMAKE_CURRENT_SOURCE_DIR}/clients.test.js)
+set(programs INTEROP_PROGRAMS=${PROJECT_BINARY_DIR})
+
+add_test(NAME interop.clients COMMAND ${run_clients})
+set_tests_properties(interop.clients PROPERTIES TIMEOUT 600 ENVIRONMENT ${programs})
+
+add_test(NAME user.interop.clients COMMAND ${run_clients})
+set_tests_properties(user.interop.clients PROPERTIES
+  TIMEOUT 600 LABELS ordinary_user ENVIRONMENT "${programs};INTEROP_AS_ORDINARY_USER=1")

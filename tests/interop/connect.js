@@ -1,0 +1,91 @@
+// The two official clients and the two transports, behind one interface.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+
+import * as modern from '@modelcontextprotocol/client';
+import * as modernStdio from '@modelcontextprotocol/client/stdio';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+
+import { prepareCordon } from './machine.js';
+
+const CORDON = prepareCordon();
+const CLIENT_INFO = { name: 'cordon-interop', version: '1' };
+
+export const SDKS = [
+  {
+    name: '@modelcontextprotocol/sdk',
+    version: '2025-11-25',
+    Stdio: StdioClientTransport,
+    Http: StreamableHTTPClientTransport,
+    async connect(transport) {
+      // This client tells only its transport which version was agreed.
+      let version;
+      const remember = transport.setProtocolVersion?.bind(transport);
+      transport.setProtocolVersion = (agreed) => {
+        version = agreed;
+        remember?.(agreed);
+      };
+      const client = new Client(CLIENT_INFO);
+      await client.connect(transport);
+      return { client, version, callTool: (params, options) => client.callTool(params, undefined, options) };
+    },
+  },
+  {
+    name: '@modelcontextprotocol/client',
+    version: '2026-07-28',
+    Stdio: modernStdio.StdioClientTransport,
+    Http: modern.StreamableHTTPClientTransport,
+    async connect(transport) {
+      // `auto` would fall back to the handshake, so the version shows what the server's answer earned.
+      const client = new modern.Client(CLIENT_INFO, { versionNegotiation: { mode: 'auto' } });
+      await client.connect(transport);
+      const version = client.getNegotiatedProtocolVersion();
+      return { client, version, callTool: (params, options) => client.callTool(params, options) };
+    },
+  },
+];
+
+/** Starts Cordon on a free loopback port. Gives its URL and a function that stops it. */
+export async function serveHttp(project, env = {}) {
+  const daemon = spawn(CORDON, ['--workspace', project.workspace, '--port', '0'], {
+    env: { ...project.env, ...env },
+    stdio: ['ignore', 'ignore', 'pipe'],
+  });
+  const exited = once(daemon, 'exit');
+  const url = await new Promise((resolve, reject) => {
+    let log = '';
+    daemon.stderr.on('data', (text) => {
+      log += text;
+      const found = /http:\S+\/mcp/.exec(log);
+      if (found) resolve(new URL(found[0]));
+    });
+    exited.then(() => reject(new Error(`cordon exited: ${log}`)), reject);
+  });
+  const stop = async () => {
+    daemon.kill();
+    await exited;
+  };
+  return { url, stop };
+}
+
+// Each gives a transport, `delivered` (waits until the server has taken what was sent) and `stop`.
+export const TRANSPORTS = {
+  async stdio(sdk, project) {
+    const args = ['--stdio', '--workspace', project.workspace];
+    const transport = new sdk.Stdio({ command: CORDON, args, env: project.env });
+    return { transport, delivered: async () => {}, stop: async () => {} };
+  },
+
+  async http(sdk, project) {
+    const { url, stop } = await serveHttp(project);
+    const requests = [];
+    const recordingFetch = (...args) => {
+      requests.push(fetch(...args));
+      return requests.at(-1);
+    };
+    const transport = new sdk.Http(url, { fetch: recordingFetch });
+    return { transport, delivered: () => Promise.allSettled(requests), stop };
+  },
+};

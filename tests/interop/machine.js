@@ -1,0 +1,45 @@
+// Where the programs are, and who runs them.
+import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const ORDINARY_ID = 61234;
+
+const scratchFolders = [];
+
+process.on('exit', () => {
+  for (const folder of scratchFolders) {
+    // overlayfs leaves work folders of mode 000, which their owner must open up first.
+    spawnSync('chmod', ['-R', 'u+rwX', folder]);
+    fs.rmSync(folder, { recursive: true });
+  }
+});
+
+/** A new temporary folder, removed when the tests end. */
+export function scratchFolder() {
+  scratchFolders.push(fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'cordon-interop-'))));
+  return scratchFolders.at(-1);
+}
+
+/**
+ * Gives the path of `cordon`. With INTEROP_AS_ORDINARY_USER, root first copies the programs to where a user
+ * without a passwd entry can reach them, and becomes that user. Every module must be loaded by then.
+ */
+export function prepareCordon() {
+  const built = process.env.INTEROP_PROGRAMS ?? fileURLToPath(new URL('../../build', import.meta.url));
+  if (!process.env.INTEROP_AS_ORDINARY_USER || process.getuid() !== 0) return path.join(built, 'cordon');
+
+  const copy = scratchFolder();
+  for (const entry of fs.readdirSync(built, { withFileTypes: true })) {
+    if (!entry.isFile() || !entry.name.startsWith('cordon')) continue;
+    fs.copyFileSync(path.join(built, entry.name), path.join(copy, entry.name));
+  }
+  fs.chownSync(copy, ORDINARY_ID, ORDINARY_ID);
+  process.chdir('/');
+  process.setgroups([]);
+  process.setgid(ORDINARY_ID);
+  process.setuid(ORDINARY_ID);
+  return path.join(copy, 'cordon');
+}
