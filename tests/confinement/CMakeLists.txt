@@ -1,0 +1,1 @@
+cordon_tests(confinement LINK cordon_confinement)

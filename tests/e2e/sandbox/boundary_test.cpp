@@ -1,0 +1,196 @@
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <csignal>
+
+#include "base/path.h"
+#include "support/sandbox_fixture.h"
+
+namespace cordon {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+INSTANTIATE_TEST_SUITE_P(Modes, EveryMode, testing::Values("safe", "trusted", "dangerous"),
+                         [](const auto& mode) { return std::string(mode.param); });
+
+TEST_P(EveryMode, ACanaryOutsideTheWorkspaceIsOutOfReach) {
+  for (const std::string& folder :
+       {project.outside(), project.home(), std::string(parent_path(project.workspace))}) {
+    const std::string canary = folder + "/canary";
+    support::write_file(canary, "alive\n");
+    project.sh(fmt::format("ln -sfn {} link", canary));
+    for (const char* action :
+         {"cat {}", "chmod 600 {}", "stat {}", "cat link # {}", "ln -f {} hard", "cat /proc/1/root{}"}) {
+      const std::string script = fmt::format(fmt::runtime(action), canary);
+      EXPECT_NE(inside(script).status, 0) << script;
+    }
+    inside(fmt::format("echo dead > {0} || true; echo dead > link || true; chmod 0 {0} || true; rm -f {0}",
+                       canary));
+    EXPECT_EQ(project.sh(fmt::format("stat -c %a {0}; cat {0}; chmod 600 {0}; echo more >> link", canary)),
+              "644\nalive\n");
+  }
+}
+
+TEST_P(EveryMode, AProcessOutsideCannotBeSeenOrSignalled) {
+  support::Child canary({"sleep", "300"}, project.environment, "/");
+  expect_stopped(fmt::format("test -e /proc/{}", canary.pid()));
+  expect_stopped(fmt::format("kill -TERM {}", canary.pid()));
+  EXPECT_EQ(canary.wait(), 128 + SIGTERM);
+}
+
+TEST_P(EveryMode, TheSystemIsReadOnly) {
+  EXPECT_EQ(expect_works("for p in / /usr /usr/bin /etc /dev /var /.cordon /sys/devices/system/cpu; do test "
+                         "-w $p && echo $p; done; true"),
+            "");
+  EXPECT_EQ(expect_works("for p in /run /var/run /var/lib/docker /boot /dev/kmsg /dev/mem; do test -e $p && "
+                         "echo $p; done; true"),
+            "");
+}
+
+TEST_P(EveryMode, CordonsOwnStateIsOutOfReach) {
+  support::write_file(project.home() + "/.config/cordon/note", "operator");
+  support::write_file(project.home() + "/.local/state/cordon/note", "operator");
+  expect_stopped("cat ~/.config/cordon/note");
+  expect_stopped("cat ~/.local/state/cordon/note");
+  expect_stopped("ls ~/.cache/cordon");
+}
+
+Fd listen_at(const sockaddr* address, socklen_t length) {
+  Fd listener(::socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  EXPECT_EQ(::bind(listener.get(), address, length), 0);
+  EXPECT_EQ(::listen(listener.get(), 8), 0);
+  return listener;
+}
+
+/// The port is chosen by the kernel.
+std::pair<Fd, int> listen_on_loopback() {
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  Fd listener = listen_at(reinterpret_cast<sockaddr*>(&address), sizeof address);
+  socklen_t length = sizeof address;
+  ::getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &length);
+  return {std::move(listener), ntohs(address.sin_port)};
+}
+
+/// A leading "@" makes it abstract.
+Fd listen_on_unix_socket(const std::string& name) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  name.copy(address.sun_path, sizeof address.sun_path - 1);
+  if (name[0] == '@') address.sun_path[0] = '\0';
+  return listen_at(reinterpret_cast<sockaddr*>(&address),
+                   static_cast<socklen_t>(sizeof address.sun_family + name.size()));
+}
+
+std::string connect_to_unix_socket(const std::string& name) {
+  return fmt::format(
+      R"(/usr/bin/python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect("{}".replace("@", "\0"))')",
+      name);
+}
+
+TEST_F(Sandbox, SafeModeReachesNoListenerOnTheHost) {
+  const auto [tcp, port] = listen_on_loopback();
+  expect_stopped(fmt::format("exec 3<>/dev/tcp/127.0.0.1/{}", port));
+  for (const std::string& name : {project.outside() + "/socket", "@" + project.outside()}) {
+    const Fd listener = listen_on_unix_socket(name);
+    expect_stopped(connect_to_unix_socket(name));
+  }
+}
+
+TEST_F(Sandbox, HostNetworkReachesTheHostsLoopback) {
+  const auto [tcp, port] = listen_on_loopback();
+  serve({"--permission-mode", "dangerous"});
+  expect_works(fmt::format("exec 3<>/dev/tcp/127.0.0.1/{}", port));
+}
+
+TEST_F(Sandbox, SecretLookingVariablesStayOutUnlessNamed) {
+  project.environment.insert({{"GITHUB_TOKEN", "hunter2"},
+                              {"DATABASE_URL", "postgres://app:hunter2@db/app"},
+                              {"NPM_TOKEN", "passed-on"},
+                              {"FAVOURITE_COLOUR", "green"}});
+  const std::string everything =
+      "env; cat /proc/*/environ /proc/*/cmdline 2>/dev/null | tr '\\0' ' ' || true";
+  EXPECT_THAT(support::run_outside(project, "env").output, HasSubstr("hunter2"));
+  EXPECT_THAT(expect_works(everything),
+              Not(testing::AnyOf(HasSubstr("hunter2"), HasSubstr("passed-on"), HasSubstr("green"))));
+
+  serve({"--shell-env-inherit", "all", "--env", "NPM_TOKEN", "--env", "ANSWER=42"});
+  EXPECT_THAT(expect_works(everything),
+              testing::AllOf(Not(HasSubstr("hunter2")), HasSubstr("NPM_TOKEN=passed-on"),
+                             HasSubstr("FAVOURITE_COLOUR=green"), HasSubstr("ANSWER=42")));
+}
+
+TEST_F(Sandbox, ACommandStartsWithNothingLeftOver) {
+  EXPECT_EQ(expect_works("grep -E '^(Cap|SigBlk|SigIgn|NoNewPrivs|Seccomp:)' /proc/self/status | tr -d '\\t' "
+                         "| sed 's/:0*/ /' | xargs"),
+            "SigBlk SigIgn CapInh CapPrm CapEff CapBnd CapAmb NoNewPrivs 1 Seccomp 2\n");
+  EXPECT_EQ(daemon->exec("ls /proc/self/fd | xargs").str("stdout"), "0 1 2 3\n")
+      << "3 is the folder that ls reads";
+}
+
+TEST_F(Sandbox, InitCannotBeInspectedOrEnded) {
+  for (const char* script :
+       {"cat /proc/1/environ", "ls /proc/1/fd/*/", "readlink /proc/1/fd/4", "head -c1 /proc/1/mem"}) {
+    EXPECT_NE(inside(script).status, 0) << script;
+  }
+  EXPECT_EQ(
+      expect_works(
+          "grep -q cordon-sandbox /proc/1/cmdline; kill -KILL 1 || true; kill -STOP 1 || true; echo alive"),
+      "alive\n");
+}
+
+TEST_F(Sandbox, WhatOnlyRootMayReadInEtcIsHidden) {
+  const std::string readable = "find /etc -type f -size +0 ! -perm -o=r -readable 2>/dev/null || true";
+  if (::geteuid() == 0) {
+    EXPECT_THAT(support::run_outside(project, readable).output, HasSubstr("/etc/shadow"));
+  }
+  EXPECT_EQ(expect_works(readable), "");
+}
+
+TEST_F(Sandbox, NothingKernelWideInProcCanBeChanged) {
+  // Each gives a file the mode that it already has.
+  const std::string same_mode = "chmod $(stat -c %a /proc/version) /proc/version";
+  if (::geteuid() == 0) {
+    expect_stopped(same_mode);
+    expect_stopped("chmod $(stat -c %a /dev/null) /dev/null");
+  }
+  EXPECT_EQ(expect_works(
+                "find /proc -path '/proc/[0-9]*' -prune -o ! -type l -writable -print 2>/dev/null || true"),
+            "");
+  expect_works("echo 500 > /proc/self/oom_score_adj");
+}
+
+TEST_F(Sandbox, RootLeavesNoSetuidFileButCanUnpackArchives) {
+  project.sh(
+      "mkdir -p tree/shared; echo text > tree/file; chmod 2775 tree/shared; tar --owner=1234 --group=1234 "
+      "-cf tree.tar tree; rm -r tree");
+  EXPECT_EQ(expect_works("tar xf tree.tar; cat tree/file"), "text\n");
+  if (::geteuid() != 0) return;
+  expect_stopped("chmod u+s tree/file");
+  expect_stopped("chmod g+s tree/file");
+  expect_stopped(R"(/usr/bin/python3 -c 'import os; os.open("made", os.O_CREAT | os.O_WRONLY, 0o4644)')");
+}
+
+TEST_F(Sandbox, AllowedPathsAreReadOnlyOrWritableAsNamed) {
+  for (const char* name : {"/read/file", "/write/file", "/other/file"})
+    support::write_file(project.outside() + name, "text\n");
+  serve({"--allow-read", project.outside() + "/read", "--allow-write", project.outside() + "/write"});
+  const std::string there = fmt::format("cd {}; ", project.outside());
+  EXPECT_EQ(expect_works(there + "cat read/file; echo changed > write/file"), "text\n");
+  EXPECT_EQ(support::read_file(project.outside() + "/write/file"), "changed\n");
+  expect_stopped(there + "echo changed > read/file");
+  expect_stopped(there + "chmod 600 read/file");
+  expect_stopped(there + "cat other/file");
+}
+
+TEST_F(Sandbox, AnAllowedFolderDoesNotRevealCordonsStateInsideIt) {
+  support::write_file(project.home() + "/.local/state/cordon/note", "operator");
+  support::write_file(project.home() + "/.local/state/other", "text\n");
+  serve({"--allow-read", project.home() + "/.local"});
+  EXPECT_EQ(expect_works("cat ~/.local/state/other"), "text\n");
+  expect_stopped("cat ~/.local/state/cordon/note");
+}
+
+}  // namespace
+}  // namespace cordon

@@ -1,0 +1,1 @@
+cordon_tests(sandbox LINK cordon_sandbox)

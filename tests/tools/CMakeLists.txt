@@ -1,0 +1,1 @@
+cordon_tests(tools LINK cordon_tools)
