@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdio>
 #include <memory>
+#include <ranges>
 
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -26,7 +27,16 @@ Result<int> serve_action(const server::Setup& setup) {
   return 0;
 }
 
-void add_run(CLI::App& app, Invocation& invocation) {
+/// Takes `--` and all that follows off a `cordon run` line. CLI11 would read a word such as "[a,b]" as a
+/// list.
+std::vector<std::string> take_command_words(int& argc, char** argv) {
+  const std::vector<std::string> words(argv, argv + argc);
+  const auto dashes = std::ranges::find(std::ranges::find(words, "run"), words.end(), "--");
+  argc = static_cast<int>(dashes - words.begin());
+  return {dashes, words.end()};
+}
+
+void add_run(CLI::App& app, Invocation& invocation, const std::vector<std::string>& from_dashes) {
   const auto command = std::make_shared<RunCommand>();
   CLI::App& run = add_subcommand(
       app, invocation, "run", "Run one command in the sandbox, on this terminal, and exit with its status",
@@ -38,8 +48,14 @@ void add_run(CLI::App& app, Invocation& invocation) {
       ->allow_extra_args(false)
       ->check(
           [](const std::string& name) { return policy::parse_permission(name) ? "" : "no such permission"; });
-  run.add_option("command", command->words, "The program and its arguments")->type_name("")->required();
-  run.positionals_at_end();
+  run.prefix_command();
+  run.parse_complete_callback([&run, &from_dashes, command] {
+    std::vector<std::string>& words = command->words;
+    words = run.remaining();
+    if (!words.empty() && words[0].starts_with('-')) throw CLI::ExtrasError({words[0]});
+    std::ranges::copy(from_dashes | std::views::drop(words.empty() ? 1 : 0), std::back_inserter(words));
+    if (words.empty()) throw CLI::RequiredError("A command after --");
+  });
 }
 
 void add_permissions(CLI::App& app, Invocation& invocation) {
@@ -74,14 +90,14 @@ void add_permissions(CLI::App& app, Invocation& invocation) {
   }
 }
 
-int report(const Invocation& invocation, const Error& error, int status) {
+int report(const Invocation& invocation, const Error& error) {
   if (invocation.json) {
     const auto result = tools::to_call_result(std::unexpected(error));
     fmt::print("{}\n", boost::json::serialize(result.at("structuredContent")));
   }
   for (const std::string_view line : split(error.message, '\n'))
     fmt::print(stderr, "cordon: {}\n", visible(line));
-  return status;
+  return error.code == Code::invalid_argument ? usage_status : failure_status;
 }
 
 }  // namespace
@@ -133,7 +149,8 @@ int run_command_line(int argc, char** argv) {
   add_setting_flags(app, invocation, config::Scope::server);
   add_subcommand(app, invocation, "serve", "Serve MCP (the default): Streamable HTTP at /mcp, or --stdio",
                  "cordon serve --workspace ~/src/app --port 8765", config::Scope::server, serve_action);
-  add_run(app, invocation);
+  const std::vector<std::string> from_dashes = take_command_words(argc, argv);
+  add_run(app, invocation, from_dashes);
   add_permissions(app, invocation);
   add_patch_subcommands(app, invocation);
 
@@ -147,12 +164,9 @@ int run_command_line(int argc, char** argv) {
   }
 
   const auto setup = server::set_up(invocation.flags);
-  if (!setup) {
-    return report(invocation, setup.error(),
-                  setup.error().code == Code::invalid_argument ? usage_status : failure_status);
-  }
+  if (!setup) return report(invocation, setup.error());
   const auto status = invocation.action(*setup);
-  return status ? *status : report(invocation, status.error(), failure_status);
+  return status ? *status : report(invocation, status.error());
 }
 
 }  // namespace cordon::cli

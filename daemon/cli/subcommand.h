@@ -13,7 +13,8 @@
 // CLI11 is slow to compile, so only the files that declare flags include this.
 namespace cordon::cli {
 
-/// What a subcommand does. Its value is the exit status. An error is printed and gives status 1.
+/// What a subcommand does. Its value is the exit status. An error is printed and gives status 1, or 2 for
+/// `invalid_argument`.
 using Action = std::function<Result<int>(const server::Setup&)>;
 
 /// What the command line asked for.

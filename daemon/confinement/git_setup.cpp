@@ -109,7 +109,8 @@ sandbox::View git_entries(const workspace::Workspace& workspace) {
 }
 
 Variables git_variables() {
-  return {{"GIT_CONFIG_SYSTEM", std::string(git_config_file)}};
+  // The workspace is a mount of its own, and git would not look above it for the repository.
+  return {{"GIT_CONFIG_SYSTEM", std::string(git_config_file)}, {"GIT_DISCOVERY_ACROSS_FILESYSTEM", "1"}};
 }
 
 Variables trusted_git_variables(const std::string& search_path) {

@@ -22,6 +22,14 @@ TEST(Run, ArgumentsStayText) {
             "[$(id)][it's][][--help][a b;*]");
 }
 
+TEST(Run, TheDashesAreOptionalAndOnlyTheFirstCount) {
+  const support::Project project;
+  EXPECT_EQ(project.cordon({"run", "echo", "[a,b]", "--env", "--", "c"}).output, "[a,b] --env -- c\n");
+  EXPECT_EQ(project.cordon({"run", "--", "echo", "--", "c"}).output, "-- c\n");
+  EXPECT_EQ(project.cordon({"run", "--"}).status, 2);
+  EXPECT_EQ(project.cordon({"run", "--mistake", "--", "true"}).status, 2);
+}
+
 TEST(Run, ReportsAsAShellDoes) {
   const support::Project project;
   EXPECT_EQ(project.cordon({"run", "--", "sh", "-c", "kill -TERM $$"}).status, 128 + SIGTERM);

@@ -98,6 +98,17 @@ TEST_F(Sandbox, SafeModeReachesNoListenerOnTheHost) {
   }
 }
 
+TEST_F(Sandbox, LandlockStopsTheSocketsThatNamespacesLeaveOpen) {
+  serve({"--permission-mode", "dangerous", "--allow-read", project.outside()});
+  const int64_t abi = daemon->call("check_exec_environment").number("landlock_abi");
+  for (const auto& [name, since] :
+       {std::pair("@" + project.outside(), 6), std::pair(project.outside() + "/socket", 9)}) {
+    const Fd listener = listen_on_unix_socket(name);
+    EXPECT_EQ(inside(connect_to_unix_socket(name)).status != 0, abi >= since) << name;
+    EXPECT_EQ(support::run_outside(project, connect_to_unix_socket(name)).status, 0) << name;
+  }
+}
+
 TEST_F(Sandbox, HostNetworkReachesTheHostsLoopback) {
   const auto [tcp, port] = listen_on_loopback();
   serve({"--permission-mode", "dangerous"});

@@ -2,6 +2,7 @@
 #include <netinet/in.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -95,10 +96,19 @@ TEST_F(Sandbox, AForeignAbiEndsTheProcess) {
 }
 #endif
 
-TEST_F(Sandbox, LandlockHoldsEvenWhereAMountWouldAllow) {
-  // Anyone may make this one device node, which overlayfs reads as a deletion. Only Landlock refuses it.
-  EXPECT_THAT(inside("mknod whiteout c 0 0").errors, testing::HasSubstr("Permission denied"));
-  EXPECT_EQ(support::run_outside(project, "mknod whiteout c 0 0").status, 0);
+TEST_F(Sandbox, ACommandIsTwoLandlockDomainsDeep) {
+  // The kernel stacks at most 16 domains, so counting how many more fit shows those of init and the command.
+  const std::string count_room =
+      fmt::format(R"(/usr/bin/python3 - <<'END'
+import ctypes
+libc = ctypes.CDLL(None)
+libc.prctl({}, 1, 0, 0, 0)
+ruleset = libc.syscall({}, ctypes.byref(ctypes.c_uint64(1)), 8, 0)
+print(sum(libc.syscall({}, ruleset, 0) == 0 for _ in range(20)))
+END)",
+                  PR_SET_NO_NEW_PRIVS, SYS_landlock_create_ruleset, SYS_landlock_restrict_self);
+  EXPECT_EQ(project.sh(count_room), "16\n");
+  EXPECT_EQ(expect_works(count_room), "14\n");
 }
 
 }  // namespace
