@@ -1,0 +1,1 @@
+cordon_tests(files LINK cordon_files)
