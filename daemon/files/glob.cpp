@@ -151,7 +151,8 @@ bool Glob::matches(std::string_view path) const {
     } else if (token == any_folders) {
       after_folders = at;
       continue;
-    } else if (at.byte < path.size() && accepts(token, path[at.byte++])) {
+    } else if (at.byte < path.size() && accepts(token, path[at.byte])) {
+      ++at.byte;
       if (token == '/') after_star.reset();
       continue;
     }

@@ -65,8 +65,7 @@ class PageCollector {
 
  private:
   void trim() {
-    // Items come nearly in order, which suits a merge sort.
-    std::ranges::stable_sort(items_, {}, &Item::key);
+    std::ranges::sort(items_, {}, &Item::key);
     size_t kept = 0;
     for (bytes_ = 0; kept < std::min(items_.size(), request_.limit) && bytes_ < max_page_bytes; ++kept) {
       bytes_ += items_[kept].bytes();

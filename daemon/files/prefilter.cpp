@@ -1,7 +1,6 @@
 #include "files/prefilter.h"
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 
 #include <re2/filtered_re2.h>
@@ -33,7 +32,7 @@ std::vector<std::string> necessary_atoms(re2::FilteredRE2& regex) {
 
   std::vector<int> by_length(atoms.size());
   std::iota(by_length.begin(), by_length.end(), 0);
-  std::ranges::stable_sort(by_length, {}, [&](int atom) { return atoms[atom].size(); });
+  std::ranges::sort(by_length, {}, [&](int atom) { return atoms[atom].size(); });
   std::vector<std::string> necessary;
   for (const int atom : by_length) {
     present.push_back(atom);
@@ -54,15 +53,11 @@ std::string_view longest_ascii_run(std::string_view text) {
   return longest;
 }
 
-bool holds_bytes(std::string_view text, std::string_view bytes) {
-  return ::memmem(text.data(), text.size(), bytes.data(), bytes.size()) != nullptr;
-}
-
 }  // namespace
 
 bool Prefilter::applies_to(std::string_view text, bool non_ascii) const {
   if (needles.empty()) return false;
-  return !non_ascii || !has_unicode_twin || !(holds_bytes(text, "\u212A") || holds_bytes(text, "\u017F"));
+  return !non_ascii || !has_unicode_twin || !(text.contains("\u212A") || text.contains("\u017F"));
 }
 
 Prefilter derive_prefilter(re2::FilteredRE2& regex) {

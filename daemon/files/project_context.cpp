@@ -55,7 +55,7 @@ void add_root_files(const workspace::Workspace& workspace, const Folder& top, Pr
   for (const Entry& entry : top.entries) {
     if (is_instruction_file(entry)) names.push_back(entry.key);
   }
-  std::ranges::stable_sort(names, {}, to_lower);
+  std::ranges::sort(names, {}, [](const std::string& name) { return to_lower(name) + name; });
   names.resize(std::min(names.size(), max_root_files));
 
   std::vector<std::string> seen;

@@ -11,7 +11,7 @@ namespace cordon::files {
 namespace {
 
 using Lanes = int8_t __attribute__((vector_size(16)));
-using LaneWords = std::array<uint64_t, 2>;
+using LaneWords = uint64_t __attribute__((vector_size(16)));
 constexpr size_t lane_count = sizeof(Lanes);
 static_assert(std::endian::native == std::endian::little, "Needle::find maps low bits to early bytes");
 
@@ -22,7 +22,7 @@ Lanes load_lanes(const char* bytes) {
 }
 
 bool any_lane(Lanes lanes) {
-  const auto words = std::bit_cast<LaneWords>(lanes);
+  const auto words = reinterpret_cast<LaneWords>(lanes);
   return (words[0] | words[1]) != 0;
 }
 
@@ -54,22 +54,25 @@ constexpr int8_t case_bit = 0x20;
 }  // namespace
 
 ByteKinds survey_bytes(std::string_view text) {
-  Lanes nul{};
-  Lanes carriage_return{};
-  Lanes all{};
-  const auto take = [&](Lanes bytes) {
-    nul |= bytes == 0;
-    carriage_return |= bytes == '\r';
-    all |= bytes;
-  };
-  size_t at = 0;
-#pragma GCC unroll 4
-  for (; at + lane_count <= text.size(); at += lane_count) take(load_lanes(text.data() + at));
+  // The smallest unsigned byte is 0 if there is a NUL, and the same holds for CR after an exclusive or.
+  using Unsigned = uint8_t __attribute__((vector_size(16)));
+  const auto smaller = [](Unsigned a, Unsigned b) { return a < b ? a : b; };
   std::array<char, lane_count> tail{};
   tail.fill(' ');
-  text.copy(tail.data(), lane_count, at);
-  take(load_lanes(tail.data()));
-  return {any_lane(nul), any_lane(carriage_return), any_lane(all < 0)};
+  const size_t whole = text.size() - text.size() % lane_count;
+  text.copy(tail.data(), lane_count, whole);
+
+  auto all = reinterpret_cast<Unsigned>(load_lanes(tail.data()));
+  Unsigned least = all;
+  Unsigned least_from_return = all ^ '\r';
+#pragma GCC unroll 4
+  for (size_t at = 0; at < whole; at += lane_count) {
+    const auto bytes = reinterpret_cast<Unsigned>(load_lanes(text.data() + at));
+    all |= bytes;
+    least = smaller(least, bytes);
+    least_from_return = smaller(least_from_return, bytes ^ '\r');
+  }
+  return {any_lane(least == 0), any_lane(least_from_return == 0), any_lane(all >= 0x80)};
 }
 
 size_t count_newlines(std::string_view text) {
