@@ -10,6 +10,7 @@
 #include <span>
 #include <thread>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "files/folder.h"
 
@@ -55,8 +56,8 @@ class Walk {
       try {
         for (size_t thread = 1; thread < threads; ++thread)
           helpers.emplace_back([this, thread] { work(thread); });
-      } catch (
-          const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads give the same result.
+      } catch (const std::system_error& error) {
+        log::debug("walking with fewer threads: {}", error.what());
       }
       work(0);
     }
