@@ -30,7 +30,7 @@ void continue_git_call(Success& success, const Call& call, std::string tool, std
 
 /// Runs `Read` and words its result with `Present`. With no repository, the result has empty fields.
 template <class Request, class Value, Result<Value> (*Read)(const git::Repository&, const Request&),
-          Success (*Present)(const Request&, const Call&, Value)>
+          auto Present>
 Outcome handle_git_tool(const Request& request, const Call& call) {
   const auto repository =
       git::Repository::open(call.engines.workspace, call.engines.launcher, call.cancelled);
@@ -54,7 +54,7 @@ std::string branch_line(const git::Status& status) {
                      visible(status.upstream));
 }
 
-Success present_status(const git::StatusRequest& request, const Call& call, git::Status status) {
+Success present_status(const git::StatusRequest& request, const Call& call, const git::Status& status) {
   std::string text = branch_line(status) + (status.total == 0 ? "\nNo changes." : "");
   json::array entries;
   for (const git::StatusEntry& entry : status.entries) {
@@ -114,7 +114,7 @@ Success present_revision(const git::ShowRequest& request, const Call& call, git:
   return success;
 }
 
-Success present_log(const git::LogRequest& request, const Call& call, git::Log log) {
+Success present_log(const git::LogRequest& request, const Call& call, const git::Log& log) {
   std::string text;
   json::array commits;
   for (const git::Commit& commit : log.commits) {
