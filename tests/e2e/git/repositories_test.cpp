@@ -181,7 +181,7 @@ TEST_F(GitTools, ARequiredFilterFailsNoCallWhereverItIsDefined) {
                 git -C module config filter.inner.clean false; git -C module config filter.inner.required true
                 echo 2 > a; echo 2 > module/a; if git status || git -C module status; then exit 1; fi)");
   EXPECT_THAT(every_answer(daemon()), HasSubstr("\n M a\n M module"));
-  project.sh("git rm -q --cached .gitmodules -f; rm .gitmodules");
+  project.sh("rm .gitmodules");
   EXPECT_THAT(every_answer(daemon()), HasSubstr("\n M a\n"));
 }
 
