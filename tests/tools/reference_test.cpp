@@ -1,0 +1,62 @@
+#include <boost/json/serialize.hpp>
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include "base/text.h"
+#include "support/machine.h"
+#include "support/scratch.h"
+#include "tools/catalog.h"
+
+namespace cordon::tools {
+namespace {
+
+std::string type_text(const Parameter& parameter) {
+  constexpr std::array<std::string_view, 6> names{"string",          "integer",           "boolean",
+                                                  "list of strings", "object of strings", "object"};
+  const Rules& rules = parameter.rules;
+  std::string text(names.at(static_cast<size_t>(parameter.type)));
+  if (!rules.choices.empty()) text += fmt::format(": `{}`", fmt::join(rules.choices, "`, `"));
+  if (rules.max != Rules().max) return text + fmt::format(", {} to {}", rules.min, rules.max);
+  return rules.min != 0 ? text + fmt::format(", from {}", rules.min) : text;
+}
+
+std::string table_cell(std::string_view text) {
+  std::string cell;
+  for (const char c : text)
+    cell += std::string_view("|<*").contains(c) ? std::string{'\\', c} : std::string(1, c);
+  return cell;
+}
+
+std::string reference_page() {
+  std::string page =
+      "# Tools\n\n<!-- Generated from the tool declarations by ./dev docs. -->\n\n"
+      "Each description is what a model reads. A result has `content`, which is plain text, and "
+      "`structuredContent`,\n"
+      "and each is complete alone. Success has `ok: true` and may have `warnings`. A failure has `isError: "
+      "true` and\n"
+      "`{ok: false, error: {code, message, category, retryable, details}}`. Whatever is cut short has a "
+      "`next_action`\n"
+      "that is ready to run. An unknown argument is refused, and `\"5\"`, `\"true\"` and a JSON list in a "
+      "string are converted.\n";
+  for (const Tool& tool : coding_catalog()) {
+    page += fmt::format("\n## {}\n\n```text\n{}\n```\n", tool.info.name, tool.info.description);
+    if (!tool.parameters.empty()) page += "\n| Argument | Type | Default | Meaning |\n|---|---|---|---|\n";
+    for (const Parameter& parameter : tool.parameters) {
+      const std::string initial = parameter.default_value.is_null()
+                                      ? ""
+                                      : "`" + boost::json::serialize(parameter.default_value) + "`";
+      page += fmt::format("| `{}` | {} | {} | {} |\n", parameter.name, type_text(parameter),
+                          parameter.rules.required ? "required" : initial, table_cell(parameter.description));
+    }
+  }
+  return page;
+}
+
+TEST(Reference, MatchesTheDeclarations) {
+  const std::string path = support::source_folder() + "/docs/tools.md";
+  if (std::getenv("CORDON_REWRITE_DOCS") != nullptr) support::write_file(path, reference_page());
+  EXPECT_EQ(support::read_file(path), reference_page()) << "Run ./dev docs";
+}
+
+}  // namespace
+}  // namespace cordon::tools
