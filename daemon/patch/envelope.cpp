@@ -54,7 +54,8 @@ class EnvelopeParser {
     while (at_ < lines_.size() && last_end_ != 0) {
       const MarkerLine line = read_marker(lines_[at_]);
       if (line.marker == Marker::begin || line.marker == Marker::end) {
-        if (open && line.marker == Marker::begin && !patch.edits.empty()) return cut_off();
+        if (line.marker == Marker::begin && (at_ > last_end_ || (open && !patch.edits.empty())))
+          return cut_off();
         open = line.marker == Marker::begin;
         ++at_;
       } else if (open && !trim(lines_[at_]).empty()) {

@@ -78,7 +78,9 @@ std::string_view normalize_line(std::string_view line, Level level, std::string&
 }
 
 Matcher::Matcher(const Lines& lines, std::span<const Hunk> hunks)
-    : lines_(lines), hunks_(hunks), budget_(2'000'000 + 64 * lines.size()) {}
+    : lines_(lines),
+      hunks_(hunks),
+      budget_(1'000'000 + 32 * lines.size() + lines.bytes(0, lines.size()).size()) {}
 
 const Matcher::Index& Matcher::index(Level level) {
   std::optional<Index>& slot = indexes_.at(static_cast<size_t>(level));
@@ -156,6 +158,7 @@ std::vector<size_t> Matcher::find_part(std::string_view text) {
   std::vector<size_t> found;
   for (size_t line = 0; line < lines_.size() && !exhausted(); ++line, ++work_) {
     const std::string_view whole = lines_[line];
+    work_ += whole.size() / 16;
     for (size_t at = whole.find(text); at != std::string_view::npos && !exhausted();
          at = whole.find(text, at + 1), ++work_) {
       if (splits_a_word(whole, at) || splits_a_word(whole, at + text.size())) continue;

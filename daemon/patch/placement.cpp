@@ -8,7 +8,6 @@ namespace cordon::patch {
 namespace {
 
 std::unexpected<Miss> ambiguous(std::vector<size_t> matches) {
-  std::ranges::sort(matches);
   return std::unexpected(Miss{.kind = Miss::Kind::ambiguous, .matches = std::move(matches)});
 }
 
@@ -84,7 +83,7 @@ Placed Placer::place_anywhere(const Hunk& hunk, Pattern old) {
     const size_t drifted = stated + drift_;
     const bool at_stated = matcher_.matches_at(old, Level::exact, stated);
     const bool at_drifted = drifted != stated && matcher_.matches_at(old, Level::exact, drifted);
-    if (at_stated && at_drifted) return ambiguous({stated, drifted});
+    if (at_stated && at_drifted) return ambiguous({std::min(stated, drifted), std::max(stated, drifted)});
     if (at_stated || at_drifted) return Placement{at_stated ? stated : drifted};
   }
   for (const Level level : ladder) {
@@ -125,11 +124,12 @@ Placed Placer::choose(const Hunk& hunk, std::vector<size_t> matches, size_t leng
   const auto distance = [&](size_t start) {
     return std::abs(static_cast<ptrdiff_t>(start - *hunk.stated_start) - drift_);
   };
-  std::ranges::partial_sort(matches, matches.begin() + 2, {}, distance);
+  std::array<size_t, 2> nearest{};
+  std::ranges::partial_sort_copy(matches, nearest, {}, distance, distance);
   // A line number that falls somewhere between two matches is no evidence for either.
-  if (3 * distance(matches[0]) > distance(matches[1])) return ambiguous(std::move(matches));
-  if (distance(matches[0]) == 0) return Placement{matches[0]};
-  return Placement{matches[0],
+  if (3 * distance(nearest[0]) > distance(nearest[1])) return ambiguous(std::move(matches));
+  if (distance(nearest[0]) == 0) return Placement{nearest[0]};
+  return Placement{nearest[0],
                    {fmt::format("that is the nearest of {} matches to its line number", matches.size())}};
 }
 

@@ -26,7 +26,7 @@ struct Miss {
   size_t anchor = 0;
   /// The line at which the failed search began.
   size_t from = 0;
-  /// For `ambiguous` and `not_at_end`: where the hunk does match.
+  /// For `ambiguous` and `not_at_end`: where the hunk does match, in order.
   std::vector<size_t> matches;
 };
 

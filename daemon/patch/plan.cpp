@@ -11,9 +11,6 @@
 namespace cordon::patch {
 namespace {
 
-/// Later problems are listed without quoting the file, to keep a refusal readable.
-constexpr size_t most_detailed_problems = 10;
-
 void set_executable(Attributes& attributes, std::optional<bool> executable) {
   if (!executable || *executable == ((attributes.mode & 0100) != 0)) return;
   attributes.mode = *executable ? attributes.mode | (attributes.mode & 0444) >> 2 : attributes.mode & ~0111U;
@@ -26,6 +23,7 @@ class Planner {
   void expect(const std::string& path, const std::string& sha256) { note(path, check_hash(path, sha256)); }
 
   void apply(const FileEdit& edit) {
+    if (problems_.size() >= max_problems) return;
     switch (edit.action) {
       case FileEdit::Action::add:
         return note(edit.path, add(edit));
@@ -166,8 +164,14 @@ class Planner {
   }
 
   bool apply_hunks(const FileEdit& edit, File& file) {
-    const size_t detailed = most_detailed_problems - std::min(most_detailed_problems, problems_.size());
-    auto result = rewrite(file.now->bytes, edit, file.path, detailed);
+    rewritten_bytes_ += file.now->bytes.size();
+    if (rewritten_bytes_ > max_rewritten_bytes) {
+      note(file.path,
+           fail(Code::patch_failed, "{} has too many blocks for its size. Put its hunks in one block.",
+                excerpt(file.path)));
+      return false;
+    }
+    auto result = rewrite(file.now->bytes, edit, file.path, problems_.size());
     if (!result) {
       std::ranges::move(result.error(), std::back_inserter(problems_));
       return false;
@@ -193,6 +197,7 @@ class Planner {
   Draft draft_;
   std::vector<Problem> problems_;
   std::set<const File*> replaceable_;
+  size_t rewritten_bytes_ = 0;
 };
 
 }  // namespace
@@ -213,7 +218,13 @@ Planned plan_patch(const Patch& patch, const std::map<std::string, std::string>&
   for (const auto& [path, sha256] : expected_sha256) planner.expect(path, sha256);
   for (const FileEdit& edit : patch.edits) planner.apply(edit);
   Plan plan = TRY(planner.finish());
-  plan.report.warnings.insert(plan.report.warnings.end(), patch.warnings.begin(), patch.warnings.end());
+  std::vector<std::string>& warnings = plan.report.warnings;
+  if (warnings.size() > max_warnings) {
+    warnings[max_warnings] =
+        fmt::format("There are {} more warnings like these.", warnings.size() - max_warnings);
+    warnings.resize(max_warnings + 1);
+  }
+  warnings.insert(warnings.end(), patch.warnings.begin(), patch.warnings.end());
   return plan;
 }
 

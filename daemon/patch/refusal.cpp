@@ -1,6 +1,7 @@
 #include "patch/refusal.h"
 
 #include "base/text.h"
+#include "patch/limits.h"
 
 namespace cordon::patch {
 namespace {
@@ -45,6 +46,7 @@ Refusal::Refusal(std::vector<Problem> found) : error(found.at(0).error), problem
   for (const Problem& problem : problems) {
     error.message += (problems.size() > 1 ? "\n\n" : " ") + problem_text(problem);
   }
+  if (problems.size() >= max_problems) error.message += "\n\nThe rest of the patch was not tried.";
 }
 
 }  // namespace cordon::patch

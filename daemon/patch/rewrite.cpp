@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "files/encoding.h"
 #include "patch/explain.h"
+#include "patch/limits.h"
 #include "patch/placement.h"
 
 namespace cordon::patch {
@@ -53,7 +54,7 @@ std::vector<Problem> find_overlaps(std::span<const Splice> sorted, std::span<con
     const size_t reach = furthest != nullptr ? furthest->start + furthest->removed : 0;
     const bool same_point = furthest != nullptr && furthest->start == splice.start && splice.removed == 0 &&
                             (!hunks[splice.hunk].old_lines().empty() || furthest->added == splice.added);
-    if (furthest != nullptr && (splice.start < reach || same_point)) {
+    if (furthest != nullptr && (splice.start < reach || same_point) && problems.size() < max_problems) {
       const auto [first, second] = std::minmax(furthest->hunk, splice.hunk);
       Problem problem{.error = {Code::patch_hunks_overlap, fmt::format("it and hunk {} both change line {}.",
                                                                        first + 1, splice.start + 1)},
@@ -159,14 +160,14 @@ std::vector<Hunk> as_text(std::vector<Hunk> hunks, files::Encoding encoding,
 
 std::expected<Rewritten, std::vector<Problem>> rewrite_text(std::string_view text,
                                                             std::span<const Hunk> hunks,
-                                                            const std::string& path, size_t detailed) {
+                                                            const std::string& path, size_t earlier) {
   const Lines lines(text);
   Matcher matcher(lines, hunks);
   Placer placer(matcher);
   std::vector<Splice> splices;
   std::vector<Problem> problems;
   std::vector<std::string> warnings;
-  for (size_t i = 0; i < hunks.size(); ++i) {
+  for (size_t i = 0; i < hunks.size() && earlier + problems.size() < max_problems; ++i) {
     const Placed placed = placer.place(hunks[i]);
     if (matcher.exhausted()) {
       Problem problem{.error = {Code::patch_failed,
@@ -177,7 +178,8 @@ std::expected<Rewritten, std::vector<Problem>> rewrite_text(std::string_view tex
       break;
     }
     if (!placed) {
-      Problem problem = explain_miss(placed.error(), hunks[i], matcher, problems.size() < detailed);
+      Problem problem =
+          explain_miss(placed.error(), hunks[i], matcher, earlier + problems.size() < max_detailed_problems);
       problems.push_back(about_hunk(std::move(problem), path, hunks, i));
       continue;
     }
@@ -197,7 +199,7 @@ std::expected<Rewritten, std::vector<Problem>> rewrite_text(std::string_view tex
 }  // namespace
 
 std::expected<Rewritten, std::vector<Problem>> rewrite(std::string_view bytes, const FileEdit& edit,
-                                                       const std::string& path, size_t detailed) {
+                                                       const std::string& path, size_t earlier) {
   const auto refuse = [&](const Error& error) {
     const std::string message = fmt::format("Cannot change {}: {}.", visible(path), error.message);
     return std::unexpected(std::vector<Problem>{{.error = {error.code, message}, .path = path}});
@@ -210,7 +212,7 @@ std::expected<Rewritten, std::vector<Problem>> rewrite(std::string_view bytes, c
 
   std::deque<std::string> converted;
   const std::vector<Hunk> hunks = as_text(edit.hunks, text->encoding, converted);
-  Rewritten result = TRY(rewrite_text(text->utf8, hunks, path, detailed));
+  Rewritten result = TRY(rewrite_text(text->utf8, hunks, path, earlier));
   if (text->encoding == files::Encoding::utf8) return result;
   auto encoded = files::encode_text(result.bytes, text->encoding);
   if (!encoded) return refuse(encoded.error());

@@ -20,9 +20,9 @@ struct Rewritten {
 };
 
 /// Applies a block's hunks, or gives a problem for each that does not apply. Lines that no hunk removes keep
-/// their bytes, and the file keeps its encoding. The first `detailed` problems quote the file.
+/// their bytes, and the file keeps its encoding. `earlier` is how many problems the patch has so far.
 std::expected<Rewritten, std::vector<Problem>> rewrite(std::string_view bytes, const FileEdit& edit,
-                                                       const std::string& path, size_t detailed);
+                                                       const std::string& path, size_t earlier);
 
 /// The bytes of the file that a block adds.
 std::string added_bytes(const FileEdit& edit);

@@ -1,0 +1,139 @@
+#include <gmock/gmock.h>
+
+#include "base/text.h"
+#include "files/encoding.h"
+#include "site.h"
+
+namespace cordon::patch {
+namespace {
+
+using testing::HasSubstr;
+
+std::string with_endings(std::string_view text, std::string_view ending) {
+  std::string result;
+  for (const char byte : text) result += byte == '\n' ? std::string(ending) : std::string(1, byte);
+  return result;
+}
+
+TEST(Formats, EveryToleratedSpellingGivesTheSameResult) {
+  const std::string hunk = " café\n \n-old\n+new\n";
+  const std::string plain = envelope("*** Update File: f\n@@\n" + hunk);
+  const std::string diff = "--- a/f\n+++ b/f\n@@ -1,3 +1,3 @@\n" + hunk;
+  std::vector<std::string> spellings{
+      envelope("*** Update File: f\n" + hunk),
+      envelope("\n*** Update File: f\n\n@@\n café\n\n-old\n+new\n\n\n"),
+      envelope("*** Update File: f\n@@ -9,1 +9,7 @@ not in the file\n" + hunk),
+      envelope("*** Update File: f\n@@ café @@\n" + hunk + "*** End of File\n"),
+      envelope("*** Update File: f\n" + diff),
+      "  *** Begin Patch  \n *** Update File:   f \n@@ \n" + hunk + "  *** End Patch ***",
+      "    " + with_endings(plain, "\n    "),
+      "--- f\n+++ f\n@@ -1,9 +1,2 @@\n" + hunk + "\n",
+      "--- a/f\n+++ b/f\n@@ ... @@\n" + hunk,
+      "--- a/f\n+++ b/f\n" + hunk,
+      "--- f.orig\n+++ f\n@@ -40,3 +40,3 @@\n café\n\n-old\n+new\n",
+      "diff -ru x/f y/f\n--- x/f\t2024-01-01 10:00:00\n+++ y/f\t2024-01-02 10:00:00\n@@ -1,3 +1,3 @@\n" +
+          hunk + "Only in y: g\n",
+      "Subject: Fix\n\n- a point\n---\n f | 2 +-\n\ndiff --git a/f b/f\nindex 1..2 100644\n" + diff +
+          "-- \n2.39.5\n\n"};
+  for (const std::string& text : {plain, diff}) {
+    spellings.insert(spellings.end(),
+                     {text, "\n\n" + text + "\n\n", text.substr(0, text.size() - 1),
+                      "```diff\n" + text + "```\n- A remark\n", "apply_patch <<'EOF'\n" + text + "EOF\n",
+                      with_endings(text, "\r\n"), with_endings(text, "\r")});
+    for (const auto encoding : {files::Encoding::utf8_bom, files::Encoding::utf16le, files::Encoding::utf16be,
+                                files::Encoding::windows_1252}) {
+      spellings.push_back(files::encode_text(with_endings(text, "\r\n"), encoding).value());
+    }
+  }
+  Site site;
+  for (const std::string& text : spellings) {
+    site.reset({{"f", "café\n\nold\n"}});
+    const Applied applied = site.apply(text);
+    EXPECT_EQ(site.tree(), (Snapshot{{"f", "café\n\nnew\n"}})) << visible(text) << "\n" << render(applied);
+  }
+}
+
+TEST(Formats, MalformedPatchesNameTheCauseAndChangeNothing) {
+  const std::string good = "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n";
+  const std::vector<std::pair<std::string, std::string>> malformed{
+      {" \n", "empty"},
+      {"hello\n", "not a patch"},
+      {envelope(""), "names no file"},
+      {"*** Begin Patch\n*** Delete File: f\n", "cut off"},
+      {envelope("*** Delete File: f\n") + "*** Begin Patch\n*** Add File: g\n+x", "cut off"},
+      {"*** Delete File: f\n*** End Patch\n", "must come first"},
+      {envelope("*** Delete File: f\n") + "*** Add File: g\n", "comes after"},
+      {"cd sub && apply_patch <<EOF\n" + envelope("*** Delete File: f\n"), "cannot change folder"},
+      {envelope("*** Rename File: f\n"), "Line 2 of the patch"},
+      {envelope("*** Add File:\n"), "path is missing"},
+      {envelope("*** Add File: g\n+x\nbare\n"), "Line 4 of the patch, \"bare\""},
+      {envelope("*** Update File: f\n@@\na\n+b\n"), "starts with a space"},
+      {envelope("*** Update File: f\n@@\n a\n"), "no line that starts"},
+      {"@@ -1 +1 @@\n-a\n+b\n", "names a file"},
+      {good + "bare\n+more\n", "\"bare\""},
+      {"--- a/f\n+++ b/g\n@@ -1 +1 @@\n-a\n+b\n", "rename from"},
+      {good + "diff --git a/x b/x\nBinary files a/x and b/x differ\n", "binary"},
+      {good + "diff --git a/x b/x\nnew file mode 120000\n", "symlinks"},
+      {good + "diff --git a/x b/x\nindex 1..2 160000\n", "submodules"}};
+  Site site(Snapshot{{"f", "a\n"}});
+  for (const auto& [text, cause] : malformed) {
+    const Applied applied = site.apply(text);
+    EXPECT_EQ(code_of(applied), "PATCH_FAILED") << text;
+    EXPECT_THAT(render(applied), HasSubstr(cause)) << text;
+    ASSERT_EQ(site.tree(), (Snapshot{{"f", "a\n"}})) << text;
+  }
+}
+
+TEST(Formats, PathsStartFromTheBaseFolder) {
+  Site site(Snapshot{{"sub/only", "a\n"}});
+  const auto apply = [&](const std::string& text) {
+    return code_of(site.engine.apply({.text = text, .base = "sub"}));
+  };
+  EXPECT_EQ(apply(envelope("*** Add File: ../../out\n+x\n")), "PATH_OUTSIDE_WORKSPACE");
+  EXPECT_EQ(apply(envelope("*** Add File: ../.git/config\n+x\n")), "PERMISSION_DENIED");
+  EXPECT_EQ(apply("diff --git a/only b/../top\nrename from only\nrename to ../top\n"), "ok");
+  EXPECT_EQ(site.tree(), (Snapshot{{"sub/", ""}, {"top", "a\n"}}));
+}
+
+TEST(Limits, FileCountIsBounded) {
+  std::string blocks;
+  for (size_t i = 0; i < max_files; ++i) blocks += fmt::format("*** Add File: {}\n+x\n", i);
+  Site site = site_in_memory();
+  EXPECT_THAT(render(site.apply(envelope(blocks + "*** Add File: extra\n"))), HasSubstr("the limit is 2000"));
+  EXPECT_EQ(code_of(site.apply(envelope(blocks))), "ok");
+  EXPECT_EQ(site.tree().size(), max_files);
+}
+
+TEST(Limits, FileSizeIsBounded) {
+  Site site(Snapshot{{"big", ""}});
+  const auto move_at_size = [&](size_t size) {
+    site.project.sh(fmt::format("truncate -s {} big", size));
+    return render(
+        site.engine.apply({.text = envelope("*** Update File: big\n*** Move to: b\n"), .dry_run = true}));
+  };
+  EXPECT_THAT(move_at_size(max_file_bytes), HasSubstr("R big -> b"));
+  EXPECT_THAT(move_at_size(max_file_bytes + 1), HasSubstr("limit of 64 MiB"));
+}
+
+TEST(Limits, ARefusalIsBounded) {
+  Site site(Snapshot{{"f", "a\n"}});
+  const Applied applied =
+      site.apply(envelope("*** Update File: f\n" + with_endings(std::string(600, '\n'), "@@\n-b\n")));
+  EXPECT_EQ(applied.error().problems.size(), max_problems);
+  EXPECT_THAT(render(applied), HasSubstr("was not tried"));
+}
+
+TEST(Limits, ALongHunkAmongIdenticalLinesStaysWithinTheSearchLimit) {
+  const std::string same = with_endings(std::string(2'000, '\n'), " x\n");
+  const std::string file = with_endings(std::string(10'000, '\n'), "x\n");
+  Site site(Snapshot{{"f", file + "y\n" + file}});
+  EXPECT_EQ(code_of(site.apply(envelope("*** Update File: f\n@@\n" + same + "-y\n" + same))), "ok");
+  EXPECT_THAT(render(site.apply(envelope("*** Update File: f\n@@\n" + same + "-x\n"))),
+              HasSubstr("fits 18000 places"));
+  EXPECT_THAT(
+      render(site.apply(envelope("*** Update File: f\n" + with_endings(std::string(500, '\n'), "@@\n-x\n")))),
+      HasSubstr("reached its limit"));
+}
+
+}  // namespace
+}  // namespace cordon::patch

@@ -1,0 +1,154 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#include <array>
+#include <atomic>
+#include <thread>
+
+#include <gmock/gmock.h>
+
+#include "site.h"
+#include "support/machine.h"
+#include "workspace/patch_lock.h"
+
+namespace cordon::patch {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::string replace_line(std::string_view from, std::string_view to) {
+  return envelope(fmt::format("*** Update File: f\n-{}\n+{}\n", from, to));
+}
+
+std::vector<std::string> history_ids(Site& site) {
+  const std::vector<HistoryEntry> entries = site.engine.history(100).value();
+  std::vector<std::string> ids(entries.size());
+  std::ranges::transform(entries, ids.begin(), [](const HistoryEntry& entry) { return entry.report.id; });
+  return ids;
+}
+
+TEST(Undo, KeepsLaterEditsElsewhereAndRefusesThoseThatTouch) {
+  Site site(Snapshot{{"f", "a\nb\nc\nd\n"}});
+  site.apply(envelope("*** Update File: f\n-d\n+D\n*** Add File: g\n+new\n"));
+  site.project.write("f", "a\nb\nC\nD\n");
+  site.project.write("g", "edited\n");
+  const Snapshot edited = site.tree();
+  EXPECT_EQ(render(site.engine.undo("1")),
+            "PATCH_CONFLICT: Nothing was undone.\nf has been edited in the same lines since that patch.\n"
+            "g has been edited since that patch.");
+  EXPECT_EQ(site.tree(), edited);
+
+  site.project.write("f", "top\na\nb\nc\nD\n");
+  site.project.write("g", "new\n");
+  EXPECT_EQ(code_of(site.engine.undo("1")), "ok");
+  EXPECT_EQ(site.tree(), (Snapshot{{"f", "top\na\nb\nc\nd\n"}}));
+}
+
+TEST(Undo, CanItselfBeUndone) {
+  Site site(Snapshot{{"f", "a\n"}});
+  site.apply(replace_line("a", "b"));
+  site.engine.undo("");
+  EXPECT_THAT(render(site.engine.undo("1")), HasSubstr("already undone, by patch 2"));
+  EXPECT_EQ(code_of(site.engine.undo("2")), "ok");
+  EXPECT_EQ(site.project.read("f"), "b\n");
+  EXPECT_EQ(site.engine.undo("")->undoes, "1");
+  EXPECT_EQ(code_of(site.engine.undo("9")), "NOT_FOUND");
+}
+
+TEST(Undo, RemovesOnlyTheFoldersThatThePatchMade) {
+  Site site(Snapshot{{"empty/", ""}});
+  site.apply(envelope("*** Add File: empty/a\n*** Add File: x/y/b\n*** Add File: z/c\n"));
+  site.project.write("z/mine", "");
+  site.engine.undo("");
+  EXPECT_EQ(site.tree(), (Snapshot{{"empty/", ""}, {"z/", ""}, {"z/mine", ""}}));
+}
+
+TEST(History, IsPrunedBySizeAndByAge) {
+  Site site({{"f", std::string(10'000, '#') + "\n0\n"}}, {.bytes = 50'000});
+  for (int i = 0; i < 4; ++i) site.apply(replace_line(std::to_string(i), std::to_string(i + 1)));
+  EXPECT_THAT(history_ids(site), ElementsAre("4", "3"));
+
+  Site aging(Snapshot{{"f", "0\n"}});
+  aging.apply(replace_line("0", "1"));
+  aging.apply(replace_line("1", "2"));
+  aging.project.sh("cd " + aging.journal() +
+                   "; for each in 1:31 2:29; do id=${each%:*}; name=$(echo $id-*); "
+                   "mv $name $id-$(date +%s -d \"${each#*:} days ago\")-${name#*-*-}; done");
+  aging.apply(replace_line("2", "3"));
+  EXPECT_THAT(history_ids(aging), ElementsAre("3", "2"));
+}
+
+TEST(History, ADamagedOrNewerRecordIsNeverUsed) {
+  Site site(Snapshot{{"f", "before\n"}});
+  site.apply(replace_line("before", "after"));
+  site.project.sh("sed -i s/before/b3fore/ " + site.journal() + "/1-*");
+  EXPECT_THAT(render(site.engine.undo("")), HasSubstr("damaged"));
+
+  support::write_file(site.journal() + "/staging", "cordon-patch 2\nanything");
+  EXPECT_THAT(render(site.apply(replace_line("after", "x"))), HasSubstr("newer version"));
+  support::write_file(site.journal() + "/staging", "cordon-patch 1\n00000");
+  EXPECT_TRUE(site.engine.recover());
+  support::write_file(site.journal() + "/swapping", "cordon-patch 1\n00000");
+  EXPECT_THAT(render(site.apply(replace_line("after", "x"))), HasSubstr("swapping: it is damaged"));
+  EXPECT_EQ(site.project.read("f"), "after\n");
+}
+
+TEST(History, RecoveryWithNothingToDoCreatesNothing) {
+  Site site;
+  EXPECT_TRUE(site.engine.recover());
+  EXPECT_FALSE(support::exists(site.workspace.state_folder()));
+}
+
+TEST(Attributes, ModeOwnerAndExtendedAttributesSurviveEditMoveAndUndo) {
+  Site site(Snapshot{{"f", "a\n"}});
+  REQUIRE_OR_SKIP(::setxattr(site.project.path("f").c_str(), "user.note", "a\0b", 3, 0) == 0,
+                  "the temporary folder's filesystem has no extended attributes");
+  site.project.sh(::geteuid() == 0 ? "chmod 444 f; chown 1234:5678 f" : "chmod 444 f");
+  const auto attributes = [&](const std::string& path) {
+    std::array<char, 8> value{};
+    const ssize_t size = ::getxattr(site.project.path(path).c_str(), "user.note", value.data(), value.size());
+    return site.project.sh("stat -c '%a %u %g' " + path) +
+           std::string(value.data(), std::max<ssize_t>(size, 0));
+  };
+  const std::string original = attributes("f");
+  EXPECT_EQ(code_of(site.apply(envelope("*** Update File: f\n*** Move to: d/g\n-a\n+b\n"))), "ok");
+  EXPECT_EQ(attributes("d/g"), original);
+  EXPECT_EQ(code_of(site.apply(envelope("*** Delete File: d/g\n"))), "ok");
+  site.engine.undo("");
+  site.engine.undo("");
+  EXPECT_EQ(attributes("f"), original);
+}
+
+TEST(Attributes, OtherHardLinksAndSetuidStayWithTheOldContents) {
+  Site site(Snapshot{{"f", "a\n"}});
+  site.project.sh("ln f ../outside/twin; chmod 4755 f");
+  EXPECT_THAT(site.apply(replace_line("a", "b"))->warnings,
+              ElementsAre(HasSubstr("hard links"), HasSubstr("setuid")));
+  EXPECT_EQ(site.project.sh("cat f ../outside/twin; stat -c %a f"), "b\na\n755\n");
+}
+
+TEST(Lock, ReadersNeverSeeHalfAPatchAndCannotStarveOne) {
+  Site site(Snapshot{{"f", "0\n"}, {"g", "0\n"}});
+  std::atomic<int> reads = 0;
+  const auto read = [&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      const auto lock = workspace::PatchLock::shared(site.workspace);
+      const std::string first = site.project.read("f");
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      EXPECT_EQ(site.project.read("g"), first);
+      ++reads;
+    }
+  };
+  const std::array<std::jthread, 3> readers{std::jthread(read), std::jthread(read), std::jthread(read)};
+  for (int i = 0; i < 10; ++i) {
+    ASSERT_TRUE(support::eventually([&, seen = reads.load()] { return reads > seen; }));
+    EXPECT_EQ(code_of(site.apply(envelope(fmt::format(
+                  "*** Update File: f\n-{0}\n+{1}\n*** Update File: g\n-{0}\n+{1}\n", i, i + 1)))),
+              "ok");
+  }
+}
+
+}  // namespace
+}  // namespace cordon::patch

@@ -1,0 +1,80 @@
+#include "site.h"
+
+#include <cstdlib>
+#include <filesystem>
+
+namespace cordon::patch {
+namespace {
+
+namespace fs = std::filesystem;
+
+workspace::Workspace open_workspace(const support::Project& project) {
+  const std::string home = project.home();
+  return workspace::Workspace::open(project.workspace,
+                                    {home, home + "/.config", home + "/.local/state", home + "/.cache"})
+      .value();
+}
+
+void empty_folder(const std::string& folder) {
+  std::error_code missing;
+  for (const auto& entry : fs::directory_iterator(folder, missing)) fs::remove_all(entry.path());
+}
+
+}  // namespace
+
+Snapshot snapshot_of(const std::string& folder) {
+  Snapshot files;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    const std::string path = entry.path().native().substr(folder.size() + 1);
+    if (entry.is_symlink()) {
+      files[path + "@"] = fs::read_symlink(entry.path());
+    } else if (entry.is_directory()) {
+      files[path + "/"];
+    } else {
+      const bool executable = (entry.status().permissions() & fs::perms::owner_exec) != fs::perms::none;
+      files[executable ? path + "*" : path] = support::read_file(entry.path());
+    }
+  }
+  return files;
+}
+
+Site::Site(const Snapshot& files, HistoryLimits limits)
+    : workspace(open_workspace(project)), engine(workspace, limits) {
+  reset(files);
+}
+
+void Site::reset(const Snapshot& files) const {
+  empty_folder(project.workspace);
+  empty_folder(journal());
+  for (const auto& [path, bytes] : files) {
+    if (path.ends_with('/')) {
+      fs::create_directories(project.path(path));
+    } else if (path.ends_with('*')) {
+      project.write(path.substr(0, path.size() - 1), bytes, 0755);
+    } else {
+      project.write(path, bytes);
+    }
+  }
+}
+
+Site site_in_memory() {
+  struct Redirect {
+    const bool active = std::getenv("TMPDIR") == nullptr && ::access("/dev/shm", W_OK) == 0 &&
+                        ::setenv("TMPDIR", "/dev/shm", 0) == 0;
+    ~Redirect() {
+      if (active) ::unsetenv("TMPDIR");
+    }
+  };
+  const Redirect redirect;
+  return Site();
+}
+
+std::string envelope(std::string_view blocks) {
+  return fmt::format("*** Begin Patch\n{}*** End Patch\n", blocks);
+}
+
+std::string code_of(const Applied& applied) {
+  return std::string(applied ? "ok" : describe(applied.error().error.code).name);
+}
+
+}  // namespace cordon::patch
