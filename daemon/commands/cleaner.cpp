@@ -98,6 +98,7 @@ void Cleaner::move_down(size_t count) {
 /// A screen's rows have no place in a transcript, so each one that is addressed becomes a new line.
 void Cleaner::jump_to_row(size_t row) {
   if (std::exchange(addressed_row_, row) == row && row != 1) return;
+  draft_.trim_line(0);
   draft_.move_to_fresh_line();
   just_wrote_ = false;
   redrawn_to_ = saved_column_ = std::nullopt;

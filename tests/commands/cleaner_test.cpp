@@ -57,7 +57,7 @@ TEST(Cleaner, GivesWhatAPersonWouldSeeWhereverTheChunksEnd) {
       {"01234567890123456789\r\nnext", "01234567890123456789\nnext"},
       {"> 234567890123456789abc\x1b[1A\x1b[1G\x1b[0J> short\r\n", "> short\n"},
       {"before\n\x1b[H\x1b[2Jafter\n", "before\nafter\n"},
-      {"\x1b[2;1Hone\x1b[2;6Htwo\x1b[5;1Hthree", "one  two\nthree"},
+      {"\x1b[2;1Hone\x1b[2;6Htwo   \x1b[5;1Hthree", "one  two\nthree"},
       {"é日😀\xC2\x9B\n", "é日😀\n"},
       {"caf\xE9 \xE2\x82!\xED\xA0\x80", "caf\uFFFD \uFFFD!\uFFFD"},
       {{"a\0b\0", 4}, {"a\0b\0", 4}},

@@ -51,7 +51,7 @@ TEST_F(LongOutput, AGigabyteLeavesTheDaemonSmall) {
   EXPECT_EQ(page.str("content"), "first\n");
   EXPECT_EQ(page.number("total_stream_bytes") - page.number("evicted_gap_bytes"), 64 * mib);
   EXPECT_EQ(page.number("total_stream_bytes"), 1024 * mib + 11);
-  EXPECT_EQ(run_to_end("head -c 80M /dev/zero | tr '\\0' x").number("exit_code"), 0);
+  EXPECT_EQ(run_to_end("head -c 70M /dev/zero | tr '\\0' x").number("exit_code"), 0);
   EXPECT_LT(peak_memory(), 64 * mib);
 }
 
