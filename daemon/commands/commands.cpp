@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/crypto.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "commands/command.h"
 #include "commands/registry.h"
@@ -58,7 +59,12 @@ class Commands::Engine {
     if (!pump_) return;
     pump_->loop.stop();
     space_.make_room = nullptr;
-    pump_->registry.end_all();
+    try {
+      pump_->registry.end_all();
+    } catch (const std::exception& error) {
+      // Destroying a command kills it too, only without the wait.
+      log::write(log::Level::error, error.what());
+    }
   }
 
   void start(permissions::ApprovedCommand command, const StartOptions& options, Caller caller) {

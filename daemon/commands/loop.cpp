@@ -57,7 +57,11 @@ void Loop::post(std::move_only_function<void()> task) {
 
 void Loop::stop() {
   if (!state_->thread.joinable()) return;
-  post([this] { state_->context.stop(); });
+  try {
+    post([this] { state_->context.stop(); });
+  } catch (const std::exception&) {
+    state_->context.stop();
+  }
   state_->thread.join();
 }
 
