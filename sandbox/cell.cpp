@@ -92,6 +92,7 @@ Result<std::unique_ptr<Cell>> Cell::start(int helper, const CellPlan& plan, int 
   channel.second.reset();
   auto cell = std::make_unique<Cell>(std::move(channel.first), std::move(handle));
   Ready ready = TRY(exchange(cell->channel_.get(), encode(plan), std::span(&lock, 1)));
+  cell->tier_ = plan.tier;
   cell->empty_caches_ = std::move(ready.message.empty_caches);
   return cell;
 }
@@ -113,13 +114,29 @@ bool Cell::is_alive() const {
   return ::poll(&closed, 1, 0) == 0;
 }
 
-Result<Process> Cell::launch(const Launch& launch, int program) const {
-  TRY(check_view(launch.granted));
+Result<Fd> Cell::open_channel(Errand errand) const {
   auto channel = TRY(make_channel());
-  const int init_end = channel.second.get();
-  TRY(send_packet(channel_.get(), "", std::span(&init_end, 1)));
-  channel.second.reset();
-  Ready ready = TRY(exchange(channel.first.get(), encode(launch), std::span(&program, program < 0 ? 0 : 1)));
+  const int childs_end = channel.second.get();
+  TRY(send_packet(channel_.get(), encode(errand), std::span(&childs_end, 1)));
+  return std::move(channel.first);
+}
+
+Result<Fd> Cell::open_socket(int family) const {
+  const Fd channel = TRY(open_channel(Errand::open_socket));
+  Ready ready = TRY(exchange(channel.get(), encode(family), {}));
+  if (ready.fds.size() != 1) return fail(Code::sandbox_unavailable, "the sandbox helper sent no socket");
+  return std::move(ready.fds[0]);
+}
+
+Result<Process> Cell::launch(const Launch& launch, const LaunchDescriptors& descriptors) const {
+  TRY(check_view(launch.granted));
+  Fd channel = TRY(open_channel(Errand::launch));
+  LaunchRequest request{launch, descriptors};
+  std::vector<int> passed;
+  boost::pfr::for_each_field(request.descriptors, [&](int& fd) {
+    if (fd >= 0) passed.push_back(std::exchange(fd, static_cast<int>(passed.size())));
+  });
+  Ready ready = TRY(exchange(channel.get(), encode(request), passed));
 
   const Streams& streams = launch.streams;
   Fd init;
@@ -132,7 +149,7 @@ Result<Process> Cell::launch(const Launch& launch, int program) const {
   if (ready.fds.size() != expected.size())
     return fail(Code::sandbox_unavailable, "init sent the wrong descriptors");
   for (size_t i = 0; i < expected.size(); ++i) *expected[i] = std::move(ready.fds[i]);
-  return Process(std::move(channel.first), std::move(init), std::move(ends));
+  return Process(std::move(channel), std::move(init), std::move(ends));
 }
 
 }  // namespace cordon::sandbox

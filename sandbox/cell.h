@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "sandbox/launch.h"
+#include "sandbox/messages.h"
 #include "sandbox/process.h"
 
 namespace cordon::sandbox {
@@ -24,16 +25,26 @@ class Cell {
   Cell(Fd channel, Fd helper);
   ~Cell();
 
-  /// Returns once the program has been executed. `program` is its descriptor where `launch.program` is empty.
-  Result<Process> launch(const Launch& launch, int program = -1) const;
+  /// Returns once the program has been executed.
+  Result<Process> launch(const Launch& launch, const LaunchDescriptors& descriptors = {}) const;
+
+  /// A new non-blocking TCP socket of `family` that belongs to the cell's network, to listen or connect with
+  /// there. Takes a fork. Only in the full tier.
+  Result<Fd> open_socket(int family) const;
+
+  Tier tier() const { return tier_; }
 
   bool is_alive() const;
   /// The copy-on-write targets where overlayfs refused, so that commands see an empty cache.
   const std::vector<std::string>& empty_caches() const { return empty_caches_; }
 
  private:
+  /// Has the helper fork a child for one request, and gives the channel to it.
+  Result<Fd> open_channel(Errand errand) const;
+
   Fd channel_;
   Fd helper_;
+  Tier tier_ = Tier::full;
   std::vector<std::string> empty_caches_;
 };
 

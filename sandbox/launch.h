@@ -9,8 +9,18 @@
 
 namespace cordon::sandbox {
 
+enum class Tier : uint8_t {
+  /// Namespaces, Landlock and seccomp.
+  full,
+  /// Landlock and seccomp alone. Commands see the host's own paths, processes and network.
+  landlock,
+  /// Nothing but an init that ends the tree.
+  off,
+};
+
 /// What all the commands of one workspace share.
 struct CellPlan {
+  Tier tier = Tier::full;
   View view;
   /// An empty host folder. The helper builds the root on it, in its own mount namespace.
   std::string stage;
@@ -52,6 +62,18 @@ struct Launch {
   View granted;
   /// Applied in order, after `granted`.
   std::vector<Guard> guards;
+  /// RLIMIT_NPROC, soft and hard. 0 leaves it alone.
+  uint64_t max_processes = 0;
+  /// Added to the command's nice value.
+  int32_t niceness = 0;
+};
+
+/// Descriptors that go with a Launch. The caller keeps them, and -1 means none.
+struct LaunchDescriptors {
+  /// The program, where Launch::program is empty.
+  int program = -1;
+  /// A cgroup's `cgroup.procs`, open for writing. The command joins it before it executes. Init stays out.
+  int cgroup = -1;
 };
 
 }  // namespace cordon::sandbox

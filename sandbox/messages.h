@@ -4,18 +4,32 @@
 #include <string>
 #include <vector>
 
+#include "sandbox/launch.h"
 #include "sandbox/process.h"
 
-// On the helper's channel the daemon sends a CellPlan and gets a Readiness. After that, each packet carries
-// one end of a new channel, and the helper forks an init that owns it.
+// On the helper's channel the daemon sends a CellPlan and gets a Readiness. After that, each packet is an
+// Errand with one end of a new channel, and the helper forks a child that owns it.
 //
-// On init's channel the daemon sends a Launch and gets a Readiness. After that it sends Orders and gets
-// Reports. The channel is also the lifeline: init exits when the daemon's end closes, however that comes
+// On init's channel the daemon sends a LaunchRequest and gets a Readiness. After that it sends Orders and
+// gets Reports. The channel is also the lifeline: init exits when the daemon's end closes, however that comes
 // about.
 namespace cordon::sandbox {
 
 /// Where the helper finds its channel.
 inline constexpr int helper_channel_fd = 3;
+
+enum class Errand : uint8_t {
+  /// The child becomes a command's init.
+  launch,
+  /// The child takes an address family, answers with a Readiness that carries a socket, and exits.
+  open_socket,
+};
+
+struct LaunchRequest {
+  Launch launch;
+  /// Each is an index into the packet's descriptors, or -1.
+  LaunchDescriptors descriptors;
+};
 
 struct Readiness {
   /// Why set-up failed. Empty on success, when init's packet carries a pidfd of itself and then those of

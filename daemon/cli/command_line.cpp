@@ -10,7 +10,6 @@
 #include <boost/json/serialize.hpp>
 
 #include "base/text.h"
-#include "cli/permissions_command.h"
 #include "cli/run_command.h"
 #include "cli/subcommand.h"
 #include "server/serve.h"
@@ -56,38 +55,6 @@ void add_run(CLI::App& app, Invocation& invocation, const std::vector<std::strin
     std::ranges::copy(from_dashes | std::views::drop(words.empty() ? 1 : 0), std::back_inserter(words));
     if (words.empty()) throw CLI::RequiredError("A command after --");
   });
-}
-
-void add_permissions(CLI::App& app, Invocation& invocation) {
-  using Verb = PermissionsCommand::Action;
-  struct Entry {
-    Verb verb;
-    const char* name;
-    const char* description;
-  };
-  constexpr std::array<Entry, 4> entries{{{Verb::list, "list", "Show pending requests and live grants"},
-                                          {Verb::approve, "approve", "Grant a pending request"},
-                                          {Verb::deny, "deny", "Refuse a pending request"},
-                                          {Verb::revoke, "revoke", "End a grant before its time"}}};
-
-  CLI::App& parent = *app.add_subcommand("permissions", "Answer an agent's requests for permissions");
-  parent.require_subcommand(1)->footer("Example:\n  cordon permissions list");
-  add_setting_flags(parent, invocation, config::Scope::workspace);
-  for (const Entry& entry : entries) {
-    const auto command = std::make_shared<PermissionsCommand>(PermissionsCommand{.action = entry.verb});
-    const auto action = [command, &invocation](const server::Setup& setup) -> Result<int> {
-      command->json = invocation.json;
-      TRY(run_permissions(setup.workspace, *command));
-      return 0;
-    };
-    const bool takes_id = entry.verb != Verb::list;
-    const std::string example = fmt::format("cordon permissions {}{}", entry.name, takes_id ? " ID" : "");
-    CLI::App& verb = add_subcommand(parent, invocation, entry.name, entry.description, example,
-                                    config::Scope::workspace, action);
-    add_json_flag(verb, invocation);
-    if (takes_id)
-      verb.add_option("ID", command->id, "As `cordon permissions list` shows it")->type_name("")->required();
-  }
 }
 
 int report(const Invocation& invocation, const Error& error) {
@@ -151,7 +118,7 @@ int run_command_line(int argc, char** argv) {
                  "cordon serve --workspace ~/src/app --port 8765", config::Scope::server, serve_action);
   const std::vector<std::string> from_dashes = take_command_words(argc, argv);
   add_run(app, invocation, from_dashes);
-  add_permissions(app, invocation);
+  add_permission_subcommands(app, invocation);
   add_patch_subcommands(app, invocation);
 
   try {

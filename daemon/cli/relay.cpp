@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "base/io.h"
+#include "base/log.h"
 
 namespace cordon::cli {
 namespace {
@@ -153,7 +154,7 @@ sandbox::Streams streams_like_ours() {
   return streams;
 }
 
-Result<int> relay_until_exit(const std::function<Result<sandbox::Process>()>& start,
+Result<int> relay_until_exit(const std::function<Result<confinement::Started>()>& start,
                              const sandbox::Streams& streams) {
   sigset_t passed;
   ::sigemptyset(&passed);
@@ -162,9 +163,22 @@ Result<int> relay_until_exit(const std::function<Result<sandbox::Process>()>& st
   Fd signals(::signalfd(-1, &passed, SFD_CLOEXEC));
   if (!signals) return fail_errno("cannot watch signals");
 
-  sandbox::Process process = TRY(start());
-  const RawMode raw_mode(streams.terminal == sandbox::Terminal::interactive);
-  return Relay(std::move(process), streams, std::move(signals)).run();
+  confinement::Started started = TRY(start());
+  auto status = [&] {
+    const RawMode raw_mode(streams.terminal == sandbox::Terminal::interactive);
+    return Relay(std::move(started.process), streams, std::move(signals)).run();
+  }();
+  for (const auto& companion : started.companions) {
+    companion->on_exit();
+    companion->on_gone();
+    for (const confinement::Finding& finding : companion->take_findings()) {
+      const std::string advice = finding.permission ? fmt::format("It takes the permission {}.",
+                                                                  policy::name_of(*finding.permission))
+                                                    : finding.suggested_fix;
+      log::warning("{} {}", finding.evidence, advice);
+    }
+  }
+  return status;
 }
 
 }  // namespace cordon::cli

@@ -35,6 +35,9 @@ CLI::App& add_subcommand(CLI::App& parent, Invocation& invocation, const std::st
 
 void add_json_flag(CLI::App& app, Invocation& invocation);
 
+/// `cordon permissions`.
+void add_permission_subcommands(CLI::App& app, Invocation& invocation);
+
 /// `cordon patch`, `history` and `undo`.
 void add_patch_subcommands(CLI::App& app, Invocation& invocation);
 

@@ -67,7 +67,9 @@ Result<Settings> apply_all(const Values& flags, const Values& file) {
   for (const Setting& setting : settings_table()) {
     if (auto found = find_values(setting, flags, file)) all.emplace_back(&setting, std::move(*found));
   }
-  std::ranges::stable_sort(all, std::greater(), [](const auto& entry) { return entry.second.rank; });
+  std::ranges::sort(all, [](const auto& a, const auto& b) {
+    return std::tie(b.second.rank, a.first) < std::tie(a.second.rank, b.first);
+  });
 
   Settings settings;
   for (const auto& [setting, found] : all) {
@@ -111,6 +113,7 @@ Result<Settings> load_settings(const Values& flags, const workspace::UserFolders
     settings.config_file = file.starts_with('/') ? file : join_path(TRY(real_path(".")), file);
   TRY(make_absolute(settings.allow_read));
   TRY(make_absolute(settings.allow_write));
+  TRY(make_absolute(settings.allow_devices));
   return settings;
 }
 

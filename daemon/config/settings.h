@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,11 @@
 namespace cordon::config {
 
 enum class Inherit { core, all, none };
+
+/// `automatic` is the full tier, or the landlock tier where that fails.
+enum class SandboxChoice { full, automatic, landlock, off };
+
+enum class GitAccess { write, read_only, hidden };
 
 /// Which of the daemon's environment variables commands get.
 struct EnvironmentRules {
@@ -27,6 +33,8 @@ struct EnvironmentRules {
 /// What the operator chose, from flags, the environment and config.toml.
 struct Settings {
   std::string workspace = ".";
+  /// Whether the operator named the workspace. If not, it is the current folder.
+  bool workspace_named = false;
   /// The file that was read. Empty where there is none.
   std::string config_file;
   bool stdio = false;
@@ -36,7 +44,21 @@ struct Settings {
   std::vector<std::string> allowed_origins;
 
   policy::Mode mode = policy::Mode::safe;
+  SandboxChoice sandbox = SandboxChoice::full;
+  GitAccess git = GitAccess::write;
+  bool read_only_workspace = false;
   bool allow_network = false;
+  /// Host patterns, as given. When there are any, they narrow what `network` reaches.
+  std::vector<std::string> allow_hosts;
+  /// Ports of the cell that the host can reach, and ports of the host that the cell can, as given.
+  std::vector<std::string> publish;
+  std::vector<std::string> forward;
+  /// Globs of files that do not count as secret.
+  std::vector<std::string> allow_secrets;
+  std::vector<std::string> allow_devices;
+  /// For each command. Nothing means the default.
+  std::optional<uint64_t> memory_max;
+  std::optional<uint64_t> pids_max;
   std::vector<std::string> allow_read;
   std::vector<std::string> allow_write;
   EnvironmentRules environment;

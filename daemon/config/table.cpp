@@ -57,6 +57,30 @@ Result<> set_port(Settings& settings, const std::string& value) {
   return {};
 }
 
+Result<> set_memory_max(Settings& settings, const std::string& value) {
+  const std::string text = to_upper(value);
+  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const std::string_view unit = trim(std::string_view(text).substr(digits));
+  const size_t power = unit.empty() ? 0 : std::string_view("BKMGT").find(unit[0]);
+  const auto number = parse_integer<uint64_t>(text.substr(0, digits));
+  const bool known = power != std::string_view::npos &&
+                     (unit.size() <= 1 || (power > 0 && (unit.substr(1) == "B" || unit.substr(1) == "IB")));
+  if (!known || !number || *number > (uint64_t{1} << 62) >> (10 * power) || *number << (10 * power) < mib) {
+    return fail(Code::invalid_argument, "must be a size of at least 1M, such as 512M or 8G, not \"{}\"",
+                excerpt(value));
+  }
+  settings.memory_max = *number << (10 * power);
+  return {};
+}
+
+Result<> set_pids_max(Settings& settings, const std::string& value) {
+  constexpr uint64_t kernel_limit = 4'194'304;
+  settings.pids_max = parse_integer<uint64_t>(value);
+  if (settings.pids_max >= 1U && settings.pids_max <= kernel_limit) return {};
+  return fail(Code::invalid_argument, "must be a number from 1 to {}, not \"{}\"", kernel_limit,
+              excerpt(value));
+}
+
 Result<> set_token(Settings& settings, const std::string& value) {
   const auto is_printable = [](char c) { return c > ' ' && c < 0x7F; };
   if (value.empty() || !std::ranges::all_of(value, is_printable)) {
@@ -111,7 +135,10 @@ Result<> refuse_fake_annotations(Settings& /*settings*/, const std::string& valu
 
 constexpr auto table = std::to_array<Setting>({
     {"workspace", Scope::workspace, Shape::single, "DIR", "The folder to work in (default: the current one)",
-     set_text<&Settings::workspace>},
+     [](Settings& settings, const std::string& value) {
+       settings.workspace_named = true;
+       return set_text<&Settings::workspace>(settings, value);
+     }},
     {"config", Scope::workspace, Shape::single, "FILE",
      "The configuration file (default: $XDG_CONFIG_HOME/cordon/config.toml)",
      set_text<&Settings::config_file>},
@@ -148,6 +175,35 @@ constexpr auto table = std::to_array<Setting>({
      [](Settings& settings, const std::string& value) {
        return set_choice(settings.mode, value, {"safe", "trusted", "dangerous"});
      }},
+    {"sandbox", Scope::sandbox, Shape::single, "TIER",
+     "full (default); landlock, for hosts without user namespaces; auto, the better of those that works; or "
+     "off",
+     [](Settings& settings, const std::string& value) {
+       return set_choice(settings.sandbox, value, {"full", "auto", "landlock", "off"});
+     }},
+    {"git", Scope::sandbox, Shape::single, "ACCESS",
+     "The most that commands get of Git's data: write (default), read-only or hidden",
+     [](Settings& settings, const std::string& value) {
+       return set_choice(settings.git, value, {"write", "read-only", "hidden"});
+     }},
+    {"read-only-workspace", Scope::sandbox, Shape::toggle, "",
+     "Commands write only where --allow-write says, so apply_patch is the one way to change a file",
+     set_toggle<&Settings::read_only_workspace>},
+    {"allow-host", Scope::sandbox, Shape::list, "PATTERN",
+     "Limit the network permission to these hosts, such as example.com or *.example.com",
+     add_text<&Settings::allow_hosts>},
+    {"publish", Scope::sandbox, Shape::list, "PORT",
+     "Let this machine's loopback reach a port inside the sandbox", add_text<&Settings::publish>},
+    {"forward", Scope::sandbox, Shape::list, "PORT", "Let commands reach a port on this machine's loopback",
+     add_text<&Settings::forward>},
+    {"allow-secret", Scope::sandbox, Shape::list, "GLOB", "Do not treat these workspace files as secret",
+     add_text<&Settings::allow_secrets>},
+    {"allow-device", Scope::sandbox, Shape::path_list, "PATH",
+     "Let commands use a device, such as /dev/kvm or /dev/dri", add_text<&Settings::allow_devices>},
+    {"memory-max", Scope::sandbox, Shape::single, "SIZE", "The memory that one command may use, such as 8G",
+     set_memory_max},
+    {"pids-max", Scope::sandbox, Shape::single, "COUNT",
+     "The processes and threads that one command may have", set_pids_max},
     {"allow-network", Scope::sandbox, Shape::toggle, "", "Give every command the network permission",
      set_toggle<&Settings::allow_network>},
     {"allow-read", Scope::sandbox, Shape::path_list, "PATH", "Let commands read a path outside the workspace",

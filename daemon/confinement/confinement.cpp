@@ -52,7 +52,9 @@ Result<std::shared_ptr<const sandbox::Cell>> Confinement::cell(const sandbox::Ce
   plan.stage = slot.stage;
   auto started = sandbox::Cell::start(programs_.sandbox.get(), plan, slot.lock.get());
   if (!started) return std::unexpected(explain_sandbox_failure(started.error()));
-  cell_ = std::move(*started);
+  const std::shared_ptr<const sandbox::Cell> fresh = std::move(*started);
+  for (const auto& measure : measures_) TRY(measure->on_new_cell(fresh));
+  cell_ = fresh;
   return cell_;
 }
 
@@ -72,26 +74,34 @@ std::vector<std::string> Confinement::hidden_paths() {
   return paths;
 }
 
-Result<sandbox::Process> Confinement::launch(sandbox::Launch launch, int program) {
+template <class Attempt>
+auto Confinement::with_cell(Attempt attempt) {
+  using Attempted = decltype(attempt(cell_));
+  const auto first = cell();
+  if (!first) return Attempted(std::unexpected(first.error()));
+  Attempted result = attempt(*first);
+  // Staleness is found before the command is executed, so trying again cannot run it twice.
+  if (result || result.error().system_error != ESTALE) return result;
+  const auto second = cell(first->get());
+  return second ? attempt(*second) : Attempted(std::unexpected(second.error()));
+}
+
+Result<sandbox::Process> Confinement::launch(const sandbox::Cell& cell, sandbox::Launch launch,
+                                             const sandbox::LaunchDescriptors& descriptors) {
   for (std::string& path : hidden_paths()) {
     const auto is_granted = [&](const sandbox::Mount& grant) { return is_within(grant.target, path); };
     if (std::ranges::none_of(launch.granted, is_granted))
       launch.guards.push_back({sandbox::Guard::Kind::hidden, std::move(path)});
   }
-  std::shared_ptr<const sandbox::Cell> current = TRY(cell());
-  auto process = current->launch(launch, program);
+  auto process = cell.launch(launch, descriptors);
   if (process) return process;
   if (process.error().system_error == E2BIG)
     return fail(Code::invalid_argument, "The command and its environment are too large to run.");
-  // These come before the command is executed, so trying again cannot run it twice.
-  if (process.error().system_error != ESTALE)
-    return std::unexpected(explain_sandbox_failure(process.error()));
+  return std::unexpected(explain_sandbox_failure(process.error()));
+}
 
-  const sandbox::Cell* stale = current.get();
-  current = TRY(cell(stale));
-  auto again = current->launch(launch, program);
-  if (again) return again;
-  return std::unexpected(explain_sandbox_failure(again.error()));
+void Confinement::add(std::unique_ptr<Measure> measure) {
+  if (measure) measures_.push_back(std::move(measure));
 }
 
 Result<> Confinement::prepare() {
@@ -101,38 +111,50 @@ Result<> Confinement::prepare() {
 }
 
 Result<std::vector<std::string>> Confinement::probe() {
-  sandbox::Process process = TRY(launch({.program = layout_.shell,
-                                         .argv = {"sh", "-c", "true"},
-                                         .streams = {.terminal = sandbox::Terminal::plain}}));
-  const JobResult result = TRY(run_to_end(std::move(process), {}));
-  if (result.exit.code != 0 || result.exit.signal != 0) {
-    return fail(Code::sandbox_unavailable, "The shell does not run in the sandbox: {}", result.errors);
-  }
-  return TRY(cell())->empty_caches();
+  return with_cell([&](const auto& cell) -> Result<std::vector<std::string>> {
+    const sandbox::Launch trial{.program = layout_.shell,
+                                .argv = {"sh", "-c", "true"},
+                                .streams = {.terminal = sandbox::Terminal::plain}};
+    sandbox::Process process = TRY(launch(*cell, trial));
+    const JobResult result = TRY(run_to_end(std::move(process), {}));
+    if (result.exit.code != 0 || result.exit.signal != 0) {
+      return fail(Code::sandbox_unavailable, "The shell does not run in the sandbox: {}", result.errors);
+    }
+    return cell->empty_caches();
+  });
 }
 
 Assessment Confinement::assess() {
   const auto empty_caches = probe();
   if (!empty_caches) return {.problems = {empty_caches.error().message}};
-  Assessment assessment{.works = true,
+  Assessment assessment{.tier = sandbox::Tier::full,
                         .layers = {"user_namespace", "mount_namespace", "pid_namespace", "network_namespace",
-                                   "ipc_namespace", "landlock", "seccomp", "no_capabilities"},
-                        .not_enforced = {"limits on memory, processes and CPU",
-                                         "protected and secret files inside the workspace",
-                                         "read-only Git data of nested repositories",
-                                         "what a command with git_write puts in Git's configuration"}};
+                                   "ipc_namespace", "landlock", "seccomp", "no_capabilities"}};
   for (const std::string& cache : *empty_caches) {
     assessment.problems.push_back(
         fmt::format("overlayfs refused {}, so commands start with an empty cache there.", cache));
   }
   if (!workspace_.git_problem().empty()) assessment.problems.push_back(workspace_.git_problem());
+  for (const auto& measure : measures_) measure->assess(assessment);
   return assessment;
 }
 
-Result<sandbox::Process> Confinement::start(const permissions::ApprovedCommand& command,
-                                            const sandbox::Streams& streams) {
-  sandbox::Launch planned = TRY(command_launch(workspace_, layout_, command, streams));
-  return launch(std::move(planned));
+Result<Started> Confinement::start(const permissions::ApprovedCommand& command,
+                                   const sandbox::Streams& streams) {
+  return with_cell([&](const auto& cell) -> Result<Started> {
+    sandbox::Launch planned = TRY(command_launch(workspace_, layout_, command, streams));
+    Variables variables = command_variables(layout_, command.allowance(), streams);
+    sandbox::LaunchDescriptors descriptors;
+    Preparation preparation{command.allowance(), cell, planned, variables, descriptors};
+    Companions companions;
+    for (const auto& measure : measures_) {
+      if (auto companion = TRY(measure->prepare(preparation))) companions.push_back(std::move(companion));
+    }
+    if (!command.allowance().git_only) overlay(variables, command.command().env);
+    planned.environment = TRY(to_entries(variables));
+    sandbox::Process process = TRY(launch(*cell, std::move(planned), descriptors));
+    return Started{std::move(companions), std::move(process)};
+  });
 }
 
 Result<JobResult> Confinement::run(const Job& job) {
@@ -141,9 +163,14 @@ Result<JobResult> Confinement::run(const Job& job) {
     return fail(Code::sandbox_unavailable, "cordon-image is missing from {}. Install Cordon again.",
                 programs_.folder);
   }
-  sandbox::Launch planned = TRY(job_launch(workspace_, layout_, job));
-  sandbox::Process process = TRY(launch(std::move(planned), is_decoder ? programs_.image_decoder.get() : -1));
-  return run_to_end(std::move(process), job);
+  auto process = with_cell([&](const auto& cell) -> Result<sandbox::Process> {
+    sandbox::Launch planned = TRY(job_launch(workspace_, layout_, job));
+    if (is_decoder) return launch(*cell, std::move(planned), {.program = programs_.image_decoder.get()});
+    for (const auto& measure : measures_) TRY(measure->prepare_git_job(planned));
+    return launch(*cell, std::move(planned));
+  });
+  if (!process) return std::unexpected(std::move(process.error()));
+  return run_to_end(std::move(*process), job);
 }
 
 }  // namespace cordon::confinement

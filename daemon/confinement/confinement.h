@@ -9,20 +9,12 @@
 #include "config/settings.h"
 #include "confinement/launcher.h"
 #include "confinement/layout.h"
+#include "confinement/measure.h"
 #include "confinement/programs.h"
 #include "sandbox/cell.h"
 #include "workspace/workspace.h"
 
 namespace cordon::confinement {
-
-/// What a real command's run showed about the sandbox.
-struct Assessment {
-  bool works = false;
-  std::vector<std::string> layers;
-  std::vector<std::string> not_enforced;
-  /// Each names its remedy where there is one.
-  std::vector<std::string> problems;
-};
 
 /// One workspace's sandbox. It starts the cell on first need, and again if the helper has died.
 class Confinement final : public Launcher {
@@ -34,9 +26,12 @@ class Confinement final : public Launcher {
   Confinement(const workspace::Workspace& workspace, const Programs& programs, Layout layout,
               uint64_t open_files);
 
-  Result<sandbox::Process> start(const permissions::ApprovedCommand& command,
-                                 const sandbox::Streams& streams) override;
+  Result<Started> start(const permissions::ApprovedCommand& command,
+                        const sandbox::Streams& streams) override;
   Result<JobResult> run(const Job& job) override;
+
+  /// Before the first command. Measures prepare a command in the order in which they were added.
+  void add(std::unique_ptr<Measure> measure);
 
   /// Starts the cell ahead of the first command.
   Result<> prepare();
@@ -54,13 +49,18 @@ class Confinement final : public Launcher {
   /// Gives the caches that overlayfs refused.
   Result<std::vector<std::string>> probe();
   std::vector<std::string> hidden_paths();
-  Result<sandbox::Process> launch(sandbox::Launch launch, int program = -1);
+  /// Calls `attempt` with the cell, and once more with a new one if the first has gone stale.
+  template <class Attempt>
+  auto with_cell(Attempt attempt);
+  Result<sandbox::Process> launch(const sandbox::Cell& cell, sandbox::Launch launch,
+                                  const sandbox::LaunchDescriptors& descriptors = {});
 
   const workspace::Workspace& workspace_;
   const Programs& programs_;
   const Layout layout_;
   const uint64_t open_files_;
 
+  std::vector<std::unique_ptr<Measure>> measures_;
   std::mutex mutex_;
   std::shared_ptr<const sandbox::Cell> cell_;
   std::vector<std::string> private_files_;

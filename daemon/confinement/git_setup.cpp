@@ -13,6 +13,7 @@ namespace cordon::confinement {
 namespace {
 
 constexpr std::string_view git_config_file = "/.cordon/git/config";
+constexpr std::string_view git_strict_file = "/.cordon/git/strict";
 constexpr std::string_view git_ignore_file = "/.cordon/git/ignore";
 constexpr std::string_view git_program_folder = "/.cordon/git/bin";
 
@@ -85,8 +86,11 @@ std::optional<std::string> find_system_git() {
 
 sandbox::View git_entries(const workspace::Workspace& workspace) {
   using enum sandbox::Mount::Kind;
-  sandbox::View entries{{text, std::string(git_config_file), config_text(workspace)},
-                        {text, std::string(git_ignore_file), global_ignore_text(workspace)}};
+  sandbox::View entries{
+      {text, std::string(git_config_file), config_text(workspace)},
+      // A bare repository is only a few files, which any command can write into a folder of the workspace.
+      {text, std::string(git_strict_file), config_entry("safe.bareRepository", "explicit")},
+      {text, std::string(git_ignore_file), global_ignore_text(workspace)}};
   if (const auto program = find_system_git())
     entries.push_back({symlink, join_path(git_program_folder, "git"), *program});
 
@@ -116,11 +120,13 @@ Variables git_variables() {
 Variables trusted_git_variables(const std::string& search_path) {
   return {{"PATH", fmt::format("{}:{}", git_program_folder, search_path)},
           {"GIT_CONFIG_SYSTEM", std::string(git_config_file)},
-          {"GIT_CONFIG_GLOBAL", "/dev/null"},
-          // Git looks here for attributes, which select filters. ssh's configuration can name programs.
+          {"GIT_CONFIG_GLOBAL", std::string(git_strict_file)},
+          // Git looks here for attributes, which select filters.
           {"XDG_CONFIG_HOME", "/.cordon/none"},
-          {"GIT_SSH_COMMAND", "/usr/bin/ssh -F /dev/null"},
+          // ssh reads the home folder, and a local remote runs its own hooks.
+          {"GIT_ALLOW_PROTOCOL", "http:https:git"},
           {"GIT_PAGER", "cat"},
+          {"GIT_SEQUENCE_EDITOR", ":"},
           {"GIT_EDITOR", ":"}};
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "confinement/companion.h"
 #include "permissions/approved_command.h"
 #include "sandbox/process.h"
 #include "sandbox/streams.h"
@@ -45,6 +46,12 @@ struct JobResult {
   bool timed_out = false;
 };
 
+struct Started {
+  /// First, so that they outlive the process.
+  Companions companions;
+  sandbox::Process process;
+};
+
 /// How engines start processes. There is no other way, so every process is confined. Thread-safe.
 class Launcher {
  public:
@@ -54,8 +61,8 @@ class Launcher {
   /// The environment follows `streams.terminal`: `interactive` gets TERM=xterm-256color, and the others get
   /// TERM=dumb with pagers, editors and credential prompts off. Git's pager is off in all of them.
   /// Fails with `sandbox_unavailable` if any confinement step does.
-  virtual Result<sandbox::Process> start(const permissions::ApprovedCommand& command,
-                                         const sandbox::Streams& streams) = 0;
+  virtual Result<Started> start(const permissions::ApprovedCommand& command,
+                                const sandbox::Streams& streams) = 0;
 
   virtual Result<JobResult> run(const Job& job) = 0;
 };

@@ -34,21 +34,6 @@ Result<std::vector<std::string>> shell_arguments(const std::string& shell, const
   return argv;
 }
 
-Result<std::vector<std::string>> to_entries(const Variables& variables) {
-  std::vector<std::string> entries;
-  for (const auto& [name, value] : variables) {
-    entries.push_back(name + "=" + value);
-    if (name.empty() || name.contains('=') || entries.back().contains('\0') ||
-        entries.back().size() > max_argument_bytes) {
-      return fail(Code::invalid_argument,
-                  "\"{}\" cannot be an environment variable: a name has no \"=\", and a variable has no NUL "
-                  "byte and at most {} bytes.",
-                  excerpt(name), max_argument_bytes);
-    }
-  }
-  return entries;
-}
-
 /// The part of PATH that no command can put a program on.
 std::string unwritable_search_path(const Layout& layout) {
   std::vector<std::string> kept;
@@ -69,6 +54,30 @@ std::string unwritable_search_path(const Layout& layout) {
 
 }  // namespace
 
+Result<std::vector<std::string>> to_entries(const Variables& variables) {
+  std::vector<std::string> entries;
+  for (const auto& [name, value] : variables) {
+    entries.push_back(name + "=" + value);
+    if (name.empty() || name.contains('=') || entries.back().contains('\0') ||
+        entries.back().size() > max_argument_bytes) {
+      return fail(Code::invalid_argument,
+                  "\"{}\" cannot be an environment variable: a name has no \"=\", and a variable has no NUL "
+                  "byte and at most {} bytes.",
+                  excerpt(name), max_argument_bytes);
+    }
+  }
+  return entries;
+}
+
+Variables command_variables(const Layout& layout, const permissions::Allowance& allowance,
+                            const sandbox::Streams& streams) {
+  Variables variables = layout.variables;
+  overlay(variables, terminal_variables(streams.terminal));
+  overlay(variables, layout.operator_variables);
+  if (allowance.git_only) overlay(variables, trusted_git_variables(unwritable_search_path(layout)));
+  return variables;
+}
+
 Result<sandbox::Launch> command_launch(const workspace::Workspace& workspace, const Layout& layout,
                                        const permissions::ApprovedCommand& approved,
                                        const sandbox::Streams& streams) {
@@ -78,13 +87,6 @@ Result<sandbox::Launch> command_launch(const workspace::Workspace& workspace, co
   sandbox::Launch launch{
       .program = layout.shell, .workdir = join_path(workspace.path(), command.workdir), .streams = streams};
   launch.argv = TRY(shell_arguments(layout.shell, command.cmd));
-
-  Variables variables = layout.variables;
-  overlay(variables, terminal_variables(streams.terminal));
-  overlay(variables, layout.operator_variables);
-  overlay(variables,
-          allowance.git_only ? trusted_git_variables(unwritable_search_path(layout)) : command.env);
-  launch.environment = TRY(to_entries(variables));
 
   if (allowance.permissions.contains(Permission::host_network)) launch.network = sandbox::Network::host;
   for (const permissions::GrantedPath& path : allowance.paths) {

@@ -7,6 +7,14 @@
 // From what policy approved to what the kernel enforces.
 namespace cordon::confinement {
 
+/// NAME=VALUE for each. Refuses what cannot be in an environment.
+Result<std::vector<std::string>> to_entries(const Variables& variables);
+
+/// Without the command's own `env`.
+Variables command_variables(const Layout& layout, const permissions::Allowance& allowance,
+                            const sandbox::Streams& streams);
+
+/// Without the environment.
 Result<sandbox::Launch> command_launch(const workspace::Workspace& workspace, const Layout& layout,
                                        const permissions::ApprovedCommand& approved,
                                        const sandbox::Streams& streams);

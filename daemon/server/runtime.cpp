@@ -2,8 +2,12 @@
 
 #include "commands/commands.h"
 #include "confinement/confinement.h"
+#include "guards/measure.h"
+#include "limits/measure.h"
+#include "network/measure.h"
 #include "patch/engine.h"
 #include "permissions/gate.h"
+#include "quarantine/measure.h"
 
 namespace cordon::server {
 namespace {
@@ -12,9 +16,12 @@ permissions::GateOptions gate_options(const Setup& setup, const confinement::Con
   // In a subfolder git cannot see the rest of the work tree, so `git commit -a` would record it as deleted.
   const auto git = setup.workspace.git();
   const bool in_subfolder = git && git->top != setup.workspace.path();
+  auto access = in_subfolder ? permissions::GitAccess::read_only : permissions::GitAccess::write;
+  if (setup.settings.git == config::GitAccess::read_only) access = permissions::GitAccess::read_only;
+  if (setup.settings.git == config::GitAccess::hidden) access = permissions::GitAccess::hidden;
   return {.mode = setup.settings.mode,
           .allow_network = setup.settings.allow_network,
-          .git = in_subfolder ? permissions::GitAccess::read_only : permissions::GitAccess::write,
+          .git = access,
           .visible_paths = confinement.visible_paths()};
 }
 
@@ -22,11 +29,18 @@ permissions::GateOptions gate_options(const Setup& setup, const confinement::Con
 
 Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup) {
   auto confinement = TRY(confinement::Confinement::create(setup.workspace, setup.settings, setup.programs));
-  return std::make_unique<Runtime>(setup, std::move(confinement));
+  auto runtime = std::make_unique<Runtime>(setup, std::move(confinement));
+  runtime->confinement_->add(TRY(guards::make_measure(setup.workspace, setup.settings, *runtime->survey_)));
+  runtime->confinement_->add(
+      TRY(quarantine::make_measure(setup.workspace, setup.settings, *runtime->survey_)));
+  runtime->confinement_->add(TRY(network::make_measure(setup.workspace, setup.settings)));
+  runtime->confinement_->add(TRY(limits::make_measure(setup.workspace, setup.settings)));
+  return runtime;
 }
 
 Runtime::Runtime(const Setup& setup, std::unique_ptr<confinement::Confinement> confinement)
-    : confinement_(std::move(confinement)),
+    : survey_(std::make_unique<guards::Survey>(setup.workspace)),
+      confinement_(std::move(confinement)),
       gate_(std::make_unique<permissions::Gate>(setup.workspace, gate_options(setup, *confinement_))),
       patches_(std::make_unique<patch::Engine>(setup.workspace)),
       commands_(

@@ -6,6 +6,10 @@
 #include "server/setup.h"
 #include "tools/engines.h"
 
+namespace cordon::guards {
+class Survey;
+}
+
 namespace cordon::server {
 
 /// Owns the engines of one workspace. Destroying it ends every command.
@@ -19,6 +23,7 @@ class Runtime {
   tools::Engines& engines() { return engines_; }
 
  private:
+  std::unique_ptr<guards::Survey> survey_;
   std::unique_ptr<confinement::Confinement> confinement_;
   std::unique_ptr<permissions::Gate> gate_;
   std::unique_ptr<patch::Engine> patches_;

@@ -93,9 +93,9 @@ Outcome check_exec_environment(const NoArguments& /*args*/, const Call& call) {
   const confinement::Assessment assessment = call.engines.confinement.assess();
   boost::json::object fields;
   add_surroundings(fields, call.engines);
-  fields["landlock_enabled"] = assessment.works;
+  fields["landlock_enabled"] = assessment.tier.has_value();
   fields["landlock_abi"] = sandbox::landlock_abi();
-  fields["tier"] = assessment.works ? "full" : "unavailable";
+  fields["tier"] = assessment.tier ? "full" : "unavailable";
   fields["layers"] = string_array(assessment.layers);
   fields["toolchains"] = string_array(call.engines.confinement.layout().toolchains);
   fields["not_enforced"] = string_array(assessment.not_enforced);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <array>
 #include <csignal>
@@ -16,7 +17,7 @@ namespace {
 struct Spawn {
   const Launch& launch;
   const OpenStreams& streams;
-  int program;
+  LaunchDescriptors descriptors;
   int ruleset;
   std::vector<char*> argv;
   std::vector<char*> environment;
@@ -35,6 +36,14 @@ std::vector<char*> null_terminated(const std::vector<std::string>& strings) {
 
 /// Returns only on failure, with the step that failed.
 const char* execute(const Spawn& spawn) {
+  if (spawn.descriptors.cgroup >= 0 && ::write(spawn.descriptors.cgroup, "0", 1) != 1)
+    return "join the cgroup";
+  const rlimit processes{spawn.launch.max_processes, spawn.launch.max_processes};
+  if (processes.rlim_max != 0 && ::setrlimit(RLIMIT_NPROC, &processes) != 0) return "limit the processes";
+  if (spawn.launch.niceness > 0 &&
+      ::setpriority(PRIO_PROCESS, 0, ::getpriority(PRIO_PROCESS, 0) + spawn.launch.niceness) != 0) {
+    return "lower the priority";
+  }
   if (::setpgid(0, 0) != 0) return "start a process group";
   // Every signal is still blocked, so SIGTTOU cannot stop this.
   const Fd& terminal = spawn.streams.terminal;
@@ -48,8 +57,8 @@ const char* execute(const Spawn& spawn) {
   sigset_t none;
   ::sigemptyset(&none);
   if (::sigprocmask(SIG_SETMASK, &none, nullptr) != 0) return "unblock signals";
-  if (spawn.program >= 0) {
-    ::execveat(spawn.program, "", spawn.argv.data(), spawn.environment.data(), AT_EMPTY_PATH);
+  if (spawn.descriptors.program >= 0) {
+    ::execveat(spawn.descriptors.program, "", spawn.argv.data(), spawn.environment.data(), AT_EMPTY_PATH);
   } else {
     ::execve(spawn.launch.program.c_str(), spawn.argv.data(), spawn.environment.data());
   }
@@ -65,10 +74,15 @@ int child_main(void* argument) {
 
 }  // namespace
 
-Result<pid_t> spawn_command(const Launch& launch, int program, const OpenStreams& streams, int ruleset) {
+Result<pid_t> spawn_command(const Launch& launch, const LaunchDescriptors& descriptors,
+                            const OpenStreams& streams, int ruleset) {
   if (::chdir(launch.workdir.c_str()) != 0) return fail_errno("cannot enter {}", launch.workdir);
-  Spawn spawn{
-      launch, streams, program, ruleset, null_terminated(launch.argv), null_terminated(launch.environment)};
+  Spawn spawn{launch,
+              streams,
+              descriptors,
+              ruleset,
+              null_terminated(launch.argv),
+              null_terminated(launch.environment)};
   alignas(64) static std::array<char, 64 * kib> stack;
   const pid_t pid =
       ::clone(child_main, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &spawn);

@@ -9,7 +9,8 @@
 namespace cordon::sandbox {
 
 /// Executes the command as init's child, in the terminal's foreground, with only its three streams open and
-/// in a Landlock domain nested inside init's. `program` is its descriptor, or -1.
-Result<pid_t> spawn_command(const Launch& launch, int program, const OpenStreams& streams, int ruleset);
+/// in a Landlock domain nested inside init's.
+Result<pid_t> spawn_command(const Launch& launch, const LaunchDescriptors& descriptors,
+                            const OpenStreams& streams, int ruleset);
 
 }  // namespace cordon::sandbox

@@ -66,15 +66,15 @@ Result<Running> start(const PreparedCell& cell, int channel) {
   std::signal(SIGCHLD, SIG_DFL);
 
   const Packet request = TRY(receive_packet(channel));
-  const Launch launch = TRY(decode<Launch>(request.bytes));
-  const int program = request.fds.empty() ? -1 : request.fds[0].get();
-  const Fd ruleset = TRY(confine(cell, launch, program));
+  auto [launch, descriptors] = TRY(decode<LaunchRequest>(request.bytes));
+  boost::pfr::for_each_field(descriptors, [&](int& fd) { fd = fd < 0 ? -1 : request.fds.at(fd).get(); });
+  const Fd ruleset = TRY(confine(cell, launch, descriptors.program));
 
   const Fd self(static_cast<int>(::syscall(SYS_pidfd_open, ::getpid(), 0)));
   if (!self) return fail_errno("cannot open a pidfd");
   Running running;
   running.streams = TRY(open_streams(launch.streams));
-  running.command = TRY(spawn_command(launch, program, running.streams, ruleset.get()));
+  running.command = TRY(spawn_command(launch, descriptors, running.streams, ruleset.get()));
 
   std::vector<int> fds{self.get()};
   for (const Fd& end : running.streams.daemon_ends) fds.push_back(end.get());

@@ -70,6 +70,18 @@ Result<PreparedCell> prepare(std::string_view request, Readiness& readiness) {
   return cell;
 }
 
+[[noreturn]] void send_cell_socket(const PreparedCell& cell, const Fd& channel) {
+  const auto sent = [&]() -> Result<> {
+    const Packet request = TRY(receive_packet(channel.get()));
+    const int family = TRY(decode<int>(request.bytes));
+    const Fd socket = TRY(open_socket_in(cell.network.get(), family));
+    const int fd = socket.get();
+    return send_packet(channel.get(), encode(Readiness{}), std::span(&fd, 1));
+  }();
+  if (!sent) send_failure(channel.get(), sent.error());
+  ::_exit(0);
+}
+
 /// Returns when the daemon's end of the channel closes.
 Result<> serve(Fd channel) {
   // Whatever the daemon's parent left open goes no further.
@@ -91,12 +103,14 @@ Result<> serve(Fd channel) {
   for (;;) {
     const Packet request = TRY(receive_packet(channel.get()));
     if (request.fds.size() != 1) return fail(Code::sandbox_unavailable, "a request without a channel");
-    const auto pid = fork_init();
+    const Errand errand = TRY(decode<Errand>(request.bytes));
+    const auto pid = errand == Errand::launch ? fork_init() : fork_plain();
     if (!pid) send_failure(request.fds[0].get(), pid.error());
     if (pid == 0) {
       channel.reset();
       first.fds.clear();
-      run_init(*cell, request.fds[0]);
+      if (errand == Errand::launch) run_init(*cell, request.fds[0]);
+      send_cell_socket(*cell, request.fds[0]);
     }
   }
 }

@@ -61,8 +61,7 @@ Result<> enter_cell_namespaces() {
 
 Result<Fd> create_loopback_network() {
   const auto channel = TRY(make_channel());
-  const pid_t child = ::fork();
-  if (child < 0) return fail_errno("cannot fork");
+  const pid_t child = TRY(fork_plain());
   if (child == 0) {
     const auto network = enter_loopback_network();
     const int handle = network ? network->get() : -1;
@@ -74,6 +73,19 @@ Result<Fd> create_loopback_network() {
   Packet packet = TRY(receive_packet(channel.first.get(), MSG_DONTWAIT));
   if (packet.fds.size() != 1) return fail(Code::sandbox_unavailable, "{}", packet.bytes);
   return std::move(packet.fds[0]);
+}
+
+Result<Fd> open_socket_in(int network, int family) {
+  if (::setns(network, CLONE_NEWNET) != 0) return fail_errno("cannot enter the cell's network");
+  Fd socket(::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (!socket) return fail_errno("cannot open a socket in the cell");
+  return socket;
+}
+
+Result<pid_t> fork_plain() {
+  const pid_t pid = ::fork();
+  if (pid < 0) return fail_errno("cannot fork");
+  return pid;
 }
 
 Result<pid_t> fork_init() {

@@ -15,6 +15,11 @@ Result<> enter_cell_namespaces();
 /// a command with `host_network` must be forked from the host's.
 Result<Fd> create_loopback_network();
 
+/// Enters `network` for good, and opens a TCP socket there.
+Result<Fd> open_socket_in(int network, int family);
+
+Result<pid_t> fork_plain();
+
 /// Forks the first process of new PID and mount namespaces. Gives 0 in the child.
 Result<pid_t> fork_init();
 

@@ -8,8 +8,8 @@ namespace {
 
 /// A decoder that says whatever it is told to.
 struct ScriptedDecoder : confinement::Launcher {
-  Result<sandbox::Process> start(const permissions::ApprovedCommand& /*command*/,
-                                 const sandbox::Streams& /*streams*/) override {
+  Result<confinement::Started> start(const permissions::ApprovedCommand& /*command*/,
+                                     const sandbox::Streams& /*streams*/) override {
     return fail(Code::internal_error, "no commands here");
   }
   Result<confinement::JobResult> run(const confinement::Job& /*job*/) override { return result; }

@@ -1,0 +1,43 @@
+#include <array>
+#include <memory>
+
+#include "cli/permissions_command.h"
+#include "cli/subcommand.h"
+
+namespace cordon::cli {
+
+void add_permission_subcommands(CLI::App& app, Invocation& invocation) {
+  using Verb = PermissionsCommand::Action;
+  struct Entry {
+    Verb verb;
+    const char* name;
+    const char* description;
+  };
+  constexpr std::array<Entry, 4> entries{{{Verb::list, "list", "Show pending requests and live grants"},
+                                          {Verb::approve, "approve", "Grant a pending request"},
+                                          {Verb::deny, "deny", "Refuse a pending request"},
+                                          {Verb::revoke, "revoke", "End a grant before its time"}}};
+
+  CLI::App& parent = *app.add_subcommand("permissions", "Answer an agent's requests for permissions");
+  parent.require_subcommand(1)->footer("Example:\n  cordon permissions list");
+  add_setting_flags(parent, invocation, config::Scope::workspace);
+  for (const Entry& entry : entries) {
+    const auto command = std::make_shared<PermissionsCommand>(PermissionsCommand{.action = entry.verb});
+    const auto action = [command, &invocation](const server::Setup& setup) -> Result<int> {
+      command->json = invocation.json;
+      TRY(run_permissions(setup.workspace, *command));
+      return 0;
+    };
+    const bool takes_id = entry.verb != Verb::list;
+    const std::string example = fmt::format("cordon permissions {}{}", entry.name, takes_id ? " ID" : "");
+    CLI::App& verb = add_subcommand(parent, invocation, entry.name, entry.description, example,
+                                    config::Scope::workspace, action);
+    add_json_flag(verb, invocation);
+    if (entry.verb == Verb::approve)
+      verb.add_flag("--writable", command->writable, "Let commands write the granted path");
+    if (takes_id)
+      verb.add_option("ID", command->id, "As `cordon permissions list` shows it")->type_name("")->required();
+  }
+}
+
+}  // namespace cordon::cli

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "config/settings.h"
+#include "confinement/measure.h"
+#include "workspace/workspace.h"
+
+namespace cordon::limits {
+
+/// The arguments must outlive it.
+Result<std::unique_ptr<confinement::Measure>> make_measure(const workspace::Workspace& workspace,
+                                                           const config::Settings& settings);
+
+}  // namespace cordon::limits
