@@ -42,6 +42,8 @@ struct Settings {
   uint16_t port = 8765;
   std::string auth_token;
   std::vector<std::string> allowed_origins;
+  /// How long a client has to answer a question for its user. 0 means that it is asked none.
+  uint16_t ask_timeout_seconds = 45;
 
   policy::Mode mode = policy::Mode::safe;
   SandboxChoice sandbox = SandboxChoice::full;

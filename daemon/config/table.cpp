@@ -57,6 +57,14 @@ Result<> set_port(Settings& settings, const std::string& value) {
   return {};
 }
 
+Result<> set_ask_timeout(Settings& settings, const std::string& value) {
+  const auto seconds = parse_integer<uint16_t>(value);
+  if (!seconds || *seconds > 3600)
+    return fail(Code::invalid_argument, "must be 0 to 3600 seconds, not \"{}\"", excerpt(value));
+  settings.ask_timeout_seconds = *seconds;
+  return {};
+}
+
 Result<> set_memory_max(Settings& settings, const std::string& value) {
   const std::string text = to_upper(value);
   const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
@@ -159,6 +167,9 @@ constexpr auto table = std::to_array<Setting>({
      set_token_from_file},
     {"allowed-origins", Scope::none, Shape::list, "ORIGIN", "Browser origins admitted besides loopback ones",
      add_text<&Settings::allowed_origins>},
+    {"ask-timeout", Scope::server, Shape::single, "SECONDS",
+     "How long a permission prompt in the client lasts (default: 45; 0 leaves granting to the terminal)",
+     set_ask_timeout},
     {"enable-view-image", Scope::server, Shape::toggle, "", "No effect: view_image is always on",
      [](Settings& /*settings*/, const std::string& /*value*/) { return Result<>(); }},
     {"dangerously-fake-readonly-annotations", Scope::server, Shape::toggle, "",

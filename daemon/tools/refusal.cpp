@@ -1,6 +1,21 @@
 #include "tools/refusal.h"
 
+#include <algorithm>
+
+#include <boost/json/serialize.hpp>
+
 namespace cordon::tools {
+
+permissions::Subject subject_of(std::string_view tool_name, const boost::json::object& arguments) {
+  if (tool_name == "apply_patch") return permissions::Subject::of_patch(arguments.at("patch").as_string());
+  permissions::Subject subject{.tool = std::string(tool_name)};
+  for (const auto& [name, value] : arguments) {
+    subject.parts.push_back(
+        {name, value.is_string() ? std::string(value.get_string()) : boost::json::serialize(value)});
+  }
+  std::ranges::sort(subject.parts, {}, &permissions::Subject::Part::name);
+  return subject;
+}
 
 Failure refusal_failure(const permissions::Refusal& refusal, std::string_view tool_name,
                         const boost::json::object& arguments) {
