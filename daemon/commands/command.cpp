@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <csignal>
 #include <utility>
 
@@ -22,16 +23,22 @@ std::string end_of(const Spool& spool) {
   return spool.read(size - std::min<uint64_t>(size, examined_bytes), examined_bytes).value_or(Piece{}).bytes;
 }
 
+bool names_permission(const std::vector<Diagnostic>& diagnostics) {
+  return std::ranges::any_of(diagnostics, [](const Diagnostic& one) { return one.permission.has_value(); });
+}
+
 }  // namespace
 
 Command::Command(const Owner& owner, std::string id, const permissions::ApprovedCommand& approved,
-                 const StartOptions& options, sandbox::Process process, Clock::time_point started)
+                 const StartOptions& options, confinement::Started launched, Clock::time_point started)
     : owner_(owner),
       id_(std::move(id)),
       cmd_(approved.command().cmd),
+      request_(options.request),
       has_git_write_(approved.allowance().permissions.contains(policy::Permission::git_write)),
       started_(started),
-      process_(std::move(process)),
+      companions_(std::move(launched.companions)),
+      process_(std::move(launched.process)),
       input_(owner.loop, process_->streams().terminal.get(), std::move(process_->streams().input)),
       transcript_(process_->streams(), options, owner.space,
                   [this](std::string_view bytes) { input_.answer(bytes); }),
@@ -120,6 +127,7 @@ void Command::on_gone() {
   tree_end_.reset();
   escalation_.cancel();
   process_.reset();
+  dismiss_companions();
   settle();
   transcript_.release();
   std::string().swap(cmd_);
@@ -127,8 +135,33 @@ void Command::on_gone() {
 }
 
 void Command::announce_exit() {
-  announced_ = true;
+  if (!std::exchange(announced_, true)) {
+    for (const auto& companion : companions_) companion->on_exit();
+  }
   examine_ending();
+}
+
+void Command::collect_findings() {
+  for (const auto& companion : companions_) {
+    for (confinement::Finding& found : companion->take_findings()) {
+      findings_.push_back({std::move(found.code), std::move(found.severity), std::move(found.evidence),
+                           std::move(found.suggested_fix), found.permission, std::move(found.hosts)});
+    }
+  }
+}
+
+void Command::dismiss_companions() {
+  for (const auto& companion : companions_) companion->on_gone();
+  collect_findings();
+  companions_.clear();
+  if (!names_permission(findings_) && !names_permission(diagnostics_)) std::string().swap(request_);
+}
+
+void Command::add_diagnostics(Report& report) {
+  collect_findings();
+  report.diagnostics = std::exchange(findings_, {});
+  report.diagnostics.insert(report.diagnostics.end(), diagnostics_.begin(), diagnostics_.end());
+  if (names_permission(report.diagnostics)) report.request = request_;
 }
 
 /// Everything that is checked when a command ends goes here, and its findings join the next report. It runs

@@ -11,8 +11,8 @@
 #include "commands/loop.h"
 #include "commands/transcript.h"
 #include "commands/types.h"
+#include "confinement/launcher.h"
 #include "permissions/approved_command.h"
-#include "sandbox/process.h"
 
 namespace cordon::commands {
 
@@ -32,7 +32,7 @@ struct Owner {
 class Command {
  public:
   Command(const Owner& owner, std::string id, const permissions::ApprovedCommand& approved,
-          const StartOptions& options, sandbox::Process process, Clock::time_point started);
+          const StartOptions& options, confinement::Started launched, Clock::time_point started);
   Command(const Command&) = delete;
   Command& operator=(const Command&) = delete;
   ~Command();
@@ -61,6 +61,8 @@ class Command {
   void become_over();
   void announce_exit();
   void examine_ending();
+  void collect_findings();
+  void dismiss_companions();
   void begin_stopping(Stopping reason, int signal, Clock::duration grace);
   void send_signal(int signal);
 
@@ -71,16 +73,20 @@ class Command {
   bool search(Waiter& waiter);
   bool waits_for_input(const Waiter& waiter) const;
   void answer(Waiter& waiter);
+  void add_diagnostics(Report& report);
   Status status(bool for_stop) const;
 
   const Owner& owner_;
   std::string id_;
   /// Until the ending has been examined.
   std::string cmd_;
+  std::string request_;
   bool has_git_write_;
   Clock::time_point started_;
   Clock::time_point ended_;
 
+  /// Before the process, so that they outlive it.
+  confinement::Companions companions_;
   std::optional<sandbox::Process> process_;
   Input input_;
   Transcript transcript_;
@@ -102,6 +108,8 @@ class Command {
   int signal_sent_ = 0;
   std::optional<Clock::time_point> kill_at_;
   std::vector<Diagnostic> diagnostics_;
+  /// Those that have yet to be reported.
+  std::vector<Diagnostic> findings_;
 
   std::list<Waiter> waiters_;
   /// What the last report said. A poll does not return only to say the same.

@@ -135,7 +135,6 @@ void Command::answer(Waiter& waiter) {
     report.exit_code = exit_->signal == 0 ? std::optional(exit_->code) : std::nullopt;
     report.signal = exit_->signal;
     report.background_processes = background_;
-    report.diagnostics = diagnostics_;
   }
   // Nobody reads the answer to a cancelled call, so it must use nothing up.
   if (caller.cancelled.stop_requested()) return caller.done(std::move(report));
@@ -149,6 +148,7 @@ void Command::answer(Waiter& waiter) {
       !delivered) {
     return caller.done(std::unexpected(std::move(delivered.error())));
   }
+  add_diagnostics(report);
   exit_reported_ = announced_;
   waiting_reported_ = report.waiting_for_input;
   caller.done(std::move(report));

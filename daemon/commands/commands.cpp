@@ -77,10 +77,10 @@ class Commands::Engine {
       return caller.done(std::unexpected(std::move(process.error())));
     }
     pump_->loop.post([this, id = std::move(*id), command = std::move(command), options, started,
-                      process = std::move(process->process), caller = std::move(caller)]() mutable {
+                      launched = std::move(*process), caller = std::move(caller)]() mutable {
       std::unique_ptr<Command> made;
       try {
-        made = std::make_unique<Command>(pump_->owner, id, command, options, std::move(process), started);
+        made = std::make_unique<Command>(pump_->owner, id, command, options, std::move(launched), started);
       } catch (const std::exception& error) {
         dismiss(id);
         return caller.done(

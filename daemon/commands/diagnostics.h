@@ -1,8 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "policy/permission.h"
 
 namespace cordon::commands {
 
@@ -13,6 +16,10 @@ struct Diagnostic {
   /// The line, or the fact, that the advice rests on.
   std::string evidence;
   std::string suggested_fix;
+  /// The permission that would have allowed it, if any, with the `hosts` or the `path` to ask for.
+  std::optional<policy::Permission> permission;
+  std::vector<std::string> hosts;
+  std::string path;
 };
 
 /// What is known about a command when its shell has ended.

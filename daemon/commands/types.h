@@ -44,6 +44,8 @@ struct StartOptions {
   uint16_t columns = 0;
   /// For the whole tree, background processes included.
   std::chrono::milliseconds timeout{};
+  /// The caller's own record of what it asked for. It comes back in each report that names a permission.
+  std::string request;
 };
 
 struct Typing {
@@ -78,7 +80,10 @@ struct Report {
   /// What no earlier report has covered.
   std::array<Excerpt, 2> output;
   std::optional<std::string> screen;
+  /// The companions' findings that no earlier report has covered, then the advice on the ending.
   std::vector<Diagnostic> diagnostics;
+  /// StartOptions::request, if one of them names a permission.
+  std::string request;
   std::vector<std::string> warnings;
 };
 

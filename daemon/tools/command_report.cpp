@@ -3,8 +3,10 @@
 #include <array>
 #include <cstring>
 
+#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
+#include "base/io.h"
 #include "base/text.h"
 
 namespace cordon::tools {
@@ -15,6 +17,9 @@ using commands::Report;
 using commands::standard_error;
 using commands::standard_output;
 using commands::Status;
+
+constexpr size_t max_repeated_request_bytes = 16 * kib;
+constexpr size_t max_reason_bytes = 500;
 
 std::string_view command_status_name(Status status) {
   constexpr auto names = std::to_array<std::string_view>(
@@ -109,16 +114,45 @@ std::vector<NextAction> add_cut_fields(const Report& report, json::object& field
   return reads;
 }
 
+NextAction permission_request(const commands::Diagnostic& found, std::string_view permission,
+                              std::string_view recorded) {
+  json::object request{{"tool_name", "exec_command"},
+                       {"permission", permission},
+                       {"reason", utf8_prefix(found.evidence, max_reason_bytes)},
+                       {"arguments", json::parse(recorded)}};
+  if (!found.hosts.empty()) request["hosts"] = json::array(found.hosts.begin(), found.hosts.end());
+  if (!found.path.empty()) request["path"] = found.path;
+  return {"request_permissions", std::move(request)};
+}
+
+/// Adds the way to ask to a diagnostic's fields, and gives it as text.
+std::string add_way_to_ask(const commands::Diagnostic& found, const Report& report, json::object& item) {
+  if (!found.permission) return "";
+  const std::string_view name = policy::name_of(*found.permission);
+  item["permission"] = name;
+  if (!found.hosts.empty()) item["hosts"] = json::array(found.hosts.begin(), found.hosts.end());
+  if (!found.path.empty()) item["path"] = found.path;
+  if (report.request.empty()) {
+    return fmt::format("\nTo ask: request_permissions for {}, with the arguments of the exec_command call.",
+                       name);
+  }
+  const NextAction ask = permission_request(found, name, report.request);
+  item["next_action"] = to_json(ask);
+  return fmt::format("\nTo ask: {} {}", ask.tool, json::serialize(ask.arguments));
+}
+
 void add_diagnostics(const Report& report, Success& result) {
   if (report.diagnostics.empty()) return;
   json::array items;
   std::vector<std::string> lines;
   for (const commands::Diagnostic& found : report.diagnostics) {
-    items.push_back(json::object{{"code", found.code},
-                                 {"severity", found.severity},
-                                 {"evidence", found.evidence},
-                                 {"suggested_fix", found.suggested_fix}});
-    lines.push_back(fmt::format("{} ({}): {}", found.code, found.evidence, found.suggested_fix));
+    json::object item{{"code", found.code},
+                      {"severity", found.severity},
+                      {"evidence", found.evidence},
+                      {"suggested_fix", found.suggested_fix}};
+    lines.push_back(fmt::format("{} ({}): {}{}", found.code, found.evidence, found.suggested_fix,
+                                add_way_to_ask(found, report, item)));
+    items.push_back(std::move(item));
   }
   result.fields["diagnostics"] = std::move(items);
   result.text.push_back(join(lines, "\n"));
@@ -146,6 +180,11 @@ std::string output_ref(std::string_view command_id, commands::StreamIndex stream
 
 NextAction poll_action(std::string_view command_id) {
   return {"write_stdin", {{"command_id", command_id}, {"chars", ""}}};
+}
+
+std::string record_request(const json::object& arguments) {
+  std::string recorded = json::serialize(arguments);
+  return recorded.size() <= max_repeated_request_bytes ? recorded : "";
 }
 
 Success command_result(const Report& report, Verbosity verbosity) {

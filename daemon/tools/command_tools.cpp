@@ -134,7 +134,8 @@ std::expected<void, Failure> start_command(const ExecArgs& args, const Call& cal
 
   commands::StartOptions options{.rows = static_cast<uint16_t>(args.rows),
                                  .columns = static_cast<uint16_t>(args.cols),
-                                 .timeout = milliseconds(args.timeout_ms)};
+                                 .timeout = milliseconds(args.timeout_ms),
+                                 .request = record_request(call.arguments)};
   if (args.tty) options.tty = *args.tty ? commands::Tty::interactive : commands::Tty::pipes;
   call.engines.commands.start(std::move(*approved), options, std::move(caller));
   return {};
