@@ -57,8 +57,8 @@ std::optional<std::string> common_name(const DiffSide& before, const DiffSide& a
   if (before.is_null() || after.is_null())
     return without_git_prefix((before.is_null() ? after : before).name);
   if (before.name == after.name) return after.name;
-  const std::string old_name = without_git_prefix(before.name);
-  const std::string new_name = without_git_prefix(after.name);
+  std::string old_name = without_git_prefix(before.name);
+  std::string new_name = without_git_prefix(after.name);
   if (old_name == new_name || is_backup_of(old_name, new_name)) return new_name;
   if (is_backup_of(new_name, old_name)) return old_name;
   if (after.dated && differ_only_in_first_folder(before.name, after.name)) {
@@ -72,7 +72,7 @@ std::optional<std::string> git_header_name(std::string_view text) {
   const size_t half = text.size() / 2;
   if (text.size() % 2 == 0 || text[half] != ' ') return std::nullopt;
   const std::string before = unquote_name(text.substr(0, half));
-  const std::string after = unquote_name(text.substr(half + 1));
+  std::string after = unquote_name(text.substr(half + 1));
   if (before == after) return after;
   if (differ_only_in_first_folder(before, after)) return std::string(without_first_folder(after));
   return std::nullopt;

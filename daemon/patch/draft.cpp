@@ -149,7 +149,9 @@ Result<Plan> Draft::finish() {
   }
   report_files(changed);
 
-  std::ranges::stable_partition(changed, [](const File* file) { return !file->now; });
+  std::ranges::sort(changed, {}, [](const File* file) {
+    return std::pair(file->now.has_value(), std::string_view(file->path));
+  });
   Transaction& transaction = plan_.transaction;
   for (File* file : changed) {
     Change change{.path = file->path, .after = std::move(file->now)};

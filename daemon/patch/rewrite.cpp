@@ -35,7 +35,7 @@ void add_splices(const Hunk& hunk, size_t index, size_t start, std::vector<Splic
 }
 
 void sort_splices(std::vector<Splice>& splices) {
-  std::ranges::stable_sort(splices, {}, [](const Splice& s) { return std::tuple(s.start, s.removed > 0); });
+  std::ranges::sort(splices, {}, [](const Splice& s) { return std::tuple(s.start, s.removed > 0, s.hunk); });
 }
 
 Problem about_hunk(Problem problem, const std::string& path, std::span<const Hunk> hunks, size_t index) {

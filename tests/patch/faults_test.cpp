@@ -87,8 +87,8 @@ class Faults : public testing::TestWithParam<bool> {
   }
 
   std::vector<Step> patch_steps() {
-    // The first patch also makes the state folder.
-    site.apply(mixed);
+    // The first call also makes the state folder.
+    EXPECT_TRUE(site.engine.history(1));
     start_over();
     return steps_of(apply);
   }
@@ -245,7 +245,7 @@ TEST_P(Faults, AFolderSwappedForASymlinkAtAnyStepLeadsNowhere) {
                 ::symlink(outside.c_str(), folder.c_str()) == 0;
       return 0;
     };
-    run([&] { site.apply(text); }, swap);
+    run([&] { applied = site.apply(text); }, swap);
     EXPECT_EQ(code_of(site.apply(envelope("*** Add File: next\n"))), "ok") << at;
     EXPECT_EQ(snapshot_of(outside), canaries) << at;
   }
@@ -265,7 +265,7 @@ TEST(Durability, EachStageIsSyncedBeforeTheNextBegins) {
     if (step.call == "renameat2") order += fmt::format("->{} ", step.name.substr(0, step.name.find('-')));
     return 0;
   };
-  with_steps(note, [&] { site.apply(envelope("*** Update File: a\n-1\n+2\n")); });
+  with_steps(note, [&] { EXPECT_TRUE(site.apply(envelope("*** Update File: a\n-1\n+2\n"))); });
   EXPECT_EQ(order,
             "write fsync fsync write fsync ->swapping fsync ->a fsync ->committed fsync unlinkat fsync ->1 ");
 }

@@ -31,7 +31,7 @@ std::vector<std::string> history_ids(Site& site) {
 
 TEST(Undo, KeepsLaterEditsElsewhereAndRefusesThoseThatTouch) {
   Site site(Snapshot{{"f", "a\nb\nc\nd\n"}});
-  site.apply(envelope("*** Update File: f\n-d\n+D\n*** Add File: g\n+new\n"));
+  ASSERT_TRUE(site.apply(envelope("*** Update File: f\n-d\n+D\n*** Add File: g\n+new\n")));
   site.project.write("f", "a\nb\nC\nD\n");
   site.project.write("g", "edited\n");
   const Snapshot edited = site.tree();
@@ -48,8 +48,8 @@ TEST(Undo, KeepsLaterEditsElsewhereAndRefusesThoseThatTouch) {
 
 TEST(Undo, CanItselfBeUndone) {
   Site site(Snapshot{{"f", "a\n"}});
-  site.apply(replace_line("a", "b"));
-  site.engine.undo("");
+  ASSERT_TRUE(site.apply(replace_line("a", "b")));
+  ASSERT_TRUE(site.engine.undo(""));
   EXPECT_THAT(render(site.engine.undo("1")), HasSubstr("already undone, by patch 2"));
   EXPECT_EQ(code_of(site.engine.undo("2")), "ok");
   EXPECT_EQ(site.project.read("f"), "b\n");
@@ -59,30 +59,30 @@ TEST(Undo, CanItselfBeUndone) {
 
 TEST(Undo, RemovesOnlyTheFoldersThatThePatchMade) {
   Site site(Snapshot{{"empty/", ""}});
-  site.apply(envelope("*** Add File: empty/a\n*** Add File: x/y/b\n*** Add File: z/c\n"));
+  ASSERT_TRUE(site.apply(envelope("*** Add File: empty/a\n*** Add File: x/y/b\n*** Add File: z/c\n")));
   site.project.write("z/mine", "");
-  site.engine.undo("");
+  ASSERT_TRUE(site.engine.undo(""));
   EXPECT_EQ(site.tree(), (Snapshot{{"empty/", ""}, {"z/", ""}, {"z/mine", ""}}));
 }
 
 TEST(History, IsPrunedBySizeAndByAge) {
   Site site({{"f", std::string(10'000, '#') + "\n0\n"}}, {.bytes = 50'000});
-  for (int i = 0; i < 4; ++i) site.apply(replace_line(std::to_string(i), std::to_string(i + 1)));
+  for (int i = 0; i < 4; ++i) ASSERT_TRUE(site.apply(replace_line(std::to_string(i), std::to_string(i + 1))));
   EXPECT_THAT(history_ids(site), ElementsAre("4", "3"));
 
   Site aging(Snapshot{{"f", "0\n"}});
-  aging.apply(replace_line("0", "1"));
-  aging.apply(replace_line("1", "2"));
+  ASSERT_TRUE(aging.apply(replace_line("0", "1")));
+  ASSERT_TRUE(aging.apply(replace_line("1", "2")));
   aging.project.sh("cd " + aging.journal() +
                    "; for each in 1:31 2:29; do id=${each%:*}; name=$(echo $id-*); "
                    "mv $name $id-$(date +%s -d \"${each#*:} days ago\")-${name#*-*-}; done");
-  aging.apply(replace_line("2", "3"));
+  ASSERT_TRUE(aging.apply(replace_line("2", "3")));
   EXPECT_THAT(history_ids(aging), ElementsAre("3", "2"));
 }
 
 TEST(History, ADamagedOrNewerRecordIsNeverUsed) {
   Site site(Snapshot{{"f", "before\n"}});
-  site.apply(replace_line("before", "after"));
+  ASSERT_TRUE(site.apply(replace_line("before", "after")));
   site.project.sh("sed -i s/before/b3fore/ " + site.journal() + "/1-*");
   EXPECT_THAT(render(site.engine.undo("")), HasSubstr("damaged"));
 
@@ -116,8 +116,8 @@ TEST(Attributes, ModeOwnerAndExtendedAttributesSurviveEditMoveAndUndo) {
   EXPECT_EQ(code_of(site.apply(envelope("*** Update File: f\n*** Move to: d/g\n-a\n+b\n"))), "ok");
   EXPECT_EQ(attributes("d/g"), original);
   EXPECT_EQ(code_of(site.apply(envelope("*** Delete File: d/g\n"))), "ok");
-  site.engine.undo("");
-  site.engine.undo("");
+  ASSERT_TRUE(site.engine.undo(""));
+  ASSERT_TRUE(site.engine.undo(""));
   EXPECT_EQ(attributes("f"), original);
 }
 

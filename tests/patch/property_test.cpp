@@ -61,7 +61,9 @@ class Scenario {
     }
     const auto encoding = static_cast<files::Encoding>(edits ? pick(5) : 0);
     const std::string ending = edits && pick(3) == 0 ? "\r\n" : "\n";
-    const bool terminated = !edits || pick(4) > 0;
+    // One line with no ending could not show which ending the file has.
+    const bool terminated =
+        !edits || pick(4) > 0 || lines.size() - std::ranges::count(lines, '+', &Line::kind) == 1;
     const auto side = [&](char left_out) {
       std::string bytes;
       for (const Line& line : lines) bytes += line.kind == left_out ? "" : line.text + ending;
