@@ -1,1 +1,1 @@
-cordon_library(guards PUBLIC cordon_base cordon_config cordon_confinement cordon_workspace)
+cordon_library(guards PUBLIC cordon_base cordon_config cordon_confinement cordon_policy cordon_workspace PRIVATE cordon_files)

@@ -10,6 +10,7 @@
 
 #include "patch/limits.h"
 #include "patch/report.h"
+#include "policy/permission.h"
 #include "workspace/workspace.h"
 
 namespace cordon::patch {
@@ -24,6 +25,8 @@ struct Request {
   std::map<std::string, std::string> expected_sha256;
   /// The same request with the same key is applied once, for as long as the history has it.
   std::string idempotency_key;
+  /// Touching a secret file takes `secret_files`, and a protected one `protected_path`.
+  policy::Permissions permissions;
 };
 
 /// A patch that was applied.

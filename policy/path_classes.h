@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string_view>
+
+// What a path's spelling says about its class. Paths are relative to the workspace, and any letter case
+// matches, since some filesystems fold it.
+namespace cordon::policy {
+
+bool is_dot_git(std::string_view name);
+
+/// A file that an editor or an agent client runs unasked.
+bool is_protected_file(std::string_view path);
+/// A folder such as `.vscode`, in which some names are protected.
+bool holds_protected_files(std::string_view path);
+
+enum class Secrecy {
+  none,
+  /// The name suits a certificate too, so the bytes decide.
+  if_private_key,
+  always,
+};
+
+/// For anything but a folder: a `.env` folder is a Python environment.
+Secrecy secrecy_of(std::string_view path);
+/// A folder such as `.ssh`, in which every file is secret.
+bool holds_secret_files(std::string_view path);
+
+/// Whether text has a private key in PEM, OpenSSH, PGP or PuTTY form, or bytes are one in DER.
+bool has_private_key(std::string_view bytes);
+
+}  // namespace cordon::policy
