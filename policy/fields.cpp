@@ -65,6 +65,7 @@ Field to_field(const Letters& word) {
                      (word.is_bare(i, '[') && last_bracket != std::string::npos && last_bracket > i);
     if (!word.is_bare(i, '\0')) field.text += word.text[i];
   }
+  field.starts_with_home = word.is_bare(0, '~') && (word.text.size() == 1 || word.is_bare(1, '/'));
   if (word.is_bare(0, '~')) field.text.replace(0, field.text.find('/'), 1, shell::unknown);
   return field;
 }
@@ -107,6 +108,7 @@ std::vector<Field> expand(std::span<const shell::Word> words) {
   std::vector<Field> fields;
   for (const shell::Word& word : words) {
     auto expanded = expand_braces(word, budget).value_or(std::vector<Field>{{.text = {shell::unknown}}});
+    for (Field& field : expanded) field.starts_with_home |= word.starts_with_home;
     std::ranges::move(expanded, std::back_inserter(fields));
   }
   return fields;

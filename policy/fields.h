@@ -15,6 +15,8 @@ struct Field {
   std::string text;
   /// The shell replaces it by the names of the files that match.
   bool is_glob = false;
+  /// The first byte of `text` stands for `~` or `$HOME`.
+  bool starts_with_home = false;
 
   bool is_known() const { return !text.contains(shell::unknown); }
   bool is_literal() const { return is_known() && !is_glob; }

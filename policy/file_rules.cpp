@@ -53,6 +53,9 @@ constexpr auto tree_programs = std::to_array<TreeProgram>({
 
 void judge_trees(const Invocation& call, Fields trees, std::string_view effect) {
   for (const Field& tree : trees) {
+    if (call.inspection.is_private(tree, call.scope)) continue;
+    // What looks like a missing path to rsync may be a folder on another machine.
+    if (call.name != "rsync" && call.inspection.is_absent(tree, call.scope)) continue;
     if (call.inspection.paths().is_disposable(call.scope.folder, tree)) continue;
     call.inspection.need({Permission::destructive_command,
                           fmt::format("{} {} {} recursively, and that is not known to be ignored by Git",

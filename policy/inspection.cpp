@@ -24,11 +24,24 @@ constexpr auto sensitive_prefixes = std::to_array<std::string_view>({"LD_", "BAS
 constexpr auto program_rules = std::to_array<bool (*)(const Invocation&)>(
     {judge_builtin, judge_git, judge_wrapper, judge_interpreter, judge_network_client});
 
+/// They cannot put existing work, or a link to it, under a new name.
+constexpr std::string_view making_nothing = "rm rmdir mkdir cd pwd ls echo true : set test [";
+
+/// Whether the line names HOME other than to read it.
+bool may_change_home(const CommandLine& line) {
+  constexpr std::string_view name = "HOME";
+  for (size_t at = line.text.find(name); at != std::string_view::npos; at = line.text.find(name, at + 1)) {
+    const std::string_view before = line.text.substr(0, at);
+    if (!before.ends_with('$') && !before.ends_with("${")) return true;
+  }
+  return std::ranges::count(line.variable_names, name) > 0;
+}
+
 }  // namespace
 
 Verdict judge(const CommandLine& line, const Surroundings& surroundings) {
   const std::string folder = join_path(surroundings.workspace(), line.workdir);
-  Inspection inspection(surroundings, line.text.size() + line.input.size());
+  Inspection inspection(surroundings, line);
   for (const std::string& name : line.variable_names) inspection.variable(name);
   Scope scope{.folder = folder};
   if (!line.input.empty()) scope.input = line.input;
@@ -43,8 +56,35 @@ Verdict judge(const CommandLine& line, const Surroundings& surroundings) {
   return verdict;
 }
 
-Inspection::Inspection(const Surroundings& surroundings, size_t line_size)
-    : surroundings_(surroundings), paths_(surroundings), bytes_left_(4 * line_size + 65536) {}
+Inspection::Inspection(const Surroundings& surroundings, const CommandLine& line)
+    : surroundings_(surroundings),
+      paths_(surroundings),
+      bytes_left_(4 * (line.text.size() + line.input.size()) + 65536),
+      may_change_home_(may_change_home(line)) {}
+
+bool Inspection::is_private(const Field& operand, const Scope& scope) {
+  std::string path = operand.text;
+  if (operand.starts_with_home && !may_change_home_ && (path.size() == 1 || path[1] == '/')) {
+    path.replace(0, 1, surroundings_.home());
+  }
+  // The host cannot tell where ".." leads from a folder that only the sandbox has.
+  if (path.contains(shell::unknown) || path.contains("..")) return false;
+  if (operand.is_glob) {
+    // A pattern further up could match a symlink, and one that starts with a dot could match "..".
+    const size_t name = path.rfind('/') + 1;
+    if (path.find_first_of("*?[") < name || path[name] == '.') return false;
+    path.resize(name);
+  }
+  const auto found = paths_.find(scope.folder, path, PathFinder::Last::keep);
+  return found && !found->through_symlink && surroundings_.is_private(found->path);
+}
+
+bool Inspection::is_absent(const Field& operand, const Scope& scope) {
+  // A wrapper may run its command later, or many times.
+  if (may_have_made_files_ || depth_ > 1 || !operand.is_literal()) return false;
+  const auto found = paths_.find(scope.folder, operand.text, PathFinder::Last::keep);
+  return found && found->kind == PathFinder::Kind::missing && paths_.in_workspace(found->path);
+}
 
 void Inspection::need(Need need) {
   size_t alike = 0;
@@ -89,6 +129,8 @@ void Inspection::statements(const shell::Script& script, Scope& scope) {
   for (const Statement& one : script) {
     Scope inner = scope;
     if (before == Joint::pipe) inner.input = "";
+    may_have_made_files_ |= one.joint == Joint::pipe || one.joint == Joint::background ||
+                            one.kind == Statement::Kind::control || one.kind == Statement::Kind::function;
     statement(one, inner);
 
     const bool own_process =
@@ -163,12 +205,14 @@ void Inspection::command(Fields fields, Scope& scope) {
   const Invocation call{base_name(program.text), fields.subspan(1), scope, *this};
   if (program.is_glob || call.name.contains(shell::unknown)) {
     need({Permission::shell_expansion, "a command's name is computed"});
+    may_have_made_files_ = true;
     return;
   }
   if (program.text.contains('/')) operand(program, scope);
   ++depth_;
   if (std::ranges::none_of(program_rules, [&](const auto rule) { return rule(call); })) judge_files(call);
   --depth_;
+  may_have_made_files_ |= !listed(making_nothing, program.text);
 }
 
 void Inspection::variable(std::string_view assignment) {

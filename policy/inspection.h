@@ -25,7 +25,7 @@ struct Scope {
 /// Walks what a command line would run, and gathers what that needs.
 class Inspection {
  public:
-  Inspection(const Surroundings& surroundings, size_t line_size);
+  Inspection(const Surroundings& surroundings, const CommandLine& line);
 
   void script(const shell::Parsed& parsed, Scope& scope);
   /// Shell code that a command is given as text.
@@ -39,6 +39,11 @@ class Inspection {
                bool creates = false);
   void connection(std::string_view program, const std::optional<std::string>& host);
   void need(Need need);
+
+  /// Whether all that an operand names lies in the sandbox's own /tmp or home.
+  bool is_private(const Field& operand, const Scope& scope);
+  /// Whether an operand names nothing in the workspace, and nothing on the line can have put anything there.
+  bool is_absent(const Field& operand, const Scope& scope);
 
   PathFinder& paths() { return paths_; }
   /// The repository's remotes, and those that the line has added so far.
@@ -59,6 +64,9 @@ class Inspection {
   int depth_ = 0;
   /// How many more bytes of commands and code may be read, since each wrapper has the rest read again.
   size_t bytes_left_;
+  bool may_change_home_;
+  /// Something that can make or move files runs before the current command, or may run beside it.
+  bool may_have_made_files_ = false;
 };
 
 struct Invocation {

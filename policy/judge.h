@@ -33,6 +33,10 @@ class Surroundings {
   virtual std::optional<std::vector<std::string>> names_in(const std::string& folder) const = 0;
   /// Whether every command sees the host's file at this absolute path.
   virtual bool is_visible(const std::string& path) const = 0;
+  /// The home folder of commands.
+  virtual std::string home() const = 0;
+  /// Whether all that commands see at and below this absolute path is the sandbox's own, and none the host's.
+  virtual bool is_private(const std::string& path) const = 0;
   /// Whether Git ignores this path, relative to the workspace, and tracks nothing below it.
   virtual bool is_ignored(std::string_view path) const = 0;
   /// One entry for each fetch or push URL of the workspace's repository.

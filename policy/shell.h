@@ -21,6 +21,8 @@ struct Word {
   /// For each byte of `text`: whether quoting took away its special meaning.
   std::vector<bool> quoted;
   bool has_quotes = false;
+  /// The first byte of `text` stands for `$HOME`.
+  bool starts_with_home = false;
   /// Where in `text` quotes held nothing, as `''` does. They keep an empty argument from vanishing.
   std::vector<size_t> empty_quotes;
   /// The command and process substitutions in it, wherever they stand.

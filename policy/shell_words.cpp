@@ -207,6 +207,9 @@ void Parser::dollar(Word& word, bool quoted) {
   while (take("\\\n")) {
   }
   if (arithmetic(word)) return;
+  const bool is_home =
+      rest_.starts_with("{HOME}") || (rest_.starts_with("HOME") && !is_name_character(peek(4)));
+  word.starts_with_home |= is_home && word.text.empty();
   if (take("(")) {
     substitution(word, quoted);
   } else if (take("{")) {

@@ -24,7 +24,10 @@ class Channel {
  public:
   virtual ~Channel() = default;
 
-  /// May drop the notification when the client is not keeping up.
+  /// Has the client send this `Mcp-Session-Id` from now on. Only HTTP has one. Unlike the
+  /// others, call it on the transport's thread.
+  virtual void name_session(const std::string& /*id*/) {}
+  /// Also takes a request of the server's own. May drop it when the client is not keeping up.
   virtual void notify(std::string notification) = 0;
   /// Called exactly once, and last. `answer` is empty where none is due.
   virtual void finish(Ending ending, std::string answer) = 0;

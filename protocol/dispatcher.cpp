@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/crypto.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "protocol/id_scanner.h"
@@ -12,6 +13,10 @@ namespace cordon::protocol {
 namespace json = boost::json;
 
 namespace {
+
+/// Starts the session id of a client that can elicit. The id says no more than any client may declare, so it
+/// needs no table, and outlives a restart.
+constexpr std::string_view eliciting_session = "elicits-";
 
 /// Gathers the answers to a batch into one array.
 class BatchChannel : public Channel {
@@ -60,6 +65,28 @@ RpcResult<> check_batch(const json::array& batch, const Delivery& delivery) {
 
 }  // namespace
 
+Dispatcher::Dispatcher(Service& service) : service_(service), questions_(std::make_shared<Questions>()) {}
+
+Dispatcher::~Dispatcher() {
+  questions_->open.close();
+}
+
+ClientAbilities Dispatcher::learn_abilities(const Message& request, Era era, const Delivery& delivery,
+                                            Channel& channel) {
+  if (delivery.anonymous) return {};
+  const json::value* declared = declared_capabilities(request, era);
+  const ClientAbilities abilities = declared != nullptr ? abilities_of(*declared) : ClientAbilities{};
+  if (era == Era::modern) return abilities;
+
+  const bool initializes = request.method == "initialize";
+  if (!delivery.headers) {
+    if (initializes) stdio_client_ = abilities;
+    return stdio_client_;
+  }
+  if (abilities.elicitation) channel.name_session(std::string(eliciting_session) + random_hex(16));
+  return {.elicitation = delivery.has_stream && delivery.session_id.starts_with(eliciting_session)};
+}
+
 std::weak_ptr<PendingRequest> Dispatcher::receive(std::string_view text, const Delivery& delivery,
                                                   const std::shared_ptr<Channel>& channel) {
   RpcResult<json::value> value = parse_json(text);
@@ -95,6 +122,8 @@ std::weak_ptr<PendingRequest> Dispatcher::receive_one(json::value value, const D
     }
     if (message->method == "notifications/cancelled") {
       pending_->cancel(delivery.sender, message->params["requestId"]);
+    } else if (message->kind == Message::Kind::response && !delivery.anonymous) {
+      questions_->open.take_response(std::move(*message));
     }
     channel->finish(Ending::accepted, "");
     return {};
@@ -121,8 +150,13 @@ std::weak_ptr<PendingRequest> Dispatcher::start(Message request, Era era, const 
     return turn_down(*channel, request.id, {RpcCode::internal_error, why}, Ending::overloaded);
   }
 
-  Invocation call{service_, era, std::move(request.params),
-                  PendingRequest::start(pending_, delivery.sender, std::move(request.id), channel)};
+  const ClientAbilities client = learn_abilities(request, era, delivery, *channel);
+  Invocation call{service_,
+                  era,
+                  std::move(request.params),
+                  PendingRequest::start(pending_, delivery.sender, std::move(request.id), channel),
+                  client,
+                  questions_};
   try {
     if (const RpcResult<> started = method(call); !started) call.request->fail(started.error());
   } catch (const std::exception& exception) {

@@ -19,13 +19,24 @@ inline constexpr size_t max_pending_requests = 2048;
 struct Delivery {
   PendingTable::Sender sender;
   std::optional<MirroredHeaders> headers;
+  /// A confined command could have sent it, so nothing that it says may pass for a person's word.
+  bool anonymous = false;
+  /// Whether anything can be sent ahead of the answer.
+  bool has_stream = true;
+  std::string session_id;
 };
 
-/// Turns the text of a message into work for the service and an answer on a channel. It keeps nothing about
-/// a client between requests. Use it on one thread; answers may come on any, also after it is gone.
+struct Questions;
+
+/// Turns the text of a message into work for the service and an answer on a channel. Between requests it
+/// keeps only what stdio's one client can be asked. Use it on one thread; answers may come on any, also after
+/// it is gone.
 class Dispatcher {
  public:
-  explicit Dispatcher(Service& service) : service_(service) {}
+  explicit Dispatcher(Service& service);
+  Dispatcher(const Dispatcher&) = delete;
+  Dispatcher& operator=(const Dispatcher&) = delete;
+  ~Dispatcher();
 
   /// Gives the request where it is of the modern era, in which hanging up cancels it.
   std::weak_ptr<PendingRequest> receive(std::string_view text, const Delivery& delivery,
@@ -41,8 +52,12 @@ class Dispatcher {
                                             const std::shared_ptr<Channel>& channel, bool in_batch);
   std::weak_ptr<PendingRequest> start(Message request, Era era, const Delivery& delivery,
                                       const std::shared_ptr<Channel>& channel);
+  ClientAbilities learn_abilities(const Message& request, Era era, const Delivery& delivery,
+                                  Channel& channel);
 
   Service& service_;
+  std::shared_ptr<Questions> questions_;
+  ClientAbilities stdio_client_;
   std::shared_ptr<PendingTable> pending_ = std::make_shared<PendingTable>();
 };
 

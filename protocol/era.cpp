@@ -97,6 +97,11 @@ RpcResult<Era> era_of(const Message& request, const std::optional<MirroredHeader
   return Era::modern;
 }
 
+const json::value* declared_capabilities(const Message& request, Era era) {
+  if (era == Era::modern) return meta_field(request, capabilities_key);
+  return request.method == "initialize" ? request.params.if_contains("capabilities") : nullptr;
+}
+
 RpcResult<> check_version_header(const std::optional<MirroredHeaders>& headers) {
   return headers && headers->version ? check_supported(*headers->version) : RpcResult<>();
 }

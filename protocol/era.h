@@ -21,6 +21,9 @@ struct MirroredHeaders {
 /// The era of a request, from the request alone. `headers` is empty on stdio.
 RpcResult<Era> era_of(const Message& request, const std::optional<MirroredHeaders>& headers);
 
+/// The capabilities that a modern request, or an `initialize`, declares. Null for any other.
+const boost::json::value* declared_capabilities(const Message& request, Era era);
+
 /// Refuses an MCP-Protocol-Version header that names no supported version.
 RpcResult<> check_version_header(const std::optional<MirroredHeaders>& headers);
 

@@ -128,7 +128,7 @@ HttpHeaders HttpAccess::cors_headers(const HttpRequest& request) const {
   const bool listed = std::ranges::count(allowed_origins_, origin->text) != 0;
   if (!listed && !(origin->loopback && requires_token())) return {};
   return {{"Access-Control-Allow-Origin", std::move(*text)},
-          {"Access-Control-Expose-Headers", "WWW-Authenticate"},
+          {"Access-Control-Expose-Headers", "WWW-Authenticate, Mcp-Session-Id"},
           {"Vary", "Origin"}};
 }
 

@@ -22,6 +22,11 @@ class HttpChannel : public Channel {
   HttpChannel(std::shared_ptr<Mailbox> mailbox, std::weak_ptr<HttpConnection> connection)
       : mailbox_(std::move(mailbox)), connection_(std::move(connection)) {}
 
+  void name_session(const std::string& id) override {
+    // Not posted: what the server's own thread posts can be overtaken by a worker's answer.
+    if (const auto connection = connection_.lock()) connection->name_session(id);
+  }
+
   void notify(std::string notification) override {
     mailbox_->post([weak = connection_, text = std::move(notification)]() mutable {
       if (const auto connection = weak.lock()) connection->send_notification(std::move(text));
@@ -166,7 +171,7 @@ void HttpConnection::serve() {
   enter(Phase::serving);
   const std::string body = std::move(parser_.request().body);
   cancel_on_hang_up_ =
-      context_.dispatcher.receive(body, delivery_of(parser_.request(), peer_),
+      context_.dispatcher.receive(body, delivery_of(parser_.request(), peer_, context_.access),
                                   std::make_shared<HttpChannel>(context_.mailbox, weak_from_this()));
 }
 
@@ -218,6 +223,7 @@ void HttpConnection::send_event(std::string message) {
 
 void HttpConnection::queue_head(HttpStatus status, HttpHeaders headers) {
   for (auto& header : context_.access.cors_headers(parser_.request())) headers.push_back(std::move(header));
+  if (!new_session_.empty()) headers.emplace_back("Mcp-Session-Id", std::exchange(new_session_, ""));
   if (last_request_) headers.emplace_back("Connection", "close");
   queued_.push_back(format_head(status, headers));
 }

@@ -56,6 +56,8 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   /// Closes it now, or after the answer that it owes.
   void wind_down();
 
+  /// The next response carries it.
+  void name_session(std::string id) { new_session_ = std::move(id); }
   void send_notification(std::string notification);
   void send_answer(Ending ending, std::string answer);
 
@@ -105,6 +107,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   HttpParser parser_;
 
   std::weak_ptr<PendingRequest> cancel_on_hang_up_;
+  std::string new_session_;
   bool streaming_ = false;
   bool last_request_ = false;
   std::vector<std::string> queued_;

@@ -77,7 +77,8 @@ std::optional<HttpResponse> route_mcp(const HttpRequest& head, const HttpAccess&
   if (auto refusal = access.check_credentials(head)) return refusal;
   if (head.method == "POST") return check_post(head);
   return http_refusal(HttpStatus::method_not_allowed,
-                      "Use POST: this server has no sessions and no stream of its own", {{"Allow", methods}});
+                      "Use POST: this server keeps no sessions and has no stream of its own",
+                      {{"Allow", methods}});
 }
 
 HttpResponse route_server_card(const HttpRequest& head, const HttpAccess& access,
@@ -115,11 +116,14 @@ AcceptedForms accepted_forms(const HttpRequest& request) {
   return forms;
 }
 
-Delivery delivery_of(const HttpRequest& request, std::string_view peer) {
+Delivery delivery_of(const HttpRequest& request, std::string_view peer, const HttpAccess& access) {
   Delivery delivery{.sender = {.name = std::string(peer), .may_be_several = true},
                     .headers = MirroredHeaders{.version = request.header("mcp-protocol-version"),
                                                .method = request.header("mcp-method"),
-                                               .name = request.header("mcp-name")}};
+                                               .name = request.header("mcp-name")},
+                    .anonymous = !access.requires_token(),
+                    .has_stream = accepted_forms(request).event_stream,
+                    .session_id = request.header("mcp-session-id").value_or("")};
   for (const std::string_view name : sender_headers) {
     delivery.sender.name.append("\n").append(request.header(name).value_or(""));
   }

@@ -24,7 +24,7 @@ struct AcceptedForms {
 AcceptedForms accepted_forms(const HttpRequest& request);
 
 /// `peer` is the client's address without its port, since a cancellation comes on another connection.
-Delivery delivery_of(const HttpRequest& request, std::string_view peer);
+Delivery delivery_of(const HttpRequest& request, std::string_view peer, const HttpAccess& access);
 
 HttpStatus status_of(Ending ending);
 

@@ -75,7 +75,11 @@ RpcResult<Message> to_message(json::value value) {
   if (!value.is_object()) return invalid("a message must be a JSON object");
   json::object& members = value.get_object();
   if (!members.contains("method") && (members.contains("result") || members.contains("error"))) {
-    return Message{.kind = Message::Kind::response};
+    Message response{.kind = Message::Kind::response, .id = id_of(value)};
+    if (json::object* result = members["result"].if_object(); result && !members.contains("error")) {
+      response.result = std::move(*result);
+    }
+    return response;
   }
   if (members["jsonrpc"] != "2.0") return invalid(R"("jsonrpc" must be "2.0")");
   if (!members["method"].is_string()) return invalid(R"("method" must be a string)");
@@ -124,7 +128,11 @@ std::string format_error(const json::value& id, const RpcError& error) {
 }
 
 std::string format_notification(std::string_view method, json::object params) {
-  json::object message = envelope(nullptr);
+  return format_request(nullptr, method, std::move(params));
+}
+
+std::string format_request(const json::value& id, std::string_view method, json::object params) {
+  json::object message = envelope(id);
   message["method"] = method;
   message["params"] = std::move(params);
   return json::serialize(message);

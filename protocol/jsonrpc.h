@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <expected>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -49,6 +50,8 @@ struct Message {
   boost::json::value id;
   std::string method;
   boost::json::object params;
+  /// Of a response that is no error.
+  std::optional<boost::json::object> result;
 };
 
 /// Parses one message or batch, after any byte order mark. Every number in the result is finite.
@@ -64,6 +67,7 @@ RpcError message_too_large();
 // Each gives one line of JSON, without a newline. A null id is left out, as MCP's schema has it.
 std::string format_result(const boost::json::value& id, boost::json::object result);
 std::string format_error(const boost::json::value& id, const RpcError& error);
+std::string format_request(const boost::json::value& id, std::string_view method, boost::json::object params);
 std::string format_notification(std::string_view method, boost::json::object params);
 
 }  // namespace cordon::protocol

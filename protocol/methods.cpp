@@ -15,20 +15,6 @@ constexpr int catalog_ttl_ms = 5 * 60 * 1000;
 /// The instructions quote files that may change at any time.
 constexpr int instructions_ttl_ms = 0;
 
-/// Answers with a result, adding what its era requires. It may outlive the service.
-std::function<void(json::object)> responder(const Invocation& call) {
-  if (call.era == Era::handshake) {
-    return [request = call.request](json::object result) { request->succeed(std::move(result)); };
-  }
-  return [request = call.request, identity = call.service.identity()](json::object result) {
-    result["resultType"] = "complete";
-    json::value& meta = result["_meta"];
-    if (!meta.is_object()) meta.emplace_object();
-    meta.get_object()["io.modelcontextprotocol/serverInfo"] = server_info(identity);
-    request->succeed(std::move(result));
-  };
-}
-
 void allow_caching(json::object& result, int ttl_ms) {
   result["ttlMs"] = ttl_ms;
   result["cacheScope"] = "private";
@@ -36,7 +22,7 @@ void allow_caching(json::object& result, int ttl_ms) {
 
 void answer_with_instructions(const Invocation& call, json::object result) {
   call.service.instructions(
-      [respond = responder(call), result = std::move(result)](const std::string& text) mutable {
+      call.client, [respond = responder(call), result = std::move(result)](const std::string& text) mutable {
         if (!text.empty()) result["instructions"] = to_valid_utf8(text);
         respond(std::move(result));
       });
@@ -77,36 +63,6 @@ RpcResult<> list_tools(Invocation& call) {
   return {};
 }
 
-std::function<void(std::string_view)> progress_reporter(Invocation& call) {
-  json::object* meta = call.params["_meta"].if_object();
-  const json::value* token = meta != nullptr ? meta->if_contains("progressToken") : nullptr;
-  if (token == nullptr || !is_id(*token)) return nullptr;
-  return [weak = std::weak_ptr(call.request), token = json::value(*token)](std::string_view message) {
-    if (const auto request = weak.lock()) request->report_progress(token, message);
-  };
-}
-
-RpcResult<> call_tool(Invocation& call) {
-  if (!call.params["name"].is_string()) {
-    return rpc_fail(RpcCode::invalid_params, R"(Invalid params: "name" must be a tool's name)");
-  }
-  ToolCall tool_call{.name = std::string(call.params["name"].get_string())};
-  if (!call.service.has_tool(tool_call.name)) {
-    return rpc_fail(RpcCode::invalid_params, "Unknown tool: {}", excerpt(tool_call.name));
-  }
-  json::value& arguments = call.params["arguments"];
-  if (arguments.is_object()) {
-    tool_call.arguments = std::move(arguments.get_object());
-  } else if (!arguments.is_null()) {
-    return rpc_fail(RpcCode::invalid_params, R"(Invalid params: "arguments" must be an object)");
-  }
-  tool_call.cancelled = call.request->stop_token();
-  tool_call.progress = progress_reporter(call);
-  tool_call.respond = responder(call);
-  call.service.call_tool(std::move(tool_call));
-  return {};
-}
-
 struct MethodEntry {
   std::string_view name;
   Method method;
@@ -123,6 +79,19 @@ constexpr std::array method_table{
 };
 
 }  // namespace
+
+std::function<void(json::object)> responder(const Invocation& call, const char* result_type) {
+  if (call.era == Era::handshake) {
+    return [request = call.request](json::object result) { request->succeed(std::move(result)); };
+  }
+  return [request = call.request, identity = call.service.identity(), result_type](json::object result) {
+    result["resultType"] = result_type;
+    json::value& meta = result["_meta"];
+    if (!meta.is_object()) meta.emplace_object();
+    meta.get_object()["io.modelcontextprotocol/serverInfo"] = server_info(identity);
+    request->succeed(std::move(result));
+  };
+}
 
 Method find_method(std::string_view name, Era era) {
   for (const MethodEntry& entry : method_table) {

@@ -4,10 +4,18 @@
 #include <string_view>
 
 #include "protocol/era.h"
+#include "protocol/open_questions.h"
 #include "protocol/pending.h"
+#include "protocol/request_state.h"
 #include "protocol/service.h"
 
 namespace cordon::protocol {
+
+/// What a server keeps about the questions that it has put to clients.
+struct Questions {
+  OpenQuestions open;
+  RequestStates states;
+};
 
 /// A request that has passed the protocol's checks.
 struct Invocation {
@@ -15,6 +23,8 @@ struct Invocation {
   Era era;
   boost::json::object params;
   std::shared_ptr<PendingRequest> request;
+  ClientAbilities client;
+  std::shared_ptr<Questions> questions;
 };
 
 /// Gives an error, or sees to it that the request is answered, now or later.
@@ -22,6 +32,12 @@ using Method = RpcResult<> (*)(Invocation&);
 
 /// Null where that era has no such method.
 Method find_method(std::string_view name, Era era);
+
+RpcResult<> call_tool(Invocation& call);
+
+/// Answers with a result, adding what its era requires. It may outlive the service.
+std::function<void(boost::json::object)> responder(const Invocation& call,
+                                                   const char* result_type = "complete");
 
 boost::json::object server_info(const ServerIdentity& identity);
 boost::json::object server_capabilities();

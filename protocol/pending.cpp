@@ -97,6 +97,20 @@ void PendingRequest::report_progress(const json::value& token, std::string_view 
       {{"progressToken", token}, {"progress", ++progress_}, {"message", to_valid_utf8(message)}}));
 }
 
+void PendingRequest::open_question(const std::string& id, std::string_view method, json::object params) {
+  const std::lock_guard lock(mutex_);
+  if (!channel_) return;
+  question_id_ = id;
+  channel_->notify(format_request(json::string(id), method, std::move(params)));
+}
+
+void PendingRequest::close_question(bool withdraw) {
+  const std::lock_guard lock(mutex_);
+  const std::string id = std::exchange(question_id_, "");
+  if (id.empty() || !withdraw || !channel_) return;
+  channel_->notify(format_notification("notifications/cancelled", {{"requestId", id}}));
+}
+
 void PendingRequest::succeed(json::object result) {
   end(Ending::answered, format_result(id_, std::move(result)));
 }
@@ -111,6 +125,7 @@ void PendingRequest::cancel() {
 }
 
 void PendingRequest::end(Ending ending, std::string answer) {
+  close_question(true);
   std::unique_lock lock(mutex_);
   const std::shared_ptr<Channel> channel = std::exchange(channel_, nullptr);
   lock.unlock();

@@ -61,6 +61,9 @@ class PendingRequest {
 
   std::stop_token stop_token() const { return stop_.get_token(); }
   void report_progress(const boost::json::value& token, std::string_view message);
+  /// Sends a request to the client. It is withdrawn if this request ends first.
+  void open_question(const std::string& id, std::string_view method, boost::json::object params);
+  void close_question(bool withdraw);
   void succeed(boost::json::object result);
   void fail(const RpcError& error);
   /// Ends it without an answer, and stops its work.
@@ -81,6 +84,8 @@ class PendingRequest {
   /// Empty once the request has ended.
   std::shared_ptr<Channel> channel_;
   int64_t progress_ = 0;
+  /// Empty unless a question is open.
+  std::string question_id_;
 };
 
 }  // namespace cordon::protocol

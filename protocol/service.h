@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -8,12 +10,31 @@
 #include <boost/json/array.hpp>
 #include <boost/json/object.hpp>
 
+#include "protocol/client.h"
+
 namespace cordon::protocol {
 
 struct ServerIdentity {
   std::string name;
   std::string title;
   std::string version;
+};
+
+/// A request to the client, such as `elicitation/create`, that a call needs answered before it can go on.
+struct Question {
+  std::string method;
+  boost::json::object params;
+  /// Comes back with the answer. The client may be able to read it, but cannot change it.
+  std::string memo;
+  std::chrono::milliseconds time_limit{};
+  /// Optional. Polled, on any thread, for as long as the server itself waits.
+  std::function<bool()> is_moot;
+};
+
+struct Answer {
+  std::string memo;
+  /// Nothing after an error, at the time limit, and where the question became moot or the call was stopped.
+  std::optional<boost::json::object> result;
 };
 
 /// One `tools/call`. Its functions may be copied and called from any thread, also after the client or the
@@ -27,9 +48,16 @@ struct ToolCall {
   std::function<void(std::string_view message)> progress;
   /// Takes the CallToolResult, without the fields that belong to one protocol era. Called exactly once.
   std::function<void(boost::json::object result)> respond;
+
+  ClientAbilities client;
+  /// Called in place of `respond`, with a question that `client` allows. The same call then comes anew, with
+  /// `answer` set, unless a modern client drops it.
+  std::function<void(Question)> ask;
+  std::optional<Answer> answer;
 };
 
-/// What a transport serves. Its functions are called on the transport's thread and must not block.
+/// What a transport serves. Its functions must not block. They are called on the transport's thread, except
+/// that a call may come anew on any.
 class Service {
  public:
   virtual ~Service() = default;
@@ -39,7 +67,7 @@ class Service {
   virtual const boost::json::array& tools() const = 0;
   virtual bool has_tool(std::string_view name) const = 0;
   /// Calls `done` once, from any thread, with the `instructions` of `initialize` and `server/discover`.
-  virtual void instructions(std::function<void(std::string)> done) = 0;
+  virtual void instructions(const ClientAbilities& client, std::function<void(std::string)> done) = 0;
   virtual void call_tool(ToolCall call) = 0;
 };
 

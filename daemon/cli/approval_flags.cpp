@@ -1,10 +1,41 @@
 #include <array>
 #include <memory>
 
+#include "cli/explain_command.h"
 #include "cli/permissions_command.h"
 #include "cli/subcommand.h"
+#include "cli/watch_command.h"
 
 namespace cordon::cli {
+namespace {
+
+void add_watch(CLI::App& parent, Invocation& invocation) {
+  add_subcommand(parent, invocation, "watch", "Answer requests on this terminal as they come",
+                 "cordon permissions watch", config::Scope::workspace,
+                 [](const server::Setup& setup) -> Result<int> {
+                   TRY(watch_permissions(setup.workspace));
+                   return 0;
+                 });
+}
+
+void add_explain(CLI::App& app, Invocation& invocation) {
+  const auto command = std::make_shared<ExplainCommand>();
+  const auto action = [command, &invocation](const server::Setup& setup) -> Result<int> {
+    command->json = invocation.json;
+    TRY(run_explain(setup, *command));
+    return 0;
+  };
+  CLI::App& explain =
+      add_subcommand(app, invocation, "explain", "Say what the policy makes of a command line, and why",
+                     "cordon explain 'rm -rf build && curl example.com'", config::Scope::sandbox, action);
+  add_json_flag(explain, invocation);
+  explain.add_option("--workdir", command->workdir, "Where in the workspace it would run")->type_name("DIR");
+  explain.add_option("CMD", command->line, "The whole line, quoted as one argument")
+      ->type_name("")
+      ->required();
+}
+
+}  // namespace
 
 void add_permission_subcommands(CLI::App& app, Invocation& invocation) {
   using Verb = PermissionsCommand::Action;
@@ -38,6 +69,8 @@ void add_permission_subcommands(CLI::App& app, Invocation& invocation) {
     if (takes_id)
       verb.add_option("ID", command->id, "As `cordon permissions list` shows it")->type_name("")->required();
   }
+  add_watch(parent, invocation);
+  add_explain(app, invocation);
 }
 
 }  // namespace cordon::cli

@@ -21,11 +21,6 @@ namespace {
 constexpr int failure_status = 1;
 constexpr int usage_status = 2;
 
-Result<int> serve_action(const server::Setup& setup) {
-  TRY(server::serve(setup));
-  return 0;
-}
-
 /// Takes `--` and all that follows off a `cordon run` line. CLI11 would read a word such as "[a,b]" as a
 /// list.
 std::vector<std::string> take_command_words(int& argc, char** argv) {
@@ -107,7 +102,7 @@ void add_json_flag(CLI::App& app, Invocation& invocation) {
 }
 
 int run_command_line(int argc, char** argv) {
-  Invocation invocation{.action = serve_action};
+  Invocation invocation;
   CLI::App app("Cordon lets a coding agent work in one repository and touch nothing else.", "cordon");
   app.get_formatter()->column_width(36);
   app.set_version_flag("--version", "cordon " CORDON_VERSION, "Print the version");
@@ -115,7 +110,7 @@ int run_command_line(int argc, char** argv) {
   app.footer("Examples:\n  cordon --stdio --workspace ~/src/app\n  cordon run -- make test");
   add_setting_flags(app, invocation, config::Scope::server);
   add_subcommand(app, invocation, "serve", "Serve MCP (the default): Streamable HTTP at /mcp, or --stdio",
-                 "cordon serve --workspace ~/src/app --port 8765", config::Scope::server, serve_action);
+                 "cordon serve --workspace ~/src/app --port 8765", config::Scope::server, nullptr);
   const std::vector<std::string> from_dashes = take_command_words(argc, argv);
   add_run(app, invocation, from_dashes);
   add_permission_subcommands(app, invocation);
@@ -130,6 +125,10 @@ int run_command_line(int argc, char** argv) {
     return usage_status;
   }
 
+  if (!invocation.action) {
+    const auto served = server::serve(invocation.flags);
+    return served ? 0 : report(invocation, served.error());
+  }
   const auto setup = server::set_up(invocation.flags);
   if (!setup) return report(invocation, setup.error());
   const auto status = invocation.action(*setup);

@@ -9,26 +9,6 @@
 namespace cordon::cli {
 namespace {
 
-/// JSON escapes only some control characters, and the output may well go to a terminal.
-void print_records_json(const boost::json::object& result) {
-  std::string text;
-  const std::string serialized = to_valid_utf8(boost::json::serialize(result));
-  for (std::string_view rest = serialized; !rest.empty();) {
-    const std::string_view character = rest.substr(0, utf8_sequence_length(rest));
-    rest.remove_prefix(character.size());
-    if (visible(character) == character) {
-      text += character;
-      continue;
-    }
-    uint32_t point = static_cast<unsigned char>(character[0]) & (0xFFU >> character.size());
-    for (const char byte : character.substr(1)) point = (point << 6) | (byte & 0x3FU);
-    text += point < 0x10000
-                ? fmt::format("\\u{:04x}", point)
-                : fmt::format("\\u{:04x}\\u{:04x}", 0xD7C0 + (point >> 10), 0xDC00 + (point & 0x3FF));
-  }
-  fmt::print("{}\n", text);
-}
-
 boost::json::object record_json(const permissions::Record& record) {
   const permissions::Request& request = record.request;
   boost::json::object arguments;
@@ -64,7 +44,7 @@ Result<> list_records(permissions::GrantStore& store, const workspace::Workspace
   if (as_json) {
     boost::json::array requests;
     for (const permissions::Record& record : records) requests.push_back(record_json(record));
-    print_records_json({{"ok", true}, {"requests", std::move(requests)}});
+    print_visible_json({{"ok", true}, {"requests", std::move(requests)}});
     return {};
   }
   if (records.empty()) fmt::print("No requests or grants in {}.\n", visible(workspace.path()));
@@ -74,17 +54,33 @@ Result<> list_records(permissions::GrantStore& store, const workspace::Workspace
     any_pending |= record.status == permissions::Status::pending;
   }
   if (any_pending) {
-    fmt::print(
-        "Commands of one workspace can reach each other, so while a granted command runs, the others can use "
-        "it.\n"
-        "To grant:  {}\nTo refuse: {}\n",
-        permissions::answer_command("approve", "ID", workspace.path()),
-        permissions::answer_command("deny", "ID", workspace.path()));
+    fmt::print("{}\nTo grant:  {}\nTo refuse: {}\n", permissions::shared_reach_notice,
+               permissions::answer_command("approve", "ID", workspace.path()),
+               permissions::answer_command("deny", "ID", workspace.path()));
   }
   return {};
 }
 
 }  // namespace
+
+void print_visible_json(const boost::json::object& result) {
+  std::string text;
+  const std::string serialized = to_valid_utf8(boost::json::serialize(result));
+  for (std::string_view rest = serialized; !rest.empty();) {
+    const std::string_view character = rest.substr(0, utf8_sequence_length(rest));
+    rest.remove_prefix(character.size());
+    if (visible(character) == character) {
+      text += character;
+      continue;
+    }
+    uint32_t point = static_cast<unsigned char>(character[0]) & (0xFFU >> character.size());
+    for (const char byte : character.substr(1)) point = (point << 6) | (byte & 0x3FU);
+    text += point < 0x10000
+                ? fmt::format("\\u{:04x}", point)
+                : fmt::format("\\u{:04x}\\u{:04x}", 0xD7C0 + (point >> 10), 0xDC00 + (point & 0x3FF));
+  }
+  fmt::print("{}\n", text);
+}
 
 Result<> run_permissions(const workspace::Workspace& workspace, const PermissionsCommand& command) {
   using Verb = PermissionsCommand::Action;
@@ -95,7 +91,7 @@ Result<> run_permissions(const workspace::Workspace& workspace, const Permission
       TRY(command.action == Verb::approve ? store.approve(command.id, command.writable)
                                           : store.refuse(command.id));
   if (command.json) {
-    print_records_json({{"ok", true}, {"request", record_json(record)}});
+    print_visible_json({{"ok", true}, {"request", record_json(record)}});
     return {};
   }
   fmt::print("{}", describe(record));

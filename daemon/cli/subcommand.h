@@ -20,6 +20,7 @@ using Action = std::function<Result<int>(const server::Setup&)>;
 /// What the command line asked for.
 struct Invocation {
   config::Values flags;
+  /// Empty for serving, which opens its workspace itself.
   Action action;
   /// --json: an error is printed on stdout as JSON too.
   bool json = false;
@@ -35,7 +36,7 @@ CLI::App& add_subcommand(CLI::App& parent, Invocation& invocation, const std::st
 
 void add_json_flag(CLI::App& app, Invocation& invocation);
 
-/// `cordon permissions`.
+/// `cordon permissions` and `explain`.
 void add_permission_subcommands(CLI::App& app, Invocation& invocation);
 
 /// `cordon patch`, `history` and `undo`.

@@ -60,11 +60,20 @@ bool covers(const Request& grant, const Request& request) {
                              [&](const std::string& host) { return policy::allows_host(grant.hosts, host); });
 }
 
+/// For the model. It stays out of a lack's reason, which the person reads.
+std::string_view advice_on(const Lack& lack) {
+  if (lack.permission == Permission::git_write)
+    return "; a line of nothing but plain git commands, with no pipe into another program, needs no grant";
+  if (lack.permission == Permission::filesystem_escape && lack.path.empty())
+    return "; add the `path` to the request";
+  return "";
+}
+
 Refusal refusal_for(std::vector<Lack> missing) {
   std::vector<std::string> parts;
   parts.reserve(missing.size());
   for (const Lack& lack : missing)
-    parts.push_back(fmt::format("{} ({})", policy::name_of(lack.permission), lack.reason));
+    parts.push_back(fmt::format("{} ({}{})", policy::name_of(lack.permission), lack.reason, advice_on(lack)));
   Refusal refusal(
       Error{Code::permission_required,
             fmt::format("Nothing was run. This needs {}. Ask the user for {} with request_permissions and "
@@ -144,7 +153,47 @@ policy::Permissions Gate::standing_permissions() const {
 policy::Verdict Gate::judge(const Command& command) const {
   policy::CommandLine line{.text = command.cmd, .workdir = command.workdir, .input = command.input};
   for (const auto& variable : command.env) line.variable_names.push_back(variable.first);
-  return policy::judge(line, HostSurroundings(workspace_, options_.visible_paths));
+  return policy::judge(line, HostSurroundings(workspace_, options_.visible_paths,
+                                              [this](const std::string& path) { return is_private(path); }));
+}
+
+bool Gate::is_private(const std::string& path) const {
+  const auto overlaps = [&](const std::string& other) {
+    return !other.empty() && (is_within(path, other) || is_within(other, path));
+  };
+  if (!options_.private_folders || !(is_within(path, "/tmp") || is_within(path, workspace_.user().home)))
+    return false;
+  if (std::ranges::any_of(options_.visible_paths, overlaps)) return false;
+  const auto records = grants_.list();
+  return records && std::ranges::none_of(*records, [&](const Record& record) {
+           return record.status == Status::granted && overlaps(record.request.path);
+         });
+}
+
+Result<Explanation> Gate::explain(const Command& command) const {
+  using Source = Explanation::Source;
+  TRY(check_command(command));
+  const policy::Verdict verdict = judge(command);
+  const Allowance standing{.permissions = standing_permissions()};
+  Allowance granted;
+  const std::vector<Record> grants = TRY(grants_.grants_for(Subject::of_command(command)));
+  for (const Record& grant : grants) add_grant(granted, grant);
+
+  const auto source_of = [&](const Lack& need) {
+    const bool writes_git = need.permission == Permission::git_write;
+    if (writes_git && !check_git_is_writable()) return Source::impossible;
+    if (meets(standing, need)) return Source::mode;
+    if (meets(granted, need)) return Source::grant;
+    if (writes_git && verdict.git_line) return Source::git_line;
+    return need.path.empty() || resolve_grantable_path(workspace_, need.path) ? Source::missing
+                                                                              : Source::impossible;
+  };
+  Explanation explanation;
+  for (const Lack& need : verdict.needs) {
+    explanation.items.push_back({need, source_of(need)});
+    if (explanation.items.back().source == Source::git_line) explanation.runs_as = verdict.git_line;
+  }
+  return explanation;
 }
 
 Result<> Gate::check_git_is_writable() const {
@@ -202,14 +251,6 @@ std::expected<ApprovedCommand, Refusal> Gate::authorize(Command command,
 
   Allowance allowance{.permissions = standing_permissions()};
   allowance.git_only = verdict.git_line && allowance.permissions.insert(Permission::git_write).second;
-  for (Lack& need : needs) {
-    if (need.permission == Permission::git_write) {
-      need.reason +=
-          "; a line of nothing but plain git commands, with no pipe into another program, needs no grant";
-    } else if (need.permission == Permission::filesystem_escape && need.path.empty()) {
-      need.reason += "; add the `path` to the request";
-    }
-  }
   allowance = TRY(admit(Subject::of_command(command), allowance, needs));
   if (allowance.git_only) command.cmd = std::move(*verdict.git_line);
   return ApprovedCommand(std::move(command), std::move(allowance));

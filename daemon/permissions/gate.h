@@ -25,6 +25,8 @@ struct GateOptions {
   GitAccess git = GitAccess::write;
   /// The absolute paths below which commands see the host's files, the workspace included.
   std::vector<std::string> visible_paths;
+  /// Commands have a /tmp and a home of their own, apart from the visible paths in them.
+  bool private_folders = false;
 };
 
 /// One permission that a call lacks.
@@ -36,6 +38,19 @@ struct Refusal {
   Error error;
   /// With `permission_required`: everything that is missing.
   std::vector<Lack> missing;
+};
+
+/// What authorizing a command would come to.
+struct Explanation {
+  enum class Source { mode, git_line, grant, missing, impossible };
+  struct Item {
+    policy::Need need;
+    Source source = Source::missing;
+  };
+
+  std::vector<Item> items;
+  /// Where it would run as a git line: that line.
+  std::optional<std::string> runs_as;
 };
 
 /// Decides whether a command may run, from the mode and the grants. Thread-safe.
@@ -66,7 +81,13 @@ class Gate {
   /// `request.path` may be relative to the command's folder, or empty if the command shows which it needs.
   Result<std::optional<Record>> ask(Request request, const std::optional<Command>& command);
 
+  /// Uses up no grant.
+  Result<Explanation> explain(const Command& command) const;
+
+  GrantStore& grants() { return grants_; }
+
  private:
+  bool is_private(const std::string& path) const;
   Result<> check_git_is_writable() const;
   Result<> complete(Request& request, const std::optional<Command>& command) const;
   bool mode_covers(const Request& request, const std::optional<Command>& command) const;
@@ -76,7 +97,7 @@ class Gate {
 
   const workspace::Workspace& workspace_;
   GateOptions options_;
-  GrantStore grants_;
+  mutable GrantStore grants_;
 };
 
 }  // namespace cordon::permissions

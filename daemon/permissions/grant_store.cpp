@@ -95,6 +95,17 @@ Result<std::vector<Record>> GrantStore::list() {
   return records;
 }
 
+Result<Record> GrantStore::find(std::string_view id) {
+  std::vector<Record> records;
+  const Result<> read = database_.read([&](state::Transaction& transaction) -> Result<> {
+    records = TRY(select_records(transaction, with_subject, "id = ? AND expires_at > ?", {id, now_()}));
+    return {};
+  });
+  TRY(read);
+  if (records.empty()) return no_such_request(id);
+  return std::move(records.front());
+}
+
 Result<Record> GrantStore::submit(const Request& request) {
   if (request.hosts && request.hosts->empty()) {
     return fail(Code::invalid_argument, "A request for no host at all cannot be stored.");
@@ -132,8 +143,7 @@ Result<Record> GrantStore::submit(const Request& request) {
 
 Result<Record> GrantStore::decide(std::string_view id, const std::function<Result<>(Record&)>& change) {
   // A mistyped id or workspace should leave no state behind.
-  const std::vector<Record> live = TRY(list());
-  if (std::ranges::count(live, id, &Record::id) == 0) return no_such_request(id);
+  TRY(find(id));
 
   Record record;
   const Result<> written = database_.write([&](state::Transaction& transaction) -> Result<> {
@@ -158,6 +168,16 @@ Result<Record> GrantStore::approve(std::string_view id, bool writable) {
     if (record.status != Status::granted) record.expires_at = now_() + record.request.ttl_seconds;
     record.status = Status::granted;
     record.writable = writable;
+    return {};
+  });
+}
+
+Result<Record> GrantStore::approve_if_pending(std::string_view id, bool writable) {
+  return decide(id, [&](Record& record) -> Result<> {
+    if (record.status != Status::pending) return {};
+    record.status = Status::granted;
+    record.expires_at = now_() + record.request.ttl_seconds;
+    record.writable = writable && !record.request.path.empty();
     return {};
   });
 }

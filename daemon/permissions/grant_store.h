@@ -27,6 +27,8 @@ class GrantStore {
   /// Oldest first.
   Result<std::vector<Record>> list();
 
+  Result<Record> find(std::string_view id);
+
   /// The live record of an equal request, or else a new pending one. Reason and ttl do not tell requests
   /// apart, and with scope `session` neither does the subject.
   Result<Record> submit(const Request& request);
@@ -34,6 +36,9 @@ class GrantStore {
   /// A person's yes. Nothing that an agent sends may lead here. Approving a grant again changes only
   /// `writable`.
   Result<Record> approve(std::string_view id, bool writable);
+  /// A yes to a prompt, which may be stale: what has been answered meanwhile stays as it is. `writable`
+  /// counts only for a request with a path.
+  Result<Record> approve_if_pending(std::string_view id, bool writable);
   /// A person's no: it denies a request, and revokes a grant.
   Result<Record> refuse(std::string_view id);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -12,19 +13,25 @@ namespace cordon::permissions {
 /// Answers the rules' questions from the real filesystem. It keeps references to its arguments.
 class HostSurroundings final : public policy::Surroundings {
  public:
-  HostSurroundings(const workspace::Workspace& workspace, const std::vector<std::string>& visible_paths)
-      : workspace_(workspace), visible_paths_(visible_paths) {}
+  using PathTest = std::function<bool(const std::string&)>;
+
+  HostSurroundings(const workspace::Workspace& workspace, const std::vector<std::string>& visible_paths,
+                   PathTest is_private)
+      : workspace_(workspace), visible_paths_(visible_paths), is_private_(std::move(is_private)) {}
 
   const std::string& workspace() const override { return workspace_.path(); }
   Entry inspect(const std::string& path) const override;
   std::optional<std::vector<std::string>> names_in(const std::string& folder) const override;
   bool is_visible(const std::string& path) const override;
+  std::string home() const override { return workspace_.user().home; }
+  bool is_private(const std::string& path) const override { return is_private_(path); }
   bool is_ignored(std::string_view path) const override;
   std::vector<Remote> git_remotes() const override;
 
  private:
   const workspace::Workspace& workspace_;
   const std::vector<std::string>& visible_paths_;
+  PathTest is_private_;
 };
 
 /// Resolves the path of a `filesystem_escape` request, and refuses one that no person should be asked for.

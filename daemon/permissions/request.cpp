@@ -30,9 +30,24 @@ std::string reach_of(const Record& record) {
   if (request.path.empty()) return "";
   const std::string_view access = record.writable ? "read and write"
                                   : record.status == Status::pending
-                                      ? "read-only, unless approved with --writable"
+                                      ? "read-only, unless you approve it as writable"
                                       : "read-only";
   return labelled("path", visible(request.path)) + labelled("access", access);
+}
+
+std::string describe_request(const Record& record) {
+  const Request& request = record.request;
+  std::string text = fmt::format("{}  {}  {}: {}\n", record.id, name_of(record.status),
+                                 policy::name_of(request.permission), policy::meaning_of(request.permission));
+  const std::string time = record.status == Status::granted
+                               ? "until " + format_time(record.expires_at)
+                               : fmt::format("within {} s of approval", request.ttl_seconds);
+  text += labelled("covers", request.scope == Scope::once
+                                 ? fmt::format("this one {} call, one time, {}", request.subject.tool, time)
+                                 : "EVERY call in this workspace, " + time);
+  text += reach_of(record);
+  text += labelled("reason", request.reason);
+  return text;
 }
 
 }  // namespace
@@ -68,18 +83,17 @@ std::string_view name_of(Status status) {
 }
 
 std::string describe(const Record& record) {
-  const Request& request = record.request;
-  std::string text = fmt::format("{}  {}  {}: {}\n", record.id, name_of(record.status),
-                                 policy::name_of(request.permission), policy::meaning_of(request.permission));
-  const std::string time = record.status == Status::granted
-                               ? "until " + format_time(record.expires_at)
-                               : fmt::format("within {} s of approval", request.ttl_seconds);
-  text += labelled("covers", request.scope == Scope::once
-                                 ? fmt::format("this one {} call, one time, {}", request.subject.tool, time)
-                                 : "EVERY call in this workspace, " + time);
-  text += reach_of(record);
-  text += labelled("reason", request.reason);
-  for (const Subject::Part& part : request.subject.parts) text += labelled(part.name, part.value);
+  return describe_together({&record, 1});
+}
+
+std::string describe_together(std::span<const Record> records) {
+  std::string text;
+  for (size_t i = 0; i < records.size(); ++i) {
+    text += describe_request(records[i]);
+    const Subject& subject = records[i].request.subject;
+    if (i + 1 < records.size() && records[i + 1].request.subject.digest() == subject.digest()) continue;
+    for (const Subject::Part& part : subject.parts) text += labelled(part.name, part.value);
+  }
   return text;
 }
 

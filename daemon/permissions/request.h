@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -66,6 +67,13 @@ std::string_view name_of(Status status);
 /// All that a person needs in order to decide, as lines that are safe to print. Nothing is cut short, and
 /// nothing that the agent wrote can pass for a line of Cordon's own.
 std::string describe(const Record& record);
+/// The same for several requests that one call needs. The call is shown once.
+std::string describe_together(std::span<const Record> records);
+
+/// Goes with every prompt.
+inline constexpr std::string_view shared_reach_notice =
+    "The commands of one workspace can reach each other, so a grant is open to all of them while its command "
+    "runs.";
 
 /// The command line with which a person answers, such as "cordon permissions approve ID --workspace DIR".
 std::string answer_command(std::string_view verb, std::string_view id, std::string_view workspace);

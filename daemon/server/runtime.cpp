@@ -22,7 +22,8 @@ permissions::GateOptions gate_options(const Setup& setup, const confinement::Con
   return {.mode = setup.settings.mode,
           .allow_network = setup.settings.allow_network,
           .git = access,
-          .visible_paths = confinement.visible_paths()};
+          .visible_paths = confinement.visible_paths(),
+          .private_folders = setup.settings.sandbox == config::SandboxChoice::full};
 }
 
 }  // namespace

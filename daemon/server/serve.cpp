@@ -1,39 +1,37 @@
 #include "server/serve.h"
 
 #include "base/log.h"
-#include "confinement/confinement.h"
-#include "patch/engine.h"
+#include "config/load.h"
+#include "config/user.h"
 #include "protocol/serve.h"
-#include "server/runtime.h"
-#include "server/tool_service.h"
-#include "tools/catalog.h"
+#include "server/roots_service.h"
+#include "server/session.h"
 
 namespace cordon::server {
 
-Result<> serve(const Setup& setup) {
-  const config::Settings& settings = setup.settings;
-  const auto runtime = TRY(Runtime::create(setup));
-  tools::Engines& engines = runtime->engines();
-  if (!setup.workspace.git_problem().empty()) log::warning("{}", setup.workspace.git_problem());
-  if (const auto recovered = engines.patches.recover(); !recovered)
-    log::warning("{}", recovered.error().message);
+Result<> serve(const config::Values& flags) {
+  const workspace::UserFolders caller = TRY(config::find_user_folders());
+  if (const config::Settings early = TRY(config::load_settings(flags, caller));
+      early.stdio && !early.workspace_named) {
+    log::set_level(early.log_level);
+    RootsService service(flags);
+    TRY(protocol::serve_stdio(service));
+    return service.outcome();
+  }
 
-  ToolService service(engines, tools::coding_catalog());
-  // The first answer need not wait for the sandbox, and the first command seldom has to.
-  service.run_on_worker([&engines] {
-    const auto ready = engines.confinement.prepare();
-    if (!ready) log::warning("commands will be refused. {}", ready.error().message);
-  });
-
-  if (settings.stdio) return protocol::serve_stdio(service);
+  Setup setup = TRY(set_up(flags));
+  const auto session = TRY(Session::start(std::move(setup)));
+  const config::Settings& settings = session->setup().settings;
+  if (settings.stdio) return protocol::serve_stdio(session->service());
   protocol::HttpOptions http{.host = settings.host,
                              .port = settings.port,
                              .auth_token = settings.auth_token,
                              .allowed_origins = settings.allowed_origins};
   http.on_listening = [&](const std::string& url) {
-    log::info("serving {} in {} mode at {}", setup.workspace.path(), policy::name_of(settings.mode), url);
+    log::info("serving {} in {} mode at {}", session->setup().workspace.path(),
+              policy::name_of(settings.mode), url);
   };
-  return protocol::serve_http(service, http);
+  return protocol::serve_http(session->service(), http);
 }
 
 }  // namespace cordon::server

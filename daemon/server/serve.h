@@ -5,7 +5,8 @@
 
 namespace cordon::server {
 
-/// Serves the coding tools until EOF or a signal, then ends every command.
-Result<> serve(const Setup& setup);
+/// Serves the coding tools until EOF or a signal, then ends every command. It calls set_up() itself, since
+/// a stdio client may be the one to name the workspace.
+Result<> serve(const config::Values& flags);
 
 }  // namespace cordon::server

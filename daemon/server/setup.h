@@ -16,7 +16,7 @@ struct Setup {
 };
 
 /// Loads the settings, stops being root where the workspace is someone else's, and opens the workspace.
-/// Call it before any thread starts.
+/// It rewrites the environment, so call it while no other thread can read that.
 Result<Setup> set_up(const config::Values& flags);
 
 }  // namespace cordon::server

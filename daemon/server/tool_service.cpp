@@ -8,7 +8,9 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "config/settings.h"
 #include "files/project_context.h"
+#include "server/consent.h"
 #include "tools/catalog.h"
 
 namespace cordon::server {
@@ -17,7 +19,7 @@ namespace {
 /// Workers also sleep on disks and on git, so there are more of them than cores.
 constexpr size_t worker_count = 16;
 
-constexpr std::string_view usage_notes =
+constexpr std::string_view usage_text =
     "Cordon gives you one workspace. Paths are relative to it. Explore with list_files, search_text and "
     "read_file, edit with apply_patch, and check your work with exec_command and git_diff.\n"
     "Commands run in bash inside a sandbox: they can write the workspace, /tmp and a private home folder, "
@@ -28,36 +30,57 @@ constexpr std::string_view usage_notes =
     "When a result has a next_action, it is the call that continues. After PERMISSION_REQUIRED, run that "
     "call: only the user can grant a permission.";
 
+/// Responds, unless the call lacks a permission that the person can be asked for. Handlers give such a
+/// refusal before they return, so `engines` is alive whenever it is used.
+tools::Respond asking_first(tools::Respond respond, const protocol::ToolCall& call,
+                            const boost::json::object& arguments, tools::Engines& engines) {
+  return [respond = std::move(respond), ask = call.ask, answer = call.answer,
+          same_call = std::make_shared<const tools::NextAction>(tools::NextAction{call.name, arguments}),
+          &engines](tools::Outcome outcome) {
+    if (!outcome) {
+      if (auto question = seek_consent(outcome.error(), *same_call, answer, engines))
+        return ask(std::move(*question));
+    }
+    respond(std::move(outcome));
+  };
+}
+
 }  // namespace
 
 struct ToolService::Workers {
   boost::asio::thread_pool pool{worker_count};
 };
 
-ToolService::ToolService(tools::Engines& engines, std::span<const tools::Tool> catalog)
-    : engines_(engines),
-      catalog_(catalog),
-      identity_{std::string(tools::server_name), std::string(tools::server_title), CORDON_VERSION},
-      workers_(std::make_unique<Workers>()) {
+CatalogService::CatalogService(std::span<const tools::Tool> catalog)
+    : catalog_(catalog),
+      identity_{std::string(tools::server_name), std::string(tools::server_title), CORDON_VERSION} {
   for (const tools::Tool& tool : catalog_) listing_.push_back(tools::to_json(tool));
 }
 
-ToolService::~ToolService() {
-  workers_->pool.join();
+std::string_view CatalogService::usage_notes() {
+  return usage_text;
 }
 
-const tools::Tool* ToolService::find(std::string_view name) const {
+const tools::Tool* CatalogService::find(std::string_view name) const {
   const auto tool = std::ranges::find(catalog_, name, [](const tools::Tool& each) { return each.info.name; });
   return tool == catalog_.end() ? nullptr : &*tool;
+}
+
+ToolService::ToolService(tools::Engines& engines, std::span<const tools::Tool> catalog)
+    : CatalogService(catalog), engines_(engines), workers_(std::make_unique<Workers>()) {}
+
+ToolService::~ToolService() {
+  workers_->pool.join();
 }
 
 void ToolService::run_on_worker(std::function<void()> work) {
   boost::asio::post(workers_->pool, std::move(work));
 }
 
-void ToolService::instructions(std::function<void(std::string)> done) {
+void ToolService::instructions(const protocol::ClientAbilities& /*client*/,
+                               std::function<void(std::string)> done) {
   run_on_worker([this, done = std::move(done)] {
-    std::string text(usage_notes);
+    std::string text(usage_text);
     try {
       const files::ProjectContext context = files::read_project_context(engines_.workspace);
       if (!context.text.empty()) text += "\n\n" + context.text;
@@ -83,7 +106,17 @@ void ToolService::run(protocol::ToolCall call) {
     const auto arguments = tools::check_arguments(tool.parameters, std::move(call.arguments));
     if (!arguments) return respond(std::unexpected(arguments.error()));
     log::debug("calling {}", call.name);
-    tool.handler({engines_, *arguments, call.cancelled, std::move(call.progress)}, respond);
+    if (call.answer) {
+      const auto recorded = record_consent(*call.answer, engines_);
+      if (!recorded) return respond(std::unexpected(recorded.error()));
+      if (call.cancelled.stop_requested()) {
+        return respond(fail(Code::permission_pending,
+                            "The call was stopped while it waited for the user, and nothing was run."));
+      }
+    }
+    const bool may_ask = call.client.elicitation && engines_.settings.ask_timeout_seconds > 0;
+    tool.handler({engines_, *arguments, call.cancelled, std::move(call.progress)},
+                 may_ask ? asking_first(respond, call, *arguments, engines_) : respond);
   } catch (const std::exception& fault) {
     log::error("{} failed: {}", call.name, fault.what());
     respond(fail(Code::internal_error, "{} failed inside Cordon: {}", call.name, fault.what()));

@@ -8,17 +8,34 @@
 
 namespace cordon::server {
 
-/// Serves a catalog of tools, running each call on a worker thread.
-class ToolService final : public protocol::Service {
+/// The part of serving a catalog of tools that needs no workspace.
+class CatalogService : public protocol::Service {
+ public:
+  explicit CatalogService(std::span<const tools::Tool> catalog);
+
+  const protocol::ServerIdentity& identity() const final { return identity_; }
+  const boost::json::array& tools() const final { return listing_; }
+  bool has_tool(std::string_view name) const final { return find(name) != nullptr; }
+
+ protected:
+  static std::string_view usage_notes();
+  const tools::Tool* find(std::string_view name) const;
+
+ private:
+  std::span<const tools::Tool> catalog_;
+  protocol::ServerIdentity identity_;
+  boost::json::array listing_;
+};
+
+/// Runs each call on a worker thread. Where the client can elicit, a call that lacks a permission asks for
+/// it.
+class ToolService final : public CatalogService {
  public:
   ToolService(tools::Engines& engines, std::span<const tools::Tool> catalog);
   /// Waits for the calls that are on a worker.
   ~ToolService() override;
 
-  const protocol::ServerIdentity& identity() const override { return identity_; }
-  const boost::json::array& tools() const override { return listing_; }
-  bool has_tool(std::string_view name) const override { return find(name) != nullptr; }
-  void instructions(std::function<void(std::string)> done) override;
+  void instructions(const protocol::ClientAbilities& client, std::function<void(std::string)> done) override;
   void call_tool(protocol::ToolCall call) override;
 
   void run_on_worker(std::function<void()> work);
@@ -26,13 +43,9 @@ class ToolService final : public protocol::Service {
  private:
   struct Workers;
 
-  const tools::Tool* find(std::string_view name) const;
   void run(protocol::ToolCall call);
 
   tools::Engines& engines_;
-  std::span<const tools::Tool> catalog_;
-  protocol::ServerIdentity identity_;
-  boost::json::array listing_;
   std::unique_ptr<Workers> workers_;
 };
 

@@ -68,7 +68,6 @@ json::object failure_result(Failure failure) {
   std::string text = fmt::format("{}: {}", code.name, failure.error.message);
   if (failure.next_action) {
     failure.fields["next_action"] = to_json(*failure.next_action);
-    failure.details["next_action"] = to_json(*failure.next_action);
     text += "\n" + next_action_line(*failure.next_action);
   }
   failure.fields["error"] = json::object{{"code", code.name},

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "permissions/gate.h"
 #include "tools/catalog.h"
+#include "tools/permission_requests.h"
+#include "tools/refusal.h"
 #include "workspace/workspace.h"
 
 namespace cordon::tools {
@@ -22,12 +24,17 @@ struct RequestPermissionsArgs {
   std::string path;
 };
 
-/// Reads the arguments as the tool itself would, so that a grant matches the call that it was asked for.
-Result<boost::json::object> check_requested_call(const RequestPermissionsArgs& args) {
+Result<const Tool*> requested_tool(const RequestPermissionsArgs& args) {
   const std::vector<Tool>& catalog = coding_catalog();
   const auto tool = std::ranges::find(catalog, args.tool_name, [](const Tool& one) { return one.info.name; });
-  if (tool == catalog.end()) return fail(Code::invalid_argument, "There is no tool {}.", args.tool_name);
-  auto checked = check_arguments(tool->parameters, args.arguments);
+  if (tool == catalog.end())
+    return fail(Code::invalid_argument, "There is no tool {}.", excerpt(args.tool_name, 80));
+  return &*tool;
+}
+
+/// Reads the arguments as the tool itself would, so that a grant matches the call that it was asked for.
+Result<boost::json::object> check_requested_call(const Tool& tool, const RequestPermissionsArgs& args) {
+  auto checked = check_arguments(tool.parameters, args.arguments);
   if (checked) return checked;
   return fail(Code::invalid_argument, "`arguments` must be those of the {} call. {}", args.tool_name,
               checked.error().message);
@@ -50,6 +57,7 @@ Result<permissions::Command> requested_command(const boost::json::object& argume
 }
 
 Result<std::optional<permissions::Record>> ask_gate(const RequestPermissionsArgs& args, Engines& engines) {
+  const Tool* tool = TRY(requested_tool(args));
   permissions::Request request{
       .permission = *policy::parse_permission(args.permission),
       .scope = args.scope == "once" ? permissions::Scope::once : permissions::Scope::session,
@@ -58,17 +66,17 @@ Result<std::optional<permissions::Record>> ask_gate(const RequestPermissionsArgs
       .hosts = args.hosts,
       .path = args.path,
       .ttl_seconds = args.ttl_seconds};
-  const bool is_patch = args.tool_name == "apply_patch";
-  if (is_patch && request.permission != policy::Permission::protected_path &&
+  const bool is_command = args.tool_name == "exec_command";
+  if (!is_command && request.permission != policy::Permission::protected_path &&
       request.permission != policy::Permission::secret_files) {
-    return fail(Code::invalid_argument, "A patch can use only protected_path and secret_files, not {}.",
-                args.permission);
+    return fail(Code::invalid_argument, "{} can use only protected_path and secret_files, not {}.",
+                args.tool_name, args.permission);
   }
   std::optional<permissions::Command> command;
   if (request.scope == permissions::Scope::once || !args.arguments.empty()) {
-    const boost::json::object arguments = TRY(check_requested_call(args));
-    if (is_patch) {
-      request.subject = permissions::Subject::of_patch(arguments.at("patch").as_string());
+    const boost::json::object arguments = TRY(check_requested_call(*tool, args));
+    if (!is_command) {
+      request.subject = subject_of(args.tool_name, arguments);
     } else {
       command = TRY(requested_command(arguments, engines.workspace));
       request.subject = permissions::Subject::of_command(*command);
@@ -109,27 +117,6 @@ Success granted_result(const RequestPermissionsArgs& args, const std::optional<p
   return success;
 }
 
-Failure pending_result(const permissions::Record& record, const Call& call) {
-  const permissions::Request& request = record.request;
-  const std::string approve =
-      permissions::answer_command("approve", record.id, call.engines.workspace.path());
-  std::string message = fmt::format(
-      "Only the user can grant {}, and request {} is waiting. Ask them to run this in a terminal of their "
-      "own, "
-      "then send the same request again:\n{}",
-      policy::name_of(request.permission), record.id, approve);
-  if (!request.path.empty()) {
-    message += fmt::format("\nThat makes {} readable. To make it writable too, they add --writable.",
-                           visible(request.path));
-  }
-  Failure failure(Error{Code::permission_pending, std::move(message)});
-  failure.details = {{"request_id", record.id}, {"approve_command", approve}};
-  if (!request.path.empty()) failure.details["path"] = request.path;
-  failure.fields = {{"status", "pending"}, {"request_id", record.id}};
-  failure.next_action = NextAction{"request_permissions", call.arguments};
-  return failure;
-}
-
 Failure denied_result(Error error) {
   Failure failure(std::move(error));
   if (failure.error.code == Code::permission_denied) failure.fields["status"] = "denied";
@@ -141,17 +128,76 @@ Outcome request_permissions(const RequestPermissionsArgs& args, const Call& call
   if (!answer) return std::unexpected(denied_result(answer.error()));
   const std::optional<permissions::Record>& record = *answer;
   if (!record || record->status == permissions::Status::granted) return granted_result(args, record);
-  if (record->status == permissions::Status::pending) return std::unexpected(pending_result(*record, call));
+  if (record->status != permissions::Status::pending) return std::unexpected(denied_failure(*record));
+  return std::unexpected(
+      pending_failure({&*record, 1}, {"request_permissions", call.arguments}, call.engines.workspace.path()));
+}
 
-  Failure failure = denied_result(
-      {Code::permission_denied,
-       fmt::format("The user {} {} (request {}). Do without it, or ask them what they would like instead.",
-                   name_of(record->status), args.permission, record->id)});
-  failure.fields["request_id"] = record->id;
-  return std::unexpected(std::move(failure));
+/// What request_permissions would be given for one entry of a refusal's `details.missing`.
+RequestPermissionsArgs request_for(const boost::json::object& lack, const NextAction& call) {
+  RequestPermissionsArgs args{.tool_name = call.tool, .arguments = call.arguments};
+  detail::read_into(args.permission, lack.at("permission"));
+  detail::read_into(args.reason, lack.at("reason"));
+  if (const auto* path = lack.if_contains("path")) detail::read_into(args.path, *path);
+  return args;
 }
 
 }  // namespace
+
+Result<std::vector<permissions::Record>> requests_behind(const Failure& failure, const NextAction& call,
+                                                         Engines& engines) {
+  std::vector<permissions::Record> records;
+  if (const auto* id = failure.details.if_contains("request_id");
+      id && failure.error.code == Code::permission_pending) {
+    if (auto record = engines.gate.grants().find(id->as_string())) records.push_back(std::move(*record));
+  }
+  const auto* missing = failure.details.if_contains("missing");
+  if (missing == nullptr || failure.error.code != Code::permission_required) return records;
+  for (const boost::json::value& lack : missing->as_array()) {
+    auto asked = ask_gate(request_for(lack.as_object(), call), engines);
+    // The refusal already tells the model how to make a request that needs more than the call shows.
+    if (!asked && asked.error().code == Code::invalid_argument) return {};
+    std::optional<permissions::Record> record = TRY(std::move(asked));
+    if (record && std::ranges::count(records, record->id, &permissions::Record::id) == 0)
+      records.push_back(std::move(*record));
+  }
+  return records;
+}
+
+Failure pending_failure(std::span<const permissions::Record> records, NextAction call,
+                        std::string_view workspace) {
+  StringList waiting;
+  StringList commands;
+  std::string notes;
+  for (const permissions::Record& record : records) {
+    waiting.push_back(fmt::format("{} (request {})", policy::name_of(record.request.permission), record.id));
+    commands.push_back(permissions::answer_command("approve", record.id, workspace));
+    if (record.request.path.empty()) continue;
+    notes += fmt::format("\nThat makes {} readable. To make it writable too, they add --writable.",
+                         visible(record.request.path));
+  }
+  const std::string approve = join(commands, " && ");
+  Failure failure(
+      Error{Code::permission_pending,
+            fmt::format("Only the user can grant {}, and they have not answered yet. Ask them to run this in "
+                        "a terminal of their own, then make the same call again:\n{}{}",
+                        join(waiting, " and "), approve, notes)});
+  const permissions::Record& first = records.front();
+  failure.details = {{"request_id", first.id}, {"approve_command", approve}};
+  if (!first.request.path.empty()) failure.details["path"] = first.request.path;
+  failure.fields = {{"status", "pending"}, {"request_id", first.id}};
+  failure.next_action = std::move(call);
+  return failure;
+}
+
+Failure denied_failure(const permissions::Record& record) {
+  Failure failure = denied_result(
+      {Code::permission_denied,
+       fmt::format("The user {} {} (request {}). Do without it, or ask them what they would like instead.",
+                   name_of(record.status), policy::name_of(record.request.permission), record.id)});
+  failure.fields["request_id"] = record.id;
+  return failure;
+}
 
 std::vector<Tool> permission_tools() {
   using Args = RequestPermissionsArgs;
@@ -162,8 +208,7 @@ std::vector<Tool> permission_tools() {
                              "Ask the user for a permission that a call lacks. If pending, show them "
                              "the approve command, then ask again. Scope once covers exactly "
                              "`arguments`; session covers all calls."})
-          .arg("tool_name", &Args::tool_name, "",
-               {.required = true, .choices = {"exec_command", "apply_patch"}})
+          .arg("tool_name", &Args::tool_name, "The refused tool", {.required = true})
           .arg("permission", &Args::permission, "", {.required = true, .choices = policy::permission_names()})
           .arg("reason", &Args::reason, "", {.required = true})
           .arg("arguments", &Args::arguments, "", {.required = true})

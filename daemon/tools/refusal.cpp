@@ -23,13 +23,19 @@ Failure refusal_failure(const permissions::Refusal& refusal, std::string_view to
   if (refusal.missing.empty()) return failure;
 
   boost::json::array names;
+  boost::json::array missing;
   policy::Permissions named;
   for (const permissions::Lack& lack : refusal.missing) {
     if (named.insert(lack.permission).second) names.emplace_back(policy::name_of(lack.permission));
+    boost::json::object item{{"permission", policy::name_of(lack.permission)}, {"reason", lack.reason}};
+    if (lack.permission == policy::Permission::filesystem_escape && !lack.path.empty())
+      item["path"] = lack.path;
+    missing.push_back(std::move(item));
   }
   const permissions::Lack& first = refusal.missing.front();
   failure.details["permission"] = policy::name_of(first.permission);
   failure.details["permissions"] = std::move(names);
+  failure.details["missing"] = std::move(missing);
 
   boost::json::object request{{"tool_name", tool_name},
                               {"permission", policy::name_of(first.permission)},

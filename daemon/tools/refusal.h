@@ -16,6 +16,7 @@ permissions::Subject subject_of(std::string_view tool_name, const boost::json::o
 
 /// The failure for a call that the Gate turned away. Where permissions are missing it names them in
 /// `details`, and its `next_action` asks for the first. `arguments` are those of the refused call.
+/// Where the client can elicit, the server asks for all that `details` names and then repeats the call.
 Failure refusal_failure(const permissions::Refusal& refusal, std::string_view tool_name,
                         const boost::json::object& arguments);
 

@@ -1,5 +1,5 @@
 // The two official clients and the two transports, behind one interface.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 
 import * as modern from '@modelcontextprotocol/client';
@@ -7,19 +7,23 @@ import * as modernStdio from '@modelcontextprotocol/client/stdio';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { ElicitRequestSchema, ListRootsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 
 import { prepareCordon } from './machine.js';
 
 const CORDON = prepareCordon();
 const CLIENT_INFO = { name: 'cordon-interop', version: '1' };
 
+const capabilitiesOf = ({ elicit, roots }) => ({ ...(elicit && { elicitation: {} }), ...(roots && { roots: {} }) });
+
+// `connect` may be given handlers for the server's questions: `elicit` and `roots`.
 export const SDKS = [
   {
     name: '@modelcontextprotocol/sdk',
     version: '2025-11-25',
     Stdio: StdioClientTransport,
     Http: StreamableHTTPClientTransport,
-    async connect(transport) {
+    async connect(transport, handlers = {}) {
       // This client tells only its transport which version was agreed.
       let version;
       const remember = transport.setProtocolVersion?.bind(transport);
@@ -27,7 +31,9 @@ export const SDKS = [
         version = agreed;
         remember?.(agreed);
       };
-      const client = new Client(CLIENT_INFO);
+      const client = new Client(CLIENT_INFO, { capabilities: capabilitiesOf(handlers) });
+      if (handlers.elicit) client.setRequestHandler(ElicitRequestSchema, handlers.elicit);
+      if (handlers.roots) client.setRequestHandler(ListRootsRequestSchema, handlers.roots);
       await client.connect(transport);
       return { client, version, callTool: (params, options) => client.callTool(params, undefined, options) };
     },
@@ -37,9 +43,14 @@ export const SDKS = [
     version: '2026-07-28',
     Stdio: modernStdio.StdioClientTransport,
     Http: modern.StreamableHTTPClientTransport,
-    async connect(transport) {
+    async connect(transport, handlers = {}) {
       // `auto` would fall back to the handshake, so the version shows what the server's answer earned.
-      const client = new modern.Client(CLIENT_INFO, { versionNegotiation: { mode: 'auto' } });
+      const client = new modern.Client(CLIENT_INFO, {
+        versionNegotiation: { mode: 'auto' },
+        capabilities: capabilitiesOf(handlers),
+      });
+      if (handlers.elicit) client.setRequestHandler('elicitation/create', handlers.elicit);
+      if (handlers.roots) client.setRequestHandler('roots/list', handlers.roots);
       await client.connect(transport);
       const version = client.getNegotiatedProtocolVersion();
       return { client, version, callTool: (params, options) => client.callTool(params, options) };
@@ -70,6 +81,16 @@ export async function serveHttp(project, env = {}) {
   return { url, stop };
 }
 
+/** Runs a subcommand in the workspace, as the person would. */
+export function inTerminal(project, ...args) {
+  execFileSync(CORDON, args, { cwd: project.workspace, env: project.env });
+}
+
+/** A transport to a Cordon that starts in `cwd` and is told no workspace. */
+export function stdioIn(sdk, project, cwd) {
+  return new sdk.Stdio({ command: CORDON, args: ['--stdio'], env: project.env, cwd });
+}
+
 // Each gives a transport, `delivered` (waits until the server has taken what was sent) and `stop`.
 export const TRANSPORTS = {
   async stdio(sdk, project) {
@@ -78,14 +99,15 @@ export const TRANSPORTS = {
     return { transport, delivered: async () => {}, stop: async () => {} };
   },
 
-  async http(sdk, project) {
-    const { url, stop } = await serveHttp(project);
+  async http(sdk, project, token) {
+    const { url, stop } = await serveHttp(project, token && { CORDON_AUTH_TOKEN: token });
+    const headers = token ? { Authorization: `Bearer ${token}` } : {};
     const requests = [];
     const recordingFetch = (...args) => {
       requests.push(fetch(...args));
       return requests.at(-1);
     };
-    const transport = new sdk.Http(url, { fetch: recordingFetch });
+    const transport = new sdk.Http(url, { fetch: recordingFetch, requestInit: { headers } });
     return { transport, delivered: () => Promise.allSettled(requests), stop };
   },
 };

@@ -53,6 +53,12 @@ class MadeUpMachine final : public Surroundings {
     return is_within(path, "/usr") || is_within(path, "/etc") || is_within(path, workspace_);
   }
 
+  std::string home() const override { return "/home/user"; }
+
+  bool is_private(const std::string& path) const override {
+    return has_private_folders && (is_within(path, "/tmp") || is_within(path, home()));
+  }
+
   bool is_ignored(std::string_view path) const override {
     for (const std::string_view name : path_components(path)) {
       if (name == "build" || name == "node_modules" || name == "__pycache__" || name == "dist") return true;
@@ -63,6 +69,7 @@ class MadeUpMachine final : public Surroundings {
   std::vector<Remote> git_remotes() const override { return remotes; }
 
   std::vector<Remote> remotes{{"origin", "https://example.com/app.git"}};
+  bool has_private_folders = false;
   mutable size_t questions = 0;
 
  private:

@@ -21,7 +21,9 @@ class FakeService : public Service {
   bool has_tool(std::string_view name) const override {
     return name == "echo" || name == "hold" || name == "throw" || name == "forget";
   }
-  void instructions(std::function<void(std::string)> done) override { done("Be kind."); }
+  void instructions(const ClientAbilities& /*client*/, std::function<void(std::string)> done) override {
+    done("Be kind.");
+  }
 
   void call_tool(ToolCall call) override {
     if (call.name == "echo") call.respond(std::move(call.arguments));

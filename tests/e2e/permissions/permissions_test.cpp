@@ -65,6 +65,18 @@ TEST(Permissions, ARefusalNamesAllThatIsMissing) {
   EXPECT_THAT(refused.text(), HasSubstr("PYTHONPATH"));
 }
 
+TEST(Permissions, ARefusalHoldsTheCallOnceAndKeepsAdviceFromThePerson) {
+  const Project project;
+  project.commit_all();
+  Daemon daemon(project);
+  const Reply refused = daemon.exec("touch marker && git add .");
+  const std::string fields = json::serialize(refused.result().at("structuredContent"));
+  EXPECT_NE(fields.find("marker"), std::string::npos);
+  EXPECT_EQ(fields.find("marker"), fields.rfind("marker"));
+  EXPECT_THAT(refused.str("error/message"), HasSubstr("needs no grant"));
+  EXPECT_THAT(refused.str("next_action/arguments/reason"), Not(HasSubstr("needs no grant")));
+}
+
 TEST(Permissions, ASessionGrantReachesEveryDaemonUntilItIsRevoked) {
   const Project project;
   Daemon first(project);

@@ -1,0 +1,86 @@
+#include "cli/explain_command.h"
+
+#include <algorithm>
+#include <array>
+
+#include <boost/json/value.hpp>
+
+#include "base/text.h"
+#include "cli/permissions_command.h"
+#include "permissions/gate.h"
+#include "server/runtime.h"
+
+namespace cordon::cli {
+namespace {
+
+using permissions::Explanation;
+
+struct Wording {
+  std::string_view name;
+  std::string_view text;
+};
+
+/// In the order of Explanation::Source.
+constexpr auto source_wordings = std::to_array<Wording>({
+    {"mode", "given by the mode or a flag"},
+    {"git_line", "given to a line of plain git commands"},
+    {"grant", "given by a grant"},
+    {"missing", "needs a grant"},
+    {"impossible", "cannot be granted here"},
+});
+
+const Wording& wording_of(const Explanation::Item& item) {
+  return source_wordings.at(static_cast<size_t>(item.source));
+}
+
+Wording verdict_of(const Explanation& explanation) {
+  const auto any = [&](Explanation::Source source) {
+    return std::ranges::count(explanation.items, source, &Explanation::Item::source) > 0;
+  };
+  if (any(Explanation::Source::impossible)) return {"refused", "Is refused"};
+  if (any(Explanation::Source::missing)) return {"asks", "Asks first"};
+  return {"runs", "Runs unasked"};
+}
+
+boost::json::object explanation_json(const Explanation& explanation, std::string_view mode) {
+  boost::json::array needs;
+  for (const Explanation::Item& item : explanation.items) {
+    boost::json::object fields{{"permission", policy::name_of(item.need.permission)},
+                               {"reason", item.need.reason},
+                               {"source", wording_of(item).name}};
+    if (!item.need.path.empty()) fields["path"] = item.need.path;
+    if (!item.need.host.empty()) fields["host"] = item.need.host;
+    needs.push_back(std::move(fields));
+  }
+  boost::json::object result{{"ok", true},
+                             {"verdict", verdict_of(explanation).name},
+                             {"permission_mode", mode},
+                             {"needs", std::move(needs)}};
+  if (explanation.runs_as) result["runs_as"] = *explanation.runs_as;
+  return result;
+}
+
+}  // namespace
+
+Result<> run_explain(const server::Setup& setup, const ExplainCommand& command) {
+  const workspace::Path folder = TRY(setup.workspace.parse_path(command.workdir));
+  const std::string workdir = TRY(setup.workspace.open_folder(folder)).resolved;
+  const auto runtime = TRY(server::Runtime::create(setup));
+  const Explanation explanation =
+      TRY(runtime->engines().gate.explain({.cmd = command.line, .workdir = workdir}));
+  const std::string_view mode = policy::name_of(setup.settings.mode);
+  if (command.json) {
+    print_visible_json(explanation_json(explanation, mode));
+    return {};
+  }
+  fmt::print("{} in {} mode.\n", verdict_of(explanation).text, mode);
+  for (const Explanation::Item& item : explanation.items) {
+    fmt::print("  {}: {}\n    {}\n", policy::name_of(item.need.permission), wording_of(item).text,
+               visible(item.need.reason));
+  }
+  if (explanation.runs_as) fmt::print("It runs as: {}\n", visible(*explanation.runs_as));
+  fmt::print("This is what the line itself shows. The sandbox decides what its programs can reach.\n");
+  return {};
+}
+
+}  // namespace cordon::cli

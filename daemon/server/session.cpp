@@ -1,0 +1,27 @@
+#include "server/session.h"
+
+#include "base/log.h"
+#include "confinement/confinement.h"
+#include "patch/engine.h"
+#include "tools/catalog.h"
+
+namespace cordon::server {
+
+Result<std::unique_ptr<Session>> Session::start(Setup setup) {
+  std::unique_ptr<Session> session(new Session(std::move(setup)));
+  session->runtime_ = TRY(Runtime::create(session->setup_));
+  tools::Engines& engines = session->runtime_->engines();
+  if (!engines.workspace.git_problem().empty()) log::warning("{}", engines.workspace.git_problem());
+  if (const auto recovered = engines.patches.recover(); !recovered)
+    log::warning("{}", recovered.error().message);
+
+  session->service_ = std::make_unique<ToolService>(engines, tools::coding_catalog());
+  // The first answer need not wait for the sandbox, and the first command seldom has to.
+  session->service_->run_on_worker([&engines] {
+    const auto ready = engines.confinement.prepare();
+    if (!ready) log::warning("commands will be refused. {}", ready.error().message);
+  });
+  return session;
+}
+
+}  // namespace cordon::server

@@ -1,0 +1,58 @@
+#include "protocol/open_questions.h"
+
+#include "base/crypto.h"
+
+namespace cordon::protocol {
+
+void OpenQuestions::ask(std::shared_ptr<PendingRequest> request, Question question, Resume resume) {
+  const std::string id = random_hex(16);
+  const std::lock_guard lock(mutex_);
+  if (closed_) return;
+  if (!watcher_.joinable()) watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+  request->open_question(id, question.method, std::move(question.params));
+  entries_[id] = std::make_shared<Entry>(Entry{std::move(request), Clock::now() + question.time_limit,
+                                               std::move(question.is_moot), std::move(resume)});
+  asked_.notify_one();
+}
+
+void OpenQuestions::take_response(Message response) {
+  const auto entry = response.id.is_string() ? take(std::string(response.id.get_string())) : nullptr;
+  if (!entry) return;
+  entry->request->close_question(false);
+  const bool counts = Clock::now() < entry->deadline && !entry->request->stop_token().stop_requested();
+  entry->resume(counts ? std::move(response.result) : std::nullopt);
+}
+
+void OpenQuestions::close() {
+  std::unique_lock lock(mutex_);
+  closed_ = true;
+  const auto dropped = std::exchange(entries_, {});
+  const std::jthread joined = std::move(watcher_);
+  lock.unlock();
+}
+
+std::shared_ptr<OpenQuestions::Entry> OpenQuestions::take(const std::string& id) {
+  const std::lock_guard lock(mutex_);
+  auto node = entries_.extract(id);
+  return node ? std::move(node.mapped()) : nullptr;
+}
+
+void OpenQuestions::watch(const std::stop_token& closing) {
+  constexpr std::chrono::milliseconds interval{100};
+  std::unique_lock lock(mutex_);
+  while (asked_.wait(lock, closing, [&] { return !entries_.empty(); })) {
+    asked_.wait_for(lock, closing, interval, [] { return false; });
+    const auto open = entries_;
+    lock.unlock();
+    for (const auto& [id, entry] : open) {
+      const bool over = Clock::now() >= entry->deadline || entry->request->stop_token().stop_requested() ||
+                        (entry->is_moot && entry->is_moot());
+      if (!over || !take(id)) continue;
+      entry->request->close_question(true);
+      entry->resume(std::nullopt);
+    }
+    lock.lock();
+  }
+}
+
+}  // namespace cordon::protocol

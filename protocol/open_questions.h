@@ -1,0 +1,52 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "protocol/pending.h"
+#include "protocol/service.h"
+
+namespace cordon::protocol {
+
+/// The handshake era's requests to the client that await their responses. Safe on any thread. It starts a
+/// thread with the first question.
+class OpenQuestions {
+ public:
+  /// Takes the client's result, or nothing.
+  using Resume = std::function<void(std::optional<boost::json::object>)>;
+
+  /// Sends the question on the channel of `request`. Calls `resume` once, from any thread: with the response,
+  /// at the time limit, when the question is moot, or when the request is stopped.
+  void ask(std::shared_ptr<PendingRequest> request, Question question, Resume resume);
+  /// Ids are random, so only the client that was asked can answer. Any other response is dropped.
+  void take_response(Message response);
+  /// Nothing is resumed after this returns.
+  void close();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  struct Entry {
+    std::shared_ptr<PendingRequest> request;
+    Clock::time_point deadline;
+    std::function<bool()> is_moot;
+    Resume resume;
+  };
+
+  void watch(const std::stop_token& closing);
+  std::shared_ptr<Entry> take(const std::string& id);
+
+  std::mutex mutex_;
+  std::condition_variable_any asked_;
+  std::map<std::string, std::shared_ptr<Entry>> entries_;
+  bool closed_ = false;
+  std::jthread watcher_;
+};
+
+}  // namespace cordon::protocol

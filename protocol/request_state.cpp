@@ -1,0 +1,89 @@
+#include "protocol/request_state.h"
+
+#include <array>
+#include <map>
+#include <stdexcept>
+
+#include <boost/json/serialize.hpp>
+#include <openssl/hmac.h>
+
+#include "base/crypto.h"
+#include "base/text.h"
+
+namespace cordon::protocol {
+
+namespace json = boost::json;
+
+namespace {
+
+/// Unlike steady_clock, this goes on while the machine sleeps.
+int64_t milliseconds_since_boot() {
+  timespec now{};
+  ::clock_gettime(CLOCK_BOOTTIME, &now);
+  return now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
+}
+
+/// A client may send an object's members in another order the second time.
+void hash_in_order(Sha256& hash, const json::object& object) {
+  std::map<std::string_view, const json::value*> members;
+  for (const auto& member : object) members[member.key()] = &member.value();
+  hash.update("{");
+  for (const auto& [name, value] : members) {
+    hash.update(json::serialize(json::string_view(name)));
+    value->is_object() ? hash_in_order(hash, value->get_object()) : hash.update(json::serialize(*value));
+    hash.update(",");
+  }
+  hash.update("}");
+}
+
+}  // namespace
+
+std::string RequestStates::signature(std::string_view body, std::string_view tool,
+                                     const json::object& arguments) {
+  Sha256 call;
+  hash_in_order(call, arguments);
+  const std::string text = fmt::format("{}{}{}", call.finish(), sha256_hex(tool), body);
+
+  const std::lock_guard lock(mutex_);
+  if (key_.empty()) key_ = random_hex(32);
+  std::array<unsigned char, EVP_MAX_MD_SIZE> code{};
+  unsigned size = 0;
+  if (::HMAC(EVP_sha256(), key_.data(), static_cast<int>(key_.size()),
+             reinterpret_cast<const unsigned char*>(text.data()), text.size(), code.data(),
+             &size) == nullptr) {
+    throw std::runtime_error("cannot sign a requestState");
+  }
+  return to_hex({reinterpret_cast<const char*>(code.data()), size});
+}
+
+std::string RequestStates::issue(std::string_view tool, const json::object& arguments, std::string_view memo,
+                                 std::chrono::milliseconds lifetime) {
+  const std::string body =
+      fmt::format("{}.{}.{}", milliseconds_since_boot() + lifetime.count(), random_hex(16), to_base64(memo));
+  return fmt::format("{}.{}", body, signature(body, tool, arguments));
+}
+
+RpcResult<RequestStates::Redeemed> RequestStates::redeem(std::string_view tool, const json::object& arguments,
+                                                         std::string_view state) {
+  const size_t dot = state.rfind('.');
+  const std::string_view body = state.substr(0, dot);
+  if (dot == std::string_view::npos ||
+      !secrets_equal(state.substr(dot + 1), signature(body, tool, arguments))) {
+    return rpc_fail(RpcCode::invalid_params,
+                    "Invalid params: this server made no such requestState for this call. Call without it");
+  }
+  const std::vector<std::string_view> fields = split(body, '.');
+  const int64_t expiry = parse_integer<int64_t>(fields.at(0)).value_or(0);
+  Redeemed redeemed{.memo = from_base64(fields.at(2)).value_or("")};
+
+  const std::lock_guard lock(mutex_);
+  const int64_t now = milliseconds_since_boot();
+  used_.erase(used_.begin(), used_.lower_bound({now, ""}));
+  redeemed.in_time = now < expiry;
+  if (redeemed.in_time && !used_.emplace(expiry, fields.at(1)).second) {
+    return rpc_fail(RpcCode::invalid_params, "Invalid params: this requestState is used up. Call without it");
+  }
+  return redeemed;
+}
+
+}  // namespace cordon::protocol
