@@ -1,0 +1,1 @@
+cordon_tests(limits LINK cordon_limits)
