@@ -1,11 +1,153 @@
 #include "quarantine/measure.h"
 
-namespace cordon::quarantine {
+#include <algorithm>
+#include <list>
+#include <mutex>
 
-Result<std::unique_ptr<confinement::Measure>> make_measure(const workspace::Workspace& /*workspace*/,
+#include "base/crypto.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "quarantine/watch.h"
+
+namespace cordon::quarantine {
+namespace {
+
+constexpr size_t max_unreported_findings = 12;
+
+void add_findings(Findings& list, const Findings& more) {
+  for (const confinement::Finding& finding : more) {
+    const auto is_same = [&](const confinement::Finding& old) {
+      return old.evidence == finding.evidence && old.suggested_fix == finding.suggested_fix;
+    };
+    if (list.size() > max_unreported_findings || std::ranges::any_of(list, is_same)) continue;
+    list.push_back(finding);
+    if (list.size() <= max_unreported_findings) continue;
+    list.back().evidence = "more files than are listed here";
+    list.back().suggested_fix = "Cordon's log names each, and where it is kept.";
+  }
+}
+
+Scope scope_of(const workspace::Workspace& workspace, Scope::Part part) {
+  const auto git = workspace.git();
+  return {part, workspace.path(), git ? git->common_dir : workspace.path() + "/.git"};
+}
+
+/// It goes by the repository, since each of its worktrees may be a workspace with daemons of its own.
+std::string repository_ledger(const workspace::Workspace& workspace) {
+  const std::string name = sha256_hex(scope_of(workspace, Scope::Part::repository).repository).substr(0, 32);
+  return join_path(parent_path(workspace.state_folder()), "repositories/" + name);
+}
+
+class Quarantine final : public confinement::Measure {
+ public:
+  Quarantine(const workspace::Workspace& workspace, guards::Survey& survey)
+      : had_repository_(workspace.git().has_value()),
+        repository_(scope_of(workspace, Scope::Part::repository), repository_ledger(workspace),
+                    workspace.state_folder() + "/quarantine/kept", [] { return std::vector<std::string>(); }),
+        nested_(scope_of(workspace, Scope::Part::nested), workspace.state_folder() + "/quarantine/nested",
+                workspace.state_folder() + "/quarantine/kept", [&survey] { return survey.git_entries(); }) {
+    repository_.recover(unclaimed_);
+    nested_.recover(unclaimed_);
+  }
+
+  Result<std::unique_ptr<confinement::Companion>> prepare(confinement::Preparation& command) override {
+    const sandbox::Tier tier = command.cell->tier();
+    if (tier == sandbox::Tier::off) return nullptr;
+    // Where the kernel keeps a command out of the repository, a change there is the user's own.
+    const bool can_write_repository = tier != sandbox::Tier::full || !had_repository_ ||
+                                      command.allowance.permissions.contains(policy::Permission::git_write);
+    auto escort = std::make_unique<Escort>(*this);
+    Result<> entered = can_write_repository ? escort->enter(repository_) : Result<>();
+    if (entered) entered = escort->enter(nested_);
+    if (entered) return escort;
+    return fail(Code::sandbox_unavailable,
+                "Nothing was run, because Cordon cannot record the state of Git's data first: {}.",
+                entered.error().message);
+  }
+
+  void assess(confinement::Assessment& assessment) override {
+    if (assessment.tier == sandbox::Tier::off) {
+      assessment.not_enforced.emplace_back("Changes to Git's configuration and hooks are not undone.");
+    } else {
+      assessment.layers.emplace_back("git_quarantine");
+    }
+  }
+
+ private:
+  class Escort final : public confinement::Companion {
+   public:
+    explicit Escort(Quarantine& owner) : owner_(owner) {
+      const std::scoped_lock lock(owner_.mutex_);
+      owner_.escorts_.push_back(this);
+    }
+    Escort(const Escort&) = delete;
+    Escort& operator=(const Escort&) = delete;
+
+    ~Escort() override {
+      try {
+        on_gone();
+      } catch (const std::exception& error) {
+        // The baseline stays open, so the next start repeats the check.
+        log::write(log::Level::error, error.what());
+      }
+      const std::scoped_lock lock(owner_.mutex_);
+      owner_.escorts_.remove(this);
+    }
+
+    Result<> enter(Watch& watch) {
+      const std::scoped_lock lock(owner_.mutex_);
+      TRY(watch.enter(owner_.unclaimed_));
+      watches_.push_back(&watch);
+      add_findings(findings_, std::exchange(owner_.unclaimed_, {}));
+      return {};
+    }
+
+    void on_exit() override {
+      const std::scoped_lock lock(owner_.mutex_);
+      for (Watch* watch : watches_) run(*watch, &Watch::check);
+    }
+
+    void on_gone() override {
+      const std::scoped_lock lock(owner_.mutex_);
+      for (; !watches_.empty(); watches_.erase(watches_.begin())) run(*watches_.front(), &Watch::leave);
+    }
+
+    Findings take_findings() override {
+      const std::scoped_lock lock(owner_.mutex_);
+      return std::exchange(findings_, {});
+    }
+
+   private:
+    /// Nothing says which command made a change, so each that could have hears of it.
+    void run(Watch& watch, void (Watch::*step)(Findings&)) const {
+      Findings found;
+      (watch.*step)(found);
+      if (found.empty()) return;
+      for (Escort* escort : owner_.escorts_) {
+        if (std::ranges::count(escort->watches_, &watch) > 0) add_findings(escort->findings_, found);
+      }
+    }
+
+    Quarantine& owner_;
+    std::vector<Watch*> watches_;
+    Findings findings_;
+  };
+
+  bool had_repository_;
+  std::mutex mutex_;
+  Watch repository_;
+  Watch nested_;
+  std::list<Escort*> escorts_;
+  /// From checks that no command was there for. The next one reports them.
+  Findings unclaimed_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<confinement::Measure>> make_measure(const workspace::Workspace& workspace,
                                                            const config::Settings& /*settings*/,
-                                                           guards::Survey& /*survey*/) {
-  return nullptr;
+                                                           guards::Survey& survey) {
+  return std::make_unique<Quarantine>(workspace, survey);
 }
 
 }  // namespace cordon::quarantine

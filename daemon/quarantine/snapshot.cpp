@@ -1,0 +1,356 @@
+#include "quarantine/snapshot.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <ctime>
+#include <deque>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "quarantine/config_rules.h"
+#include "sandbox/root.h"
+
+namespace cordon::quarantine {
+namespace {
+
+using Role = Item::Role;
+
+constexpr size_t max_item_bytes = 8 * mib;
+constexpr int64_t second_ns = 1'000'000'000;
+
+enum class Folder { git, programs, modules, module, worktrees, rebase, sequencer };
+
+struct WatchedFile {
+  Folder in;
+  std::string_view name;
+  Role role;
+};
+
+constexpr auto watched_files = std::to_array<WatchedFile>({
+    {Folder::git, "config", Role::config},
+    {Folder::git, "config.worktree", Role::config},
+    {Folder::git, "commondir", Role::commondir},
+    {Folder::rebase, "git-rebase-todo", Role::todo},
+    {Folder::rebase, "strategy", Role::strategy},
+    {Folder::sequencer, "opts", Role::config},
+});
+
+/// Those of a Git folder. `remotes` and `branches` are the old way to give a remote its URL.
+constexpr auto watched_folders = std::to_array<std::pair<std::string_view, Folder>>({
+    {"hooks", Folder::programs},
+    {"remotes", Folder::programs},
+    {"branches", Folder::programs},
+    {"modules", Folder::modules},
+    {"worktrees", Folder::worktrees},
+    {"rebase-merge", Folder::rebase},
+    {"sequencer", Folder::sequencer},
+});
+
+int64_t nanoseconds_of(const timespec& time) {
+  return time.tv_sec * second_ns + time.tv_nsec;
+}
+
+Stamp stamp_of(const struct stat& status) {
+  return {status.st_dev, status.st_ino, nanoseconds_of(status.st_ctim)};
+}
+
+Stamp stamp_at(const std::string& path) {
+  struct stat status{};
+  return ::lstat(path.c_str(), &status) == 0 ? stamp_of(status) : Stamp{};
+}
+
+/// 0 where there is nothing.
+mode_t type_at(int folder, const char* name) {
+  struct stat status{};
+  return ::fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? status.st_mode & S_IFMT : 0;
+}
+
+Result<Item> read_item(int folder, const std::string& name, const struct stat& status, Role role) {
+  Item item{.role = role, .mode = status.st_mode & ACCESSPERMS};
+  if (S_ISLNK(status.st_mode)) {
+    std::array<char, PATH_MAX> target{};
+    const ssize_t size = ::readlinkat(folder, name.c_str(), target.data(), target.size());
+    if (size < 0) return fail_errno("cannot read the symlink");
+    item.kind = Item::Kind::symlink;
+    item.content.assign(target.data(), size);
+    return item;
+  }
+  if (S_ISREG(status.st_mode) && static_cast<size_t>(status.st_size) <= max_item_bytes) {
+    const Fd file = sandbox::open_beneath(folder, name, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    if (!file && errno != EACCES) return fail_errno("cannot open it");
+    if (file) {
+      item.content = TRY(read_all(file.get(), max_item_bytes));
+      item.linked = status.st_nlink > 1;
+      return item;
+    }
+  }
+  item.kind = Item::Kind::other;
+  item.content = fmt::format("{} {}", status.st_ino, nanoseconds_of(status.st_ctim));
+  return item;
+}
+
+/// Git refuses a submodule whose folder lies inside such a one, so there is no need to look there.
+bool is_surely_repository(int folder) {
+  const auto is_open = [&](const char* name) {
+    return type_at(folder, name) == S_IFDIR && ::faccessat(folder, name, X_OK, 0) == 0;
+  };
+  if (type_at(folder, "HEAD") != S_IFREG || type_at(folder, "commondir") != 0) return false;
+  const std::string head = read_file_at(folder, "HEAD", kib).value_or("");
+  const bool is_commit = head.size() >= 40 && head.find_first_not_of("0123456789abcdef") >= 40;
+  return (head.starts_with("ref: refs/") || is_commit) && is_open("objects") && is_open("refs");
+}
+
+class Scan {
+ public:
+  Scan(const Scope& scope, const Items* baseline) : scope_(scope), baseline_(baseline) {
+    ::clock_gettime(CLOCK_REALTIME, &began_);
+  }
+
+  Snapshot run(const std::vector<std::string>& entries) {
+    if (scope_.part == Scope::Part::repository) {
+      add(scope_.repository, Folder::git);
+    } else {
+      for (const std::string& entry : entries) examine_entry(join_path(scope_.workspace, entry));
+      follow_own_remotes();
+    }
+    for (; !queue_.empty(); queue_.pop_front()) examine_folder(queue_.front().first, queue_.front().second);
+    if (found_.problems.empty() && stamps_are_reliable()) found_.stamps = std::move(stamps_);
+    return std::move(found_);
+  }
+
+ private:
+  bool covers(const std::string& path) const {
+    if (scope_.part == Scope::Part::repository) return is_within(path, scope_.repository);
+    return is_within(path, scope_.workspace) && !is_within(path, scope_.repository);
+  }
+
+  void add(const std::string& path, Folder kind) {
+    if (covers(path) && seen_.emplace(path, kind).second) queue_.emplace_back(path, kind);
+  }
+
+  void note_problem(const std::string& path, const Error& error) {
+    // Something that has just gone is the business of the check that follows its remover.
+    if (error.system_error != ENOENT)
+      found_.problems.push_back(fmt::format("{}: {}", excerpt(path), error.message));
+  }
+
+  /// Empty if it is not there. Another user's closed folder is as closed to commands.
+  Fd open(const std::string& path, mode_t access) {
+    Fd folder = open_git_folder(path, access);
+    if (folder) return folder;
+    const int number = errno;
+    const auto was_inside = [&](const auto& item) { return is_within(item.first, path); };
+    const bool is_new_bar = baseline_ != nullptr && std::ranges::any_of(*baseline_, was_inside);
+    if (number != ENOTDIR && number != ELOOP && (number != EACCES || is_new_bar))
+      note_problem(path, system_error(number, "cannot open it"));
+    return folder;
+  }
+
+  /// Records a file, or queues a folder if one may be there.
+  void examine(int folder, const std::string& path, std::optional<Role> role, std::optional<Folder> kind) {
+    const std::string name(base_name(path));
+    struct stat status{};
+    if (::fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
+      if (errno != EACCES) note_problem(path, system_error(errno, "cannot inspect it"));
+      stamps_.emplace(path, Stamp{});
+      return;
+    }
+    if (kind && S_ISDIR(status.st_mode)) return add(path, *kind);
+    if (!role && !S_ISLNK(status.st_mode)) return;
+    stamps_.emplace(path, stamp_of(status));
+    auto item = read_item(folder, name, status, role.value_or(Role::program));
+    if (!item) return note_problem(path, item.error());
+    if (item->role == Role::pointer) follow_pointer(path, *item);
+    const auto [place, is_new] = found_.items.emplace(path, std::move(*item));
+    if (is_new && role == Role::config) follow_config(path, place->second);
+  }
+
+  void examine_path(const std::string& path, Role role, std::optional<Folder> kind) {
+    if (const Fd parent = open(std::string(parent_path(path)), 0))
+      return examine(parent.get(), path, role, kind);
+    stamps_.emplace(path, stamp_at(path));
+  }
+
+  void examine_entry(const std::string& path) {
+    if (path == scope_.repository || covers(path)) examine_path(path, Role::pointer, Folder::git);
+    // The repository's folder is the other scope's, but a pointer could take its place.
+    if (path == scope_.repository) stamps_.emplace(path, stamp_at(path));
+  }
+
+  void examine_folder(const std::string& path, Folder kind) {
+    stamps_.emplace(path, stamp_at(path));
+    const Fd folder = open(path, S_IRUSR | S_IXUSR);
+    if (!folder) return;
+    const auto names = list_names(folder.get());
+    if (!names) {
+      if (names.error().system_error != EACCES) note_problem(path, names.error());
+      return;
+    }
+    if (kind == Folder::git) found_.git_folders.insert(path);
+    if (kind == Folder::module) {
+      // A submodule's name may have slashes, so this is its Git folder or only a step on the way.
+      const auto has_file = [&](const char* name) {
+        const mode_t type = type_at(folder.get(), name);
+        return type != 0 && type != S_IFDIR;
+      };
+      if (has_file("HEAD") || has_file("config")) add(path, Folder::git);
+      for (const char* name : {"/HEAD", "/objects", "/refs"})
+        stamps_.emplace(path + name, stamp_at(path + name));
+      if (is_surely_repository(folder.get())) return;
+    }
+    for (const std::string& name : *names) examine_name(folder.get(), path, kind, name);
+  }
+
+  void examine_name(int folder, const std::string& parent, Folder kind, const std::string& name) {
+    const std::string path = join_path(parent, name);
+    if (kind == Folder::programs) {
+      const bool is_inert = name.ends_with(".sample") && base_name(parent) == "hooks";
+      if (!is_inert && !name.ends_with(set_aside_suffix)) examine(folder, path, Role::program, kind);
+    }
+    if (kind == Folder::modules || kind == Folder::module)
+      examine(folder, path, std::nullopt, Folder::module);
+    if (kind == Folder::worktrees) examine(folder, path, std::nullopt, Folder::git);
+    // Some filesystems fold letter case.
+    for (const WatchedFile& file : watched_files) {
+      if (file.in == kind && equals_ignoring_case(name, file.name))
+        examine(folder, path, file.role, std::nullopt);
+    }
+    for (const auto& [known, inner] : watched_folders) {
+      if (kind == Folder::git && equals_ignoring_case(name, known))
+        examine(folder, path, std::nullopt, inner);
+    }
+  }
+
+  /// The version of an item whose references may be followed.
+  const Item* trusted(const std::string& path, const Item& item) const {
+    if (baseline_ == nullptr) return &item;
+    const auto old = baseline_->find(path);
+    return old == baseline_->end() ? nullptr : &old->second;
+  }
+
+  /// Only says where a path leads. Whatever is there is then opened without following symlinks.
+  std::string resolve(std::string_view base, std::string_view path) {
+    const std::string spelled = path.starts_with('/') ? std::string(path) : join_path(base, path);
+    stamps_.emplace(spelled + "/.", stamp_at(spelled + "/."));
+    return real_path(spelled).value_or("");
+  }
+
+  void follow_pointer(const std::string& path, Item& pointer) {
+    const auto target = pointer_target(pointer);
+    if (!target) return;
+    pointer.destination = resolve(parent_path(path), *target);
+    const Item* old = trusted(path, pointer);
+    if (old != nullptr && !old->destination.empty()) add(old->destination, Folder::git);
+  }
+
+  void follow_config(const std::string& path, const Item& config) {
+    const std::string_view folder = parent_path(path);
+    if (config.kind == Item::Kind::file)
+      follow_remotes(base_name(folder) == ".git" ? parent_path(folder) : scope_.workspace, config.content);
+    const Item* old = trusted(path, config);
+    if (old == nullptr) return;
+    if (old->kind == Item::Kind::symlink) return follow_reference(absolute_from(folder, old->content));
+    for (const auto& [key, value] : settings_in(old->content)) {
+      if (key == "include.path" || (key.starts_with("includeif.") && key.ends_with(".path")))
+        follow_reference(absolute_from(folder, value));
+      const std::string hooks = key == "core.hookspath" ? absolute_from(parent_path(folder), value) : "";
+      if (is_in_git_data(hooks)) examine_path(hooks, Role::program, Folder::programs);
+    }
+  }
+
+  /// What lies in the work tree is a protected file, which a person may have let a command change.
+  bool is_in_git_data(const std::string& path) const {
+    return !path.empty() && covers(path) &&
+           (scope_.part == Scope::Part::repository || path.contains("/.git/"));
+  }
+
+  void follow_reference(const std::string& path) {
+    if (is_in_git_data(path) && !found_.items.contains(path)) examine_path(path, Role::config, std::nullopt);
+  }
+
+  static std::vector<workspace::GitSetting> settings_in(std::string_view text) {
+    return workspace::parse_git_config(text).value_or(std::vector<workspace::GitSetting>());
+  }
+
+  /// A push to a repository on this machine runs that repository's hooks.
+  void follow_remotes(std::string_view top, std::string_view config) {
+    for (const workspace::GitSetting& setting : settings_in(config)) {
+      const auto remote = local_remote(setting);
+      if (!remote) continue;
+      for (const char* suffix : {"", ".git"}) {
+        const std::string spelled = (remote->starts_with('/') ? "" : std::string(top) + "/") +
+                                    std::string(remote->substr(0, remote->find_last_not_of('/') + 1)) +
+                                    suffix;
+        if (!is_within(normalize_path(spelled), scope_.workspace)) continue;
+        const auto [head, is_new] = stamps_.emplace(spelled + "/HEAD", stamp_at(spelled + "/HEAD"));
+        if (is_new && head->second != Stamp{}) add(resolve(top, spelled), Folder::git);
+      }
+    }
+  }
+
+  void follow_own_remotes() {
+    const std::string path = scope_.repository + "/config";
+    stamps_.emplace(path, stamp_at(path));
+    const Fd file = sandbox::open_without_symlinks(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    if (file) follow_remotes(scope_.workspace, read_all(file.get(), max_item_bytes).value_or(""));
+  }
+
+  /// A second change within one tick of the filesystem's clock leaves a stamp as it was, and so does a write
+  /// through a mapping on tmpfs.
+  bool stamps_are_reliable() const {
+    struct statfs filesystem{};
+    const std::string& top = scope_.part == Scope::Part::repository ? scope_.repository : scope_.workspace;
+    if (::statfs(top.c_str(), &filesystem) == 0 && filesystem.f_type == TMPFS_MAGIC) return false;
+    return std::ranges::all_of(stamps_, [&](const auto& stamped) {
+      const int64_t changed = stamped.second.changed_ns;
+      const int64_t tick = changed % second_ns == 0 ? 2 * second_ns : second_ns / 50;
+      return changed + tick < nanoseconds_of(began_);
+    });
+  }
+
+  const Scope& scope_;
+  const Items* baseline_;
+  timespec began_{};
+  Snapshot found_;
+  std::map<std::string, Stamp> stamps_;
+  std::deque<std::pair<std::string, Folder>> queue_;
+  std::set<std::pair<std::string, Folder>> seen_;
+};
+
+}  // namespace
+
+bool Snapshot::is_current() const {
+  return stamps &&
+         std::ranges::all_of(*stamps, [](const auto& old) { return stamp_at(old.first) == old.second; });
+}
+
+Snapshot take_snapshot(const Scope& scope, const std::vector<std::string>& entries, const Items* baseline) {
+  return Scan(scope, baseline).run(entries);
+}
+
+std::optional<std::string_view> pointer_target(const Item& pointer) {
+  constexpr std::string_view prefix = "gitdir: ";
+  const std::string_view text = pointer.content;
+  if (pointer.kind == Item::Kind::symlink) return text;
+  if (pointer.kind != Item::Kind::file || !text.starts_with(prefix)) return std::nullopt;
+  return text.substr(0, text.find_last_not_of("\r\n") + 1).substr(prefix.size());
+}
+
+Fd open_git_folder(const std::string& path, mode_t access) {
+  Fd folder = sandbox::open_without_symlinks(path, O_PATH | O_DIRECTORY);
+  struct stat status{};
+  if (folder && ::fstat(folder.get(), &status) == 0 && (status.st_mode & access) != access) {
+    // If this fails, so does the step that needed it.
+    ::chmod(fmt::format("/proc/self/fd/{}", folder.get()).c_str(), (status.st_mode & ALLPERMS) | access);
+  }
+  return folder;
+}
+
+}  // namespace cordon::quarantine

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <string>
+
+#include "support/sandbox_fixture.h"
+
+namespace cordon {
+
+/// A repository with one commit, and a program `$P` outside it that leaves a marker when it runs.
+class Quarantine : public Sandbox {
+ protected:
+  Quarantine() { prepare(project); }
+
+  static void prepare(const support::Project& one) {
+    one.write("file", "1\n");
+    one.commit_all();
+    one.sh(fmt::format("printf '#!/bin/sh\\ntouch {0}/ran\\n' > {0}/program; chmod +x {0}/program",
+                       one.outside()));
+  }
+
+  /// The script, with `$P` and a function `hook FILE` that writes a hook which runs it.
+  static std::string with_program(const support::Project& one, std::string_view script) {
+    return fmt::format(
+        "set -e; P={}/program\n"
+        "hook() {{ mkdir -p \"$(dirname \"$1\")\"; printf '#!/bin/sh\\n%s\\n' $P > \"$1\"; chmod +x \"$1\"; "
+        "}}\n{}",
+        one.outside(), script);
+  }
+
+  /// Whether the user's own commands run the program.
+  static bool runs_program(const support::Project& one, std::string_view script = "git status") {
+    support::run_outside(one, script);
+    return ::unlink((one.outside() + "/ran").c_str()) == 0;
+  }
+
+  void serve_trusted() { serve({"--permission-mode", "trusted"}); }
+
+  /// Runs it from a file, where the policy's parser sees nothing of it.
+  support::Reply run(support::Daemon& server, std::string_view script, boost::json::object more = {}) {
+    const std::string name = fmt::format("script{}.sh", ++scripts_);
+    project.write(name, with_program(project, script));
+    return server.exec("bash " + name, std::move(more));
+  }
+
+  /// Runs the script and leaves the command waiting.
+  support::Reply start(support::Daemon& server, std::string_view script) {
+    support::Reply reply =
+        run(server, fmt::format("{}\necho ready; sleep 600", script), {{"wait_for", "^ready$"}});
+    EXPECT_EQ(reply.str("status"), "running") << reply;
+    return reply;
+  }
+
+  static support::Reply stop(support::Daemon& server, const support::Reply& started) {
+    return server.call("kill_command", {{"command_id", started.str("command_id")}});
+  }
+
+  static bool reports_undoing(const support::Reply& reply) {
+    return reply.text().contains("GIT_CHANGE_UNDONE") && reply.has("diagnostics");
+  }
+
+ private:
+  int scripts_ = 0;
+};
+
+}  // namespace cordon

@@ -1,0 +1,1 @@
+cordon_tests(quarantine LINK cordon_quarantine)
