@@ -149,7 +149,7 @@ Result<Process> Cell::launch(const Launch& launch, const LaunchDescriptors& desc
   if (ready.fds.size() != expected.size())
     return fail(Code::sandbox_unavailable, "init sent the wrong descriptors");
   for (size_t i = 0; i < expected.size(); ++i) *expected[i] = std::move(ready.fds[i]);
-  return Process(std::move(channel), std::move(init), std::move(ends));
+  return Process(std::move(channel), std::move(init), std::move(ends), signal_that_ends_init(tier_));
 }
 
 }  // namespace cordon::sandbox

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "sandbox/streams.h"
@@ -17,6 +18,10 @@ enum class Tier : uint8_t {
   /// Nothing but an init that ends the tree.
   off,
 };
+
+inline std::string_view name_of(Tier tier) {
+  return tier == Tier::full ? "full" : tier == Tier::landlock ? "landlock" : "off";
+}
 
 /// What all the commands of one workspace share.
 struct CellPlan {
@@ -40,7 +45,7 @@ enum class Reach : uint8_t {
 enum class Network : uint8_t {
   /// It cannot create a socket.
   none,
-  /// The cell's loopback.
+  /// The cell's loopback. The landlock tier has none, so there it cannot create an IP socket.
   cell,
   /// The host's own network namespace.
   host,
@@ -60,7 +65,7 @@ struct Launch {
   Network network = Network::cell;
   /// Host paths that this command alone sees, of kind `read_only` or `writable`.
   View granted;
-  /// Applied in order, after `granted`.
+  /// Applied in order, after `granted`. The landlock tier can only hide, and only in read-only entries.
   std::vector<Guard> guards;
   /// RLIMIT_NPROC, soft and hard. 0 leaves it alone.
   uint64_t max_processes = 0;

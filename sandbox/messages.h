@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -17,6 +18,11 @@ namespace cordon::sandbox {
 
 /// Where the helper finds its channel.
 inline constexpr int helper_channel_fd = 3;
+
+/// The kernel ends a PID namespace with its init. Without one, init must live to end the tree itself.
+inline int signal_that_ends_init(Tier tier) {
+  return tier == Tier::full ? SIGKILL : SIGTERM;
+}
 
 enum class Errand : uint8_t {
   /// The child becomes a command's init.

@@ -19,8 +19,11 @@ void send_order(const Fd& control, Order order) {
 
 }  // namespace
 
-Process::Process(Fd control, Fd init, StreamEnds ends)
-    : control_(std::move(control)), init_(std::move(init)), streams_(std::move(ends)) {}
+Process::Process(Fd control, Fd init, StreamEnds ends, int ending_signal)
+    : control_(std::move(control)),
+      init_(std::move(init)),
+      streams_(std::move(ends)),
+      ending_signal_(ending_signal) {}
 
 Process::~Process() {
   kill();
@@ -47,7 +50,9 @@ void Process::signal_all(int signal) {
 }
 
 void Process::kill() {
-  if (init_) ::syscall(SYS_pidfd_send_signal, init_.get(), SIGKILL, nullptr, 0);
+  if (!init_) return;
+  for (const int signal : {ending_signal_, SIGCONT})
+    ::syscall(SYS_pidfd_send_signal, init_.get(), signal, nullptr, 0);
 }
 
 }  // namespace cordon::sandbox

@@ -55,7 +55,7 @@ struct StreamEnds {
 /// A confined command: its whole process tree, under an init of its own. Destroying this kills the tree.
 class Process {
  public:
-  Process(Fd control, Fd init, StreamEnds ends);
+  Process(Fd control, Fd init, StreamEnds ends, int ending_signal);
   Process(Process&&) noexcept = default;
   Process& operator=(Process&&) = delete;
   ~Process();
@@ -76,13 +76,14 @@ class Process {
   void request_activity();
   /// Sends a signal to every process of the tree, including those in other sessions.
   void signal_all(int signal);
-  /// Kills init, upon which the kernel kills the rest. Nothing in the tree can prevent it.
+  /// Kills every process of the tree. In the full tier nothing in the tree can prevent it.
   void kill();
 
  private:
   Fd control_;
   Fd init_;
   StreamEnds streams_;
+  int ending_signal_;
 };
 
 }  // namespace cordon::sandbox

@@ -22,7 +22,7 @@ struct Mount {
     /// The host's folder `source`, with changes kept in the host's folder `layer`. Where overlayfs refuses,
     /// an empty folder inside `layer` stands in.
     copy_on_write,
-    /// The host's device node `source`.
+    /// The host's device node, or folder of them, `source`.
     device,
     /// An empty tmpfs that anyone may write.
     scratch,

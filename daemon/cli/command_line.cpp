@@ -10,6 +10,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "base/text.h"
+#include "cli/doctor_command.h"
 #include "cli/run_command.h"
 #include "cli/subcommand.h"
 #include "server/serve.h"
@@ -113,6 +114,14 @@ int run_command_line(int argc, char** argv) {
                  "cordon serve --workspace ~/src/app --port 8765", config::Scope::server, nullptr);
   const std::vector<std::string> from_dashes = take_command_words(argc, argv);
   add_run(app, invocation, from_dashes);
+  const auto doctor = [&invocation](const server::Setup& setup) {
+    return run_doctor(setup, invocation.json);
+  };
+  add_json_flag(
+      add_subcommand(app, invocation, "doctor",
+                     "Try the sandbox, and report its layers, its toolchains and a remedy for each lack",
+                     "cordon doctor --sandbox auto", config::Scope::sandbox, doctor),
+      invocation);
   add_permission_subcommands(app, invocation);
   add_patch_subcommands(app, invocation);
 

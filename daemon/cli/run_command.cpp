@@ -7,25 +7,17 @@
 #include "cli/relay.h"
 #include "confinement/launcher.h"
 #include "permissions/gate.h"
+#include "policy/fields.h"
 #include "server/runtime.h"
 
 namespace cordon::cli {
-namespace {
-
-std::string single_quoted(std::string_view word) {
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string_view("'\\''") : std::string_view(&c, 1);
-  return quoted + "'";
-}
-
-}  // namespace
 
 Result<int> run_in_sandbox(const server::Setup& setup, const RunCommand& command) {
   const auto runtime = TRY(server::Runtime::create(setup));
   tools::Engines& engines = runtime->engines();
 
   permissions::Command request{.cmd = "exec --"};
-  for (const std::string& word : command.words) request.cmd += " " + single_quoted(word);
+  for (const std::string& word : command.words) request.cmd += " " + policy::shell_quote(word);
   const std::string here = real_path(".").value_or("");
   if (is_within(here, setup.workspace.path())) request.workdir = relative_to(here, setup.workspace.path());
 

@@ -109,6 +109,7 @@ Result<Settings> load_settings(const Values& flags, const workspace::UserFolders
 
   Settings settings = TRY(apply_all(flags, stored));
   settings.workspace = *workspace;
+  if (settings.read_only_workspace && settings.git == GitAccess::write) settings.git = GitAccess::read_only;
   if (!file.empty())
     settings.config_file = file.starts_with('/') ? file : join_path(TRY(real_path(".")), file);
   TRY(make_absolute(settings.allow_read));

@@ -7,6 +7,7 @@
 
 #include <cstdlib>
 
+#include "base/log.h"
 #include "base/path.h"
 
 namespace cordon::config {
@@ -71,7 +72,9 @@ Result<> become_workspace_owner(const std::string& workspace) {
   ::setenv("USER", name.c_str(), 1);
   ::setenv("LOGNAME", name.c_str(), 1);
   for (const char* variable : {"XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"}) {
-    if (!is_owned_by(folder_from(variable, ""), owner)) ::unsetenv(variable);
+    if (std::getenv(variable) == nullptr || is_owned_by(folder_from(variable, ""), owner)) continue;
+    log::warning("{} is ignored, since it does not belong to {}, who owns the workspace", variable, name);
+    ::unsetenv(variable);
   }
   return {};
 }

@@ -3,66 +3,67 @@
 #include <chrono>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "config/settings.h"
 #include "confinement/launcher.h"
-#include "confinement/layout.h"
 #include "confinement/measure.h"
 #include "confinement/programs.h"
-#include "sandbox/cell.h"
+#include "confinement/running_cell.h"
 #include "workspace/workspace.h"
 
 namespace cordon::confinement {
 
-/// One workspace's sandbox. It starts the cell on first need, and again if the helper has died.
+/// One workspace's sandbox. It starts the cell on first need, and a new one when that has died or gone stale.
 class Confinement final : public Launcher {
  public:
   /// The arguments must outlive it. Raises this process's limit on open files, but not that of commands.
   static Result<std::unique_ptr<Confinement>> create(const workspace::Workspace& workspace,
                                                      const config::Settings& settings,
                                                      const Programs& programs);
-  Confinement(const workspace::Workspace& workspace, const Programs& programs, Layout layout,
-              uint64_t open_files);
+  Confinement(const workspace::Workspace& workspace, const config::Settings& settings,
+              const Programs& programs, std::vector<std::string> visible_paths, uint64_t open_files);
+
+  /// Before the first command. Measures prepare a command in the order in which they were added.
+  void add(std::unique_ptr<Measure> measure);
 
   Result<Started> start(const permissions::ApprovedCommand& command,
                         const sandbox::Streams& streams) override;
   Result<JobResult> run(const Job& job) override;
 
-  /// Before the first command. Measures prepare a command in the order in which they were added.
-  void add(std::unique_ptr<Measure> measure);
+  /// Starts the cell if it is not running, and gives its layout.
+  Result<std::shared_ptr<const Layout>> prepare();
 
-  /// Starts the cell ahead of the first command.
-  Result<> prepare();
-
-  /// Runs `true` with every layer on.
+  /// Runs a command with every layer on.
   Assessment assess();
 
-  const Layout& layout() const { return layout_; }
-  /// The paths below which commands see something.
-  std::vector<std::string> visible_paths() const;
+  /// The paths below which commands see the host's files.
+  const std::vector<std::string>& visible_paths() const { return visible_paths_; }
 
  private:
+  Result<sandbox::Tier> choose_tier();
   /// A live cell other than `stale`.
-  Result<std::shared_ptr<const sandbox::Cell>> cell(const sandbox::Cell* stale = nullptr);
-  /// Gives the caches that overlayfs refused.
-  Result<std::vector<std::string>> probe();
-  std::vector<std::string> hidden_paths();
+  Result<std::shared_ptr<const RunningCell>> cell(const RunningCell* stale = nullptr);
   /// Calls `attempt` with the cell, and once more with a new one if the first has gone stale.
   template <class Attempt>
   auto with_cell(Attempt attempt);
-  Result<sandbox::Process> launch(const sandbox::Cell& cell, sandbox::Launch launch,
-                                  const sandbox::LaunchDescriptors& descriptors = {});
+  std::vector<std::string> private_files();
 
   const workspace::Workspace& workspace_;
+  const config::Settings& settings_;
   const Programs& programs_;
-  const Layout layout_;
+  const Variables host_ = host_variables();
+  const std::vector<std::string> visible_paths_;
   const uint64_t open_files_;
-
   std::vector<std::unique_ptr<Measure>> measures_;
+
   std::mutex mutex_;
-  std::shared_ptr<const sandbox::Cell> cell_;
+  std::optional<sandbox::Tier> tier_;
+  /// Why `--sandbox auto` did not get the full tier.
+  std::string fallback_reason_;
+  std::shared_ptr<const RunningCell> cell_;
   std::vector<std::string> private_files_;
   std::chrono::steady_clock::time_point private_files_expire_;
 };

@@ -12,34 +12,51 @@
 namespace cordon::confinement {
 namespace {
 
-constexpr std::string_view git_config_file = "/.cordon/git/config";
-constexpr std::string_view git_strict_file = "/.cordon/git/strict";
-constexpr std::string_view git_ignore_file = "/.cordon/git/ignore";
-constexpr std::string_view git_program_folder = "/.cordon/git/bin";
-
 /// None of these can name a program or hold a credential.
 constexpr auto carried_settings = std::to_array<std::string_view>(
     {"user.name", "user.email", "core.autocrlf", "core.eol", "core.safecrlf", "init.defaultbranch",
      "pull.rebase", "pull.ff", "push.default", "push.autosetupremote", "merge.conflictstyle"});
 
-std::string config_entry(std::string_view key, std::string_view value) {
-  std::string quoted;
+std::string config_quoted(std::string_view value) {
+  std::string quoted = "\"";
   for (const char c : value) {
     if (c == '"' || c == '\\' || c == '\n') quoted += '\\';
     quoted += c == '\n' ? 'n' : c;
   }
-  const size_t dot = key.find('.');
-  return fmt::format("[{}]\n\t{} = \"{}\"\n", key.substr(0, dot), key.substr(dot + 1), quoted);
+  return quoted + '"';
 }
 
-std::string config_text(const workspace::Workspace& workspace) {
+std::string config_entry(std::string_view key, std::string_view value) {
+  const size_t first = key.find('.');
+  const size_t last = key.rfind('.');
+  const std::string subsection =
+      first == last ? "" : " " + config_quoted(key.substr(first + 1, last - first - 1));
+  return fmt::format("[{}{}]\n\t{} = {}\n", key.substr(0, first), subsection, key.substr(last + 1),
+                     config_quoted(value));
+}
+
+/// Git skips a filter that it does not know, and would commit in the clear what the user's git encrypts. A
+/// required one without a program makes it refuse. Git LFS is carried whole, since it names no private
+/// program.
+std::string filter_entries(const std::vector<workspace::GitSetting>& settings) {
+  std::string text;
+  for (const auto& [key, value] : settings) {
+    if (!key.starts_with("filter.") || key.ends_with(".required")) continue;
+    if (key.starts_with("filter.lfs.") && value.starts_with("git-lfs ")) text += config_entry(key, value);
+    if (!key.ends_with(".smudge")) text += config_entry(key.substr(0, key.rfind('.')) + ".required", "true");
+  }
+  return text;
+}
+
+std::string config_text(const workspace::Workspace& workspace, const std::string& own_folder) {
   std::string text;
   if (::access("/etc/gitconfig", R_OK) == 0) text += config_entry("include.path", "/etc/gitconfig");
   for (const std::string_view key : carried_settings) {
     if (const auto value = workspace::find_setting(workspace.global_git_config(), key))
       text += config_entry(key, *value);
   }
-  text += config_entry("core.excludesFile", git_ignore_file);
+  text += filter_entries(workspace.global_git_config());
+  text += config_entry("core.excludesFile", own_folder + "/git/ignore");
   // Other users are unmapped here, so git cannot tell whose a folder is.
   text += config_entry("safe.directory", "*");
   // The repository's other worktrees are out of sight, and must not be taken for abandoned.
@@ -55,6 +72,30 @@ std::string global_ignore_text(const workspace::Workspace& workspace) {
   const auto traced = trace_host_path(file, {workspace.path()});
   if (!file.starts_with('/') || !traced) return "";
   return read_file_at(AT_FDCWD, traced->real, mib).value_or("");
+}
+
+void pin_parents(const workspace::Workspace& workspace, const std::string& path,
+                 std::vector<sandbox::Guard>& guards) {
+  std::string folder = workspace.path();
+  if (!is_within(path, folder)) return;
+  for (const std::string_view name : path_components(parent_path(relative_to(path, folder)))) {
+    folder = join_path(folder, name);
+    guards.push_back({sandbox::Guard::Kind::pinned, folder});
+  }
+}
+
+/// Some projects link `hooks` or `config` to a place in the work tree. A guard on the link does not cover
+/// that.
+void guard_link_targets(const workspace::Workspace& workspace, const workspace::GitLayout& git,
+                        std::vector<sandbox::Guard>& guards) {
+  for (const char* name : {"hooks", "config"}) {
+    const std::string path = join_path(git.common_dir, name);
+    if (sandbox::open_without_symlinks(path, O_PATH) || errno != ELOOP) continue;
+    const auto target = real_path(path);
+    if (!target || !is_within(*target, workspace.path())) continue;
+    pin_parents(workspace, *target, guards);
+    guards.push_back({sandbox::Guard::Kind::read_only, *target});
+  }
 }
 
 /// `git worktree prune` would remove the records of worktrees that it cannot see.
@@ -84,20 +125,23 @@ std::optional<std::string> find_system_git() {
   return std::nullopt;
 }
 
-sandbox::View git_entries(const workspace::Workspace& workspace) {
-  using enum sandbox::Mount::Kind;
-  sandbox::View entries{
-      {text, std::string(git_config_file), config_text(workspace)},
+std::vector<OwnFile> git_files(const workspace::Workspace& workspace, const std::string& own_folder) {
+  std::vector<OwnFile> files{
+      {"git/config", config_text(workspace, own_folder)},
       // A bare repository is only a few files, which any command can write into a folder of the workspace.
-      {text, std::string(git_strict_file), config_entry("safe.bareRepository", "explicit")},
-      {text, std::string(git_ignore_file), global_ignore_text(workspace)}};
-  if (const auto program = find_system_git())
-    entries.push_back({symlink, join_path(git_program_folder, "git"), *program});
+      {"git/strict", config_entry("safe.bareRepository", "explicit")},
+      {"git/ignore", global_ignore_text(workspace)}};
+  if (const auto program = find_system_git()) files.push_back({"git/bin/git", *program, true});
+  return files;
+}
 
+sandbox::View git_entries(const workspace::Workspace& workspace, config::GitAccess access) {
+  using enum sandbox::Mount::Kind;
   const auto git = workspace.git();
-  if (!git) return entries;
+  if (!git || access == config::GitAccess::hidden || is_within(git->common_dir, workspace.path())) return {};
   const bool in_subfolder = git->top != workspace.path();
-  entries.push_back({in_subfolder ? read_only : writable, git->common_dir, git->common_dir});
+  const bool may_write = !in_subfolder && access == config::GitAccess::write;
+  sandbox::View entries{{may_write ? writable : read_only, git->common_dir, git->common_dir}};
   if (in_subfolder) {
     entries.push_back({read_only, git->top + "/.git", git->top + "/.git"});
     // The rules above the workspace decide what git ignores and converts inside it.
@@ -112,17 +156,17 @@ sandbox::View git_entries(const workspace::Workspace& workspace) {
   return entries;
 }
 
-Variables git_variables() {
+Variables git_variables(const std::string& own_folder) {
   // The workspace is a mount of its own, and git would not look above it for the repository.
-  return {{"GIT_CONFIG_SYSTEM", std::string(git_config_file)}, {"GIT_DISCOVERY_ACROSS_FILESYSTEM", "1"}};
+  return {{"GIT_CONFIG_SYSTEM", own_folder + "/git/config"}, {"GIT_DISCOVERY_ACROSS_FILESYSTEM", "1"}};
 }
 
-Variables trusted_git_variables(const std::string& search_path) {
-  return {{"PATH", fmt::format("{}:{}", git_program_folder, search_path)},
-          {"GIT_CONFIG_SYSTEM", std::string(git_config_file)},
-          {"GIT_CONFIG_GLOBAL", std::string(git_strict_file)},
+Variables trusted_git_variables(const std::string& own_folder, const std::string& search_path) {
+  return {{"PATH", own_folder + "/git/bin:" + search_path},
+          {"GIT_CONFIG_SYSTEM", own_folder + "/git/config"},
+          {"GIT_CONFIG_GLOBAL", own_folder + "/git/strict"},
           // Git looks here for attributes, which select filters.
-          {"XDG_CONFIG_HOME", "/.cordon/none"},
+          {"XDG_CONFIG_HOME", own_folder + "/none"},
           // ssh reads the home folder, and a local remote runs its own hooks.
           {"GIT_ALLOW_PROTOCOL", "http:https:git"},
           {"GIT_PAGER", "cat"},
@@ -139,18 +183,13 @@ std::vector<sandbox::Guard> git_guards(const workspace::Workspace& workspace, bo
   if (!git || git->common_dir != dot_git) guards.push_back({read_only, dot_git});
   if (!git) return guards;
 
-  if (is_within(git->common_dir, workspace.path())) {
-    std::string folder = workspace.path();
-    for (const std::string_view name : path_components(parent_path(relative_to(git->common_dir, folder)))) {
-      folder = join_path(folder, name);
-      guards.push_back({pinned, folder});
-    }
-  }
+  pin_parents(workspace, git->common_dir, guards);
   guards.push_back({git_write ? pinned : read_only, git->common_dir});
   if (git_write) {
     guards.push_back({read_only, git->common_dir + "/hooks"});
     guard_other_worktrees(workspace, *git, guards);
   }
+  guard_link_targets(workspace, *git, guards);
   return guards;
 }
 

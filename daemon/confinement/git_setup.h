@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "config/settings.h"
+#include "confinement/slot.h"
 #include "confinement/variables.h"
 #include "sandbox/view.h"
 #include "workspace/workspace.h"
@@ -14,16 +16,18 @@ namespace cordon::confinement {
 /// The git in the system's folders, which no command can have replaced.
 std::optional<std::string> find_system_git();
 
-/// The user's identity and harmless preferences, as files under /.cordon, and the repository's data where it
-/// lies outside the workspace.
-sandbox::View git_entries(const workspace::Workspace& workspace);
+/// The user's identity and harmless preferences. `own_folder` is where commands see these files.
+std::vector<OwnFile> git_files(const workspace::Workspace& workspace, const std::string& own_folder);
+
+/// The repository's data where it lies outside the workspace.
+sandbox::View git_entries(const workspace::Workspace& workspace, config::GitAccess access);
 
 /// Points git at those files. They stand in for the system's configuration, so `git config --global` works.
-Variables git_variables();
+Variables git_variables(const std::string& own_folder);
 
 /// For a git that has more rights than the commands that can write the home folder: it reads no
 /// configuration from there. `search_path` is PATH, which then finds the system's git first.
-Variables trusted_git_variables(const std::string& search_path);
+Variables trusted_git_variables(const std::string& own_folder, const std::string& search_path);
 
 /// Without `git_write` the repository's data is read-only. With it, its hooks still are.
 std::vector<sandbox::Guard> git_guards(const workspace::Workspace& workspace, bool git_write);

@@ -74,7 +74,8 @@ Variables command_variables(const Layout& layout, const permissions::Allowance& 
   Variables variables = layout.variables;
   overlay(variables, terminal_variables(streams.terminal));
   overlay(variables, layout.operator_variables);
-  if (allowance.git_only) overlay(variables, trusted_git_variables(unwritable_search_path(layout)));
+  if (allowance.git_only)
+    overlay(variables, trusted_git_variables(layout.own_folder, unwritable_search_path(layout)));
   return variables;
 }
 
@@ -88,7 +89,11 @@ Result<sandbox::Launch> command_launch(const workspace::Workspace& workspace, co
       .program = layout.shell, .workdir = join_path(workspace.path(), command.workdir), .streams = streams};
   launch.argv = TRY(shell_arguments(layout.shell, command.cmd));
 
-  if (allowance.permissions.contains(Permission::host_network)) launch.network = sandbox::Network::host;
+  // Without a network namespace there is no place for a proxy to stand.
+  if (allowance.permissions.contains(Permission::host_network) ||
+      (layout.tier != sandbox::Tier::full && allowance.permissions.contains(Permission::network))) {
+    launch.network = sandbox::Network::host;
+  }
   for (const permissions::GrantedPath& path : allowance.paths) {
     launch.granted.push_back(
         {path.writable ? sandbox::Mount::Kind::writable : sandbox::Mount::Kind::read_only, path.path,
@@ -116,7 +121,7 @@ Result<sandbox::Launch> job_launch(const workspace::Workspace& workspace, const 
     launch.argv = {"git"};
     launch.workdir = workspace.path();
     launch.reach = sandbox::Reach::read_only;
-    overlay(variables, trusted_git_variables("/usr/bin:/bin"));
+    overlay(variables, trusted_git_variables(layout.own_folder, "/usr/bin:/bin"));
     variables["HOME"] = layout.variables.at("HOME");
     if (const auto git = workspace.git()) {
       overlay(variables,

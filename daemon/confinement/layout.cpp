@@ -1,6 +1,7 @@
 #include "confinement/layout.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/crypto.h"
 #include "base/io.h"
@@ -14,41 +15,64 @@ namespace {
 
 using Kind = sandbox::Mount::Kind;
 
-Result<HostPath> trace_allowed(std::string_view flag, const std::string& path,
-                               const std::vector<std::string>& writable, const std::string& home) {
-  auto traced = trace_host_path(path, writable);
-  if (!traced) return fail(Code::invalid_argument, "{}: {}.", flag, traced.error().message);
-  const std::string& real = traced->real;
-  if (is_within(home, real) || is_within(real, "/proc") || real == "/dev" || real == "/tmp") {
-    return fail(Code::invalid_argument,
-                "{} {}: the sandbox has its own home folder, /tmp, /dev and /proc. Name something narrower.",
-                flag, path);
-  }
-  return traced;
-}
+constexpr const char* apply_patch_script =
+#include "apply_patch.inc"
+    ;
 
-/// Adds --allow-write and --allow-read, and gives every host folder that commands can write.
-Result<std::vector<std::string>> add_allowed_paths(sandbox::View& entries,
-                                                   const workspace::Workspace& workspace,
-                                                   const config::Settings& settings) {
-  const workspace::UserFolders& user = workspace.user();
-  std::vector<std::string> writable{workspace.path(), workspace.cache_folder()};
-  if (const auto git = workspace.git()) writable.push_back(git->common_dir);
-  // Twice, so that one path is judged against the others whatever their order.
-  for (const std::string& path : settings.allow_write) {
-    writable.push_back(TRY(trace_allowed("--allow-write", path, writable, user.home)).real);
+/// Adds the operator's --allow-write, --allow-read and --allow-device.
+class AllowedPaths {
+ public:
+  AllowedPaths(const workspace::Workspace& workspace, sandbox::View& entries,
+               std::vector<std::string>& missing)
+      : user_(workspace.user()),
+        entries_(entries),
+        missing_(missing),
+        writable_{workspace.path(), workspace.cache_folder()} {
+    if (const auto git = workspace.git()) writable_.push_back(git->common_dir);
   }
-  for (const std::string& path : settings.allow_write) {
-    const HostPath traced = TRY(trace_allowed("--allow-write", path, writable, user.home));
-    TRY(workspace::check_clear_of_own_folders(traced.real, user));
-    add_host_path(entries, Kind::writable, traced);
+
+  /// Gives every host folder that commands can change, by themselves or by a patch.
+  Result<std::vector<std::string>> add(const config::Settings& settings) && {
+    // First, so that each path is judged against the others whatever their order.
+    for (const std::string& path : settings.allow_write) {
+      if (const auto traced = trace_host_path(path, writable_)) writable_.push_back(traced->real);
+    }
+    for (const std::string& path : settings.allow_write) TRY(add_one("--allow-write", Kind::writable, path));
+    for (const std::string& path : settings.allow_read) TRY(add_one("--allow-read", Kind::read_only, path));
+    for (const std::string& path : settings.allow_devices) TRY(add_one("--allow-device", Kind::device, path));
+    return std::move(writable_);
   }
-  for (const std::string& path : settings.allow_read) {
-    const HostPath traced = TRY(trace_allowed("--allow-read", path, writable, user.home));
-    add_host_path(entries, Kind::read_only, traced);
+
+ private:
+  Result<> add_one(std::string_view flag, Kind kind, const std::string& path) {
+    const auto traced = trace_host_path(path, writable_);
+    if (!traced && traced.error().system_error == ENOENT) {
+      missing_.push_back(path);
+      return {};
+    }
+    if (!traced) return fail(Code::invalid_argument, "{}: {}.", flag, traced.error().message);
+    const std::string& real = traced->real;
+    if (is_within(user_.home, real) || is_within(real, "/proc") || is_within(real, "/dev/pts") ||
+        real == "/dev" || real == "/tmp") {
+      return fail(
+          Code::invalid_argument,
+          "{} {}: the sandbox has its own home folder, /tmp, /dev and /proc. Name something narrower.", flag,
+          path);
+    }
+    if ((kind == Kind::device) != (is_within(real, "/dev") && !is_within(real, "/dev/shm"))) {
+      return fail(Code::invalid_argument,
+                  "{} {}: --allow-device is for the paths in /dev, and only for those.", flag, path);
+    }
+    if (kind == Kind::writable) TRY(workspace::check_clear_of_own_folders(real, user_));
+    add_host_path(entries_, kind, *traced);
+    return {};
   }
-  return writable;
-}
+
+  const workspace::UserFolders& user_;
+  sandbox::View& entries_;
+  std::vector<std::string>& missing_;
+  std::vector<std::string> writable_;
+};
 
 Result<> check_config_is_out_of_reach(const std::string& file, const std::vector<std::string>& writable) {
   if (file.empty()) return {};
@@ -62,19 +86,20 @@ Result<> check_config_is_out_of_reach(const std::string& file, const std::vector
 bool is_needed(const sandbox::Mount& entry, const sandbox::Mount* enclosing, const std::string& workspace) {
   const bool on_own_ground =
       enclosing == nullptr || enclosing->kind == Kind::private_folder || enclosing->kind == Kind::scratch;
+  if (entry.target == workspace) return true;
   switch (entry.kind) {
     case Kind::system:
-    case Kind::read_only:
     case Kind::symlink:
       return on_own_ground;
+    case Kind::read_only:
+      return on_own_ground || enclosing->kind == Kind::writable;
     case Kind::writable:
-      return on_own_ground || enclosing->kind != Kind::writable || entry.target == workspace;
+      return on_own_ground || enclosing->kind != Kind::writable;
     case Kind::copy_on_write:
       return on_own_ground || !sandbox::is_writable(enclosing->kind);
     case Kind::text:
       // An empty one covers credentials, which is moot where they are not in the view.
-      return on_own_ground ? !entry.source.empty() || is_within(entry.target, "/.cordon")
-                           : enclosing->kind != Kind::writable;
+      return on_own_ground ? !entry.source.empty() : enclosing->kind != Kind::writable;
     default:
       return true;
   }
@@ -82,33 +107,48 @@ bool is_needed(const sandbox::Mount& entry, const sandbox::Mount* enclosing, con
 
 /// Sorts the entries and drops the needless ones. Of two at the same place, the earlier one stays.
 sandbox::View arrange(sandbox::View entries, const std::string& workspace) {
-  std::ranges::stable_sort(entries, {}, &sandbox::Mount::target);
+  std::map<std::string, sandbox::Mount> by_target;
+  for (sandbox::Mount& entry : entries) by_target.try_emplace(std::string(entry.target), std::move(entry));
   sandbox::View view;
-  for (sandbox::Mount& entry : entries) {
-    if (!view.empty() && view.back().target == entry.target) continue;
-    if (is_needed(entry, sandbox::find_enclosing(view, entry.target), workspace))
-      view.push_back(std::move(entry));
+  for (auto& [target, entry] : by_target) {
+    if (is_needed(entry, sandbox::find_enclosing(view, target), workspace)) view.push_back(std::move(entry));
   }
   return view;
 }
 
-void add_toolchains(sandbox::View& entries, const Toolchains& toolchains) {
+/// Without mounts everything stays at its real place, and what only a mount can provide is left out.
+sandbox::View without_mounts(sandbox::View entries) {
+  std::erase_if(entries, [](const sandbox::Mount& entry) {
+    return entry.kind == Kind::scratch || entry.kind == Kind::terminals || entry.kind == Kind::symlink ||
+           entry.kind == Kind::text;
+  });
+  for (sandbox::Mount& entry : entries) {
+    entry.target = entry.source;
+    if (entry.kind == Kind::copy_on_write) entry.kind = Kind::read_only;
+  }
+  if (const auto resolver = real_path("/etc/resolv.conf"))
+    entries.push_back({Kind::system, *resolver, *resolver});
+  // POSIX semaphores live here, and Python's multiprocessing needs them.
+  if (const auto shared = real_path("/dev/shm")) entries.push_back({Kind::writable, *shared, *shared});
+  return entries;
+}
+
+void add_toolchains(sandbox::View& entries, const Toolchains& toolchains, const Site& site) {
   for (const std::string& file : toolchains.credentials) entries.push_back({Kind::text, file});
   for (const Cache& cache : toolchains.caches) {
-    entries.push_back({Kind::copy_on_write, cache.target, cache.source,
-                       sha256_hex(cache.source + '\0' + cache.target).substr(0, 16)});
+    const std::string layer = sha256_hex(cache.source + '\0' + cache.target).substr(0, 16);
+    entries.push_back({Kind::copy_on_write, cache.target, cache.source, join_path(site.folder, layer)});
   }
   for (const HostPath& path : toolchains.installed) add_host_path(entries, Kind::read_only, path);
 }
 
-std::vector<std::string> find_own_files_in(const sandbox::View& view, const workspace::UserFolders& user,
-                                           const std::string& config_file) {
+/// Those of `paths` that the view shows.
+std::vector<std::string> find_shown(const sandbox::View& view, const std::vector<std::string>& paths) {
   std::vector<std::string> shown;
-  for (const std::string& own :
-       {user.state + "/cordon", user.config + "/cordon", user.cache + "/cordon", config_file}) {
-    const std::string real = real_path(own).value_or(own);
+  for (const std::string& path : paths) {
+    const std::string real = real_path(path).value_or(path);
     const sandbox::Mount* mount = sandbox::find_enclosing(view, real + "/.");
-    if (!own.empty() && mount != nullptr && mount->source == mount->target) shown.push_back(real);
+    if (!path.empty() && mount != nullptr && mount->source == mount->target) shown.push_back(real);
   }
   return shown;
 }
@@ -120,41 +160,82 @@ std::string find_shell() {
   return "/bin/sh";
 }
 
-Variables base_variables(const Variables& host, const config::Settings& settings,
-                         const Toolchains& toolchains, const std::string& home, const std::string& shell) {
-  Variables variables{{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
-                      {"LANG", "C.UTF-8"}};
-  overlay(variables, inherited_variables(host, settings.environment));
-  for (const std::string& name : toolchains.dropped_variables) variables.erase(name);
-  overlay(variables, toolchains.variables);
-  overlay(variables, git_variables());
-  overlay(variables, {{"HOME", home}, {"TMPDIR", "/tmp"}, {"SHELL", shell}, {"CORDON_SANDBOX", "full"}});
+/// The home, temporary and own folders, and the variables that name them.
+void add_sandbox_folders(Layout& layout, sandbox::View& entries, const workspace::Workspace& workspace,
+                         const Site& site) {
+  const bool has_mounts = site.tier == sandbox::Tier::full;
+  const std::string home = workspace.cache_folder() + "/home";
+  const std::string temporary = site.run_folder + "/tmp";
+  layout.own_source = site.run_folder + "/own";
+  layout.own_folder = has_mounts ? "/.cordon/own" : layout.own_source;
+  layout.mail_source = site.run_folder + "/mail";
+  const std::string mail = has_mounts ? "/.cordon/mail" : layout.mail_source;
+  entries.push_back({Kind::private_folder, workspace.user().home, home});
+  entries.push_back({Kind::read_only, layout.own_folder, layout.own_source});
+  entries.push_back({Kind::private_folder, mail, layout.mail_source});
+  if (!has_mounts) entries.push_back({Kind::private_folder, temporary, temporary});
+
+  layout.own_files = git_files(workspace, layout.own_folder);
+  layout.own_files.push_back({"bin/apply_patch", apply_patch_script});
+  layout.own_files.push_back({"bin/applypatch", "apply_patch", true});
+  layout.variables["PATH"] = layout.own_folder + "/bin:" + layout.variables["PATH"];
+  layout.variables["CORDON_PATCH_MAIL"] = mail;
+  layout.variables["HOME"] = site.tier == sandbox::Tier::landlock ? home : workspace.user().home;
+  layout.variables["TMPDIR"] = site.tier == sandbox::Tier::landlock ? temporary : "/tmp";
+  if (site.tier != sandbox::Tier::off) overlay(layout.variables, git_variables(layout.own_folder));
+}
+
+Layout start_layout(const Site& site) {
+  Layout layout{.tier = site.tier, .shell = find_shell()};
+  layout.variables = {{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
+                      {"LANG", "C.UTF-8"},
+                      {"CORDON_SANDBOX", std::string(name_of(site.tier))}};
   // Root's tar restores owners and setgid bits, and neither is possible here.
-  if (::geteuid() == 0) variables["TAR_OPTIONS"] = "--no-same-owner --no-same-permissions";
-  return variables;
+  if (::geteuid() == 0 && site.tier != sandbox::Tier::off)
+    layout.variables["TAR_OPTIONS"] = "--no-same-owner --no-same-permissions";
+  return layout;
 }
 
 }  // namespace
 
 Result<Layout> plan_layout(const workspace::Workspace& workspace, const config::Settings& settings,
-                           const Variables& host) {
+                           const Variables& host, const Site& site) {
   const workspace::UserFolders& user = workspace.user();
-  sandbox::View entries{{Kind::writable, workspace.path(), workspace.path()},
-                        {Kind::private_folder, user.home, workspace.cache_folder() + "/home"}};
-  std::ranges::move(git_entries(workspace), std::back_inserter(entries));
-  const std::vector<std::string> writable = TRY(add_allowed_paths(entries, workspace, settings));
+  Layout layout = start_layout(site);
+  overlay(layout.variables, inherited_variables(host, settings.environment));
+  layout.variables["SHELL"] = layout.shell;
+  layout.operator_variables = operator_variables(host, settings.environment);
+
+  sandbox::View entries{
+      {settings.read_only_workspace ? Kind::read_only : Kind::writable, workspace.path(), workspace.path()}};
+  add_sandbox_folders(layout, entries, workspace, site);
+  std::ranges::move(git_entries(workspace, settings.git), std::back_inserter(entries));
+  const std::vector<std::string> writable =
+      TRY(AllowedPaths(workspace, entries, layout.missing).add(settings));
   TRY(check_config_is_out_of_reach(settings.config_file, writable));
   std::ranges::move(system_entries(user.home), std::back_inserter(entries));
-  const Toolchains toolchains = find_toolchains(host, user, writable);
-  add_toolchains(entries, toolchains);
 
-  Layout layout;
-  layout.view = arrange(std::move(entries), workspace.path());
-  layout.shell = find_shell();
-  layout.variables = base_variables(host, settings, toolchains, user.home, layout.shell);
-  layout.operator_variables = operator_variables(host, settings.environment);
-  layout.hidden = find_own_files_in(layout.view, user, settings.config_file);
+  const Toolchains toolchains = find_toolchains(host, user, writable);
+  add_toolchains(entries, toolchains, site);
+  for (const std::string& name : toolchains.dropped_variables) layout.variables.erase(name);
+  overlay(layout.variables, toolchains.variables);
   layout.toolchains = toolchains.names;
+
+  std::vector<std::string> private_paths{user.state + "/cordon", user.config + "/cordon",
+                                         user.cache + "/cordon", settings.config_file};
+  if (site.tier != sandbox::Tier::full) {
+    entries = without_mounts(std::move(entries));
+    std::ranges::copy(toolchains.credentials, std::back_inserter(private_paths));
+  }
+  layout.view = arrange(std::move(entries), workspace.path());
+  layout.hidden = find_shown(layout.view, private_paths);
+  return layout;
+}
+
+Layout plan_bare_layout(const Site& site) {
+  Layout layout = start_layout(site);
+  const sandbox::View entries = system_entries("/");
+  layout.view = arrange(site.tier == sandbox::Tier::full ? entries : without_mounts(entries), "");
   return layout;
 }
 

@@ -6,28 +6,48 @@
 
 #include "base/error.h"
 #include "config/settings.h"
+#include "confinement/slot.h"
 #include "confinement/variables.h"
-#include "sandbox/view.h"
+#include "sandbox/launch.h"
 #include "workspace/workspace.h"
 
 namespace cordon::confinement {
 
-/// What every command of a workspace sees. Worked out once, at start-up, without creating anything.
+/// Where a cell is going to run.
+struct Site {
+  sandbox::Tier tier = sandbox::Tier::full;
+  /// Those of a Slot.
+  std::string folder;
+  std::string run_folder;
+};
+
+/// What every command of one cell sees. Working it out creates nothing.
 struct Layout {
-  /// The `layer` of a copy-on-write entry is still only a name. It gets its folder from a Slot.
+  sandbox::Tier tier = sandbox::Tier::full;
   sandbox::View view;
+  /// Cordon's files for commands, the host folder for them, and that folder as commands see it.
+  std::vector<OwnFile> own_files;
+  std::string own_source;
+  std::string own_folder;
+  /// The host folder through which `apply_patch` reaches the daemon.
+  std::string mail_source;
   /// The environment before the terminal's, the operator's and the command's own variables.
   Variables variables;
   /// --env and SHELL_ENV_SET.
   Variables operator_variables;
-  /// Cordon's own files, where the view would show them.
+  /// Cordon's state and configuration, and toolchains' credentials, where the view would show them.
   std::vector<std::string> hidden;
+  /// Allowed paths that do not exist, and so are left out.
+  std::vector<std::string> missing;
   std::set<std::string> toolchains;
   std::string shell;
 };
 
-/// Fails with `invalid_argument` for an allowed path that is missing or must not be allowed.
+/// Fails with `invalid_argument` for a path that must not be allowed.
 Result<Layout> plan_layout(const workspace::Workspace& workspace, const config::Settings& settings,
-                           const Variables& host);
+                           const Variables& host, const Site& site);
+
+/// The system alone. No command can influence it, so it can tell whether a tier works on this machine.
+Layout plan_bare_layout(const Site& site);
 
 }  // namespace cordon::confinement

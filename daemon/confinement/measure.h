@@ -34,6 +34,8 @@ struct Preparation {
   /// The command's own `env` is added after these.
   Variables& variables;
   sandbox::LaunchDescriptors& descriptors;
+  /// The host folder that commands see as $CORDON_PATCH_MAIL.
+  std::string mail_folder;
 };
 
 /// One part of the confinement that has a state of its own, such as the proxy. Thread-safe.

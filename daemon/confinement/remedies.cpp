@@ -28,7 +28,7 @@ constexpr auto kernel_settings = std::to_array<KernelSetting>({
 
 std::string_view find_remedy(const Error& cause) {
   if (sandbox::landlock_abi() == 0) {
-    return "Cordon needs Linux 5.13 or later, with `landlock` in the kernel's `lsm=` parameter.";
+    return "Cordon needs Linux 5.19 or later, with `landlock` in the kernel's `lsm=` parameter.";
   }
   if (cause.system_error != EPERM && cause.system_error != EACCES && cause.system_error != ENOSPC) return "";
   for (const KernelSetting& setting : kernel_settings) {
@@ -43,9 +43,13 @@ std::string_view find_remedy(const Error& cause) {
 
 }  // namespace
 
-Error explain_sandbox_failure(const Error& cause) {
-  const std::string message =
-      fmt::format("The sandbox failed, so nothing ran: {}. {}", cause.message, find_remedy(cause));
+Error explain_sandbox_failure(const Error& cause, sandbox::Tier tier) {
+  const std::string_view remedy = find_remedy(cause);
+  const bool can_fall_back = tier == sandbox::Tier::full && !remedy.empty() && sandbox::landlock_abi() > 0;
+  const std::string message = fmt::format(
+      "The sandbox failed, so nothing ran: {}. {} {}", cause.message, remedy,
+      can_fall_back ? "Or start Cordon with `--sandbox auto`, which falls back to the weaker landlock tier."
+                    : "");
   return {Code::sandbox_unavailable, std::string(trim(message)), cause.system_error};
 }
 

@@ -18,8 +18,10 @@ namespace {
 using sandbox::Mount;
 using sandbox::View;
 
-constexpr auto system_folders = std::to_array<std::string_view>(
-    {"/usr", "/etc", "/opt", "/nix", "/snap", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"});
+/// Not all of /nix, which also holds the socket of a daemon that fetches and builds for whoever asks.
+constexpr auto system_folders =
+    std::to_array<std::string_view>({"/usr", "/etc", "/opt", "/nix/store", "/nix/var/nix/profiles", "/snap",
+                                     "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"});
 
 /// What runtimes read to size their thread pools and heaps, and the caches that fonts and Java need.
 constexpr auto system_extras = std::to_array<std::string_view>(

@@ -6,6 +6,7 @@
 #include "limits/measure.h"
 #include "network/measure.h"
 #include "patch/engine.h"
+#include "patch_mail/measure.h"
 #include "permissions/gate.h"
 #include "quarantine/measure.h"
 
@@ -36,14 +37,15 @@ Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup) {
       TRY(quarantine::make_measure(setup.workspace, setup.settings, *runtime->survey_)));
   runtime->confinement_->add(TRY(network::make_measure(setup.workspace, setup.settings)));
   runtime->confinement_->add(TRY(limits::make_measure(setup.workspace, setup.settings)));
+  runtime->confinement_->add(patch_mail::make_measure(setup.workspace, *runtime->patches_));
   return runtime;
 }
 
 Runtime::Runtime(const Setup& setup, std::unique_ptr<confinement::Confinement> confinement)
     : survey_(std::make_unique<guards::Survey>(setup.workspace)),
+      patches_(std::make_unique<patch::Engine>(setup.workspace)),
       confinement_(std::move(confinement)),
       gate_(std::make_unique<permissions::Gate>(setup.workspace, gate_options(setup, *confinement_))),
-      patches_(std::make_unique<patch::Engine>(setup.workspace)),
       commands_(
           std::make_unique<commands::Commands>(*confinement_, setup.workspace.cache_folder() + "/output")),
       engines_{setup.settings, setup.workspace, *confinement_, *confinement_, *gate_, *patches_, *commands_} {

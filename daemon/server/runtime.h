@@ -24,9 +24,9 @@ class Runtime {
 
  private:
   std::unique_ptr<guards::Survey> survey_;
+  std::unique_ptr<patch::Engine> patches_;
   std::unique_ptr<confinement::Confinement> confinement_;
   std::unique_ptr<permissions::Gate> gate_;
-  std::unique_ptr<patch::Engine> patches_;
   std::unique_ptr<commands::Commands> commands_;
   tools::Engines engines_;
 };

@@ -1,3 +1,5 @@
+#include "tools/info_tools.h"
+
 #include <boost/json/serialize.hpp>
 
 #include "base/text.h"
@@ -38,26 +40,37 @@ std::string inline_text(const boost::json::value& value) {
 
 Success report_of(boost::json::object fields, std::vector<std::string> warnings) {
   std::vector<std::string> lines;
-  for (const auto& field : fields)
-    lines.push_back(fmt::format("{}: {}", std::string_view(field.key()), inline_text(field.value())));
+  for (const auto& field : fields) {
+    const std::string_view key = field.key();
+    const auto* items = field.value().if_array();
+    if (items == nullptr || items->empty() || (key != "not_enforced" && key != "commands")) {
+      lines.push_back(fmt::format("{}: {}", key, inline_text(field.value())));
+      continue;
+    }
+    lines.push_back(fmt::format("{}:", key));
+    for (const auto& item : *items) lines.push_back("  - " + inline_text(item));
+  }
   return {.fields = std::move(fields), .text = {join(lines, "\n")}, .warnings = std::move(warnings)};
 }
 
 /// The fields that both tools have. The folders are as commands see them.
-void add_surroundings(boost::json::object& fields, const Engines& engines) {
-  const std::string& home = engines.workspace.user().home;
+void add_surroundings(boost::json::object& fields, const Engines& engines,
+                      const confinement::Layout* layout) {
+  const std::string& home = layout != nullptr ? layout->variables.at("HOME") : engines.workspace.user().home;
   fields["workspace"] = engines.workspace.path();
   fields["permission_mode"] = policy::name_of(engines.settings.mode);
   fields["network_allowed"] = engines.gate.standing_permissions().contains(policy::Permission::network);
   fields["home"] = home;
-  fields["tmpdir"] = "/tmp";
+  fields["tmpdir"] = layout != nullptr ? layout->variables.at("TMPDIR") : "/tmp";
   fields["cache_dir"] = home + "/.cache";
 }
 
 Outcome server_info(const NoArguments& /*args*/, const Call& call) {
   const Engines& engines = call.engines;
   boost::json::object fields{{"server", server_name}, {"title", server_title}, {"version", CORDON_VERSION}};
-  add_surroundings(fields, engines);
+  const auto ready = engines.confinement.prepare();
+  const confinement::Layout* layout = ready ? ready->get() : nullptr;
+  add_surroundings(fields, engines, layout);
   fields["auth_enabled"] = !engines.settings.stdio && !engines.settings.auth_token.empty();
   fields["supported_protocol_versions"] = string_array(protocol::supported_versions());
   boost::json::array names;
@@ -66,9 +79,10 @@ Outcome server_info(const NoArguments& /*args*/, const Call& call) {
   fields["tools"] = std::move(names);
 
   const int abi = sandbox::landlock_abi();
-  const auto ready = engines.confinement.prepare();
-  fields["landlock"] = {{"available", abi > 0}, {"abi_version", abi}, {"enabled", ready.has_value()}};
-  fields["sandbox"] = {{"tier", "full"}, {"available", ready.has_value()}};
+  fields["landlock"] = {
+      {"available", abi > 0}, {"abi_version", abi}, {"enabled", ready && layout->tier != sandbox::Tier::off}};
+  fields["sandbox"] = {{"tier", ready ? name_of(layout->tier) : "unavailable"},
+                       {"available", ready.has_value()}};
   const files::ProjectContext context = files::read_project_context(engines.workspace);
   fields["project_context"] = {{"root_instruction_files", string_array(context.root_files)},
                                {"nested_instruction_files", string_array(context.nested_files)},
@@ -90,19 +104,24 @@ Outcome server_info(const NoArguments& /*args*/, const Call& call) {
 }
 
 Outcome check_exec_environment(const NoArguments& /*args*/, const Call& call) {
-  const confinement::Assessment assessment = call.engines.confinement.assess();
-  boost::json::object fields;
-  add_surroundings(fields, call.engines);
-  fields["landlock_enabled"] = assessment.tier.has_value();
-  fields["landlock_abi"] = sandbox::landlock_abi();
-  fields["tier"] = assessment.tier ? "full" : "unavailable";
-  fields["layers"] = string_array(assessment.layers);
-  fields["toolchains"] = string_array(call.engines.confinement.layout().toolchains);
-  fields["not_enforced"] = string_array(assessment.not_enforced);
-  return report_of(std::move(fields), assessment.problems);
+  return environment_report(call.engines);
 }
 
 }  // namespace
+
+Success environment_report(Engines& engines) {
+  const confinement::Assessment assessment = engines.confinement.assess();
+  const auto layout = engines.confinement.prepare().value_or(nullptr);
+  boost::json::object fields;
+  add_surroundings(fields, engines, layout.get());
+  fields["landlock_enabled"] = assessment.tier && assessment.tier != sandbox::Tier::off;
+  fields["landlock_abi"] = sandbox::landlock_abi();
+  fields["tier"] = assessment.tier ? name_of(*assessment.tier) : "unavailable";
+  fields["layers"] = string_array(assessment.layers);
+  fields["toolchains"] = layout ? string_array(layout->toolchains) : boost::json::array();
+  fields["not_enforced"] = string_array(assessment.not_enforced);
+  return report_of(std::move(fields), assessment.problems);
+}
 
 std::vector<Tool> info_tools() {
   return {Declaration<NoArguments>(

@@ -65,8 +65,13 @@ Result<std::optional<GitLayout>> find_git_layout(const std::string& workspace, c
       return GitLayout{top, dot_git, dot_git};
     }
     if (!S_ISREG(status.st_mode)) {
-      return fail(Code::git_error, "{} is neither a folder nor a file, so Cordon does not follow it.",
-                  dot_git);
+      // A symlink that stays inside brings nothing new into the sandbox, and its target needs guarding.
+      const std::string target = real_path(dot_git).value_or(top);
+      if (target != top && is_within(target, workspace) && ::access((target + "/HEAD").c_str(), F_OK) == 0) {
+        return GitLayout{top, target, target};
+      }
+      return fail(Code::git_error,
+                  "{} leads to no Git folder inside the workspace, so Cordon does not follow it.", dot_git);
     }
     return TRY(follow_git_file(top));
   }

@@ -1,39 +1,26 @@
 #include "activity.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <optional>
 
-#include "base/io.h"
 #include "base/text.h"
+#include "tree.h"
 
 namespace cordon::sandbox {
 namespace {
 
 /// More descriptors than this in one wait belong to a server, not to a prompt.
 constexpr size_t max_watched = 1024;
-
-std::vector<pid_t> numbers_in(const std::string& folder) {
-  const Fd fd(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  std::vector<pid_t> numbers;
-  for (const std::string& name : list_names(fd.get()).value_or(std::vector<std::string>())) {
-    if (const auto number = parse_integer<pid_t>(name); number && *number != 1) numbers.push_back(*number);
-  }
-  return numbers;
-}
-
-std::string read_task_file(pid_t task, std::string_view name) {
-  return read_file_at(AT_FDCWD, fmt::format("/proc/{0}/task/{0}/{1}", task, name), 256 * kib).value_or("");
-}
 
 struct TaskStatus {
   char state = 'X';
@@ -168,11 +155,11 @@ InputWait find_input_wait(int input) {
 
   const pid_t foreground = ::tcgetpgrp(input);
   std::vector<pid_t> tasks;
-  for (const pid_t process : numbers_in("/proc")) {
+  for (const pid_t process : tree_processes()) {
     // A shell's background job has no bearing on whether its prompt is ready.
     const TaskStatus status = read_status(process);
-    if (foreground > 0 && status.session == 1 && status.group != foreground) continue;
-    std::ranges::copy(numbers_in(fmt::format("/proc/{}/task", process)), std::back_inserter(tasks));
+    if (foreground > 0 && status.session == ::getpid() && status.group != foreground) continue;
+    std::ranges::copy(threads_of(process), std::back_inserter(tasks));
   }
 
   InputWait strongest = InputWait::none;
@@ -189,8 +176,8 @@ InputWait find_input_wait(int input) {
 }  // namespace
 
 int count_processes() {
-  return static_cast<int>(std::ranges::count_if(
-      numbers_in("/proc"), [](pid_t process) { return !read_status(process).is_gone(); }));
+  return static_cast<int>(
+      std::ranges::count_if(tree_processes(), [](pid_t process) { return !read_status(process).is_gone(); }));
 }
 
 Activity observe_activity(int input) {

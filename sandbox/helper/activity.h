@@ -4,7 +4,7 @@
 
 namespace cordon::sandbox {
 
-/// The live processes in init's PID namespace, other than init.
+/// The command's live processes.
 int count_processes();
 
 /// Looks through /proc at what the command is doing. `input` is init's copy of the command's stdin.

@@ -52,7 +52,7 @@ const char* execute(const Spawn& spawn) {
     if (::dup2(spawn.streams.standard[fd].get(), fd) < 0) return "connect the standard streams";
   }
   if (::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) != 0) return "close init's descriptors";
-  if (!enter_domain(spawn.ruleset)) return "enter the Landlock domain";
+  if (spawn.ruleset >= 0 && !enter_domain(spawn.ruleset)) return "enter the Landlock domain";
 
   sigset_t none;
   ::sigemptyset(&none);

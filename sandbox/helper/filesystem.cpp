@@ -50,7 +50,7 @@ Result<Fd> open_point(int folder, const std::string& name, bool as_folder, bool 
   return point;
 }
 
-/// Walks to the folder that holds `mount`. The folders above a writable host path are pinned: a command that
+/// Walks to the folder that holds `mount`. The folders above a host path are pinned: a command that
 /// renamed one would carry the mount away from the guards that later commands put on it.
 Result<Fd> open_parent(const Stage& stage, const View& view, const Mount& mount) {
   Fd folder = TRY(duplicate(stage.root()));
@@ -64,7 +64,7 @@ Result<Fd> open_parent(const Stage& stage, const View& view, const Mount& mount)
     if (::statx(next.get(), "", AT_EMPTY_PATH, 0, &status) != 0) return fail_errno("cannot inspect {}", path);
     const bool renamable = enclosing != nullptr && is_writable(enclosing->kind) &&
                            (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) == 0;
-    if (renamable && mount.kind == Kind::writable) {
+    if (renamable && (mount.kind == Kind::writable || mount.kind == Kind::read_only)) {
       TRY(bind_in_place(next.get(), 0));
       next = TRY(open_point(folder.get(), name, true, false));
     }

@@ -19,6 +19,7 @@
 #include "stage.h"
 #include "supervise.h"
 #include "terminal.h"
+#include "tree.h"
 
 namespace cordon::sandbox {
 namespace {
@@ -37,44 +38,53 @@ Result<> enter_root(const CellPlan& plan, const Launch& launch) {
   return pivot_into(stage.root());
 }
 
-/// The confinement, step by step. Gives the Landlock ruleset, for the command to enter once more.
-Result<Fd> confine(const PreparedCell& cell, const Launch& launch, int program) {
+Result<> enter_cell(const PreparedCell& cell, const Launch& launch) {
   if (launch.network != Network::host && ::setns(cell.network.get(), CLONE_NEWNET) != 0) {
     return fail_errno("cannot enter the cell's network");
   }
-  TRY(enter_root(cell.plan, launch));
-  Fd ruleset = TRY(make_ruleset(cell.plan.view, launch, program));
-  TRY(drop_capabilities());
-  // The command runs as the same user. This keeps it from tracing init or opening init's descriptors.
-  if (::prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0) return fail_errno("cannot make init untraceable");
-  if (!enter_domain(ruleset.get())) return fail_errno("cannot enter the Landlock domain");
-  // Last, because it forbids the calls that the steps above make.
-  TRY(install_filter(launch.network == Network::none ? cell.filters.command_without_network
-                                                     : cell.filters.command));
-  return ruleset;
+  return enter_root(cell.plan, launch);
 }
 
 struct Running {
   pid_t command = 0;
   OpenStreams streams;
+  /// For the command to enter once more. Empty in Tier::off.
+  Fd ruleset;
 };
+
+/// The confinement, step by step.
+Result<Running> confine(const PreparedCell& cell, const Launch& launch, int program) {
+  const Tier tier = cell.plan.tier;
+  TRY(tier == Tier::full ? enter_cell(cell, launch) : adopt_orphans());
+  Running running;
+  running.streams = TRY(open_streams(launch.streams));
+  if (tier == Tier::off) return running;
+
+  running.ruleset = TRY(make_ruleset(cell.plan, launch, program, running.streams));
+  TRY(drop_capabilities());
+  // The command runs as the same user. This keeps it from tracing init or opening init's descriptors.
+  if (::prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0) return fail_errno("cannot make init untraceable");
+  if (!enter_domain(running.ruleset.get())) return fail_errno("cannot enter the Landlock domain");
+  // Last, because it forbids the calls that the steps above make.
+  TRY(install_filter(cell.filters.command.at(static_cast<size_t>(launch.network))));
+  return running;
+}
 
 Result<Running> start(const PreparedCell& cell, int channel) {
   // A second lifeline beside the channel: if the helper dies, so does every command.
-  if (::prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) != 0) return fail_errno("cannot tie init to the helper");
+  if (::prctl(PR_SET_PDEATHSIG, signal_that_ends_init(cell.plan.tier), 0, 0, 0) != 0)
+    return fail_errno("cannot tie init to the helper");
   // The helper ignores SIGCHLD, which would lose the exit status here, and be inherited by the command.
   std::signal(SIGCHLD, SIG_DFL);
 
   const Packet request = TRY(receive_packet(channel));
   auto [launch, descriptors] = TRY(decode<LaunchRequest>(request.bytes));
   boost::pfr::for_each_field(descriptors, [&](int& fd) { fd = fd < 0 ? -1 : request.fds.at(fd).get(); });
-  const Fd ruleset = TRY(confine(cell, launch, descriptors.program));
+  Running running = TRY(confine(cell, launch, descriptors.program));
 
   const Fd self(static_cast<int>(::syscall(SYS_pidfd_open, ::getpid(), 0)));
   if (!self) return fail_errno("cannot open a pidfd");
-  Running running;
-  running.streams = TRY(open_streams(launch.streams));
-  running.command = TRY(spawn_command(launch, descriptors, running.streams, ruleset.get()));
+  running.command = TRY(spawn_command(launch, descriptors, running.streams, running.ruleset.get()));
 
   std::vector<int> fds{self.get()};
   for (const Fd& end : running.streams.daemon_ends) fds.push_back(end.get());
@@ -88,11 +98,11 @@ Result<Running> start(const PreparedCell& cell, int channel) {
 
 void run_init(const PreparedCell& cell, const Fd& channel) {
   const auto running = start(cell, channel.get());
-  if (!running) {
-    send_failure(channel.get(), running.error());
-    ::_exit(1);
-  }
-  ::_exit(supervise(channel.get(), running->command, running->streams.standard[STDIN_FILENO].get()) ? 0 : 1);
+  if (!running) send_failure(channel.get(), running.error());
+  const bool supervised = running && supervise(cell.plan.tier, channel.get(), running->command,
+                                               running->streams.standard[STDIN_FILENO].get());
+  end_tree();
+  ::_exit(supervised ? 0 : 1);
 }
 
 void send_failure(int channel, const Error& error) {

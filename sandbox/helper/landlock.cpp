@@ -4,8 +4,11 @@
 #include <linux/landlock.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <cstdint>
 
+#include "base/io.h"
+#include "base/path.h"
 #include "mounts.h"
 #include "sandbox/cell.h"
 #include "sandbox/root.h"
@@ -49,9 +52,9 @@ uint64_t handled_rights(int abi) {
 
 /// Ports, and abstract sockets in the cell, are left to the network namespace: handling them here would keep
 /// one command from calling another's server.
-uint64_t scopes(int abi, Network network) {
+uint64_t scopes(int abi, bool in_hosts_network) {
   if (abi < 6) return 0;
-  return scope_signal | (network == Network::host ? scope_abstract_unix_socket : 0);
+  return scope_signal | (in_hosts_network ? scope_abstract_unix_socket : 0);
 }
 
 uint64_t rights_for(Mount::Kind kind, Reach reach) {
@@ -83,25 +86,57 @@ struct Ruleset {
     if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EACCES) return {};
     return fail_errno("cannot open {} for a Landlock rule", path);
   }
+
+  /// Rules only add, so to leave something out of a folder, each of the other entries gets a rule of its own.
+  Result<> allow_except(const std::string& path, uint64_t rights, const std::vector<Guard>& guards) const {
+    const auto hides = [&](const Guard& guard) {
+      return guard.kind == Guard::Kind::hidden && is_within(guard.path, path);
+    };
+    if (std::ranges::none_of(guards, hides)) return allow(path, rights);
+    if (std::ranges::any_of(guards, [&](const Guard& guard) { return hides(guard) && guard.path == path; }))
+      return {};
+    TRY(allow(path, rights & LANDLOCK_ACCESS_FS_READ_DIR));
+    const std::vector<std::string> names = TRY(list_names(open_without_symlinks(path, O_PATH).get()));
+    for (const std::string& name : names) TRY(allow_except(join_path(path, name), rights, guards));
+    return {};
+  }
 };
+
+/// The root and /proc are the command's own.
+Result<> allow_cells_surroundings(const Ruleset& ruleset) {
+  TRY(ruleset.allow("/", LANDLOCK_ACCESS_FS_READ_DIR));
+  return ruleset.allow("/proc", rights_to_read | rights_to_rewrite);
+}
+
+/// /proc and /dev/pts are the host's. Root could write the sysctls, and anyone their own other terminals.
+Result<> allow_hosts_surroundings(const Ruleset& ruleset, const OpenStreams& streams) {
+  for (const Fd& stream : streams.standard) {
+    if (::isatty(stream.get()) != 0) TRY(ruleset.allow(stream.get(), rights_on_devices));
+  }
+  return ruleset.allow("/proc", rights_to_read | (::geteuid() == 0 ? 0 : rights_to_rewrite));
+}
 
 }  // namespace
 
-Result<Fd> make_ruleset(const View& view, const Launch& launch, int program) {
+Result<Fd> make_ruleset(const CellPlan& plan, const Launch& launch, int program, const OpenStreams& streams) {
+  const bool in_cell = plan.tier == Tier::full;
   const int abi = landlock_abi();
   const RulesetAttributes attributes{.handled_access_fs = handled_rights(abi),
-                                     .scoped = scopes(abi, launch.network)};
+                                     .scoped = scopes(abi, !in_cell || launch.network == Network::host)};
   Ruleset ruleset{
       Fd(static_cast<int>(::syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0))),
       attributes.handled_access_fs};
   if (!ruleset.fd) return fail_errno("cannot create a Landlock ruleset");
 
-  if (launch.reach != Reach::system) {
-    TRY(ruleset.allow("/", LANDLOCK_ACCESS_FS_READ_DIR));
-    TRY(ruleset.allow("/proc", rights_to_read | rights_to_rewrite));
-  }
-  for (const View* mounts : {&view, &launch.granted}) {
-    for (const Mount& mount : *mounts) TRY(ruleset.allow(mount.target, rights_for(mount.kind, launch.reach)));
+  if (launch.reach != Reach::system)
+    TRY(in_cell ? allow_cells_surroundings(ruleset) : allow_hosts_surroundings(ruleset, streams));
+  for (const View* mounts : {&plan.view, &launch.granted}) {
+    for (const Mount& mount : *mounts) {
+      const uint64_t rights = rights_for(mount.kind, launch.reach);
+      // In a writable folder a new file would have no rule, so nothing can be left out there.
+      TRY(in_cell || is_writable(mount.kind) ? ruleset.allow(mount.target, rights)
+                                             : ruleset.allow_except(mount.target, rights, launch.guards));
+    }
   }
   if (program >= 0) TRY(ruleset.allow(program, rights_to_read));
   return std::move(ruleset.fd);

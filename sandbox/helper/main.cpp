@@ -4,6 +4,7 @@
 // namespace, and because a fork of the daemon would copy its memory and its secrets. It has capabilities only
 // in its own user namespace, and takes orders only from the daemon. sandbox/messages.h has the protocol.
 
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -46,25 +47,32 @@ Result<> set_limits(const CellPlan& plan) {
   return {};
 }
 
-Result<PreparedCell> prepare(std::string_view request, Readiness& readiness) {
-  PreparedCell cell;
-  cell.plan = TRY(decode<CellPlan>(request));
-  TRY(check_view(cell.plan.view));
-  if (landlock_abi() == 0) {
-    return fail(Code::sandbox_unavailable, "this kernel has no Landlock, or was started without it");
-  }
-  TRY(reset_signals());
-  TRY(set_limits(cell.plan));
+Result<> build_cell(PreparedCell& cell, Readiness& readiness) {
   TRY(enter_cell_namespaces());
   cell.network = TRY(create_loopback_network());
-
   const mode_t users_mask = ::umask(022);
   Stage stage = TRY(Stage::create(cell.plan.stage));
   readiness.empty_caches = TRY(build_root(stage, cell.plan.view));
   ::umask(users_mask);
+  return empty_bounding_set();
+}
 
+Result<PreparedCell> prepare(std::string_view request, Readiness& readiness) {
+  PreparedCell cell;
+  cell.plan = TRY(decode<CellPlan>(request));
+  const Tier tier = cell.plan.tier;
+  TRY(check_view(cell.plan.view));
+  TRY(reset_signals());
+  TRY(set_limits(cell.plan));
+  if (tier == Tier::off) return cell;
+
+  if (landlock_abi() == 0) {
+    return fail(Code::sandbox_unavailable, "this kernel has no Landlock, or was started without it");
+  }
+  if (tier == Tier::full) TRY(build_cell(cell, readiness));
   TRY(forbid_new_privileges());
-  cell.filters = TRY(compile_filters(::geteuid() == 0));
+  cell.filters =
+      TRY(compile_filters({.tier = tier, .landlock_abi = landlock_abi(), .as_root = ::geteuid() == 0}));
   TRY(install_filter(cell.filters.allowlist));
   TRY(install_filter(cell.filters.arguments));
   return cell;
@@ -86,6 +94,8 @@ Result<PreparedCell> prepare(std::string_view request, Readiness& readiness) {
 Result<> serve(Fd channel) {
   // Whatever the daemon's parent left open goes no further.
   if (::close_range(helper_channel_fd + 1, ~0U, 0) != 0) return fail_errno("cannot close descriptors");
+  // It was executed by descriptor, so the kernel named it after a number.
+  ::prctl(PR_SET_NAME, "cordon-sandbox", 0, 0, 0);
   if (::chdir("/") != 0) return fail_errno("cannot leave the daemon's folder");
 
   // Its descriptor is the lock on the cell's folders.
@@ -104,7 +114,7 @@ Result<> serve(Fd channel) {
     const Packet request = TRY(receive_packet(channel.get()));
     if (request.fds.size() != 1) return fail(Code::sandbox_unavailable, "a request without a channel");
     const Errand errand = TRY(decode<Errand>(request.bytes));
-    const auto pid = errand == Errand::launch ? fork_init() : fork_plain();
+    const auto pid = errand == Errand::launch && cell->plan.tier == Tier::full ? fork_init() : fork_plain();
     if (!pid) send_failure(request.fds[0].get(), pid.error());
     if (pid == 0) {
       channel.reset();

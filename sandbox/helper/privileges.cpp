@@ -13,6 +13,10 @@ namespace cordon::sandbox {
 
 Result<> forbid_new_privileges() {
   if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return fail_errno("cannot set no_new_privs");
+  return {};
+}
+
+Result<> empty_bounding_set() {
   constexpr unsigned long root_is_ordinary =
       SECBIT_NOROOT | SECBIT_NOROOT_LOCKED | SECBIT_NO_CAP_AMBIENT_RAISE | SECBIT_NO_CAP_AMBIENT_RAISE_LOCKED;
   if (::prctl(PR_SET_SECUREBITS, root_is_ordinary, 0, 0, 0) != 0)

@@ -8,6 +8,9 @@ namespace cordon::sandbox {
 /// bit, a file capability or being root. The capabilities that the helper has stay.
 Result<> forbid_new_privileges();
 
+/// A second line behind that, which takes the capabilities of a user namespace to draw.
+Result<> empty_bounding_set();
+
 /// Drops every capability, and confirms that they are gone.
 Result<> drop_capabilities();
 

@@ -23,6 +23,8 @@
 namespace cordon::sandbox {
 namespace {
 
+constexpr uint32_t socket_type_mask = 0xF;
+
 /// Collects rules. The first failure is kept, and compile() reports it.
 class FilterBuilder {
  public:
@@ -101,11 +103,10 @@ void refuse_odd_sockets(FilterBuilder& filter) {
     filter.add(no_protocol, "socket", {equals(0, AF_NETLINK), equals(2, protocol)});
   }
 
-  constexpr uint32_t type_mask = 0xF;
   for (const uint32_t family : {AF_INET, AF_INET6}) {
     filter.add(no_protocol, "socket", {equals(0, family), above(2, IPPROTO_ICMPV6)});
     for (const uint32_t type : {SOCK_SEQPACKET, SOCK_DCCP, SOCK_PACKET}) {
-      filter.add(no_protocol, "socket", {equals(0, family), equals(1, type, type_mask)});
+      filter.add(no_protocol, "socket", {equals(0, family), equals(1, type, socket_type_mask)});
     }
   }
 }
@@ -123,14 +124,37 @@ void refuse_setuid_modes(FilterBuilder& filter) {
   }
 }
 
+/// What namespaces do in the full tier, as far as a filter can stand in for them.
+void stand_in_for_namespaces(FilterBuilder& filter, int landlock_abi) {
+  constexpr uint32_t refuse = SCMP_ACT_ERRNO(EACCES);
+  filter.add(SCMP_ACT_ERRNO(ENOSYS), ipc_syscalls);
+  filter.add(refuse, "prlimit64", {{0, SCMP_CMP_NE, 0, 0}, {2, SCMP_CMP_NE, 0, 0}});
+  if (landlock_abi < 3) {
+    // Landlock does not govern truncation yet, and these two need no right to write.
+    filter.add(refuse, "truncate");
+    for (const uint32_t access : {O_RDONLY, O_ACCMODE}) {
+      filter.add(refuse, "open", {equals(1, O_TRUNC | access, O_TRUNC | O_ACCMODE)});
+      filter.add(refuse, "openat", {equals(2, O_TRUNC | access, O_TRUNC | O_ACCMODE)});
+    }
+  }
+  if (landlock_abi < 9) {
+    // Nothing else keeps a command from the Docker or D-Bus socket. One end of a datagram pair can send to
+    // any.
+    filter.add(refuse, "socket", {equals(0, AF_UNIX)});
+    for (const uint32_t type : {SOCK_DGRAM, SOCK_RAW})
+      filter.add(refuse, "socketpair", {equals(1, type, socket_type_mask)});
+  }
+}
+
 Result<Filter> compile_allowlist() {
   FilterBuilder filter(SCMP_ACT_ERRNO(ENOSYS));
   filter.add(SCMP_ACT_ALLOW, everyday_syscalls);
+  filter.add(SCMP_ACT_ALLOW, ipc_syscalls);
   filter.add(SCMP_ACT_ALLOW, set_up_syscalls);
   return filter.compile();
 }
 
-Result<Filter> compile_argument_rules(bool as_root) {
+Result<Filter> compile_argument_rules(const Circumstances& circumstances) {
   FilterBuilder filter(SCMP_ACT_ALLOW);
   // These type into a terminal as if its user had.
   for (const uint32_t request : {TIOCSTI, TIOCLINUX})
@@ -138,11 +162,12 @@ Result<Filter> compile_argument_rules(bool as_root) {
   // Changing the line discipline loads one as a module.
   filter.add(SCMP_ACT_ERRNO(EPERM), "ioctl", {equals(1, TIOCSETD)});
   refuse_odd_sockets(filter);
-  if (as_root) refuse_setuid_modes(filter);
+  if (circumstances.as_root) refuse_setuid_modes(filter);
+  if (circumstances.tier == Tier::landlock) stand_in_for_namespaces(filter, circumstances.landlock_abi);
   return filter.compile();
 }
 
-Result<Filter> compile_command_rules(bool as_root, bool with_sockets) {
+Result<Filter> compile_command_rules(const Circumstances& circumstances, Network network) {
   FilterBuilder filter(SCMP_ACT_ALLOW);
   filter.add(SCMP_ACT_ERRNO(EPERM), set_up_syscalls);
   // A new user namespace is the one kind that needs no capability. The others are refused all the same.
@@ -150,20 +175,24 @@ Result<Filter> compile_command_rules(bool as_root, bool with_sockets) {
                               CLONE_NEWUTS, CLONE_NEWCGROUP}) {
     filter.add(SCMP_ACT_ERRNO(EPERM), "clone", {has_bits(0, flag)});
   }
-  // Its mode is in memory, where refuse_setuid_modes() cannot see it.
-  if (as_root) filter.add(SCMP_ACT_ERRNO(ENOSYS), "openat2");
-  if (!with_sockets) filter.add(SCMP_ACT_ERRNO(EACCES), "socket socketpair");
+  // Its mode and flags are in memory, where the rules above cannot see them.
+  const bool no_namespaces = circumstances.tier == Tier::landlock;
+  if (circumstances.as_root || no_namespaces) filter.add(SCMP_ACT_ERRNO(ENOSYS), "openat2");
+  if (network == Network::none) filter.add(SCMP_ACT_ERRNO(EACCES), "socket socketpair");
+  if (network == Network::cell && no_namespaces)
+    filter.add(SCMP_ACT_ERRNO(EACCES), "socket", {{0, SCMP_CMP_NE, AF_UNIX, 0}});
   return filter.compile();
 }
 
 }  // namespace
 
-Result<Filters> compile_filters(bool as_root) {
+Result<Filters> compile_filters(const Circumstances& circumstances) {
   Filters filters;
   filters.allowlist = TRY(compile_allowlist());
-  filters.arguments = TRY(compile_argument_rules(as_root));
-  filters.command = TRY(compile_command_rules(as_root, true));
-  filters.command_without_network = TRY(compile_command_rules(as_root, false));
+  filters.arguments = TRY(compile_argument_rules(circumstances));
+  for (const Network network : {Network::none, Network::cell, Network::host}) {
+    filters.command.at(static_cast<size_t>(network)) = TRY(compile_command_rules(circumstances, network));
+  }
   return filters;
 }
 

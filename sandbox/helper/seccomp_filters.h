@@ -2,9 +2,11 @@
 
 #include <linux/filter.h>
 
+#include <array>
 #include <vector>
 
 #include "base/error.h"
+#include "sandbox/launch.h"
 
 namespace cordon::sandbox {
 
@@ -17,14 +19,18 @@ struct Filters {
   Filter allowlist;
   /// For the helper: refuses dangerous arguments to calls that are allowed.
   Filter arguments;
-  /// For a command: takes away the calls that set it up.
-  Filter command;
-  /// The same, and no sockets.
-  Filter command_without_network;
+  /// For a command, by its Network: takes away the calls that set it up, and the sockets that it may not
+  /// have.
+  std::array<Filter, 3> command;
 };
 
-/// `as_root` adds the rules that keep root from leaving a setuid or setgid file behind.
-Result<Filters> compile_filters(bool as_root);
+struct Circumstances {
+  Tier tier = Tier::full;
+  int landlock_abi = 0;
+  bool as_root = false;
+};
+
+Result<Filters> compile_filters(const Circumstances& circumstances);
 
 Result<> install_filter(const Filter& filter);
 

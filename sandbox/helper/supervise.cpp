@@ -13,6 +13,7 @@
 #include "base/io.h"
 #include "sandbox/channel.h"
 #include "sandbox/messages.h"
+#include "tree.h"
 
 namespace cordon::sandbox {
 namespace {
@@ -43,19 +44,20 @@ Result<> obey(int channel, int input) {
     return send_packet(channel,
                        encode(Report{.kind = Report::Kind::activity, .activity = observe_activity(input)}));
   }
-  // From init, -1 means every other process of its namespace. A stopped one must run to handle the signal.
-  ::kill(-1, order.signal);
-  ::kill(-1, SIGCONT);
+  signal_tree(order.signal);
+  // A stopped process must run to handle the signal.
+  signal_tree(SIGCONT);
   return {};
 }
 
 }  // namespace
 
-Result<> supervise(int channel, pid_t command, int input) {
-  sigset_t child_signal;
-  ::sigemptyset(&child_signal);
-  ::sigaddset(&child_signal, SIGCHLD);
-  const Fd children(::signalfd(-1, &child_signal, SFD_CLOEXEC));
+Result<> supervise(Tier tier, int channel, pid_t command, int input) {
+  sigset_t awaited;
+  ::sigemptyset(&awaited);
+  ::sigaddset(&awaited, SIGCHLD);
+  if (tier != Tier::full) ::sigaddset(&awaited, signal_that_ends_init(tier));
+  const Fd children(::signalfd(-1, &awaited, SFD_CLOEXEC));
   if (!children) return fail_errno("cannot watch the command");
 
   for (;;) {
@@ -64,8 +66,10 @@ Result<> supervise(int channel, pid_t command, int input) {
     if (retry_interrupted([&] { return ::poll(watched.data(), watched.size(), -1); }) < 0)
       return fail_errno("cannot wait");
     if (watched[0].revents != 0) {
-      signalfd_siginfo ignored{};
-      if (::read(children.get(), &ignored, sizeof ignored) < 0) return fail_errno("cannot watch the command");
+      signalfd_siginfo received{};
+      if (::read(children.get(), &received, sizeof received) < 0)
+        return fail_errno("cannot watch the command");
+      if (received.ssi_signo != SIGCHLD) return {};
       const bool children_left = TRY(reap(channel, command));
       if (!children_left) return {};
     }

@@ -56,14 +56,16 @@ inline constexpr std::string_view everyday_syscalls =
     "accept accept4 bind connect getpeername getsockname getsockopt listen recvfrom recvmmsg recvmsg "
     "sendmmsg "
     "sendmsg sendto setsockopt shutdown socket socketpair "
-    // IPC, in the cell's own namespace
-    "mq_getsetattr mq_notify mq_open mq_timedreceive mq_timedsend mq_unlink msgctl msgget msgrcv msgsnd "
-    "semctl "
-    "semget semop semtimedop shmat shmctl shmdt shmget "
     // Debuggers and sanitizers. They reach only the command's own processes.
     "kcmp personality process_vm_readv process_vm_writev ptrace "
     // Programs that confine themselves further
     "landlock_add_rule landlock_create_ruleset landlock_restrict_self seccomp";
+
+/// Allowed only where the cell has an IPC namespace of its own.
+inline constexpr std::string_view ipc_syscalls =
+    "mq_getsetattr mq_notify mq_open mq_timedreceive mq_timedsend mq_unlink msgctl msgget msgrcv msgsnd "
+    "semctl "
+    "semget semop semtimedop shmat shmctl shmdt shmget";
 
 /// Init needs these to build a command's surroundings. For the command they give EPERM.
 inline constexpr std::string_view set_up_syscalls =

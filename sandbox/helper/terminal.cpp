@@ -18,7 +18,7 @@ struct Ends {
 
 Result<Ends> open_terminal(Terminal kind, const Streams& streams) {
   constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-  Ends ends{.daemon = Fd(::open("/dev/pts/ptmx", flags))};
+  Ends ends{.daemon = Fd(::open("/dev/ptmx", flags))};
   if (!ends.daemon && errno == ENOSPC) {
     return fail(Code::sandbox_unavailable, "the machine has no pseudo-terminal left (kernel.pty.max)");
   }

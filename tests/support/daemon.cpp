@@ -14,8 +14,10 @@ namespace {
 
 namespace json = boost::json;
 
-std::vector<std::string> stdio_command(const Project& project, const std::vector<std::string>& flags) {
-  std::vector<std::string> argv{cordon_program(), "--stdio", "--workspace", project.workspace};
+std::vector<std::string> stdio_command(const Project& project, const std::vector<std::string>& flags,
+                                       std::vector<std::string> argv) {
+  if (argv.empty()) argv.push_back(cordon_program());
+  argv.insert(argv.end(), {"--stdio", "--workspace", project.workspace});
   argv.insert(argv.end(), flags.begin(), flags.end());
   return argv;
 }
@@ -74,8 +76,9 @@ std::ostream& operator<<(std::ostream& stream, const Reply& reply) {
   return stream << excerpt(json::serialize(reply.result_.at("structuredContent")), 4000);
 }
 
-Daemon::Daemon(const Project& project, const std::vector<std::string>& flags)
-    : child_(stdio_command(project, flags), project.environment, project.workspace) {}
+Daemon::Daemon(const Project& project, const std::vector<std::string>& flags,
+               std::vector<std::string> program)
+    : child_(stdio_command(project, flags, std::move(program)), project.environment, project.workspace) {}
 
 int64_t Daemon::send(std::string_view method, json::object params) {
   const json::object request{

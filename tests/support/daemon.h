@@ -44,7 +44,9 @@ class Reply {
 /// The real binary, serving a project over stdio, and a client for it. Requests are in the handshake era.
 class Daemon {
  public:
-  explicit Daemon(const Project& project, const std::vector<std::string>& flags = {});
+  /// `program` is the words that start Cordon, where they are not just its path.
+  explicit Daemon(const Project& project, const std::vector<std::string>& flags = {},
+                  std::vector<std::string> program = {});
 
   Reply call(std::string_view tool, boost::json::object arguments = {});
   /// exec_command, waiting as long as a call can unless `more` says otherwise.

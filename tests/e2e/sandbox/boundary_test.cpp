@@ -42,7 +42,8 @@ TEST_P(EveryMode, AProcessOutsideCannotBeSeenOrSignalled) {
 }
 
 TEST_P(EveryMode, TheSystemIsReadOnly) {
-  EXPECT_EQ(expect_works("for p in / /usr /usr/bin /etc /dev /var /.cordon /sys/devices/system/cpu; do test "
+  EXPECT_EQ(expect_works("for p in / /usr /usr/bin /etc /dev /var /.cordon /.cordon/own/bin "
+                         "/sys/devices/system/cpu; do test "
                          "-w $p && echo $p; done; true"),
             "");
   EXPECT_EQ(expect_works("for p in /run /var/run /var/lib/docker /boot /dev/kmsg /dev/mem; do test -e $p && "
@@ -191,6 +192,22 @@ TEST_F(Sandbox, AllowedPathsAreReadOnlyOrWritableAsNamed) {
   expect_stopped(there + "echo changed > read/file");
   expect_stopped(there + "chmod 600 read/file");
   expect_stopped(there + "cat other/file");
+}
+
+TEST_F(Sandbox, AReadOnlyPathInsideAWritableOneStaysReadOnly) {
+  project.write("data/fixed/file", "text\n");
+  serve({"--allow-read", project.path("data/fixed")});
+  expect_works("touch data/other");
+  expect_stopped("touch data/fixed/new");
+  expect_stopped("mv data moved");
+}
+
+TEST_F(Sandbox, TheConfigurationFileIsHiddenWhereverItIs) {
+  support::write_file(project.outside() + "/config.toml", "");
+  support::write_file(project.outside() + "/open", "text\n");
+  serve({"--config", project.outside() + "/config.toml", "--allow-read", project.outside()});
+  EXPECT_EQ(expect_works(fmt::format("cat {}/open", project.outside())), "text\n");
+  expect_stopped(fmt::format("cat {}/config.toml", project.outside()));
 }
 
 TEST_F(Sandbox, AnAllowedFolderDoesNotRevealCordonsStateInsideIt) {

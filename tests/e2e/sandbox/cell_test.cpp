@@ -64,6 +64,19 @@ TEST_F(Sandbox, TheNextCommandWorksAfterTheCacheFolderIsDeleted) {
   EXPECT_EQ(expect_works("echo again > ~/note; cat ~/note"), "again\n");
 }
 
+TEST_F(Sandbox, AnAllowedFolderMayComeAndGoWhileCommandsRun) {
+  const std::string folder = project.outside() + "/out";
+  project.sh("mkdir " + folder);
+  serve({"--allow-write", folder});
+  const std::string id = daemon->exec("read line; echo got $line").str("command_id");
+  project.sh("rmdir " + folder);
+  expect_works("test ! -e " + folder);
+  project.sh("mkdir " + folder);
+  expect_works(fmt::format("touch {}/made", folder));
+  EXPECT_TRUE(support::exists(folder + "/made"));
+  EXPECT_EQ(daemon->call("write_stdin", {{"command_id", id}, {"chars", "it\n"}}).str("stdout"), "got it\n");
+}
+
 TEST_F(Sandbox, WithoutUserNamespacesNothingRuns) {
   // A user namespace of the test's own, in which the limit on further ones is 0.
   const support::Finished refused = support::run_outside(

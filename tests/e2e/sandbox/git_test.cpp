@@ -44,6 +44,29 @@ TEST_F(Repository, GitWriteLeavesHooksReadOnly) {
   expect_stopped("mv .git moved");
 }
 
+TEST_F(Repository, HooksThatAreALinkIntoTheWorkTreeAreReadOnlyToo) {
+  project.sh("mkdir tools; mv .git/hooks tools/hooks; ln -s ../tools/hooks .git/hooks");
+  serve({"--permission-mode", "trusted"});
+  expect_stopped("touch tools/hooks/pre-commit");
+  expect_stopped("mv tools moved");
+}
+
+TEST_F(Repository, GitDataBehindASymlinkIsReadOnlyToo) {
+  project.sh("mv .git data; ln -s data .git; echo data > data/info/exclude");
+  expect_stopped("echo '# note' >> data/config");
+  EXPECT_EQ(daemon->call("read_file", {{"path", ".git/HEAD"}}).code(), "PERMISSION_DENIED");
+  expect_commit_with_users_identity();
+}
+
+TEST_F(Repository, AFileIsNeverCommittedWithoutTheUsersFilter) {
+  project.sh(
+      "git config --global filter.upper.clean 'tr a-z A-Z'; echo 'note filter=upper' > .gitattributes; echo "
+      "plain > note");
+  serve({"--permission-mode", "trusted"});
+  expect_stopped("git add note");
+  EXPECT_EQ(project.sh("git show :note"), "PLAIN\n");
+}
+
 TEST_F(Repository, ACommitHasTheUsersIdentity) {
   expect_commit_with_users_identity();
 }

@@ -1,0 +1,24 @@
+#!/bin/sh
+# apply_patch [PATCH]: applies a patch, from the argument or stdin, through Cordon's patch engine.
+# It talks to the daemon through files and FIFOs, since the landlock tier may have no sockets.
+set -eu
+
+if [ "$#" -gt 1 ] || [ "${1-}" = --help ] || { [ "$#" -eq 0 ] && [ -t 0 ]; }; then
+  echo "Usage: apply_patch 'PATCH', or apply_patch <<'EOF' ... EOF. Paths start at the current folder." >&2
+  exit 2
+fi
+if [ -z "${CORDON_PATCH_KEY-}" ] || [ ! -p "${CORDON_PATCH_MAIL-}/requests" ]; then
+  echo "apply_patch: CORDON_PATCH_KEY or CORDON_PATCH_MAIL was removed. Use the apply_patch tool." >&2
+  exit 1
+fi
+
+box=$(mktemp -d "$CORDON_PATCH_MAIL/XXXXXXXX")
+trap 'rm -rf "$box"' EXIT
+if [ "$#" -eq 1 ]; then printf %s "$1"; else cat; fi >"$box/patch"
+pwd -P >"$box/folder"
+mkfifo "$box/status"
+exec 3<>"$box/status"
+echo "$CORDON_PATCH_KEY ${box##*/}" >"$CORDON_PATCH_MAIL/requests"
+read -r status <&3
+if [ "$status" -eq 0 ]; then cat "$box/answer"; else cat "$box/answer" >&2; fi
+exit "$status"

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "confinement/layout.h"
+#include "confinement/programs.h"
+#include "confinement/slot.h"
+#include "sandbox/cell.h"
+
+namespace cordon::confinement {
+
+/// A cell, with the layout that it was built from and the slot that it uses.
+struct RunningCell {
+  struct Recipe {
+    const Programs& programs;
+    std::string cache_folder;
+    sandbox::Tier tier;
+    uint64_t open_files;
+    std::function<Result<Layout>(const Site&)> plan;
+  };
+
+  static Result<std::shared_ptr<const RunningCell>> start(const Recipe& recipe);
+
+  /// False once the helper has died, or an allowed path that was missing has appeared.
+  bool is_current() const;
+
+  /// Also hides `private_files`, and Cordon's own, as far as they are in the view and not granted.
+  Result<sandbox::Process> launch(sandbox::Launch launch, const std::vector<std::string>& private_files,
+                                  const sandbox::LaunchDescriptors& descriptors = {}) const;
+
+  Slot slot;
+  Layout layout;
+  std::shared_ptr<const sandbox::Cell> cell;
+};
+
+}  // namespace cordon::confinement

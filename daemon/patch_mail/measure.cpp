@@ -1,0 +1,56 @@
+#include "patch_mail/measure.h"
+
+#include "patch_mail/mailbox.h"
+
+namespace cordon::patch_mail {
+namespace {
+
+class KeyHolder final : public confinement::Companion {
+ public:
+  KeyHolder(std::shared_ptr<Mailbox> mailbox, std::string key)
+      : mailbox_(std::move(mailbox)), key_(std::move(key)) {}
+  ~KeyHolder() override { mailbox_->dismiss(key_); }
+  std::vector<confinement::Finding> take_findings() override { return {}; }
+
+ private:
+  std::shared_ptr<Mailbox> mailbox_;
+  std::string key_;
+};
+
+class PatchMail final : public confinement::Measure {
+ public:
+  PatchMail(const workspace::Workspace& workspace, patch::Engine& engine)
+      : workspace_(workspace), engine_(engine) {}
+
+  Result<std::unique_ptr<confinement::Companion>> prepare(confinement::Preparation& command) override {
+    const std::scoped_lock lock(mutex_);
+    std::weak_ptr<Mailbox>& known = mailboxes_[command.mail_folder];
+    std::shared_ptr<Mailbox> mailbox = known.lock();
+    if (!mailbox) {
+      mailbox = TRY(Mailbox::open(command.mail_folder, workspace_, engine_));
+      known = latest_ = mailbox;
+    }
+    std::string key = mailbox->admit(command.allowance.permissions);
+    command.variables["CORDON_PATCH_KEY"] = key;
+    return std::make_unique<KeyHolder>(std::move(mailbox), std::move(key));
+  }
+
+  void assess(confinement::Assessment& /*assessment*/) override {}
+
+ private:
+  const workspace::Workspace& workspace_;
+  patch::Engine& engine_;
+  std::mutex mutex_;
+  /// By folder. That of a replaced cell lives only as long as its commands.
+  std::map<std::string, std::weak_ptr<Mailbox>> mailboxes_;
+  std::shared_ptr<Mailbox> latest_;
+};
+
+}  // namespace
+
+std::unique_ptr<confinement::Measure> make_measure(const workspace::Workspace& workspace,
+                                                   patch::Engine& engine) {
+  return std::make_unique<PatchMail>(workspace, engine);
+}
+
+}  // namespace cordon::patch_mail
