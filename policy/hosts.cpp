@@ -1,37 +1,43 @@
 #include "policy/hosts.h"
 
-#include <arpa/inet.h>
-
 #include <algorithm>
 
 #include "base/text.h"
+#include "policy/addresses.h"
 #include "policy/shell_parser.h"
 
 namespace cordon::policy {
 namespace {
+
+bool is_number(std::string_view label) {
+  if (label.starts_with("0x"))
+    return label.find_first_not_of("0123456789abcdef", 2) == std::string_view::npos;
+  return label.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+}  // namespace
 
 std::optional<std::string> parse_host(std::string_view text) {
   if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
   if (text.ends_with('.')) text.remove_suffix(1);
   if (text.size() > 253 || text.contains('\0')) return std::nullopt;
   std::string host = to_lower(text);
-  if (in6_addr address{}; ::inet_pton(AF_INET6, host.c_str(), &address) == 1) return host;
+  if (const auto address = parse_address(host)) return address_text(*address);
   const auto is_label = [](std::string_view label) {
     return !label.empty() &&
            std::ranges::all_of(label, [](char c) { return shell::is_name_character(c) || c == '-'; });
   };
-  if (!std::ranges::all_of(split(host, '.'), is_label)) return std::nullopt;
+  const auto labels = split(host, '.');
+  if (!std::ranges::all_of(labels, is_label)) return std::nullopt;
+  // No top-level domain is a number, so this is a malformed address, which another parser might accept.
+  if (is_number(labels.back())) return std::nullopt;
   return host;
 }
-
-}  // namespace
 
 std::optional<std::string> parse_host_pattern(std::string_view text) {
   if (!text.starts_with("*.")) return parse_host(text);
   const auto domain = parse_host(text.substr(2));
-  if (!domain || domain->find_first_not_of("0123456789.") == std::string::npos || domain->contains(':')) {
-    return std::nullopt;
-  }
+  if (!domain || parse_address(*domain)) return std::nullopt;
   return "*." + *domain;
 }
 
@@ -49,7 +55,10 @@ std::optional<std::string> host_of(std::string_view address) {
   }
   address = address.substr(0, address.find_first_of("/?#"));
   address.remove_prefix(address.rfind('@') + 1);
-  return parse_host(address.substr(0, address.starts_with('[') ? address.find(']') + 1 : address.find(':')));
+  address = address.substr(0, address.starts_with('[') ? address.find(']') + 1 : address.find(':'));
+  // On a command line a lone number is more often an option's value than an address.
+  if (parse_integer<uint16_t>(address)) return std::string(address);
+  return parse_host(address);
 }
 
 std::optional<std::string> host_of_remote_path(std::string_view address) {

@@ -10,7 +10,11 @@ namespace cordon::policy {
 /// The host patterns that `network` is limited to. Nothing means every public host.
 using HostLimit = std::optional<std::vector<std::string>>;
 
-/// Checks a host name, an IP address or "*.domain", and gives it in lower case without brackets or final dot.
+/// Checks a host name or an IP address, and gives its one spelling: lower case, without brackets or a final
+/// dot, and an address as address_text writes it.
+std::optional<std::string> parse_host(std::string_view text);
+
+/// The same, and also takes "*.domain".
 std::optional<std::string> parse_host_pattern(std::string_view text);
 
 /// Whether all that `host` stands for is within the limit. It may be a pattern itself. "*.example.com" covers
