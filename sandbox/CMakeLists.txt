@@ -1,2 +1,3 @@
 cordon_library(sandbox PUBLIC cordon_base Boost::headers)
 add_subdirectory(helper)
+add_subdirectory(proxy)

@@ -1,0 +1,1 @@
+cordon_library(proxy PUBLIC cordon_base)
