@@ -1,1 +1,1 @@
-cordon_library(network PUBLIC cordon_base cordon_config cordon_confinement cordon_workspace)
+cordon_library(network PUBLIC cordon_base cordon_config cordon_confinement cordon_policy cordon_proxy cordon_workspace)

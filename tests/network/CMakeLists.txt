@@ -1,0 +1,1 @@
+cordon_tests(network LINK cordon_network)
