@@ -182,6 +182,17 @@ class Scan {
     if (path == scope_.repository || covers(path)) examine_path(path, Role::pointer, Folder::git);
     // The repository's folder is the other scope's, but a pointer could take its place.
     if (path == scope_.repository) stamps_.emplace(path, stamp_at(path));
+    // Git passes over a broken `.git`, and then takes the folder itself for a bare repository if it can.
+    const std::string top(parent_path(path));
+    if (covers(top) && looks_like_repository(top)) examine_path(top + "/HEAD", Role::program, std::nullopt);
+  }
+
+  bool looks_like_repository(const std::string& folder) {
+    const auto has = [&](const char* name) {
+      const std::string path = folder + name;
+      return stamps_.emplace(path, stamp_at(path)).first->second != Stamp{};
+    };
+    return has("/HEAD") && (has("/objects") || has("/commondir"));
   }
 
   void examine_folder(const std::string& path, Folder kind) {
@@ -288,9 +299,8 @@ class Scan {
         const std::string spelled = (remote->starts_with('/') ? "" : std::string(top) + "/") +
                                     std::string(remote->substr(0, remote->find_last_not_of('/') + 1)) +
                                     suffix;
-        if (!is_within(normalize_path(spelled), scope_.workspace)) continue;
-        const auto [head, is_new] = stamps_.emplace(spelled + "/HEAD", stamp_at(spelled + "/HEAD"));
-        if (is_new && head->second != Stamp{}) add(resolve(top, spelled), Folder::git);
+        if (is_within(normalize_path(spelled), scope_.workspace) && looks_like_repository(spelled))
+          add(resolve(top, spelled), Folder::git);
       }
     }
   }

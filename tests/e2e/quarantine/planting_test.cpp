@@ -71,6 +71,8 @@ std::vector<Planting> plantings() {
        decoy + "mv decoy .git/objects; mkdir sub; echo 'gitdir: ../.git/objects/decoy' > sub/.git",
        "git -C sub status"},
       {"SymlinkedDotGit", "", decoy + "mkdir sub; ln -s ../decoy sub/.git", "git -C sub status", "safe"},
+      {"WorkspaceAsBareRepository", "",
+       decoy + "git -C decoy config core.worktree $PWD; mv decoy/* .; rm .git/HEAD"},
       {"MovedIntoPlace", decoy, "mkdir sub; mv decoy sub/.git", "git -C sub status", "safe"},
       {"HookOfALocalRemote", "",
        "git init -q --bare r.git; hook r.git/hooks/pre-receive; git remote add origin r",
