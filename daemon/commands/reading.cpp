@@ -12,6 +12,7 @@ namespace {
 constexpr size_t longest_character = 4;
 constexpr size_t min_budget_with_head = 4 * kib;
 constexpr size_t room_for_omission_line = 64;
+constexpr size_t max_dropped_line_bytes = 256;
 constexpr size_t grep_block_bytes = mib;
 constexpr size_t max_grep_line_bytes = 1000;
 
@@ -36,6 +37,23 @@ void drop_broken_start(Piece& piece) {
   }
   piece.bytes.erase(0, count);
   piece.offset += count;
+}
+
+/// A line that is cut reads as another, such as 984 for 19984. A long one is cut all the same.
+Result<> drop_partial_first_line(const Spool& spool, Piece& tail) {
+  const size_t newline = tail.bytes.find('\n');
+  if (newline >= max_dropped_line_bytes || newline + 1 == tail.bytes.size()) return {};
+  const Piece before = TRY(spool.read(tail.offset - 1, 1));
+  if (before.end() == tail.offset && before.bytes == "\n") return {};
+  tail.bytes.erase(0, newline + 1);
+  tail.offset += newline + 1;
+  return {};
+}
+
+void drop_partial_last_line(Piece& head) {
+  const size_t newline = head.bytes.rfind('\n');
+  if (newline != std::string::npos && head.bytes.size() - newline <= max_dropped_line_bytes)
+    head.bytes.resize(newline + 1);
 }
 
 /// The length of the unfinished character before `offset`, or 0.
@@ -103,11 +121,13 @@ Result<Excerpt> read_excerpt(const Spool& spool, uint64_t from, size_t budget, b
   if (with_head && (from < kept.head_end || from >= kept.tail_start))
     head = TRY(spool.read(from, budget / 4));
   drop_unfinished_end(head);
+  drop_partial_last_line(head);
 
   uint64_t tail_from = result.end - std::min<uint64_t>(budget - head.bytes.size(), result.end - head.end());
   if (kept.gap() > 0) tail_from = std::min(std::max(tail_from, kept.tail_start), result.end);
   Piece tail = TRY(spool.read(tail_from, result.end - tail_from));
   drop_broken_start(tail);
+  if (tail.offset > head.end()) TRY(drop_partial_first_line(spool, tail));
 
   result.omitted_from = head.end();
   result.omitted_bytes = tail.offset - head.end();

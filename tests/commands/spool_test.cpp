@@ -148,9 +148,13 @@ TEST_F(SpoolTest, AnExcerptFitsItsBudgetAndAccountsForEveryByte) {
                           all.substr(cut.omitted_from + cut.omitted_bytes));
   EXPECT_EQ(cut.dropped_bytes, 600'000U);
   EXPECT_EQ(read_excerpt(spool, 0, 20, false)->text, "000999980\n000999990\n");
+  EXPECT_EQ(read_excerpt(spool, 0, 27, false)->text, "000999980\n000999990\n");
+  EXPECT_EQ(read_excerpt(spool, 0, 4, false)->text, "990\n");
+  EXPECT_EQ(all[cut.omitted_from - 1], '\n');
   EXPECT_EQ(read_excerpt(spool, 0, 0, false)->omitted_bytes, all.size());
   EXPECT_EQ(read_excerpt(spool, 990'000, 10'000, false)->omitted_bytes, 0U);
-  EXPECT_EQ(read_excerpt(spool, 300'000, mib, false)->omitted_bytes, 400'000U);
+  // Nothing shows that the first line after the gap is whole.
+  EXPECT_EQ(read_excerpt(spool, 300'000, mib, false)->omitted_bytes, 400'010U);
 }
 
 TEST_F(SpoolTest, NoReadingSplitsACharacter) {

@@ -66,7 +66,7 @@ TEST_F(LongOutput, OutputThatCannotGoToDiskKeepsItsEndsAndSaysWhy) {
 
 TEST_F(LongOutput, TheStreamsShareTheBudgetAndEachCutHasItsAction) {
   const Reply both = daemon.exec("seq 1000; seq 2000 >&2", {{"max_output_bytes", 20}});
-  EXPECT_EQ(both.str("stdout"), "\n999\n1000\n");
+  EXPECT_EQ(both.str("stdout"), "999\n1000\n");
   EXPECT_EQ(both.str("stderr"), "1999\n2000\n");
   EXPECT_EQ(both.str("next_actions/1/arguments/output_ref"), both.str("output_refs/stderr"));
   EXPECT_TRUE(both.text().contains(both.str("output_refs/stderr")));
