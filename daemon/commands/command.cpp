@@ -35,7 +35,9 @@ Command::Command(const Owner& owner, std::string id, const permissions::Approved
       id_(std::move(id)),
       cmd_(approved.command().cmd),
       request_(options.request),
-      has_git_write_(approved.allowance().permissions.contains(policy::Permission::git_write)),
+      workdir_(approved.command().workdir),
+      permissions_(approved.allowance().permissions),
+      bounds_(options.bounds),
       started_(started),
       companions_(std::move(launched.companions)),
       process_(std::move(launched.process)),
@@ -175,8 +177,11 @@ void Command::examine_ending() {
                            .failed = exit_->signal == 0 && exit_->code != 0,
                            .output = output,
                            .errors = errors,
-                           .had_git_write = has_git_write_,
-                           .other_commands = std::move(others)});
+                           .signal = exit_->signal != 0 ? exit_->signal : std::max(exit_->code - 128, 0),
+                           .permissions = permissions_,
+                           .workdir = workdir_,
+                           .other_commands = std::move(others),
+                           .bounds = bounds_});
 }
 
 void Command::begin_stopping(Stopping reason, int signal, Clock::duration grace) {

@@ -81,7 +81,9 @@ class Command {
   /// Until the ending has been examined.
   std::string cmd_;
   std::string request_;
-  bool has_git_write_;
+  std::string workdir_;
+  policy::Permissions permissions_;
+  Bounds bounds_;
   Clock::time_point started_;
   Clock::time_point ended_;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,16 +23,38 @@ struct Diagnostic {
   std::string path;
 };
 
+/// What the sandbox keeps from every command. Its functions take absolute paths, and run only on evidence.
+struct Bounds {
+  /// False where the operator turned the sandbox off.
+  bool confined = true;
+  /// Commands surely have a network of their own.
+  bool own_network = true;
+  bool as_root = false;
+  bool can_grant_git_write = true;
+  std::string workspace;
+  /// Whether this is a host file that the daemon can read and commands do not see.
+  std::function<bool(const std::string& path)> is_hidden = [](const std::string&) { return false; };
+  std::function<bool(const std::string& path)> is_readable = [](const std::string&) { return false; };
+  /// What a `filesystem_escape` request should name to reach this, or "" if none would be accepted.
+  std::function<std::string(const std::string& path)> path_to_ask_for = [](const std::string&) { return ""; };
+};
+
 /// What is known about a command when its shell has ended.
 struct Ending {
   std::string_view cmd;
+  /// It exited with a status other than 0.
   bool failed = false;
   /// The ends of its streams.
   std::string_view output;
   std::string_view errors;
-  bool had_git_write = false;
+  /// The signal that ended the shell, or that its status says ended the last program.
+  int signal = 0;
+  policy::Permissions permissions;
+  /// Relative to the workspace.
+  std::string_view workdir = ".";
   /// The ids of the other commands that are alive.
   std::vector<std::string> other_commands;
+  Bounds bounds;
 };
 
 /// At most one for each code, and none without evidence.

@@ -46,6 +46,7 @@ struct StartOptions {
   std::chrono::milliseconds timeout{};
   /// The caller's own record of what it asked for. It comes back in each report that names a permission.
   std::string request;
+  Bounds bounds;
 };
 
 struct Typing {

@@ -5,6 +5,7 @@
 #include "commands/commands.h"
 #include "permissions/gate.h"
 #include "tools/catalog.h"
+#include "tools/command_bounds.h"
 #include "tools/command_report.h"
 #include "tools/read_output_tool.h"
 #include "tools/refusal.h"
@@ -135,7 +136,8 @@ std::expected<void, Failure> start_command(const ExecArgs& args, const Call& cal
   commands::StartOptions options{.rows = static_cast<uint16_t>(args.rows),
                                  .columns = static_cast<uint16_t>(args.cols),
                                  .timeout = milliseconds(args.timeout_ms),
-                                 .request = record_request(call.arguments)};
+                                 .request = record_request(call.arguments),
+                                 .bounds = bounds_of(call.engines)};
   if (args.tty) options.tty = *args.tty ? commands::Tty::interactive : commands::Tty::pipes;
   call.engines.commands.start(std::move(*approved), options, std::move(caller));
   return {};

@@ -1,0 +1,64 @@
+#include <unistd.h>
+
+#include "support/sandbox_fixture.h"
+
+namespace cordon {
+namespace {
+
+class Denial : public Sandbox {
+ protected:
+  /// From a file, so that the kernel stops it and not the policy.
+  support::Reply attempt(std::string_view script) {
+    if (!daemon) serve();
+    project.write("attempt.sh", script);
+    return daemon->exec("bash attempt.sh", {{"env", {{"NAME", "value"}}}});
+  }
+
+  std::string diagnosis(std::string_view script) {
+    const support::Reply reply = attempt(script);
+    return reply.has("diagnostics") ? reply.str("diagnostics/0/code") : reply.text();
+  }
+};
+
+TEST_F(Denial, TheReadyRequestLetsExactlyThatCommandThrough) {
+  project.sh("echo canary > ../outside/data");
+  const std::string script = fmt::format("cat {}/data", project.outside());
+  const support::Reply denied = attempt(script);
+  ASSERT_EQ(denied.str("diagnostics/0/code"), "PATH_HIDDEN");
+  EXPECT_EQ(denied.str("diagnostics/0/next_action/arguments/path"), project.outside() + "/data");
+  EXPECT_THAT(denied.text(), testing::HasSubstr(R"(request_permissions {"tool_name":"exec_command")"));
+
+  const support::Reply pending = daemon->call(denied.str("diagnostics/0/next_action/tool"),
+                                              denied.at("diagnostics/0/next_action/arguments").as_object());
+  ASSERT_EQ(project.cordon({"permissions", "approve", pending.str("request_id")}).status, 0);
+  EXPECT_EQ(attempt(script).str("stdout"), "canary\n");
+}
+
+TEST_F(Denial, IsNamedFromWhatRealProgramsSay) {
+  project.commit_all();
+  EXPECT_EQ(diagnosis("touch .git/hooks/pre-commit"), "GIT_HOOKS_READ_ONLY");
+  EXPECT_EQ(diagnosis("kill -SYS $$"), "FOREIGN_ABI");
+  project.sh("git config filter.big.required true; echo 'a filter=big' > .gitattributes; echo a > a");
+  EXPECT_EQ(daemon->exec("git add a").str("diagnostics/0/code"), "GIT_FILTER_FAILED");
+
+  serve({"--allow-read", project.outside()});
+  EXPECT_EQ(diagnosis(fmt::format("touch {}/new", project.outside())), "PATH_READ_ONLY");
+}
+
+TEST_F(Denial, OfASetgidModeIsNamedOnlyForRoot) {
+  project.sh("mkdir shared; chmod g+s shared");
+  for (const char* script : {"chmod u+w shared", "cp -a shared copy"})
+    EXPECT_EQ(diagnosis(script) == "SETID_MODE_DENIED", ::geteuid() == 0) << script;
+}
+
+TEST_F(Denial, IsNotClaimedForAnOrdinaryFailure) {
+  for (const std::string& script : {fmt::format("cat {}/missing", project.outside()), std::string("cat .env"),
+                                    std::string("./attempt.sh"), std::string("exit 3")}) {
+    const support::Reply reply = attempt(script);
+    EXPECT_NE(reply.number("exit_code"), 0);
+    EXPECT_FALSE(reply.has("diagnostics")) << reply;
+  }
+}
+
+}  // namespace
+}  // namespace cordon
