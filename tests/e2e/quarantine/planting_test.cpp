@@ -152,6 +152,14 @@ TEST_F(Quarantine, RestoresAConfigThatIsNoLongerOne) {
   }
 }
 
+TEST_F(Quarantine, RestoresHooksWhereNoMountGuardsThem) {
+  project.write(".git/hooks/pre-commit", "#!/bin/sh\n", 0755);
+  serve({"--sandbox", "landlock"});
+  EXPECT_TRUE(reports_undoing(run(*daemon, "hook .git/hooks/pre-commit; git config core.fsmonitor $P")));
+  EXPECT_FALSE(runs_program(project, "git commit --allow-empty -m x"));
+  EXPECT_EQ(project.sh("test -x .git/hooks/pre-commit && cat .git/hooks/pre-commit"), "#!/bin/sh\n");
+}
+
 TEST_F(Quarantine, CutsASecondHardLinkToAConfig) {
   const std::string link = "git init -q sub; ln sub/.git/config link";
   const std::string later = "printf '[core]\\nfsmonitor = %s\\n' $P >> link";
