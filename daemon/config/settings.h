@@ -40,10 +40,10 @@ struct Settings {
   bool stdio = false;
   std::string host = "127.0.0.1";
   uint16_t port = 8765;
-  std::string auth_token;
-  std::vector<std::string> allowed_origins;
   /// How long a client has to answer a question for its user. 0 means that it is asked none.
   uint16_t ask_timeout_seconds = 45;
+  std::string auth_token;
+  std::vector<std::string> allowed_origins;
 
   policy::Mode mode = policy::Mode::safe;
   SandboxChoice sandbox = SandboxChoice::full;
