@@ -108,11 +108,10 @@ TEST_F(Quarantine, LetsEverydayGitWorkAndLast) {
         "git branch -m main trunk; git config user.name 'A \"B\"'; git config user.email a@example.com",
         "git clone -q . lib0; git -c protocol.file.allow=always submodule -q add \"$PWD/lib0\" deps/lib",
         "git commit -qm lib; git worktree add -q tree", "git -C tree sparse-checkout set deps",
-        "git checkout -qb side; for n in 2 3; do echo $n > file; git commit -qam $n; done; git checkout -q "
-        "trunk",
-        "echo 4 > file; git commit -qam 4; ! git cherry-pick side~ side 2>&1", "git cherry-pick --abort",
-        "! git rebase -s ort side 2>&1", "git rebase --abort; git mv deps/lib deps/moved",
-        ": > lib0/.git/x; mkdir e; : > e/.git"}) {
+        "git checkout -qb side; for n in 2 3; do echo $n > file; git commit -qam $n; done",
+        "git checkout -q trunk; echo 4 > file; git commit -qam 4; ! git cherry-pick side~ side 2>&1",
+        "git cherry-pick --abort", "! git rebase -s ort side 2>&1",
+        "git rebase --abort; git mv deps/lib deps/moved", ": > lib0/.git/x; mkdir e; : > e/.git"}) {
     const support::Reply reply = run(*daemon, step);
     EXPECT_EQ(reply.number("exit_code"), 0) << reply;
     EXPECT_FALSE(reply.has("diagnostics")) << reply;
