@@ -49,6 +49,10 @@ Result<std::string> Cgroup::read(std::string_view file) const {
   return read_file_at(AT_FDCWD, join_path(path_, file), 16 * mib);
 }
 
+std::optional<uint64_t> Cgroup::number(std::string_view file) const {
+  return parse_integer<uint64_t>(trim(read(file).value_or("")));
+}
+
 uint64_t Cgroup::count(std::string_view file, std::string_view key) const {
   const std::string text = read(file).value_or("");
   for (const std::string_view line : split(text, '\n')) {

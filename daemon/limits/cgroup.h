@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,8 @@ class Cgroup {
 
   bool has(std::string_view file) const;
   Result<std::string> read(std::string_view file) const;
+  /// Nothing where the file is missing or says "max".
+  std::optional<uint64_t> number(std::string_view file) const;
   /// One value of a file of "key value" lines. 0 where the file or the key is missing.
   uint64_t count(std::string_view file, std::string_view key) const;
   Result<Fd> open_for_writing(std::string_view file) const;

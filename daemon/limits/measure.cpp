@@ -13,13 +13,16 @@ constexpr std::string_view delegation_remedy =
 
 class Limits final : public confinement::Measure {
  public:
-  explicit Limits(const config::Settings& settings) : budget_(choose_budget(settings, inspect_machine())) {
+  explicit Limits(const config::Settings& settings) {
     if (auto claimed = Subtree::claim()) {
       subtree_ = std::move(*claimed);
       controllers_ = subtree_->controllers();
     } else {
       no_subtree_ = std::move(claimed.error().message);
     }
+    // A command must meet its own limit before one that it shares with the daemon.
+    const Machine machine = inspect_machine();
+    budget_ = choose_budget(settings, subtree_ ? subtree_->share_of(machine) : machine);
     if (settings.memory_max && !controllers_.memory) warn("--memory-max is not enforced", why_no("memory"));
     if (settings.pids_max && !controllers_.pids && ::getuid() == 0)
       warn("--pids-max is not enforced", "root ignores RLIMIT_NPROC, and " + why_no("pids"));

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "base/text.h"
-
 namespace cordon::limits {
 namespace {
 
@@ -26,8 +24,7 @@ Finding memory_finding(const Cgroup& cgroup, const Budget& budget, uint64_t kill
 
 Finding process_finding(const Cgroup& cgroup, const Budget& budget, uint64_t refusals) {
   // Older kernels count a refusal where the fork was, whichever cgroup's limit caused it.
-  const std::string peak = cgroup.read("pids.peak").value_or("");
-  const bool is_outer = parse_integer<uint64_t>(trim(peak)).value_or(budget.tasks) < budget.tasks;
+  const bool is_outer = cgroup.number("pids.peak").value_or(budget.tasks) < budget.tasks;
   const std::string limit = is_outer ? "the process limit of the cgroup around Cordon"
                                      : fmt::format("the limit of {} processes and threads", budget.tasks);
   return {

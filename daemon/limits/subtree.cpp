@@ -185,6 +185,15 @@ bool Subtree::limits_swap() const {
   return commands_.has("memory.swap.max");
 }
 
+Machine Subtree::share_of(Machine machine) const {
+  for (Cgroup cgroup = top_; cgroup.path().starts_with(hierarchy); cgroup = cgroup.parent()) {
+    machine.memory = std::min(machine.memory, cgroup.number("memory.max").value_or(machine.memory));
+    machine.swap = std::min(machine.swap, cgroup.number("memory.swap.max").value_or(machine.swap));
+    machine.tasks = std::min(machine.tasks, cgroup.number("pids.max").value_or(machine.tasks));
+  }
+  return machine;
+}
+
 Result<Cgroup> Subtree::add_command(const Budget& budget) {
   std::unique_lock lock(mutex_);
   Cgroup command = commands_.child(std::to_string(++commands_added_));

@@ -39,6 +39,9 @@ class Subtree {
   /// False where the kernel was started without swap accounting.
   bool limits_swap() const;
 
+  /// `machine`, cut down to the limits on the subtree and on the cgroups above it.
+  Machine share_of(Machine machine) const;
+
   /// A new cgroup with as much of `budget` as the controllers can enforce.
   Result<Cgroup> add_command(const Budget& budget);
   /// Removes it now, or with a later one if a process is still on its way out.

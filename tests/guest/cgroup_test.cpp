@@ -128,6 +128,15 @@ TEST_F(Cgroups, TheDefaultsAreLimitsThatOrdinaryWorkDoesNotMeet) {
     EXPECT_GT(parse_integer<uint64_t>(read(cgroup + file)), 1000U) << file;
 }
 
+TEST_F(Cgroups, TheDefaultsStayBelowTheLimitsAroundTheDaemon) {
+  project.sh("cd " + unit + "; echo 500M >memory.max; echo 64M >memory.swap.max; echo 400 >pids.max");
+  Service service(project, unit);
+  const std::string cgroup = service.start_waiting();
+  EXPECT_EQ(read(cgroup + "/memory.max"), std::to_string(450 << 20));
+  EXPECT_EQ(read(cgroup + "/memory.swap.max"), std::to_string(32 << 20));
+  EXPECT_EQ(read(cgroup + "/pids.max"), "300");
+}
+
 TEST_F(Cgroups, ACommandKilledForMemorySaysSoAndTheNextOneRuns) {
   ASSERT_THAT(read("/proc/swaps"), HasSubstr("/dev/ram0"));
   Service service(project, unit, {"--memory-max", "24M"});
