@@ -112,7 +112,9 @@ Result<int> run_patch(const workspace::Workspace& workspace, const PatchCommand&
   return print_applied(patch::Engine(workspace).apply({.text = text,
                                                        .dry_run = command.dry_run,
                                                        .expected_sha256 = command.expected_sha256,
-                                                       .idempotency_key = command.idempotency_key}),
+                                                       .idempotency_key = command.idempotency_key,
+                                                       .permissions = {policy::Permission::secret_files,
+                                                                       policy::Permission::protected_path}}),
                        json);
 }
 

@@ -66,6 +66,7 @@ class FieldReader {
 Result<std::vector<bool>> read_bitmap(FieldReader& reader, size_t count) {
   reader.number(4);
   FieldReader words(reader.bytes(reader.number(4) * 8));
+  reader.number(4);
   std::vector<bool> bits;
   while (!words.rest().empty() && bits.size() < count) {
     const uint64_t marker = words.number(8);
@@ -85,6 +86,7 @@ Result<std::vector<bool>> read_bitmap(FieldReader& reader, size_t count) {
 
 Result<GitIndex> GitIndex::parse(std::string_view bytes, size_t hash_size, const ReadSibling& read_sibling) {
   GitIndex index;
+  index.id_size_ = hash_size;
   FieldReader extensions(TRY(index.read_entries(bytes, hash_size)));
   bool is_split = false;
   while (!extensions.rest().empty()) {
@@ -115,7 +117,8 @@ Result<std::string_view> GitIndex::read_entries(std::string_view bytes, size_t h
   std::string path;
   for (uint64_t count = reader.number(4); count > 0; --count) {
     const size_t before = reader.rest().size();
-    reader.bytes(stat_data_size + hash_size);
+    reader.bytes(stat_data_size);
+    const std::string_view id = reader.bytes(hash_size);
     if ((reader.number(2) & has_extended_flags) != 0) reader.number(2);
     // The first path of each block that Git can load in parallel drops the whole of the path before it.
     const uint64_t dropped = version == 4 ? reader.varint() : path.size();
@@ -128,7 +131,9 @@ Result<std::string_view> GitIndex::read_entries(std::string_view bytes, size_t h
     if (text_.size() + path.size() > max_index_text) {
       return fail(Code::git_error, "its paths take more than {} MiB", max_index_text / mib);
     }
-    paths_.push_back({static_cast<uint32_t>(text_.size()), static_cast<uint32_t>(path.size())});
+    paths_.push_back({static_cast<uint32_t>(text_.size()), static_cast<uint32_t>(path.size()),
+                      static_cast<uint32_t>(ids_.size())});
+    ids_ += id;
     text_ += path;
   }
   return reader.rest();
@@ -146,7 +151,9 @@ Result<> GitIndex::add_shared_entries(std::string_view link, size_t hash_size,
   TRY(read_entries(shared, hash_size));
   if (!reader.rest().empty()) {
     const std::vector<bool> deleted = TRY(read_bitmap(reader, paths_.size() - own_count));
-    for (size_t i = 0; i < deleted.size(); ++i) {
+    const std::vector<bool> replaced = TRY(read_bitmap(reader, deleted.size()));
+    for (size_t i = 0, next_own = 0; i < deleted.size(); ++i) {
+      if (replaced[i] && next_own < own_count) paths_[own_count + i].id = paths_[next_own++].id;
       if (deleted[i]) paths_[own_count + i].size = 0;
     }
   }
@@ -162,6 +169,12 @@ std::string_view GitIndex::first_from(std::string_view path) const {
 
 bool GitIndex::has(std::string_view path) const {
   return first_from(path) == path;
+}
+
+std::string_view GitIndex::object_id(std::string_view path) const {
+  const auto found = std::ranges::lower_bound(paths_, path, {}, [&](Span span) { return text_of(span); });
+  if (found == paths_.end() || text_of(*found) != path) return {};
+  return std::string_view(ids_).substr(found->id, id_size_);
 }
 
 bool GitIndex::has_any_below(std::string_view folder) const {

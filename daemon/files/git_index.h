@@ -10,7 +10,8 @@
 
 namespace cordon::files {
 
-/// The paths in Git's index (gitformat-index(5), versions 2 to 4, split or whole). A default one is empty.
+/// The paths and objects in Git's index (gitformat-index(5), versions 2 to 4, split or whole). A default one
+/// is empty.
 class GitIndex {
  public:
   /// Gives the bytes of a file that lies beside the index.
@@ -21,12 +22,16 @@ class GitIndex {
   static Result<GitIndex> parse(std::string_view bytes, size_t hash_size, const ReadSibling& read_sibling);
 
   bool has(std::string_view path) const;
+  /// The raw name of the object that it holds for `path`. Empty where there is none.
+  std::string_view object_id(std::string_view path) const;
   bool has_any_below(std::string_view folder) const;
 
  private:
   struct Span {
     uint32_t start = 0;
     uint32_t size = 0;
+    /// Where its object name starts in `ids_`.
+    uint32_t id = 0;
   };
 
   /// Appends the file's paths, and gives its extensions.
@@ -37,6 +42,8 @@ class GitIndex {
   std::string_view first_from(std::string_view path) const;
 
   std::string text_;
+  std::string ids_;
+  size_t id_size_ = 0;
   std::vector<Span> paths_;
 };
 

@@ -29,9 +29,11 @@ bool is_instruction_file(const Entry& entry) {
 }
 
 /// The start of the file as UTF-8 with LF line ends. It is longer than the limit if the file is.
-Result<std::string> read_instructions(const workspace::Workspace& workspace, std::string_view name) {
+Result<std::string> read_instructions(const workspace::Workspace& workspace, std::string_view name,
+                                      const workspace::Screen& screen) {
   const workspace::Path path = TRY(workspace.parse_path(name));
   const workspace::Opened file = TRY(workspace.open_file(path));
+  if (screen && file.resolved != name) TRY(screen(file.resolved, file.fd.get()));
   ChunkReader reader;
   reader.start(file.fd.get());
   std::string bytes;
@@ -49,8 +51,8 @@ Result<std::string> read_instructions(const workspace::Workspace& workspace, std
 }
 
 /// Ignore rules do not matter here: people keep their own instructions out of Git.
-void add_root_files(const workspace::Workspace& workspace, const Folder& top, ProjectContext& context,
-                    std::vector<std::string>& sections) {
+void add_root_files(const workspace::Workspace& workspace, const workspace::Screen& screen, const Folder& top,
+                    ProjectContext& context, std::vector<std::string>& sections) {
   std::vector<std::string> names;
   for (const Entry& entry : top.entries) {
     if (is_instruction_file(entry)) names.push_back(entry.key);
@@ -60,7 +62,7 @@ void add_root_files(const workspace::Workspace& workspace, const Folder& top, Pr
 
   std::vector<std::string> seen;
   for (const std::string& name : names) {
-    auto text = read_instructions(workspace, name);
+    auto text = read_instructions(workspace, name, screen);
     if (!text) {
       context.warnings.push_back(fmt::format("{} was not read: {}", name, text.error().message));
       continue;
@@ -105,7 +107,7 @@ bool find_nested_files(const Folder& top, std::vector<std::string>& found) {
 
 }  // namespace
 
-ProjectContext read_project_context(const workspace::Workspace& workspace) {
+ProjectContext read_project_context(const workspace::Workspace& workspace, const workspace::Screen& screen) {
   const auto lock = workspace::PatchLock::shared(workspace);
   ProjectContext context;
   Notes unheard;
@@ -113,7 +115,7 @@ ProjectContext read_project_context(const workspace::Workspace& workspace) {
   if (!top) return {.warnings = {top.error().message}};
 
   std::vector<std::string> sections;
-  add_root_files(workspace, *top, context, sections);
+  add_root_files(workspace, screen, *top, context, sections);
   sections.insert(sections.end(), context.warnings.begin(), context.warnings.end());
 
   const bool complete = find_nested_files(*top, context.nested_files);

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "workspace/screen.h"
 #include "workspace/workspace.h"
 
 namespace cordon::files {
@@ -16,6 +17,8 @@ struct ProjectContext {
   std::vector<std::string> warnings;
 };
 
-ProjectContext read_project_context(const workspace::Workspace& workspace);
+/// `screen` judges what a symlink among them leads to.
+ProjectContext read_project_context(const workspace::Workspace& workspace,
+                                    const workspace::Screen& screen = {});
 
 }  // namespace cordon::files

@@ -101,6 +101,7 @@ Result<Excerpt> read_excerpt(const workspace::Workspace& workspace, const ReadRe
                              const std::stop_token& cancelled) {
   const auto lock = workspace::PatchLock::shared(workspace);
   const workspace::Opened file = TRY(workspace.open_file(request.path));
+  if (request.screen) TRY(request.screen(file.resolved, file.fd.get()));
   const std::string shown = excerpt(request.path.str());
 
   Sha256 hash;

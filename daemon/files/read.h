@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "files/encoding.h"
+#include "workspace/screen.h"
 #include "workspace/workspace.h"
 
 namespace cordon::files {
@@ -28,6 +29,7 @@ struct ReadRequest {
   size_t max_bytes = 1;
   /// Detected where it is not given. A byte order mark overrules it.
   std::optional<Encoding> encoding;
+  workspace::Screen screen;
 };
 
 enum class Limit { lines, bytes };

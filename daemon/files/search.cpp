@@ -22,11 +22,11 @@ uint64_t line_in_key(std::string_view key, std::string_view path) {
   return parse_integer<uint64_t>(key.substr(path.size() + 1)).value_or(0);
 }
 
-/// A walk reaches a file's contents through here alone, so a rule that keeps files out of searches belongs
-/// here. A file that the client names goes through Workspace::open_file_or_folder instead.
-Result<Fd> open_for_search(int folder, const Entry& entry) {
+/// A walk reaches a file's contents through here alone.
+Result<Fd> open_for_search(int folder, const Entry& entry, const workspace::Screen& screen) {
   Fd file = sandbox::open_beneath(folder, std::string(entry.name()), O_RDONLY | O_NONBLOCK | O_NOCTTY);
   if (!file) return fail_errno("it cannot be opened");
+  if (screen) TRY(screen(entry.key, file.get()));
   return file;
 }
 
@@ -39,6 +39,7 @@ class Search {
         forward_cancel_(cancelled, [this] { stop_.request_stop(); }) {}
 
   Result<Page<SearchItem>> in_file(const workspace::Opened& file) {
+    if (request_.screen_named_file) TRY(request_.screen_named_file(file.resolved, file.fd.get()));
     if (auto searched = search_file(0, file.fd.get(), file.resolved); !searched) {
       return fail(searched.error().code, "Cannot search {}: {}.", excerpt(file.resolved),
                   searched.error().message);
@@ -54,7 +55,13 @@ class Search {
     };
     plan.visit = [&](size_t thread, int folder, const Entry& entry) {
       if (entry.type != EntryType::file) return;
-      const auto file = open_for_search(folder, entry);
+      const auto file = open_for_search(folder, entry, request_.screen_other_files);
+      if (!file && file.error().code == Code::permission_required) {
+        notes_.add(entry.key, fmt::format("Skipped {}: it is a secret file. Searching it by `path` takes the "
+                                          "permission secret_files.",
+                                          excerpt(entry.key)));
+        return;
+      }
       const auto searched =
           file ? search_file(thread, file->get(), entry.key) : std::unexpected(file.error());
       if (searched || searched.error().code == Code::binary_file || searched.error().system_error == ENOENT)

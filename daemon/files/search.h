@@ -7,6 +7,7 @@
 #include "files/page.h"
 #include "files/path_filter.h"
 #include "files/searcher.h"
+#include "workspace/screen.h"
 #include "workspace/workspace.h"
 
 namespace cordon::files {
@@ -20,6 +21,9 @@ struct SearchRequest {
   size_t context_lines = 0;
   size_t preview_bytes = 512;
   PageRequest page;
+  /// What the first refuses fails the search. What the second refuses is left out.
+  workspace::Screen screen_named_file;
+  workspace::Screen screen_other_files;
   /// Patches wait while a search runs, so it cannot run for ever.
   std::chrono::seconds time_limit{30};
 };

@@ -81,10 +81,20 @@ Result<> read_blamed_lines(const Output& output, int64_t max_lines, Blame& blame
 }
 
 /// A file in the work tree is opened first, so that it meets the same rules as in read_file.
-Result<std::string> blamed_path(const Repository& repository, const BlameRequest& request) {
-  if (!request.rev.empty()) return repository.resolve(request.path);
+/// Gives the revision to blame, which for a secret is the last commit.
+Result<std::string> find_blamed(const Repository& repository, const BlameRequest& request, Blame& blame) {
+  if (!request.rev.empty()) {
+    blame.path = TRY(repository.resolve(request.path));
+    return request.rev;
+  }
   const auto path = TRY(repository.workspace().parse_path(request.path));
-  return TRY(repository.workspace().open_file(path)).resolved;
+  const auto file = TRY(repository.workspace().open_file(path));
+  blame.path = file.resolved;
+  const Result<> screened = repository.secrets().screen(file.resolved, file.fd.get());
+  if (screened) return "";
+  if (screened.error().code != Code::permission_required) return std::unexpected(screened.error());
+  blame.warnings.push_back(screened.error().message + ", so these are its lines in HEAD.");
+  return "HEAD";
 }
 
 }  // namespace
@@ -95,16 +105,16 @@ Result<Blame> read_blame(const Repository& repository, const BlameRequest& reque
                 request.start_line);
   }
   Blame blame;
-  blame.path = TRY(blamed_path(repository, request));
+  const std::string rev = TRY(find_blamed(repository, request, blame));
   // One line more than is wanted tells whether the file goes on.
   const int64_t last = std::min(request.start_line + request.max_lines, request.end_line.value_or(INT64_MAX));
   Invocation invocation{.arguments = {"blame", "--porcelain", "--no-textconv", "--no-ignore-revs-file",
                                       fmt::format("-L{},{}", request.start_line, last)},
                         .paths = {blame.path}};
-  if (request.rev.empty()) {
+  if (rev.empty()) {
     invocation.settings = TRY(settings_without_filters(repository));
   } else {
-    invocation.arguments.push_back(TRY(parse_commit(request.rev)));
+    invocation.arguments.push_back(TRY(parse_commit(rev)));
   }
 
   const auto output = repository.run(invocation);

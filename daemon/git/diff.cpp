@@ -1,7 +1,9 @@
 #include "git/diff.h"
 
+#include <algorithm>
 #include <future>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "git/filters.h"
 #include "git/untracked.h"
@@ -25,11 +27,22 @@ Result<Changes> read_tracked_changes(const Repository& repository, Invocation in
   return read_patch(repository, std::move(invocation), request, false);
 }
 
+/// The tracked secrets that `paths` select.
+std::vector<std::string> secrets_among(const Repository& repository, const std::vector<std::string>& paths) {
+  std::vector<std::string> secrets = repository.secrets().tracked();
+  std::erase_if(secrets, [&](const std::string& secret) {
+    const auto selects = [&](const std::string& path) { return path == "." || is_within(secret, path); };
+    return !paths.empty() && std::ranges::none_of(paths, selects);
+  });
+  return secrets;
+}
+
 }  // namespace
 
 Result<Changes> read_diff(const Repository& repository, const DiffRequest& request) {
-  const Invocation invocation = TRY(listing_changes(repository, "diff", request));
+  Invocation invocation = TRY(listing_changes(repository, "diff", request));
   const auto lock = workspace::PatchLock::shared(repository.workspace());
+  invocation.excluded = secrets_among(repository, invocation.paths);
   std::future<Result<Output>> untracked;
   if (request.include_untracked && (request.unstaged || !request.staged)) {
     untracked = std::async(std::launch::async, [&] {
@@ -38,10 +51,15 @@ Result<Changes> read_diff(const Repository& repository, const DiffRequest& reque
     });
   }
   Changes changes = TRY(read_tracked_changes(repository, invocation, request));
+  if (const size_t count = invocation.excluded.size(); count > 0) {
+    changes.warnings.push_back(fmt::format("Left out: {} is a secret file{}",
+                                           excerpt(invocation.excluded.front()),
+                                           count == 1 ? "" : fmt::format(", and so are {} more", count - 1)));
+  }
   if (untracked.valid() && !changes.cut) {
     const Output names = TRY(untracked.get());
     changes.cut = names.cut;
-    append_untracked(repository.workspace(), names.text, request.bytes_needed(), changes);
+    append_untracked(repository, names.text, request.bytes_needed(), changes);
   }
   return keep_page(std::move(changes), request);
 }

@@ -12,7 +12,6 @@ namespace {
 
 constexpr auto fixed_environment = std::to_array<std::string_view>({
     "LC_ALL=C",
-    "GIT_LITERAL_PATHSPECS=1",
     "GIT_OPTIONAL_LOCKS=0",
     // Otherwise git writes to a pipe once for each record.
     "GIT_FLUSH=0",
@@ -67,21 +66,22 @@ std::string git_complaint(const confinement::JobResult& result) {
 }  // namespace
 
 std::expected<Repository, std::string> Repository::open(const workspace::Workspace& workspace,
-                                                        confinement::Launcher& launcher,
+                                                        confinement::Launcher& launcher, Secrets secrets,
                                                         std::stop_token cancelled) {
   auto layout = workspace.git();
   if (!layout) return std::unexpected(workspace.git_problem());
   if (!sandbox::open_without_symlinks(layout->git_dir + "/HEAD", O_PATH | O_NOFOLLOW)) {
     return std::unexpected(fmt::format("{} is gone or has no HEAD.", visible(layout->git_dir)));
   }
-  return Repository(workspace, launcher, std::move(*layout), std::move(cancelled));
+  return Repository(workspace, launcher, std::move(*layout), std::move(secrets), std::move(cancelled));
 }
 
 Repository::Repository(const workspace::Workspace& workspace, confinement::Launcher& launcher,
-                       workspace::GitLayout layout, std::stop_token cancelled)
+                       workspace::GitLayout layout, Secrets secrets, std::stop_token cancelled)
     : workspace_(workspace),
       launcher_(launcher),
       layout_(std::move(layout)),
+      secrets_(std::move(secrets)),
       cancelled_(std::move(cancelled)) {}
 
 std::string_view Repository::prefix() const {
@@ -124,7 +124,14 @@ Result<confinement::JobResult> Repository::launch(const Invocation& invocation) 
                        .cancelled = cancelled_};
   job.arguments.insert(job.arguments.end(), invocation.arguments.begin(), invocation.arguments.end());
   job.arguments.emplace_back("--");
-  job.arguments.insert(job.arguments.end(), invocation.paths.begin(), invocation.paths.end());
+  if (invocation.excluded.empty()) {
+    job.environment.emplace_back("GIT_LITERAL_PATHSPECS=1");
+    job.arguments.insert(job.arguments.end(), invocation.paths.begin(), invocation.paths.end());
+  } else {
+    if (invocation.paths.empty()) job.arguments.emplace_back(".");
+    for (const std::string& path : invocation.paths) job.arguments.push_back(":(literal)" + path);
+    for (const std::string& path : invocation.excluded) job.arguments.push_back(":(literal,exclude)" + path);
+  }
   add_settings(job.environment, invocation.settings);
   return launcher_.run(job);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -10,6 +11,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "confinement/launcher.h"
+#include "workspace/screen.h"
 #include "workspace/workspace.h"
 
 namespace cordon::git {
@@ -17,11 +19,20 @@ namespace cordon::git {
 /// The most that is read from one run of git.
 inline constexpr size_t max_git_output = 64 * mib;
 
+/// What keeps the work tree's secret files out of results.
+struct Secrets {
+  /// Those that Git tracks, with other bytes. Git itself cannot open them.
+  std::function<std::vector<std::string>()> tracked;
+  workspace::Screen screen;
+};
+
 struct Invocation {
   /// The subcommand, its options and its revisions.
   std::vector<std::string> arguments;
   /// From Repository::resolve(). They follow a "--" and are literal.
   std::vector<std::string> paths;
+  /// Files to leave out of `paths`, or of everything.
+  std::vector<std::string> excluded;
   /// KEY=VALUE, which wins over the repository's configuration. The key may hold a "=", and the value not.
   std::vector<std::string> settings;
   size_t max_output = max_git_output;
@@ -39,11 +50,12 @@ class Repository {
  public:
   /// Fails where there is none. The message is empty unless there is a `.git` that cannot be used.
   static std::expected<Repository, std::string> open(const workspace::Workspace& workspace,
-                                                     confinement::Launcher& launcher,
+                                                     confinement::Launcher& launcher, Secrets secrets,
                                                      std::stop_token cancelled);
 
   const workspace::Workspace& workspace() const { return workspace_; }
   const workspace::GitLayout& layout() const { return layout_; }
+  const Secrets& secrets() const { return secrets_; }
   /// The workspace's path from the top of the work tree: "." unless it is a subfolder.
   std::string_view prefix() const;
 
@@ -60,13 +72,14 @@ class Repository {
 
  private:
   Repository(const workspace::Workspace& workspace, confinement::Launcher& launcher,
-             workspace::GitLayout layout, std::stop_token cancelled);
+             workspace::GitLayout layout, Secrets secrets, std::stop_token cancelled);
 
   Result<confinement::JobResult> launch(const Invocation& invocation) const;
 
   const workspace::Workspace& workspace_;
   confinement::Launcher& launcher_;
   workspace::GitLayout layout_;
+  Secrets secrets_;
   std::stop_token cancelled_;
 };
 

@@ -32,12 +32,14 @@ std::optional<NewFile> read_new_symlink(const workspace::Workspace& workspace, c
   return NewFile{.mode = "120000", .content = target.substr(0, length)};
 }
 
-Result<NewFile> read_new_file(const workspace::Workspace& workspace, const std::string& name) {
+Result<NewFile> read_new_file(const Repository& repository, const std::string& name) {
+  const workspace::Workspace& workspace = repository.workspace();
   if (name.ends_with('/')) return fail(Code::is_directory, "{} is a repository of its own.", excerpt(name));
   const auto path = TRY(workspace.parse_path(name));
   if (auto link = read_new_symlink(workspace, name)) return std::move(*link);
 
   const auto opened = TRY(workspace.open_file(path));
+  TRY(repository.secrets().screen(opened.resolved, opened.fd.get()));
   NewFile file{.mode = (opened.status.st_mode & S_IXUSR) != 0 ? "100755" : "100644"};
   std::string start(binary_probe_bytes, '\0');
   const ssize_t count = ::pread(opened.fd.get(), start.data(), start.size(), 0);
@@ -66,8 +68,7 @@ void append_new_file(const std::string& name, const NewFile& file, std::string& 
 
 }  // namespace
 
-void append_untracked(const workspace::Workspace& workspace, std::string_view names, size_t enough,
-                      Changes& changes) {
+void append_untracked(const Repository& repository, std::string_view names, size_t enough, Changes& changes) {
   size_t left_out = 0;
   while (const auto next = take_until(names, '\0')) {
     if (changes.text.size() >= enough) {
@@ -75,7 +76,7 @@ void append_untracked(const workspace::Workspace& workspace, std::string_view na
       break;
     }
     const std::string name(*next);
-    const auto file = read_new_file(workspace, name);
+    const auto file = read_new_file(repository, name);
     if (!file) {
       if (++left_out <= max_left_out_warnings)
         changes.warnings.push_back("Left out: " + file.error().message);

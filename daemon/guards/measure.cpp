@@ -1,11 +1,221 @@
 #include "guards/measure.h"
 
-namespace cordon::guards {
+#include <algorithm>
+#include <mutex>
+#include <set>
 
-Result<std::unique_ptr<confinement::Measure>> make_measure(const workspace::Workspace& /*workspace*/,
-                                                           const config::Settings& /*settings*/,
-                                                           guards::Survey& /*survey*/) {
-  return nullptr;
+#include "base/log.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "guards/guard_plan.h"
+
+namespace cordon::guards {
+namespace {
+
+using confinement::Finding;
+using policy::Permission;
+
+std::string name_a_few(const std::vector<std::string>& paths, const std::string& top) {
+  constexpr size_t few = 5;
+  std::vector<std::string> names;
+  for (size_t i = 0; i < std::min(paths.size(), few); ++i)
+    names.push_back(excerpt(relative_to(paths[i], top)));
+  if (paths.size() > few) names.push_back(fmt::format("{} more", paths.size() - few));
+  return join(names, ", ");
+}
+
+/// The files that exist in the workspace and that a command may not write. Those inside a `.git` are the
+/// quarantine's concern.
+std::set<std::string> list_protected(const workspace::Workspace& workspace, const Classes& classes,
+                                     bool may_write_protected) {
+  std::set<std::string> paths;
+  for (const auto& [kind, place] : classes.rules()) {
+    if (kind != Class::git_program && (kind != Class::protected_file || may_write_protected)) continue;
+    const auto add = [&](const std::string& path) {
+      if (is_within(path, workspace.path()) && !classes.is_git_data(relative_to(path, workspace.path())))
+        paths.insert(path);
+    };
+    if (place.type) add(place.path);
+    for (const std::string& step : place.way) {
+      if (type_at(step) == Type::symlink) add(step);
+    }
+  }
+  return paths;
+}
+
+/// No mount can guard a file that does not exist, so one that appears is reported.
+class Lookout : public confinement::Companion {
+ public:
+  Lookout(const workspace::Workspace& workspace, PathClasses& source, const Classes& before,
+          bool may_write_protected, std::vector<Finding> findings)
+      : workspace_(workspace),
+        source_(source),
+        may_write_protected_(may_write_protected),
+        known_(list_protected(workspace, before, may_write_protected)),
+        findings_(std::move(findings)) {}
+
+  void on_exit() override { look(); }
+  void on_gone() override { look(); }
+  std::vector<Finding> take_findings() override { return std::exchange(findings_, {}); }
+
+ private:
+  void look() {
+    const auto classes = source_.for_writing();
+    if (!classes) return;
+    std::vector<std::string> appeared;
+    for (const std::string& path : list_protected(workspace_, *classes, may_write_protected_)) {
+      if (known_.insert(path).second) appeared.push_back(path);
+    }
+    if (appeared.empty()) return;
+    std::string evidence =
+        "Protected files appeared while the command ran: " + name_a_few(appeared, workspace_.path());
+    // The agent may keep a result to itself, so the operator is told as well.
+    log::warning("{}", evidence);
+    findings_.push_back({.code = "PROTECTED_FILE_CREATED",
+                         .severity = "warning",
+                         .evidence = std::move(evidence),
+                         .suggested_fix =
+                             "Editors, agent clients or Git run what such files say, outside the "
+                             "sandbox. Tell the user, who should review or remove them."});
+  }
+
+  const workspace::Workspace& workspace_;
+  PathClasses& source_;
+  bool may_write_protected_;
+  std::set<std::string> known_;
+  std::vector<Finding> findings_;
+};
+
+class ClassGuards : public confinement::Measure {
+ public:
+  ClassGuards(const workspace::Workspace& workspace, const config::Settings& settings, PathClasses& source)
+      : workspace_(workspace), hides_git_(settings.git == config::GitAccess::hidden), source_(source) {}
+
+  Result<std::unique_ptr<confinement::Companion>> prepare(confinement::Preparation& command) override {
+    const policy::Permissions& permissions = command.allowance.permissions;
+    const Classes classes = TRY(source_.for_writing());
+    std::vector<Finding> findings;
+    if (command.cell->tier() == sandbox::Tier::full) {
+      const auto crowded = TRY(add_guards(classes, permissions, command.launch));
+      if (!crowded.empty()) findings.push_back(crowded_finding(crowded));
+      if (const auto sealed = newly_sealed(classes); !sealed.empty())
+        findings.push_back(sealed_finding(sealed));
+    }
+    return std::make_unique<Lookout>(workspace_, source_, classes,
+                                     permissions.contains(Permission::protected_path), std::move(findings));
+  }
+
+  /// Git writes nothing here, so only what is hidden matters.
+  Result<> prepare_git_job(sandbox::Launch& launch) override {
+    const Classes classes = TRY(source_.for_reading());
+    TRY(add_guards(classes, {Permission::git_write, Permission::protected_path}, launch));
+    return {};
+  }
+
+  void assess(confinement::Assessment& assessment) override {
+    if (assessment.tier != sandbox::Tier::full) {
+      assessment.not_enforced.emplace_back(
+          "Commands can read secret files, and write protected files and nested repositories.");
+      if (hides_git_)
+        assessment.not_enforced.emplace_back("Commands can read Git's data despite --git hidden.");
+      return;
+    }
+    assessment.layers.emplace_back("path_classes");
+    const auto classes = source_.for_writing();
+    sandbox::Launch trial;
+    const auto crowded = classes ? add_guards(*classes, {}, trial) : std::unexpected(classes.error());
+    if (!crowded) assessment.problems.push_back(crowded.error().message);
+    if (!crowded || crowded->empty()) return;
+    const Finding finding = crowded_finding(*crowded);
+    assessment.problems.push_back(finding.evidence + ". " + finding.suggested_fix);
+  }
+
+ private:
+  std::optional<GuardPlan::Kind> guard_for(Class kind, const policy::Permissions& permissions) const {
+    const auto read_only_without = [&](Permission permission) {
+      return permissions.contains(permission) ? std::nullopt : std::optional(GuardPlan::Kind::read_only);
+    };
+    switch (kind) {
+      case Class::git_data:
+        return hides_git_ ? GuardPlan::Kind::hidden : read_only_without(Permission::git_write);
+      case Class::git_program:
+        return GuardPlan::Kind::read_only;
+      case Class::protected_file:
+        return read_only_without(Permission::protected_path);
+      case Class::secret:
+      case Class::sealed:
+        break;
+    }
+    return GuardPlan::Kind::hidden;
+  }
+
+  /// Gives the folders that had to be guarded whole.
+  Result<std::vector<std::string>> add_guards(const Classes& classes, const policy::Permissions& permissions,
+                                              sandbox::Launch& launch) const {
+    std::vector<std::string> tops{workspace_.path()};
+    if (const auto git = workspace_.git(); git && !hides_git_) tops.push_back(git->common_dir);
+    GuardPlan plan(std::move(tops));
+    const auto add = [&](const std::vector<Rule>& rules) {
+      for (const Rule& rule : rules) {
+        if (const auto kind = guard_for(rule.kind, permissions)) plan.add(*kind, rule.place);
+      }
+    };
+    add(classes.rules());
+    if (!permissions.contains(Permission::secret_files)) add(classes.secret_rules());
+    auto crowded = TRY(plan.thin_out());
+    plan.append_to(launch.guards);
+    return crowded;
+  }
+
+  /// The user's own folders that are sealed and were not before. Other users' were never readable.
+  std::vector<std::string> newly_sealed(const Classes& classes) {
+    std::set<std::string> now;
+    for (const auto& [kind, place] : classes.rules()) {
+      struct stat status{};
+      if (kind == Class::sealed &&
+          (::lstat(place.path.c_str(), &status) != 0 || status.st_uid == ::geteuid()))
+        now.insert(place.path);
+    }
+    std::vector<std::string> fresh;
+    const std::scoped_lock lock(mutex_);
+    std::ranges::set_difference(now, sealed_, std::back_inserter(fresh));
+    sealed_ = std::move(now);
+    return fresh;
+  }
+
+  Finding sealed_finding(const std::vector<std::string>& paths) const {
+    return {.code = "FOLDER_HIDDEN",
+            .severity = "warning",
+            .evidence = "Cordon cannot look for secrets in these, so commands cannot use them: " +
+                        name_a_few(paths, workspace_.path()),
+            .suggested_fix = "Ask the user to make them readable (chmod u+rx) or to remove them."};
+  }
+
+  Finding crowded_finding(const std::vector<std::string>& paths) const {
+    return {.code = "FOLDER_GUARDED_WHOLE",
+            .severity = "warning",
+            .evidence =
+                "These folders hold too many secret files, protected files or repositories to guard "
+                "one by one, so they are hidden or read-only as a whole: " +
+                name_a_few(paths, workspace_.path()),
+            .suggested_fix =
+                "Remove what does not belong there, with a command that asks for secret_files or "
+                "protected_path, or ask the user to, or to start Cordon with --allow-secret."};
+  }
+
+  const workspace::Workspace& workspace_;
+  bool hides_git_;
+  PathClasses& source_;
+  std::mutex mutex_;
+  std::set<std::string> sealed_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<confinement::Measure>> make_measure(const workspace::Workspace& workspace,
+                                                           const config::Settings& settings,
+                                                           PathClasses& classes) {
+  return std::make_unique<ClassGuards>(workspace, settings, classes);
 }
 
 }  // namespace cordon::guards

@@ -4,14 +4,14 @@
 
 #include "config/settings.h"
 #include "confinement/measure.h"
-#include "guards/survey.h"
+#include "guards/path_classes.h"
 #include "workspace/workspace.h"
 
 namespace cordon::guards {
 
-/// The arguments must outlive it.
+/// Turns the path classes into each command's guards. The arguments must outlive it.
 Result<std::unique_ptr<confinement::Measure>> make_measure(const workspace::Workspace& workspace,
                                                            const config::Settings& settings,
-                                                           guards::Survey& survey);
+                                                           PathClasses& classes);
 
 }  // namespace cordon::guards

@@ -27,9 +27,11 @@ std::string_view advice_for(std::string_view start) {
   return "Convert it with a command first.";
 }
 
-Result<ImageFile> read_image_file(const workspace::Workspace& workspace, const workspace::Path& path) {
+Result<ImageFile> read_image_file(const workspace::Workspace& workspace, const workspace::Path& path,
+                                  const workspace::Screen& screen) {
   const auto lock = workspace::PatchLock::shared(workspace);
   const auto file = TRY(workspace.open_file(path));
+  if (screen) TRY(screen(file.resolved, file.fd.get()));
   const std::string shown = excerpt(path.str());
   std::string start(image_wire::signature_bytes, '\0');
   const ssize_t count = ::pread(file.fd.get(), start.data(), start.size(), 0);
@@ -91,8 +93,9 @@ std::optional<View> accept_answer(std::string_view answer, ImageFile file, const
 }  // namespace
 
 Result<View> view_image(const workspace::Workspace& workspace, confinement::Launcher& launcher,
-                        const workspace::Path& path, const Limits& limits, const std::stop_token& cancelled) {
-  ImageFile file = TRY(read_image_file(workspace, path));
+                        const workspace::Path& path, const Limits& limits, const std::stop_token& cancelled,
+                        const workspace::Screen& screen) {
+  ImageFile file = TRY(read_image_file(workspace, path, screen));
   const confinement::Job job{.program = confinement::Job::Program::image_decoder,
                              .arguments = to_arguments(limits),
                              .input = file.bytes,

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "confinement/launcher.h"
 #include "image_wire/wire.h"
+#include "workspace/screen.h"
 #include "workspace/workspace.h"
 
 namespace cordon::images {
@@ -30,6 +31,6 @@ struct View {
 /// image than its signature, and holds the decoder's answer to the limits again.
 Result<View> view_image(const workspace::Workspace& workspace, confinement::Launcher& launcher,
                         const workspace::Path& path, const image_wire::Limits& limits,
-                        const std::stop_token& cancelled);
+                        const std::stop_token& cancelled, const workspace::Screen& screen = {});
 
 }  // namespace cordon::images

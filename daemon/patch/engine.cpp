@@ -95,7 +95,37 @@ Applied carry_out(Plan plan, Summary summary, bool dry_run, const Turn& turn, co
   return std::move(record.summary.report);
 }
 
+/// Comes before planning, whose errors quote the files.
+std::optional<Refusal> refuse_for_permissions(const Patch& patch, const Request& request,
+                                              const GuardedTree& tree) {
+  std::vector<policy::Need> missing;
+  std::vector<std::string> parts;
+  const auto check = [&](const std::string& text) {
+    for (policy::Need& need : tree.lacks(text)) {
+      if (std::ranges::count(missing, need.permission, &policy::Need::permission) > 0) continue;
+      parts.push_back(fmt::format("{} ({})", policy::name_of(need.permission), need.reason));
+      missing.push_back(std::move(need));
+    }
+  };
+  for (const FileEdit& edit : patch.edits) {
+    check(edit.path);
+    if (!edit.destination.empty()) check(edit.destination);
+  }
+  for (const auto& [path, sha256] : request.expected_sha256) check(path);
+  if (missing.empty()) return std::nullopt;
+  Refusal refusal(Error{Code::permission_required,
+                        fmt::format("Nothing was changed. This needs {}.", join(parts, " and "))});
+  refusal.missing = std::move(missing);
+  return refusal;
+}
+
 }  // namespace
+
+Engine::Engine(const workspace::Workspace& workspace, HistoryLimits limits,
+               std::shared_ptr<guards::PathClasses> classes)
+    : workspace_(workspace), limits_(limits), classes_(std::move(classes)) {
+  if (!classes_) classes_ = std::make_shared<guards::PathClasses>(workspace, guards::PathClasses::Options());
+}
 
 Result<> Engine::recover() {
   if (Journal::may_have_unfinished(workspace_.state_folder())) TRY(take_turn(workspace_));
@@ -112,7 +142,11 @@ Applied Engine::apply(const Request& request) {
   }
   const Turn turn = TRY(take_turn(workspace_));
   if (std::optional<Report> earlier = TRY(find_repeat(turn.journal, summary))) return std::move(*earlier);
-  Plan plan = TRY(plan_patch(patch, request.expected_sha256, GuardedTree(workspace_, base)));
+  const guards::Classes classes = TRY(classes_->for_writing());
+  const GuardedTree tree(workspace_, classes, request.permissions, base);
+  if (auto refusal = refuse_for_permissions(patch, request, tree))
+    return std::unexpected(std::move(*refusal));
+  Plan plan = TRY(plan_patch(patch, request.expected_sha256, tree));
   // The command that sent the patch is standing in `base`.
   std::erase_if(plan.transaction.spare_folders,
                 [&](const std::string& folder) { return is_within(base, folder); });
@@ -122,7 +156,10 @@ Applied Engine::apply(const Request& request) {
 Applied Engine::undo(std::string_view id, bool dry_run) {
   const Turn turn = TRY(take_turn(workspace_));
   const Record done = TRY(find_record_to_undo(turn.journal, id));
-  Plan plan = TRY(plan_undo(done.transaction, done.summary.report, GuardedTree(workspace_, ".")));
+  const guards::Classes classes = TRY(classes_->for_writing());
+  const GuardedTree tree(workspace_, classes,
+                         {policy::Permission::secret_files, policy::Permission::protected_path}, ".");
+  Plan plan = TRY(plan_undo(done.transaction, done.summary.report, tree));
   plan.report.undoes = done.summary.report.id;
   return carry_out(std::move(plan), {}, dry_run, turn, limits_);
 }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,10 @@
 #include "patch/report.h"
 #include "policy/permission.h"
 #include "workspace/workspace.h"
+
+namespace cordon::guards {
+class PathClasses;
+}
 
 namespace cordon::patch {
 
@@ -40,8 +45,9 @@ struct HistoryEntry {
 /// Everything that Cordon writes into a user's files goes through here. Safe across threads and processes.
 class Engine {
  public:
-  explicit Engine(const workspace::Workspace& workspace, HistoryLimits limits = {})
-      : workspace_(workspace), limits_(limits) {}
+  /// Without `classes` it keeps its own, which exempt no secret.
+  explicit Engine(const workspace::Workspace& workspace, HistoryLimits limits = {},
+                  std::shared_ptr<guards::PathClasses> classes = nullptr);
 
   /// Finishes or rolls back a patch that was interrupted. Every call below does so too. With nothing to do it
   /// looks for three names and takes no lock.
@@ -51,6 +57,7 @@ class Engine {
   Applied apply(const Request& request);
 
   /// Takes back a patch, as a new patch. An empty `id` means the latest that is not an undo and still stands.
+  /// Only a person asks for this, so it may touch secret and protected files.
   Applied undo(std::string_view id, bool dry_run = false);
 
   /// The latest `count` patches, newest first.
@@ -61,6 +68,7 @@ class Engine {
  private:
   const workspace::Workspace& workspace_;
   HistoryLimits limits_;
+  std::shared_ptr<guards::PathClasses> classes_;
 };
 
 }  // namespace cordon::patch

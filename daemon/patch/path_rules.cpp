@@ -21,7 +21,7 @@ std::string from_base(std::string_view base, std::string_view text) {
 
 }  // namespace
 
-Result<std::string> GuardedTree::admit(std::string_view text) const {
+Result<std::string> GuardedTree::parse(std::string_view text) const {
   std::string path = TRY(workspace_.parse_path(from_base(base_, text))).str();
   if (path == "." || text.ends_with('/')) {
     return fail(Code::is_directory, "\"{}\" names a folder. A patch names each file.", excerpt(text));
@@ -30,11 +30,42 @@ Result<std::string> GuardedTree::admit(std::string_view text) const {
                           [](std::string_view name) { return name.size() > NAME_MAX; })) {
     return fail(Code::invalid_argument, "{} has a name of more than {} bytes.", excerpt(path), NAME_MAX);
   }
-  if (workspace_.is_git_data(path)) {
+  const auto kind = classes_.class_for_writing(path);
+  if (kind == guards::Class::git_data) {
     return fail(Code::permission_denied, "{} is Git's own data, which patches do not touch. Use git.",
                 excerpt(path));
   }
+  if (kind == guards::Class::git_program) {
+    return fail(Code::permission_denied,
+                "{} is one of Git's hooks or part of its configuration, which the user's own git runs. No "
+                "permission lets it be changed. Give the user the change to make.",
+                excerpt(path));
+  }
   return path;
+}
+
+bool GuardedTree::lacks_protected_path(const std::string& path) const {
+  return !permissions_.contains(policy::Permission::protected_path) && classes_.class_for_writing(path);
+}
+
+Result<std::string> GuardedTree::admit(std::string_view text) const {
+  std::string path = TRY(parse(text));
+  if (lacks_protected_path(path))
+    return fail(Code::permission_required, "{} is a protected file, and needs protected_path.",
+                excerpt(path));
+  return path;
+}
+
+std::vector<policy::Need> GuardedTree::lacks(std::string_view text) const {
+  std::vector<policy::Need> needs;
+  const auto path = parse(text);
+  if (!path) return needs;
+  if (lacks_protected_path(*path))
+    needs.push_back({policy::Permission::protected_path, excerpt(*path) + " is a protected file"});
+  if (!classes_.may_be_secret(*path)) return needs;
+  if (const auto found = look(*path); !found && found.error().code == Code::permission_required)
+    needs.push_back({policy::Permission::secret_files, excerpt(*path) + " is a secret file"});
+  return needs;
 }
 
 Result<Found> GuardedTree::look(const std::string& path) const {
@@ -42,6 +73,10 @@ Result<Found> GuardedTree::look(const std::string& path) const {
   if (found.kind == Found::Kind::symlink) return refuse_symlink(path);
   if (found.kind == Found::Kind::other) {
     return fail(Code::not_a_file, "{} is a FIFO, a socket or a device, not a regular file.", excerpt(path));
+  }
+  if (found.kind == Found::Kind::file && !permissions_.contains(policy::Permission::secret_files) &&
+      classes_.is_secret(path, std::string_view(found.file.bytes))) {
+    return fail(Code::permission_required, "{} is a secret file, and needs secret_files.", excerpt(path));
   }
   return found;
 }

@@ -4,8 +4,10 @@
 #include <string_view>
 #include <vector>
 
+#include "guards/path_classes.h"
 #include "patch/disk.h"
 #include "patch/draft.h"
+#include "policy/judge.h"
 #include "workspace/workspace.h"
 
 namespace cordon::patch {
@@ -15,8 +17,16 @@ namespace cordon::patch {
 class GuardedTree : public Tree {
  public:
   /// Paths are relative to `base`, a folder of the workspace.
-  GuardedTree(const workspace::Workspace& workspace, std::string base)
-      : workspace_(workspace), disk_(workspace.root().fd()), base_(std::move(base)) {}
+  GuardedTree(const workspace::Workspace& workspace, const guards::Classes& classes,
+              policy::Permissions permissions, std::string base)
+      : workspace_(workspace),
+        classes_(classes),
+        permissions_(std::move(permissions)),
+        disk_(workspace.root().fd()),
+        base_(std::move(base)) {}
+
+  /// The permissions for want of which admit() or look() would refuse a path that a patch names.
+  std::vector<policy::Need> lacks(std::string_view text) const;
 
   Result<std::string> admit(std::string_view text) const override;
   Result<Found> look(const std::string& path) const override;
@@ -25,9 +35,14 @@ class GuardedTree : public Tree {
   }
 
  private:
+  /// Refuses what no permission allows.
+  Result<std::string> parse(std::string_view text) const;
+  bool lacks_protected_path(const std::string& path) const;
   std::unexpected<Error> refuse_symlink(const std::string& path) const;
 
   const workspace::Workspace& workspace_;
+  const guards::Classes& classes_;
+  policy::Permissions permissions_;
   Disk disk_;
   std::string base_;
 };

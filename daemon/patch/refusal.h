@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "policy/judge.h"
 
 namespace cordon::patch {
 
@@ -47,6 +48,8 @@ struct Refusal {
 
   Error error;
   std::vector<Problem> problems;
+  /// With `permission_required`: all that the request lacks.
+  std::vector<policy::Need> missing;
 };
 
 }  // namespace cordon::patch

@@ -30,26 +30,30 @@ permissions::GateOptions gate_options(const Setup& setup, const confinement::Con
 }  // namespace
 
 Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup) {
+  guards::PathClasses::Options options{.own_programs = guards::find_own_programs(setup.programs.folder)};
+  options.exemptions = TRY(guards::Secrets::compile_exemptions(setup.settings.allow_secrets));
+  const auto classes = std::make_shared<guards::PathClasses>(setup.workspace, std::move(options));
   auto confinement = TRY(confinement::Confinement::create(setup.workspace, setup.settings, setup.programs));
-  auto runtime = std::make_unique<Runtime>(setup, std::move(confinement));
-  runtime->confinement_->add(TRY(guards::make_measure(setup.workspace, setup.settings, *runtime->survey_)));
+  auto runtime = std::make_unique<Runtime>(setup, classes, std::move(confinement));
+  runtime->confinement_->add(TRY(guards::make_measure(setup.workspace, setup.settings, *classes)));
   runtime->confinement_->add(
-      TRY(quarantine::make_measure(setup.workspace, setup.settings, *runtime->survey_)));
+      TRY(quarantine::make_measure(setup.workspace, setup.settings, classes->survey())));
   runtime->confinement_->add(TRY(network::make_measure(setup.workspace, setup.settings)));
   runtime->confinement_->add(TRY(limits::make_measure(setup.workspace, setup.settings)));
   runtime->confinement_->add(patch_mail::make_measure(setup.workspace, *runtime->patches_));
   return runtime;
 }
 
-Runtime::Runtime(const Setup& setup, std::unique_ptr<confinement::Confinement> confinement)
-    : survey_(std::make_unique<guards::Survey>(setup.workspace)),
-      patches_(std::make_unique<patch::Engine>(setup.workspace)),
+Runtime::Runtime(const Setup& setup, std::shared_ptr<guards::PathClasses> classes,
+                 std::unique_ptr<confinement::Confinement> confinement)
+    : classes_(std::move(classes)),
+      patches_(std::make_unique<patch::Engine>(setup.workspace, patch::HistoryLimits(), classes_)),
       confinement_(std::move(confinement)),
       gate_(std::make_unique<permissions::Gate>(setup.workspace, gate_options(setup, *confinement_))),
       commands_(
           std::make_unique<commands::Commands>(*confinement_, setup.workspace.cache_folder() + "/output")),
-      engines_{setup.settings, setup.workspace, *confinement_, *confinement_, *gate_, *patches_, *commands_} {
-}
+      engines_{setup.settings, setup.workspace, *confinement_, *confinement_,
+               *gate_,         *classes_,       *patches_,     *commands_} {}
 
 Runtime::~Runtime() = default;
 

@@ -7,7 +7,7 @@
 #include "tools/engines.h"
 
 namespace cordon::guards {
-class Survey;
+class PathClasses;
 }
 
 namespace cordon::server {
@@ -17,13 +17,14 @@ class Runtime {
  public:
   /// `setup` must outlive it. Starts no process yet.
   static Result<std::unique_ptr<Runtime>> create(const Setup& setup);
-  Runtime(const Setup& setup, std::unique_ptr<confinement::Confinement> confinement);
+  Runtime(const Setup& setup, std::shared_ptr<guards::PathClasses> classes,
+          std::unique_ptr<confinement::Confinement> confinement);
   ~Runtime();
 
   tools::Engines& engines() { return engines_; }
 
  private:
-  std::unique_ptr<guards::Survey> survey_;
+  std::shared_ptr<guards::PathClasses> classes_;
   std::unique_ptr<patch::Engine> patches_;
   std::unique_ptr<confinement::Confinement> confinement_;
   std::unique_ptr<permissions::Gate> gate_;

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "config/settings.h"
 #include "files/project_context.h"
+#include "guards/path_classes.h"
 #include "server/consent.h"
 #include "tools/catalog.h"
 
@@ -82,7 +83,10 @@ void ToolService::instructions(const protocol::ClientAbilities& /*client*/,
   run_on_worker([this, done = std::move(done)] {
     std::string text(usage_text);
     try {
-      const files::ProjectContext context = files::read_project_context(engines_.workspace);
+      const auto screen = [&](const std::string& resolved, int file) -> Result<> {
+        return TRY(engines_.classes.for_reading()).screen(resolved, file);
+      };
+      const files::ProjectContext context = files::read_project_context(engines_.workspace, screen);
       if (!context.text.empty()) text += "\n\n" + context.text;
     } catch (const std::exception& fault) {
       log::error("cannot read the project's instructions: {}", fault.what());

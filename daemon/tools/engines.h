@@ -11,6 +11,9 @@ namespace cordon::confinement {
 class Confinement;
 class Launcher;
 }  // namespace cordon::confinement
+namespace cordon::guards {
+class PathClasses;
+}
 namespace cordon::patch {
 class Engine;
 }
@@ -30,6 +33,7 @@ struct Engines {
   confinement::Confinement& confinement;
   confinement::Launcher& launcher;
   permissions::Gate& gate;
+  guards::PathClasses& classes;
   patch::Engine& patches;
   commands::Commands& commands;
 };

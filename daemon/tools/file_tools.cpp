@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "tools/catalog.h"
 #include "tools/file_formats.h"
+#include "tools/file_screen.h"
 
 namespace cordon::tools {
 namespace {
@@ -109,8 +110,12 @@ Result<files::ReadRequest> read_request(const ReadFileArgs& args, const workspac
 }
 
 Outcome run_read_file(const ReadFileArgs& args, const Call& call) {
-  const files::ReadRequest request = TRY(read_request(args, call.engines.workspace));
-  const files::Excerpt read = TRY(files::read_excerpt(call.engines.workspace, request, call.cancelled));
+  files::ReadRequest request = TRY(read_request(args, call.engines.workspace));
+  guards::Classes classes = TRY(call.engines.classes.for_reading());
+  FileScreen screen(call, "read_file", std::move(classes));
+  request.screen = screen.for_named_file();
+  const files::Excerpt read =
+      TRY(screen.explain(files::read_excerpt(call.engines.workspace, request, call.cancelled)));
   Success result = format_excerpt(request, read, args.line_numbers);
   if (request.start.line > std::max<uint64_t>(read.total_lines, 1)) {
     result.warnings.push_back(
@@ -203,7 +208,11 @@ Outcome run_search_text(const SearchTextArgs& args, const Call& call) {
                                .context_lines = static_cast<size_t>(args.context_lines),
                                .preview_bytes = static_cast<size_t>(args.max_preview_bytes)};
   request.page = TRY(page_request(args.cursor, args.max_results));
-  auto page = TRY(files::search(call.engines.workspace, request, call.cancelled));
+  guards::Classes classes = TRY(call.engines.classes.for_reading());
+  FileScreen screen(call, "search_text", std::move(classes));
+  request.screen_named_file = screen.for_named_file();
+  request.screen_other_files = screen.for_other_files();
+  auto page = TRY(screen.explain(files::search(call.engines.workspace, request, call.cancelled)));
   if (page.items.empty() && args.regex && args.query.contains("\\n")) {
     page.warnings.emplace_back("A match lies within one line, so \\n never matches.");
   }

@@ -1,10 +1,12 @@
 #include "base/clock.h"
 #include "base/text.h"
+#include "config/settings.h"
 #include "git/blame.h"
 #include "git/diff.h"
 #include "git/log.h"
 #include "git/show.h"
 #include "git/status.h"
+#include "guards/path_classes.h"
 #include "tools/catalog.h"
 
 namespace cordon::tools {
@@ -32,8 +34,17 @@ void continue_git_call(Success& success, const Call& call, std::string tool, std
 template <class Request, class Value, Result<Value> (*Read)(const git::Repository&, const Request&),
           auto Present>
 Outcome handle_git_tool(const Request& request, const Call& call) {
-  const auto repository =
-      git::Repository::open(call.engines.workspace, call.engines.launcher, call.cancelled);
+  if (call.engines.settings.git == config::GitAccess::hidden) {
+    return fail(Code::permission_denied,
+                "The operator has hidden the repository with --git hidden, from the git tools and from "
+                "commands. Work with the files as they are.");
+  }
+  const guards::Classes classes = TRY(call.engines.classes.for_reading());
+  git::Secrets secrets{
+      .tracked = [&] { return classes.tracked_secrets(); },
+      .screen = [&](const std::string& resolved, int file) { return classes.screen(resolved, file); }};
+  const auto repository = git::Repository::open(call.engines.workspace, call.engines.launcher,
+                                                std::move(secrets), call.cancelled);
   Value value;
   if (repository) value = TRY(Read(*repository, request));
   Success success = Present(request, call, std::move(value));

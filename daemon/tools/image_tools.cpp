@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "images/view_image.h"
 #include "tools/catalog.h"
+#include "tools/file_screen.h"
 
 namespace cordon::tools {
 namespace {
@@ -32,8 +33,10 @@ Outcome handle_view_image(const ViewImageArgs& args, const Call& call) {
       .max_bytes = static_cast<size_t>(args.max_bytes),
       .box = {static_cast<uint32_t>(args.max_width), static_cast<uint32_t>(args.max_height)},
       .may_resize = args.auto_resize};
-  auto view =
-      TRY(images::view_image(call.engines.workspace, call.engines.launcher, path, limits, call.cancelled));
+  guards::Classes classes = TRY(call.engines.classes.for_reading());
+  FileScreen screen(call, "view_image", std::move(classes));
+  auto view = TRY(screen.explain(images::view_image(call.engines.workspace, call.engines.launcher, path,
+                                                    limits, call.cancelled, screen.for_named_file())));
 
   const bool resized = view.shown.size != view.original.size;
   Success success{.fields = image_fields(view.shown)};

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "patch/engine.h"
 #include "tools/catalog.h"
+#include "tools/refusal.h"
 
 namespace cordon::tools {
 namespace {
@@ -82,10 +83,18 @@ Failure patch_failure(const patch::Refusal& refusal) {
 }
 
 Outcome apply_patch(const ApplyPatchArgs& args, const Call& call) {
-  return patch_outcome(call.engines.patches.apply({.text = args.patch,
-                                                   .dry_run = args.dry_run,
-                                                   .expected_sha256 = args.expected_sha256,
-                                                   .idempotency_key = args.idempotency_key}));
+  patch::Request request{.text = args.patch,
+                         .dry_run = args.dry_run,
+                         .expected_sha256 = args.expected_sha256,
+                         .idempotency_key = args.idempotency_key};
+  const patch::Applied applied = call.engines.patches.apply(request);
+  if (applied || applied.error().missing.empty()) return patch_outcome(applied);
+
+  const std::vector<policy::Need>& needs = applied.error().missing;
+  const auto granted = call.engines.gate.authorize_call(subject_of("apply_patch", call.arguments), needs);
+  if (!granted) return std::unexpected(refusal_failure(granted.error(), "apply_patch", call.arguments));
+  for (const policy::Need& need : needs) request.permissions.insert(need.permission);
+  return patch_outcome(call.engines.patches.apply(request));
 }
 
 }  // namespace
