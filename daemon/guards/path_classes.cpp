@@ -26,7 +26,7 @@ void Classes::add_symlink(const std::string& name) {
     if (place.type == Type::folder) return;
     if (policy::is_protected_file(path)) rules_.push_back({Class::protected_file, place});
     if (!is_within(place.path, workspace_->path())) return;
-    if (place.type == Type::file && policy::secrecy_of(path) != Secrecy::none && !secrets_->is_exempt(path)) {
+    if (place.type && policy::secrecy_of(path) != Secrecy::none && !secrets_->is_exempt(path)) {
       maybe_secret_.push_back(place);
       aliases_.push_back({path, place});
     }

@@ -34,6 +34,10 @@ std::optional<Stamp> stamp_at(const std::string& path) {
   return ::lstat(path.c_str(), &status) == 0 ? std::optional(Stamp::of(status)) : std::nullopt;
 }
 
+bool is_listable(const std::string& folder) {
+  return ::faccessat(AT_FDCWD, folder.c_str(), R_OK | X_OK, AT_EACCESS) == 0;
+}
+
 }  // namespace
 
 Result<std::shared_ptr<const std::vector<Entry>>> Survey::entries() {
@@ -66,10 +70,12 @@ std::set<std::string> Survey::take_changes() {
   const auto top = stamp_at(top_);
   const bool same_top = top && walked_ && top->device == walked_->device && top->inode == walked_->inode;
   walked_ = top;
-  const auto collect = [&](std::string path, bool is_folder) {
-    if (is_folder || is_notable(path, Type::symlink)) changed.insert(std::move(path));
+  const auto collect = [&](std::string path, Watches::Change change) {
+    if (change == Watches::Change::file && !is_notable(path, Type::symlink)) return;
+    if (change == Watches::Change::folder_attributes && is_listable(join_path(top_, path))) return;
+    changed.insert(std::move(path));
   };
-  if (!same_top || !watches_.drain(collect)) return {"."};
+  if (!same_top || !is_listable(top_) || !watches_.drain(collect)) return {"."};
   for (const auto& [path, stamp] : unwatched_) {
     if (!stamp || stamp != stamp_at(join_path(top_, path))) changed.insert(path);
   }

@@ -39,7 +39,7 @@ bool Watches::add(int folder, const std::string& path) {
   if (!inotify_) inotify_ = Fd(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
   // By descriptor, so that the folder that is watched is the one that is then read.
   const int watch = ::inotify_add_watch(inotify_.get(), fmt::format("/proc/self/fd/{}", folder).c_str(),
-                                        IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR);
+                                        IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_ONLYDIR);
   if (watch < 0) return false;
   by_path_[path] = watch;
   by_watch_[watch].insert(path);
@@ -78,8 +78,12 @@ bool Watches::drain(const Changed& changed) {
       if ((event.mask & (IN_Q_OVERFLOW | IN_UNMOUNT)) != 0) return false;
       const auto watched = by_watch_.find(event.wd);
       if (watched == by_watch_.end() || event.len == 0) continue;
-      for (const std::string& folder : watched->second)
-        changed(join_path(folder, name), (event.mask & IN_ISDIR) != 0);
+      Change change = (event.mask & IN_ISDIR) != 0 ? Change::folder : Change::file;
+      if ((event.mask & IN_ATTRIB) != 0) {
+        if (change == Change::file) continue;
+        change = Change::folder_attributes;
+      }
+      for (const std::string& folder : watched->second) changed(join_path(folder, name), change);
     }
   }
   return false;

@@ -23,7 +23,8 @@ class Watches {
   void remove(const std::string& path);
   void clear();
 
-  using Changed = std::function<void(std::string path, bool is_folder)>;
+  enum class Change { file, folder, folder_attributes };
+  using Changed = std::function<void(std::string path, Change change)>;
   /// Reports every change so far. False if some were lost.
   bool drain(const Changed& changed);
 

@@ -1,0 +1,1 @@
+cordon_tests(guards LINK cordon_guards)
