@@ -164,6 +164,22 @@ TEST_F(Elicitation, ThePersonChoosesWhetherAPathIsWritable) {
   EXPECT_EQ(support::read_file(project.outside() + "/notes"), "more\n");
 }
 
+TEST_F(Elicitation, AFileToolAndAPatchAskToo) {
+  project.write(".env", "KEY=1\n");
+  AskedClient client = connect();
+  client.initialize();
+  const json::value to_read = client.call("read_file", {{"path", ".env"}});
+  EXPECT_THAT(json::serialize(to_read), HasSubstr("this one read_file call"));
+  EXPECT_EQ(reply_in(client.answer(to_read, choosing("Allow"))).str("content"), "KEY=1\n");
+
+  const json::value to_patch = client.call(
+      "apply_patch", {{"patch", "*** Begin Patch\n*** Add File: .envrc\n+true\n*** End Patch\n"}});
+  EXPECT_THAT(json::serialize(to_patch), HasSubstr("protected_path"));
+  EXPECT_TRUE(reply_in(client.answer(to_patch, choosing("Allow"))).ok());
+  EXPECT_EQ(project.read(".envrc"), "true\n");
+  EXPECT_THAT(requests(), testing::IsEmpty());
+}
+
 TEST_F(Elicitation, ACommandCannotAnswerEvenKnowingTheQuestion) {
   AskedClient client = connect();
   client.initialize();
