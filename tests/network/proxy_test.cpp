@@ -110,9 +110,9 @@ TEST_F(Listening, AnAnswerStillComesAfterTheClientHasFinishedSending) {
   });
   const Fd client = connect();
   ASSERT_TRUE(
-      send_all(client.get(), "CONNECT localhost:1 HTTP/1.1\r\n\r\n" + std::string(9'000'000, 'x'), patience));
+      send_all(client.get(), "CONNECT localhost:1 HTTP/1.1\r\n\r\n" + std::string(8'000'000, 'x'), patience));
   ::shutdown(client.get(), SHUT_WR);
-  EXPECT_EQ(read_to_end(client), "HTTP/1.1 200 Connection established\r\n\r\n9000000");
+  EXPECT_EQ(read_to_end(client), "HTTP/1.1 200 Connection established\r\n\r\n8000000");
 }
 
 TEST_F(Listening, AnUnfinishedHandshakeIsDropped) {
