@@ -32,6 +32,13 @@ class Fallback : public Sandbox {
                                  [&](std::string_view line) { return line.contains(flag); });
   }
 
+  void start_twenty_others() {
+    const std::vector<std::string> argv{"bash", "-c",
+                                        "for _ in {1..20}; do cat <&0 & done; echo ready; wait"};
+    ASSERT_EQ(others.emplace(argv, project.environment, project.workspace).read_line(), "ready");
+  }
+
+  std::optional<support::Child> others;
   const bool is_root = ::getuid() == 0;
 };
 
@@ -52,11 +59,16 @@ TEST_F(Fallback, TheProcessLimitHoldsOrIsSaidNotTo) {
 }
 
 TEST_F(Fallback, TheUsersOtherProcessesDoNotCount) {
-  support::Child others({"bash", "-c", "for _ in {1..20}; do cat <&0 & done; echo ready; wait"},
-                        project.environment, project.workspace);
-  ASSERT_EQ(others.read_line(), "ready");
+  start_twenty_others();
   serve({"--pids-max", "12"});
   EXPECT_GE(children_started(), 9);
+}
+
+TEST_F(Fallback, WithoutAUserNamespaceTheLimitLeavesRoomForTheUsersOtherProcesses) {
+  start_twenty_others();
+  serve({"--sandbox", "landlock", "--pids-max", "12"});
+  EXPECT_GT(std::stoi(expect_works("ulimit -u")), 20 + 12);
+  EXPECT_THAT(assessed("not_enforced"), HasSubstr(is_root ? "root ignores" : "for the whole user"));
 }
 
 TEST_F(Fallback, ACommandCannotRaiseItsProcessLimit) {
