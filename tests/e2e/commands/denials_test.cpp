@@ -37,6 +37,11 @@ TEST_F(Denial, TheReadyRequestLetsExactlyThatCommandThrough) {
 TEST_F(Denial, IsNamedFromWhatRealProgramsSay) {
   project.commit_all();
   EXPECT_EQ(diagnosis("touch .git/hooks/pre-commit"), "GIT_HOOKS_READ_ONLY");
+  project.write(".env", "KEY=canary\n");
+  project.write(".envrc", "");
+  EXPECT_EQ(diagnosis("cat .env"), "SECRET_FILE");
+  EXPECT_EQ(diagnosis("echo x >> .envrc"), "PROTECTED_FILE");
+  EXPECT_EQ(diagnosis("rm .envrc"), "PROTECTED_FILE");
   EXPECT_EQ(diagnosis("kill -SYS $$"), "FOREIGN_ABI");
   project.sh("git config filter.big.required true; echo 'a filter=big' > .gitattributes; echo a > a");
   EXPECT_EQ(daemon->exec("git add a").str("diagnostics/0/code"), "GIT_FILTER_FAILED");
