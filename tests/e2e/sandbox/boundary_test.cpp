@@ -1,10 +1,7 @@
-#include <netinet/in.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-
 #include <csignal>
 
 #include "base/path.h"
+#include "listeners.h"
 #include "support/sandbox_fixture.h"
 
 namespace cordon {
@@ -59,37 +56,6 @@ TEST_P(EveryMode, CordonsOwnStateIsOutOfReach) {
   expect_stopped("ls ~/.cache/cordon");
 }
 
-Fd listen_at(const sockaddr* address, socklen_t length) {
-  Fd listener(::socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  EXPECT_EQ(::bind(listener.get(), address, length), 0);
-  EXPECT_EQ(::listen(listener.get(), 8), 0);
-  return listener;
-}
-
-/// The port is chosen by the kernel.
-std::pair<Fd, int> listen_on_loopback() {
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  Fd listener = listen_at(reinterpret_cast<sockaddr*>(&address), sizeof address);
-  socklen_t length = sizeof address;
-  ::getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &length);
-  return {std::move(listener), ntohs(address.sin_port)};
-}
-
-/// A leading "@" makes it abstract.
-Fd listen_on_unix_socket(const std::string& name) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  name.copy(address.sun_path, sizeof address.sun_path - 1);
-  if (name[0] == '@') address.sun_path[0] = '\0';
-  return listen_at(reinterpret_cast<sockaddr*>(&address),
-                   static_cast<socklen_t>(sizeof address.sun_family + name.size()));
-}
-
-std::string connect_to_unix_socket(const std::string& name) {
-  return fmt::format(
-      R"(/usr/bin/python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect("{}".replace("@", "\0"))')",
-      name);
-}
-
 TEST_F(Sandbox, SafeModeReachesNoListenerOnTheHost) {
   const auto [tcp, port] = listen_on_loopback();
   expect_stopped(fmt::format("exec 3<>/dev/tcp/127.0.0.1/{}", port));
@@ -97,21 +63,6 @@ TEST_F(Sandbox, SafeModeReachesNoListenerOnTheHost) {
     const Fd listener = listen_on_unix_socket(name);
     expect_stopped(connect_to_unix_socket(name));
   }
-}
-
-TEST_F(Sandbox, HostNetworkLeavesTheHostsAbstractSocketsOutFromLandlock6) {
-  serve({"--permission-mode", "dangerous"});
-  const int64_t abi = daemon->call("check_exec_environment").number("landlock_abi");
-  const std::string name = "@" + project.outside();
-  const Fd listener = listen_on_unix_socket(name);
-  EXPECT_EQ(inside(connect_to_unix_socket(name)).status != 0, abi >= 6);
-  EXPECT_EQ(support::run_outside(project, connect_to_unix_socket(name)).status, 0);
-}
-
-TEST_F(Sandbox, HostNetworkReachesTheHostsLoopback) {
-  const auto [tcp, port] = listen_on_loopback();
-  serve({"--permission-mode", "dangerous"});
-  expect_works(fmt::format("exec 3<>/dev/tcp/127.0.0.1/{}", port));
 }
 
 TEST_F(Sandbox, SecretLookingVariablesStayOutUnlessNamed) {
