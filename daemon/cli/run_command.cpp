@@ -27,6 +27,7 @@ Result<int> run_in_sandbox(const server::Setup& setup, const RunCommand& command
     for (const char* name : {"TERM", "COLORTERM", "EDITOR", "VISUAL", "PAGER"}) {
       if (const char* value = std::getenv(name)) request.env[name] = value;
     }
+    request.env["GIT_PAGER"] = request.env.try_emplace("PAGER", "less").first->second;
   }
   policy::Permissions extra;
   for (const std::string& name : command.permissions) extra.insert(policy::parse_permission(name).value());
