@@ -18,14 +18,15 @@ struct Toolchain {
   std::string_view variable;
   /// Read-only, at their real place. "." is the whole folder.
   std::string_view installed;
-  /// Copy-on-write, at their usual place in the sandbox's home.
+  /// Copy-on-write: at their real place if something is installed, else at their usual place in the sandbox's home.
+  /// Version managers rewrite their shims after each `pip install` or `gem install`, and fail if they cannot.
   std::string_view caches;
 };
 
 // clang-format off
 inline constexpr auto toolchain_table = std::to_array<Toolchain>({
   // name       programs             folder                     variable               installed     caches
-  {"pyenv",     "pyenv",             ".pyenv",                  "PYENV_ROOT",          ".",          ""},
+  {"pyenv",     "pyenv",             ".pyenv",                  "PYENV_ROOT",          ".",          "shims"},
   {"pip",       "python3 pip",       ".cache/pip",              "PIP_CACHE_DIR",       "",           "."},
   {"pip",       "python3 pip",       ".local",                  "PYTHONUSERBASE",      "",           "bin lib"},
   {"pipx",      "pipx",              ".local/share/pipx",       "PIPX_HOME",           "venvs shared", ""},
@@ -52,10 +53,10 @@ inline constexpr auto toolchain_table = std::to_array<Toolchain>({
   {"sdkman",    "",                  ".sdkman",                 "SDKMAN_DIR",          "candidates", ""},
   {"maven",     "mvn java",          ".m2",                     "",                    "",           "repository wrapper"},
   {"gradle",    "gradle java",       ".gradle",                 "GRADLE_USER_HOME",    "",           "caches wrapper jdks"},
-  {"mise",      "mise",              ".local/share/mise",       "MISE_DATA_DIR",       ".",          ""},
-  {"asdf",      "asdf",              ".asdf",                   "ASDF_DATA_DIR",       ".",          ""},
+  {"mise",      "mise",              ".local/share/mise",       "MISE_DATA_DIR",       ".",          "shims"},
+  {"asdf",      "asdf",              ".asdf",                   "ASDF_DATA_DIR",       ".",          "shims"},
   {"asdf",      "asdf mise",         ".tool-versions",          "",                    ".",          ""},
-  {"rbenv",     "rbenv",             ".rbenv",                  "RBENV_ROOT",          ".",          ""},
+  {"rbenv",     "rbenv",             ".rbenv",                  "RBENV_ROOT",          ".",          "shims"},
   {"ghcup",     "ghcup",             ".ghcup",                  "",                    ".",          ""},
   {"nuget",     "dotnet",            ".nuget/packages",         "NUGET_PACKAGES",      "",           "."},
 });

@@ -113,7 +113,8 @@ class ToolchainFinder {
       const auto cache = trace(join_path(folder, part));
       if (!cache || !cache->is_folder) continue;
       found_.names.emplace(toolchain.name);
-      found_.caches.push_back({cache->real, join_path(join_path(user_.home, toolchain.folder), part)});
+      const std::string usual = join_path(join_path(user_.home, toolchain.folder), part);
+      found_.caches.push_back({cache->real, toolchain.installed.empty() ? usual : cache->real});
     }
     add_credentials(folder);
   }

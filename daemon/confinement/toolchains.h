@@ -12,7 +12,7 @@ namespace cordon::confinement {
 
 struct Cache {
   std::string source;
-  /// Its usual place in the sandbox's home.
+  /// Where commands see it.
   std::string target;
 };
 

@@ -35,6 +35,7 @@ class FindToolchains : public testing::Test {
 TEST_F(FindToolchains, AVersionManagerComesWholeAndOnlyWhenPathUsesIt) {
   find("program .pyenv/shims/python3; mkdir .rustup", ".pyenv/shims");
   EXPECT_THAT(installed(), ElementsAre(".pyenv", ".pyenv/shims"));
+  EXPECT_EQ(found.caches.at(0).target, project.home() + "/.pyenv/shims");
   EXPECT_EQ(found.variables.at("PYENV_ROOT"), project.home() + "/.pyenv");
 }
 
