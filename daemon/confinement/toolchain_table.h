@@ -18,8 +18,9 @@ struct Toolchain {
   std::string_view variable;
   /// Read-only, at their real place. "." is the whole folder.
   std::string_view installed;
-  /// Copy-on-write: at their real place if something is installed, else at their usual place in the sandbox's home.
-  /// Version managers rewrite their shims after each `pip install` or `gem install`, and fail if they cannot.
+  /// Copy-on-write: at their real place if something is installed, else at their usual place in the sandbox's
+  /// home. Version managers rewrite their shims after each `pip install` or `gem install`, and fail if they
+  /// cannot.
   std::string_view caches;
 };
 

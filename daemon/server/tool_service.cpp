@@ -11,6 +11,7 @@
 #include "config/settings.h"
 #include "files/project_context.h"
 #include "guards/path_classes.h"
+#include "patch/engine.h"
 #include "server/consent.h"
 #include "tools/catalog.h"
 
@@ -82,6 +83,11 @@ void ToolService::instructions(const protocol::ClientAbilities& /*client*/,
                                std::function<void(std::string)> done) {
   run_on_worker([this, done = std::move(done)] {
     std::string text(usage_text);
+    if (const auto git = engines_.workspace.git(); git && git->top != engines_.workspace.path()) {
+      text +=
+          "\nThe workspace is a subfolder of its repository. In a command, git shows the files outside it as "
+          "deleted and cannot commit, so prefer the git tools.";
+    }
     try {
       const auto screen = [&](const std::string& resolved, int file) -> Result<> {
         return TRY(engines_.classes.for_reading()).screen(resolved, file);
@@ -110,6 +116,9 @@ void ToolService::run(protocol::ToolCall call) {
     const auto arguments = tools::check_arguments(tool.parameters, std::move(call.arguments));
     if (!arguments) return respond(std::unexpected(arguments.error()));
     log::debug("calling {}", call.name);
+    // Another daemon of this workspace may have died in the middle of a patch.
+    if (const auto recovered = engines_.patches.recover(); !recovered)
+      log::warning("{}", recovered.error().message);
     if (call.answer) {
       const auto recorded = record_consent(*call.answer, engines_);
       if (!recorded) return respond(std::unexpected(recorded.error()));
