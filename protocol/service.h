@@ -42,6 +42,8 @@ struct Answer {
 struct ToolCall {
   std::string name;
   boost::json::object arguments;
+  /// Who the request's token stands for, such as "token:laptop". Empty where no token is needed.
+  std::string caller;
   /// Stops when the client cancels the request or the server shuts down.
   std::stop_token cancelled;
   /// Sends a progress notification. Empty unless the client asked for them.

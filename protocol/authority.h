@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "protocol/http_message.h"
+
+namespace cordon::protocol {
+
+/// Where a request comes from and how it reached us. Forwarded headers count only when they are trusted.
+struct Approach {
+  /// The client's IP address.
+  std::string address;
+  /// This server as the client knows it, such as "https://cordon.example", with no slash at its end.
+  std::string base_url;
+};
+
+/// A source of bearer tokens. The HTTP server asks each of its authorities in turn, on its own thread, so
+/// nothing here may wait for longer than a local lookup takes.
+class Authority {
+ public:
+  virtual ~Authority() = default;
+
+  /// The caller that the token stands for, such as "token:laptop", or nothing if it is not a live token of
+  /// this authority. The name is no secret, and stays the same when a token is refreshed. An error means that
+  /// the authority cannot tell, and the request is refused.
+  virtual Result<std::optional<std::string>> identify(std::string_view token, const Approach& approach) = 0;
+
+  /// Parameters to add to the `WWW-Authenticate: Bearer` challenge, such as `resource_metadata="..."`.
+  virtual std::string challenge(const Approach& /*approach*/) const { return {}; }
+
+  /// Whether the authority has a page or an endpoint at this path. Those need no token, and the authority
+  /// makes its own Origin and CORS decisions for them.
+  virtual bool serves(std::string_view /*path*/) const { return false; }
+
+  /// Answers a request for such a path, by calling `done` once, from any thread. The body is at most 64 KiB.
+  virtual void serve(const HttpRequest& /*request*/, const Approach& /*approach*/,
+                     const std::function<void(HttpResponse)>& done) {
+    done({.status = HttpStatus::not_found});
+  }
+};
+
+}  // namespace cordon::protocol
