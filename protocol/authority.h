@@ -29,6 +29,16 @@ class Authority {
   /// the authority cannot tell, and the request is refused.
   virtual Result<std::optional<std::string>> identify(std::string_view token, const Approach& approach) = 0;
 
+  /// Asked every second about each caller that `identify` has named. Once it says yes, the caller's pending
+  /// calls and running commands end. A token that merely awaits its refresh is not revoked.
+  virtual bool has_revoked(std::string_view /*caller*/) { return false; }
+
+  /// Whether requests need a token on this authority's account.
+  virtual bool is_in_force() { return true; }
+
+  /// If so, it is not asked about tokens from an address that has sent too many wrong ones.
+  virtual bool is_guessable() const { return false; }
+
   /// Parameters to add to the `WWW-Authenticate: Bearer` challenge, such as `resource_metadata="..."`.
   virtual std::string challenge(const Approach& /*approach*/) const { return {}; }
 

@@ -123,7 +123,7 @@ std::weak_ptr<PendingRequest> Dispatcher::receive_one(json::value value, const D
     if (message->method == "notifications/cancelled") {
       pending_->cancel(delivery.sender, message->params["requestId"]);
     } else if (message->kind == Message::Kind::response && !delivery.anonymous) {
-      questions_->open.take_response(std::move(*message));
+      questions_->open.take_response(delivery.sender.caller, std::move(*message));
     }
     channel->finish(Ending::accepted, "");
     return {};
@@ -151,12 +151,13 @@ std::weak_ptr<PendingRequest> Dispatcher::start(Message request, Era era, const 
   }
 
   const ClientAbilities client = learn_abilities(request, era, delivery, *channel);
-  Invocation call{service_,
-                  era,
-                  std::move(request.params),
-                  PendingRequest::start(pending_, delivery.sender, std::move(request.id), channel),
-                  client,
-                  questions_};
+  Invocation call{
+      service_,
+      era,
+      std::move(request.params),
+      PendingRequest::start(pending_, delivery.sender, std::move(request.id), channel, delivery.revoked),
+      client,
+      questions_};
   try {
     if (const RpcResult<> started = method(call); !started) call.request->fail(started.error());
   } catch (const std::exception& exception) {

@@ -24,6 +24,8 @@ struct Delivery {
   /// Whether anything can be sent ahead of the answer.
   bool has_stream = true;
   std::string session_id;
+  /// Stops when the sender's caller loses its access.
+  std::stop_token revoked;
 };
 
 struct Questions;
@@ -44,6 +46,7 @@ class Dispatcher {
 
   /// Stops the work of every pending request. Their answers are still delivered.
   void stop_all() { pending_->stop_all(); }
+  bool has_pending() const { return pending_->size() > 0; }
 
  private:
   void receive_batch(boost::json::array batch, const Delivery& delivery,

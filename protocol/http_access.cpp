@@ -6,7 +6,6 @@
 #include <boost/url/parse.hpp>
 #include <boost/url/url_view.hpp>
 
-#include "base/crypto.h"
 #include "base/text.h"
 
 namespace cordon::protocol {
@@ -60,7 +59,7 @@ std::optional<HttpResponse> check_local(const HttpRequest& request) {
   if (!parse_origin("http://" + host).value_or(WebOrigin()).loopback) {
     return http_refusal(HttpStatus::forbidden,
                         fmt::format("The Host \"{}\" is not a loopback name. Use 127.0.0.1 or localhost, or "
-                                    "start the server with --auth-token",
+                                    "make a token with `cordon token create`",
                                     excerpt(host)));
   }
   for (const auto& header : request.headers) {
@@ -68,7 +67,7 @@ std::optional<HttpResponse> check_local(const HttpRequest& request) {
     if (std::ranges::none_of(forwarding_headers, marks_it)) continue;
     return http_refusal(HttpStatus::forbidden,
                         fmt::format("A proxy forwarded this request (it has the header {}). To serve through "
-                                    "one, start the server with --auth-token",
+                                    "one, make a token with `cordon token create`",
                                     excerpt(header.first)));
   }
   return std::nullopt;
@@ -76,12 +75,13 @@ std::optional<HttpResponse> check_local(const HttpRequest& request) {
 
 }  // namespace
 
-Result<HttpAccess> HttpAccess::create(std::string token, const std::vector<std::string>& allowed_origins) {
-  if (!std::ranges::all_of(token, [](char byte) { return byte > ' ' && byte <= '~'; })) {
-    return fail(Code::invalid_argument, "the token must be printable ASCII, without spaces or line ends");
-  }
+bool is_loopback_url(std::string_view url) {
+  const auto parsed = urls::parse_uri(url);
+  return parsed && names_loopback(*parsed);
+}
+
+Result<HttpAccess> HttpAccess::create(const std::vector<std::string>& allowed_origins) {
   HttpAccess access;
-  access.token_ = std::move(token);
   for (const std::string& text : allowed_origins) {
     std::optional<WebOrigin> origin = parse_origin(trim(text));
     if (!origin || origin->text.contains('*')) {
@@ -94,7 +94,7 @@ Result<HttpAccess> HttpAccess::create(std::string token, const std::vector<std::
   return access;
 }
 
-std::optional<HttpResponse> HttpAccess::check_source(const HttpRequest& request) const {
+std::optional<HttpResponse> HttpAccess::check_source(const HttpRequest& request, bool needs_token) const {
   if (const std::optional<std::string> text = request.header("origin")) {
     const std::optional<WebOrigin> origin = parse_origin(*text);
     if (!origin || (!origin->loopback && std::ranges::count(allowed_origins_, origin->text) == 0)) {
@@ -102,33 +102,19 @@ std::optional<HttpResponse> HttpAccess::check_source(const HttpRequest& request)
                           fmt::format("The Origin \"{}\" is not in CORDON_ALLOWED_ORIGINS", excerpt(*text)));
     }
   }
-  return requires_token() ? std::nullopt : check_local(request);
+  return needs_token ? std::nullopt : check_local(request);
 }
 
-std::optional<HttpResponse> HttpAccess::check_credentials(const HttpRequest& request) const {
-  if (!requires_token()) return std::nullopt;
-  constexpr std::string_view scheme = "Bearer ";
-  const std::string header = request.header("authorization").value_or("");
-  const std::string_view credentials = header;
-  if (!equals_ignoring_case(credentials.substr(0, scheme.size()), scheme)) {
-    return http_refusal(HttpStatus::unauthorized, "Send the token as \"Authorization: Bearer <token>\"",
-                        {{"WWW-Authenticate", R"(Bearer realm="mcp")"}});
-  }
-  if (secrets_equal(trim(credentials.substr(scheme.size())), token_)) return std::nullopt;
-  return http_refusal(HttpStatus::unauthorized, "The bearer token is wrong",
-                      {{"WWW-Authenticate", R"(Bearer realm="mcp", error="invalid_token")"}});
-}
-
-HttpHeaders HttpAccess::cors_headers(const HttpRequest& request) const {
+HttpHeaders HttpAccess::cors_headers(const HttpRequest& request, bool needs_token) const {
   std::optional<std::string> text = request.header("origin");
   const std::optional<WebOrigin> origin = text ? parse_origin(*text) : std::nullopt;
   if (!origin) return {};
   // A page on a loopback port may be the agent's own work, opened by the user. Without CORS a browser does
   // not let it post JSON, so such a page gets in only with a token or when it is listed.
   const bool listed = std::ranges::count(allowed_origins_, origin->text) != 0;
-  if (!listed && !(origin->loopback && requires_token())) return {};
+  if (!listed && !(origin->loopback && needs_token)) return {};
   return {{"Access-Control-Allow-Origin", std::move(*text)},
-          {"Access-Control-Expose-Headers", "WWW-Authenticate, Mcp-Session-Id"},
+          {"Access-Control-Expose-Headers", "WWW-Authenticate, Mcp-Session-Id, Retry-After"},
           {"Vary", "Origin"}};
 }
 

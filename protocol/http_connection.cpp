@@ -1,9 +1,13 @@
 #include "protocol/http_connection.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <boost/asio/post.hpp>
 #include <boost/asio/write.hpp>
+
+#include "base/log.h"
+#include "base/text.h"
 
 namespace cordon::protocol {
 
@@ -74,7 +78,17 @@ void HttpConnection::wind_down() {
   if (phase_ != Phase::serving && phase_ != Phase::answering) close();
 }
 
+void HttpConnection::drop_if_revoked() {
+  if (destination_.caller.revoked.stop_requested()) close();
+}
+
+bool HttpConnection::is_idle() {
+  pollfd waiting{.fd = socket_.native_handle(), .events = POLLIN};
+  return phase_ == Phase::idle && ::poll(&waiting, 1, 0) == 0;
+}
+
 void HttpConnection::enter(Phase phase) {
+  if (phase_ != Phase::idle) context_.last_activity = std::chrono::steady_clock::now();
   phase_ = phase;
   switch (phase) {
     case Phase::idle:
@@ -143,6 +157,11 @@ void HttpConnection::advance() {
   while (phase_ == Phase::head || phase_ == Phase::body) {
     auto complete = phase_ == Phase::head ? parser_.read_head(input_) : parser_.read_body(input_);
     if (!complete) return respond_and_close(std::move(complete.error()));
+    if (exceeds_authority_limit()) {
+      return respond_and_close(http_refusal(
+          HttpStatus::content_too_large,
+          fmt::format("The body is larger than the limit of {} KiB", max_authority_body_bytes / kib)));
+    }
     if (!*complete) break;
     phase_ == Phase::head ? on_head() : serve();
   }
@@ -156,10 +175,11 @@ void HttpConnection::advance() {
 void HttpConnection::on_head() {
   const HttpRequest& request = parser_.request();
   last_request_ |= !request.keep_alive;
-  if (std::optional<HttpResponse> response = route(request, context_.access, context_.identity)) {
-    // An unread body would be taken for the next request, and only an admitted client may keep a connection.
-    return respond_and_close(std::move(*response));
-  }
+  auto destination = context_.router.route(request, peer_);
+  // An unread body would be taken for the next request, and only an admitted client may keep a connection.
+  if (!destination) return respond_and_close(std::move(destination.error()));
+  destination_ = std::move(*destination);
+  last_request_ |= destination_.authority != nullptr;
   enter(Phase::body);
   if (request.header("expect") && !request.http_1_0 && !parser_.done()) {
     queued_.emplace_back("HTTP/1.1 100 Continue\r\n\r\n");
@@ -167,11 +187,37 @@ void HttpConnection::on_head() {
   }
 }
 
+bool HttpConnection::exceeds_authority_limit() {
+  if (destination_.authority == nullptr) return false;
+  const HttpRequest& request = parser_.request();
+  const size_t declared = parse_integer<size_t>(request.header("content-length").value_or("")).value_or(0);
+  return std::max(declared, request.body.size()) > max_authority_body_bytes;
+}
+
+void HttpConnection::serve_by(Authority& authority) {
+  const auto done = [mailbox = context_.mailbox, weak = weak_from_this()](HttpResponse response) {
+    mailbox->post([weak, response = std::move(response)]() mutable {
+      if (const auto connection = weak.lock()) connection->send_response(std::move(response));
+    });
+  };
+  try {
+    authority.serve(parser_.request(), destination_.approach, done);
+  } catch (const std::exception& exception) {
+    log::error("{} failed: {}", parser_.request().path(), exception.what());
+    done(http_refusal(HttpStatus::internal_server_error, "Internal error"));
+  }
+}
+
+void HttpConnection::send_response(HttpResponse response) {
+  if (phase_ == Phase::serving) respond(std::move(response));
+}
+
 void HttpConnection::serve() {
   enter(Phase::serving);
+  if (destination_.authority != nullptr) return serve_by(*destination_.authority);
   const std::string body = std::move(parser_.request().body);
   cancel_on_hang_up_ =
-      context_.dispatcher.receive(body, delivery_of(parser_.request(), peer_, context_.access),
+      context_.dispatcher.receive(body, delivery_of(parser_.request(), destination_),
                                   std::make_shared<HttpChannel>(context_.mailbox, weak_from_this()));
 }
 
@@ -222,7 +268,12 @@ void HttpConnection::send_event(std::string message) {
 }
 
 void HttpConnection::queue_head(HttpStatus status, HttpHeaders headers) {
-  for (auto& header : context_.access.cors_headers(parser_.request())) headers.push_back(std::move(header));
+  if (Router& router = context_.router;
+      destination_.authority == nullptr && parser_.request().header("origin")) {
+    for (auto& header : router.access.cors_headers(parser_.request(), router.credentials.required())) {
+      headers.push_back(std::move(header));
+    }
+  }
   if (!new_session_.empty()) headers.emplace_back("Mcp-Session-Id", std::exchange(new_session_, ""));
   if (last_request_) headers.emplace_back("Connection", "close");
   queued_.push_back(format_head(status, headers));
@@ -250,6 +301,7 @@ void HttpConnection::on_written(const boost::system::error_code& error) {
 void HttpConnection::after_answer() {
   streaming_ = false;
   parser_.reset();
+  destination_ = {};
   if (last_request_) {
     ::shutdown(socket_.native_handle(), SHUT_WR);
     input_.clear();

@@ -36,12 +36,13 @@ class HttpConnection;
 
 /// What the connections of one server share.
 struct HttpContext {
-  const ServerIdentity& identity;
-  HttpAccess access;
+  Router router;
   HttpLimits limits;
   Dispatcher dispatcher;
   std::shared_ptr<Mailbox> mailbox;
   std::function<void(const std::shared_ptr<HttpConnection>&)> on_closed;
+  /// When a connection last began or ended a step of a request.
+  std::chrono::steady_clock::time_point last_activity = std::chrono::steady_clock::now();
 };
 
 /// One client's socket, serving a request at a time. It keeps reading while a request is served, which is
@@ -55,11 +56,16 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   void respond_and_close(HttpResponse response);
   /// Closes it now, or after the answer that it owes.
   void wind_down();
+  /// Drops the request that is under way if its caller has lost its access.
+  void drop_if_revoked();
+  /// Between requests, with no byte of the next one waiting.
+  bool is_idle();
 
   /// The next response carries it.
   void name_session(std::string id) { new_session_ = std::move(id); }
   void send_notification(std::string notification);
   void send_answer(Ending ending, std::string answer);
+  void send_response(HttpResponse response);
 
  private:
   enum class Phase {
@@ -85,6 +91,8 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   void advance();
   void on_head();
   void serve();
+  void serve_by(Authority& authority);
+  bool exceeds_authority_limit();
 
   void respond(HttpResponse response);
   void open_stream();
@@ -105,6 +113,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   bool reading_ = false;
   bool input_ended_ = false;
   HttpParser parser_;
+  Destination destination_;
 
   std::weak_ptr<PendingRequest> cancel_on_hang_up_;
   std::string new_session_;

@@ -23,12 +23,17 @@ struct HttpRequest {
 
   /// Repeated headers are joined with commas, so that no check can read one while a proxy read the other.
   std::optional<std::string> header(std::string_view lower_case_name) const;
+  /// The target's path, still encoded, without a slash at its end.
+  std::string path() const;
 };
 
 enum class HttpStatus {
   ok = 200,
+  created = 201,
   accepted = 202,
   no_content = 204,
+  found = 302,
+  see_other = 303,
   bad_request = 400,
   unauthorized = 401,
   forbidden = 403,
@@ -39,21 +44,23 @@ enum class HttpStatus {
   content_too_large = 413,
   unsupported_media_type = 415,
   expectation_failed = 417,
+  too_many_requests = 429,
   header_fields_too_large = 431,
+  internal_server_error = 500,
   service_unavailable = 503,
 };
 
 struct HttpResponse {
   HttpStatus status = HttpStatus::ok;
   HttpHeaders headers;
-  /// JSON, or empty.
+  /// JSON, unless `headers` has a Content-Type.
   std::string body;
 };
 
 /// A response whose body is a JSON-RPC error with no id.
 HttpResponse http_refusal(HttpStatus status, std::string message, HttpHeaders headers = {});
 
-/// The status line and the headers, with the empty line that ends them.
+/// The status line and the headers, with the empty line that ends them. A line end in a value is encoded.
 std::string format_head(HttpStatus status, const HttpHeaders& headers);
 
 /// Adds the headers that describe the response's body.

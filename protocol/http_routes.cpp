@@ -3,8 +3,6 @@
 #include <array>
 
 #include <boost/json/serialize.hpp>
-#include <boost/url/parse.hpp>
-#include <boost/url/url_view.hpp>
 
 #include "base/text.h"
 #include "protocol/methods.h"
@@ -21,25 +19,17 @@ constexpr std::string_view server_card_path = "/.well-known/mcp.json";
 constexpr std::array<std::string_view, 4> sender_headers{"mcp-session-id", "user-agent", "origin",
                                                          "x-forwarded-for"};
 
-std::string path_of_target(std::string_view target) {
-  const auto url = target.starts_with('/') ? boost::urls::parse_origin_form(target)
-                                           : boost::urls::parse_absolute_uri(target);
-  std::string path = url ? std::string(url->encoded_path()) : "";
-  if (path.ends_with('/')) path.pop_back();
-  return path;
-}
-
 /// "Text/Plain; charset=x" gives "text/plain".
 std::string media_type(std::string_view value) {
   return to_lower(trim(value.substr(0, value.find(';'))));
 }
 
-HttpResponse server_card(const HttpAccess& access, const ServerIdentity& identity) {
+HttpResponse server_card(std::string_view auth_kind, const ServerIdentity& identity) {
   const json::object card{{"serverInfo", server_info(identity)},
                           {"supportedVersions", supported_versions_json()},
                           {"capabilities", server_capabilities()},
                           {"transport", json::object{{"type", "streamable-http"}, {"endpoint", mcp_path}}},
-                          {"auth", json::object{{"type", access.requires_token() ? "bearer" : "none"}}}};
+                          {"auth", json::object{{"type", auth_kind}}}};
   return {.body = json::serialize(card)};
 }
 
@@ -71,36 +61,49 @@ std::optional<HttpResponse> check_post(const HttpRequest& head) {
   return std::nullopt;
 }
 
-std::optional<HttpResponse> route_mcp(const HttpRequest& head, const HttpAccess& access) {
+std::expected<Caller, HttpResponse> route_mcp(const HttpRequest& head, const Approach& approach,
+                                              Credentials& credentials) {
   const std::string methods = "POST, OPTIONS";
-  if (head.method == "OPTIONS") return preflight(methods);
-  if (auto refusal = access.check_credentials(head)) return refusal;
-  if (head.method == "POST") return check_post(head);
-  return http_refusal(HttpStatus::method_not_allowed,
-                      "Use POST: this server keeps no sessions and has no stream of its own",
-                      {{"Allow", methods}});
+  if (head.method == "OPTIONS") return std::unexpected(preflight(methods));
+  Caller caller = TRY(credentials.check(head, approach));
+  if (head.method != "POST") {
+    return std::unexpected(http_refusal(
+        HttpStatus::method_not_allowed,
+        "Use POST: this server keeps no sessions and has no stream of its own", {{"Allow", methods}}));
+  }
+  if (auto refusal = check_post(head)) return std::unexpected(std::move(*refusal));
+  return caller;
 }
 
-HttpResponse route_server_card(const HttpRequest& head, const HttpAccess& access,
+HttpResponse route_server_card(const HttpRequest& head, std::string_view auth_kind,
                                const ServerIdentity& identity) {
   const std::string methods = "GET, HEAD, OPTIONS";
   if (head.method == "OPTIONS") return preflight(methods);
-  if (head.method == "GET" || head.method == "HEAD") return server_card(access, identity);
+  if (head.method == "GET" || head.method == "HEAD") return server_card(auth_kind, identity);
   return http_refusal(HttpStatus::method_not_allowed, "Use GET", {{"Allow", methods}});
 }
 
 }  // namespace
 
-std::optional<HttpResponse> route(const HttpRequest& head, const HttpAccess& access,
-                                  const ServerIdentity& identity) {
+std::expected<Destination, HttpResponse> Router::route(const HttpRequest& head, std::string_view peer) {
   if (!head.http_1_0 && !head.header("host")) {
-    return http_refusal(HttpStatus::bad_request, "The Host header is missing");
+    return std::unexpected(http_refusal(HttpStatus::bad_request, "The Host header is missing"));
   }
-  if (auto refusal = access.check_source(head)) return refusal;
-  const std::string path = path_of_target(head.target);
-  if (path == mcp_path) return route_mcp(head, access);
-  if (path == server_card_path) return route_server_card(head, access, identity);
-  return http_refusal(HttpStatus::not_found, fmt::format("Not found. The MCP endpoint is {}", mcp_path));
+  const std::string path = head.path();
+  Destination destination{.authority = credentials.serving(path),
+                          .approach = frontage.approach_of(head, peer)};
+  if (destination.authority != nullptr) return destination;
+
+  if (auto refusal = access.check_source(head, credentials.required())) {
+    return std::unexpected(std::move(*refusal));
+  }
+  if (path == server_card_path) return std::unexpected(route_server_card(head, credentials.kind(), identity));
+  if (path != mcp_path) {
+    return std::unexpected(
+        http_refusal(HttpStatus::not_found, fmt::format("Not found. The MCP endpoint is {}", mcp_path)));
+  }
+  destination.caller = TRY(route_mcp(head, destination.approach, credentials));
+  return destination;
 }
 
 AcceptedForms accepted_forms(const HttpRequest& request) {
@@ -116,14 +119,18 @@ AcceptedForms accepted_forms(const HttpRequest& request) {
   return forms;
 }
 
-Delivery delivery_of(const HttpRequest& request, std::string_view peer, const HttpAccess& access) {
-  Delivery delivery{.sender = {.name = std::string(peer), .may_be_several = true},
+Delivery delivery_of(const HttpRequest& request, const Destination& destination) {
+  // The address has no port, since a cancellation comes on another connection.
+  Delivery delivery{.sender = {.name = destination.approach.address,
+                               .may_be_several = true,
+                               .caller = destination.caller.name},
                     .headers = MirroredHeaders{.version = request.header("mcp-protocol-version"),
                                                .method = request.header("mcp-method"),
                                                .name = request.header("mcp-name")},
-                    .anonymous = !access.requires_token(),
+                    .anonymous = destination.caller.name.empty(),
                     .has_stream = accepted_forms(request).event_stream,
-                    .session_id = request.header("mcp-session-id").value_or("")};
+                    .session_id = request.header("mcp-session-id").value_or(""),
+                    .revoked = destination.caller.revoked};
   for (const std::string_view name : sender_headers) {
     delivery.sender.name.append("\n").append(request.header(name).value_or(""));
   }

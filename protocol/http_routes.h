@@ -1,21 +1,38 @@
 #pragma once
 
-#include <optional>
+#include <expected>
 #include <string_view>
 
 #include "protocol/dispatcher.h"
 #include "protocol/http_access.h"
+#include "protocol/http_approach.h"
+#include "protocol/http_credentials.h"
 #include "protocol/http_message.h"
 
-// What each HTTP request means. Nothing here does I/O.
+// What each HTTP request means. Nothing here touches a socket.
 namespace cordon::protocol {
 
 inline constexpr std::string_view mcp_path = "/mcp";
+inline constexpr size_t max_authority_body_bytes = 64 * kib;
 
-/// Answers a request from its head alone, so that no body is read from a client that is not admitted.
-/// Gives nothing for an admitted POST to the MCP endpoint, whose body goes to the dispatcher.
-std::optional<HttpResponse> route(const HttpRequest& head, const HttpAccess& access,
-                                  const ServerIdentity& identity);
+/// Where the body of an admitted request goes.
+struct Destination {
+  /// Null for the dispatcher.
+  Authority* authority = nullptr;
+  Approach approach;
+  Caller caller;
+};
+
+struct Router {
+  const ServerIdentity& identity;
+  HttpAccess access;
+  Credentials credentials;
+  Frontage frontage;
+
+  /// Admits or answers a request by its head alone, so that no body is read from a client that is not
+  /// admitted.
+  std::expected<Destination, HttpResponse> route(const HttpRequest& head, std::string_view peer);
+};
 
 struct AcceptedForms {
   bool json = false;
@@ -23,8 +40,7 @@ struct AcceptedForms {
 };
 AcceptedForms accepted_forms(const HttpRequest& request);
 
-/// `peer` is the client's address without its port, since a cancellation comes on another connection.
-Delivery delivery_of(const HttpRequest& request, std::string_view peer, const HttpAccess& access);
+Delivery delivery_of(const HttpRequest& request, const Destination& destination);
 
 HttpStatus status_of(Ending ending);
 

@@ -1,5 +1,7 @@
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <list>
 #include <set>
 
 #include <boost/asio/executor_work_guard.hpp>
@@ -23,15 +25,15 @@ using Descriptor = asio::posix::stream_descriptor;
 constexpr std::chrono::milliseconds accept_pause{100};
 /// Connections past the limit that are kept just long enough to be told so.
 constexpr size_t refusal_slots = 64;
+constexpr std::chrono::milliseconds revocation_interval{1000};
 
 class HttpServer {
  public:
-  HttpServer(Service& service, HttpAccess access, const HttpLimits& limits, Fd listener, Fd signals)
+  HttpServer(Service& service, Router router, const HttpLimits& limits, Fd listener, Fd signals)
       : listener_(loop_, listener.release()),
         signals_(loop_, signals.release()),
         pause_(loop_),
-        context_{.identity = service.identity(),
-                 .access = std::move(access),
+        context_{.router = std::move(router),
                  .limits = limits,
                  .dispatcher = Dispatcher(service),
                  .mailbox = std::make_shared<Mailbox>(loop_),
@@ -41,7 +43,13 @@ class HttpServer {
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer() { context_.mailbox->close(); }
 
-  void run() {
+  void run(const HttpOptions& options) {
+    if (options.heartbeat) every(options.heartbeat->interval, options.heartbeat->beat);
+    if (options.idle_exit) {
+      every(std::min(options.idle_exit->after / 4, revocation_interval),
+            [this, rule = *options.idle_exit] { stop_if_idle(rule); });
+    }
+    if (!options.authorities.empty()) every(revocation_interval, [this] { watch_revocations(); });
     signals_.async_wait(Descriptor::wait_read, [this](const boost::system::error_code&) { loop_.stop(); });
     accept_next();
     loop_.run();
@@ -49,6 +57,37 @@ class HttpServer {
   }
 
  private:
+  void every(std::chrono::milliseconds interval, std::function<void()> work) {
+    repeat(tickers_.emplace_back(loop_), std::max(interval, std::chrono::milliseconds(1)), std::move(work));
+  }
+
+  void repeat(asio::steady_timer& timer, std::chrono::milliseconds interval, std::function<void()> work) {
+    timer.expires_after(interval);
+    timer.async_wait([=, this, &timer, work = std::move(work)](const boost::system::error_code& error) {
+      if (error || !listener_.is_open()) return;
+      work();
+      repeat(timer, interval, work);
+    });
+  }
+
+  void watch_revocations() {
+    context_.router.credentials.notice_revocations();
+    for (const auto& connection : std::set(connections_)) connection->drop_if_revoked();
+  }
+
+  void stop_if_idle(const IdleExit& rule) {
+    const auto now = std::chrono::steady_clock::now();
+    const auto is_quiet = [this] { return std::ranges::all_of(connections_, &HttpConnection::is_idle); };
+    if (context_.dispatcher.has_pending() || (rule.is_busy && rule.is_busy()) || !is_quiet()) {
+      context_.last_activity = now;
+    }
+    if (now - context_.last_activity < rule.after) return;
+    // A read may have taken a request's bytes and not yet have reported them. This runs after its report.
+    context_.mailbox->post([this, is_quiet, seen = context_.last_activity] {
+      if (is_quiet() && context_.last_activity == seen && listener_.is_open()) loop_.stop();
+    });
+  }
+
   // Asio's own accept leaves out close-on-exec.
   void accept_next() {
     if (!listener_.is_open()) return;
@@ -73,23 +112,23 @@ class HttpServer {
     boost::system::error_code error;
     if (stream.assign(socket.get(), error)) return;
     socket.release();
-    const auto connection = std::make_shared<HttpConnection>(context_, std::move(stream), peer->host());
+    const auto connection = std::make_shared<HttpConnection>(context_, std::move(stream), peer->ip());
     connections_.insert(connection);
     refusal ? connection->respond_and_close(std::move(*refusal)) : connection->start();
   }
 
-  std::optional<HttpResponse> check_connection(int socket) const {
+  std::optional<HttpResponse> check_connection(int socket) {
     if (connections_.size() >= context_.limits.connections) {
       return http_refusal(HttpStatus::service_unavailable,
                           fmt::format("The limit of {} connections is reached", context_.limits.connections),
                           {{"Retry-After", "1"}});
     }
-    if (context_.access.requires_token()) return std::nullopt;
+    if (context_.router.credentials.required()) return std::nullopt;
     const Result<> same_user = check_same_user(socket);
     if (same_user) return std::nullopt;
     log::debug("refused a connection: {}", same_user.error().message);
     return http_refusal(HttpStatus::forbidden,
-                        fmt::format("Without --auth-token this server admits only its own user, and {}",
+                        fmt::format("Without a token this server admits only its own user, and {}",
                                     same_user.error().message));
   }
 
@@ -109,34 +148,49 @@ class HttpServer {
   Descriptor listener_;
   Descriptor signals_;
   asio::steady_timer pause_;
+  std::list<asio::steady_timer> tickers_;
   HttpContext context_;
   std::set<std::shared_ptr<HttpConnection>> connections_;
 };
 
+/// Without a token, nothing but this machine may be able to reach the server.
+Result<> check_private(const SocketAddress& address, const std::string& public_url) {
+  constexpr std::string_view remedy = "make a token with `cordon token create` or set --auth-token";
+  if (!address.is_loopback()) {
+    return fail(Code::invalid_argument,
+                "{} is not a loopback address, so anyone who can reach it could run commands; {}, or listen "
+                "on 127.0.0.1",
+                address.host(), remedy);
+  }
+  if (public_url.empty() || is_loopback_url(public_url)) return {};
+  return fail(Code::invalid_argument, "anyone who can reach {} could run commands; {}", public_url, remedy);
+}
+
 }  // namespace
 
 Result<> serve_http(Service& service, const HttpOptions& options) {
-  HttpAccess access = TRY(HttpAccess::create(options.auth_token, options.allowed_origins));
-  const SocketAddress wanted = TRY(resolve_address(options.host, options.port));
-  if (!access.requires_token() && !wanted.is_loopback()) {
-    return fail(Code::invalid_argument,
-                "{} is not a loopback address, so anyone who can reach it could run commands; set "
-                "--auth-token, or listen on 127.0.0.1",
-                wanted.host());
-  }
+  HttpAccess access = TRY(HttpAccess::create(options.allowed_origins));
+  Credentials credentials = TRY(Credentials::create(options.auth_token, options.authorities));
+  Frontage frontage{.trust_proxy_headers = options.trust_proxy_headers};
+  if (!options.server_url.empty()) frontage.public_url = TRY(base_url_of(options.server_url));
+
+  Fd listener;
+  if (options.listener) listener = TRY(adopt_listener(*options.listener));
+  const SocketAddress wanted =
+      TRY(listener ? local_address(listener.get()) : resolve_address(options.host, options.port));
+  if (!credentials.required()) TRY(check_private(wanted, frontage.public_url));
   StopSignals signals;
   const int signalled = TRY(signals.watch());
   Fd own_signalled = TRY(duplicate(signalled));
-  Fd listener = TRY(listen_on(wanted));
+  if (!listener) listener = TRY(listen_on(wanted));
   const SocketAddress bound = TRY(local_address(listener.get()));
+  frontage.own_url = fmt::format("http://{}:{}", bound.host(), bound.port());
 
   try {
-    HttpServer server(service, std::move(access), options.limits, std::move(listener),
-                      std::move(own_signalled));
-    if (options.on_listening) {
-      options.on_listening(fmt::format("http://{}:{}{}", bound.host(), bound.port(), mcp_path));
-    }
-    server.run();
+    HttpServer server(service, {service.identity(), std::move(access), std::move(credentials), frontage},
+                      options.limits, std::move(listener), std::move(own_signalled));
+    if (options.on_listening) options.on_listening(frontage.own_url + std::string(mcp_path));
+    server.run(options);
   } catch (const boost::system::system_error& error) {
     return fail(Code::internal_error, "the HTTP server failed: {}", error.what());
   }

@@ -15,8 +15,8 @@ void OpenQuestions::ask(std::shared_ptr<PendingRequest> request, Question questi
   asked_.notify_one();
 }
 
-void OpenQuestions::take_response(Message response) {
-  const auto entry = response.id.is_string() ? take(std::string(response.id.get_string())) : nullptr;
+void OpenQuestions::take_response(const std::string& caller, Message response) {
+  const auto entry = response.id.is_string() ? take(std::string(response.id.get_string()), caller) : nullptr;
   if (!entry) return;
   entry->request->close_question(false);
   const bool counts = Clock::now() < entry->deadline && !entry->request->stop_token().stop_requested();
@@ -31,10 +31,11 @@ void OpenQuestions::close() {
   lock.unlock();
 }
 
-std::shared_ptr<OpenQuestions::Entry> OpenQuestions::take(const std::string& id) {
+std::shared_ptr<OpenQuestions::Entry> OpenQuestions::take(const std::string& id, const std::string& caller) {
   const std::lock_guard lock(mutex_);
-  auto node = entries_.extract(id);
-  return node ? std::move(node.mapped()) : nullptr;
+  const auto found = entries_.find(id);
+  if (found == entries_.end() || found->second->request->caller() != caller) return nullptr;
+  return std::move(entries_.extract(found).mapped());
 }
 
 void OpenQuestions::watch(const std::stop_token& closing) {
@@ -47,7 +48,7 @@ void OpenQuestions::watch(const std::stop_token& closing) {
     for (const auto& [id, entry] : open) {
       const bool over = Clock::now() >= entry->deadline || entry->request->stop_token().stop_requested() ||
                         (entry->is_moot && entry->is_moot());
-      if (!over || !take(id)) continue;
+      if (!over || !take(id, entry->request->caller())) continue;
       entry->request->close_question(true);
       entry->resume(std::nullopt);
     }

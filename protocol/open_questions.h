@@ -25,8 +25,8 @@ class OpenQuestions {
   /// Sends the question on the channel of `request`. Calls `resume` once, from any thread: with the response,
   /// at the time limit, when the question is moot, or when the request is stopped.
   void ask(std::shared_ptr<PendingRequest> request, Question question, Resume resume);
-  /// Ids are random, so only the client that was asked can answer. Any other response is dropped.
-  void take_response(Message response);
+  /// Only the client that was asked can answer: ids are random, and the caller must be the same.
+  void take_response(const std::string& caller, Message response);
   /// Nothing is resumed after this returns.
   void close();
 
@@ -40,7 +40,7 @@ class OpenQuestions {
   };
 
   void watch(const std::stop_token& closing);
-  std::shared_ptr<Entry> take(const std::string& id);
+  std::shared_ptr<Entry> take(const std::string& id, const std::string& caller);
 
   std::mutex mutex_;
   std::condition_variable_any asked_;

@@ -17,7 +17,7 @@ namespace {
 constexpr std::chrono::seconds crossing_time{2};
 
 std::string pending_key(const PendingTable::Sender& sender, const json::value& id) {
-  return json::serialize(id) + '\n' + sender.name;
+  return json::serialize(id) + '\n' + sender.caller + '\n' + sender.name;
 }
 
 }  // namespace
@@ -74,13 +74,19 @@ void PendingTable::forget_old_answers() {
 
 std::shared_ptr<PendingRequest> PendingRequest::start(std::shared_ptr<PendingTable> table,
                                                       const PendingTable::Sender& sender, json::value id,
-                                                      std::shared_ptr<Channel> channel) {
+                                                      std::shared_ptr<Channel> channel,
+                                                      std::stop_token revoked) {
   std::shared_ptr<PendingRequest> request(new PendingRequest);
   request->entry_ = table->add(sender, id, request);
   request->table_ = std::move(table);
   request->sender_may_be_several_ = sender.may_be_several;
   request->id_ = std::move(id);
   request->channel_ = std::move(channel);
+  request->caller_ = sender.caller;
+  request->revoked_ = std::move(revoked);
+  request->on_revoked_.emplace(request->revoked_, [weak = std::weak_ptr(request)] {
+    if (const auto alive = weak.lock()) alive->stop_.request_stop();
+  });
   return request;
 }
 

@@ -3,9 +3,11 @@
 #include <chrono>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -24,6 +26,8 @@ class PendingTable {
   struct Sender {
     std::string name;
     bool may_be_several = false;
+    /// Who its token stands for. Empty where none is needed.
+    std::string caller;
   };
 
   size_t size() const;
@@ -54,12 +58,15 @@ class PendingRequest {
  public:
   static std::shared_ptr<PendingRequest> start(std::shared_ptr<PendingTable> table,
                                                const PendingTable::Sender& sender, boost::json::value id,
-                                               std::shared_ptr<Channel> channel);
+                                               std::shared_ptr<Channel> channel, std::stop_token revoked);
   PendingRequest(const PendingRequest&) = delete;
   PendingRequest& operator=(const PendingRequest&) = delete;
   ~PendingRequest();
 
   std::stop_token stop_token() const { return stop_.get_token(); }
+  const std::string& caller() const { return caller_; }
+  /// Stops when the caller loses its access, and this request's work stops with it.
+  const std::stop_token& revoked() const { return revoked_; }
   void report_progress(const boost::json::value& token, std::string_view message);
   /// Sends a request to the client. It is withdrawn if this request ends first.
   void open_question(const std::string& id, std::string_view method, boost::json::object params);
@@ -79,6 +86,9 @@ class PendingRequest {
   bool sender_may_be_several_ = false;
   boost::json::value id_;
   std::stop_source stop_;
+  std::string caller_;
+  std::stop_token revoked_;
+  std::optional<std::stop_callback<std::function<void()>>> on_revoked_;
 
   std::mutex mutex_;
   /// Empty once the request has ended.

@@ -38,11 +38,11 @@ void hash_in_order(Sha256& hash, const json::object& object) {
 
 }  // namespace
 
-std::string RequestStates::signature(std::string_view body, std::string_view tool,
-                                     const json::object& arguments) {
-  Sha256 call;
-  hash_in_order(call, arguments);
-  const std::string text = fmt::format("{}{}{}", call.finish(), sha256_hex(tool), body);
+std::string RequestStates::signature(std::string_view body, const Call& call) {
+  Sha256 arguments;
+  hash_in_order(arguments, call.arguments);
+  const std::string text =
+      fmt::format("{}{}{}{}", arguments.finish(), sha256_hex(call.tool), sha256_hex(call.caller), body);
 
   const std::lock_guard lock(mutex_);
   if (key_.empty()) key_ = random_hex(32);
@@ -56,19 +56,17 @@ std::string RequestStates::signature(std::string_view body, std::string_view too
   return to_hex({reinterpret_cast<const char*>(code.data()), size});
 }
 
-std::string RequestStates::issue(std::string_view tool, const json::object& arguments, std::string_view memo,
+std::string RequestStates::issue(const Call& call, std::string_view memo,
                                  std::chrono::milliseconds lifetime) {
   const std::string body =
       fmt::format("{}.{}.{}", milliseconds_since_boot() + lifetime.count(), random_hex(16), to_base64(memo));
-  return fmt::format("{}.{}", body, signature(body, tool, arguments));
+  return fmt::format("{}.{}", body, signature(body, call));
 }
 
-RpcResult<RequestStates::Redeemed> RequestStates::redeem(std::string_view tool, const json::object& arguments,
-                                                         std::string_view state) {
+RpcResult<RequestStates::Redeemed> RequestStates::redeem(const Call& call, std::string_view state) {
   const size_t dot = state.rfind('.');
   const std::string_view body = state.substr(0, dot);
-  if (dot == std::string_view::npos ||
-      !secrets_equal(state.substr(dot + 1), signature(body, tool, arguments))) {
+  if (dot == std::string_view::npos || !secrets_equal(state.substr(dot + 1), signature(body, call))) {
     return rpc_fail(RpcCode::invalid_params,
                     "Invalid params: this server made no such requestState for this call. Call without it");
   }

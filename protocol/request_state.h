@@ -12,22 +12,26 @@
 namespace cordon::protocol {
 
 /// Makes and checks the modern era's `requestState`. One is signed with a key that never leaves this process,
-/// fits only the call that it was made for, and counts once. Safe on any thread.
+/// fits only the caller and the call that it was made for, and counts once. Safe on any thread.
 class RequestStates {
  public:
+  struct Call {
+    std::string_view caller;
+    std::string_view tool;
+    const boost::json::object& arguments;
+  };
+
   struct Redeemed {
     std::string memo;
     /// If not, the answer that came with it must not count.
     bool in_time = false;
   };
 
-  std::string issue(std::string_view tool, const boost::json::object& arguments, std::string_view memo,
-                    std::chrono::milliseconds lifetime);
-  RpcResult<Redeemed> redeem(std::string_view tool, const boost::json::object& arguments,
-                             std::string_view state);
+  std::string issue(const Call& call, std::string_view memo, std::chrono::milliseconds lifetime);
+  RpcResult<Redeemed> redeem(const Call& call, std::string_view state);
 
  private:
-  std::string signature(std::string_view body, std::string_view tool, const boost::json::object& arguments);
+  std::string signature(std::string_view body, const Call& call);
 
   std::mutex mutex_;
   /// Made on first use.

@@ -4,12 +4,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/error.h"
+#include "protocol/authority.h"
 #include "protocol/service.h"
 
 namespace cordon::protocol {
@@ -30,20 +33,46 @@ struct HttpLimits {
   std::chrono::milliseconds idle_time = std::chrono::minutes(5);
 };
 
+/// Shows that the transport's loop is alive.
+struct Heartbeat {
+  std::chrono::milliseconds interval{};
+  /// Runs on the loop.
+  std::function<void()> beat;
+};
+
+/// Ends the server once no request has been under way, and `is_busy` has been false, for this long.
+struct IdleExit {
+  std::chrono::milliseconds after{};
+  /// Optional. Polled on the transport's loop.
+  std::function<bool()> is_busy;
+};
+
 struct HttpOptions {
   std::string host = "127.0.0.1";
   /// 0 takes any free port.
   uint16_t port = 8765;
-  /// The bearer token. Without one the server listens on loopback only and admits only its own user.
+  /// The token of the caller "token:default", or empty.
   std::string auth_token;
   /// Origins admitted besides the loopback ones, such as "https://app.example".
   std::vector<std::string> allowed_origins;
   /// Called once the socket listens, with the endpoint's URL.
   std::function<void(const std::string& url)> on_listening;
   HttpLimits limits;
+
+  /// Asked in turn about a token that is not `auth_token`. With no token and no authority in force, the
+  /// server listens on loopback only and admits only its own user.
+  std::vector<std::shared_ptr<Authority>> authorities;
+  /// How clients know the server, such as "https://cordon.example". If empty, each request tells.
+  std::string server_url;
+  /// Whether X-Forwarded-For, -Proto, -Host and Forwarded count.
+  bool trust_proxy_headers = false;
+  /// A listening TCP socket to serve in place of `host` and `port`. It stays its owner's to close.
+  std::optional<int> listener;
+  std::optional<Heartbeat> heartbeat;
+  std::optional<IdleExit> idle_exit;
 };
 
-/// Serves Streamable HTTP at /mcp until SIGINT, SIGTERM or SIGHUP.
+/// Serves Streamable HTTP at /mcp until SIGINT, SIGTERM, SIGHUP or the idle exit.
 Result<> serve_http(Service& service, const HttpOptions& options);
 
 }  // namespace cordon::protocol

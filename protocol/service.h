@@ -44,6 +44,8 @@ struct ToolCall {
   boost::json::object arguments;
   /// Who the request's token stands for, such as "token:laptop". Empty where no token is needed.
   std::string caller;
+  /// Stops when the caller loses its access, which may be long after the call. Its callbacks must not block.
+  std::stop_token revoked;
   /// Stops when the client cancels the request or the server shuts down.
   std::stop_token cancelled;
   /// Sends a progress notification. Empty unless the client asked for them.

@@ -27,8 +27,8 @@ RpcResult<std::optional<Answer>> repeated_with(Invocation& call, const ToolCall&
   if (call.era != Era::modern || state == nullptr || state->is_null()) return std::nullopt;
   if (!state->is_string())
     return rpc_fail(RpcCode::invalid_params, R"(Invalid params: "requestState" must be a string)");
-  auto redeemed =
-      TRY(call.questions->states.redeem(tool_call.name, tool_call.arguments, state->get_string()));
+  const RequestStates::Call repeated{tool_call.caller, tool_call.name, tool_call.arguments};
+  auto redeemed = TRY(call.questions->states.redeem(repeated, state->get_string()));
   Answer answer{.memo = std::move(redeemed.memo)};
   if (json::object* responses = call.params["inputResponses"].if_object(); responses && redeemed.in_time) {
     if (json::object* result = (*responses)[question_key].if_object()) answer.result = std::move(*result);
@@ -38,12 +38,14 @@ RpcResult<std::optional<Answer>> repeated_with(Invocation& call, const ToolCall&
 
 /// Ends the request with `input_required`. The client repeats it, with the answer.
 void let_ask_by_result(ToolCall& tool_call, const Invocation& call) {
-  tool_call.ask = [questions = call.questions, name = tool_call.name, arguments = tool_call.arguments,
+  tool_call.ask = [questions = call.questions, caller = tool_call.caller, name = tool_call.name,
+                   arguments = tool_call.arguments,
                    respond = responder(call, "input_required")](Question question) {
     json::object request{{"method", question.method}, {"params", std::move(question.params)}};
     json::object result;
     result["inputRequests"].emplace_object()[question_key] = std::move(request);
-    result["requestState"] = questions->states.issue(name, arguments, question.memo, question.time_limit);
+    result["requestState"] =
+        questions->states.issue({caller, name, arguments}, question.memo, question.time_limit);
     respond(std::move(result));
   };
 }
@@ -85,6 +87,8 @@ RpcResult<> call_tool(Invocation& call) {
   } else if (!arguments.is_null()) {
     return rpc_fail(RpcCode::invalid_params, R"(Invalid params: "arguments" must be an object)");
   }
+  tool_call.caller = call.request->caller();
+  tool_call.revoked = call.request->revoked();
   tool_call.cancelled = call.request->stop_token();
   tool_call.progress = progress_reporter(call);
   tool_call.respond = responder(call);

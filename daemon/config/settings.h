@@ -16,6 +16,9 @@ enum class Inherit { core, all, none };
 /// `automatic` is the full tier, or the landlock tier where that fails.
 enum class SandboxChoice { full, automatic, landlock, off };
 
+/// `automatic` needs a token once one is configured or the workspace has ever had a named one.
+enum class AuthMode { automatic, none, bearer, oauth };
+
 enum class GitAccess { write, read_only, hidden };
 
 /// Which of the daemon's environment variables commands get.
@@ -42,7 +45,14 @@ struct Settings {
   uint16_t port = 8765;
   /// How long a client has to answer a question for its user. 0 means that it is asked none.
   uint16_t ask_timeout_seconds = 45;
+  AuthMode auth_mode = AuthMode::automatic;
   std::string auth_token;
+  /// Where `auth_token` came from, if from a file.
+  std::string auth_token_file;
+  std::string server_url;
+  bool trust_proxy_headers = false;
+  std::string tls_cert;
+  std::string tls_key;
   std::vector<std::string> allowed_origins;
 
   policy::Mode mode = policy::Mode::safe;

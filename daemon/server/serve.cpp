@@ -26,7 +26,9 @@ Result<> serve(const config::Values& flags) {
   protocol::HttpOptions http{.host = settings.host,
                              .port = settings.port,
                              .auth_token = settings.auth_token,
-                             .allowed_origins = settings.allowed_origins};
+                             .allowed_origins = settings.allowed_origins,
+                             .server_url = settings.server_url,
+                             .trust_proxy_headers = settings.trust_proxy_headers};
   http.on_listening = [&](const std::string& url) {
     log::info("serving {} in {} mode at {}", session->setup().workspace.path(),
               policy::name_of(settings.mode), url);

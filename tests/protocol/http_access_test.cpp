@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "protocol/http_credentials.h"
 #include "protocol/http_parser.h"
 #include "protocol/peer_user.h"
 #include "support/child.h"
@@ -11,12 +12,12 @@
 namespace cordon::protocol {
 namespace {
 
-HttpAccess access_with(const std::string& token) {
-  return HttpAccess::create(token, {"HTTPS://App.Example:443/", "vscode-webview://abc"}).value();
+HttpAccess listing_access() {
+  return HttpAccess::create({"HTTPS://App.Example:443/", "vscode-webview://abc"}).value();
 }
 
 bool source_admitted(const std::string& token, HttpHeaders headers) {
-  return !access_with(token).check_source({.headers = std::move(headers)});
+  return !listing_access().check_source({.headers = std::move(headers)}, !token.empty());
 }
 
 TEST(HttpAccess, AdmitsLoopbackAndListedOriginsOnly) {
@@ -53,7 +54,7 @@ TEST(HttpAccess, HostAndProxyHeadersMatterOnlyWithoutAToken) {
 
 TEST(HttpAccess, OnlyTheExactTokenPasses) {
   const auto passes = [](const char* header) {
-    return !access_with("secret").check_credentials({.headers = {{"authorization", header}}});
+    return Credentials::create("secret", {})->check({.headers = {{"authorization", header}}}, {}).has_value();
   };
   for (const char* header : {"Bearer secret", "bearer  secret"}) EXPECT_TRUE(passes(header)) << header;
   for (const char* header : {"", "Bearer", "Bearer ", "secret", "Bearer secre", "Bearer secrets",
@@ -64,17 +65,18 @@ TEST(HttpAccess, OnlyTheExactTokenPasses) {
 
 TEST(HttpAccess, ALoopbackPageGetsCorsOnlyBehindAToken) {
   const HttpRequest local{.headers = {{"origin", "http://localhost:3000"}}};
-  EXPECT_TRUE(access_with("").cors_headers(local).empty());
-  EXPECT_FALSE(access_with("secret").cors_headers(local).empty());
-  EXPECT_FALSE(access_with("").cors_headers({.headers = {{"origin", "https://app.example"}}}).empty());
-  EXPECT_TRUE(access_with("secret").cors_headers({.headers = {{"origin", "https://other.test"}}}).empty());
+  const HttpAccess access = listing_access();
+  EXPECT_TRUE(access.cors_headers(local, false).empty());
+  EXPECT_FALSE(access.cors_headers(local, true).empty());
+  EXPECT_FALSE(access.cors_headers({.headers = {{"origin", "https://app.example"}}}, false).empty());
+  EXPECT_TRUE(access.cors_headers({.headers = {{"origin", "https://other.test"}}}, true).empty());
 }
 
 TEST(HttpAccess, SettingsThatCouldNeverMatchAreRefused) {
   for (const char* origin : {"*", "app.example", "https://*.example", "https://app.example/page"}) {
-    EXPECT_FALSE(HttpAccess::create("", {origin})) << origin;
+    EXPECT_FALSE(HttpAccess::create({origin})) << origin;
   }
-  EXPECT_FALSE(HttpAccess::create("secret\r\n", {}));
+  EXPECT_FALSE(Credentials::create("secret\r\n", {}));
 }
 
 TEST(SocketAddress, KnowsWhichAddressesAreLoopback) {
