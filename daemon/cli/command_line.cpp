@@ -123,6 +123,7 @@ int run_command_line(int argc, char** argv) {
                      "cordon doctor --sandbox auto", config::Scope::sandbox, doctor),
       invocation);
   add_permission_subcommands(app, invocation);
+  add_token_subcommands(app, invocation);
   add_patch_subcommands(app, invocation);
 
   try {

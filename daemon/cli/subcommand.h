@@ -42,4 +42,7 @@ void add_permission_subcommands(CLI::App& app, Invocation& invocation);
 /// `cordon patch`, `history` and `undo`.
 void add_patch_subcommands(CLI::App& app, Invocation& invocation);
 
+/// `cordon token`.
+void add_token_subcommands(CLI::App& app, Invocation& invocation);
+
 }  // namespace cordon::cli

@@ -171,7 +171,7 @@ void Command::add_diagnostics(Report& report) {
 void Command::examine_ending() {
   const std::string output = end_of(*transcript_.spool(standard_output));
   const std::string errors = end_of(*transcript_.spool(standard_error));
-  std::vector<std::string> others = owner_.live_ids();
+  std::vector<std::string> others = owner_.live_ids(caller_name_);
   std::erase(others, id_);
   diagnostics_ = diagnose({.cmd = cmd_,
                            .failed = exit_->signal == 0 && exit_->code != 0,

@@ -20,7 +20,7 @@ namespace cordon::commands {
 struct Owner {
   Loop& loop;
   SpoolSpace& space;
-  std::function<std::vector<std::string>()> live_ids;
+  std::function<std::vector<std::string>(const std::string& caller)> live_ids;
   /// None of the command's own processes is left.
   std::function<void(const std::string& id)> on_over;
   /// Its init has gone too and no call waits on it. It may be destroyed once this has returned.
@@ -42,10 +42,12 @@ class Command {
   void write(Typing typing, Caller caller);
   void stop(const Stop& request, Caller caller);
 
-  /// For shutdown, when the loop has stopped: first kill(), then wait_until_gone(), which answers every call.
+  /// Also for shutdown, when the loop has stopped: first kill(), then wait_until_gone(), which answers every
+  /// call.
   void kill();
   void wait_until_gone(Clock::time_point deadline);
 
+  const std::string& caller_name() const { return caller_name_; }
   Transcript& transcript() { return transcript_; }
   bool over() const { return over_; }
 
@@ -78,6 +80,7 @@ class Command {
 
   const Owner& owner_;
   std::string id_;
+  std::string caller_name_;
   /// Until the ending has been examined.
   std::string cmd_;
   std::string request_;
@@ -117,6 +120,10 @@ class Command {
   /// What the last report said. A poll does not return only to say the same.
   bool exit_reported_ = false;
   bool waiting_reported_ = false;
+
+  /// Lets a revocation from another thread find out whether the command is still there.
+  std::shared_ptr<bool> presence_ = std::make_shared<bool>();
+  std::optional<std::stop_callback<std::function<void()>>> on_revoked_;
 };
 
 struct Command::Waiter {

@@ -18,6 +18,12 @@ int64_t whole_milliseconds(Clock::duration duration) {
 }  // namespace
 
 void Command::wait_first(Caller caller) {
+  caller_name_ = caller.name;
+  on_revoked_.emplace(caller.revoked, [this, &loop = owner_.loop, alive = std::weak_ptr(presence_)] {
+    loop.post([this, alive] {
+      if (!alive.expired()) kill();
+    });
+  });
   probe_.start(first_probe_after_start);
   add_waiter(std::move(caller), false);
 }

@@ -29,12 +29,6 @@ sandbox::Streams streams_for(const StartOptions& options, bool has_input) {
           .columns = options.columns};
 }
 
-std::unexpected<Error> no_room() {
-  return fail(Code::command_limit_reached,
-              "{} commands are alive, which is the limit. End one with kill_command; server_info lists them.",
-              max_live_commands);
-}
-
 std::unexpected<Error> unknown_command(const std::string& id) {
   return fail(
       Code::command_not_found,
@@ -68,8 +62,11 @@ class Commands::Engine {
   }
 
   void start(permissions::ApprovedCommand command, const StartOptions& options, Caller caller) {
+    if (caller.revoked.stop_requested()) {
+      return caller.done(fail(Code::permission_denied, "The caller's token is revoked, so nothing was run."));
+    }
     const Clock::time_point started = Clock::now();
-    Result<std::string> id = admit(command.command().cmd, started);
+    Result<std::string> id = admit(caller.name, command.command().cmd, started);
     if (!id) return caller.done(std::unexpected(std::move(id.error())));
     auto process = launcher_.start(command, streams_for(options, !command.command().input.empty()));
     if (!process) {
@@ -90,20 +87,25 @@ class Commands::Engine {
     });
   }
 
-  /// Runs `task` on the loop's thread with the command, or with null if there is none.
-  void with_command(const std::string& id, std::move_only_function<void(Command*)> task) {
+  /// Runs `task` on the loop's thread with the command, or with null if the caller has no such one.
+  void with_command(const std::string& caller, const std::string& id,
+                    std::move_only_function<void(Command*)> task) {
     std::unique_lock lock(mutex_);
     Pump* pump = pump_.get();
     lock.unlock();
     if (pump == nullptr) return task(nullptr);
-    pump->loop.post([pump, id, task = std::move(task)]() mutable { task(pump->registry.find(id)); });
+    pump->loop.post([pump, caller, id, task = std::move(task)]() mutable {
+      Command* command = pump->registry.find(id);
+      task(command != nullptr && command->caller_name() == caller ? command : nullptr);
+    });
   }
 
-  std::vector<LiveCommand> live() const {
+  std::vector<LiveCommand> live(const std::string& caller) const {
     const std::scoped_lock lock(mutex_);
     std::vector<LiveCommand> commands;
     commands.reserve(live_.size());
     for (const Alive& alive : live_) {
+      if (alive.caller != caller) continue;
       const auto elapsed =
           std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - alive.started);
       commands.push_back({alive.id, alive.cmd, elapsed.count()});
@@ -111,16 +113,26 @@ class Commands::Engine {
     return commands;
   }
 
-  std::vector<std::string> live_ids() const {
-    const std::scoped_lock lock(mutex_);
-    std::vector<std::string> ids(live_.size());
-    std::ranges::transform(live_, ids.begin(), &Alive::id);
+  std::vector<std::string> live_ids(const std::string& caller) const {
+    std::vector<std::string> ids;
+    for (LiveCommand& command : live(caller)) ids.push_back(std::move(command.id));
     return ids;
+  }
+
+  size_t live_count() const {
+    const std::scoped_lock lock(mutex_);
+    return live_.size();
+  }
+
+  Result<> check_room(const std::string& caller) const {
+    const std::scoped_lock lock(mutex_);
+    return check_room_locked(caller);
   }
 
  private:
   struct Alive {
     std::string id;
+    std::string caller;
     std::string cmd;
     Clock::time_point started;
   };
@@ -128,7 +140,7 @@ class Commands::Engine {
   /// The thread, and what only it touches.
   struct Pump {
     explicit Pump(Engine& engine)
-        : owner{loop, engine.space_, [&engine] { return engine.live_ids(); },
+        : owner{loop, engine.space_, [&engine](const std::string& caller) { return engine.live_ids(caller); },
                 [&engine](const std::string& id) { engine.dismiss(id); },
                 [this](const std::string& id) { registry.retire(id); }},
           registry(loop, engine.retention_) {}
@@ -138,10 +150,24 @@ class Commands::Engine {
     Registry registry;
   };
 
+  Result<> check_room_locked(const std::string& caller) const {
+    const auto own = static_cast<size_t>(std::ranges::count(live_, caller, &Alive::caller));
+    const bool over_quota = !caller.empty() && own >= max_live_commands_per_caller;
+    if (!over_quota && live_.size() < max_live_commands) return {};
+    if (own == 0) {
+      return fail(Code::command_limit_reached,
+                  "Other callers have {} commands alive, which is the limit. Try again later.", live_.size());
+    }
+    return fail(
+        Code::command_limit_reached,
+        "{} commands are alive, which is the limit{}. End one with kill_command; server_info lists them.",
+        over_quota ? own : live_.size(), over_quota ? " for one caller" : "");
+  }
+
   /// Takes one of the places for live commands, and gives the new command's id.
-  Result<std::string> admit(std::string_view cmd, Clock::time_point started) {
+  Result<std::string> admit(const std::string& caller, std::string_view cmd, Clock::time_point started) {
     const std::scoped_lock lock(mutex_);
-    if (live_.size() >= max_live_commands) return no_room();
+    TRY(check_room_locked(caller));
     try {
       if (!pump_) pump_ = std::make_unique<Pump>(*this);
     } catch (const std::exception& error) {
@@ -150,7 +176,8 @@ class Commands::Engine {
     // The count makes it unique. The random part keeps an id from before a restart from naming a new command.
     std::string id = fmt::format("c{}-{}", ++started_commands_, random_hex(2));
     const std::string_view listed = utf8_prefix(cmd, max_listed_cmd_bytes);
-    live_.push_back({id, fmt::format("{}{}", listed, listed.size() < cmd.size() ? "..." : ""), started});
+    live_.push_back(
+        {id, caller, fmt::format("{}{}", listed, listed.size() < cmd.size() ? "..." : ""), started});
     return id;
   }
 
@@ -174,9 +201,8 @@ Commands::Commands(confinement::Launcher& launcher, const std::string& spool_fol
 
 Commands::~Commands() = default;
 
-Result<> Commands::check_room() const {
-  if (engine_->live_ids().size() >= max_live_commands) return no_room();
-  return {};
+Result<> Commands::check_room(const std::string& caller) const {
+  return engine_->check_room(caller);
 }
 
 void Commands::start(permissions::ApprovedCommand command, const StartOptions& options, Caller caller) {
@@ -184,32 +210,38 @@ void Commands::start(permissions::ApprovedCommand command, const StartOptions& o
 }
 
 void Commands::write(const std::string& id, Typing typing, Caller caller) {
+  const std::string name = caller.name;
   engine_->with_command(
-      id, [id, typing = std::move(typing), caller = std::move(caller)](Command* command) mutable {
+      name, id, [id, typing = std::move(typing), caller = std::move(caller)](Command* command) mutable {
         if (command == nullptr) return caller.done(unknown_command(id));
         command->write(std::move(typing), std::move(caller));
       });
 }
 
 void Commands::stop(const std::string& id, const Stop& request, Caller caller) {
-  engine_->with_command(id, [id, request, caller = std::move(caller)](Command* command) mutable {
+  const std::string name = caller.name;
+  engine_->with_command(name, id, [id, request, caller = std::move(caller)](Command* command) mutable {
     if (command == nullptr) return caller.done(unknown_command(id));
     command->stop(request, std::move(caller));
   });
 }
 
-Result<KeptOutput> Commands::output(const std::string& id, StreamIndex stream) {
+Result<KeptOutput> Commands::output(const std::string& caller, const std::string& id, StreamIndex stream) {
   std::promise<Result<KeptOutput>> promise;
   std::future<Result<KeptOutput>> found = promise.get_future();
-  engine_->with_command(id, [&id, stream, promise = std::move(promise)](Command* command) mutable {
+  engine_->with_command(caller, id, [&id, stream, promise = std::move(promise)](Command* command) mutable {
     if (command == nullptr) return promise.set_value(unknown_command(id));
     promise.set_value(KeptOutput{command->transcript().spool(stream), !command->over()});
   });
   return found.get();
 }
 
-std::vector<LiveCommand> Commands::live() const {
-  return engine_->live();
+std::vector<LiveCommand> Commands::live(const std::string& caller) const {
+  return engine_->live(caller);
+}
+
+size_t Commands::live_count() const {
+  return engine_->live_count();
 }
 
 }  // namespace cordon::commands

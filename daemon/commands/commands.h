@@ -13,6 +13,8 @@
 namespace cordon::commands {
 
 inline constexpr size_t max_live_commands = 128;
+/// For a caller with a name, so that no one token can take every place.
+inline constexpr size_t max_live_commands_per_caller = 32;
 inline constexpr size_t max_kept_stream_bytes = size_t{64} << 20;
 inline constexpr size_t max_kept_bytes = size_t{1} << 30;
 
@@ -49,7 +51,7 @@ class Commands {
   ~Commands();
 
   /// `command_limit_reached` if start() would give that now.
-  Result<> check_room() const;
+  Result<> check_room(const std::string& caller) const;
   /// Blocks only until the shell has started. The call ends at the first of: the shell's exit, a match for
   /// `wait_for`, the command waiting for input, and the yield time.
   void start(permissions::ApprovedCommand command, const StartOptions& options, Caller caller);
@@ -59,10 +61,12 @@ class Commands {
   /// Waits until the whole tree has gone, or both of the request's times have passed.
   void stop(const std::string& id, const Stop& request, Caller caller);
 
-  Result<KeptOutput> output(const std::string& id, StreamIndex stream);
+  Result<KeptOutput> output(const std::string& caller, const std::string& id, StreamIndex stream);
 
-  /// Those with a process left, oldest first. A long command line is cut short.
-  std::vector<LiveCommand> live() const;
+  /// The caller's commands with a process left, oldest first. A long command line is cut short.
+  std::vector<LiveCommand> live(const std::string& caller) const;
+  /// Of all callers.
+  size_t live_count() const;
 
  private:
   class Engine;

@@ -90,6 +90,10 @@ struct Report {
 
 /// One call that waits on a command. Its functions run on the engine's thread and must not block.
 struct Caller {
+  /// Who calls. A command belongs to whoever started it, and does not exist for anyone else.
+  std::string name;
+  /// Kills the command that this call starts.
+  std::stop_token revoked;
   /// The longest wait.
   std::chrono::milliseconds yield{};
   std::optional<Pattern> wait_for;

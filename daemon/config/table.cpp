@@ -101,7 +101,16 @@ Result<> set_token(Settings& settings, const std::string& value) {
   return {};
 }
 
+Result<> set_auth_mode(Settings& settings, const std::string& value) {
+  std::string word = to_lower(trim(value));
+  if (word == "noauth" || word == "no-auth" || word == "no_auth" || word == "off") word = "none";
+  if (word == "token") word = "bearer";
+  if (word == "oauth2") word = "oauth";
+  return set_choice(settings.auth_mode, word, {"auto", "none", "bearer", "oauth"});
+}
+
 Result<> set_token_from_file(Settings& settings, const std::string& path) {
+  settings.auth_token_file = path;
   const auto text = read_file_at(AT_FDCWD, path, 64 * kib);
   if (!text) return fail(Code::invalid_argument, "is unusable: {}", text.error().message);
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
@@ -161,10 +170,18 @@ constexpr auto table = std::to_array<Setting>({
      "Where HTTP listens (default: 127.0.0.1). Any but loopback needs a token", set_text<&Settings::host>},
     {"port", Scope::server, Shape::single, "PORT", "The HTTP port (default: 8765; 0 takes a free one)",
      set_port},
+    {"auth-mode", Scope::server, Shape::single, "MODE",
+     "auto (default): HTTP clients need a token once there has been one; bearer: always; oauth; or none",
+     set_auth_mode},
     {"auth-token", Scope::server, Shape::single, "TOKEN",
      "The bearer token that HTTP clients must send. Other users can read a command line", set_token},
     {"auth-token-file", Scope::server, Shape::single, "FILE", "Read the bearer token from a file",
      set_token_from_file},
+    {"tls-cert", Scope::server, Shape::single, "FILE",
+     "Serve HTTPS with this PEM certificate chain. A renewed one is picked up",
+     set_text<&Settings::tls_cert>},
+    {"tls-key", Scope::server, Shape::single, "FILE", "The certificate's PEM key, not encrypted",
+     set_text<&Settings::tls_key>},
     {"server-url", Scope::server, Shape::single, "URL",
      "How clients know this server behind a proxy or tunnel, such as https://cordon.example",
      set_text<&Settings::server_url>},

@@ -4,6 +4,7 @@
 #include "config/load.h"
 #include "config/user.h"
 #include "protocol/serve.h"
+#include "server/access.h"
 #include "server/roots_service.h"
 #include "server/session.h"
 
@@ -33,6 +34,7 @@ Result<> serve(const config::Values& flags) {
     log::info("serving {} in {} mode at {}", session->setup().workspace.path(),
               policy::name_of(settings.mode), url);
   };
+  TRY(add_named_tokens(session->setup(), http));
   return protocol::serve_http(session->service(), http);
 }
 

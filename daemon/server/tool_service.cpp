@@ -115,6 +115,9 @@ void ToolService::run(protocol::ToolCall call) {
     const tools::Tool& tool = *find(call.name);
     const auto arguments = tools::check_arguments(tool.parameters, std::move(call.arguments));
     if (!arguments) return respond(std::unexpected(arguments.error()));
+    if (call.revoked.stop_requested()) {
+      return respond(fail(Code::permission_denied, "The caller's token is revoked, so nothing was done."));
+    }
     log::debug("calling {}", call.name);
     // Another daemon of this workspace may have died in the middle of a patch.
     if (const auto recovered = engines_.patches.recover(); !recovered)
@@ -128,7 +131,7 @@ void ToolService::run(protocol::ToolCall call) {
       }
     }
     const bool may_ask = call.client.elicitation && engines_.settings.ask_timeout_seconds > 0;
-    tool.handler({engines_, *arguments, call.cancelled, std::move(call.progress)},
+    tool.handler({engines_, *arguments, call.cancelled, std::move(call.progress), call.caller, call.revoked},
                  may_ask ? asking_first(respond, call, *arguments, engines_) : respond);
   } catch (const std::exception& fault) {
     log::error("{} failed: {}", call.name, fault.what());

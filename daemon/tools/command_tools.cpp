@@ -73,7 +73,9 @@ commands::Caller caller_for(const OutputArgs& args, const Call& call, Respond re
     if (failure.error.code == Code::command_closed) failure.next_action = poll_action(id);
     respond(std::unexpected(std::move(failure)));
   };
-  return {.max_output_bytes = static_cast<size_t>(budget),
+  return {.name = call.caller,
+          .revoked = call.revoked,
+          .max_output_bytes = static_cast<size_t>(budget),
           .cancelled = call.cancelled,
           .progress = call.progress,
           .done = std::move(done)};
@@ -129,7 +131,7 @@ std::expected<void, Failure> start_command(const ExecArgs& args, const Call& cal
   permissions::Command command = TRY(command_from(args, call.engines.workspace));
   const policy::Permissions requested = TRY(requested_permissions(args.permissions));
   // Every other refusal comes first, since authorizing uses up a grant.
-  TRY(call.engines.commands.check_room());
+  TRY(call.engines.commands.check_room(call.caller));
   auto approved = call.engines.gate.authorize(std::move(command), requested);
   if (!approved) return std::unexpected(refusal_failure(approved.error(), "exec_command", call.arguments));
 

@@ -71,7 +71,8 @@ Outcome server_info(const NoArguments& /*args*/, const Call& call) {
   const auto ready = engines.confinement.prepare();
   const confinement::Layout* layout = ready ? ready->get() : nullptr;
   add_surroundings(fields, engines, layout);
-  fields["auth_enabled"] = !engines.settings.stdio && !engines.settings.auth_token.empty();
+  fields["auth_enabled"] = !call.caller.empty();
+  if (!call.caller.empty()) fields["caller"] = call.caller;
   fields["supported_protocol_versions"] = string_array(protocol::supported_versions());
   boost::json::array names;
   for (const Tool& tool : coding_catalog()) names.emplace_back(tool.info.name);
@@ -87,11 +88,12 @@ Outcome server_info(const NoArguments& /*args*/, const Call& call) {
   fields["project_context"] = {{"root_instruction_files", string_array(context.root_files)},
                                {"nested_instruction_files", string_array(context.nested_files)},
                                {"warnings", string_array(context.warnings)}};
-  fields["limits"] = {{"live_commands", commands::max_live_commands},
+  fields["limits"] = {{"live_commands", call.caller.empty() ? commands::max_live_commands
+                                                            : commands::max_live_commands_per_caller},
                       {"output_bytes_per_stream", commands::max_kept_stream_bytes},
                       {"output_bytes_total", commands::max_kept_bytes}};
   boost::json::array live;
-  for (const commands::LiveCommand& command : engines.commands.live()) {
+  for (const commands::LiveCommand& command : engines.commands.live(call.caller)) {
     live.push_back({{"command_id", command.id},
                     {"cmd", utf8_prefix(command.cmd, 200)},
                     {"elapsed_ms", command.elapsed_ms}});

@@ -50,7 +50,8 @@ Outcome read_output(const ReadOutputArgs& args, const Call& call) {
   const StreamRef wanted = TRY(parse_stream_ref(args));
   std::optional<commands::Pattern> pattern;
   if (!args.grep.empty()) pattern = TRY(commands::Pattern::compile(args.grep, "grep"));
-  const commands::KeptOutput kept = TRY(call.engines.commands.output(wanted.command_id, wanted.stream));
+  const commands::KeptOutput kept =
+      TRY(call.engines.commands.output(call.caller, wanted.command_id, wanted.stream));
   commands::Page page =
       TRY(pattern ? grep_page(*kept.spool, args.offset, args.limit, *pattern, call.cancelled)
                   : read_page(*kept.spool, args.offset, args.limit, kept.open));

@@ -32,6 +32,9 @@ struct Call {
   std::stop_token cancelled;
   /// Empty unless the client asked for progress. A copy may be called from any thread.
   std::function<void(std::string_view message)> progress;
+  /// Who the call's token stands for, and when that access ends. Empty where no token is needed.
+  std::string caller;
+  std::stop_token revoked;
 };
 
 /// Ends a call. It may be called from any thread, once.

@@ -1,0 +1,1 @@
+cordon_library(tokens PUBLIC cordon_base cordon_protocol cordon_state)
