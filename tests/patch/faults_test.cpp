@@ -37,6 +37,9 @@ class Faults : public testing::TestWithParam<bool> {
   void start_over() {
     site.reset(old_tree);
     ::setxattr(site.project.path("edit").c_str(), "user.note", "x", 1, 0);
+    // The survey reads what has changed since its last call. Left to the patch, that would renumber its
+    // steps.
+    EXPECT_TRUE(site.classes->for_writing());
   }
 
   /// Runs `body`, asking `decide` about each step by its number. Gives the steps that it reached.

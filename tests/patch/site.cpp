@@ -39,7 +39,9 @@ Snapshot snapshot_of(const std::string& folder) {
 }
 
 Site::Site(const Snapshot& files, HistoryLimits limits)
-    : workspace(open_workspace(project)), engine(workspace, limits) {
+    : workspace(open_workspace(project)),
+      classes(std::make_shared<guards::PathClasses>(workspace, guards::PathClasses::Options())),
+      engine(workspace, limits, classes) {
   reset(files);
 }
 

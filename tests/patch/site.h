@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 
+#include "guards/path_classes.h"
 #include "patch/engine.h"
 #include "support/project.h"
 
@@ -27,6 +29,7 @@ class Site {
 
   support::Project project;
   workspace::Workspace workspace;
+  std::shared_ptr<guards::PathClasses> classes;
   Engine engine;
 };
 
