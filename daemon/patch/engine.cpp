@@ -61,9 +61,19 @@ Result<std::optional<Report>> find_repeat(const Journal& journal, const Summary&
                 "That idempotency_key belongs to patch {}, which is a different one. Use a new key.",
                 earlier->id);
   }
+  const auto note_undo = [&](const HistoryEntry& entry) {
+    if (entry.report.id != summary.report.id) return true;
+    if (!entry.undone_by.empty()) {
+      summary.report.warnings.push_back(fmt::format(
+          "It has since been undone, by patch {}, so the files do not have it. A new key applies it again.",
+          entry.undone_by));
+    }
+    return false;
+  };
   summary.report.warnings.emplace_back(
       "This patch was applied before with the same idempotency_key. This is that result; nothing was written "
       "again.");
+  TRY(walk_history(journal, note_undo));
   return std::move(summary.report);
 }
 

@@ -26,6 +26,14 @@ struct MarkerLine {
   std::string_view path;
 };
 
+/// Without the stars that close a marker, or the quotes that a model puts round a name.
+std::string_view bare_path(std::string_view text) {
+  if (text.ends_with(" ***")) text = trim(text.substr(0, text.size() - 3));
+  const bool quoted =
+      text.size() > 2 && text.front() == text.back() && std::string_view("`\"'").contains(text[0]);
+  return quoted ? text.substr(1, text.size() - 2) : text;
+}
+
 MarkerLine read_marker(std::string_view line) {
   line = trim(line);
   if (!line.starts_with("***")) return {};
@@ -33,7 +41,7 @@ MarkerLine read_marker(std::string_view line) {
   for (const auto& [words, marker] : marker_words) {
     if (!equals_ignoring_case(line.substr(0, words.size()), words)) continue;
     const std::string_view rest = trim(line.substr(words.size()));
-    if (words.ends_with(':')) return {marker, rest};
+    if (words.ends_with(':')) return {marker, bare_path(rest)};
     if (rest.empty() || rest == "***") return {marker};
   }
   return {};
@@ -60,6 +68,11 @@ class EnvelopeParser {
         ++at_;
       } else if (open && !trim(lines_[at_]).empty()) {
         FileEdit edit = TRY(parse_block(line));
+        const std::string& created = edit.action == FileEdit::Action::add ? edit.path : edit.destination;
+        if (created.contains('\\') && patch.warnings.empty()) {
+          patch.warnings.push_back(fmt::format(
+              "The backslash in {} is part of the name. Only \"/\" separates folders.", excerpt(created)));
+        }
         patch.edits.push_back(std::move(edit));
       } else if (line.marker != Marker::none || (!open && continues_a_hunk())) {
         return syntax_error(lines_, at_, "this comes after \"*** End Patch\"");
@@ -73,7 +86,12 @@ class EnvelopeParser {
   }
 
  private:
-  static std::unexpected<Error> cut_off() {
+  std::unexpected<Error> cut_off() const {
+    size_t last = lines_.size() - 1;
+    while (last > 0 && (trim(lines_[last]).empty() || lines_[last] == "EOF")) --last;
+    if (lines_[last].starts_with('+') && read_marker(lines_[last].substr(1)).marker == Marker::end)
+      return syntax_error(lines_, last,
+                          "the \"+\" makes this a line of the file, so the patch has no end; remove it");
     return fail(Code::patch_failed,
                 "The patch has no \"*** End Patch\" line, so it may have been cut off. Nothing was changed. "
                 "Send it again whole, or as several smaller patches.");
@@ -91,19 +109,35 @@ class EnvelopeParser {
     for (std::string_view& line : body) line.remove_prefix(std::min(line.size(), indentation.size()));
   }
 
+  Result<std::string> read_path(size_t at) const {
+    const std::string_view path = read_marker(lines_[at]).path;
+    if (path.empty()) return syntax_error(lines_, at, "the path is missing");
+    // It would make a folder named "~", which is dangerous to remove.
+    if (path.starts_with("~/"))
+      return syntax_error(lines_, at, "a path starts in the workspace, and \"~\" is not the home folder");
+    return std::string(path);
+  }
+
   Result<FileEdit> parse_block(const MarkerLine& header) {
+    if (begins_unified_file(lines_, at_)) {
+      return syntax_error(lines_, at_,
+                          "a unified diff goes without \"*** Begin Patch\" and \"*** End Patch\"");
+    }
     if (header.marker != Marker::add && header.marker != Marker::update && header.marker != Marker::remove) {
       return syntax_error(
           lines_, at_,
           "expected \"*** Add File: path\", \"*** Update File: path\", \"*** Delete File: path\" "
-          "or \"*** End Patch\"");
+          "or \"*** End Patch\". To rename, put \"*** Move to: path\" under \"*** Update File: path\"");
     }
-    if (header.path.empty()) return syntax_error(lines_, at_, "the path is missing");
     padded_ = !lines_[at_].starts_with('*');
-    FileEdit edit{.path = std::string(header.path)};
+    std::string path = TRY(read_path(at_));
+    FileEdit edit{.path = std::move(path)};
     ++at_;
     if (header.marker == Marker::remove) {
       edit.action = FileEdit::Action::remove;
+      if (lines_[at_].starts_with("@@") ||
+          (lines_[at_].starts_with('-') && !begins_unified_file(lines_, at_)))
+        return syntax_error(lines_, at_, "\"*** Delete File\" removes the whole file, and takes no lines");
     } else if (header.marker == Marker::add) {
       TRY(parse_added_lines(edit));
     } else {
@@ -159,10 +193,7 @@ class EnvelopeParser {
   Result<> parse_update(FileEdit& edit) {
     const size_t header = at_ - 1;
     skip_separators();
-    if (take(Marker::move)) {
-      edit.destination = read_marker(lines_[at_ - 1]).path;
-      if (edit.destination.empty()) return syntax_error(lines_, at_ - 1, "the path is missing");
-    }
+    if (take(Marker::move)) edit.destination = TRY(read_path(at_ - 1));
     if (at_ + 2 < last_end_ && lines_[at_].starts_with("--- ") && lines_[at_ + 1].starts_with("+++ ") &&
         lines_[at_ + 2].starts_with("@@")) {
       at_ += 2;
@@ -174,26 +205,15 @@ class EnvelopeParser {
       changes |= std::ranges::any_of(hunk.lines, [](const HunkLine& line) { return line.kind != ' '; });
       if (!hunk.lines.empty()) edit.hunks.push_back(std::move(hunk));
     }
+    if (edit.destination.empty() && take(Marker::move)) edit.destination = TRY(read_path(at_ - 1));
     if (changes || !edit.destination.empty()) return {};
     return syntax_error(lines_, header, "this block has no line that starts with \"-\" or \"+\"");
-  }
-
-  static void read_anchor(std::string_view line, Hunk& hunk) {
-    if (const auto header = parse_hunk_header(line)) {
-      hunk.stated_start = header->start();
-      return;
-    }
-    line.remove_prefix(line.starts_with("@@ ") ? 3 : 2);
-    line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
-    if (line == "@@") return;
-    if (line.ends_with(" @@")) line.remove_suffix(3);
-    if (!trim(line).empty() && trim(line) != "...") hunk.anchors.push_back(line);
   }
 
   Result<Hunk> parse_hunk() {
     Hunk hunk{.patch_line = at_ + 1};
     while (at_ < last_end_ && lines_[at_].starts_with("@@")) {
-      read_anchor(lines_[at_++], hunk);
+      read_hunk_start(lines_[at_++], hunk);
       size_t next = at_;
       while (next < last_end_ && lines_[next].empty()) ++next;
       if (lines_[next].starts_with("@@")) at_ = next;
@@ -201,7 +221,7 @@ class EnvelopeParser {
     size_t end = at_;
     while (!ends_hunk(end)) ++end;
     for (const size_t last = without_separators(end); at_ < last; ++at_) {
-      if (!add_hunk_line(hunk, lines_[at_])) return syntax_error(lines_, at_, hunk_line_rule);
+      if (!add_hunk_line(hunk, lines_[at_])) return hunk_line_error(lines_, at_);
     }
     at_ = end;
     hunk.at_end = take(Marker::end_of_file);

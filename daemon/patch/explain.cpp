@@ -70,6 +70,17 @@ std::optional<size_t> find_result(const Hunk& hunk, size_t from, Matcher& matche
   return found.empty() ? std::nullopt : std::optional(found.front());
 }
 
+/// A miscopied "-" line also leaves the result standing, if the result is only the context on one side of it,
+/// or lines that the file has in another place.
+bool result_proves_little(const Hunk& hunk, size_t start, size_t from, Matcher& matcher) {
+  const auto has = [&](char kind) { return std::ranges::count(hunk.lines, kind, &HunkLine::kind) > 0; };
+  if (!has('+')) return hunk.lines.front().kind == '-' || hunk.lines.back().kind == '-';
+  if (has(' ')) return false;
+  const std::vector<std::string_view> old = hunk.old_lines();
+  const std::optional<size_t> nearest = matcher.find_nearest(old, from);
+  return nearest && (*nearest + old.size() <= start || start + hunk.new_lines().size() <= *nearest);
+}
+
 void explain_no_match(const Miss& miss, const Hunk& hunk, Matcher& matcher, bool detailed, Problem& problem) {
   const std::vector<std::string_view> old = hunk.old_lines();
   const bool anchored = !hunk.anchors.empty();
@@ -79,6 +90,12 @@ void explain_no_match(const Miss& miss, const Hunk& hunk, Matcher& matcher, bool
                : "its context and \"-\" lines are not in the file.";
   problem.retry_hint = "Copy those lines from the file as it is now, in order and leaving none out.";
   if (const auto start = find_result(hunk, miss.from, matcher)) {
+    if (detailed && result_proves_little(hunk, *start, miss.from, matcher)) {
+      show_nearest(old, miss.from, matcher, problem);
+      problem.error.message +=
+          fmt::format(" The change may be there already, at line {}, or a line miscopied.", *start + 1);
+      return;
+    }
     problem.already_applied = true;
     problem.error.message += fmt::format(" The change seems to be there already, at line {}.", *start + 1);
     problem.retry_hint = "If it is, leave this hunk out.";
@@ -110,6 +127,15 @@ Problem explain_miss(const Miss& miss, const Hunk& hunk, Matcher& matcher, bool 
       explain_no_match(miss, hunk, matcher, detailed, problem);
       break;
     case Miss::Kind::no_anchor:
+      if (!miss.matches.empty()) {
+        problem.error.message =
+            fmt::format("its anchor \"{}\" is not in the block that line {} opens, only at {}.",
+                        excerpt(hunk.anchors[miss.anchor]), miss.from, matches());
+        problem.retry_hint =
+            "Name the block that it is in after the first @@, or another line after the second.";
+        if (detailed) problem.nearest = quote_lines(matcher.lines(), miss.from - 1, longest_quote / 2);
+        break;
+      }
       problem.error.message =
           fmt::format("its anchor \"{}\" is not in the file{}.", excerpt(hunk.anchors[miss.anchor]),
                       miss.from > 0 ? fmt::format(" after line {}", miss.from) : "");
@@ -134,6 +160,15 @@ Problem explain_miss(const Miss& miss, const Hunk& hunk, Matcher& matcher, bool 
       problem.retry_hint =
           "Add context that only one place has, or put \"@@ \" and a unique line from above it "
           "(such as its function or class) before the hunk.";
+      if (!miss.applied_at) break;
+      problem.already_applied = true;
+      problem.error.message = fmt::format(
+          "it matches only at line {}, away from where it points. The change seems to be there already, at "
+          "line {}.",
+          miss.matches.front() + 1, *miss.applied_at + 1);
+      problem.retry_hint =
+          "If it is, leave this hunk out. If you mean the other place, name a line above that one after @@.";
+      if (detailed) problem.nearest = quote_lines(matcher.lines(), *miss.applied_at, hunk.new_lines().size());
       break;
   }
   return problem;

@@ -94,6 +94,7 @@ const Matcher::Index& Matcher::index(Level level) {
     index.ids.try_emplace(key, index.ids.size() + 1);
   };
   for (const Hunk& hunk : hunks_) {
+    learn(hunk.heading);
     std::ranges::for_each(hunk.anchors, learn);
     std::ranges::for_each(hunk.lines, learn, &HunkLine::text);
   }

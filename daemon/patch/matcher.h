@@ -34,7 +34,7 @@ class Matcher {
  public:
   static constexpr size_t all = std::numeric_limits<size_t>::max();
 
-  /// Only the lines and anchors of `hunks` can be searched for.
+  /// Only the lines, anchors and headings of `hunks` can be searched for.
   Matcher(const Lines& lines, std::span<const Hunk> hunks);
 
   const Lines& lines() const { return lines_; }

@@ -7,10 +7,6 @@
 namespace cordon::patch {
 namespace {
 
-std::unexpected<Miss> ambiguous(std::vector<size_t> matches) {
-  return std::unexpected(Miss{.kind = Miss::Kind::ambiguous, .matches = std::move(matches)});
-}
-
 Placed note_level(Placed placed, Level level) {
   constexpr std::array<std::string_view, ladder.size()> notes{
       "", "it matched only without trailing space",
@@ -20,16 +16,17 @@ Placed note_level(Placed placed, Level level) {
   return placed;
 }
 
-size_t indentation_of(std::string_view line) {
-  return line.find_first_not_of(" \t");
-}
-
 }  // namespace
 
 Placed Placer::place(const Hunk& hunk) {
   const std::vector<std::string_view> old = hunk.old_lines();
-  const std::vector<size_t> anchors = TRY(find_anchors(hunk));
+  auto found = anchors_.find(hunk);
+  const bool is_remark = !found && hunk.anchors_may_be_remarks && !old.empty() && found.error().anchor == 0;
+  const std::vector<size_t> anchors = is_remark ? std::vector<size_t>() : TRY(std::move(found));
   Placement placement = TRY(old.empty() ? place_insertion(hunk, anchors) : place_context(hunk, old, anchors));
+  if (is_remark) placement.notes.emplace_back("the text after its @@ is not in the file");
+  if (repeats_its_lines(hunk, placement.start))
+    placement.notes.emplace_back("the lines that it adds were there already, and now stand twice");
   in_order_ &= placement.start + old.size() >= cursor_;
   cursor_ = placement.start;
   if (hunk.stated_start) drift_ = static_cast<ptrdiff_t>(placement.start - *hunk.stated_start);
@@ -37,7 +34,13 @@ Placed Placer::place(const Hunk& hunk) {
 }
 
 Placed Placer::place_insertion(const Hunk& hunk, const std::vector<size_t>& anchors) {
-  if (hunk.at_end) return Placement{lines_.size()};
+  if (hunk.at_end) {
+    if (anchors.empty() || anchors.back() + 1 == lines_.size()) return Placement{lines_.size()};
+    if (anchors_.block_end(anchors.back(), lines_.size()) < lines_.size())
+      return ambiguous({anchors.back() + 1, lines_.size()});
+    return Placement{lines_.size(),
+                     {"that is the end of the file, as marked, and not the line after its anchor"}};
+  }
   if (!anchors.empty()) {
     Placement placement = TRY(choose(hunk, anchors, 1));
     ++placement.start;
@@ -49,20 +52,34 @@ Placed Placer::place_insertion(const Hunk& hunk, const std::vector<size_t>& anch
 }
 
 Placed Placer::place_context(const Hunk& hunk, Pattern old, const std::vector<size_t>& anchors) {
+  const auto missed = [](const Placed& placed) {
+    return !placed && placed.error().kind == Miss::Kind::no_match;
+  };
+  // A model often takes the final newline for an empty last line.
+  const bool ends_blank = old.size() > 1 && hunk.lines.back().kind == ' ' && old.back().empty();
+  const Pattern shorter = old.first(old.size() - (ends_blank ? 1 : 0));
   const bool marks_last_line = hunk.old_unterminated || hunk.new_unterminated;
   if (hunk.at_end || marks_last_line) {
-    if (Placed placed = place_at_end(old, anchors.empty() ? 0 : anchors.front())) return placed;
+    Placed placed = place_at_end(hunk, old, anchors);
+    if (missed(placed) && ends_blank) placed = place_at_end(hunk, shorter, anchors);
+    if (!missed(placed)) return placed;
   }
-  Placement placement = TRY(anchors.empty() ? place_anywhere(hunk, old) : place_after(anchors, old));
+  Placed placed =
+      anchors.empty() ? check_heading(place_anywhere(hunk, old), hunk, old) : place_after(hunk, old, anchors);
+  if (missed(placed) && ends_blank) {
+    if (Placed last = place_at_end(hunk, shorter, anchors)) return last;
+  }
+  if (!placed) return placed;
   // A needless marker is harmless, unless the hunk means to add to the end.
   if (marks_last_line || (hunk.at_end && hunk.lines.back().kind == '+')) {
-    return std::unexpected(Miss{.kind = Miss::Kind::not_at_end, .matches = {placement.start}});
+    return std::unexpected(Miss{.kind = Miss::Kind::not_at_end, .matches = {placed->start}});
   }
-  if (hunk.at_end) placement.notes.emplace_back("it is not at the end of the file");
-  return placement;
+  if (hunk.at_end) placed->notes.emplace_back("it is not at the end of the file");
+  return placed;
 }
 
-Placed Placer::place_at_end(Pattern old, size_t from) {
+Placed Placer::place_at_end(const Hunk& hunk, Pattern old, const std::vector<size_t>& anchors) {
+  const size_t from = anchors.empty() ? 0 : anchors.front();
   size_t text_end = lines_.size();
   while (text_end > 0 && trim(lines_[text_end - 1]).empty() && !matcher_.exhausted()) {
     --text_end;
@@ -71,7 +88,7 @@ Placed Placer::place_at_end(Pattern old, size_t from) {
   for (const Level level : ladder) {
     for (const size_t end : {lines_.size(), text_end}) {
       if (end < from + old.size() || !matcher_.matches_at(old, level, end - old.size())) continue;
-      return note_level(Placement{end - old.size()}, level);
+      return note_level(check_block(Placement{end - old.size()}, hunk, old, anchors), level);
     }
   }
   return std::unexpected(Miss{});
@@ -88,12 +105,14 @@ Placed Placer::place_anywhere(const Hunk& hunk, Pattern old) {
   }
   for (const Level level : ladder) {
     std::vector<size_t> matches = matcher_.find(old, level);
-    if (!matches.empty()) return note_level(choose(hunk, std::move(matches), old.size()), level);
+    if (matches.empty()) continue;
+    Placement placement = TRY(note_level(choose(hunk, std::move(matches), old.size()), level));
+    return check_stated_line(std::move(placement), hunk, old);
   }
   return std::unexpected(Miss{});
 }
 
-Placed Placer::place_after(const std::vector<size_t>& anchors, Pattern old) {
+Placed Placer::place_after(const Hunk& hunk, Pattern old, const std::vector<size_t>& anchors) {
   for (const Level level : ladder) {
     std::vector<size_t> matches;
     for (const size_t anchor : anchors) {
@@ -107,20 +126,21 @@ Placed Placer::place_after(const std::vector<size_t>& anchors, Pattern old) {
 
     Placement placement = TRY(note_level(choose_by_order(std::move(matches), old.size()), level));
     const size_t anchor = *std::prev(std::ranges::upper_bound(anchors, placement.start));
-    const size_t end = block_end(anchor, placement.start + 1);
-    if (end > placement.start) return placement;
-    // A stricter match in the next function must not win over a looser one in the function that was named.
-    const std::vector<size_t> loose = matcher_.find(old, Level::punctuation, anchor, 1);
-    if (!loose.empty() && loose.front() < end) return ambiguous({loose.front(), placement.start});
-    placement.notes.push_back(
-        fmt::format("that is past the block which its anchor opens at line {}", anchor + 1));
-    return placement;
+    const std::vector<size_t> next = matcher_.find(old, level, placement.start + 1, 1);
+    if (!next.empty() && anchors_.encloses(anchor, next.front())) {
+      placement.notes.push_back(
+          fmt::format("that is the first match after its anchor, and the same block has another at line {}",
+                      next.front() + 1));
+    }
+    return check_block(std::move(placement), hunk, old, anchors);
   }
   return std::unexpected(Miss{.from = anchors.front()});
 }
 
 Placed Placer::choose(const Hunk& hunk, std::vector<size_t> matches, size_t length) const {
-  if (matches.size() == 1 || !hunk.stated_start) return choose_by_order(std::move(matches), length);
+  // "@@ -1" is what a model writes when it does not know the line.
+  const bool numbered = hunk.stated_start && (*hunk.stated_start > 0 || matches.front() == 0);
+  if (matches.size() == 1 || !numbered) return choose_by_order(std::move(matches), length);
   const auto distance = [&](size_t start) {
     return std::abs(static_cast<ptrdiff_t>(start - *hunk.stated_start) - drift_);
   };
@@ -143,51 +163,6 @@ Placed Placer::choose_by_order(std::vector<size_t> matches, size_t length) const
   return Placement{
       matches.back(),
       {fmt::format("that is the only one of {} matches after the previous hunk", matches.size())}};
-}
-
-/// Each line that the hunk's last anchor may mean.
-std::expected<std::vector<size_t>, Miss> Placer::find_anchors(const Hunk& hunk) {
-  std::vector<size_t> places;
-  for (size_t i = 0; i < hunk.anchors.size(); ++i) {
-    const size_t from = places.empty() ? 0 : places.front() + 1;
-    std::vector<size_t> found = find_anchor(hunk.anchors[i], from, i > 0);
-    if (found.empty()) return std::unexpected(Miss{.kind = Miss::Kind::no_anchor, .anchor = i, .from = from});
-    std::vector<size_t> inner;
-    for (const size_t outer : places) {
-      const auto next = std::ranges::upper_bound(found, outer);
-      if (next != found.end() && (inner.empty() || inner.back() != *next)) inner.push_back(*next);
-    }
-    places = i == 0 ? std::move(found) : std::move(inner);
-  }
-  return places;
-}
-
-std::vector<size_t> Placer::find_anchor(std::string_view text, size_t from, bool nested) {
-  // A nested anchor often lacks its indentation, and must not skip to an unindented twin further on.
-  for (const Level level : std::span(ladder).last(nested ? 1 : ladder.size())) {
-    std::vector<size_t> found = matcher_.find(Pattern(&text, 1), level, from);
-    if (!found.empty()) return found;
-  }
-  std::vector<size_t> found = matcher_.find_part(trim(text));
-  std::erase_if(found, [&](size_t line) { return line < from; });
-  return found;
-}
-
-/// The first line past what is indented under `anchor`, or `limit` if that comes first or nothing is.
-size_t Placer::block_end(size_t anchor, size_t limit) {
-  const size_t depth = indentation_of(lines_[anchor]);
-  bool opened = false;
-  for (size_t line = anchor + 1; line < limit; ++line) {
-    matcher_.charge(1);
-    const std::string_view text = trim(lines_[line]);
-    if (text.empty()) continue;
-    if (indentation_of(lines_[line]) > depth) {
-      opened = true;
-    } else if (!std::string_view("{})]#").contains(text.front())) {
-      return opened ? line : limit;
-    }
-  }
-  return limit;
 }
 
 }  // namespace cordon::patch

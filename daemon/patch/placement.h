@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "patch/anchors.h"
 #include "patch/matcher.h"
+#include "patch/miss.h"
 #include "patch/syntax.h"
 
 namespace cordon::patch {
@@ -17,25 +19,12 @@ struct Placement {
   std::vector<std::string> notes;
 };
 
-/// Why a hunk has no place.
-struct Miss {
-  enum class Kind { no_anchor, no_match, not_at_end, past_end, ambiguous };
-
-  Kind kind = Kind::no_match;
-  /// For `no_anchor`: which one.
-  size_t anchor = 0;
-  /// The line at which the failed search began.
-  size_t from = 0;
-  /// For `ambiguous` and `not_at_end`: where the hunk does match, in order.
-  std::vector<size_t> matches;
-};
-
 using Placed = std::expected<Placement, Miss>;
 
 /// Decides where each hunk of one block goes. It never chooses between places without evidence.
 class Placer {
  public:
-  explicit Placer(Matcher& matcher) : matcher_(matcher), lines_(matcher.lines()) {}
+  explicit Placer(Matcher& matcher) : matcher_(matcher), lines_(matcher.lines()), anchors_(matcher) {}
 
   /// Takes the hunks in the patch's order.
   Placed place(const Hunk& hunk);
@@ -43,18 +32,21 @@ class Placer {
  private:
   Placed place_insertion(const Hunk& hunk, const std::vector<size_t>& anchors);
   Placed place_context(const Hunk& hunk, Pattern old, const std::vector<size_t>& anchors);
-  Placed place_at_end(Pattern old, size_t from);
+  Placed place_at_end(const Hunk& hunk, Pattern old, const std::vector<size_t>& anchors);
   Placed place_anywhere(const Hunk& hunk, Pattern old);
-  Placed place_after(const std::vector<size_t>& anchors, Pattern old);
+  Placed place_after(const Hunk& hunk, Pattern old, const std::vector<size_t>& anchors);
   Placed choose(const Hunk& hunk, std::vector<size_t> matches, size_t length) const;
   Placed choose_by_order(std::vector<size_t> matches, size_t length) const;
 
-  std::expected<std::vector<size_t>, Miss> find_anchors(const Hunk& hunk);
-  std::vector<size_t> find_anchor(std::string_view text, size_t from, bool nested);
-  size_t block_end(size_t anchor, size_t limit);
+  // Each weighs a place against something else that the hunk says.
+  Placed check_block(Placement placement, const Hunk& hunk, Pattern old, const std::vector<size_t>& anchors);
+  Placed check_stated_line(Placement placement, const Hunk& hunk, Pattern old) const;
+  Placed check_heading(Placed placed, const Hunk& hunk, Pattern old);
+  bool repeats_its_lines(const Hunk& hunk, size_t start) const;
 
   Matcher& matcher_;
   const Lines& lines_;
+  Anchors anchors_;
   /// Where the previous hunk starts.
   size_t cursor_ = 0;
   bool in_order_ = true;

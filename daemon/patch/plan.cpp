@@ -5,6 +5,7 @@
 #include "base/crypto.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "files/encoding.h"
 #include "patch/limits.h"
 #include "patch/rewrite.h"
 
@@ -75,9 +76,24 @@ class Planner {
     if (file->found.kind == Found::Kind::file) {
       return fail(Code::not_found, "{} was deleted or moved earlier in this patch.", excerpt(path));
     }
+    if (const std::string meant = likely_meant(path); !meant.empty()) {
+      return fail(Code::not_found, "{} does not exist, but \"{}\" does. Check the path.", excerpt(file->path),
+                  excerpt(meant));
+    }
     return fail(Code::not_found,
                 "{} does not exist. Check the path, or create the file with \"*** Add File\".",
                 excerpt(path));
+  }
+
+  /// For a path with backslashes, or with too much in front: "a/", the project's name or the current folder.
+  std::string likely_meant(std::string path) {
+    constexpr int most_folders_dropped = 2;
+    std::ranges::replace(path, '\\', '/');
+    for (int dropped = 0; dropped <= most_folders_dropped; ++dropped) {
+      if (const Result<File*> file = draft_.open(path); file && (*file)->now) return path;
+      path.erase(0, path.find('/') + 1);
+    }
+    return {};
   }
 
   Result<> check_free(const File& file, bool same_contents) const {
@@ -95,11 +111,13 @@ class Planner {
     FileState state{.bytes = added_bytes(edit)};
     TRY(check_free(*file, file->now && file->now->bytes == state.bytes));
     if (file->now) {
-      auto styled = in_style_of(file->now->bytes, std::move(state.bytes));
+      auto styled = in_style_of(file->now->bytes, std::move(state.bytes), FinalNewline::as_replaced);
       if (!styled)
         return fail(styled.error().code, "Cannot replace {}: {}.", excerpt(edit.path),
                     styled.error().message);
       state.bytes = std::move(*styled);
+    } else if (!edit.unified && !state.bytes.contains('\r')) {
+      keep_style_of_deleted(*file, state.bytes);
     }
     if (file->found.kind == Found::Kind::file) state.attributes = file->found.file.attributes;
     set_executable(state.attributes, edit.executable);
@@ -109,11 +127,23 @@ class Planner {
     return {};
   }
 
+  /// Deleting and adding is how a model rewrites a file, and it cannot see how the file is stored.
+  void keep_style_of_deleted(const File& file, std::string& bytes) {
+    if (file.found.kind != Found::Kind::file) return;
+    if (auto styled = in_style_of(file.found.file.bytes, bytes, FinalNewline::as_given)) {
+      bytes = std::move(*styled);
+    } else {
+      draft_.warn(
+          fmt::format("{} is now UTF-8 with LF endings: {}.", visible(file.path), styled.error().message));
+    }
+  }
+
   Result<> remove(const FileEdit& edit) {
     File* file = TRY(open_existing(edit.path));
     if (!edit.hunks.empty()) {
       if (!apply_hunks(edit, *file)) return {};
-      if (file->now->bytes.size() > 3 || file->now->bytes.contains('\n')) {
+      const std::string& rest = file->now->bytes;
+      if (rest != files::byte_order_mark(files::announced_encoding(rest))) {
         return fail(Code::patch_conflict,
                     "{} has lines that the diff which deletes it does not have. Read it again.",
                     excerpt(edit.path));

@@ -152,6 +152,7 @@ std::vector<Hunk> as_text(std::vector<Hunk> hunks, files::Encoding encoding,
     text = converted.back();
   };
   for (Hunk& hunk : hunks) {
+    clean(hunk.heading);
     std::ranges::for_each(hunk.anchors, clean);
     std::ranges::for_each(hunk.lines, clean, &HunkLine::text);
   }
@@ -229,16 +230,17 @@ std::string added_bytes(const FileEdit& edit) {
   return bytes;
 }
 
-Result<std::string> in_style_of(std::string_view replaced, std::string text) {
+Result<std::string> in_style_of(std::string_view replaced, std::string text, FinalNewline final_newline) {
   const auto old = files::decode_text(replaced);
   if (!old || !is_utf8(text)) return text;
   if (text.starts_with(utf8_mark) && !files::byte_order_mark(old->encoding).empty()) text.erase(0, 3);
   const Lines old_lines(old->utf8);
   const Lines lines(text);
+  const bool may_end_line = final_newline == FinalNewline::as_given || old_lines.terminated();
   std::string styled;
   for (size_t line = 0; line < lines.size(); ++line) {
     styled += lines[line];
-    if (line + 1 < lines.size() || (lines.terminated() && old_lines.terminated())) {
+    if (line + 1 < lines.size() || (lines.terminated() && may_end_line)) {
       styled += old_lines.ending_near(0);
     }
   }

@@ -27,7 +27,9 @@ std::expected<Rewritten, std::vector<Problem>> rewrite(std::string_view bytes, c
 /// The bytes of the file that a block adds.
 std::string added_bytes(const FileEdit& edit);
 
-/// `text` in the encoding, line ending and final-newline state of the file that it replaces.
-Result<std::string> in_style_of(std::string_view replaced, std::string text);
+enum class FinalNewline { as_replaced, as_given };
+
+/// `text` in the encoding and line ending of the file that it replaces.
+Result<std::string> in_style_of(std::string_view replaced, std::string text, FinalNewline final_newline);
 
 }  // namespace cordon::patch

@@ -46,6 +46,10 @@ Result<Patch> parse_decoded(std::string_view text) {
     if (line.starts_with("cd ") && line.contains("<<")) {
       return syntax_error(lines, at, "a patch cannot change folder; put the folder in each path instead");
     }
+    if (line.starts_with("*** Begin Patch\\n")) {
+      return syntax_error(lines, at,
+                          "its line breaks were escaped twice, and arrived as a backslash and an n");
+    }
     if (line.starts_with("*** ") && line.contains(" File:")) {
       return syntax_error(lines, at, "\"*** Begin Patch\" must come first, on a line of its own");
     }
@@ -102,6 +106,26 @@ std::optional<HunkHeader> parse_hunk_header(std::string_view line) {
   return header;
 }
 
+void read_hunk_start(std::string_view line, Hunk& hunk) {
+  if (const auto header = parse_hunk_header(line)) {
+    hunk.stated_start = header->start();
+    if (const size_t end = line.find("@@", 2); end != std::string_view::npos)
+      hunk.heading = trim(line.substr(end + 2));
+    return;
+  }
+  line.remove_prefix(line.starts_with("@@ ") ? 3 : 2);
+  line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
+  // Such as "... @@" or "-X,Y +X,Y @@", in place of the numbers.
+  const size_t end = line.find(" @@");
+  const std::string_view numbers = line.substr(0, end);
+  if (end != std::string_view::npos &&
+      (numbers == "..." || (numbers.starts_with('-') && numbers.contains(" +"))))
+    line = trim(line.substr(end + 3));
+  if (line == "@@") return;
+  if (line.ends_with(" @@")) line.remove_suffix(3);
+  if (!trim(line).empty() && trim(line) != "...") hunk.anchors.push_back(line);
+}
+
 bool add_hunk_line(Hunk& hunk, std::string_view line) {
   if (line.empty() || line == "\r") {
     hunk.lines.push_back({' ', line});
@@ -119,6 +143,13 @@ bool add_hunk_line(Hunk& hunk, std::string_view line) {
 std::unexpected<Error> syntax_error(PatchLines lines, size_t at, std::string_view problem) {
   return fail(Code::patch_failed, "Line {} of the patch, \"{}\": {}. Nothing was changed.", at + 1,
               excerpt(lines[at], 120), problem);
+}
+
+std::unexpected<Error> hunk_line_error(PatchLines lines, size_t at) {
+  return syntax_error(lines, at,
+                      trim(lines[at]) == "..."
+                          ? "a hunk cannot leave lines out; put \"@@\" here to start another"
+                          : "each line of a hunk starts with a space (context), \"-\" or \"+\"");
 }
 
 }  // namespace cordon::patch

@@ -22,6 +22,10 @@ struct HunkLine {
 struct Hunk {
   /// The text of its `@@` lines, outermost first.
   std::vector<std::string_view> anchors;
+  /// In a unified diff that text may be a remark, so a hunk with context can do without finding it.
+  bool anchors_may_be_remarks = false;
+  /// What follows a numbered header: by convention, the function that the hunk is in.
+  std::string_view heading;
   std::vector<HunkLine> lines;
   /// Where a numbered header says that the old lines start, from 0.
   std::optional<size_t> stated_start;
@@ -83,12 +87,15 @@ struct HunkHeader {
 };
 std::optional<HunkHeader> parse_hunk_header(std::string_view line);
 
+/// Adds what a line that starts with `@@` says to a hunk: a line number and a heading, or an anchor.
+void read_hunk_start(std::string_view line, Hunk& hunk);
+
 /// Adds a line that starts with ' ', '-', '+' or '\', or is empty, to a hunk. False for any other.
 bool add_hunk_line(Hunk& hunk, std::string_view line);
 
 std::unexpected<Error> syntax_error(PatchLines lines, size_t at, std::string_view problem);
 
-inline constexpr std::string_view hunk_line_rule =
-    "each line of a hunk starts with a space (context), \"-\" or \"+\"";
+/// For a line that `add_hunk_line` does not take.
+std::unexpected<Error> hunk_line_error(PatchLines lines, size_t at);
 
 }  // namespace cordon::patch

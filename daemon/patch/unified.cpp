@@ -35,9 +35,19 @@ bool has_name_lines(PatchLines lines, size_t at) {
   return at + 1 < lines.size() && lines[at].starts_with("--- ") && lines[at + 1].starts_with("+++ ");
 }
 
+bool is_fence(std::string_view line) {
+  return line.starts_with("```");
+}
+
+/// A list item or a rule, as in the remarks after a fenced diff.
+bool is_markdown(std::string_view line) {
+  return line.starts_with("---") || (line.size() > 2 && line.starts_with("- ") && line[2] != ' ');
+}
+
 class UnifiedParser {
  public:
-  UnifiedParser(PatchLines lines, size_t first) : lines_(lines), at_(first) {}
+  UnifiedParser(PatchLines lines, size_t first)
+      : lines_(lines), at_(first), fenced_(std::ranges::any_of(lines.first(first), is_fence)) {}
 
   Result<Patch> parse() {
     while (at_ < lines_.size()) {
@@ -65,7 +75,7 @@ class UnifiedParser {
       after = read_diff_side(lines_[at_++].substr(4));
       if (edit.path.empty()) edit.path = common_name(before, after).value_or("");
       if (at_ < lines_.size() && starts_with_change(lines_[at_]) && !has_name_lines(lines_, at_)) {
-        edit.hunks.push_back(parse_hunk_body({}));
+        edit.hunks.push_back(parse_hunk_body({.patch_line = at_}, {}));
       }
     }
     if (edit.path.empty()) {
@@ -135,31 +145,35 @@ class UnifiedParser {
   /// What follows a code fence or a mail's signature, or starts the next mail, is prose.
   bool starts_prose(size_t at) const {
     const std::string_view line = lines_[at];
-    if (line.starts_with("```") || (line.starts_with("From ") && line.ends_with(" 2001"))) return true;
+    if (is_fence(line) || (line.starts_with("From ") && line.ends_with(" 2001"))) return true;
     return line == "-- " && at + 1 < lines_.size() && lines_[at + 1].find_first_of("0123456789") == 0;
   }
 
   /// Reads up to the next file.
   Result<> parse_hunks(FileEdit& edit) {
-    bool prose = false;
+    bool after_fence = false;
+    bool in_mail = false;
     std::optional<size_t> stray;
     while (at_ < lines_.size() && !begins_unified_file(lines_, at_)) {
       const std::string_view line = lines_[at_];
       if (line.starts_with("@@")) {
-        ++at_;
-        Hunk hunk = parse_hunk_body(parse_hunk_header(line));
+        Hunk hunk = parse_hunk();
         if (hunk.lines.empty()) return syntax_error(lines_, at_ - 1, "this hunk has no lines");
         edit.hunks.push_back(std::move(hunk));
         stray.reset();
+        after_fence = in_mail = false;
         continue;
       }
       for (const auto& [start, advice] : unsupported_lines) {
         if (line.starts_with(start)) return syntax_error(lines_, at_, advice);
       }
-      prose |= starts_prose(at_);
-      if (!prose && starts_with_change(line) && !trim(line).empty()) {
-        return syntax_error(lines_, stray.value_or(at_), hunk_line_rule);
-      }
+      after_fence |= is_fence(line);
+      in_mail |= !is_fence(line) && starts_prose(at_);
+      // A fence may be a line of the file that lost its space, and the changes after it must not be dropped.
+      const bool prose =
+          in_mail || (after_fence && (line.starts_with(' ') || (fenced_ && is_markdown(line))));
+      if (!prose && starts_with_change(line) && !trim(line).empty())
+        return hunk_line_error(lines_, stray.value_or(at_));
       if (!stray && !line.empty()) stray = at_;
       ++at_;
     }
@@ -191,8 +205,16 @@ class UnifiedParser {
     return ends_hunk(next) ? std::optional(end) : std::nullopt;
   }
 
-  Hunk parse_hunk_body(const std::optional<HunkHeader>& header) {
-    Hunk hunk{.patch_line = at_};
+  Hunk parse_hunk() {
+    Hunk hunk{.anchors_may_be_remarks = true, .patch_line = at_ + 1};
+    const std::optional<HunkHeader> header = parse_hunk_header(lines_[at_]);
+    read_hunk_start(lines_[at_++], hunk);
+    while (at_ < lines_.size() && lines_[at_].starts_with("@@") && !parse_hunk_header(lines_[at_]))
+      read_hunk_start(lines_[at_++], hunk);
+    return parse_hunk_body(std::move(hunk), header);
+  }
+
+  Hunk parse_hunk_body(Hunk hunk, const std::optional<HunkHeader>& header) {
     const std::optional<size_t> counted = header ? counted_end(*header) : std::nullopt;
     size_t end = counted.value_or(at_);
     if (!counted) {
@@ -200,13 +222,13 @@ class UnifiedParser {
       while (end > at_ && lines_[end - 1].empty()) --end;
     }
     for (; at_ < end; ++at_) add_hunk_line(hunk, lines_[at_]);
-    if (header) hunk.stated_start = header->start();
     ends_short_ = header && !counted && at_ == lines_.size() && hunk.new_lines().size() < header->new_count;
     return hunk;
   }
 
   PatchLines lines_;
   size_t at_;
+  bool fenced_;
   Patch patch_;
   bool from_git_ = false;
   bool ends_short_ = false;

@@ -69,6 +69,13 @@ TEST(Formats, MalformedPatchesNameTheCauseAndChangeNothing) {
       {envelope("*** Add File: g\n+x\nbare\n"), "Line 4 of the patch, \"bare\""},
       {envelope("*** Update File: f\n@@\na\n+b\n"), "starts with a space"},
       {envelope("*** Update File: f\n@@\n a\n"), "no line that starts"},
+      {"*** Begin Patch\n*** Add File: g\n+x\n+*** End Patch\n", "the \"+\" makes this a line of the file"},
+      {R"(*** Begin Patch\n*** Delete File: f\n*** End Patch)", "escaped twice"},
+      {envelope("*** Add File: ~/g\n+x\n"), "not the home folder"},
+      {envelope("*** Delete File: f\n-a\n"), "takes no lines"},
+      {envelope("*** Update File: f\n-a\n...\n+b\n"), "put \"@@\" here"},
+      {envelope(good), "a unified diff goes without"},
+      {good + "```\n- item\n", "starts with a space"},
       {"@@ -1 +1 @@\n-a\n+b\n", "names a file"},
       {good + "bare\n+more\n", "\"bare\""},
       {"--- a/f\n+++ b/g\n@@ -1 +1 @@\n-a\n+b\n", "rename from"},
@@ -82,6 +89,11 @@ TEST(Formats, MalformedPatchesNameTheCauseAndChangeNothing) {
     EXPECT_THAT(render(applied), HasSubstr(cause)) << text;
     ASSERT_EQ(site.tree(), (Snapshot{{"f", "a\n"}})) << text;
   }
+}
+
+TEST(Formats, ABackslashInANewNameIsPointedOut) {
+  Site site;
+  EXPECT_THAT(render(site.apply(envelope("*** Add File: src\\x\n+x\n"))), HasSubstr("is part of the name"));
 }
 
 TEST(Formats, PathsStartFromTheBaseFolder) {
@@ -113,6 +125,17 @@ TEST(Limits, FileSizeIsBounded) {
   };
   EXPECT_THAT(move_at_size(max_file_bytes), HasSubstr("R big -> b"));
   EXPECT_THAT(move_at_size(max_file_bytes + 1), HasSubstr("limit of 64 MiB"));
+}
+
+TEST(Limits, GitsHeadingsCostNoSearchInARepetitiveFile) {
+  std::string file;
+  std::string diff = "--- a/f\n+++ b/f\n";
+  for (int i = 0; i < 5'000; ++i) {
+    file += fmt::format("f{}:\n x\n", i);
+    diff += fmt::format("@@ -{0} +{0} @@ f{1}:\n- x\n+ y\n", 2 * i + 2, i);
+  }
+  Site site(Snapshot{{"f", file}});
+  EXPECT_THAT(render(site.apply(diff)), testing::EndsWith("(+5000 -5000)"));
 }
 
 TEST(Limits, ARefusalIsBounded) {

@@ -57,6 +57,17 @@ TEST(Undo, CanItselfBeUndone) {
   EXPECT_EQ(code_of(site.engine.undo("9")), "NOT_FOUND");
 }
 
+TEST(Undo, IsToldToARetryWithTheSameKey) {
+  Site site;
+  const std::string text = envelope("*** Add File: f\n+x\n");
+  const auto send = [&] { return render(site.engine.apply({.text = text, .idempotency_key = "k"})); };
+  send();
+  EXPECT_THAT(send(), testing::Not(testing::HasSubstr("undone")));
+  ASSERT_EQ(code_of(site.engine.undo("")), "ok");
+  EXPECT_THAT(send(), testing::HasSubstr("undone, by patch 2"));
+  EXPECT_EQ(site.tree(), Snapshot());
+}
+
 TEST(Undo, RemovesOnlyTheFoldersThatThePatchMade) {
   Site site(Snapshot{{"empty/", ""}});
   ASSERT_TRUE(site.apply(envelope("*** Add File: empty/a\n*** Add File: x/y/b\n*** Add File: z/c\n")));
