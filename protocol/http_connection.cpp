@@ -1,11 +1,5 @@
 #include "protocol/http_connection.h"
 
-#include <poll.h>
-#include <sys/socket.h>
-
-#include <boost/asio/post.hpp>
-#include <boost/asio/write.hpp>
-
 #include "base/log.h"
 #include "base/text.h"
 
@@ -50,22 +44,22 @@ class HttpChannel : public Channel {
 
 }  // namespace
 
-void Mailbox::post(std::function<void()> work) {
-  const std::lock_guard lock(mutex_);
-  if (loop_ != nullptr) asio::post(*loop_, std::move(work));
-}
-
-void Mailbox::close() {
-  const std::lock_guard lock(mutex_);
-  loop_ = nullptr;
-}
-
-HttpConnection::HttpConnection(HttpContext& context, asio::posix::stream_descriptor socket, std::string peer)
-    : context_(context), socket_(std::move(socket)), timer_(socket_.get_executor()), peer_(std::move(peer)) {}
+HttpConnection::HttpConnection(HttpContext& context, asio::posix::stream_descriptor socket,
+                               std::optional<TlsSession> tls, std::string peer)
+    : context_(context),
+      timer_(socket.get_executor()),
+      wire_(std::move(socket), std::move(tls)),
+      peer_(std::move(peer)) {}
 
 void HttpConnection::start() {
   enter(Phase::head);
   read();
+}
+
+void HttpConnection::refuse(HttpResponse response) {
+  if (!wire_.is_encrypted()) return respond_and_close(std::move(response));
+  refusal_ = std::move(response);
+  start();
 }
 
 void HttpConnection::respond_and_close(HttpResponse response) {
@@ -83,8 +77,7 @@ void HttpConnection::drop_if_revoked() {
 }
 
 bool HttpConnection::is_idle() {
-  pollfd waiting{.fd = socket_.native_handle(), .events = POLLIN};
-  return phase_ == Phase::idle && ::poll(&waiting, 1, 0) == 0;
+  return phase_ == Phase::idle && !wire_.has_unread_bytes();
 }
 
 void HttpConnection::enter(Phase phase) {
@@ -129,7 +122,7 @@ void HttpConnection::on_deadline() {
 void HttpConnection::close() {
   if (phase_ == Phase::closed) return;
   enter(Phase::closed);
-  socket_.close();
+  wire_.close();
   if (const auto request = cancel_on_hang_up_.lock()) request->cancel();
   context_.on_closed(shared_from_this());
 }
@@ -137,18 +130,23 @@ void HttpConnection::close() {
 void HttpConnection::read() {
   if (reading_ || input_ended_ || phase_ == Phase::closed || input_.size() > max_read_ahead) return;
   reading_ = true;
-  socket_.async_read_some(asio::buffer(buffer_),
-                          [self = shared_from_this()](const boost::system::error_code& error, size_t count) {
-                            self->on_read(error, count);
-                          });
+  wire_.read(input_, [self = shared_from_this()](Wire::Read outcome) { self->on_read(outcome); });
 }
 
-void HttpConnection::on_read(const boost::system::error_code& error, size_t count) {
+void HttpConnection::on_read(Wire::Read outcome) {
   reading_ = false;
   if (phase_ == Phase::closed) return;
-  if (error && error != asio::error::eof) return close();
-  input_ended_ = error.failed();
-  if (phase_ != Phase::lingering) input_.append(buffer_.data(), count);
+  if (outcome == Wire::Read::failed) return close();
+  if (outcome == Wire::Read::not_tls) {
+    return respond_and_close(http_refusal(HttpStatus::bad_request,
+                                          "This port speaks HTTPS: use https:// in the URL. A token in this "
+                                          "request has travelled unencrypted"));
+  }
+  input_ended_ = outcome == Wire::Read::ended;
+  if (phase_ == Phase::lingering) input_.clear();
+  if (phase_ == Phase::idle) enter(Phase::head);
+  // For the TLS handshake.
+  flush();
   advance();
 }
 
@@ -173,6 +171,7 @@ void HttpConnection::advance() {
 }
 
 void HttpConnection::on_head() {
+  if (refusal_) return respond_and_close(std::move(*refusal_));
   const HttpRequest& request = parser_.request();
   last_request_ |= !request.keep_alive;
   auto destination = context_.router.route(request, peer_);
@@ -182,7 +181,7 @@ void HttpConnection::on_head() {
   last_request_ |= destination_.authority != nullptr;
   enter(Phase::body);
   if (request.header("expect") && !request.http_1_0 && !parser_.done()) {
-    queued_.emplace_back("HTTP/1.1 100 Continue\r\n\r\n");
+    wire_.queue("HTTP/1.1 100 Continue\r\n\r\n");
     flush();
   }
 }
@@ -222,7 +221,7 @@ void HttpConnection::serve() {
 }
 
 void HttpConnection::send_notification(std::string notification) {
-  if (phase_ != Phase::serving || queued_.size() >= max_queued_pieces) return;
+  if (phase_ != Phase::serving || wire_.queued_pieces() >= max_queued_pieces) return;
   if (!accepted_forms(parser_.request()).event_stream) return;
   open_stream();
   send_event(std::move(notification));
@@ -239,7 +238,7 @@ void HttpConnection::send_answer(Ending ending, std::string answer) {
   }
   if (!streaming_) return respond({.status = status_of(ending), .body = std::move(answer)});
   if (!answer.empty()) send_event(std::move(answer));
-  queued_.emplace_back("0\r\n\r\n");
+  wire_.queue(is_chunked() ? "0\r\n\r\n" : "");
   enter(Phase::answering);
   flush();
 }
@@ -247,24 +246,26 @@ void HttpConnection::send_answer(Ending ending, std::string answer) {
 void HttpConnection::respond(HttpResponse response) {
   describe_body(response);
   queue_head(response.status, std::move(response.headers));
-  if (parser_.request().method != "HEAD") queued_.push_back(std::move(response.body));
+  if (parser_.request().method != "HEAD") wire_.queue(std::move(response.body));
   enter(Phase::answering);
   flush();
 }
 
 void HttpConnection::open_stream() {
   if (std::exchange(streaming_, true)) return;
-  queue_head(
-      HttpStatus::ok,
-      {{"Content-Type", "text/event-stream"}, {"Transfer-Encoding", "chunked"}, {"X-Accel-Buffering", "no"}});
+  // nginx would otherwise hold the events back until its buffer is full.
+  HttpHeaders headers{{"Content-Type", "text/event-stream"}, {"X-Accel-Buffering", "no"}};
+  if (is_chunked()) headers.emplace_back("Transfer-Encoding", "chunked");
+  queue_head(HttpStatus::ok, std::move(headers));
 }
 
 void HttpConnection::send_event(std::string message) {
   constexpr std::string_view before = "event: message\ndata: ";
   constexpr std::string_view after = "\n\n";
-  queued_.push_back(fmt::format("{:x}\r\n{}", before.size() + message.size() + after.size(), before));
-  queued_.push_back(std::move(message));
-  queued_.push_back(fmt::format("{}\r\n", after));
+  const size_t size = before.size() + message.size() + after.size();
+  wire_.queue(is_chunked() ? fmt::format("{:x}\r\n{}", size, before) : std::string(before));
+  wire_.queue(std::move(message));
+  wire_.queue(fmt::format("{}{}", after, is_chunked() ? "\r\n" : ""));
 }
 
 void HttpConnection::queue_head(HttpStatus status, HttpHeaders headers) {
@@ -276,25 +277,16 @@ void HttpConnection::queue_head(HttpStatus status, HttpHeaders headers) {
   }
   if (!new_session_.empty()) headers.emplace_back("Mcp-Session-Id", std::exchange(new_session_, ""));
   if (last_request_) headers.emplace_back("Connection", "close");
-  queued_.push_back(format_head(status, headers));
+  wire_.queue(format_head(status, headers));
 }
 
 void HttpConnection::flush() {
-  if (!writing_.empty()) return;
-  writing_.swap(queued_);
-  std::vector<asio::const_buffer> pieces;
-  pieces.reserve(writing_.size());
-  for (const std::string& piece : writing_) pieces.emplace_back(piece.data(), piece.size());
-  asio::async_write(socket_, pieces,
-                    [self = shared_from_this()](const boost::system::error_code& error, size_t /*count*/) {
-                      self->on_written(error);
-                    });
+  if (phase_ == Phase::answering && last_request_) wire_.end_output();
+  wire_.flush([self = shared_from_this()](bool sent) { self->on_written(sent); });
 }
 
-void HttpConnection::on_written(const boost::system::error_code& error) {
-  writing_.clear();
-  if (error || phase_ == Phase::closed) return close();
-  if (!queued_.empty()) return flush();
+void HttpConnection::on_written(bool sent) {
+  if (!sent || phase_ == Phase::closed) return close();
   if (phase_ == Phase::answering) after_answer();
 }
 
@@ -303,7 +295,7 @@ void HttpConnection::after_answer() {
   parser_.reset();
   destination_ = {};
   if (last_request_) {
-    ::shutdown(socket_.native_handle(), SHUT_WR);
+    wire_.shut_down();
     input_.clear();
   }
   enter(last_request_ ? Phase::lingering : Phase::idle);

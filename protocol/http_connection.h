@@ -1,36 +1,22 @@
 #pragma once
 
-#include <array>
 #include <chrono>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include "protocol/http_mailbox.h"
 #include "protocol/http_parser.h"
 #include "protocol/http_routes.h"
+#include "protocol/http_wire.h"
 #include "protocol/serve.h"
 
 // Private to the HTTP server: it brings in Asio.
 namespace cordon::protocol {
-
-/// Carries work from any thread to the server's thread, for as long as there is one.
-class Mailbox {
- public:
-  explicit Mailbox(boost::asio::io_context& loop) : loop_(&loop) {}
-  void post(std::function<void()> work);
-  void close();
-
- private:
-  std::mutex mutex_;
-  boost::asio::io_context* loop_;
-};
 
 class HttpConnection;
 
@@ -49,11 +35,12 @@ struct HttpContext {
 /// how it sees the client hang up. Use it on the server's thread only.
 class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
  public:
-  HttpConnection(HttpContext& context, boost::asio::posix::stream_descriptor socket, std::string peer);
+  HttpConnection(HttpContext& context, boost::asio::posix::stream_descriptor socket,
+                 std::optional<TlsSession> tls, std::string peer);
 
   void start();
   /// Instead of start(), this refuses the client.
-  void respond_and_close(HttpResponse response);
+  void refuse(HttpResponse response);
   /// Closes it now, or after the answer that it owes.
   void wind_down();
   /// Drops the request that is under way if its caller has lost its access.
@@ -87,7 +74,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   void close();
 
   void read();
-  void on_read(const boost::system::error_code& error, size_t count);
+  void on_read(Wire::Read outcome);
   void advance();
   void on_head();
   void serve();
@@ -95,32 +82,34 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   bool exceeds_authority_limit();
 
   void respond(HttpResponse response);
+  void respond_and_close(HttpResponse response);
+  /// HTTP/1.0, which nginx speaks by default, has no chunks. There a stream ends with its connection.
+  bool is_chunked() { return !parser_.request().http_1_0; }
   void open_stream();
   void send_event(std::string message);
   void queue_head(HttpStatus status, HttpHeaders headers);
   void flush();
-  void on_written(const boost::system::error_code& error);
+  void on_written(bool sent);
   void after_answer();
 
   HttpContext& context_;
-  boost::asio::posix::stream_descriptor socket_;
   boost::asio::steady_timer timer_;
+  Wire wire_;
   std::string peer_;
   Phase phase_ = Phase::head;
 
-  std::array<char, 16 * kib> buffer_;
   std::string input_;
   bool reading_ = false;
   bool input_ended_ = false;
   HttpParser parser_;
   Destination destination_;
+  /// The answer to the first request, whatever that is.
+  std::optional<HttpResponse> refusal_;
 
   std::weak_ptr<PendingRequest> cancel_on_hang_up_;
   std::string new_session_;
   bool streaming_ = false;
   bool last_request_ = false;
-  std::vector<std::string> queued_;
-  std::vector<std::string> writing_;
 };
 
 }  // namespace cordon::protocol

@@ -114,8 +114,6 @@ AcceptedForms accepted_forms(const HttpRequest& request) {
     forms.json |= type == "*/*" || type == "application/*" || type == "application/json";
     forms.event_stream |= type == "*/*" || type == "text/*" || type == "text/event-stream";
   }
-  // A stream is sent in chunks, which HTTP/1.0 lacks.
-  forms.event_stream &= !request.http_1_0;
   return forms;
 }
 

@@ -29,10 +29,12 @@ constexpr std::chrono::milliseconds revocation_interval{1000};
 
 class HttpServer {
  public:
-  HttpServer(Service& service, Router router, const HttpLimits& limits, Fd listener, Fd signals)
+  HttpServer(Service& service, Router router, const HttpLimits& limits,
+             std::optional<TlsCertificate> certificate, Fd listener, Fd signals)
       : listener_(loop_, listener.release()),
         signals_(loop_, signals.release()),
         pause_(loop_),
+        certificate_(std::move(certificate)),
         context_{.router = std::move(router),
                  .limits = limits,
                  .dispatcher = Dispatcher(service),
@@ -107,14 +109,21 @@ class HttpServer {
     const Result<SocketAddress> peer = peer_address(socket.get());
     if (!peer || connections_.size() >= context_.limits.connections + refusal_slots) return;
     std::optional<HttpResponse> refusal = check_connection(socket.get());
+    std::optional<TlsSession> tls;
+    if (certificate_) {
+      Result<TlsSession> session = certificate_->start_session();
+      if (!session) return log::error("{}", session.error().message);
+      tls = std::move(*session);
+    }
 
     Descriptor stream(loop_);
     boost::system::error_code error;
     if (stream.assign(socket.get(), error)) return;
     socket.release();
-    const auto connection = std::make_shared<HttpConnection>(context_, std::move(stream), peer->ip());
+    const auto connection =
+        std::make_shared<HttpConnection>(context_, std::move(stream), std::move(tls), peer->ip());
     connections_.insert(connection);
-    refusal ? connection->respond_and_close(std::move(*refusal)) : connection->start();
+    refusal ? connection->refuse(std::move(*refusal)) : connection->start();
   }
 
   std::optional<HttpResponse> check_connection(int socket) {
@@ -149,6 +158,7 @@ class HttpServer {
   Descriptor signals_;
   asio::steady_timer pause_;
   std::list<asio::steady_timer> tickers_;
+  std::optional<TlsCertificate> certificate_;
   HttpContext context_;
   std::set<std::shared_ptr<HttpConnection>> connections_;
 };
@@ -173,6 +183,10 @@ Result<> serve_http(Service& service, const HttpOptions& options) {
   Credentials credentials = TRY(Credentials::create(options.auth_token, options.authorities));
   Frontage frontage{.trust_proxy_headers = options.trust_proxy_headers};
   if (!options.server_url.empty()) frontage.public_url = TRY(base_url_of(options.server_url));
+  std::optional<TlsCertificate> certificate;
+  if (!options.tls_cert.empty() || !options.tls_key.empty()) {
+    certificate = TRY(TlsCertificate::load(options.tls_cert, options.tls_key));
+  }
 
   Fd listener;
   if (options.listener) listener = TRY(adopt_listener(*options.listener));
@@ -184,11 +198,17 @@ Result<> serve_http(Service& service, const HttpOptions& options) {
   Fd own_signalled = TRY(duplicate(signalled));
   if (!listener) listener = TRY(listen_on(wanted));
   const SocketAddress bound = TRY(local_address(listener.get()));
-  frontage.own_url = fmt::format("http://{}:{}", bound.host(), bound.port());
+  frontage.own_url = fmt::format("{}://{}:{}", certificate ? "https" : "http", bound.host(), bound.port());
+  if (!certificate && !bound.is_loopback()) {
+    log::warning(
+        "{} is plain HTTP beyond loopback, so the network can read tokens and code. Set --tls-cert and "
+        "--tls-key, unless only a proxy of yours can reach it",
+        bound.host());
+  }
 
   try {
     HttpServer server(service, {service.identity(), std::move(access), std::move(credentials), frontage},
-                      options.limits, std::move(listener), std::move(own_signalled));
+                      options.limits, std::move(certificate), std::move(listener), std::move(own_signalled));
     if (options.on_listening) options.on_listening(frontage.own_url + std::string(mcp_path));
     server.run(options);
   } catch (const boost::system::system_error& error) {

@@ -25,7 +25,7 @@ Result<> serve_stdio(Service& service);
 
 struct HttpLimits {
   size_t connections = 1024;
-  /// To send a request's head, from its first byte or from connecting.
+  /// To send a request's head, from its first byte or from connecting. That includes a TLS handshake.
   std::chrono::milliseconds header_time = std::chrono::seconds(10);
   /// To send a request's body, and to take an answer.
   std::chrono::milliseconds body_time = std::chrono::seconds(120);
@@ -66,6 +66,9 @@ struct HttpOptions {
   std::string server_url;
   /// Whether X-Forwarded-For, -Proto, -Host and Forwarded count.
   bool trust_proxy_headers = false;
+  /// PEM files. With both, the server speaks TLS only.
+  std::string tls_cert;
+  std::string tls_key;
   /// A listening TCP socket to serve in place of `host` and `port`. It stays its owner's to close.
   std::optional<int> listener;
   std::optional<Heartbeat> heartbeat;

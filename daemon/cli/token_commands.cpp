@@ -48,12 +48,14 @@ Result<> create_token(const server::Setup& setup, const TokenArguments& argument
   }
   // On stderr, so that $(cordon token create NAME) is the token alone.
   if (!arguments.json) {
-    fmt::print(stderr,
-               "Made the token {} for {}. It expires: {}.\n"
-               "It is shown only this once. Clients send it as \"Authorization: Bearer <token>\".\n"
-               "HTTP daemons of this workspace now need a token, running ones included, unless started with "
-               "--auth-mode none.\n",
-               issued.token.name, visible(setup.workspace.path()), time_or_never(issued.token.expires_at));
+    fmt::print(
+        stderr,
+        "Made the token {} for {}. It {}.\n"
+        "It is shown only this once. Clients send it as \"Authorization: Bearer <token>\".\n"
+        "HTTP daemons of this workspace now need a token, running ones included, unless started with "
+        "--auth-mode none.\n",
+        issued.token.name, visible(setup.workspace.path()),
+        issued.token.expires_at ? "expires at " + format_time(*issued.token.expires_at) : "does not expire");
   }
   if (setup.settings.auth_mode == config::AuthMode::none) {
     log::warning("your settings have the auth mode none, and with that a daemon ignores this token");

@@ -7,6 +7,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "confinement/git_setup.h"
+#include "confinement/own_files.h"
 #include "confinement/system_view.h"
 #include "confinement/toolchains.h"
 
@@ -74,14 +75,6 @@ class AllowedPaths {
   std::vector<std::string> writable_;
 };
 
-Result<> check_config_is_out_of_reach(const std::string& file, const std::vector<std::string>& writable) {
-  if (file.empty()) return {};
-  const auto traced = trace_host_path(file, writable);
-  if (traced && !is_within_any(traced->real, writable)) return {};
-  return fail(Code::invalid_argument,
-              "Commands could change {}, so it cannot configure Cordon. Move it out of the workspace.", file);
-}
-
 /// Whether an entry adds anything where it lands.
 bool is_needed(const sandbox::Mount& entry, const sandbox::Mount* enclosing, const std::string& workspace) {
   const bool on_own_ground =
@@ -140,17 +133,6 @@ void add_toolchains(sandbox::View& entries, const Toolchains& toolchains, const 
     entries.push_back({Kind::copy_on_write, cache.target, cache.source, join_path(site.folder, layer)});
   }
   for (const HostPath& path : toolchains.installed) add_host_path(entries, Kind::read_only, path);
-}
-
-/// Those of `paths` that the view shows.
-std::vector<std::string> find_shown(const sandbox::View& view, const std::vector<std::string>& paths) {
-  std::vector<std::string> shown;
-  for (const std::string& path : paths) {
-    const std::string real = real_path(path).value_or(path);
-    const sandbox::Mount* mount = sandbox::find_enclosing(view, real + "/.");
-    if (!path.empty() && mount != nullptr && mount->source == mount->target) shown.push_back(real);
-  }
-  return shown;
 }
 
 std::string find_shell() {
@@ -212,7 +194,7 @@ Result<Layout> plan_layout(const workspace::Workspace& workspace, const config::
   std::ranges::move(git_entries(workspace, settings.git), std::back_inserter(entries));
   const std::vector<std::string> writable =
       TRY(AllowedPaths(workspace, entries, layout.missing).add(settings));
-  TRY(check_config_is_out_of_reach(settings.config_file, writable));
+  TRY(check_own_files_are_not_writable(settings, writable));
   std::ranges::move(system_entries(user.home), std::back_inserter(entries));
 
   const Toolchains toolchains = find_toolchains(host, user, writable);
@@ -228,6 +210,7 @@ Result<Layout> plan_layout(const workspace::Workspace& workspace, const config::
     std::ranges::copy(toolchains.credentials, std::back_inserter(private_paths));
   }
   layout.view = arrange(std::move(entries), workspace.path());
+  if (site.tier != sandbox::Tier::off) TRY(check_own_secrets_are_not_shown(settings, layout.view));
   layout.hidden = find_shown(layout.view, private_paths);
   return layout;
 }

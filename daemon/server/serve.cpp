@@ -29,7 +29,9 @@ Result<> serve(const config::Values& flags) {
                              .auth_token = settings.auth_token,
                              .allowed_origins = settings.allowed_origins,
                              .server_url = settings.server_url,
-                             .trust_proxy_headers = settings.trust_proxy_headers};
+                             .trust_proxy_headers = settings.trust_proxy_headers,
+                             .tls_cert = settings.tls_cert,
+                             .tls_key = settings.tls_key};
   http.on_listening = [&](const std::string& url) {
     log::info("serving {} in {} mode at {}", session->setup().workspace.path(),
               policy::name_of(settings.mode), url);

@@ -1,15 +1,9 @@
 #include <sys/socket.h>
 
-#include <atomic>
-#include <csignal>
-#include <thread>
-
 #include <gmock/gmock.h>
 
 #include "base/io.h"
-#include "fake_service.h"
-#include "http_client/client.h"
-#include "protocol/serve.h"
+#include "http_fixture.h"
 
 namespace cordon::protocol {
 namespace {
@@ -20,35 +14,6 @@ using http_client::post_text;
 http_client::Headers mirrored(const std::string& tool) {
   return {{"MCP-Protocol-Version", "2026-07-28"}, {"Mcp-Method", "tools/call"}, {"Mcp-Name", tool}};
 }
-
-/// Serves the fake service on a thread, from the first connect().
-class Http : public testing::Test {
- protected:
-  Client connect() {
-    if (!server_.joinable()) {
-      options.on_listening = [this](const std::string& url) { port_ = http_client::port_in(url); };
-      server_ = std::thread([this] { EXPECT_TRUE(serve_http(service, options)); });
-      EXPECT_TRUE(support::eventually([&] { return port_ != 0; }));
-    }
-    return Client(port_);
-  }
-
-  void stop() {
-    if (!server_.joinable()) return;
-    std::raise(SIGTERM);
-    server_.join();
-  }
-
-  void TearDown() override { stop(); }
-
-  FakeService service;
-  HttpOptions options{.port = 0};
-  const std::string ping = request_text(1, "ping");
-
- private:
-  std::atomic<uint16_t> port_ = 0;
-  std::thread server_;
-};
 
 TEST_F(Http, OneConnectionServesPipelinedRequestsInOrderWithoutASession) {
   Client client = connect();

@@ -7,7 +7,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "http_client/client.h"
+#include "http_daemon.h"
 #include "support/machine.h"
 #include "support/project.h"
 
@@ -16,19 +16,6 @@ namespace {
 
 using http_client::Client;
 using testing::HasSubstr;
-
-constexpr std::string_view http_ping = R"({"jsonrpc":"2.0","id":1,"method":"ping"})";
-constexpr std::string_view get_card = "GET /.well-known/mcp.json HTTP/1.1\r\nHost: localhost\r\n\r\n";
-
-struct HttpDaemon {
-  explicit HttpDaemon(const support::Project& project)
-      : process({support::cordon_program(), "--port", "0"}, project.environment, project.workspace) {
-    support::eventually([&] { return (port = http_client::port_in(process.errors())) != 0; });
-  }
-
-  support::Child process;
-  uint16_t port = 0;
-};
 
 /// A socket belongs to the filesystem user of the thread that makes it.
 Client client_of_another_user(uint16_t port) {

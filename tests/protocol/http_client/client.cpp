@@ -36,7 +36,7 @@ std::string post_text(std::string_view body, const Headers& headers) {
 }
 
 uint16_t port_in(std::string_view text) {
-  const size_t end = text.find("/mcp", text.find("http://"));
+  const size_t end = text.find("/mcp", text.find("://"));
   if (end == std::string_view::npos) return 0;
   const size_t start = text.rfind(':', end) + 1;
   return parse_integer<uint16_t>(text.substr(start, end - start)).value_or(0);

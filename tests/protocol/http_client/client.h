@@ -27,7 +27,7 @@ struct Response {
 /// A POST to /mcp with the usual headers. `headers` adds to them or, with an empty value, takes one away.
 std::string post_text(std::string_view body, const Headers& headers = {});
 
-/// The port in the first "http://host:port/mcp" of `text`, or 0.
+/// The port in the first "scheme://host:port/mcp" of `text`, or 0.
 uint16_t port_in(std::string_view text);
 
 /// One connection to a port of 127.0.0.1.

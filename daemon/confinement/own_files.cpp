@@ -1,0 +1,62 @@
+#include "confinement/own_files.h"
+
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "confinement/host_path.h"
+#include "confinement/system_view.h"
+
+namespace cordon::confinement {
+namespace {
+
+/// A file that is missing is judged by its folder, where it may yet appear.
+bool can_be_changed(std::string path, const std::vector<std::string>& writable) {
+  auto traced = trace_host_path(path, writable);
+  while (!traced && traced.error().code != Code::symlink_escape && parent_path(path) != path) {
+    path = std::string(parent_path(path));
+    traced = trace_host_path(path, writable);
+  }
+  return !traced || is_within_any(traced->real, writable);
+}
+
+}  // namespace
+
+std::vector<std::string> find_shown(const sandbox::View& view, const std::vector<std::string>& paths) {
+  std::vector<std::string> shown;
+  for (const std::string& path : paths) {
+    const std::string real = real_path(path).value_or(path);
+    const sandbox::Mount* mount = sandbox::find_enclosing(view, real + "/.");
+    if (!path.empty() && mount != nullptr && mount->source == mount->target) shown.push_back(real);
+  }
+  return shown;
+}
+
+Result<> check_own_files_are_not_writable(const config::Settings& settings,
+                                          const std::vector<std::string>& writable) {
+  for (const std::string* file :
+       {&settings.config_file, &settings.auth_token_file, &settings.tls_cert, &settings.tls_key}) {
+    if (file->empty() || !can_be_changed(*file, writable)) continue;
+    return fail(
+        Code::invalid_argument,
+        "Commands could change {}, so it cannot configure Cordon. Move it out of the workspace and of "
+        "every --allow-write path.",
+        *file);
+  }
+  return {};
+}
+
+Result<> check_own_secrets_are_not_shown(const config::Settings& settings, const sandbox::View& view) {
+  for (const std::string& real : find_shown(view, {settings.auth_token_file, settings.tls_key})) {
+    // Commands run as this user, so what the daemon cannot read they cannot either.
+    if (::access(real.c_str(), R_OK) != 0) continue;
+    const sandbox::Mount* mount = sandbox::find_enclosing(view, real + "/.");
+    const bool in_etc = mount->kind == sandbox::Mount::Kind::system && is_within(real, "/etc");
+    if (in_etc && is_within_any(real, find_private_system_files())) continue;
+    return fail(Code::invalid_argument, "Commands could read {}, since they see {}. {}", real, mount->target,
+                in_etc ? "Take away the world's right to read it." : "Move it, to ~/.config/cordon for one.");
+  }
+  return {};
+}
+
+}  // namespace cordon::confinement

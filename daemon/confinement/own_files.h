@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "config/settings.h"
+#include "sandbox/launch.h"
+
+// Keeps the files that the daemon itself relies on out of the reach of commands.
+namespace cordon::confinement {
+
+/// Those of `paths` that the view shows, with their symlinks resolved.
+std::vector<std::string> find_shown(const sandbox::View& view, const std::vector<std::string>& paths);
+
+/// Refuses a configuration, token, certificate or key file that lies in, or is reached through, `writable`.
+Result<> check_own_files_are_not_writable(const config::Settings& settings,
+                                          const std::vector<std::string>& writable);
+
+/// Refuses a token or key file that commands could read.
+Result<> check_own_secrets_are_not_shown(const config::Settings& settings, const sandbox::View& view);
+
+}  // namespace cordon::confinement
