@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
@@ -52,8 +51,7 @@ bool decode_from(std::string_view& bytes, T& value) {
   if constexpr (std::is_scalar_v<T>) {
     static_assert(!std::is_same_v<T, bool>, "not every byte is a bool");
     if (bytes.size() < sizeof value) return false;
-    std::memcpy(&value, bytes.data(), sizeof value);
-    bytes.remove_prefix(sizeof value);
+    bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&value), sizeof value));
     return true;
   } else if constexpr (std::is_aggregate_v<T>) {
     bool whole = true;

@@ -28,7 +28,7 @@ bool is_owned_by(const std::string& folder, uid_t owner) {
 Result<std::string> find_home_of(uid_t owner, gid_t group, const passwd* entry) {
   if (std::string current = folder_from("HOME", ""); is_owned_by(current, owner)) return current;
   if (entry != nullptr && is_owned_by(entry->pw_dir, owner)) return entry->pw_dir;
-  const std::string home = fmt::format("/var/lib/cordon/{}", owner);
+  std::string home = fmt::format("/var/lib/cordon/{}", owner);
   if (::mkdir("/var/lib/cordon", 0755) == 0) ::chmod("/var/lib/cordon", 0755);
   if ((::mkdir(home.c_str(), 0700) != 0 && errno != EEXIST) || ::lchown(home.c_str(), owner, group) != 0) {
     return fail_errno("user {} owns the workspace and has no home folder. Cannot create {}", owner, home);
