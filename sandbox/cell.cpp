@@ -58,24 +58,54 @@ struct Ready {
   std::vector<Fd> fds;
 };
 
-/// Sends a request and takes its Readiness. A peer that fails early explains itself before it closes, so its
-/// answer is read even when the request could not be sent.
-Result<Ready> exchange(int channel, std::string_view request, std::span<const int> fds) {
-  const auto sent = send_packet(channel, request, fds);
-  if (!sent && sent.error().system_error != EPIPE && sent.error().system_error != ECONNRESET) {
-    return std::unexpected(sent.error());
-  }
+/// Sends a request with at most one descriptor. False if the peer has gone. One that fails early explains
+/// itself before it closes, so its answer is still worth reading.
+Result<bool> send_request(int channel, std::string_view request, int fd = -1) {
+  const auto sent = send_packet(channel, request, std::span(&fd, fd < 0 ? 0 : 1));
+  if (sent || sent.error().system_error == EPIPE || sent.error().system_error == ECONNRESET)
+    return sent.has_value();
+  return std::unexpected(sent.error());
+}
+
+Result<Ready> receive_answer(int channel) {
   pollfd readable{.fd = channel, .events = POLLIN};
   if (retry_interrupted([&] { return ::poll(&readable, 1, set_up_timeout_ms); }) != 1) {
     return fail(Code::sandbox_unavailable, "the sandbox helper does not answer");
   }
   Packet packet = TRY(receive_packet(channel));
   Readiness message = TRY(decode<Readiness>(packet.bytes));
-  if (!message.failure.empty()) {
-    return std::unexpected(
-        Error{Code::sandbox_unavailable, std::move(message.failure), message.system_error});
-  }
   return Ready{std::move(message), std::move(packet.fds)};
+}
+
+/// Sends a request and takes its Readiness, which is a success.
+Result<Ready> exchange(int channel, std::string_view request, int fd = -1) {
+  TRY(send_request(channel, request, fd));
+  Ready ready = TRY(receive_answer(channel));
+  if (ready.message.failure.empty()) return ready;
+  return std::unexpected(
+      Error{Code::sandbox_unavailable, std::move(ready.message.failure), ready.message.system_error});
+}
+
+/// Gives nothing where the spare certainly ran nothing, so that a fresh init may try.
+Result<std::optional<Ready>> try_spare(int channel, std::string_view execution, int cgroup) {
+  if (!TRY(send_request(channel, execution, cgroup))) return std::nullopt;
+  Ready ready = TRY(receive_answer(channel));
+  if (!ready.message.failure.empty()) return std::nullopt;
+  return ready;
+}
+
+Result<Process> make_process(Fd channel, Ready ready, const Streams& streams, Tier tier) {
+  Fd init;
+  StreamEnds ends;
+  std::vector<Fd*> expected{&init};
+  if (streams.terminal != Terminal::none) expected.push_back(&ends.terminal);
+  if (streams.input != Stream::terminal) expected.push_back(&ends.input);
+  if (streams.output != Stream::terminal) expected.push_back(&ends.output);
+  if (streams.errors != Stream::terminal) expected.push_back(&ends.errors);
+  if (ready.fds.size() != expected.size())
+    return fail(Code::sandbox_unavailable, "init sent the wrong descriptors");
+  for (size_t i = 0; i < expected.size(); ++i) *expected[i] = std::move(ready.fds[i]);
+  return Process(std::move(channel), std::move(init), std::move(ends), signal_that_ends_init(tier));
 }
 
 }  // namespace
@@ -90,14 +120,14 @@ Result<std::unique_ptr<Cell>> Cell::start(int helper, const CellPlan& plan, int 
   auto channel = TRY(make_channel());
   Fd handle = TRY(spawn_helper(helper, channel.second.get()));
   channel.second.reset();
-  auto cell = std::make_unique<Cell>(std::move(channel.first), std::move(handle));
-  Ready ready = TRY(exchange(cell->channel_.get(), encode(plan), std::span(&lock, 1)));
-  cell->tier_ = plan.tier;
+  auto cell = std::make_unique<Cell>(std::move(channel.first), std::move(handle), plan);
+  Ready ready = TRY(exchange(cell->channel_.get(), encode(plan), lock));
   cell->empty_caches_ = std::move(ready.message.empty_caches);
   return cell;
 }
 
-Cell::Cell(Fd channel, Fd helper) : channel_(std::move(channel)), helper_(std::move(helper)) {}
+Cell::Cell(Fd channel, Fd helper, const CellPlan& plan)
+    : channel_(std::move(channel)), helper_(std::move(helper)), tier_(plan.tier), spares_(plan.view) {}
 
 Cell::~Cell() {
   ::syscall(SYS_pidfd_send_signal, helper_.get(), SIGKILL, nullptr, 0);
@@ -123,33 +153,39 @@ Result<Fd> Cell::open_channel(Errand errand) const {
 
 Result<Fd> Cell::open_socket(int family) const {
   const Fd channel = TRY(open_channel(Errand::open_socket));
-  Ready ready = TRY(exchange(channel.get(), encode(family), {}));
+  Ready ready = TRY(exchange(channel.get(), encode(family)));
   if (ready.fds.size() != 1) return fail(Code::sandbox_unavailable, "the sandbox helper sent no socket");
   return std::move(ready.fds[0]);
 }
 
+Result<Fd> Cell::enclose(const std::string& enclosure, int program) const {
+  Fd channel = TRY(open_channel(Errand::launch));
+  TRY(send_request(channel.get(), enclosure, program));
+  return channel;
+}
+
 Result<Process> Cell::launch(const Launch& launch, const LaunchDescriptors& descriptors) const {
   TRY(check_view(launch.granted));
-  Fd channel = TRY(open_channel(Errand::launch));
-  LaunchRequest request{launch, descriptors};
-  std::vector<int> passed;
-  boost::pfr::for_each_field(request.descriptors, [&](int& fd) {
-    if (fd >= 0) passed.push_back(std::exchange(fd, static_cast<int>(passed.size())));
-  });
-  Ready ready = TRY(exchange(channel.get(), encode(request), passed));
+  std::string enclosure =
+      encode(Enclosure{launch.streams, launch.reach, launch.network, launch.granted, launch.guards});
+  const auto execution = [&](Execution::Init init) {
+    return encode(Execution{init, launch.program, launch.argv, launch.environment, launch.workdir,
+                            launch.max_processes, launch.niceness});
+  };
+  // Granted paths, and the rules of the other tiers, are files of the host that a spare could not check.
+  const bool may_use_spares = tier_ == Tier::full && launch.granted.empty() && descriptors.program < 0;
 
-  const Streams& streams = launch.streams;
-  Fd init;
-  StreamEnds ends;
-  std::vector<Fd*> expected{&init};
-  if (streams.terminal != Terminal::none) expected.push_back(&ends.terminal);
-  if (streams.input != Stream::terminal) expected.push_back(&ends.input);
-  if (streams.output != Stream::terminal) expected.push_back(&ends.output);
-  if (streams.errors != Stream::terminal) expected.push_back(&ends.errors);
-  if (ready.fds.size() != expected.size())
-    return fail(Code::sandbox_unavailable, "init sent the wrong descriptors");
-  for (size_t i = 0; i < expected.size(); ++i) *expected[i] = std::move(ready.fds[i]);
-  return Process(std::move(channel), std::move(init), std::move(ends), signal_that_ends_init(tier_));
+  Fd channel = may_use_spares ? spares_.take(enclosure) : Fd();
+  std::optional<Ready> ready;
+  if (channel) ready = TRY(try_spare(channel.get(), execution(Execution::Init::spare), descriptors.cgroup));
+  if (!ready) {
+    channel = TRY(enclose(enclosure, descriptors.program));
+    ready = TRY(exchange(channel.get(), execution(Execution::Init::fresh), descriptors.cgroup));
+  }
+  if (may_use_spares) {
+    if (auto next = enclose(enclosure, -1)) spares_.keep(std::move(enclosure), std::move(*next));
+  }
+  return make_process(std::move(channel), std::move(*ready), launch.streams, tier_);
 }
 
 }  // namespace cordon::sandbox

@@ -9,6 +9,7 @@
 #include "sandbox/launch.h"
 #include "sandbox/messages.h"
 #include "sandbox/process.h"
+#include "sandbox/spares.h"
 
 namespace cordon::sandbox {
 
@@ -22,7 +23,7 @@ class Cell {
   /// `helper` is the open program. The helper keeps `lock` open for as long as it uses the plan's folders.
   static Result<std::unique_ptr<Cell>> start(int helper, const CellPlan& plan, int lock);
 
-  Cell(Fd channel, Fd helper);
+  Cell(Fd channel, Fd helper, const CellPlan& plan);
   ~Cell();
 
   /// Returns once the program has been executed.
@@ -41,10 +42,13 @@ class Cell {
  private:
   /// Has the helper fork a child for one request, and gives the channel to it.
   Result<Fd> open_channel(Errand errand) const;
+  /// Starts an init and sends it an encoded Enclosure.
+  Result<Fd> enclose(const std::string& enclosure, int program) const;
 
   Fd channel_;
   Fd helper_;
-  Tier tier_ = Tier::full;
+  Tier tier_;
+  mutable Spares spares_;
   std::vector<std::string> empty_caches_;
 };
 

@@ -11,9 +11,9 @@
 // On the helper's channel the daemon sends a CellPlan and gets a Readiness. After that, each packet is an
 // Errand with one end of a new channel, and the helper forks a child that owns it.
 //
-// On init's channel the daemon sends a LaunchRequest and gets a Readiness. After that it sends Orders and
-// gets Reports. The channel is also the lifeline: init exits when the daemon's end closes, however that comes
-// about.
+// On init's channel the daemon sends an Enclosure, then an Execution, and gets a Readiness. After that it
+// sends Orders and gets Reports. The channel is also the lifeline: init exits when the daemon's end closes,
+// however that comes about.
 namespace cordon::sandbox {
 
 /// Where the helper finds its channel.
@@ -31,10 +31,27 @@ enum class Errand : uint8_t {
   open_socket,
 };
 
-struct LaunchRequest {
-  Launch launch;
-  /// Each is an index into the packet's descriptors, or -1.
-  LaunchDescriptors descriptors;
+/// The half of a Launch that confines. Its packet carries LaunchDescriptors::program, if there is one.
+struct Enclosure {
+  Streams streams;
+  Reach reach = Reach::everything;
+  Network network = Network::cell;
+  View granted;
+  std::vector<Guard> guards;
+};
+
+/// The half that runs. Its packet carries LaunchDescriptors::cgroup, if there is one.
+struct Execution {
+  /// A spare has waited since it was enclosed, and first checks that its mounts still hold.
+  enum class Init : uint8_t { fresh, spare };
+
+  Init init = Init::fresh;
+  std::string program;
+  std::vector<std::string> argv;
+  std::vector<std::string> environment;
+  std::string workdir;
+  uint64_t max_processes = 0;
+  int32_t niceness = 0;
 };
 
 struct Readiness {

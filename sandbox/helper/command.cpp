@@ -15,7 +15,7 @@ namespace {
 
 /// Shared with the child, which runs in init's memory until it executes.
 struct Spawn {
-  const Launch& launch;
+  const Execution& execution;
   const OpenStreams& streams;
   LaunchDescriptors descriptors;
   int ruleset;
@@ -38,10 +38,10 @@ std::vector<char*> null_terminated(const std::vector<std::string>& strings) {
 const char* execute(const Spawn& spawn) {
   if (spawn.descriptors.cgroup >= 0 && ::write(spawn.descriptors.cgroup, "0", 1) != 1)
     return "join the cgroup";
-  const rlimit processes{spawn.launch.max_processes, spawn.launch.max_processes};
+  const rlimit processes{spawn.execution.max_processes, spawn.execution.max_processes};
   if (processes.rlim_max != 0 && ::setrlimit(RLIMIT_NPROC, &processes) != 0) return "limit the processes";
-  if (spawn.launch.niceness > 0 &&
-      ::setpriority(PRIO_PROCESS, 0, ::getpriority(PRIO_PROCESS, 0) + spawn.launch.niceness) != 0) {
+  if (spawn.execution.niceness > 0 &&
+      ::setpriority(PRIO_PROCESS, 0, ::getpriority(PRIO_PROCESS, 0) + spawn.execution.niceness) != 0) {
     return "lower the priority";
   }
   if (::setpgid(0, 0) != 0) return "start a process group";
@@ -60,7 +60,7 @@ const char* execute(const Spawn& spawn) {
   if (spawn.descriptors.program >= 0) {
     ::execveat(spawn.descriptors.program, "", spawn.argv.data(), spawn.environment.data(), AT_EMPTY_PATH);
   } else {
-    ::execve(spawn.launch.program.c_str(), spawn.argv.data(), spawn.environment.data());
+    ::execve(spawn.execution.program.c_str(), spawn.argv.data(), spawn.environment.data());
   }
   return "execute the program";
 }
@@ -74,15 +74,15 @@ int child_main(void* argument) {
 
 }  // namespace
 
-Result<pid_t> spawn_command(const Launch& launch, const LaunchDescriptors& descriptors,
+Result<pid_t> spawn_command(const Execution& execution, const LaunchDescriptors& descriptors,
                             const OpenStreams& streams, int ruleset) {
-  if (::chdir(launch.workdir.c_str()) != 0) return fail_errno("cannot enter {}", launch.workdir);
-  Spawn spawn{launch,
+  if (::chdir(execution.workdir.c_str()) != 0) return fail_errno("cannot enter {}", execution.workdir);
+  Spawn spawn{execution,
               streams,
               descriptors,
               ruleset,
-              null_terminated(launch.argv),
-              null_terminated(launch.environment)};
+              null_terminated(execution.argv),
+              null_terminated(execution.environment)};
   alignas(64) static std::array<char, 64 * kib> stack;
   const pid_t pid =
       ::clone(child_main, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &spawn);

@@ -157,6 +157,21 @@ Result<> mount_one_granted(Stage& stage, const View& view, const Mount& grant) {
   return {};
 }
 
+Result<> apply_guard(const Stage& stage, const Guard& guard, Landmarks& landmarks) {
+  const Fd target = stage.open_in_root(guard.path);
+  if (!target && errno != ENOENT && errno != ENOTDIR) return fail_errno("cannot open it");
+  if (!target) {
+    landmarks.expect_nothing(guard.path);
+    return {};
+  }
+  if (guard.kind == Guard::Kind::hidden) {
+    const Fd cover = TRY(stage.hide(target.get()));
+    return landmarks.expect_mount(guard.path, cover.get());
+  }
+  TRY(bind_in_place(target.get(), guard.kind == Guard::Kind::pinned ? 0 : MOUNT_ATTR_RDONLY));
+  return landmarks.expect_mount(guard.path, target.get());
+}
+
 }  // namespace
 
 Result<std::vector<std::string>> build_root(Stage& stage, const View& view) {
@@ -177,7 +192,7 @@ Result<std::vector<std::string>> build_root(Stage& stage, const View& view) {
   return empty_caches;
 }
 
-Result<> check_root_is_current(const Stage& stage, const View& view) {
+Result<> check_root_is_current(const Stage& stage, const View& view, Landmarks& landmarks) {
   for (const Mount& mount : view) {
     if (mount.kind != Kind::writable && mount.kind != Kind::private_folder) continue;
     const Fd on_host = open_without_symlinks(mount.source, O_PATH);
@@ -189,6 +204,7 @@ Result<> check_root_is_current(const Stage& stage, const View& view) {
       return std::unexpected(
           Error{Code::sandbox_unavailable, mount.source + " was moved or removed", ESTALE});
     }
+    TRY(landmarks.expect_mount(mount.target, in_root.get()));
   }
   return {};
 }
@@ -206,15 +222,10 @@ Result<> mount_granted(Stage& stage, const View& view, const View& granted) {
   return {};
 }
 
-Result<> apply_guards(const Stage& stage, const std::vector<Guard>& guards) {
+Result<> apply_guards(const Stage& stage, const std::vector<Guard>& guards, Landmarks& landmarks) {
+  for (const Guard& guard : guards) TRY(at_path(apply_guard(stage, guard, landmarks), "protect", guard.path));
   for (const Guard& guard : guards) {
-    const Fd target = stage.open_in_root(guard.path);
-    if (!target && (errno == ENOENT || errno == ENOTDIR)) continue;
-    if (!target) return fail_errno("cannot protect {}", guard.path);
-    const uint64_t attributes = guard.kind == Guard::Kind::pinned ? 0 : MOUNT_ATTR_RDONLY;
-    TRY(at_path(guard.kind == Guard::Kind::hidden ? stage.hide(target.get())
-                                                  : bind_in_place(target.get(), attributes),
-                "protect", guard.path));
+    if (guard.kind == Guard::Kind::hidden) landmarks.forget_below(guard.path);
   }
   return {};
 }

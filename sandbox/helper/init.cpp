@@ -24,51 +24,65 @@
 namespace cordon::sandbox {
 namespace {
 
-Result<> enter_root(const CellPlan& plan, const Launch& launch) {
+[[noreturn]] void exit_with_tree(int status) {
+  end_tree();
+  ::_exit(status);
+}
+
+Result<> enter_root(const CellPlan& plan, const Enclosure& enclosure, Landmarks& landmarks) {
   Stage stage = TRY(Stage::open(plan.stage));
   // These need the host's mounts, so they come before the pivot.
-  TRY(check_root_is_current(stage, plan.view));
-  TRY(mount_granted(stage, plan.view, launch.granted));
+  TRY(check_root_is_current(stage, plan.view, landmarks));
+  TRY(mount_granted(stage, plan.view, enclosure.granted));
   TRY(mount_proc(stage));
   // After the granted paths, so that no grant covers a guard.
-  TRY(apply_guards(stage, launch.guards));
+  TRY(apply_guards(stage, enclosure.guards, landmarks));
   // Landlock does not stop chmod or utimes, so "no writing" is also a matter of mounts.
   TRY(change_mount(stage.root(), {.attr_set = MOUNT_ATTR_RDONLY},
-                   launch.reach == Reach::everything ? 0 : AT_RECURSIVE));
+                   enclosure.reach == Reach::everything ? 0 : AT_RECURSIVE));
   return pivot_into(stage.root());
 }
 
-Result<> enter_cell(const PreparedCell& cell, const Launch& launch) {
-  if (launch.network != Network::host && ::setns(cell.network.get(), CLONE_NEWNET) != 0) {
+Result<> enter_cell(const PreparedCell& cell, const Enclosure& enclosure, Landmarks& landmarks) {
+  if (enclosure.network != Network::host && ::setns(cell.network.get(), CLONE_NEWNET) != 0) {
     return fail_errno("cannot enter the cell's network");
   }
-  return enter_root(cell.plan, launch);
+  return enter_root(cell.plan, enclosure, landmarks);
 }
 
-struct Running {
-  pid_t command = 0;
+struct Confined {
+  Landmarks landmarks;
   OpenStreams streams;
   /// For the command to enter once more. Empty in Tier::off.
   Fd ruleset;
 };
 
 /// The confinement, step by step.
-Result<Running> confine(const PreparedCell& cell, const Launch& launch, int program) {
+Result<Confined> confine(const PreparedCell& cell, const Enclosure& enclosure, int program) {
   const Tier tier = cell.plan.tier;
-  TRY(tier == Tier::full ? enter_cell(cell, launch) : adopt_orphans());
-  Running running;
-  running.streams = TRY(open_streams(launch.streams));
-  if (tier == Tier::off) return running;
+  Confined confined;
+  TRY(tier == Tier::full ? enter_cell(cell, enclosure, confined.landmarks) : adopt_orphans());
+  confined.streams = TRY(open_streams(enclosure.streams));
+  if (tier == Tier::off) return confined;
 
-  running.ruleset = TRY(make_ruleset(cell.plan, launch, program, running.streams));
+  confined.ruleset = TRY(make_ruleset(cell.plan, enclosure, program, confined.streams));
   TRY(drop_capabilities());
   // The command runs as the same user. This keeps it from tracing init or opening init's descriptors.
   if (::prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0) return fail_errno("cannot make init untraceable");
-  if (!enter_domain(running.ruleset.get())) return fail_errno("cannot enter the Landlock domain");
+  if (!enter_domain(confined.ruleset.get())) return fail_errno("cannot enter the Landlock domain");
   // Last, because it forbids the calls that the steps above make.
-  TRY(install_filter(cell.filters.command.at(static_cast<size_t>(launch.network))));
-  return running;
+  TRY(install_filter(cell.filters.command.at(static_cast<size_t>(enclosure.network))));
+  return confined;
 }
+
+int only_descriptor(const Packet& packet) {
+  return packet.fds.empty() ? -1 : packet.fds[0].get();
+}
+
+struct Running {
+  pid_t command = 0;
+  OpenStreams streams;
+};
 
 Result<Running> start(const PreparedCell& cell, int channel) {
   // A second lifeline beside the channel: if the helper dies, so does every command.
@@ -76,22 +90,28 @@ Result<Running> start(const PreparedCell& cell, int channel) {
     return fail_errno("cannot tie init to the helper");
   // The helper ignores SIGCHLD, which would lose the exit status here, and be inherited by the command.
   std::signal(SIGCHLD, SIG_DFL);
-
-  const Packet request = TRY(receive_packet(channel));
-  auto [launch, descriptors] = TRY(decode<LaunchRequest>(request.bytes));
-  boost::pfr::for_each_field(descriptors, [&](int& fd) { fd = fd < 0 ? -1 : request.fds.at(fd).get(); });
-  Running running = TRY(confine(cell, launch, descriptors.program));
-
   const Fd self(static_cast<int>(::syscall(SYS_pidfd_open, ::getpid(), 0)));
   if (!self) return fail_errno("cannot open a pidfd");
-  running.command = TRY(spawn_command(launch, descriptors, running.streams, running.ruleset.get()));
+
+  const Packet first = TRY(receive_packet(channel));
+  const Enclosure enclosure = TRY(decode<Enclosure>(first.bytes));
+  Confined confined = TRY(confine(cell, enclosure, only_descriptor(first)));
+
+  // A spare waits here, with no more rights than its command will have.
+  const Packet second = TRY(receive_packet(channel));
+  const Execution execution = TRY(decode<Execution>(second.bytes));
+  if (execution.init == Execution::Init::spare) TRY(confined.landmarks.check());
+  TRY(unlock_terminals(confined.streams));
+  const LaunchDescriptors descriptors{.program = only_descriptor(first), .cgroup = only_descriptor(second)};
+  const pid_t command = TRY(spawn_command(execution, descriptors, confined.streams, confined.ruleset.get()));
 
   std::vector<int> fds{self.get()};
-  for (const Fd& end : running.streams.daemon_ends) fds.push_back(end.get());
-  TRY(send_packet(channel, encode(Readiness{}), fds));
+  for (const Fd& end : confined.streams.daemon_ends) fds.push_back(end.get());
+  // The command has run, so no failure may be reported from here on: the daemon would try again.
+  if (!send_packet(channel, encode(Readiness{}), fds)) exit_with_tree(1);
   // Closing the daemon's end of stdin must give the command EOF.
-  running.streams.daemon_ends.clear();
-  return running;
+  confined.streams.daemon_ends.clear();
+  return Running{command, std::move(confined.streams)};
 }
 
 }  // namespace
@@ -101,8 +121,7 @@ void run_init(const PreparedCell& cell, const Fd& channel) {
   if (!running) send_failure(channel.get(), running.error());
   const bool supervised = running && supervise(cell.plan.tier, channel.get(), running->command,
                                                running->streams.standard[STDIN_FILENO].get());
-  end_tree();
-  ::_exit(supervised ? 0 : 1);
+  exit_with_tree(supervised ? 0 : 1);
 }
 
 void send_failure(int channel, const Error& error) {

@@ -14,9 +14,9 @@ struct PreparedCell {
   Filters filters;
 };
 
-/// Runs as a command's init, which in the full tier is PID 1 of new namespaces: takes a Launch from
-/// `channel`, confines itself, starts the command and supervises it. If any step fails, the daemon is told
-/// why and the command never runs.
+/// Runs as a command's init, which in the full tier is PID 1 of new namespaces: takes an Enclosure from
+/// `channel` and confines itself, then takes an Execution, starts the command and supervises it. If any step
+/// fails, the daemon is told why and the command never runs.
 [[noreturn]] void run_init(const PreparedCell& cell, const Fd& channel);
 
 /// Answers a request with the reason that it failed.

@@ -118,24 +118,25 @@ Result<> allow_hosts_surroundings(const Ruleset& ruleset, const OpenStreams& str
 
 }  // namespace
 
-Result<Fd> make_ruleset(const CellPlan& plan, const Launch& launch, int program, const OpenStreams& streams) {
+Result<Fd> make_ruleset(const CellPlan& plan, const Enclosure& enclosure, int program,
+                        const OpenStreams& streams) {
   const bool in_cell = plan.tier == Tier::full;
   const int abi = landlock_abi();
   const RulesetAttributes attributes{.handled_access_fs = handled_rights(abi),
-                                     .scoped = scopes(abi, !in_cell || launch.network == Network::host)};
+                                     .scoped = scopes(abi, !in_cell || enclosure.network == Network::host)};
   Ruleset ruleset{
       Fd(static_cast<int>(::syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0))),
       attributes.handled_access_fs};
   if (!ruleset.fd) return fail_errno("cannot create a Landlock ruleset");
 
-  if (launch.reach != Reach::system)
+  if (enclosure.reach != Reach::system)
     TRY(in_cell ? allow_cells_surroundings(ruleset) : allow_hosts_surroundings(ruleset, streams));
-  for (const View* mounts : {&plan.view, &launch.granted}) {
+  for (const View* mounts : {&plan.view, &enclosure.granted}) {
     for (const Mount& mount : *mounts) {
-      const uint64_t rights = rights_for(mount.kind, launch.reach);
+      const uint64_t rights = rights_for(mount.kind, enclosure.reach);
       // In a writable folder a new file would have no rule, so nothing can be left out there.
       TRY(in_cell || is_writable(mount.kind) ? ruleset.allow(mount.target, rights)
-                                             : ruleset.allow_except(mount.target, rights, launch.guards));
+                                             : ruleset.allow_except(mount.target, rights, enclosure.guards));
     }
   }
   if (program >= 0) TRY(ruleset.allow(program, rights_to_read));

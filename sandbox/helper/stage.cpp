@@ -62,11 +62,12 @@ Result<Fd> Stage::make_text(std::string_view text) {
   return clone_tree(file.get(), read_only_attributes);
 }
 
-Result<> Stage::hide(int target) const {
+Result<Fd> Stage::hide(int target) const {
   const Fd cover = open_beneath(parts_.get(), is_folder(target) ? "hidden-folder" : "hidden-file", O_PATH);
   if (!cover) return fail_errno("cannot open the stage's cover");
-  const Fd tree = TRY(clone_tree(cover.get(), read_only_attributes));
-  return attach(tree.get(), target);
+  Fd tree = TRY(clone_tree(cover.get(), read_only_attributes));
+  TRY(attach(tree.get(), target));
+  return tree;
 }
 
 }  // namespace cordon::sandbox

@@ -27,8 +27,8 @@ class Stage {
   Result<Fd> make_text(std::string_view text);
 
   /// Covers `target` with a file or folder that has mode 0 and is read-only, so that not even its owner can
-  /// open it.
-  Result<> hide(int target) const;
+  /// open it. Gives the cover.
+  Result<Fd> hide(int target) const;
 
  private:
   Fd parts_;

@@ -25,9 +25,12 @@ Result<Ends> open_terminal(Terminal kind, const Streams& streams) {
   if (!ends.daemon || ::unlockpt(ends.daemon.get()) != 0) return fail_errno("cannot open a pseudo-terminal");
   ends.command = Fd(::ioctl(ends.daemon.get(), TIOCGPTPEER, flags));
 
+  const int locked = 1;
   termios modes{};
-  if (!ends.command || ::tcgetattr(ends.command.get(), &modes) != 0)
+  if (!ends.command || ::ioctl(ends.daemon.get(), TIOCSPTLCK, &locked) != 0 ||
+      ::tcgetattr(ends.command.get(), &modes) != 0) {
     return fail_errno("cannot open a pseudo-terminal");
+  }
   modes.c_iflag |= IUTF8;
   // A stray Ctrl-S would freeze the output, with nobody there to see why.
   modes.c_iflag &= ~IXON;
@@ -60,6 +63,7 @@ Result<OpenStreams> open_streams(const Streams& streams) {
     Ends ends = TRY(open_terminal(streams.terminal, streams));
     if (::ioctl(ends.command.get(), TIOCSCTTY, 0) != 0) return fail_errno("cannot take the terminal");
     opened.terminal = std::move(ends.command);
+    opened.masters.push_back(ends.daemon.get());
     opened.daemon_ends.push_back(std::move(ends.daemon));
   }
 
@@ -71,10 +75,18 @@ Result<OpenStreams> open_streams(const Streams& streams) {
     }
     Ends ends = TRY(open_own_stream(kinds.at(fd), fd == STDIN_FILENO, streams));
     opened.standard.at(fd) = std::move(ends.command);
+    if (kinds.at(fd) == Stream::second_terminal) opened.masters.push_back(ends.daemon.get());
     opened.daemon_ends.push_back(std::move(ends.daemon));
   }
   for (const Fd& end : opened.daemon_ends) TRY(set_nonblocking(end.get()));
   return opened;
+}
+
+Result<> unlock_terminals(const OpenStreams& streams) {
+  for (const int master : streams.masters) {
+    if (::unlockpt(master) != 0) return fail_errno("cannot unlock a pseudo-terminal");
+  }
+  return {};
 }
 
 }  // namespace cordon::sandbox

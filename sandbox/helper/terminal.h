@@ -16,10 +16,15 @@ struct OpenStreams {
   std::array<Fd, 3> standard;
   /// The daemon's ends, in the order of StreamEnds, without the unused ones.
   std::vector<Fd> daemon_ends;
+  /// Those of `daemon_ends` that are terminals.
+  std::vector<int> masters;
 };
 
 /// Starts a session and opens its terminals and pipes. Call it inside the new root, so that the terminals
 /// come from the cell's devpts and have names that a command can open.
 Result<OpenStreams> open_streams(const Streams& streams);
+
+/// Until this call nobody can open the terminals by name, so an earlier command cannot write to a spare's.
+Result<> unlock_terminals(const OpenStreams& streams);
 
 }  // namespace cordon::sandbox

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <deque>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "sandbox/view.h"
+
+namespace cordon::sandbox {
+
+/// Inits that are already confined and wait for a command. Most commands have the same enclosure as an
+/// earlier one, so each launch leaves a spare with its own. Thread-safe.
+class Spares {
+ public:
+  explicit Spares(const View& view);
+
+  /// The channel of a spare with exactly this encoded Enclosure. Empty if there is none.
+  Fd take(const std::string& enclosure);
+  /// Past a few, the oldest spare is ended.
+  void keep(std::string enclosure, Fd channel);
+
+ private:
+  /// A writable host folder of the view. A spare cannot see the host any more, so it is looked at from here.
+  struct Anchor {
+    std::string path;
+    dev_t device = 0;
+    ino_t inode = 0;
+    bool operator==(const Anchor&) const = default;
+  };
+  static Anchor look_at(const std::string& path);
+
+  std::vector<Anchor> anchors_;
+  std::mutex mutex_;
+  std::deque<std::pair<std::string, Fd>> waiting_;
+};
+
+}  // namespace cordon::sandbox
