@@ -31,7 +31,7 @@ class Forgetting : public testing::Test {
     return report.get().value().id;
   }
 
-  bool is_kept(const std::string& id) { return engine_->output(id, standard_output).has_value(); }
+  bool is_kept(const std::string& id) { return engine_->output("", id, standard_output).has_value(); }
   bool gets_forgotten(const std::string& id) {
     return support::eventually([&] { return !is_kept(id); });
   }
