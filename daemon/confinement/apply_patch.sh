@@ -14,7 +14,7 @@ fi
 
 box=$(mktemp -d "$CORDON_PATCH_MAIL/XXXXXXXX")
 trap 'rm -rf "$box"' EXIT
-if [ "$#" -eq 1 ]; then printf %s "$1"; else cat; fi >"$box/patch"
+if [ "$#" -eq 1 ] && [ "$1" != - ]; then printf %s "$1"; else cat; fi >"$box/patch"
 pwd -P >"$box/folder"
 mkfifo "$box/status"
 exec 3<>"$box/status"

@@ -58,6 +58,8 @@ struct Transaction {
   std::map<std::string, mode_t> replaced_folders;
   /// Folders to remove afterwards if they are empty, parents first.
   std::vector<std::string> spare_folders;
+  /// The modes that spare folders had, for an undo, and those that an undo gives to its new folders.
+  std::map<std::string, mode_t> folder_modes;
 };
 
 }  // namespace cordon::patch

@@ -161,6 +161,11 @@ Result<Plan> Draft::finish() {
   }
   transaction.new_folders.assign(new_folders_.begin(), new_folders_.end());
   transaction.spare_folders.assign(spare_folders_.begin(), spare_folders_.end());
+  for (const std::string& folder : spare_folders_) {
+    const Result<Found> found = tree_.look(folder);
+    if (found && found->kind == Found::Kind::folder)
+      transaction.folder_modes[folder] = found->file.attributes.mode;
+  }
   return std::move(plan_);
 }
 

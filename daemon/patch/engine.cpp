@@ -165,6 +165,10 @@ Applied Engine::apply(const Request& request) {
 
 Applied Engine::undo(std::string_view id, bool dry_run) {
   const Turn turn = TRY(take_turn(workspace_));
+  if (TRY(turn.journal.history()).empty()) {
+    return fail(Code::not_found, "There is no patch to undo in the workspace {}. --workspace names another.",
+                visible(workspace_.path()));
+  }
   const Record done = TRY(find_record_to_undo(turn.journal, id));
   const guards::Classes classes = TRY(classes_->for_writing());
   const GuardedTree tree(workspace_, classes,

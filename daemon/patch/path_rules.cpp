@@ -19,9 +19,22 @@ std::string from_base(std::string_view base, std::string_view text) {
   return join_path(base, text);
 }
 
+/// The reverse: how a patch sent from `base` names a path of the workspace.
+std::string to_base(std::string_view base, std::string_view path) {
+  std::string up;
+  for (; base != "." && !is_within(path, base); base = parent_path(base)) up += "../";
+  return up + std::string(base == "." ? path : relative_to(path, base));
+}
+
 }  // namespace
 
 Result<std::string> GuardedTree::parse(std::string_view text) const {
+  if (const std::string whole = normalize_path(text);
+      base_ != "." && text.starts_with('/') && is_within(whole, workspace_.path())) {
+    return fail(Code::absolute_path_denied,
+                "Paths start at the current folder. Use \"{}\" instead of \"{}\".",
+                visible(to_base(base_, relative_to(whole, workspace_.path()))), excerpt(text));
+  }
   std::string path = TRY(workspace_.parse_path(from_base(base_, text))).str();
   if (path == "." || text.ends_with('/')) {
     return fail(Code::is_directory, "\"{}\" names a folder. A patch names each file.", excerpt(text));
@@ -89,8 +102,8 @@ std::unexpected<Error> GuardedTree::refuse_symlink(const std::string& path) cons
     if (!target && target.error().code == Code::symlink_escape) return std::unexpected(target.error());
     if (!target) continue;
     if (target->resolved != known) {
-      advice =
-          fmt::format(" Use \"{}\" instead.", visible(join_path(target->resolved, relative_to(path, known))));
+      advice = fmt::format(" Use \"{}\" instead.",
+                           visible(to_base(base_, join_path(target->resolved, relative_to(path, known)))));
     }
     break;
   }

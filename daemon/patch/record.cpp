@@ -185,6 +185,7 @@ std::string encode_record(const Record& record) {
   bytes.reserve(size);
   append_section(record.summary, bytes);
   append_section(record.transaction, bytes);
+  if (!record.transaction.folder_modes.empty()) append_section(record.transaction.folder_modes, bytes);
   return bytes;
 }
 
@@ -202,6 +203,12 @@ Result<Record> read_record(int file) {
   Record record;
   record.summary = TRY(read_summary(file));
   record.transaction = TRY(read_section<Transaction>(file));
+  // Only a patch that removes or restores a folder has a third section.
+  struct stat status{};
+  if (::fstat(file, &status) != 0) return fail_errno("cannot read it");
+  using Modes = decltype(Transaction::folder_modes);
+  if (::lseek(file, 0, SEEK_CUR) < status.st_size)
+    record.transaction.folder_modes = TRY(read_section<Modes>(file));
   return record;
 }
 

@@ -35,7 +35,10 @@ class Run {
     for (const auto& [folder, mode] : std::views::reverse(transaction_.replaced_folders)) {
       TRY(disk_.remove_folder(folder));
     }
-    for (const std::string& folder : transaction_.new_folders) TRY(disk_.make_folder(folder, 0777));
+    for (const std::string& folder : transaction_.new_folders) {
+      const auto known = transaction_.folder_modes.find(folder);
+      TRY(disk_.make_folder(folder, known == transaction_.folder_modes.end() ? 0777 : known->second | 0700));
+    }
     TRY(swap_until(swaps_.size()));
     TRY(sync_folders());
     return enter(Phase::committed);

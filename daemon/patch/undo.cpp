@@ -49,7 +49,10 @@ Planned plan_undo(const Transaction& done, const Report& report, const Tree& tre
     if (file.operation == Operation::move) TRY(draft.open(file.old_path))->origin = file.path;
   }
   for (const std::string& folder : done.new_folders) draft.tidy(folder);
-  return TRY(draft.finish());
+  Plan plan = TRY(draft.finish());
+  plan.transaction.folder_modes.insert(done.folder_modes.begin(), done.folder_modes.end());
+  plan.transaction.folder_modes.insert(done.replaced_folders.begin(), done.replaced_folders.end());
+  return plan;
 }
 
 }  // namespace cordon::patch

@@ -103,6 +103,12 @@ TEST(Formats, PathsStartFromTheBaseFolder) {
   };
   EXPECT_EQ(apply(envelope("*** Add File: ../../out\n+x\n")), "PATH_OUTSIDE_WORKSPACE");
   EXPECT_EQ(apply(envelope("*** Add File: ../.git/config\n+x\n")), "PERMISSION_DENIED");
+  const auto advice = [&](const std::string& path) {
+    return render(site.engine.apply({.text = envelope("*** Delete File: " + path + "\n"), .base = "sub"}));
+  };
+  EXPECT_THAT(advice(site.project.path("sub/only")), HasSubstr("Use \"only\""));
+  EXPECT_THAT(advice(site.project.path("top")), HasSubstr("Use \"../top\""));
+  EXPECT_THAT(advice("sub/only"), HasSubstr("but \"only\" does"));
   EXPECT_EQ(apply("diff --git a/only b/../top\nrename from only\nrename to ../top\n"), "ok");
   EXPECT_EQ(site.tree(), (Snapshot{{"sub/", ""}, {"top", "a\n"}}));
 }

@@ -68,6 +68,22 @@ TEST(Undo, IsToldToARetryWithTheSameKey) {
   EXPECT_EQ(site.tree(), Snapshot());
 }
 
+TEST(Undo, BringsBackAPrivateFolderAsPrivate) {
+  Site site(Snapshot{{"emptied/f", "a\n"}, {"replaced/f", "a\n"}});
+  site.project.sh("chmod 700 emptied replaced");
+  ASSERT_EQ(code_of(site.apply("--- a/emptied/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n")), "ok");
+  ASSERT_EQ(code_of(site.apply(envelope("*** Delete File: replaced/f\n*** Add File: replaced\n"))), "ok");
+  ASSERT_EQ(site.tree(), (Snapshot{{"replaced", ""}}));
+  EXPECT_EQ(code_of(site.engine.undo("")), "ok");
+  EXPECT_EQ(code_of(site.engine.undo("")), "ok");
+  EXPECT_EQ(site.project.sh("stat -c %a emptied replaced"), "700\n700\n");
+}
+
+TEST(Undo, NamesTheWorkspaceWhenItHasNoHistory) {
+  Site site;
+  EXPECT_THAT(render(site.engine.undo("")), testing::HasSubstr(site.workspace.path()));
+}
+
 TEST(Undo, RemovesOnlyTheFoldersThatThePatchMade) {
   Site site(Snapshot{{"empty/", ""}});
   ASSERT_TRUE(site.apply(envelope("*** Add File: empty/a\n*** Add File: x/y/b\n*** Add File: z/c\n")));

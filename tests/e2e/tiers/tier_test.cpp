@@ -209,7 +209,7 @@ TEST_P(EveryTier, ApplyPatchOnPathReachesTheEngine) {
 
   EXPECT_EQ(project.cordon({"undo"}).status, 0);
   EXPECT_FALSE(support::exists(project.path("note")));
-  EXPECT_EQ(project.cordon({"run", "--sandbox", GetParam(), "--", "apply_patch"}, add_note).status, 0);
+  EXPECT_EQ(project.cordon({"run", "--sandbox", GetParam(), "--", "apply_patch", "-"}, add_note).status, 0);
   EXPECT_EQ(project.read("note"), "text\n");
 }
 
