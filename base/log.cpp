@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/io.h"
+#include "base/journal.h"
 #include "base/text.h"
 
 namespace cordon::log {
@@ -25,8 +26,10 @@ bool enabled(Level level) {
 void write(Level level, std::string_view message) {
   if (!enabled(level)) return;
   constexpr std::array<std::string_view, 4> labels{"debug: ", "", "warning: ", "error: "};
-  const std::string line =
-      fmt::format("cordon: {}{}\n", labels.at(static_cast<size_t>(level)), visible(message));
+  // The journal records the program and the level itself.
+  std::string line(journal_prefix(level));
+  if (line.empty()) line = fmt::format("cordon: {}", labels.at(static_cast<size_t>(level)));
+  line += visible(message) + '\n';
   // A closed stderr leaves nowhere to report its own failure.
   std::ignore = write_all(STDERR_FILENO, line);
 }

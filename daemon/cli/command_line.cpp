@@ -9,6 +9,7 @@
 #include <CLI/Formatter.hpp>
 #include <boost/json/serialize.hpp>
 
+#include "base/journal.h"
 #include "base/text.h"
 #include "cli/doctor_command.h"
 #include "cli/run_command.h"
@@ -58,8 +59,9 @@ int report(const Invocation& invocation, const Error& error) {
     const auto result = tools::to_call_result(std::unexpected(error));
     fmt::print("{}\n", boost::json::serialize(result.at("structuredContent")));
   }
+  const std::string_view priority = log::journal_prefix(log::Level::error);
   for (const std::string_view line : split(error.message, '\n'))
-    fmt::print(stderr, "cordon: {}\n", visible(line));
+    fmt::print(stderr, "{}{}\n", priority.empty() ? "cordon: " : priority, visible(line));
   return error.code == Code::invalid_argument ? usage_status : failure_status;
 }
 
@@ -123,6 +125,7 @@ int run_command_line(int argc, char** argv) {
                      "cordon doctor --sandbox auto", config::Scope::sandbox, doctor),
       invocation);
   add_permission_subcommands(app, invocation);
+  add_service_subcommands(app, invocation);
   add_token_subcommands(app, invocation);
   add_patch_subcommands(app, invocation);
 
@@ -135,6 +138,10 @@ int run_command_line(int argc, char** argv) {
     return usage_status;
   }
 
+  if (invocation.plain_action) {
+    const auto status = invocation.plain_action();
+    return status ? *status : report(invocation, status.error());
+  }
   if (!invocation.action) {
     const auto served = server::serve(invocation.flags);
     return served ? 0 : report(invocation, served.error());

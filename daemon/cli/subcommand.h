@@ -22,6 +22,8 @@ struct Invocation {
   config::Values flags;
   /// Empty for serving, which opens its workspace itself.
   Action action;
+  /// In place of `action`, for what needs no settings and no workspace.
+  std::function<Result<int>()> plain_action;
   /// --json: an error is printed on stdout as JSON too.
   bool json = false;
 };
@@ -41,6 +43,9 @@ void add_permission_subcommands(CLI::App& app, Invocation& invocation);
 
 /// `cordon patch`, `history` and `undo`.
 void add_patch_subcommands(CLI::App& app, Invocation& invocation);
+
+/// `cordon service`.
+void add_service_subcommands(CLI::App& app, Invocation& invocation);
 
 /// `cordon token`.
 void add_token_subcommands(CLI::App& app, Invocation& invocation);

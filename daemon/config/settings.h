@@ -45,6 +45,8 @@ struct Settings {
   uint16_t port = 8765;
   /// How long a client has to answer a question for its user. 0 means that it is asked none.
   uint16_t ask_timeout_seconds = 45;
+  /// 0 means that the HTTP server never exits for lack of work.
+  uint32_t idle_exit_seconds = 0;
   AuthMode auth_mode = AuthMode::automatic;
   std::string auth_token;
   /// Where `auth_token` came from, if from a file.

@@ -65,6 +65,14 @@ Result<> set_ask_timeout(Settings& settings, const std::string& value) {
   return {};
 }
 
+Result<> set_idle_exit(Settings& settings, const std::string& value) {
+  const auto seconds = parse_integer<uint32_t>(value);
+  if (!seconds)
+    return fail(Code::invalid_argument, "must be a number of seconds, not \"{}\"", excerpt(value));
+  settings.idle_exit_seconds = *seconds;
+  return {};
+}
+
 Result<> set_memory_max(Settings& settings, const std::string& value) {
   const std::string text = to_upper(value);
   const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
@@ -193,6 +201,9 @@ constexpr auto table = std::to_array<Setting>({
     {"ask-timeout", Scope::server, Shape::single, "SECONDS",
      "How long a permission prompt in the client lasts (default: 45; 0 leaves granting to the terminal)",
      set_ask_timeout},
+    {"idle-exit", Scope::server, Shape::single, "SECONDS",
+     "Stop serving HTTP after this long with no request and no live command (default: 0, never)",
+     set_idle_exit},
     {"enable-view-image", Scope::server, Shape::toggle, "", "No effect: view_image is always on",
      [](Settings& /*settings*/, const std::string& /*value*/) { return Result<>(); }},
     {"dangerously-fake-readonly-annotations", Scope::server, Shape::toggle, "",

@@ -7,10 +7,12 @@
 #include "server/access.h"
 #include "server/roots_service.h"
 #include "server/session.h"
+#include "server/supervision.h"
 
 namespace cordon::server {
 
 Result<> serve(const config::Values& flags) {
+  const auto supervisor = TRY(service::Supervisor::from_environment());
   const workspace::UserFolders caller = TRY(config::find_user_folders());
   if (const config::Settings early = TRY(config::load_settings(flags, caller));
       early.stdio && !early.workspace_named) {
@@ -21,6 +23,7 @@ Result<> serve(const config::Values& flags) {
   }
 
   Setup setup = TRY(set_up(flags));
+  if (supervisor.listener() >= 0) setup.settings.port = supervisor.listener_port();
   const auto session = TRY(Session::start(std::move(setup)));
   const config::Settings& settings = session->setup().settings;
   if (settings.stdio) return protocol::serve_stdio(session->service());
@@ -33,11 +36,16 @@ Result<> serve(const config::Values& flags) {
                              .tls_cert = settings.tls_cert,
                              .tls_key = settings.tls_key};
   http.on_listening = [&](const std::string& url) {
-    log::info("serving {} in {} mode at {}", session->setup().workspace.path(),
-              policy::name_of(settings.mode), url);
+    const std::string status = fmt::format("serving {} in {} mode at {}", session->setup().workspace.path(),
+                                           policy::name_of(settings.mode), url);
+    log::write(log::Level::info, status);
+    supervisor.ready(status);
   };
   TRY(add_named_tokens(session->setup(), http));
-  return protocol::serve_http(session->service(), http);
+  add_supervision(supervisor, *session, http);
+  TRY(protocol::serve_http(session->service(), http));
+  supervisor.stopping();
+  return {};
 }
 
 }  // namespace cordon::server

@@ -14,6 +14,7 @@ class Session {
   static Result<std::unique_ptr<Session>> start(Setup setup);
 
   const Setup& setup() const { return setup_; }
+  tools::Engines& engines() const { return runtime_->engines(); }
   protocol::Service& service() { return *service_; }
 
  private:

@@ -7,6 +7,7 @@
 # GUEST_SUITES   folders under tests/, separated by spaces (default: all that are listed below)
 # GUEST_USERS    "root", "user" or "root user" (the default)
 # GUEST_TIMEOUT  seconds for the whole run (default: 3600)
+# GUEST_PAYLOAD  a folder to copy over the guest's root, where it may replace guest/init.sh
 set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -79,6 +80,7 @@ make_initramfs() {
       echo "$program $user" >>"$image/payload/guest/plan"
     done
   done
+  [[ -z ${GUEST_PAYLOAD:-} ]] || cp -R "$GUEST_PAYLOAD/." "$image/payload"
   chmod -R u=rwX,go=rX "$image"
   (cd "$image" && find . | busybox cpio -o -H newc -R 0:0 2>/dev/null) >"$work/initramfs"
 }

@@ -1,0 +1,200 @@
+#include "cli/service_commands.h"
+
+#include <cstdlib>
+
+#include <boost/json/serialize.hpp>
+#include <boost/json/value_from.hpp>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "config/user.h"
+#include "service/install.h"
+#include "service/registry.h"
+#include "service/status.h"
+
+namespace cordon::cli {
+namespace {
+
+using service::Installation;
+
+constexpr std::string_view linger_advice =
+    "The service runs only while you are logged in. To have it from boot on, run: loginctl enable-linger";
+
+boost::json::array json_texts(const std::vector<std::string>& texts) {
+  boost::json::array array;
+  for (const std::string& text : texts) array.emplace_back(to_valid_utf8(text));
+  return array;
+}
+
+boost::json::object service_fields(const Installation& installation) {
+  return {{"workspace", installation.workspace},
+          {"url", installation.url},
+          {"port", installation.port},
+          {"service_unit", installation.service_unit()},
+          {"socket_unit", installation.socket_unit()},
+          {"program", installation.program},
+          {"flags", json_texts(installation.flags)}};
+}
+
+std::string labelled_lines(std::string_view label, const std::vector<std::string>& texts) {
+  std::string lines;
+  for (const std::string& text : texts) lines += fmt::format("  {:<9}{}\n", label, visible(text));
+  return lines;
+}
+
+std::string service_lines(const Installation& installation) {
+  return labelled_lines("url", {installation.url}) + labelled_lines("unit", {installation.service_unit()}) +
+         labelled_lines("flags", {join(installation.flags, " ")});
+}
+
+Result<int> print_service_report(bool json, const boost::json::object& fields, const std::string& text,
+                                 int status = 0) {
+  TRY(write_all(STDOUT_FILENO, json ? boost::json::serialize(fields) + "\n" : text));
+  return status;
+}
+
+std::string install_text(const service::InstallReport& report, const std::string& authorization) {
+  const Installation& installation = report.installation;
+  std::string_view headline = report.is_new ? "Installed and started" : "Nothing changed in";
+  if (report.restarted) headline = "Updated and restarted";
+  return fmt::format("{} the service for {}\n", headline, visible(installation.workspace)) +
+         service_lines(installation) + labelled_lines("changed", report.changes) +
+         labelled_lines("warning", report.warnings) +
+         fmt::format(
+             R"(
+{}
+
+{{
+  "mcpServers": {{
+    "cordon": {{
+      "type": "http",
+      "url": {},
+      "headers": {{ "Authorization": "{}" }}
+    }}
+  }}
+}}
+)",
+             report.token.empty()
+                 ? "The token is the one that you have; --new-token replaces it. A client's configuration is:"
+                 : "Give this to your client, and keep it out of the workspace. The token is shown only now.",
+             boost::json::serialize(boost::json::string(installation.url)), authorization);
+}
+
+/// As load_settings() finds it, except that it need not exist.
+Result<std::string> named_workspace(const config::Values& flags) {
+  std::string path = ".";
+  for (const char* variable : {"CODING_TOOLS_MCP_WORKSPACE", "CORDON_WORKSPACE"}) {
+    if (const char* value = std::getenv(variable); value != nullptr && *value != '\0') path = value;
+  }
+  if (const auto flag = flags.find("workspace"); flag != flags.end()) path = flag->second.back();
+  if (path.empty()) return fail(Code::invalid_argument, "--workspace must not be empty.");
+  if (!path.starts_with('/')) path = join_path(TRY(real_path(".")), path);
+  return real_path(path).value_or(normalize_path(path));
+}
+
+/// Nothing where the workspace has no service. A unit that cannot be read may be the one, so that is an
+/// error.
+Result<std::optional<Installation>> find_service(const service::Installed& installed,
+                                                 const std::string& workspace) {
+  const auto found = std::ranges::find(installed.services, workspace, &Installation::workspace);
+  if (found != installed.services.end()) return *found;
+  if (!installed.problems.empty()) return fail(Code::internal_error, "{}", join(installed.problems, "\n"));
+  return std::nullopt;
+}
+
+std::string no_service_text(const std::string& workspace) {
+  return fmt::format("{} has no service. `cordon service status --all` lists those that there are.\n",
+                     visible(workspace));
+}
+
+}  // namespace
+
+Result<int> run_service_install(const server::Setup& setup, const config::Values& flags,
+                                const ServiceCommand& command, bool json) {
+  const service::Request request{setup.workspace, setup.settings, flags, setup.programs.folder,
+                                 command.new_token};
+  service::InstallReport report = TRY(service::install(request));
+  if (!service::lingers()) report.warnings.emplace_back(linger_advice);
+  const std::string authorization = "Bearer " + (report.token.empty() ? "TOKEN" : report.token);
+
+  boost::json::object fields{{"ok", true}, {"new", report.is_new}, {"restarted", report.restarted}};
+  for (const auto& field : service_fields(report.installation)) fields[field.key()] = field.value();
+  fields["changes"] = json_texts(report.changes);
+  fields["warnings"] = json_texts(report.warnings);
+  fields["token"] = report.token.empty() ? boost::json::value() : boost::json::value(report.token);
+  boost::json::object& client =
+      fields["client"].emplace_object()["mcpServers"].emplace_object()["cordon"].emplace_object();
+  client["type"] = "http";
+  client["url"] = report.installation.url;
+  client["headers"].emplace_object()["Authorization"] = authorization;
+  return print_service_report(json, fields, install_text(report, authorization));
+}
+
+Result<int> run_service_uninstall(const config::Values& flags, bool json) {
+  const workspace::UserFolders user = TRY(config::find_user_folders());
+  const std::string workspace = TRY(named_workspace(flags));
+  const std::optional<Installation> installation =
+      TRY(find_service(service::find_installed(user), workspace));
+  service::UninstallReport report;
+  std::string text = no_service_text(workspace);
+  if (installation) {
+    report = TRY(service::uninstall(user, *installation));
+    text = fmt::format("Uninstalled the service for {}\n", visible(workspace)) +
+           labelled_lines("removed", report.removed);
+    if (report.revoked)
+      text += labelled_lines("revoked", {fmt::format("the token \"{}\"", service::token_name)});
+    text += labelled_lines("warning", report.warnings);
+  }
+  return print_service_report(json,
+                              {{"ok", true},
+                               {"workspace", to_valid_utf8(workspace)},
+                               {"removed", json_texts(report.removed)},
+                               {"token_revoked", report.revoked},
+                               {"warnings", json_texts(report.warnings)}},
+                              text);
+}
+
+Result<int> run_service_status(const config::Values& flags, const ServiceCommand& command, bool json) {
+  service::Installed installed = service::find_installed(TRY(config::find_user_folders()));
+  std::string text = installed.services.empty() ? "No service is installed.\n" : "";
+  if (!command.all) {
+    const std::string workspace = TRY(named_workspace(flags));
+    const std::optional<Installation> installation = TRY(find_service(installed, workspace));
+    installed = {};
+    if (installation) installed.services.push_back(*installation);
+    text = installation ? "" : no_service_text(workspace);
+  }
+
+  bool is_ready = installed.problems.empty() && (command.all || !installed.services.empty());
+  boost::json::array services;
+  for (const Installation& installation : installed.services) {
+    const service::Status status = service::find_status(installation);
+    const service::Activity& activity = status.activity;
+    is_ready = is_ready && status.problems.empty();
+    boost::json::object fields = service_fields(installation);
+    fields["state"] = activity.state;
+    fields["pid"] = activity.pid != 0 ? boost::json::value(activity.pid) : boost::json::value();
+    fields["enabled"] = activity.enabled;
+    fields["has_token"] = status.has_token;
+    fields["problems"] = json_texts(status.problems);
+    services.emplace_back(std::move(fields));
+
+    text += fmt::format("{}: {}{}\n", visible(installation.workspace), activity.state,
+                        activity.pid != 0 ? fmt::format(" as process {}", activity.pid) : "");
+    text += service_lines(installation);
+    if (!status.has_token) text += labelled_lines("token", {"revoked; installing again makes another"});
+    text += labelled_lines("problem", status.problems);
+  }
+  const bool lingers = service::lingers();
+  for (const std::string& problem : installed.problems) text += visible(problem) + "\n";
+  if (!services.empty() && !lingers) text += fmt::format("{}\n", linger_advice);
+  return print_service_report(json,
+                              {{"ok", true},
+                               {"services", services},
+                               {"lingering", lingers},
+                               {"warnings", json_texts(installed.problems)}},
+                              text, is_ready ? 0 : 1);
+}
+
+}  // namespace cordon::cli

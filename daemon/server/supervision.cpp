@@ -1,0 +1,18 @@
+#include "server/supervision.h"
+
+#include "commands/commands.h"
+
+namespace cordon::server {
+
+void add_supervision(const service::Supervisor& supervisor, const Session& session,
+                     protocol::HttpOptions& http) {
+  if (supervisor.listener() >= 0) http.listener = supervisor.listener();
+  if (const auto period = supervisor.heartbeat_period(); period.count() > 0)
+    http.heartbeat = protocol::Heartbeat{period, [&supervisor] { supervisor.still_alive(); }};
+  if (const std::chrono::seconds after(session.setup().settings.idle_exit_seconds); after.count() > 0) {
+    const commands::Commands& commands = session.engines().commands;
+    http.idle_exit = protocol::IdleExit{after, [&commands] { return commands.live_count() > 0; }};
+  }
+}
+
+}  // namespace cordon::server

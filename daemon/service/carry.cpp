@@ -1,0 +1,133 @@
+#include "service/carry.h"
+
+#include <algorithm>
+#include <array>
+
+#include <boost/json/serialize.hpp>
+#include <boost/json/value_from.hpp>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "config/table.h"
+#include "confinement/toolchain_table.h"
+
+namespace cordon::service {
+namespace {
+
+using confinement::Variables;
+
+/// The plan decides these itself.
+constexpr auto decided_settings =
+    std::to_array<std::string_view>({"workspace", "host", "port", "stdio", "auth-token"});
+
+/// The daemon reads these, and commands do not inherit them.
+constexpr auto daemon_variables = std::to_array<std::string_view>(
+    {"http_proxy", "https_proxy", "all_proxy", "no_proxy", "xdg_data_home", "git_config_global"});
+
+std::string variable_suffix(std::string_view setting) {
+  std::string name = to_upper(setting);
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+bool takes_path(const config::Setting& setting) {
+  return setting.value_name == "FILE" || setting.value_name == "PATH" || setting.value_name == "DIR";
+}
+
+/// The service starts in another folder.
+std::string anchored(const config::Setting& setting, std::string_view value, const std::string& current) {
+  return takes_path(setting) && !value.starts_with('/') ? join_path(current, value) : std::string(value);
+}
+
+void carry_toolchain_variables(const Request& request, const Variables& host, Variables& variables) {
+  variables = confinement::inherited_variables(host, request.settings.environment);
+  // These find the toolchains, whatever commands inherit.
+  std::vector<std::string_view> names = split(confinement::installation_variables, ' ');
+  names.emplace_back("PATH");
+  for (const confinement::Toolchain& toolchain : confinement::toolchain_table)
+    names.push_back(toolchain.variable);
+  names.insert(names.end(), request.settings.environment.pass.begin(),
+               request.settings.environment.pass.end());
+  for (const auto& [name, value] : host) {
+    if (std::ranges::count(names, name) > 0 || std::ranges::count(daemon_variables, to_lower(name)) > 0)
+      variables[name] = value;
+  }
+  const workspace::UserFolders& user = request.workspace.user();
+  confinement::overlay(variables, {{"HOME", user.home},
+                                   {"XDG_CONFIG_HOME", user.config},
+                                   {"XDG_STATE_HOME", user.state},
+                                   {"XDG_CACHE_HOME", user.cache}});
+}
+
+void carry_setting_variables(const config::Setting& setting, const Variables& host,
+                             const std::string& current, Variables& variables) {
+  for (const char* prefix : {"CORDON_", "CODING_TOOLS_MCP_"}) {
+    const auto found = host.find(prefix + variable_suffix(setting.name));
+    if (found == host.end() || found->second.empty()) continue;
+    if (setting.shape != config::Shape::path_list) {
+      variables[found->first] = anchored(setting, found->second, current);
+      continue;
+    }
+    std::vector<std::string> paths;
+    for (const std::string_view path : split(found->second, ':')) {
+      if (!trim(path).empty()) paths.push_back(anchored(setting, trim(path), current));
+    }
+    variables[found->first] = join(paths, ":");
+  }
+}
+
+void carry_flag(const Request& request, const config::Setting& setting, const std::string& value,
+                Plan& plan) {
+  std::vector<std::string>& words = plan.installation.flags;
+  const std::string flag = fmt::format("--{}", setting.name);
+  const std::string suffix = variable_suffix(setting.name);
+  if (setting.shape == config::Shape::toggle) {
+    words.push_back(value == "true" ? flag : flag + "=false");
+  } else if (const size_t equals = value.find('='); setting.name == "env" && equals != std::string::npos) {
+    // Only the name stays on the command line, which every user of the machine can read.
+    words.insert(words.end(), {flag, value.substr(0, equals)});
+    plan.variables["CORDON_SHELL_ENV_SET"] =
+        boost::json::serialize(boost::json::value_from(request.settings.environment.set));
+  } else if (setting.shape == config::Shape::single && !takes_path(setting) &&
+             confinement::looks_secret(suffix, value)) {
+    plan.variables["CORDON_" + suffix] = value;
+  } else {
+    words.insert(words.end(), {flag, value});
+  }
+}
+
+}  // namespace
+
+Result<> carry_surroundings(const Request& request, Plan& plan) {
+  const Variables host = confinement::host_variables();
+  const std::string current = TRY(real_path("."));
+  carry_toolchain_variables(request, host, plan.variables);
+  for (const config::Setting& setting : config::settings_table()) {
+    if (std::ranges::count(decided_settings, setting.name) == 0)
+      carry_setting_variables(setting, host, current, plan.variables);
+  }
+  for (const config::Setting& setting : config::settings_table()) {
+    const auto given = request.flags.find(setting.name);
+    if (given == request.flags.end() || std::ranges::count(decided_settings, setting.name) > 0) continue;
+    for (const std::string& value : given->second)
+      carry_flag(request, setting, anchored(setting, value, current), plan);
+  }
+
+  const config::EnvironmentRules& rules = request.settings.environment;
+  for (const std::string& name : rules.pass) {
+    if (!host.contains(name) && !rules.set.contains(name))
+      plan.warnings.push_back(fmt::format("--env {} names a variable that this shell does not have.", name));
+  }
+  // Such as the functions that bash exports.
+  std::erase_if(plan.variables,
+                [](const auto& variable) { return !fits_environment_file(variable.first, ""); });
+  for (const auto& [name, value] : plan.variables) {
+    if (!fits_environment_file(name, value))
+      return fail(Code::invalid_argument, "systemd passes on only UTF-8 text, which the value of {} is not.",
+                  name);
+  }
+  return {};
+}
+
+}  // namespace cordon::service
