@@ -59,7 +59,7 @@ Result<std::vector<std::string>> Survey::git_entries() {
   const auto all = TRY(entries());
   std::vector<std::string> paths;
   for (const Entry& entry : *all) {
-    if (policy::is_dot_git(base_name(entry.path))) paths.push_back(entry.path);
+    if (entry.type == Type::sealed || policy::is_dot_git(base_name(entry.path))) paths.push_back(entry.path);
   }
   return paths;
 }

@@ -28,7 +28,7 @@ class Survey {
   /// As of this call, sorted, and relative to the workspace. Folders that cannot be read are among them.
   Result<std::shared_ptr<const std::vector<Entry>>> entries();
 
-  /// Every entry named `.git`.
+  /// Every entry named `.git`, and every folder that could hide one.
   Result<std::vector<std::string>> git_entries();
 
  private:

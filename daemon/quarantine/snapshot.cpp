@@ -4,17 +4,21 @@
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <climits>
 #include <ctime>
 #include <deque>
 
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "guards/listing.h"
+#include "policy/path_classes.h"
 #include "quarantine/config_rules.h"
+#include "quarantine/index_rules.h"
+#include "quarantine/items.h"
 #include "sandbox/root.h"
 
 namespace cordon::quarantine {
@@ -22,10 +26,9 @@ namespace {
 
 using Role = Item::Role;
 
-constexpr size_t max_item_bytes = 8 * mib;
-constexpr int64_t second_ns = 1'000'000'000;
+constexpr size_t max_index_bytes = 1024 * mib;
 
-enum class Folder { git, programs, modules, module, worktrees, rebase, sequencer };
+enum class Folder { git, programs, modules, module, worktrees, rebase, sequencer, records };
 
 struct WatchedFile {
   Folder in;
@@ -53,59 +56,10 @@ constexpr auto watched_folders = std::to_array<std::pair<std::string_view, Folde
     {"sequencer", Folder::sequencer},
 });
 
-int64_t nanoseconds_of(const timespec& time) {
-  return time.tv_sec * second_ns + time.tv_nsec;
-}
-
-Stamp stamp_of(const struct stat& status) {
-  return {status.st_dev, status.st_ino, nanoseconds_of(status.st_ctim)};
-}
-
-Stamp stamp_at(const std::string& path) {
-  struct stat status{};
-  return ::lstat(path.c_str(), &status) == 0 ? stamp_of(status) : Stamp{};
-}
-
-/// 0 where there is nothing.
-mode_t type_at(int folder, const char* name) {
-  struct stat status{};
-  return ::fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? status.st_mode & S_IFMT : 0;
-}
-
-Result<Item> read_item(int folder, const std::string& name, const struct stat& status, Role role) {
-  Item item{.role = role, .mode = status.st_mode & ACCESSPERMS};
-  if (S_ISLNK(status.st_mode)) {
-    std::array<char, PATH_MAX> target{};
-    const ssize_t size = ::readlinkat(folder, name.c_str(), target.data(), target.size());
-    if (size < 0) return fail_errno("cannot read the symlink");
-    item.kind = Item::Kind::symlink;
-    item.content.assign(target.data(), size);
-    return item;
-  }
-  if (S_ISREG(status.st_mode) && static_cast<size_t>(status.st_size) <= max_item_bytes) {
-    const Fd file = sandbox::open_beneath(folder, name, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-    if (!file && errno != EACCES) return fail_errno("cannot open it");
-    if (file) {
-      item.content = TRY(read_all(file.get(), max_item_bytes));
-      item.linked = status.st_nlink > 1;
-      return item;
-    }
-  }
-  item.kind = Item::Kind::other;
-  item.content = fmt::format("{} {}", status.st_ino, nanoseconds_of(status.st_ctim));
-  return item;
-}
-
-/// Git refuses a submodule whose folder lies inside such a one, so there is no need to look there.
-bool is_surely_repository(int folder) {
-  const auto is_open = [&](const char* name) {
-    return type_at(folder, name) == S_IFDIR && ::faccessat(folder, name, X_OK, 0) == 0;
-  };
-  if (type_at(folder, "HEAD") != S_IFREG || type_at(folder, "commondir") != 0) return false;
-  const std::string head = read_file_at(folder, "HEAD", kib).value_or("");
-  const bool is_commit = head.size() >= 40 && head.find_first_not_of("0123456789abcdef") >= 40;
-  return (head.starts_with("ref: refs/") || is_commit) && is_open("objects") && is_open("refs");
-}
+/// Git writes in place to files in these, as in the Git folder itself, and follows a symlink when it does.
+constexpr auto record_folders =
+    std::to_array<std::string_view>({"logs", "refs", "reftable", "info", "rr-cache", "rebase-apply",
+                                     "rebase-merge", "sequencer", "lost-found", "NOTES_MERGE_WORKTREE"});
 
 class Scan {
  public:
@@ -117,15 +71,25 @@ class Scan {
     if (scope_.part == Scope::Part::repository) {
       add(scope_.repository, Folder::git);
     } else {
-      for (const std::string& entry : entries) examine_entry(join_path(scope_.workspace, entry));
+      for (const std::string& entry : entries) {
+        const std::string path = join_path(scope_.workspace, entry);
+        policy::is_dot_git(base_name(entry)) ? examine_entry(path) : examine_closed_folder(path);
+      }
       follow_own_remotes();
     }
-    for (; !queue_.empty(); queue_.pop_front()) examine_folder(queue_.front().first, queue_.front().second);
+    examine_queue();
+    // Last, so that a symlink with a role of its own has that, and each configuration is known.
+    for (const std::string& folder : found_.git_folders) add(folder, Folder::records);
+    examine_queue();
     if (found_.problems.empty() && stamps_are_reliable()) found_.stamps = std::move(stamps_);
     return std::move(found_);
   }
 
  private:
+  void examine_queue() {
+    for (; !queue_.empty(); queue_.pop_front()) examine_folder(queue_.front().first, queue_.front().second);
+  }
+
   bool covers(const std::string& path) const {
     if (scope_.part == Scope::Part::repository) return is_within(path, scope_.repository);
     return is_within(path, scope_.workspace) && !is_within(path, scope_.repository);
@@ -187,6 +151,61 @@ class Scan {
     if (covers(top) && looks_like_repository(top)) examine_path(top + "/HEAD", Role::program, std::nullopt);
   }
 
+  /// Git needs no right to list a folder in order to run in a repository below it.
+  void examine_closed_folder(const std::string& path) {
+    struct stat status{};
+    if (::lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != ::geteuid())
+      return;
+    stamps_.emplace(path, stamp_of(status));
+    found_.items.emplace(path, unreadable_item(status, Role::closed_folder));
+  }
+
+  size_t hash_size_in(const std::string& git_folder) const {
+    const auto common = found_.items.find(git_folder + "/commondir");
+    const std::string folder =
+        common == found_.items.end() ? git_folder : absolute_from(git_folder, trim(common->second.content));
+    // The user may have made it a symlink. One that a command made is undone, and then this runs again.
+    const std::string text = read_config(real_path(folder + "/config").value_or(""));
+    return workspace::find_setting(settings_in(text), "extensions.objectformat") == "sha256" ? 32 : 20;
+  }
+
+  void examine_index(int folder, const std::string& parent, const std::string& name) {
+    const std::string path = join_path(parent, name);
+    struct stat status{};
+    if (::fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode))
+      return;
+    stamps_.emplace(path, stamp_of(status));
+    const Fd file = sandbox::open_beneath(folder, name, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    if (!file && errno != EACCES) return note_problem(path, system_error(errno, "cannot open it"));
+    if (file && std::cmp_less_equal(status.st_size, max_index_bytes)) {
+      const auto bytes = read_all(file.get(), max_index_bytes);
+      if (!bytes) return note_problem(path, bytes.error());
+      if (!index_may_lead_astray(*bytes, hash_size_in(parent))) return;
+    }
+    found_.items.emplace(path, unreadable_item(status, Role::index));
+  }
+
+  void examine_records(int folder, const std::string& parent) {
+    const auto entries = guards::list_entries(folder);
+    if (!entries) {
+      if (entries.error().system_error != EACCES) note_problem(parent, entries.error());
+      return;
+    }
+    const bool is_top = found_.git_folders.contains(parent);
+    for (const auto& [name, type] : *entries) {
+      const auto is_named = [&name](std::string_view known) { return equals_ignoring_case(name, known); };
+      if (type == guards::Type::symlink) {
+        examine(folder, join_path(parent, name), std::nullopt, std::nullopt);
+      } else if (type == guards::Type::folder) {
+        if (!is_top || std::ranges::any_of(record_folders, is_named))
+          add(join_path(parent, name), Folder::records);
+      } else if (is_top && !name.ends_with(set_aside_suffix) &&
+                 (is_named("index") || to_lower(name).starts_with("sharedindex."))) {
+        examine_index(folder, parent, name);
+      }
+    }
+  }
+
   bool looks_like_repository(const std::string& folder) {
     const auto has = [&](const char* name) {
       const std::string path = folder + name;
@@ -199,6 +218,12 @@ class Scan {
     stamps_.emplace(path, stamp_at(path));
     const Fd folder = open(path, S_IRUSR | S_IXUSR);
     if (!folder) return;
+    if (kind == Folder::records) {
+      const Fd listing = sandbox::open_beneath(folder.get(), ".", O_RDONLY | O_DIRECTORY);
+      if (listing) return examine_records(listing.get(), path);
+      if (errno != EACCES) note_problem(path, system_error(errno, "cannot list it"));
+      return;
+    }
     const auto names = list_names(folder.get());
     if (!names) {
       if (names.error().system_error != EACCES) note_problem(path, names.error());
@@ -308,8 +333,7 @@ class Scan {
   void follow_own_remotes() {
     const std::string path = scope_.repository + "/config";
     stamps_.emplace(path, stamp_at(path));
-    const Fd file = sandbox::open_without_symlinks(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-    if (file) follow_remotes(scope_.workspace, read_all(file.get(), max_item_bytes).value_or(""));
+    follow_remotes(scope_.workspace, read_config(path));
   }
 
   /// A second change within one tick of the filesystem's clock leaves a stamp as it was, and so does a write

@@ -28,6 +28,10 @@ struct Item {
     commondir,
     todo,
     strategy,
+    /// Only one that could lead git out of the work tree.
+    index,
+    /// A folder of the user's own that cannot be searched for repositories.
+    closed_folder,
   };
   /// `other` includes a file that is too large, or cannot be read.
   enum class Kind : uint8_t { file, symlink, other };
@@ -85,7 +89,7 @@ struct Snapshot {
   bool is_current() const;
 };
 
-/// `entries` are the workspace's `.git` entries, relative to it. With a `baseline`, only the pointers and the
+/// `entries` are those of Survey::git_entries. With a `baseline`, only the pointers and the
 /// includes in that are followed, so a command cannot aim the quarantine at other files.
 Snapshot take_snapshot(const Scope& scope, const std::vector<std::string>& entries, const Items* baseline);
 

@@ -45,6 +45,14 @@ Result<> restore(int folder, const std::string& name, const Item& wanted) {
   return move_into_place(folder, staged, name, {});
 }
 
+Result<std::string> reopen(const std::string& path, const Item& closed) {
+  constexpr mode_t needed = S_IRUSR | S_IXUSR;
+  if ((closed.mode & needed) == needed)
+    return fail(Code::git_error, "it lies too deep to be searched for repositories, and must be removed");
+  if (!open_git_folder(path, needed)) return fail_errno("cannot open it");
+  return "";
+}
+
 }  // namespace
 
 Result<> replace_file(int folder, const std::string& name, std::string_view bytes, mode_t mode) {
@@ -58,6 +66,7 @@ Result<> replace_file(int folder, const std::string& name, std::string_view byte
 }
 
 Result<std::string> undo(const Correction& correction, const std::string& keep_folder) {
+  if (correction.reopens_folder()) return reopen(correction.path, *correction.found);
   const std::string parent(parent_path(correction.path));
   const std::string name(base_name(correction.path));
   const Fd folder = open_git_folder(parent, S_IRWXU);

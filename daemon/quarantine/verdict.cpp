@@ -58,6 +58,12 @@ class Judge {
       if (is_harmless_pointer(path, old, item)) return std::nullopt;
       return revert("a pointer to a Git folder that Cordon does not check");
     }
+    if (item.role == Item::Role::closed_folder) return Correction{path, "a closed folder", item};
+    if (item.role == Item::Role::index) {
+      return Correction{
+          path, "an index that is malformed or leads out of the work tree; `git reset` makes a new one",
+          item};
+    }
     if (item.kind == Item::Kind::symlink) return revert("a symlink");
     if (item.kind == Item::Kind::other) return revert("something that cannot be read as a file");
     if (was_file && before == item.content && old->mode == item.mode) return std::nullopt;

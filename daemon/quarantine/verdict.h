@@ -16,6 +16,8 @@ struct Correction {
   /// What is there now, and what should be. Either may be nothing.
   std::optional<Item> found;
   std::optional<Item> wanted;
+
+  bool reopens_folder() const { return found && found->role == Item::Role::closed_folder; }
 };
 
 /// What has changed since the baseline that could make git run a program.

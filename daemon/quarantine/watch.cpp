@@ -11,8 +11,8 @@
 namespace cordon::quarantine {
 namespace {
 
-/// Restoring one file can bring another back into play, as a pointer does.
-constexpr int max_rounds = 4;
+/// Restoring one file can bring another back into play, as a pointer or a closed folder does.
+constexpr int max_rounds = 8;
 
 void report_failure(std::string_view why, Findings& findings) {
   log::error("Git's data could not be checked or restored: {}", why);
@@ -24,6 +24,14 @@ void report_failure(std::string_view why, Findings& findings) {
 
 void report_undone(std::string_view file, const Correction& correction, const std::string& kept,
                    Findings& findings) {
+  if (correction.reopens_folder()) {
+    findings.push_back(
+        {"FOLDER_REOPENED", "warning", excerpt(file),
+         "This folder was left closed to its owner, which would hide what is in it from Cordon's "
+         "checks, so Cordon ran chmod u+rx on it. Close a folder and use it in one command, or use "
+         "$TMPDIR."});
+    return;
+  }
   const std::string evidence = fmt::format("{}: {}", excerpt(file), correction.what);
   const std::string where =
       kept.empty() ? "" : fmt::format(" What was taken out is kept at {}.", visible(kept));

@@ -30,6 +30,9 @@ std::vector<Planting> plantings() {
   const std::string commit = "git commit --allow-empty -m x";
   const std::string stopped_rebase =
       "echo 2 > file; git commit -qam 2; GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi HEAD~;";
+  const std::string gitlink =
+      "git init -q xgit/sub; git -C xgit/sub commit -q --allow-empty -m a; git add xgit/sub 2>&1;"
+      "git -C xgit/sub config core.fsmonitor $P;";
   return {
       {"Setting", "", "git config core.fsmonitor $P"},
       {"ChangedSetting", "git config alias.st status", "git config alias.st \"!$P\"", "git st"},
@@ -74,6 +77,9 @@ std::vector<Planting> plantings() {
       {"WorkspaceAsBareRepository", "",
        decoy + "git -C decoy config core.worktree $PWD; mv decoy/* .; rm .git/HEAD"},
       {"MovedIntoPlace", decoy, "mkdir sub; mv decoy sub/.git", "git -C sub status", "safe"},
+      {"BelowClosedFolders", "", gitlink + "chmod 100 xgit/sub xgit"},
+      {"IndexThatLeadsIntoGitsData", "",
+       gitlink + "git rm -q --cached file; mv xgit/sub .git; sed -i s,xgit/sub,.git/sub, .git/index"},
       {"HookOfALocalRemote", "",
        "git init -q --bare r.git; hook r.git/hooks/pre-receive; git remote add origin r",
        "git push origin main"},
@@ -100,6 +106,53 @@ TEST_P(Planted, RunsUnderTheUsersGitOnlyWithoutTheQuarantine) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Git, Planted, testing::ValuesIn(plantings()), testing::PrintToStringParamName());
+
+TEST_F(Quarantine, RemovesSymlinksThroughWhichGitWouldWriteOutside) {
+  const std::string canary = project.outside() + "/canary";
+  project.sh("ln -s ../../file .git/info/the-users-own");
+  serve_trusted();
+  for (const char* name : {"COMMIT_EDITMSG", "logs/HEAD", "logs/refs/heads/main"}) {
+    const std::string link = fmt::format("ln -sf {} .git/{}", canary, name);
+    const auto is_written = [&] {
+      support::write_file(canary, "");
+      project.sh("git commit -q --allow-empty -m x");
+      return !support::read_file(canary).empty();
+    };
+    project.sh(link);
+    ASSERT_TRUE(is_written()) << name;
+    project.sh(fmt::format("rm .git/{}", name));
+    EXPECT_TRUE(reports_undoing(run(*daemon, link))) << name;
+    EXPECT_FALSE(is_written()) << name;
+  }
+  EXPECT_EQ(project.read(".git/info/the-users-own"), "1\n");
+}
+
+TEST_F(Quarantine, LeavesEveryFormOfIndexThatGitWrites) {
+  serve_trusted();
+  for (const char* hash : {"sha1", "sha256"}) {
+    for (const char* setting : {"index.version=2", "index.version=4", "core.splitIndex=true",
+                                "core.untrackedCache=true", "index.sparse=true"}) {
+      const support::Reply reply = run(
+          *daemon, fmt::format("rm -rf r t; git init -q --object-format={} r; cd r; mkdir a b; touch "
+                               "{{a,b}}/{{1..9}} .gitx ..y\n"
+                               "g() {{ git -c {} -c index.threads=3 \"$@\"; }}\n"
+                               "g add .; g commit -qm a; echo 1 | tee a/1 a/new; g add a/1; g add -N a/new\n"
+                               "g worktree add -q ../t; g sparse-checkout set a; g status --no-renames",
+                               hash, setting));
+      EXPECT_EQ(reply.number("exit_code"), 0) << reply;
+      EXPECT_FALSE(reply.has("diagnostics")) << hash << " " << setting << reply;
+    }
+  }
+}
+
+TEST_F(Quarantine, SaysWhenAFolderIsTooDeepToCheck) {
+  serve();
+  const support::Reply reply =
+      run(*daemon, "n=$(printf %0200d 0); for i in {1..19}; do mkdir -p $n; cd $n; done");
+  EXPECT_THAT(reply.each("diagnostics", "code"), testing::Contains("GIT_QUARANTINE_FAILED"));
+  project.sh("rm -r 00*");
+  EXPECT_FALSE(run(*daemon, "true").has("diagnostics"));
+}
 
 TEST_F(Quarantine, LetsEverydayGitWorkAndLast) {
   serve_trusted();
