@@ -71,9 +71,11 @@ class ProgramFinder {
     add_settings(workspace_.global_git_config(), workspace_.user().home, git.top, 0, seen);
     add_config(git.common_dir + "/config", git.top, 0, seen);
     add_config(git.git_dir + "/config.worktree", git.top, 0, seen);
-    add_hooks(git.common_dir + "/hooks");
-    add_modules(git.common_dir + "/modules", 0);
-    if (git.git_dir != git.common_dir) add_modules(git.git_dir + "/modules", 0);
+    const auto own = workspace_.git();
+    const bool is_own = own && own->common_dir == git.common_dir;
+    add_default_hooks(git.common_dir + "/hooks", is_own);
+    add_modules(git.common_dir + "/modules", is_own, 0);
+    if (git.git_dir != git.common_dir) add_modules(git.git_dir + "/modules", is_own, 0);
   }
 
   std::vector<Rule> take() { return std::move(rules_); }
@@ -97,16 +99,24 @@ class ProgramFinder {
     }
   }
 
+  /// A guard would keep every command from deleting a scratch clone. While a nested repository has no hook,
+  /// it is left to the quarantine, as its configuration is.
+  void add_default_hooks(const std::string& folder, bool is_own) {
+    const auto is_sample = [](const Entry& entry) { return entry.path.ends_with(".sample"); };
+    if (is_own || type_at(folder) != Type::folder || !std::ranges::all_of(entries_in(folder), is_sample))
+      add_hooks(folder);
+  }
+
   /// A submodule's name may have slashes, so its folder can lie at any depth.
-  void add_modules(const std::string& folder, int depth) {
+  void add_modules(const std::string& folder, bool is_own, int depth) {
     if (depth > max_module_depth) return;
     for (const Entry& entry : entries_in(folder)) {
       if (entry.type != Type::folder) continue;
       const std::string path = join_path(folder, entry.path);
       const bool is_repository =
           type_at(path + "/HEAD") == Type::file || type_at(path + "/config") == Type::file;
-      if (is_repository) add_hooks(path + "/hooks");
-      add_modules(is_repository ? path + "/modules" : path, depth + 1);
+      if (is_repository) add_default_hooks(path + "/hooks", is_own);
+      add_modules(is_repository ? path + "/modules" : path, is_own, depth + 1);
     }
   }
 

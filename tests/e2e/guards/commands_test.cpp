@@ -121,6 +121,8 @@ TEST_F(PathClasses, AProtectedFileThatAppearsIsReported) {
 
 TEST_F(PathClasses, NestedRepositoriesNeedGitWrite) {
   project.sh("git init -q lib/one; mkdir store; git init -q --separate-git-dir store/two lib/two");
+  for (const char* path : {"lib/one/.git/hooks/pre-push", "store/two/hooks/pre-push"})
+    project.write(path, "");
   for (const char* path : {"lib/one/.git/config", "lib/two/.git", "store/two/config"})
     expect_stopped(fmt::format("touch {}", path));
   expect_works("touch lib/one/file store/file");
@@ -128,6 +130,15 @@ TEST_F(PathClasses, NestedRepositoriesNeedGitWrite) {
   expect_works("git -C lib/one commit -q --allow-empty -m a && git -C lib/two commit -q --allow-empty -m a");
   expect_stopped("touch lib/one/.git/hooks/pre-commit");
   expect_stopped("touch store/two/hooks/pre-commit");
+}
+
+TEST_F(PathClasses, AScratchCloneCanBeDeletedButGetsNoHook) {
+  serve({"--permission-mode", "trusted"});
+  expect_works("git clone -q . scratch/a");
+  EXPECT_THAT(daemon->exec("touch scratch/a/.git/hooks/pre-commit").each("diagnostics", "code"),
+              Contains("GIT_CHANGE_UNDONE"));
+  EXPECT_FALSE(support::exists(project.path("scratch/a/.git/hooks/pre-commit")));
+  expect_works("rm -rf scratch");
 }
 
 TEST_F(PathClasses, WhatGitRunsIsNeverWritable) {
