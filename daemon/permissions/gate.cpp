@@ -62,14 +62,31 @@ bool covers(const Request& grant, const Request& request) {
 
 /// For the model. It stays out of a lack's reason, which the person reads.
 std::string_view advice_on(const Lack& lack) {
-  if (lack.permission == Permission::git_write)
-    return "; a line of nothing but plain git commands, with no pipe into another program, needs no grant";
+  if (lack.permission == Permission::git_write) {
+    return "; only a line of nothing but plain git commands, with no pipe into another program, no nested "
+           "repository and no local remote, needs no grant";
+  }
   if (lack.permission == Permission::filesystem_escape && lack.path.empty())
     return "; add the `path` to the request";
   return "";
 }
 
-Refusal refusal_for(std::vector<Lack> missing) {
+Refusal refusal_for(std::vector<Lack> missing, const workspace::Workspace& workspace) {
+  const auto is_hopeless = [&](const Lack& lack) {
+    return !lack.path.empty() && !resolve_grantable_path(workspace, lack.path);
+  };
+  // Nobody should be asked for the rest of a call that cannot run.
+  if (const auto hopeless = std::ranges::find_if(missing, is_hopeless); hopeless != missing.end()) {
+    Refusal refusal(
+        Error{Code::permission_required,
+              fmt::format("Nothing was run. This needs filesystem_escape ({}), and {} cannot be granted. "
+                          "Use a place inside the workspace or $TMPDIR, or name an existing path "
+                          "that does not hold the workspace or the home folder.",
+                          hopeless->reason, excerpt(hopeless->path))});
+    refusal.missing = {std::move(*hopeless)};
+    refusal.can_be_granted = false;
+    return refusal;
+  }
   std::vector<std::string> parts;
   parts.reserve(missing.size());
   for (const Lack& lack : missing)
@@ -233,7 +250,7 @@ std::expected<Allowance, Refusal> Gate::admit(const Subject& subject, const Allo
       log::warning("{}", grants.error().message);
       return widened;
     }
-    if (!missing.empty()) return std::unexpected(refusal_for(std::move(missing)));
+    if (!missing.empty()) return std::unexpected(refusal_for(std::move(missing), workspace_));
     if (TRY(grants_.use_up(*grants))) return widened;
   }
 }

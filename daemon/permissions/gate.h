@@ -38,6 +38,7 @@ struct Refusal {
   Error error;
   /// With `permission_required`: everything that is missing.
   std::vector<Lack> missing;
+  bool can_be_granted = true;
 };
 
 /// What authorizing a command would come to.

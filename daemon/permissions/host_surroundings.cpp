@@ -32,6 +32,12 @@ std::string_view objection_to(const std::string& path, const workspace::Workspac
   for (const std::string_view kernel : {"/proc", "/sys", "/dev"}) {
     if (is_within(path, kernel)) return "it belongs to the kernel";
   }
+  // "Read-only" would mislead the person: a read-only mount does not stop a connection.
+  struct stat status{};
+  if ((is_within(path, "/run") && !is_within(path, "/run/media")) ||
+      (::lstat(path.c_str(), &status) == 0 && S_ISSOCK(status.st_mode))) {
+    return "it is a socket or a place for them, and a service there acts outside the sandbox";
+  }
   return "";
 }
 

@@ -45,7 +45,7 @@ Failure refusal_failure(const permissions::Refusal& refusal, std::string_view to
     failure.details["path"] = first.path;
     request["path"] = first.path;
   }
-  failure.next_action = NextAction{"request_permissions", std::move(request)};
+  if (refusal.can_be_granted) failure.next_action = NextAction{"request_permissions", std::move(request)};
   return failure;
 }
 

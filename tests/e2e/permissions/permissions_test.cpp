@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <gmock/gmock.h>
@@ -158,6 +160,21 @@ TEST(Permissions, AGrantedPathIsReadableAndNoMore) {
   answer(project, "approve", pending);
   EXPECT_EQ(daemon.follow(daemon.follow(pending)).str("stdout"), "hello\n");
   EXPECT_EQ(support::read_file(project.outside() + "/notes"), "hello\n");
+}
+
+TEST(Permissions, NobodyIsAskedForAPathThatCannotBeGranted) {
+  const Project project;
+  project.commit_all();
+  Daemon daemon(project);
+  const Reply refused = daemon.exec("git worktree add ../beside");
+  EXPECT_EQ(refused.str("error/details/permission"), "filesystem_escape");
+  EXPECT_THAT(refused.text(), HasSubstr("cannot be granted"));
+  EXPECT_FALSE(refused.text().contains("request_permissions")) << refused;
+
+  const std::string socket = project.outside() + "/service";
+  ASSERT_EQ(::mknod(socket.c_str(), S_IFSOCK | S_IRWXU, 0), 0);
+  EXPECT_THAT(ask(daemon, "filesystem_escape", "make", {{"path", socket}}).text(),
+              HasSubstr("it is a socket"));
 }
 
 TEST(Permissions, OnlyIgnoredFoldersAreDeletedUnasked) {
