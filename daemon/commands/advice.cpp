@@ -32,6 +32,15 @@ bool is_protected(const Ending& ending, const std::string& path) {
          (policy::is_protected_file(relative) || policy::holds_protected_files(relative));
 }
 
+/// For a path that is not itself guarded.
+template <Permission Lifts>
+bool is_near_guard(const Ending& ending, const std::string& path) {
+  const std::string_view relative = inside(ending, path);
+  return !relative.empty() && !is_protected(ending, path) &&
+         policy::secrecy_of(relative) == policy::Secrecy::none &&
+         ending.bounds.guards_near(path).contains(Lifts);
+}
+
 }  // namespace
 
 constexpr Advice hidden_process{
@@ -50,9 +59,14 @@ constexpr Advice read_only_hooks{
     "error",
     is_confined,
     "Git's hooks run outside the sandbox, so no command may change them, and no permission allows it. Leave "
-    "this step to the user.",
+    "this step to the user. If a package's install script does it, skip that with HUSKY=0 or "
+    "--ignore-scripts.",
     std::nullopt,
-    [](const Ending& /*ending*/, const std::string& path) { return (path + "/").contains("/.git/hooks/"); }};
+    [](const Ending& /*ending*/, const std::string& path) {
+      // Samples are in the way only when a whole repository is deleted, which git_write allows.
+      return ((path + "/").contains("/.git/hooks/") && !path.ends_with(".sample")) ||
+             path.contains("/.husky/_/");
+    }};
 
 constexpr Advice read_only_git{
     "GIT_READ_ONLY",
@@ -85,6 +99,56 @@ constexpr Advice secret_file{
              (policy::secrecy_of(relative) != policy::Secrecy::none || policy::holds_secret_files(relative));
     }};
 
+constexpr Advice holds_protected_file{
+    "PROTECTED_FILE",
+    "error",
+    lacks<Permission::protected_path>,
+    "A protected file here, one that editors or agent clients run, cannot be replaced, moved or removed, and "
+    "nor can its folders. That needs protected_path.",
+    Permission::protected_path,
+    is_near_guard<Permission::protected_path>};
+
+constexpr Advice holds_secret_file{"SECRET_FILE",
+                                   "error",
+                                   lacks<Permission::secret_files>,
+                                   "A secret file here cannot be replaced, moved or removed, and nor can its "
+                                   "folders. That needs secret_files.",
+                                   Permission::secret_files,
+                                   is_near_guard<Permission::secret_files>};
+
+constexpr Advice holds_repository{"GIT_READ_ONLY",
+                                  "error",
+                                  lacks<Permission::git_write>,
+                                  "This folder holds Git's data, so moving or removing it needs git_write.",
+                                  Permission::git_write,
+                                  is_near_guard<Permission::git_write>};
+
+constexpr Advice stale_checkout{
+    "GIT_FILE_NOT_UPDATED", "warning", is_confined,
+    "Git could not replace this guarded file, and may have gone on without it. If `git status` now lists the "
+    "file, do not commit it, and do not repeat the command: run `git restore FILE` (or `rm FILE`, if it is "
+    "untracked) with the permission that is named above."};
+
+constexpr Advice hidden_git{
+    "GIT_HIDDEN", "error",
+    [](const Ending& ending) { return is_confined(ending) && ending.bounds.hides_git; },
+    "Cordon was started with --git hidden, so commands see no repository, and no permission changes that. "
+    "Work without git."};
+
+// Without a mount namespace, what is outside can be named but not written.
+constexpr Advice closed_path{
+    "PATH_READ_ONLY",
+    "error",
+    [](const Ending& ending) { return is_confined(ending) && !ending.bounds.own_network; },
+    "Outside the workspace, commands can write only $HOME and $TMPDIR, which in the landlock tier is not "
+    "/tmp. Use one of those. Writing here needs filesystem_escape, approved as writable.",
+    Permission::filesystem_escape,
+    [](const Ending& ending, const std::string& path) {
+      const std::string folder(parent_path(path));
+      return !ending.bounds.is_readable(path) && ending.bounds.is_hidden(folder) &&
+             ending.bounds.is_writable(folder);
+    }};
+
 constexpr Advice read_only_workspace{
     "WORKSPACE_READ_ONLY",
     "error",
@@ -93,7 +157,8 @@ constexpr Advice read_only_workspace{
     "--read-only-workspace. Try apply_patch for an edit, and send other output to $TMPDIR.",
     std::nullopt,
     [](const Ending& ending, const std::string& path) {
-      return !inside(ending, path).empty() && !is_in_git(path) && !is_protected(ending, path);
+      return !inside(ending, path).empty() && !is_in_git(path) && !is_protected(ending, path) &&
+             !read_only_hooks.concerns(ending, path);
     }};
 
 constexpr Advice read_only_path{"PATH_READ_ONLY",

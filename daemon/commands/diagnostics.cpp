@@ -55,6 +55,13 @@ constexpr auto diagnostic_rules = std::to_array<DiagnosticRule>({
     {&advice::protected_file, Where::complaints, says_busy},
     {&advice::secret_file, Where::complaints, says_denied},
     {&advice::secret_file, Where::complaints, says_busy},
+    {&advice::holds_protected_file, Where::complaints, says_busy},
+    {&advice::holds_secret_file, Where::complaints, says_busy},
+    {&advice::holds_repository, Where::complaints, says_busy},
+    {&advice::stale_checkout, Where::complaints, says_busy,
+     R"(^(?:error|warning): unable to unlink .*esource busy)"},
+    {&advice::hidden_git, Where::complaints, "fatal: not a git repository"},
+    {&advice::closed_path, Where::complaints, says_denied},
     {&advice::read_only_workspace, Where::complaints, says_read_only},
     {&advice::read_only_path, Where::complaints, says_read_only},
     {&advice::hidden_path, Where::complaints, says_missing},
@@ -135,7 +142,7 @@ std::vector<std::string> evidence_for(const DiagnosticRule& rule, const Ending& 
 /// What an error message has in quotes, or else what comes just before the system's words.
 std::vector<std::string_view> paths_in(std::string_view line, std::string_view words) {
   constexpr auto quotes = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{" '", "'"}, {" \"", "\""}, {" ‘", "’"}, {" `", "`"}});
+      {{" '", "'"}, {" \"", "\""}, {" ‘", "’"}, {" `", "`"}, {"(\"", "\")"}});
   std::vector<std::string_view> paths;
   for (const auto& [opening, closing] : quotes) {
     for (size_t at = line.find(opening); at != std::string_view::npos; at = line.find(opening, at + 1)) {
@@ -146,6 +153,10 @@ std::vector<std::string_view> paths_in(std::string_view line, std::string_view w
   const size_t colon = line.rfind(": ", line.find(words));
   if (!paths.empty() || colon == std::string_view::npos) return paths;
   std::string_view field = line.substr(0, colon);
+  // tar says "PATH: Cannot open: ...".
+  if (const size_t verb = field.rfind(": Cannot ");
+      verb != std::string_view::npos && !field.substr(verb).contains('/') && field.find(": ") < verb)
+    field = field.substr(0, verb);
   const size_t previous = field.rfind(": ");
   if (previous != std::string_view::npos) field.remove_prefix(previous + 2);
   // In "open /a b" the path starts at the slash, and in "cannot create a" at the last word.

@@ -31,10 +31,16 @@ struct Bounds {
   bool own_network = true;
   bool as_root = false;
   bool can_grant_git_write = true;
+  bool hides_git = false;
   std::string workspace;
   /// Whether this is a host file that the daemon can read and commands do not see.
   std::function<bool(const std::string& path)> is_hidden = [](const std::string&) { return false; };
   std::function<bool(const std::string& path)> is_readable = [](const std::string&) { return false; };
+  std::function<bool(const std::string& path)> is_writable = [](const std::string&) { return false; };
+  /// The permissions that lift the guards on the files below a folder, or beside what is no folder.
+  std::function<policy::Permissions(const std::string& path)> guards_near = [](const std::string&) {
+    return policy::Permissions();
+  };
   /// What a `filesystem_escape` request should name to reach this, or "" if none would be accepted.
   std::function<std::string(const std::string& path)> path_to_ask_for = [](const std::string&) { return ""; };
 };

@@ -8,9 +8,34 @@
 #include "base/path.h"
 #include "config/settings.h"
 #include "confinement/confinement.h"
+#include "guards/path_classes.h"
 #include "permissions/host_surroundings.h"
 
 namespace cordon::tools {
+namespace {
+
+policy::Permissions guards_near(guards::PathClasses& source, const std::string& path) {
+  policy::Permissions permissions;
+  const auto classes = source.for_reading();
+  if (!classes) return permissions;
+  // An editor such as sed names only the new file that it could not rename over the guarded one.
+  const bool is_folder = guards::type_at(path) == guards::Type::folder;
+  const auto add = [&](const std::vector<guards::Rule>& rules, guards::Class kind, policy::Permission lifts) {
+    for (const guards::Rule& rule : rules) {
+      const std::string& place = rule.place.path;
+      const bool is_near = is_folder
+                               ? is_within(place, path)
+                               : kind != guards::Class::git_data && parent_path(place) == parent_path(path);
+      if (rule.kind == kind && is_near) permissions.insert(lifts);
+    }
+  };
+  add(classes->rules(), guards::Class::git_data, policy::Permission::git_write);
+  add(classes->rules(), guards::Class::protected_file, policy::Permission::protected_path);
+  add(classes->secret_rules(), guards::Class::secret, policy::Permission::secret_files);
+  return permissions;
+}
+
+}  // namespace
 
 commands::Bounds bounds_of(const Engines& engines) {
   const auto is_readable = [](const std::string& path) { return ::access(path.c_str(), R_OK) == 0; };
@@ -30,9 +55,13 @@ commands::Bounds bounds_of(const Engines& engines) {
           .own_network = engines.settings.sandbox == config::SandboxChoice::full,
           .as_root = ::geteuid() == 0,
           .can_grant_git_write = engines.settings.git == config::GitAccess::write,
+          .hides_git = engines.settings.git == config::GitAccess::hidden,
           .workspace = engines.workspace.path(),
           .is_hidden = is_hidden,
           .is_readable = is_readable,
+          .is_writable = [](const std::string& path) { return ::access(path.c_str(), W_OK) == 0; },
+          .guards_near =
+              [&classes = engines.classes](const std::string& path) { return guards_near(classes, path); },
           .path_to_ask_for = path_to_ask_for};
 }
 
