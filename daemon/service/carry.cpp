@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "config/table.h"
+#include "confinement/host_path.h"
 #include "confinement/toolchain_table.h"
 
 namespace cordon::service {
@@ -77,8 +78,7 @@ void carry_setting_variables(const config::Setting& setting, const Variables& ho
   }
 }
 
-void carry_flag(const Request& request, const config::Setting& setting, const std::string& value,
-                Plan& plan) {
+void carry_flag(const config::Setting& setting, const std::string& value, Plan& plan) {
   std::vector<std::string>& words = plan.installation.flags;
   const std::string flag = fmt::format("--{}", setting.name);
   const std::string suffix = variable_suffix(setting.name);
@@ -87,14 +87,36 @@ void carry_flag(const Request& request, const config::Setting& setting, const st
   } else if (const size_t equals = value.find('='); setting.name == "env" && equals != std::string::npos) {
     // Only the name stays on the command line, which every user of the machine can read.
     words.insert(words.end(), {flag, value.substr(0, equals)});
-    plan.variables["CORDON_SHELL_ENV_SET"] =
-        boost::json::serialize(boost::json::value_from(request.settings.environment.set));
   } else if (setting.shape == config::Shape::single && !takes_path(setting) &&
              confinement::looks_secret(suffix, value)) {
     plan.variables["CORDON_" + suffix] = value;
   } else {
     words.insert(words.end(), {flag, value});
   }
+}
+
+/// Whether the variable could make the daemon itself load code that a command wrote.
+bool loads_writable_code(const std::string& name, std::string_view value,
+                         const std::vector<std::string>& writable) {
+  if (!name.starts_with("LD_") && !name.starts_with("OPENSSL_") && name != "GCONV_PATH") return false;
+  return std::ranges::any_of(split(value, ':'), [&](std::string_view entry) {
+    const std::string path = normalize_path(entry);
+    return !entry.starts_with('/') || entry.find_first_of(" ;$") != std::string_view::npos ||
+           confinement::is_within_any(path, writable) ||
+           confinement::is_within_any(real_path(path).value_or(path), writable);
+  });
+}
+
+/// The variables that commands get, and that are not in the daemon's own environment.
+void carry_command_variables(const Request& request, const Variables& host, Plan& plan) {
+  const config::EnvironmentRules& rules = request.settings.environment;
+  Variables for_commands = rules.set;
+  for (const auto& [name, value] : host) {
+    if (loads_writable_code(name, value, plan.installation.writable) && plan.variables.erase(name) > 0)
+      for_commands.emplace(name, value);
+  }
+  if (for_commands != rules.set || (request.flags.contains("env") && !rules.set.empty()))
+    plan.variables["CORDON_SHELL_ENV_SET"] = boost::json::serialize(boost::json::value_from(for_commands));
 }
 
 }  // namespace
@@ -111,8 +133,10 @@ Result<> carry_surroundings(const Request& request, Plan& plan) {
     const auto given = request.flags.find(setting.name);
     if (given == request.flags.end() || std::ranges::count(decided_settings, setting.name) > 0) continue;
     for (const std::string& value : given->second)
-      carry_flag(request, setting, anchored(setting, value, current), plan);
+      carry_flag(setting, anchored(setting, value, current), plan);
   }
+
+  carry_command_variables(request, host, plan);
 
   const config::EnvironmentRules& rules = request.settings.environment;
   for (const std::string& name : rules.pass) {

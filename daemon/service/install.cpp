@@ -84,11 +84,11 @@ class Installer {
       ::unlink(files_.enabled.c_str());
       ::rmdir(std::string(parent_path(files_.enabled)).c_str());
     }
+    // The manager keeps a failed unit loaded, and would reload it from the bare template.
+    if (started_) forget_failures();
     changes_.take_back();
     std::ignore = manager_.run({"daemon-reload"});
-    if (!started_) return;
-    forget_failures();
-    if (earlier_) std::ignore = manager_.run({"restart", "--no-block", service_});
+    if (started_ && earlier_) std::ignore = manager_.run({"restart", "--no-block", service_});
   }
 
  private:
@@ -202,6 +202,8 @@ Result<UninstallReport> uninstall(const workspace::UserFolders& user, const Inst
     if (TRY(find_activity(*manager, installation)).is_up()) return std::unexpected(stopped.error());
   }
 
+  if (manager) std::ignore = manager->run({"reset-failed", socket, service});
+
   // The socket last: by it, another try finds what is left.
   const ServiceFiles files(user, installation);
   for (const std::string& path : {files.enabled, files.service, files.environment, files.socket}) {
@@ -212,10 +214,7 @@ Result<UninstallReport> uninstall(const workspace::UserFolders& user, const Inst
     }
   }
   ::rmdir(std::string(parent_path(files.enabled)).c_str());
-  if (manager) {
-    std::ignore = manager->run({"reset-failed", socket, service});
-    TRY(manager->run({"daemon-reload"}));
-  }
+  if (manager) TRY(manager->run({"daemon-reload"}));
   return report;
 }
 

@@ -45,8 +45,8 @@ std::string without_specifiers(std::string_view text) {
 
 /// One word of a command line that starts with a colon, where $ is not special.
 std::string command_word(std::string_view text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("-_./:").contains(c);
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || std::string_view("-_./:").contains(c);
   };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
   std::string word = "\"";

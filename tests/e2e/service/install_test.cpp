@@ -139,6 +139,18 @@ TEST_F(Install, SecretsStayOutOfTheUnits) {
   EXPECT_THAT(variables, HasSubstr("\nPATH=\"" + project.environment["PATH"] + "\"\n"));
 }
 
+TEST_F(Install, ALibraryPathIntoTheWorkspaceReachesOnlyCommands) {
+  const auto variables_with = [&](const std::string& library_path) {
+    project.environment["LD_LIBRARY_PATH"] = library_path;
+    EXPECT_TRUE(service("install").ok());
+    return project.sh("cat ~/.local/state/cordon/*/service.env");
+  };
+  EXPECT_THAT(variables_with("/opt/lib"), HasSubstr("\nLD_LIBRARY_PATH="));
+  const std::string variables = variables_with("/opt/lib:" + project.path("build"));
+  EXPECT_THAT(variables, Not(HasSubstr("LD_LIBRARY_PATH=")));
+  EXPECT_THAT(variables, testing::ContainsRegex("CORDON_SHELL_ENV_SET=[^\n]*LD_LIBRARY_PATH[^\n]*/build"));
+}
+
 TEST_F(Install, InstallingAgainSaysWhatChangedAndKeepsPortAndToken) {
   const Reply first = service("install");
   const std::string before = home_files();

@@ -55,16 +55,21 @@ call() {
     <<<"${token:+Authorization: Bearer $token}" 2>&1 || true
 }
 
-# Runs a script in the sandbox.
+# Runs a script in the sandbox to its end, and gives every reply.
 confined() {
+  local reply
   printf '%s\n' "$1" >script.sh
-  call exec_command '{"cmd":"bash script.sh","yield_time_ms":45000}'
+  reply=$(call exec_command '{"cmd":"bash script.sh","timeout_ms":600000,"yield_time_ms":45000}')
+  while echo "$reply" && [[ $reply == *'"status":"running"'* ]]; do
+    reply=$(call write_stdin "{\"command_id\":\"$(member command_id <<<"$reply")\",\"yield_time_ms\":45000}")
+  done
 }
 
 install_service() {
   cordon service install --json --memory-max 48M --pids-max 77 --env "GREETING=$odd" "$@"
 }
 
+use_96_mib='dd if=/dev/zero of=/dev/null bs=96M count=1'
 odd=$'a "b" \'c\' 100%h $HOME ${x} \\ é;'
 workspace="$HOME/src/app $odd"
 export XDG_STATE_HOME="$HOME/state [1]* 5%"
@@ -94,9 +99,9 @@ expect 'a confined command has the PATH, the variables and the umask' "$(confine
 if grep -rqF "$token" "$HOME" "/proc/$(property MainPID)"/{cmdline,environ}; then die 'the token is stored'; fi
 
 first=$(property MainPID)
-expect 'the memory limit holds' "$(confined 'head -c 96M /dev/zero | tail -n 1 >/dev/null')" MEMORY_LIMIT
+expect 'the memory limit holds' "$(confined "$use_96_mib")" MEMORY_LIMIT
 expect 'the process limit holds' \
-  "$(confined 'perl -e "for (1..100) { \$p = fork // last; \$p or sleep 20, exit; push @p, \$p } kill 9, @p"')" \
+  "$(confined 'perl -e "for (1..100) { \$p = fork // last; \$p or sleep 600, exit; push @p, \$p } kill 9, @p"')" \
   PROCESS_LIMIT
 has MainPID "$first" || die 'a command at its limit took the daemon along'
 expect 'the daemon has moved down a level' "$(<"/proc/$first/cgroup")" "$unit/cordon-daemon"
@@ -117,19 +122,26 @@ eventually has NRestarts 1
 eventually has ActiveState active
 ! sleeper || die 'a command outlived the daemon'
 expect 'after SIGKILL it is back by itself, with its limits' \
-  "$(confined 'my-tool; head -c 96M /dev/zero | tail -n 1 >/dev/null')" 'my own tool' MEMORY_LIMIT
+  "$(confined "my-tool; $use_96_mib")" 'my own tool' MEMORY_LIMIT
 expect 'the journal has its lines, with their priority' \
   "$(journalctl --user --unit "$unit" --priority=6..6 --output=cat)" $'\n'"serving $HOME/src/app"
+
+expect 'an update that cannot start is taken back' "$(install_service --allow-read /proc || true)" 'earlier settings'
+expect 'the earlier service still answers' "$(confined my-tool)" 'my own tool'
 
 expect 'a new flag restarts it, on the same port' "$(install_service --idle-exit 5)" '--idle-exit' "$url"
 eventually has ActiveState inactive
 expect 'it exits when idle' "$(property Result) $(cordon service status --json)" 'success ' '"state":"listening"'
 expect 'a connection starts it, and the token is the same' "$(confined my-tool)" 'my own tool'
 
+url=http://127.0.0.1:24680/mcp
+expect 'it moves to another port' "$(install_service --port 24680) $(confined my-tool)" "$url" 'my own tool'
+
 expect 'uninstall' "$(cordon service uninstall --json)" '"removed":['
 expect 'the port is closed' "$(call server_info '{}')" 'HTTP 000'
 [[ -z $(find "$HOME" -name 'cordon@*' -o -name service.env) ]] || die 'uninstall left files'
 [[ -z $(systemctl --user list-units --all --no-legend 'cordon@*') ]] || die 'uninstall left units'
+[[ $(journalctl --user) != *'Failed to resolve'* ]] || die 'the manager fell back on the template'
 [[ $(cordon token list --json) != *'"service"'* ]] || die 'uninstall left the token'
 
 systemctl --user start "cordon@$(systemd-escape --path "$workspace").socket"
