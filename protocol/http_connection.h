@@ -32,7 +32,8 @@ struct HttpContext {
 };
 
 /// One client's socket, serving a request at a time. It keeps reading while a request is served, which is
-/// how it sees the client hang up. Use it on the server's thread only.
+/// how it sees the client hang up. Use it on the server's thread only. http_connection.cpp reads
+/// requests, and http_answers.cpp writes what they get.
 class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
  public:
   HttpConnection(HttpContext& context, boost::asio::posix::stream_descriptor socket,
@@ -47,6 +48,9 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   void drop_if_revoked();
   /// Between requests, with no byte of the next one waiting.
   bool is_idle();
+  /// When it was accepted. Nothing once it has shown a valid token.
+  std::optional<std::chrono::steady_clock::time_point> stranger_since() const { return stranger_since_; }
+  void close();
 
   /// The next response carries it.
   void name_session(std::string id) { new_session_ = std::move(id); }
@@ -71,7 +75,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   void enter(Phase phase);
   void set_deadline(std::optional<std::chrono::milliseconds> time);
   void on_deadline();
-  void close();
+  std::chrono::milliseconds time_to_send() const;
 
   void read();
   void on_read(Wire::Read outcome);
@@ -96,6 +100,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   boost::asio::steady_timer timer_;
   Wire wire_;
   std::string peer_;
+  std::optional<std::chrono::steady_clock::time_point> stranger_since_ = std::chrono::steady_clock::now();
   Phase phase_ = Phase::head;
 
   std::string input_;

@@ -107,6 +107,7 @@ class HttpServer {
 
   void admit(Fd socket) {
     const Result<SocketAddress> peer = peer_address(socket.get());
+    if (peer && connections_.size() >= context_.limits.connections) displace_stranger();
     if (!peer || connections_.size() >= context_.limits.connections + refusal_slots) return;
     std::optional<HttpResponse> refusal = check_connection(socket.get());
     std::optional<TlsSession> tls;
@@ -124,6 +125,17 @@ class HttpServer {
         std::make_shared<HttpConnection>(context_, std::move(stream), std::move(tls), peer->ip());
     connections_.insert(connection);
     refusal ? connection->refuse(std::move(*refusal)) : connection->start();
+  }
+
+  /// Else anyone could shut out the callers by holding every connection open.
+  void displace_stranger() {
+    if (!context_.router.credentials.required()) return;
+    std::shared_ptr<HttpConnection> oldest;
+    for (const auto& connection : connections_) {
+      const auto since = connection->stranger_since();
+      if (since && (!oldest || since < oldest->stranger_since())) oldest = connection;
+    }
+    if (oldest) oldest->close();
   }
 
   std::optional<HttpResponse> check_connection(int socket) {

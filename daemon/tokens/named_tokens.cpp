@@ -43,7 +43,10 @@ bool NamedTokens::has_revoked(std::string_view caller) {
 }
 
 bool NamedTokens::is_in_force() {
-  in_force_ = in_force_ || store_.has_been_used();
+  if (!in_force_ && store_.has_been_used()) {
+    log::info("a token was made for this workspace, so from now on clients need one");
+    in_force_ = true;
+  }
   return in_force_;
 }
 

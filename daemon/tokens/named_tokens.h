@@ -14,7 +14,9 @@ class NamedTokens : public protocol::Authority {
  public:
   /// Unless `always_in_force`, requests need a token only once the workspace has had one.
   NamedTokens(const std::string& state_folder, bool always_in_force)
-      : store_(state_folder), recording_store_(state_folder), in_force_(always_in_force) {}
+      : store_(state_folder),
+        recording_store_(state_folder),
+        in_force_(always_in_force || store_.has_been_used()) {}
 
   Result<std::optional<std::string>> identify(std::string_view secret,
                                               const protocol::Approach& approach) override;

@@ -83,6 +83,20 @@ TEST_F(Callers, WrongTokensAreLimitedByAddressWhichHoldsBackOnlyAGuessableToken)
   EXPECT_EQ(from("192.0.2.2", "short").status, 200);
 }
 
+TEST_F(Callers, ANewConnectionDisplacesTheOldestThatHasShownNoToken) {
+  options.limits = {.connections = 3, .header_time = 2 * support::patience};
+  Client ada = connect();
+  EXPECT_EQ(ada.post(ping, as("ada")).status, 200);
+  Client older = connect();
+  Client newer = connect();
+  Client bob = connect();
+  EXPECT_EQ(bob.post(ping, as("bob")).status, 200);
+  EXPECT_TRUE(older.closed_by_server());
+  EXPECT_EQ(newer.post(ping, as("bob")).status, 200);
+  EXPECT_EQ(connect().post(ping, as("bob")).status, 503);
+  EXPECT_EQ(ada.post(ping, as("ada")).status, 200);
+}
+
 TEST_F(Callers, OnlyItsCallerCancelsARequestOrAnswersItsQuestion) {
   const http_client::Headers session{{"Mcp-Session-Id", "elicits-1"}};
   Client ada = connect();
@@ -133,6 +147,26 @@ TEST_F(Http, ServesAListeningSocketThatIsPassedInAndRefusesAnyOther) {
   options.host = "192.0.2.1";
   connect();
   EXPECT_EQ(early.receive().status, 200);
+}
+
+TEST_F(Http, ASocketThatIsPassedInNeedsATokenBeyondLoopback) {
+  // An address reserved for documentation, so nothing can reach this socket.
+  const SocketAddress address = resolve_address("192.0.2.1", 0).value();
+  const Fd listener(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const int on = 1;
+  ASSERT_EQ(::setsockopt(listener.get(), IPPROTO_IP, IP_FREEBIND, &on, sizeof on), 0);
+  ASSERT_EQ(::bind(listener.get(), &address.any, sizeof address), 0);
+  ASSERT_EQ(::listen(listener.get(), 1), 0);
+  options.listener = listener.get();
+  options.idle_exit = IdleExit();
+  const Result<> refused = serve_http(service, options);
+  ASSERT_FALSE(refused);
+  EXPECT_THAT(refused.error().message, testing::HasSubstr("192.0.2.1 is not a loopback address"));
+
+  options.auth_token = "0123456789abcdef";
+  testing::internal::CaptureStderr();
+  EXPECT_TRUE(serve_http(service, options));
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("plain HTTP beyond loopback"));
 }
 
 TEST_F(Http, TheIdleExitWaitsForTheServiceAndForEveryRequest) {
