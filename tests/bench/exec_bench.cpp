@@ -1,46 +1,13 @@
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-
-#include <stdexcept>
-
+#include <boost/json/serialize.hpp>
 #include <fmt/core.h>
 
-#include "base/io.h"
 #include "base/text.h"
-#include "harness.h"
-#include "support/daemon.h"
-#include "support/machine.h"
+#include "subjects.h"
 
 namespace cordon::bench {
 namespace {
 
-/// The least that any caller must do: spawn, read the output to its end, and wait.
-std::string spawn_and_wait(std::vector<std::string> words, const support::Project& project) {
-  std::vector<std::string> variables;
-  for (const auto& [name, value] : project.environment) variables.push_back(name + "=" + value);
-  const auto pointers = [](std::vector<std::string>& strings) {
-    std::vector<char*> list(strings.size() + 1, nullptr);
-    std::ranges::transform(strings, list.begin(), [](std::string& text) { return text.data(); });
-    return list;
-  };
-  Pipe output = make_pipe().value();
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_adddup2(&actions, output.write.get(), STDOUT_FILENO);
-  ::posix_spawn_file_actions_addchdir_np(&actions, project.workspace.c_str());
-  pid_t pid = 0;
-  const int error = ::posix_spawn(&pid, words[0].c_str(), &actions, nullptr, pointers(words).data(),
-                                  pointers(variables).data());
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw std::runtime_error("cannot start " + words[0]);
-  output.write.reset();
-  const std::string text = read_all(output.read.get(), mib).value();
-  int status = 0;
-  ::waitpid(pid, &status, 0);
-  return fmt::format("{} {}", WEXITSTATUS(status), text);
-}
+constexpr std::chrono::milliseconds pause_between_calls{20};
 
 /// The usual confinement with bubblewrap: every namespace, a read-only system and a writable workspace.
 /// It has no terminal, no Landlock and no seccomp, so it does less than Cordon.
@@ -59,36 +26,79 @@ std::vector<std::string> in_bubblewrap(const support::Project& project, const st
   return words;
 }
 
+Side command_in(std::string name, support::Daemon& daemon, const std::string& cmd) {
+  return {.name = std::move(name),
+          .run =
+              [&daemon, cmd] {
+                return call_unparsed(daemon.process(), "exec_command",
+                                     {{"cmd", cmd}, {"yield_time_ms", 45000}});
+              },
+          .digest =
+              [](const std::string& response) {
+                const support::Reply reply = reply_in(response);
+                return reply.at("exit_code") == 0 ? reply.str("stdout") : reply.text();
+              }};
+}
+
+Side program(std::string name, const support::Project& project, std::vector<std::string> words) {
+  return {std::move(name), [&project, words = std::move(words)] { return spawn_and_wait(words, project); }};
+}
+
 void compare_round_trips() {
   const support::Project project;
-  for (int i = 0; i < 200; ++i) project.write(fmt::format("src/part{}/file{}.c", i % 10, i), "int x;\n");
+  make_real_repository(project);
+  support::Daemon daemon(project);
+  const std::string cmd = "/bin/true";
+  const Side ours = command_in("cordon", daemon, cmd);
+  const std::vector<Side> sides{ours, program("bare bash", project, {"/bin/bash", "-c", cmd}),
+                                program("bubblewrap", project, in_bubblewrap(project, cmd))};
+
+  const auto paused = compare({.work = "exec_command /bin/true, 20 ms apart",
+                               .sides = sides,
+                               .rounds = 300,
+                               .pause = pause_between_calls});
+  expect_at_most("command, 20 ms apart ÷ bare spawn", paused[0] / paused[1], 1.25);
+  const auto tight =
+      compare({.work = "exec_command /bin/true, back to back", .sides = sides, .rounds = 1000, .burst = 50});
+  expect_at_most("command, back to back ÷ bubblewrap", tight[0] / tight[2], 0.45);
+  compare(
+      {.work = "the same beside sandbox-runtime's command line",
+       .sides = {ours, program("srt", project,
+                               {"node", npm_peer("@anthropic-ai/sandbox-runtime/dist/cli.js"), "-c", cmd})},
+       .rounds = 10,
+       .burst = 5});
+
+  const support::Project large;
+  make_real_repository(large);
+  for (int i = 0; i < 50'000; ++i)
+    large.write(fmt::format("more/{}/{}/file{}.c", i % 50, i % 2500, i), "int x;\n");
+  large.commit_all();
+  large.sh("sync -f .");
+  support::Daemon large_daemon(large);
+  const auto sizes = compare({.work = "exec_command /bin/true, 20 ms apart, by the workspace's size",
+                              .sides = {command_in("50,000 more files", large_daemon, cmd), ours},
+                              .rounds = 200,
+                              .pause = pause_between_calls});
+  expect_at_most("command among 50,000 files ÷ among few", sizes[0] / sizes[1], 1.2);
+}
+
+/// GoogleTest, from the sources that Debian installs with it. Configuring starts many short programs.
+void compare_builds() {
+  const support::Project project;
+  project.sh("cp -r /usr/src/googletest/. .");
   project.commit_all();
   support::Daemon daemon(project);
-
-  const std::string cmd = "/bin/true";
-  const std::string user = ::geteuid() == 0 ? "root" : "an ordinary user";
-  const std::vector<Side> sides{
-      {"cordon",
-       [&] {
-         const support::Reply reply = daemon.call("exec_command", {{"cmd", cmd}});
-         return fmt::format("{} {}", reply.number("exit_code"), reply.str("stdout"));
-       }},
-      {"bare bash", [&] { return spawn_and_wait({"/bin/bash", "-c", cmd}, project); }},
-      {"bubblewrap", [&] { return spawn_and_wait(in_bubblewrap(project, cmd), project); }}};
-
-  const auto paused = compare({.work = "exec_command /bin/true, 20 ms apart, as " + user,
-                               .sides = sides,
-                               .rounds = 200,
-                               .pause = std::chrono::milliseconds(20)});
-  expect_ratio("against bubblewrap", paused[0] / paused[2], 1);
-  const auto tight = compare({.work = "exec_command /bin/true, back to back, as " + user,
-                              .sides = sides,
-                              .rounds = 500,
-                              .burst = 50});
-  expect_ratio("against bubblewrap", tight[0] / tight[2], 1);
+  const std::string cmd =
+      "cmake -B out -G Ninja -DBUILD_GMOCK=OFF > /dev/null && ninja -C out > /dev/null && ls out/lib | cat";
+  std::vector<Side> sides{command_in("cordon", daemon, cmd),
+                          program("outside", project, {"/bin/bash", "-c", cmd})};
+  for (Side& side : sides) side.prepare = [&] { project.sh("rm -rf out"); };
+  const auto medians = compare({.work = "configuring and building GoogleTest", .sides = sides, .rounds = 11});
+  expect_at_most("C++ build ÷ the same outside", medians[0] / medians[1], 1.03);
 }
 
 const Group exec_group("exec", compare_round_trips);
+const Group build_group("build", compare_builds);
 
 }  // namespace
 }  // namespace cordon::bench

@@ -15,6 +15,8 @@ struct Side {
   std::function<std::string()> run;
   /// Untimed, before each run. Optional.
   std::function<void()> prepare;
+  /// Untimed, after each run: turns what `run` gave into the form that is compared. Optional.
+  std::function<std::string(const std::string&)> digest;
 };
 
 struct Comparison {
@@ -32,8 +34,14 @@ struct Comparison {
 /// Runs and prints a comparison, and gives each side's median in milliseconds. Throws if the answers differ.
 std::vector<double> compare(const Comparison& comparison);
 
-/// Prints whether `ratio` is within `limit`. A miss makes the program's exit status 1.
-void expect_ratio(std::string_view what, double ratio, double limit);
+/// Prints whether `figure` is within `limit`. A miss makes the program's exit status 1.
+void expect_at_most(std::string_view what, double figure, double limit);
+
+/// The value below which that share of `samples` lies.
+double percentile(std::vector<double> samples, size_t percent);
+
+/// How long `work` took.
+double milliseconds_of(const std::function<void()>& work);
 
 /// Define one at namespace scope to add a group, which `bench NAME...` selects.
 struct Group {

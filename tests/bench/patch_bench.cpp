@@ -9,7 +9,7 @@
 #include "base/fd.h"
 #include "base/io.h"
 #include "harness.h"
-#include "support/daemon.h"
+#include "subjects.h"
 
 namespace cordon::bench {
 namespace {
@@ -33,6 +33,8 @@ class PatchSubject {
     return side(std::move(name),
                 [this] { return daemon_->call("apply_patch", {{"patch", patches.at(version_)}}).code(); });
   }
+
+  support::Daemon& daemon() { return *daemon_; }
 
   /// The sync is made here, so that the peer pays for one process only.
   Side through_git() {
@@ -112,25 +114,22 @@ std::unique_ptr<PatchSubject> one_repetitive_file(size_t bytes) {
   return subject;
 }
 
-/// Ten times the work may take half as much again as ten times the time.
-void expect_linear(std::string work, Side large, Side small) {
-  const auto medians =
-      compare({.work = std::move(work), .sides = {std::move(large), std::move(small)}, .rounds = 7});
-  expect_ratio("time for ten times the work", medians[0] / medians[1], 15);
-}
-
 void compare_patches() {
   const auto ours = many_source_files(200);
   const auto theirs = many_source_files(200);
   const auto medians = compare({.work = "a durable patch of 200 files",
                                 .sides = {ours->through_cordon("cordon"), theirs->through_git()},
                                 .rounds = 31});
-  expect_ratio("against git apply and a sync", medians[0] / medians[1], 1.5);
+  expect_at_most("patch of 200 files ÷ git apply and a sync", medians[0] / medians[1], 1.5);
 
-  expect_linear("patches of many files", many_source_files(2000)->through_cordon("2,000 files"),
-                ours->through_cordon("200 files"));
-  expect_linear("a file of near-identical lines", one_repetitive_file(64 * mib)->through_cordon("64 MiB"),
-                one_repetitive_file(64 * mib / 10)->through_cordon("6.4 MiB"));
+  const auto growth = [](const std::string& work, PatchSubject& large, PatchSubject& small) {
+    compare_growth(work, large.through_cordon("ten times the work"), small.through_cordon("the usual size"),
+                   7);
+    print_peaks(large.daemon(), small.daemon());
+  };
+  growth("files in a patch: 2,000 and 200", *many_source_files(2000), *ours);
+  growth("patched file: 64 and 6.4 MiB of near-identical lines", *one_repetitive_file(64 * mib),
+         *one_repetitive_file(64 * mib / 10));
 }
 
 const Group patch_group("patch", compare_patches);

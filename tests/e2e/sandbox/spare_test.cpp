@@ -1,27 +1,13 @@
-#include <fcntl.h>
+#include <csignal>
 
-#include "base/io.h"
-#include "base/text.h"
+#include "support/processes.h"
 #include "support/sandbox_fixture.h"
 
 namespace cordon {
 namespace {
 
-std::string proc_file(pid_t pid, std::string_view name) {
-  return read_file_at(AT_FDCWD, fmt::format("/proc/{}/{}", pid, name), mib).value_or("");
-}
-
-std::vector<pid_t> children_of(pid_t pid) {
-  std::vector<pid_t> children;
-  const Fd tasks(::open(fmt::format("/proc/{}/task", pid).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  for (const std::string& task : list_names(tasks.get()).value_or(std::vector<std::string>())) {
-    const std::string list = proc_file(pid, fmt::format("task/{}/children", task));
-    for (const std::string_view word : split(list, ' ')) {
-      if (const auto child = parse_integer<pid_t>(word)) children.push_back(*child);
-    }
-  }
-  return children;
-}
+using support::children_of;
+using support::proc_file;
 
 class Spare : public Sandbox {
  protected:

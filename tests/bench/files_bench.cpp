@@ -1,0 +1,222 @@
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "subjects.h"
+
+namespace cordon::bench {
+namespace {
+
+struct Query {
+  std::string_view kind;
+  std::string_view text;
+  bool regex = false;
+  bool case_sensitive = false;
+};
+
+/// Each has fewer matches than a page holds, so both sides read every file.
+constexpr auto queries = std::to_array<Query>({
+    {"a literal", "PTRACE_O_EXITKILL", false, true},
+    {"a case-insensitive literal", "landlock_ruleset_attr", false, false},
+    {"a regex with an inner literal", R"([A-Z]+_SECCOMP_[A-Z]+)", true, true},
+    {"a regex without one", R"([a-z]{5}[0-9]{5}[A-Z]{5})", true, true},
+});
+
+/// ripgrep, told to choose the files that Cordon chooses.
+std::vector<std::string> ripgrep(std::initializer_list<std::string> more) {
+  std::vector<std::string> words{"/usr/bin/rg", "--hidden", "--no-ignore-dot", "--glob=!.git"};
+  words.insert(words.end(), more);
+  return words;
+}
+
+std::string sorted_lines(std::vector<std::string> lines) {
+  std::ranges::sort(lines);
+  return fmt::format("{} lines\n{}", lines.size(), join(lines, "\n"));
+}
+
+/// The first `fields` colon-separated fields of each line, without the leading "./".
+std::string digest_ripgrep(const std::string& output, size_t fields) {
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(output, '\n')) {
+    if (line.empty()) continue;
+    const size_t end = fields == 1 ? line.size() : line.find(':', line.find(':') + 1);
+    lines.emplace_back(line.substr(2, end - 2));
+  }
+  return sorted_lines(std::move(lines));
+}
+
+Side search_in(std::string name, support::Daemon& daemon, const Query& query, std::string_view path = ".") {
+  const boost::json::object arguments{{"query", query.text},
+                                      {"regex", query.regex},
+                                      {"case_sensitive", query.case_sensitive},
+                                      {"path", path}};
+  return {.name = std::move(name),
+          .run = [&daemon, arguments] { return call_unparsed(daemon.process(), "search_text", arguments); },
+          .digest =
+              [](const std::string& response) {
+                const support::Reply reply = reply_in(response);
+                std::vector<std::string> lines;
+                for (const boost::json::value& match : reply.at("matches").as_array()) {
+                  lines.push_back(fmt::format("{}:{}", match.at("path").as_string().c_str(),
+                                              match.at("line").as_int64()));
+                }
+                return sorted_lines(std::move(lines));
+              }};
+}
+
+/// Follows the pages to the end. Only the last is parsed outside the timing.
+Side listing_in(support::Daemon& daemon) {
+  const auto run = [&daemon] {
+    boost::json::object arguments{{"max_results", 100'000}};
+    std::string pages;
+    for (;;) {
+      const std::string page = call_unparsed(daemon.process(), "list_files", arguments);
+      constexpr std::string_view cursor = R"("cursor":")";
+      const size_t at = page.rfind(cursor);
+      pages.append(page).append("\n");
+      if (at == std::string::npos) return pages;
+      arguments["cursor"] =
+          page.substr(at + cursor.size(), page.find('"', at + cursor.size()) - at - cursor.size());
+    }
+  };
+  const auto digest = [](const std::string& pages) {
+    std::vector<std::string> paths;
+    for (const std::string_view page : split(pages, '\n')) {
+      if (page.empty()) continue;
+      const support::Reply reply = reply_in(std::string(page));
+      for (const boost::json::value& file : reply.at("files").as_array()) {
+        if (file.at("type") == "file") paths.emplace_back(file.at("path").as_string());
+      }
+    }
+    return sorted_lines(std::move(paths));
+  };
+  return {.name = "cordon", .run = run, .digest = digest};
+}
+
+/// A scratch copy of each tree, and a daemon for it.
+void for_each_tree(
+    const std::function<void(const std::string&, const support::Project&, support::Daemon&)>& body) {
+  const char* linux_source = std::getenv("CORDON_BENCH_LINUX");
+  if (linux_source == nullptr) throw std::runtime_error("CORDON_BENCH_LINUX is not set. Use ./dev bench");
+  for (const auto& [name, folder] : {std::pair("/usr/include", "/usr/include"), {"Linux", linux_source}}) {
+    support::Project project;
+    project.environment["TREE"] = folder;
+    project.sh(R"(cp -r "$TREE"/. . && sync -f .)");
+    support::Daemon daemon(project);
+    body(name, project, daemon);
+  }
+}
+
+void compare_trees() {
+  double our_total = 0;
+  double their_total = 0;
+  double worst = 0;
+  for_each_tree([&](const std::string& tree, const support::Project& project, support::Daemon& daemon) {
+    for (const Query& query : queries) {
+      const auto words = ripgrep({"--line-number", query.case_sensitive ? "-s" : "-i",
+                                  query.regex ? "--no-unicode" : "-F", std::string(query.text), "."});
+      const Side theirs{.name = "ripgrep",
+                        .run = [&] { return spawn_and_wait(words, project, 1); },
+                        .digest = [](const std::string& output) { return digest_ripgrep(output, 2); }};
+      const auto medians = compare({.work = fmt::format("search_text in {}: {}", tree, query.kind),
+                                    .sides = {search_in("cordon", daemon, query), theirs},
+                                    .rounds = 7});
+      our_total += medians[0];
+      their_total += medians[1];
+      worst = std::max(worst, medians[0] / medians[1]);
+    }
+    const Side theirs{.name = "rg --files",
+                      .run = [&] { return spawn_and_wait(ripgrep({"--files", "."}), project); },
+                      .digest = [](const std::string& output) { return digest_ripgrep(output, 1); }};
+    const auto medians =
+        compare({.work = "list_files in " + tree, .sides = {listing_in(daemon), theirs}, .rounds = 11});
+    expect_at_most(fmt::format("listing of {} ÷ rg --files", tree), medians[0] / medians[1], 1);
+  });
+  expect_at_most("search overall ÷ ripgrep", our_total / their_total, 0.9);
+  expect_at_most("search, the worst query ÷ ripgrep", worst, 1.2);
+}
+
+void compare_reads() {
+  const support::Project project;
+  make_real_repository(project);
+  write_log_file(project, "ten.txt", 10'000);
+  const std::string peer = npm_peer("@modelcontextprotocol/server-filesystem/dist/index.js");
+  const auto start_peer = [&](std::optional<support::Child>& server) {
+    server.emplace(std::vector<std::string>{"node", peer, project.workspace}, project.environment, "/");
+  };
+  const auto greet = [](support::Child& server) {
+    server.write(R"({"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25",)"
+                 R"("capabilities":{},"clientInfo":{"name":"bench","version":"1"}}})"
+                 "\n");
+    return server.read_line();
+  };
+  const auto version = [](const std::string& response) {
+    return std::string(reply_in(response).result().at("protocolVersion").as_string());
+  };
+  std::optional<support::Daemon> daemon;
+  std::optional<support::Child> server;
+  const auto starts = compare({.work = "from starting the server to its answer to initialize",
+                               .sides = {{"cordon", [&] { return greet(daemon.emplace(project).process()); },
+                                          [&] { daemon.reset(); }, version},
+                                         {"server-filesystem",
+                                          [&] {
+                                            start_peer(server);
+                                            return greet(*server);
+                                          },
+                                          [&] { server.reset(); }, version}},
+                               .rounds = 21,
+                               .pause = std::chrono::milliseconds(200)});
+  expect_at_most("first answer ÷ server-filesystem", starts[0] / starts[1], 0.05);
+
+  const auto content = [](const std::string& response) { return reply_in(response).str("content"); };
+  const boost::json::object relative{{"path", "ten.txt"}};
+  const boost::json::object absolute{{"path", project.path("ten.txt")}};
+  const auto reads = compare(
+      {.work = "read_file of 10 KB",
+       .sides =
+           {{"cordon", [&] { return call_unparsed(daemon->process(), "read_file", relative); }, {}, content},
+            {"server-filesystem",
+             [&] { return call_unparsed(*server, "read_text_file", absolute); },
+             {},
+             content}},
+       .rounds = 2000,
+       .burst = 50});
+  expect_at_most("read of 10 KB ÷ server-filesystem", reads[0] / reads[1], 0.12);
+}
+
+void compare_file_growth() {
+  const support::Project project;
+  project.sh("for i in 0 1 2 3 4 5 6 7 8 9; do mkdir -p all; cp -r /usr/include/c++ all/$i; done; sync -f .");
+  {
+    support::Daemon large(project);
+    support::Daemon small(project);
+    const Query absent{"", "no such words anywhere"};
+    compare_growth("files searched: ten copies of the C++ headers and one",
+                   search_in("ten", large, absent, "all"), search_in("one", small, absent, "all/0"), 21);
+    print_peaks(large, small);
+  }
+  write_log_file(project, "large.log", 100'000'000);
+  write_log_file(project, "small.log", 10'000'000);
+  support::Daemon large(project);
+  support::Daemon small(project);
+  const auto first_page = [](support::Daemon& daemon, const std::string& path) {
+    return Side{
+        .name = path,
+        .run = [&daemon, path] { return call_unparsed(daemon.process(), "read_file", {{"path", path}}); },
+        .digest = [](const std::string& response) { return reply_in(response).str("content"); }};
+  };
+  compare_growth("file read: the first page and the hash of 100 and 10 MB", first_page(large, "large.log"),
+                 first_page(small, "small.log"), 11);
+  print_peaks(large, small);
+}
+
+const Group trees_group("search", compare_trees);
+const Group read_group("read", compare_reads);
+const Group growth_group("growth", compare_file_growth);
+
+}  // namespace
+}  // namespace cordon::bench
