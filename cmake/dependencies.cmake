@@ -10,6 +10,7 @@ find_package(JPEG REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
+pkg_check_modules(curl REQUIRED libcurl)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(vterm REQUIRED IMPORTED_TARGET vterm)
 pkg_check_modules(webp REQUIRED IMPORTED_TARGET libwebp libwebpdemux)

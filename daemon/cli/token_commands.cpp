@@ -8,6 +8,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "cli/oauth_grants.h"
 #include "cli/permissions_command.h"
 #include "tokens/store.h"
 
@@ -69,12 +70,17 @@ Result<> list_tokens(const server::Setup& setup, const TokenArguments& arguments
   if (!arguments.all) {
     std::erase_if(all, [](const tokens::Token& token) { return token.status != tokens::Status::active; });
   }
+  const std::vector<oauth::Grant> grants =
+      TRY(oauth::Grants(setup.workspace.state_folder()).list(unix_seconds_now()));
   if (arguments.json) {
     boost::json::array listed;
     for (const tokens::Token& token : all) listed.push_back(token_json(token));
-    print_visible_json({{"ok", true}, {"tokens", std::move(listed)}});
+    print_visible_json(
+        {{"ok", true}, {"tokens", std::move(listed)}, {"oauth_grants", oauth_grants_json(grants)}});
     return {};
   }
+  if (!grants.empty()) fmt::print("{}{}", oauth_grants_table(grants), all.empty() ? "" : "\n");
+  if (all.empty() && !grants.empty()) return {};
   if (all.empty()) {
     fmt::print("No active tokens for {}. `cordon token create NAME` makes one.\n",
                visible(setup.workspace.path()));
@@ -92,6 +98,7 @@ Result<> list_tokens(const server::Setup& setup, const TokenArguments& arguments
 }
 
 Result<> revoke_token(const server::Setup& setup, const TokenArguments& arguments) {
+  if (arguments.name.starts_with(oauth::caller_prefix)) return revoke_oauth_grant(setup, arguments);
   const tokens::Token token = TRY(tokens::Store(setup.workspace.state_folder()).revoke(arguments.name));
   if (arguments.json) {
     print_visible_json({{"ok", true}, {"token", token_json(token)}});

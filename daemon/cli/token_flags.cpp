@@ -6,8 +6,8 @@
 namespace cordon::cli {
 
 void add_token_subcommands(CLI::App& app, Invocation& invocation) {
-  CLI::App& parent =
-      *app.add_subcommand("token", "Manage the bearer tokens of this workspace's HTTP endpoint");
+  CLI::App& parent = *app.add_subcommand(
+      "token", "Manage the bearer tokens and OAuth grants of this workspace's HTTP endpoint");
   parent.require_subcommand(1)->footer("Example:\n  cordon token create laptop");
   add_setting_flags(parent, invocation, config::Scope::workspace);
 
@@ -37,11 +37,11 @@ void add_token_subcommands(CLI::App& app, Invocation& invocation) {
       ->type_name("TIME");
   create.add_flag("--replace", arguments->replace, "Revoke an active token of the same name");
 
-  add_verb("list", "Show the active tokens and their last use", "cordon token list --json", list_tokens)
+  add_verb("list", "Show the active tokens and OAuth grants", "cordon token list --json", list_tokens)
       .add_flag("--all", arguments->all, "Expired and revoked ones too");
 
-  add_verb("revoke", "End a token, its pending calls and its running commands", "cordon token revoke laptop",
-           revoke_token)
+  add_verb("revoke", "End a token or an OAuth grant, its pending calls and its running commands",
+           "cordon token revoke laptop", revoke_token)
       .add_option("NAME", arguments->name, "As `cordon token list` shows it")
       ->type_name("")
       ->required();

@@ -33,6 +33,19 @@ struct EnvironmentRules {
   std::vector<std::string> include_only;
 };
 
+struct OAuthSettings {
+  std::string password;
+  /// Where `password` came from, if from a file.
+  std::string password_file;
+  /// A pre-registered client.
+  std::string client_id;
+  std::string client_secret;
+  std::vector<std::string> redirect_uris;
+  /// In seconds. Nothing means the default.
+  std::optional<int64_t> token_ttl;
+  std::optional<int64_t> refresh_grace;
+};
+
 /// What the operator chose, from flags, the environment and config.toml.
 struct Settings {
   std::string workspace = ".";
@@ -56,6 +69,7 @@ struct Settings {
   std::string tls_cert;
   std::string tls_key;
   std::vector<std::string> allowed_origins;
+  OAuthSettings oauth;
 
   policy::Mode mode = policy::Mode::safe;
   SandboxChoice sandbox = SandboxChoice::full;

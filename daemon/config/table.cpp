@@ -1,7 +1,5 @@
 #include "config/table.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <array>
 
@@ -9,6 +7,8 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "config/oauth_table.h"
+#include "config/secret_file.h"
 
 namespace cordon::config {
 namespace {
@@ -119,11 +119,7 @@ Result<> set_auth_mode(Settings& settings, const std::string& value) {
 
 Result<> set_token_from_file(Settings& settings, const std::string& path) {
   settings.auth_token_file = path;
-  const auto text = read_file_at(AT_FDCWD, path, 64 * kib);
-  if (!text) return fail(Code::invalid_argument, "is unusable: {}", text.error().message);
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  const size_t start = text->starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
-  return set_token(settings, std::string(trim(text->substr(start))));
+  return set_token(settings, TRY(read_secret_file(path)));
 }
 
 Result<> add_variable(Settings& settings, const std::string& value) {
@@ -275,7 +271,13 @@ constexpr auto table = std::to_array<Setting>({
 }  // namespace
 
 std::span<const Setting> settings_table() {
-  return table;
+  static const std::vector<Setting> all = [] {
+    std::vector<Setting> joined(table.begin(), table.end());
+    const auto at = std::ranges::find(joined, "tls-cert", &Setting::name);
+    joined.insert(at, oauth_settings_table().begin(), oauth_settings_table().end());
+    return joined;
+  }();
+  return all;
 }
 
 }  // namespace cordon::config

@@ -34,8 +34,8 @@ std::vector<std::string> find_shown(const sandbox::View& view, const std::vector
 
 Result<> check_own_files_are_not_writable(const config::Settings& settings,
                                           const std::vector<std::string>& writable) {
-  for (const std::string* file :
-       {&settings.config_file, &settings.auth_token_file, &settings.tls_cert, &settings.tls_key}) {
+  for (const std::string* file : {&settings.config_file, &settings.auth_token_file,
+                                  &settings.oauth.password_file, &settings.tls_cert, &settings.tls_key}) {
     if (file->empty() || !can_be_changed(*file, writable)) continue;
     return fail(
         Code::invalid_argument,
@@ -47,7 +47,8 @@ Result<> check_own_files_are_not_writable(const config::Settings& settings,
 }
 
 Result<> check_own_secrets_are_not_shown(const config::Settings& settings, const sandbox::View& view) {
-  for (const std::string& real : find_shown(view, {settings.auth_token_file, settings.tls_key})) {
+  for (const std::string& real :
+       find_shown(view, {settings.auth_token_file, settings.oauth.password_file, settings.tls_key})) {
     // Commands run as this user, so what the daemon cannot read they cannot either.
     if (::access(real.c_str(), R_OK) != 0) continue;
     const sandbox::Mount* mount = sandbox::find_enclosing(view, real + "/.");

@@ -3,9 +3,20 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "oauth/server.h"
 #include "tokens/named_tokens.h"
 
 namespace cordon::server {
+
+Result<> add_oauth(const Setup& setup, protocol::HttpOptions& http) {
+  if (setup.settings.auth_mode != config::AuthMode::oauth) {
+    if (!setup.settings.oauth.password.empty())
+      log::warning("an OAuth password is set, but OAuth is off. Add --oauth-mode");
+    return {};
+  }
+  http.authorities.push_back(oauth::make_server(TRY(oauth::read_options(setup.settings, setup.workspace))));
+  return {};
+}
 
 Result<> add_named_tokens(const Setup& setup, protocol::HttpOptions& http) {
   using config::AuthMode;

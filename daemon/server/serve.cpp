@@ -41,6 +41,7 @@ Result<> serve(const config::Values& flags) {
     log::write(log::Level::info, status);
     supervisor.ready(status);
   };
+  TRY(add_oauth(session->setup(), http));
   TRY(add_named_tokens(session->setup(), http));
   add_supervision(supervisor, *session, http);
   TRY(protocol::serve_http(session->service(), http));

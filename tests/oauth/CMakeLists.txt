@@ -1,0 +1,1 @@
+cordon_tests(oauth LINK cordon_oauth)
