@@ -58,15 +58,15 @@ export const SDKS = [
   },
 ];
 
-/** Starts Cordon on a free loopback port. Gives its URL and a function that stops it. */
-export async function serveHttp(project, env = {}) {
-  const daemon = spawn(CORDON, ['--workspace', project.workspace, '--port', '0'], {
+/** Starts Cordon on a free loopback port. Gives its URL, its log so far and a function that stops it. */
+export async function serveHttp(project, env = {}, port = '0') {
+  const daemon = spawn(CORDON, ['--workspace', project.workspace, '--port', port], {
     env: { ...project.env, ...env },
     stdio: ['ignore', 'ignore', 'pipe'],
   });
   const exited = once(daemon, 'exit');
+  let log = '';
   const url = await new Promise((resolve, reject) => {
-    let log = '';
     daemon.stderr.on('data', (text) => {
       log += text;
       const found = /http:\S+\/mcp/.exec(log);
@@ -78,12 +78,12 @@ export async function serveHttp(project, env = {}) {
     daemon.kill();
     await exited;
   };
-  return { url, stop };
+  return { url, stop, log: () => log, pid: daemon.pid };
 }
 
-/** Runs a subcommand in the workspace, as the person would. */
+/** Runs a subcommand in the workspace, as the person would. Gives its output. */
 export function inTerminal(project, ...args) {
-  execFileSync(CORDON, args, { cwd: project.workspace, env: project.env });
+  return execFileSync(CORDON, args, { cwd: project.workspace, env: project.env, encoding: 'utf8', stdio: 'pipe' });
 }
 
 /** A transport to a Cordon that starts in `cwd` and is told no workspace. */
