@@ -89,8 +89,10 @@ std::expected<Caller, HttpResponse> Credentials::check(const HttpRequest& reques
   HttpHeaders headers = challenge(approach, true);
   if (wait) {
     headers.emplace_back("Retry-After", std::to_string(wait->count()));
-    return std::unexpected(http_refusal(HttpStatus::too_many_requests,
-                                        "Too many wrong tokens came from this address", std::move(headers)));
+    // Only a 401 makes an OAuth client refresh its token.
+    const HttpStatus status = kind() == "oauth" ? HttpStatus::unauthorized : HttpStatus::too_many_requests;
+    return std::unexpected(
+        http_refusal(status, "Too many wrong tokens came from this address", std::move(headers)));
   }
   failures_.record_failure(approach.address);
   if (trouble) {

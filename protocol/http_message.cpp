@@ -24,8 +24,10 @@ std::optional<std::string> HttpRequest::header(std::string_view lower_case_name)
 }
 
 std::string HttpRequest::path() const {
-  const auto url = target.starts_with('/') ? boost::urls::parse_origin_form(target)
-                                           : boost::urls::parse_absolute_uri(target);
+  // Browsers leave characters such as | and { in a query, where RFC 3986 forbids them.
+  const std::string_view start = std::string_view(target).substr(0, target.find('?'));
+  const auto url =
+      start.starts_with('/') ? boost::urls::parse_origin_form(start) : boost::urls::parse_absolute_uri(start);
   std::string path = url ? std::string(url->encoded_path()) : "";
   if (path.ends_with('/')) path.pop_back();
   return path;

@@ -22,7 +22,7 @@ class Clients {
   /// most. An approved client is never dropped.
   Result<> add(const Client& client, const std::string& address);
 
-  /// Stores a registered client again if it was dropped meanwhile.
+  /// Keeps a registered client for good, even if it was dropped since it was found.
   Result<> approve(const Client& client);
 
  private:

@@ -55,6 +55,7 @@ Result<Options> read_options(const config::Settings& settings, const workspace::
                   .workspace = shown_path(workspace),
                   .mode = settings.mode,
                   .is_confined = settings.sandbox != config::SandboxChoice::off,
+                  .allows_network = settings.allow_network,
                   .password = settings.oauth.password,
                   .fetch = {std::move(network.hosts), confinement::host_variables(), network.cordon_port}};
   options.preregistered = TRY(read_preregistered(settings.oauth));

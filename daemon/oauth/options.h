@@ -40,6 +40,7 @@ struct Options {
   std::string workspace;
   policy::Mode mode = policy::Mode::safe;
   bool is_confined = true;
+  bool allows_network = false;
   std::string password;
   std::optional<Client> preregistered;
   Lifetimes lifetimes;

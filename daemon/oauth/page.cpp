@@ -31,8 +31,9 @@ label { display: block; margin-bottom: .375rem; font-weight: 600 }
 input, button { min-height: 2.75rem; padding: 0 .875rem; border: 1px solid var(--edge); border-radius: .5rem;
   background: none; color: inherit; font: inherit }
 input { width: 100% }
-input[aria-invalid] { border-color: var(--alarm) }
 :focus-visible { outline: 2px solid var(--accent); outline-offset: 2px }
+input:focus-visible { outline-offset: -1px }
+input[aria-invalid] { border-color: var(--alarm); outline-color: var(--alarm) }
 .problem { margin-top: .5rem }
 .problem, .alarm { color: var(--alarm) }
 .choices { display: flex; gap: .75rem; margin: 1.25rem 0 1rem }
@@ -64,6 +65,7 @@ Cordon</header>
 </html>
 )html";
 
+// The field has the focus only on a second try, since a small screen would scroll past what is to be checked.
 constexpr std::string_view consent_html =
     R"html(<p>It will be able to read and change the files in this workspace,
 and to run commands there.</p>
@@ -76,7 +78,7 @@ and to run commands there.</p>
 <form method="post">
 <input type="hidden" name="form_token" value="{form_token}">
 <label for="password">Cordon password</label>
-<input id="password" name="password" type="password" autocomplete="current-password" required autofocus{invalid}>
+<input id="password" name="password" type="password" autocomplete="current-password" required{invalid}>
 {problem}<div class="choices">
 <button name="decision" value="allow">Allow</button>
 <button name="decision" value="deny" formnovalidate>Deny</button>
@@ -114,7 +116,7 @@ std::string client_note(const Client& client) {
     return fmt::format("Described by <code>{}</code>.",
                        escaped(origin_of(client.id).substr(std::string_view("https://").size())));
   }
-  return client.name.empty() ? "It registered itself." : "It chose this name, which nobody has checked.";
+  return client.name.empty() ? "It registered itself." : "It chose this name itself.";
 }
 
 std::string_view place_note(Redirect::Kind kind) {
@@ -125,7 +127,10 @@ std::string_view place_note(Redirect::Kind kind) {
 
 std::string_view mode_note(const Options& options) {
   if (!options.is_confined) return "The sandbox is off, so commands can do all that you can.";
-  if (options.mode == policy::Mode::safe) return "Commands must ask for the network and for secret files.";
+  if (options.mode == policy::Mode::safe) {
+    return options.allows_network ? "Commands may use the network, and must ask for secret files."
+                                  : "Commands must ask for the network and for secret files.";
+  }
   if (options.mode == policy::Mode::trusted) return "Commands may use the network and read secret files.";
   return "Commands ask only for paths outside the workspace.";
 }
@@ -149,7 +154,8 @@ HttpResponse consent_page(const Options& options, const Consent& consent, std::s
           fmt::arg("workspace", escaped(options.workspace)), fmt::arg("mode", policy::name_of(options.mode)),
           fmt::arg("mode_class", is_alarming ? R"( class="alarm")" : ""),
           fmt::arg("mode_note", mode_note(options)), fmt::arg("form_token", escaped(form_token)),
-          fmt::arg("invalid", problem.empty() ? "" : R"( aria-invalid="true" aria-describedby="problem")"),
+          fmt::arg("invalid",
+                   problem.empty() ? "" : R"( autofocus aria-invalid="true" aria-describedby="problem")"),
           fmt::arg("problem", problem_html)));
 }
 

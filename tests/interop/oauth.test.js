@@ -52,7 +52,7 @@ for (const sdk of SDKS) {
       CORDON_PERMISSION_MODE: 'trusted',
       HARMLESS: 'inherited',
     });
-    const provider = makeProvider({ client: { client_id: 'desk', client_secret: CLIENT_SECRET } });
+    const provider = makeProvider({ client: { client_id: 'desk', client_secret: CLIENT_SECRET, issuer: url.origin } });
     const call = await logIn(t, sdk, url, provider);
     const { stdout } = await call('exec_command', { cmd: 'env; cat /proc/[0-9]*/environ', ...WAIT });
     assert.match(stdout, /HARMLESS=inherited/);
@@ -94,6 +94,7 @@ test('grants work beside bearer tokens, and end from the terminal', async (t) =>
   assert.match(refused.headers.get('WWW-Authenticate'), /invalid_token/);
   const [, metadata] = /resource_metadata="([^"]+)"/.exec(refused.headers.get('WWW-Authenticate'));
   assert.equal((await (await fetch(metadata)).json()).resource, url.href);
+  for (let i = 0; i < 20; i++) assert.equal((await ping(url, access_token)).status, 401, 'only a 401 leads to a refresh');
   assert.equal((await ping(url, named)).status, 200);
 });
 

@@ -40,6 +40,11 @@ TEST_F(OAuth, ConsentRedirectsWithCodeStateAndIssuer) {
   EXPECT_EQ(answer.returned("iss"), "https://cordon.example");
 }
 
+TEST_F(OAuth, AQueryMayHoldWhatBrowsersLeaveUnescaped) {
+  const std::string url = authorize_url({{"response_type", "token"}}) + "&state={a|b}[%";
+  EXPECT_EQ(send("GET", url).returned("state"), "{a|b}[%");
+}
+
 TEST_F(OAuth, DenyingNeedsNoPasswordAndGivesNoCode) {
   const Answer answer = consent({{"state", "s"}}, {{"decision", "deny"}, {"password", ""}});
   EXPECT_EQ(answer.code(), 303);
