@@ -35,7 +35,7 @@ std::optional<std::string> plain_origin(std::string_view scheme, std::string_vie
   const bool valid = host.starts_with('[') ? host.contains(':') && parse_address(host).has_value()
                                            : !host.empty() && host.size() <= 253 && is_made_of(host, ".-_");
   if (!valid) return std::nullopt;
-  const std::string origin = fmt::format("{}://{}", scheme, to_lower(host));
+  std::string origin = fmt::format("{}://{}", scheme, to_lower(host));
   if (host.size() == authority.size()) return origin;
   const auto port = parse_integer<uint16_t>(authority.substr(host.size() + 1));
   if (!port) return std::nullopt;

@@ -41,7 +41,7 @@ inline std::string make_token(const support::Project& project, std::vector<std::
 /// Writes NAME.crt and NAME.key outside the workspace, for 127.0.0.1, and gives their path without the
 /// suffix.
 inline std::string make_certificate(const support::Project& project, const std::string& name) {
-  const std::string stem = project.outside() + "/" + name;
+  std::string stem = project.outside() + "/" + name;
   project.sh(fmt::format(
       "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN={0} "
       "-addext subjectAltName=IP:127.0.0.1 -keyout {1}.key -out {1}.crt",
