@@ -1,8 +1,11 @@
 // An OAuth client's memory, and a person at the consent page.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
+import path from 'node:path';
 
 import { serveHttp } from './connect.js';
+import { scratchFolder } from './machine.js';
 import { makeProject } from './project.js';
 
 export const PASSWORD = 'pässword & more+';
@@ -26,6 +29,15 @@ export async function listen(t, server) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   t.after(() => server.close().closeAllConnections());
   return server.address().port;
+}
+
+/** The files of a new key and its self-signed certificate for localhost. */
+export function makeCertificate() {
+  const folder = scratchFolder();
+  const [key, certificate] = ['key.pem', 'certificate.pem'].map((name) => path.join(folder, name));
+  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost'.split(' ');
+  execFileSync('openssl', [...request, '-keyout', key, '-out', certificate], { stdio: 'pipe' });
+  return [key, certificate];
 }
 
 export async function until(condition) {

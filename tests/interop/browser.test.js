@@ -7,7 +7,7 @@ import { after, test } from 'node:test';
 
 import { chromium } from 'playwright-core';
 
-import { CALLBACK, PASSWORD, listen, logIn, makeProvider, pageUrl, serveOAuth } from './authorize.js';
+import { CALLBACK, PASSWORD, listen, logIn, makeCertificate, makeProvider, pageUrl, serveOAuth } from './authorize.js';
 import { SDKS } from './connect.js';
 
 const executablePath = process.env.PATH.split(':')
@@ -72,6 +72,24 @@ test('a person mistypes, then allows, and the browser reaches a loopback port', 
   assert.equal((await call('server_info')).ok, true);
   assert.deepEqual([site.requests[0].method, site.requests[0].headers.referer], ['GET', undefined]);
   assert.deepEqual(complaints, []);
+});
+
+test('the form works over https, with two tabs open', async (t) => {
+  const [CORDON_TLS_KEY, CORDON_TLS_CERT] = makeCertificate();
+  const client = { CORDON_OAUTH_CLIENT_ID: 'desk', CORDON_OAUTH_REDIRECT_URIS: CALLBACK };
+  const { url } = await serveOAuth(t, { CORDON_TLS_KEY, CORDON_TLS_CERT, ...client });
+  const site = await serveSite(t);
+  const context = await browser.newContext({ ignoreHTTPSErrors: true });
+  context.setDefaultTimeout(120000);
+  t.after(() => context.close());
+  const tabs = [await context.newPage(), await context.newPage()];
+  for (const tab of tabs) await tab.goto(pageUrl(url, { client_id: 'desk', redirect_uri: `${site.origin}/callback` }).href);
+  for (const tab of tabs) {
+    await tab.getByLabel('Cordon password').fill(PASSWORD);
+    await tab.getByRole('button', { name: 'Allow' }).click();
+    await tab.waitForURL(`${site.origin}/callback?code=*`);
+    assert.equal(new URL(tab.url()).searchParams.get('iss'), `https://${url.host}`);
+  }
 });
 
 test('a hostile name stays text on a small screen, and Deny needs no password', async (t) => {

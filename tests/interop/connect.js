@@ -69,7 +69,7 @@ export async function serveHttp(project, env = {}, port = '0') {
   const url = await new Promise((resolve, reject) => {
     daemon.stderr.on('data', (text) => {
       log += text;
-      const found = /http:\S+\/mcp/.exec(log);
+      const found = /https?:\S+\/mcp/.exec(log);
       if (found) resolve(new URL(found[0]));
     });
     exited.then(() => reject(new Error(`cordon exited: ${log}`)), reject);

@@ -1,21 +1,15 @@
 // Client ID metadata documents, from a TLS server of the test's own on the loopback.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
 import net from 'node:net';
-import path from 'node:path';
 import { test } from 'node:test';
 
-import { CALLBACK, listen, logIn, makeProvider, pageUrl, serveOAuth, until } from './authorize.js';
+import { CALLBACK, listen, logIn, makeCertificate, makeProvider, pageUrl, serveOAuth, until } from './authorize.js';
 import { SDKS } from './connect.js';
-import { scratchFolder } from './machine.js';
 
-const FOLDER = scratchFolder();
-const [KEY, CERTIFICATE] = ['key.pem', 'certificate.pem'].map((name) => path.join(FOLDER, name));
-const SELF_SIGNED = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost';
-execFileSync('openssl', [...SELF_SIGNED.split(' '), '-keyout', KEY, '-out', CERTIFICATE], { stdio: 'pipe' });
+const [KEY, CERTIFICATE] = makeCertificate();
 const TRUSTING = { SSL_CERT_FILE: CERTIFICATE, CORDON_ALLOW_HOST: 'localhost' };
 
 /** Each path serves a valid document, but for the fault that it is named after. */
