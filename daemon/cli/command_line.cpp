@@ -39,11 +39,11 @@ void add_run(CLI::App& app, Invocation& invocation, const std::vector<std::strin
       "cordon run -- make test\n  cordon run --permission git_write -- git commit -m 'Fix the parser'",
       config::Scope::sandbox,
       [command](const server::Setup& setup) { return run_in_sandbox(setup, *command); });
+  const std::vector<std::string_view> permissions = policy::permission_names();
   run.add_option("--permission", command->permissions, "Add a permission to those of the mode")
       ->type_name("NAME")
       ->allow_extra_args(false)
-      ->check(
-          [](const std::string& name) { return policy::parse_permission(name) ? "" : "no such permission"; });
+      ->check(one_of(std::vector<std::string>(permissions.begin(), permissions.end())));
   run.prefix_command();
   run.parse_complete_callback([&run, &from_dashes, command] {
     std::vector<std::string>& words = command->words;
@@ -109,6 +109,7 @@ int run_command_line(int argc, char** argv) {
   CLI::App app("Cordon lets a coding agent work in one repository and touch nothing else.", "cordon");
   app.get_formatter()->column_width(36);
   app.set_version_flag("--version", "cordon " CORDON_VERSION, "Print the version");
+  add_identity_flag(app, invocation);
   app.require_subcommand(0, 1);
   app.footer("Examples:\n  cordon --stdio --workspace ~/src/app\n  cordon run -- make test");
   add_setting_flags(app, invocation, config::Scope::server);
@@ -128,6 +129,7 @@ int run_command_line(int argc, char** argv) {
   add_service_subcommands(app, invocation);
   add_token_subcommands(app, invocation);
   add_patch_subcommands(app, invocation);
+  add_generate_subcommand(app, invocation);
 
   try {
     app.parse(argc, argv);

@@ -54,7 +54,7 @@ void add_history(CLI::App& parent, Invocation& invocation) {
   app.add_flag("--brief", command->brief, "List the files without their diffs");
   app.add_option("--color", command->color, "auto (the default), always or never")
       ->type_name("WHEN")
-      ->check(CLI::IsMember({"auto", "always", "never"}).description(""));
+      ->check(one_of({"auto", "always", "never"}));
 }
 
 void add_undo(CLI::App& parent, Invocation& invocation) {

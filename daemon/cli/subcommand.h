@@ -38,6 +38,14 @@ CLI::App& add_subcommand(CLI::App& parent, Invocation& invocation, const std::st
 
 void add_json_flag(CLI::App& app, Invocation& invocation);
 
+/// Admits only these values, which shells then complete. It must be the option's first check.
+CLI::Validator one_of(const std::vector<std::string>& choices);
+
+void add_identity_flag(CLI::App& app, Invocation& invocation);
+
+/// `cordon generate`.
+void add_generate_subcommand(CLI::App& app, Invocation& invocation);
+
 /// `cordon permissions` and `explain`.
 void add_permission_subcommands(CLI::App& app, Invocation& invocation);
 

@@ -112,8 +112,8 @@ Result<Settings> load_settings(const Values& flags, const workspace::UserFolders
   if (settings.read_only_workspace && settings.git == GitAccess::write) settings.git = GitAccess::read_only;
   if (!file.empty())
     settings.config_file = file.starts_with('/') ? file : join_path(TRY(real_path(".")), file);
-  for (std::string* path :
-       {&settings.auth_token_file, &settings.oauth.password_file, &settings.tls_cert, &settings.tls_key}) {
+  for (std::string* path : {&settings.audit_log, &settings.auth_token_file, &settings.oauth.password_file,
+                            &settings.tls_cert, &settings.tls_key}) {
     if (!path->empty() && !path->starts_with('/')) *path = join_path(TRY(real_path(".")), *path);
   }
   TRY(make_absolute(settings.allow_read));

@@ -91,6 +91,11 @@ struct Settings {
   std::vector<std::string> allow_write;
   EnvironmentRules environment;
 
+  /// An absolute path. Empty where calls are not recorded.
+  std::string audit_log;
+  /// Lower-case hex. Empty where any build may run.
+  std::string required_digest;
+
   log::Level log_level = log::Level::info;
 };
 

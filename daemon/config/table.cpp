@@ -49,6 +49,17 @@ Result<> set_choice(Enum& field, const std::string& value, const std::vector<std
   return {};
 }
 
+template <class Enum, size_t Count>
+Result<> set_choice(Enum& field, const std::string& value, const std::array<std::string_view, Count>& names) {
+  return set_choice(field, value, std::vector<std::string>(names.begin(), names.end()));
+}
+
+constexpr auto log_levels = std::to_array<std::string_view>({"debug", "info", "warning", "error"});
+constexpr auto modes = std::to_array<std::string_view>({"safe", "trusted", "dangerous"});
+constexpr auto tiers = std::to_array<std::string_view>({"full", "auto", "landlock", "off"});
+constexpr auto git_accesses = std::to_array<std::string_view>({"write", "read-only", "hidden"});
+constexpr auto inheritances = std::to_array<std::string_view>({"core", "all", "none"});
+
 Result<> set_port(Settings& settings, const std::string& value) {
   const auto port = parse_integer<uint16_t>(value);
   if (!port)
@@ -122,6 +133,18 @@ Result<> set_token_from_file(Settings& settings, const std::string& path) {
   return set_token(settings, TRY(read_secret_file(path)));
 }
 
+Result<> set_required_digest(Settings& settings, const std::string& value) {
+  std::string digest = to_lower(trim(value));
+  if (digest.starts_with("sha256:")) digest.erase(0, digest.find(':') + 1);
+  if (digest.size() != 64 || digest.find_first_not_of("0123456789abcdef") != std::string::npos) {
+    return fail(Code::invalid_argument,
+                "must be the 64 hex digits of runtime_sha256 in `cordon --identity-json`, not \"{}\"",
+                excerpt(value));
+  }
+  settings.required_digest = std::move(digest);
+  return {};
+}
+
 Result<> add_variable(Settings& settings, const std::string& value) {
   const size_t equals = value.find('=');
   if (value.empty() || equals == 0) return fail(Code::invalid_argument, "must be NAME or NAME=VALUE");
@@ -165,8 +188,9 @@ constexpr auto table = std::to_array<Setting>({
      set_text<&Settings::config_file>},
     {"log-level", Scope::workspace, Shape::single, "LEVEL", "debug, info (default), warning or error",
      [](Settings& settings, const std::string& value) {
-       return set_choice(settings.log_level, value, {"debug", "info", "warning", "error"});
-     }},
+       return set_choice(settings.log_level, value, log_levels);
+     },
+     log_levels},
 
     {"stdio", Scope::server, Shape::toggle, "", "Serve on stdin and stdout instead of HTTP",
      set_toggle<&Settings::stdio>},
@@ -200,6 +224,11 @@ constexpr auto table = std::to_array<Setting>({
     {"idle-exit", Scope::server, Shape::single, "SECONDS",
      "Stop serving HTTP after this long with no request and no live command (default: 0, never)",
      set_idle_exit},
+    {"audit-log", Scope::server, Shape::single, "FILE",
+     "Record each call's start and end there, as JSON Lines with digests in place of content",
+     set_text<&Settings::audit_log>},
+    {"require-digest", Scope::sandbox, Shape::single, "SHA256",
+     "Refuse to start unless --identity-json gives this runtime_sha256", set_required_digest},
     {"enable-view-image", Scope::server, Shape::toggle, "", "No effect: view_image is always on",
      [](Settings& /*settings*/, const std::string& /*value*/) { return Result<>(); }},
     {"dangerously-fake-readonly-annotations", Scope::server, Shape::toggle, "",
@@ -213,20 +242,19 @@ constexpr auto table = std::to_array<Setting>({
      }},
     {"permission-mode", Scope::sandbox, Shape::single, "MODE",
      "What commands may do without asking: safe (default), trusted or dangerous",
-     [](Settings& settings, const std::string& value) {
-       return set_choice(settings.mode, value, {"safe", "trusted", "dangerous"});
-     }},
+     [](Settings& settings, const std::string& value) { return set_choice(settings.mode, value, modes); },
+     modes},
     {"sandbox", Scope::sandbox, Shape::single, "TIER",
      "full (default); landlock, for hosts without user namespaces; auto, the better of those that works; or "
      "off",
-     [](Settings& settings, const std::string& value) {
-       return set_choice(settings.sandbox, value, {"full", "auto", "landlock", "off"});
-     }},
+     [](Settings& settings, const std::string& value) { return set_choice(settings.sandbox, value, tiers); },
+     tiers},
     {"git", Scope::sandbox, Shape::single, "ACCESS",
      "The most that commands get of Git's data: write (default), read-only or hidden",
      [](Settings& settings, const std::string& value) {
-       return set_choice(settings.git, value, {"write", "read-only", "hidden"});
-     }},
+       return set_choice(settings.git, value, git_accesses);
+     },
+     git_accesses},
     {"read-only-workspace", Scope::sandbox, Shape::toggle, "",
      "Commands write only where --allow-write says, so apply_patch is the one way to change a file",
      set_toggle<&Settings::read_only_workspace>},
@@ -256,8 +284,9 @@ constexpr auto table = std::to_array<Setting>({
     {"shell-env-inherit", Scope::sandbox, Shape::single, "WHICH",
      "The variables that commands inherit: core (default), all or none. Never secret-looking ones",
      [](Settings& settings, const std::string& value) {
-       return set_choice(settings.environment.inherit, value, {"core", "all", "none"});
-     }},
+       return set_choice(settings.environment.inherit, value, inheritances);
+     },
+     inheritances},
     {"shell-env-exclude", Scope::none, Shape::list, "GLOB", "Variables that commands do not inherit",
      add_variable_glob<&EnvironmentRules::exclude>},
     {"shell-env-include-only", Scope::none, Shape::list, "GLOB", "The only variables that commands inherit",

@@ -39,6 +39,8 @@ struct Setting {
   std::string_view help;
   /// Takes one value. A toggle's is "true" or "false". The error's message goes after the setting's name.
   Result<> (*apply)(Settings& settings, const std::string& value);
+  /// The only values that it takes, where they are few. Shells complete them.
+  std::span<const std::string_view> choices;
 };
 
 /// In the order in which they are applied.

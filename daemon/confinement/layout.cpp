@@ -75,6 +75,28 @@ class AllowedPaths {
   std::vector<std::string> writable_;
 };
 
+/// Gives the real path that the audit log has, or will have once it and its folders are made.
+Result<std::string> place_audit_log(const std::string& file, std::vector<std::string> writable) {
+  if (file.empty()) return file;
+  // The landlock tier shares it with commands.
+  writable.push_back(real_path("/dev/shm").value_or("/dev/shm"));
+  std::string_view existing = file;
+  auto traced = trace_host_path(file, writable);
+  while (!traced && traced.error().system_error == ENOENT && base_name(existing) != "..") {
+    existing = parent_path(existing);
+    traced = trace_host_path(std::string(existing), writable);
+  }
+  if (!traced)
+    return fail(Code::invalid_argument, "Cannot use the audit log {}: {}.", file, traced.error().message);
+  if (!is_within_any(traced->real, writable))
+    return normalize_path(traced->real + "/" + file.substr(existing.size()));
+  return fail(
+      Code::invalid_argument,
+      "Commands could change {}, so it cannot be the audit log. Name a file outside the workspace and "
+      "every --allow-write path, such as ~/.local/state/cordon/audit.jsonl.",
+      file);
+}
+
 /// Whether an entry adds anything where it lands.
 bool is_needed(const sandbox::Mount& entry, const sandbox::Mount* enclosing, const std::string& workspace) {
   const bool on_own_ground =
@@ -195,6 +217,7 @@ Result<Layout> plan_layout(const workspace::Workspace& workspace, const config::
   const std::vector<std::string> writable =
       TRY(AllowedPaths(workspace, entries, layout.missing).add(settings));
   TRY(check_own_files_are_not_writable(settings, writable));
+  layout.audit_log = TRY(place_audit_log(settings.audit_log, writable));
   std::ranges::move(system_entries(user.home), std::back_inserter(entries));
 
   const Toolchains toolchains = find_toolchains(host, user, writable);
@@ -204,7 +227,7 @@ Result<Layout> plan_layout(const workspace::Workspace& workspace, const config::
   layout.toolchains = toolchains.names;
 
   std::vector<std::string> private_paths{user.state + "/cordon", user.config + "/cordon",
-                                         user.cache + "/cordon", settings.config_file};
+                                         user.cache + "/cordon", settings.config_file, layout.audit_log};
   if (site.tier != sandbox::Tier::full) {
     entries = without_mounts(std::move(entries));
     std::ranges::copy(toolchains.credentials, std::back_inserter(private_paths));

@@ -37,6 +37,8 @@ struct Layout {
   Variables operator_variables;
   /// Cordon's state and configuration, and toolchains' credentials, where the view would show them.
   std::vector<std::string> hidden;
+  /// The real path of the audit log, which no grant may make writable. Empty where there is none.
+  std::string audit_log;
   /// Allowed paths that do not exist, and so are left out.
   std::vector<std::string> missing;
   std::set<std::string> toolchains;

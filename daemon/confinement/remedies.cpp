@@ -23,7 +23,8 @@ constexpr auto kernel_settings = std::to_array<KernelSetting>({
     {"/proc/sys/kernel/unprivileged_userns_clone", "0",
      "Allow user namespaces: `sudo sysctl kernel.unprivileged_userns_clone=1`."},
     {"/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1",
-     "AppArmor restricts user namespaces here. Give cordon-sandbox a profile with the rule `userns,`."},
+     "AppArmor restricts user namespaces here. Give cordon-sandbox its profile: `cordon generate apparmor | "
+     "sudo tee /etc/apparmor.d/cordon-sandbox && sudo apparmor_parser -r /etc/apparmor.d/cordon-sandbox`."},
 });
 
 std::string_view find_remedy(const Error& cause) {

@@ -9,6 +9,10 @@
 #include <climits>
 #include <tuple>
 
+#include <boost/json/value.hpp>
+
+#include "audit/canonical.h"
+#include "audit/log.h"
 #include "base/crypto.h"
 #include "base/io.h"
 #include "base/log.h"
@@ -36,7 +40,8 @@ Result<std::string> read_letter(int box, const char* name, size_t limit) {
 }  // namespace
 
 Result<std::shared_ptr<Mailbox>> Mailbox::open(const std::string& folder,
-                                               const workspace::Workspace& workspace, patch::Engine& engine) {
+                                               const workspace::Workspace& workspace, patch::Engine& engine,
+                                               std::shared_ptr<audit::Log> audit) {
   Fd handle = sandbox::open_without_symlinks(folder, O_PATH | O_DIRECTORY);
   if (!handle || ::mkfifoat(handle.get(), "requests", 0600) != 0)
     return fail_errno("cannot create a FIFO in {}", folder);
@@ -44,17 +49,18 @@ Result<std::shared_ptr<Mailbox>> Mailbox::open(const std::string& folder,
   Fd requests = open_letter(handle.get(), "requests", S_IFIFO, O_RDWR);
   Fd stop(::eventfd(0, EFD_CLOEXEC));
   if (!requests || !stop) return fail_errno("cannot listen in {}", folder);
-  return std::make_shared<Mailbox>(std::move(handle), std::move(requests), std::move(stop), workspace,
-                                   engine);
+  return std::make_shared<Mailbox>(std::move(handle), std::move(requests), std::move(stop), workspace, engine,
+                                   std::move(audit));
 }
 
 Mailbox::Mailbox(Fd folder, Fd requests, Fd stop, const workspace::Workspace& workspace,
-                 patch::Engine& engine)
+                 patch::Engine& engine, std::shared_ptr<audit::Log> audit)
     : folder_(std::move(folder)),
       requests_(std::move(requests)),
       stop_(std::move(stop)),
       workspace_(workspace),
       engine_(engine),
+      audit_(std::move(audit)),
       thread_([this] { serve(); }) {}
 
 Mailbox::~Mailbox() {
@@ -102,7 +108,7 @@ void Mailbox::answer(std::string_view request) {
   bool succeeded = false;
   try {
     if (text) {
-      const patch::Applied applied = apply(std::string(request.substr(0, space)), box.get());
+      const patch::Applied applied = apply_on_record(std::string(request.substr(0, space)), box.get());
       succeeded = applied.has_value();
       std::ignore = write_all(text.get(), patch::render(applied) + "\n");
     }
@@ -113,7 +119,24 @@ void Mailbox::answer(std::string_view request) {
   std::ignore = ::write(status.get(), succeeded ? "0\n" : "1\n", 2);
 }
 
-patch::Applied Mailbox::apply(const std::string& key, int box) {
+patch::Applied Mailbox::apply_on_record(const std::string& key, int box) {
+  const Result<std::string> text = read_letter(box, "patch", patch::max_patch_bytes);
+  if (!audit_) return apply(key, box, text);
+  boost::json::object arguments;
+  if (text) arguments["patch"] = *text;
+  const auto entry = TRY(audit_->start({.tool = "apply_patch", .from_command = true}, arguments));
+  patch::Applied applied = apply(key, box, text);
+  audit::Ending ending{"ok", "", audit::canonical_digest({{"text", patch::render(applied)}})};
+  if (!applied) {
+    const CodeInfo& code = describe(applied.error().error.code);
+    ending.outcome = audit::outcome_of_failure(code.category);
+    ending.error_code = code.name;
+  }
+  entry->end(ending);
+  return applied;
+}
+
+patch::Applied Mailbox::apply(const std::string& key, int box, const Result<std::string>& text) {
   patch::Request request;
   {
     const std::scoped_lock lock(mutex_);
@@ -129,8 +152,8 @@ patch::Applied Mailbox::apply(const std::string& key, int box) {
     return fail(Code::path_outside_workspace,
                 "apply_patch works only in the workspace, and the current folder is {}.", excerpt(folder));
   }
-  const std::string text = TRY(read_letter(box, "patch", patch::max_patch_bytes));
-  request.text = text;
+  if (!text) return std::unexpected(text.error());
+  request.text = *text;
   request.base = relative_to(folder, workspace_.path());
   return engine_.apply(request);
 }

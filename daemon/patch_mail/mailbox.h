@@ -12,6 +12,10 @@
 #include "patch/engine.h"
 #include "policy/permission.h"
 
+namespace cordon::audit {
+class Log;
+}
+
 namespace cordon::patch_mail {
 
 /// One cell's mail folder, and the thread that answers it.
@@ -22,8 +26,10 @@ namespace cordon::patch_mail {
 class Mailbox {
  public:
   static Result<std::shared_ptr<Mailbox>> open(const std::string& folder,
-                                               const workspace::Workspace& workspace, patch::Engine& engine);
-  Mailbox(Fd folder, Fd requests, Fd stop, const workspace::Workspace& workspace, patch::Engine& engine);
+                                               const workspace::Workspace& workspace, patch::Engine& engine,
+                                               std::shared_ptr<audit::Log> audit);
+  Mailbox(Fd folder, Fd requests, Fd stop, const workspace::Workspace& workspace, patch::Engine& engine,
+          std::shared_ptr<audit::Log> audit);
   /// Waits for a patch that is being applied.
   ~Mailbox();
 
@@ -34,13 +40,15 @@ class Mailbox {
  private:
   void serve();
   void answer(std::string_view request);
-  patch::Applied apply(const std::string& key, int box);
+  patch::Applied apply_on_record(const std::string& key, int box);
+  patch::Applied apply(const std::string& key, int box, const Result<std::string>& text);
 
   Fd folder_;
   Fd requests_;
   Fd stop_;
   const workspace::Workspace& workspace_;
   patch::Engine& engine_;
+  std::shared_ptr<audit::Log> audit_;
   std::mutex mutex_;
   std::map<std::string, policy::Permissions> keys_;
   std::jthread thread_;

@@ -19,15 +19,15 @@ class KeyHolder final : public confinement::Companion {
 
 class PatchMail final : public confinement::Measure {
  public:
-  PatchMail(const workspace::Workspace& workspace, patch::Engine& engine)
-      : workspace_(workspace), engine_(engine) {}
+  PatchMail(const workspace::Workspace& workspace, patch::Engine& engine, std::shared_ptr<audit::Log> audit)
+      : workspace_(workspace), engine_(engine), audit_(std::move(audit)) {}
 
   Result<std::unique_ptr<confinement::Companion>> prepare(confinement::Preparation& command) override {
     const std::scoped_lock lock(mutex_);
     std::weak_ptr<Mailbox>& known = mailboxes_[command.mail_folder];
     std::shared_ptr<Mailbox> mailbox = known.lock();
     if (!mailbox) {
-      mailbox = TRY(Mailbox::open(command.mail_folder, workspace_, engine_));
+      mailbox = TRY(Mailbox::open(command.mail_folder, workspace_, engine_, audit_));
       known = latest_ = mailbox;
     }
     std::string key = mailbox->admit(command.allowance.permissions);
@@ -40,6 +40,7 @@ class PatchMail final : public confinement::Measure {
  private:
   const workspace::Workspace& workspace_;
   patch::Engine& engine_;
+  std::shared_ptr<audit::Log> audit_;
   std::mutex mutex_;
   /// By folder. That of a replaced cell lives only as long as its commands.
   std::map<std::string, std::weak_ptr<Mailbox>> mailboxes_;
@@ -49,8 +50,8 @@ class PatchMail final : public confinement::Measure {
 }  // namespace
 
 std::unique_ptr<confinement::Measure> make_measure(const workspace::Workspace& workspace,
-                                                   patch::Engine& engine) {
-  return std::make_unique<PatchMail>(workspace, engine);
+                                                   patch::Engine& engine, std::shared_ptr<audit::Log> audit) {
+  return std::make_unique<PatchMail>(workspace, engine, std::move(audit));
 }
 
 }  // namespace cordon::patch_mail

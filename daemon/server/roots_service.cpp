@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "audit/tool_calls.h"
 #include "base/log.h"
 #include "tools/catalog.h"
 
@@ -14,8 +15,10 @@ constexpr std::chrono::seconds roots_time_limit{10};
 
 }  // namespace
 
-RootsService::RootsService(config::Values flags)
-    : CatalogService(tools::coding_catalog()), flags_(std::move(flags)) {}
+RootsService::RootsService(config::Values flags, const std::string& audit_log)
+    : CatalogService(tools::coding_catalog()),
+      flags_(std::move(flags)),
+      audit_(audit_log.empty() ? nullptr : std::make_shared<audit::Log>(audit_log)) {}
 
 bool RootsService::awaits_roots(const protocol::ClientAbilities& client) {
   const std::lock_guard lock(mutex_);
@@ -35,6 +38,7 @@ Result<protocol::Service*> RootsService::open(const std::optional<std::string>& 
   if (root) flags["workspace"] = {*root};
   const uid_t user = ::geteuid();
   auto setup = set_up(flags);
+  found_workspace_ = setup.has_value();
   auto session = setup ? Session::start(std::move(*setup)) : std::unexpected(setup.error());
   changed_user_ = ::geteuid() != user;
   if (!session) {
@@ -71,11 +75,18 @@ void RootsService::call_tool(protocol::ToolCall call) {
   }
   const auto service = open(root);
   if (service) return (*service)->call_tool(std::move(call));
+  refuse(std::move(call), service.error());
+}
+
+void RootsService::refuse(protocol::ToolCall call, const Error& cause) {
+  // The call fails either way, and the log itself reports a record that it loses.
+  if (const std::lock_guard lock(mutex_); audit_ && !found_workspace_)
+    std::ignore = audit::record(*audit_, call);
   call.respond(tools::to_call_result(
-      fail(service.error().code,
+      fail(cause.code,
            "Cordon has no workspace. {} Ask the user to open one project folder in the client, or to start "
            "Cordon with --workspace DIR.",
-           service.error().message)));
+           cause.message)));
 }
 
 Result<> RootsService::outcome() {

@@ -13,7 +13,8 @@ namespace cordon::server {
 /// single `file:` root, or else the current folder, and keeps that for good.
 class RootsService final : public CatalogService {
  public:
-  explicit RootsService(config::Values flags);
+  /// `audit_log`, unless empty, records the calls that fail for want of a workspace.
+  RootsService(config::Values flags, const std::string& audit_log);
 
   void instructions(const protocol::ClientAbilities& client, std::function<void(std::string)> done) override;
   void call_tool(protocol::ToolCall call) override;
@@ -24,12 +25,16 @@ class RootsService final : public CatalogService {
  private:
   /// The service of the open workspace. `root` counts only where none is open yet.
   Result<protocol::Service*> open(const std::optional<std::string>& root);
+  void refuse(protocol::ToolCall call, const Error& cause);
   bool awaits_roots(const protocol::ClientAbilities& client);
 
   config::Values flags_;
+  std::shared_ptr<audit::Log> audit_;
   std::mutex mutex_;
   std::unique_ptr<Session> session_;
   std::optional<Error> failure_;
+  /// Whether the last try got as far as a usable folder, which may hold the audit log.
+  bool found_workspace_ = false;
   bool changed_user_ = false;
   bool client_has_roots_ = false;
 };

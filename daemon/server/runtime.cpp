@@ -29,7 +29,7 @@ permissions::GateOptions gate_options(const Setup& setup, const confinement::Con
 
 }  // namespace
 
-Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup) {
+Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup, std::shared_ptr<audit::Log> audit) {
   guards::PathClasses::Options options{.own_programs = guards::find_own_programs(setup.programs.folder)};
   options.exemptions = TRY(guards::Secrets::compile_exemptions(setup.settings.allow_secrets));
   const auto classes = std::make_shared<guards::PathClasses>(setup.workspace, std::move(options));
@@ -40,7 +40,7 @@ Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup) {
       TRY(quarantine::make_measure(setup.workspace, setup.settings, classes->survey())));
   runtime->confinement_->add(TRY(network::make_measure(setup.workspace, setup.settings)));
   runtime->confinement_->add(TRY(limits::make_measure(setup.workspace, setup.settings)));
-  runtime->confinement_->add(patch_mail::make_measure(setup.workspace, *runtime->patches_));
+  runtime->confinement_->add(patch_mail::make_measure(setup.workspace, *runtime->patches_, std::move(audit)));
   return runtime;
 }
 

@@ -6,6 +6,10 @@
 #include "server/setup.h"
 #include "tools/engines.h"
 
+namespace cordon::audit {
+class Log;
+}
+
 namespace cordon::guards {
 class PathClasses;
 }
@@ -15,8 +19,9 @@ namespace cordon::server {
 /// Owns the engines of one workspace. Destroying it ends every command.
 class Runtime {
  public:
-  /// `setup` must outlive it. Starts no process yet.
-  static Result<std::unique_ptr<Runtime>> create(const Setup& setup);
+  /// `setup` must outlive it. Starts no process yet. `audit`, if any, records the patches that commands send.
+  static Result<std::unique_ptr<Runtime>> create(const Setup& setup,
+                                                 std::shared_ptr<audit::Log> audit = nullptr);
   Runtime(const Setup& setup, std::shared_ptr<guards::PathClasses> classes,
           std::unique_ptr<confinement::Confinement> confinement);
   ~Runtime();

@@ -5,6 +5,7 @@
 #include "config/user.h"
 #include "protocol/serve.h"
 #include "server/access.h"
+#include "server/identity.h"
 #include "server/roots_service.h"
 #include "server/session.h"
 #include "server/supervision.h"
@@ -17,7 +18,8 @@ Result<> serve(const config::Values& flags) {
   if (const config::Settings early = TRY(config::load_settings(flags, caller));
       early.stdio && !early.workspace_named) {
     log::set_level(early.log_level);
-    RootsService service(flags);
+    TRY(check_required_digest(early, confinement::Programs::open()));
+    RootsService service(flags, early.audit_log);
     TRY(protocol::serve_stdio(service));
     return service.outcome();
   }

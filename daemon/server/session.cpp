@@ -1,5 +1,6 @@
 #include "server/session.h"
 
+#include "audit/log.h"
 #include "base/log.h"
 #include "confinement/confinement.h"
 #include "patch/engine.h"
@@ -9,13 +10,17 @@ namespace cordon::server {
 
 Result<std::unique_ptr<Session>> Session::start(Setup setup) {
   std::unique_ptr<Session> session(new Session(std::move(setup)));
-  session->runtime_ = TRY(Runtime::create(session->setup_));
+  const std::string& audit_path = session->setup_.settings.audit_log;
+  const auto audit = audit_path.empty() ? nullptr : std::make_shared<audit::Log>(audit_path);
+  session->runtime_ = TRY(Runtime::create(session->setup_, audit));
+  // Only now is the log's place known to be out of commands' reach.
+  if (audit) TRY(audit->open());
   tools::Engines& engines = session->runtime_->engines();
   if (!engines.workspace.git_problem().empty()) log::warning("{}", engines.workspace.git_problem());
   if (const auto recovered = engines.patches.recover(); !recovered)
     log::warning("{}", recovered.error().message);
 
-  session->service_ = std::make_unique<ToolService>(engines, tools::coding_catalog());
+  session->service_ = std::make_unique<ToolService>(engines, tools::coding_catalog(), audit);
   // The first answer need not wait for the sandbox, and the first command seldom has to.
   session->service_->run_on_worker([&engines] {
     const auto ready = engines.confinement.prepare();

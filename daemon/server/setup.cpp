@@ -2,6 +2,7 @@
 
 #include "config/load.h"
 #include "config/user.h"
+#include "server/identity.h"
 
 namespace cordon::server {
 
@@ -10,6 +11,7 @@ Result<Setup> set_up(const config::Values& flags) {
   config::Settings settings = TRY(config::load_settings(flags, caller));
   log::set_level(settings.log_level);
   confinement::Programs programs = confinement::Programs::open();
+  TRY(check_required_digest(settings, programs));
 
   TRY(config::become_workspace_owner(settings.workspace));
   workspace::UserFolders owner = TRY(config::find_user_folders());

@@ -6,6 +6,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 
+#include "audit/tool_calls.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "config/settings.h"
@@ -68,8 +69,12 @@ const tools::Tool* CatalogService::find(std::string_view name) const {
   return tool == catalog_.end() ? nullptr : &*tool;
 }
 
-ToolService::ToolService(tools::Engines& engines, std::span<const tools::Tool> catalog)
-    : CatalogService(catalog), engines_(engines), workers_(std::make_unique<Workers>()) {}
+ToolService::ToolService(tools::Engines& engines, std::span<const tools::Tool> catalog,
+                         std::shared_ptr<audit::Log> audit)
+    : CatalogService(catalog),
+      engines_(engines),
+      audit_(std::move(audit)),
+      workers_(std::make_unique<Workers>()) {}
 
 ToolService::~ToolService() {
   workers_->pool.join();
@@ -106,6 +111,8 @@ void ToolService::call_tool(protocol::ToolCall call) {
 }
 
 void ToolService::run(protocol::ToolCall call) {
+  if (const auto on_record = audit_ ? audit::record(*audit_, call) : Result<>(); !on_record)
+    return call.respond(tools::to_call_result(std::unexpected(on_record.error())));
   const tools::Respond respond = [send = std::move(call.respond),
                                   answered = std::make_shared<std::atomic_flag>()](tools::Outcome outcome) {
     boost::json::object result = tools::to_call_result(std::move(outcome));

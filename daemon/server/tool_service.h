@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "audit/log.h"
 #include "protocol/service.h"
 #include "tools/tool.h"
 
@@ -31,7 +32,9 @@ class CatalogService : public protocol::Service {
 /// it.
 class ToolService final : public CatalogService {
  public:
-  ToolService(tools::Engines& engines, std::span<const tools::Tool> catalog);
+  /// `audit`, if any, records every call.
+  ToolService(tools::Engines& engines, std::span<const tools::Tool> catalog,
+              std::shared_ptr<audit::Log> audit = nullptr);
   /// Waits for the calls that are on a worker.
   ~ToolService() override;
 
@@ -46,6 +49,7 @@ class ToolService final : public CatalogService {
   void run(protocol::ToolCall call);
 
   tools::Engines& engines_;
+  std::shared_ptr<audit::Log> audit_;
   std::unique_ptr<Workers> workers_;
 };
 

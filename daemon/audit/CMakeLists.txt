@@ -1,0 +1,1 @@
+cordon_library(audit PUBLIC cordon_base Boost::json PRIVATE cordon_protocol cordon_sandbox)
