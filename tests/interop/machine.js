@@ -26,20 +26,27 @@ export function scratchFolder() {
 /**
  * Gives the path of `cordon`. With INTEROP_AS_ORDINARY_USER, root first copies the programs to where a user
  * without a passwd entry can reach them, and becomes that user. Every module must be loaded by then.
+ * INTEROP_INSTALLED names an installed `cordon`, which is used where it is.
  */
 export function prepareCordon() {
   const built = process.env.INTEROP_PROGRAMS ?? fileURLToPath(new URL('../../build', import.meta.url));
-  if (!process.env.INTEROP_AS_ORDINARY_USER || process.getuid() !== 0) return path.join(built, 'cordon');
+  const installed = process.env.INTEROP_INSTALLED;
+  if (!process.env.INTEROP_AS_ORDINARY_USER || process.getuid() !== 0) return installed ?? path.join(built, 'cordon');
 
+  const program = installed ?? copyPrograms(built);
+  process.chdir('/');
+  process.setgroups([]);
+  process.setgid(ORDINARY_ID);
+  process.setuid(ORDINARY_ID);
+  return program;
+}
+
+function copyPrograms(built) {
   const copy = scratchFolder();
   for (const entry of fs.readdirSync(built, { withFileTypes: true })) {
     if (!entry.isFile() || !entry.name.startsWith('cordon')) continue;
     fs.copyFileSync(path.join(built, entry.name), path.join(copy, entry.name));
   }
   fs.chownSync(copy, ORDINARY_ID, ORDINARY_ID);
-  process.chdir('/');
-  process.setgroups([]);
-  process.setgid(ORDINARY_ID);
-  process.setuid(ORDINARY_ID);
   return path.join(copy, 'cordon');
 }

@@ -1,0 +1,87 @@
+#!/usr/bin/env bash
+# package.sh BUILD OUT: packs a build made with CORDON_PORTABLE and the prefix /usr. `./dev package` runs it.
+set -euo pipefail
+umask 022
+export LC_ALL=C
+
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+build=$(realpath "$1")
+mkdir -p "$2"
+out=$(realpath "$2")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+version=$("$build/cordon" --version)
+version=${version#cordon }
+# The same commit and build give the same bytes.
+SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$here" log -1 --format=%ct 2>/dev/null || date +%s)}
+export SOURCE_DATE_EPOCH
+
+root=$work/root
+programs=("$root/usr/bin/cordon" "$root/usr/libexec/cordon/cordon-image" "$root/usr/libexec/cordon/cordon-sandbox")
+
+# The Debian packages whose code is inside the programs.
+embedded_packages() {
+  local files
+  mapfile -t files <"$build/linked-statically.txt"
+  files+=("$(c++ -print-file-name=libstdc++.a)" /usr/include/CLI/CLI.hpp)
+  realpath -s "${files[@]}" | xargs -d '\n' dpkg-query --search | cut -d: -f1 | sort -u
+}
+
+stage() {
+  local package notices=$root/usr/share/doc/cordon/third-party
+  DESTDIR=$root cmake --install "$build" >/dev/null
+  strip --remove-section=.comment "${programs[@]}"
+  gzip -9n "$root/usr/share/man/man1/cordon.1"
+  mkdir "$notices"
+  for package in "${embedded[@]}"; do
+    # Slim container images keep these files too.
+    gzip -9n <"/usr/share/doc/$package/copyright" >"$notices/$package.gz"
+  done
+  install -m 644 "$here/debian/copyright" "$root/usr/share/doc/cordon/copyright"
+}
+
+pack_tarball() {
+  tar --create --directory "$root" --transform "s|^usr|$1|" --sort=name --owner=0 --group=0 --numeric-owner \
+    --mtime="@$SOURCE_DATE_EPOCH" usr | gzip -9n >"$work/$1.tar.gz"
+}
+
+pack_deb() {
+  local libraries sources
+  # Debian's zsh reads only this folder.
+  mv "$root/usr/share/zsh/site-functions" "$root/usr/share/zsh/vendor-completions"
+  install -D -m 644 "$here/debian/lintian-overrides" "$root/usr/share/lintian/overrides/cordon"
+  install -D -t "$root/DEBIAN" "$here/debian/postinst" "$here/debian/postrm"
+  (cd "$root" && find usr -type f -print0 | sort -z | xargs -0 md5sum) >"$root/DEBIAN/md5sums"
+
+  # dpkg-shlibdeps insists on a source package's control file, even an empty one.
+  install -D /dev/null "$work/debian/control"
+  libraries=$(cd "$work" && dpkg-shlibdeps -O "${programs[@]}")
+  sources=$(dpkg-query --show -f '${source:Package} (= ${source:Version})\n' "${embedded[@]}" | sort -u | paste -sd,)
+  cat - "$here/debian/description" >"$root/DEBIAN/control" <<END
+Package: cordon
+Version: $version
+Architecture: $(dpkg --print-architecture)
+Maintainer: ${CORDON_MAINTAINER:-none}
+Installed-Size: $(du -sk --apparent-size "$root/usr" | cut -f1)
+Depends: ${libraries#shlibs:Depends=}, git
+Static-Built-Using: ${sources//,/, }
+Section: devel
+Priority: optional
+END
+  dpkg-deb --root-owner-group --build "$root" "$work/$1" >/dev/null
+}
+
+listed=$(embedded_packages)
+mapfile -t embedded <<<"$listed"
+tarball=cordon-$version-linux-$(uname -m)
+deb=cordon_${version}_$(dpkg --print-architecture).deb
+
+stage
+pack_tarball "$tarball"
+pack_deb "$deb"
+(cd "$work" && sha256sum "$tarball.tar.gz" "$deb" >SHA256SUMS)
+# Packages of another version would match the same wildcards.
+rm -f "$out"/cordon-*.tar.gz "$out"/cordon_*.deb
+mv "$work/$tarball.tar.gz" "$work/$deb" "$work/SHA256SUMS" "$out"
+printf '%s\n' "$out/$deb" "$out/$tarball.tar.gz" "$out/SHA256SUMS"
