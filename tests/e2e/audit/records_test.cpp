@@ -56,6 +56,27 @@ TEST_F(Audit, AnotherProgramCanRecomputeTheDigests) {
   }
 }
 
+TEST_F(Audit, NamesTheCallerButNotItsToken) {
+  REQUIRE_OR_SKIP(support::on_path("curl"), "curl is not installed");
+  const json::value made = json::parse(project.cordon({"token", "create", "laptop", "--json"}).output);
+  const std::string token(made.at("token").as_string());
+  const support::Child daemon({support::cordon_program(), "--port", "0", "--audit-log", log},
+                              project.environment, project.workspace);
+  ASSERT_TRUE(support::eventually([&] { return daemon.errors().contains("/mcp"); }));
+  const std::string said = daemon.errors();
+  const size_t url = said.find("http://");
+  project.sh(fmt::format("curl -sf -H 'Authorization: Bearer {}' --json '{}' {}", token,
+                         R"({"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"list_dir"}})",
+                         said.substr(url, said.find("/mcp", url) + 4 - url)));
+  support::Daemon(project, logging).call("list_dir");
+
+  std::vector<json::value> callers;
+  for (const json::object& record : records_in(log)) callers.push_back(record.at("caller"));
+  EXPECT_EQ(json::serialize(json::array(callers.begin(), callers.end())),
+            R"(["token:laptop","token:laptop",null,null])");
+  EXPECT_THAT(support::read_file(log), Not(HasSubstr(token)));
+}
+
 TEST_F(Audit, TellsRefusalsFromErrors) {
   support::Daemon daemon(project, logging);
   daemon.exec("exit 3");
