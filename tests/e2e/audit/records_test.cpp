@@ -59,7 +59,7 @@ TEST_F(Audit, AnotherProgramCanRecomputeTheDigests) {
 TEST_F(Audit, NamesTheCallerButNotItsToken) {
   REQUIRE_OR_SKIP(support::on_path("curl"), "curl is not installed");
   const json::value made = json::parse(project.cordon({"token", "create", "laptop", "--json"}).output);
-  const std::string token(made.at("token").as_string());
+  const std::string token(made.at("secret").as_string());
   const support::Child daemon({support::cordon_program(), "--port", "0", "--audit-log", log},
                               project.environment, project.workspace);
   ASSERT_TRUE(support::eventually([&] { return daemon.errors().contains("/mcp"); }));
