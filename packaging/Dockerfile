@@ -16,7 +16,7 @@ ARG PACKAGES=""
 COPY --from=packages /cordon_*.deb /tmp/
 RUN apt-get -qq update \
  && DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends \
-      /tmp/cordon_*.deb ca-certificates $PACKAGES \
+      /tmp/cordon_*.deb ca-certificates libcurl4 $PACKAGES \
  && rm -rf /tmp/cordon_*.deb /var/lib/apt/lists/* \
  && useradd --uid 1000 --no-create-home --shell /bin/bash cordon \
  && install -d -o cordon -g cordon /workspace \
