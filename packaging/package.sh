@@ -70,7 +70,7 @@ Static-Built-Using: ${sources//,/, }
 Section: devel
 Priority: optional
 END
-  dpkg-deb --root-owner-group --build "$root" "$work/$1" >/dev/null
+  dpkg-deb -Zgzip --root-owner-group --build "$root" "$work/$1" >/dev/null
 }
 
 listed=$(embedded_packages)
