@@ -58,7 +58,7 @@ git clone --quiet "file://$top" "$scratch/clone"
   cd "$scratch/clone"
   # Where the caller uses ccache, the clone then shares the packages' objects.
   export CCACHE_BASEDIR=$PWD
-  cmake -B build -DBUILD_TESTING=OFF -DCMAKE_UNITY_BUILD=ON
+  cmake -B build -G Ninja -DBUILD_TESTING=OFF -DCMAKE_UNITY_BUILD=ON
   cmake --build build
   cmake --install build --prefix "$scratch/installed"
 ) >"$scratch/build.log" 2>&1 || fail "$(tail -n 40 "$scratch/build.log")"
