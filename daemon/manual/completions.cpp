@@ -95,6 +95,7 @@ std::string bash_completion(const Command& root) {
           cases += fmt::format("    '{} {}') {} ;;\n", command->path, flag, bash_value(option));
       }
     }
+    subcommands.reserve(command->subcommands.size());
     for (const Command& each : command->subcommands) subcommands.emplace_back(name_of(each));
     std::string operand = command->runs_program ? "kind='program'" : "";
     if (!command->operands.empty()) operand = bash_value(command->operands[0]);
