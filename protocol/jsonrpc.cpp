@@ -45,8 +45,9 @@ std::string why_not_json(std::string_view text, const json::error_code& error, s
   return fmt::format("invalid JSON at byte {}, before \"{}\"", offset, excerpt(text.substr(offset), 24));
 }
 
-json::object envelope(const json::value& id) {
-  json::object message{{"jsonrpc", "2.0"}};
+json::object envelope(const json::value& id, json::storage_ptr storage = {}) {
+  json::object message(std::move(storage));
+  message["jsonrpc"] = "2.0";
   if (!id.is_null()) message["id"] = id;
   return message;
 }
@@ -114,7 +115,8 @@ RpcError message_too_large() {
 }
 
 std::string format_result(const json::value& id, json::object result) {
-  json::object message = envelope(id);
+  // A move to another storage would copy.
+  json::object message = envelope(id, result.storage());
   message["result"] = std::move(result);
   return json::serialize(message);
 }

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <atomic>
 
-#include <boost/asio/post.hpp>
-#include <boost/asio/thread_pool.hpp>
-
 #include "audit/tool_calls.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -50,10 +47,6 @@ tools::Respond asking_first(tools::Respond respond, const protocol::ToolCall& ca
 
 }  // namespace
 
-struct ToolService::Workers {
-  boost::asio::thread_pool pool{worker_count};
-};
-
 CatalogService::CatalogService(std::span<const tools::Tool> catalog)
     : catalog_(catalog),
       identity_{std::string(tools::server_name), std::string(tools::server_title), CORDON_VERSION} {
@@ -71,17 +64,14 @@ const tools::Tool* CatalogService::find(std::string_view name) const {
 
 ToolService::ToolService(tools::Engines& engines, std::span<const tools::Tool> catalog,
                          std::shared_ptr<audit::Log> audit)
-    : CatalogService(catalog),
-      engines_(engines),
-      audit_(std::move(audit)),
-      workers_(std::make_unique<Workers>()) {}
+    : CatalogService(catalog), engines_(engines), audit_(std::move(audit)), workers_(worker_count) {}
 
 ToolService::~ToolService() {
-  workers_->pool.join();
+  workers_.finish();
 }
 
 void ToolService::run_on_worker(std::function<void()> work) {
-  boost::asio::post(workers_->pool, std::move(work));
+  workers_.post(std::move(work));
 }
 
 void ToolService::instructions(const protocol::ClientAbilities& /*client*/,
@@ -107,7 +97,7 @@ void ToolService::instructions(const protocol::ClientAbilities& /*client*/,
 }
 
 void ToolService::call_tool(protocol::ToolCall call) {
-  boost::asio::post(workers_->pool, [this, call = std::move(call)]() mutable { run(std::move(call)); });
+  workers_.post([this, call = std::move(call)]() mutable { run(std::move(call)); });
 }
 
 void ToolService::run(protocol::ToolCall call) {

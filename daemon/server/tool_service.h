@@ -5,6 +5,7 @@
 
 #include "audit/log.h"
 #include "protocol/service.h"
+#include "server/worker_pool.h"
 #include "tools/tool.h"
 
 namespace cordon::server {
@@ -44,13 +45,11 @@ class ToolService final : public CatalogService {
   void run_on_worker(std::function<void()> work);
 
  private:
-  struct Workers;
-
   void run(protocol::ToolCall call);
 
   tools::Engines& engines_;
   std::shared_ptr<audit::Log> audit_;
-  std::unique_ptr<Workers> workers_;
+  WorkerPool workers_;
 };
 
 }  // namespace cordon::server

@@ -4,6 +4,8 @@
 #include <array>
 #include <iterator>
 
+#include <boost/json/monotonic_resource.hpp>
+
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -47,8 +49,15 @@ std::string describe_excerpt(const files::ReadRequest& request, const files::Exc
                      read.total_bytes, files::encoding_name(read.encoding), read.line_ending, read.sha256);
 }
 
-json::object listed_fields(const files::ListItem& item, size_t field_count) {
-  json::object fields(field_count);
+/// A listing is many small values that end together, so they share one arena, which the result keeps.
+json::array make_listing(size_t items) {
+  json::array listing(json::make_shared_resource<json::monotonic_resource>());
+  listing.reserve(items);
+  return listing;
+}
+
+json::object listed_fields(const files::ListItem& item, size_t field_count, const json::array& listing) {
+  json::object fields(field_count, listing.storage());
   fields.emplace("path", item.entry.path());
   fields.emplace("type", entry_type_name(item.entry.type));
   fields.emplace("size_bytes", item.size);
@@ -61,7 +70,7 @@ Success listing_result(const files::ListRequest& request, std::string_view what,
                        std::string lines, bool truncated) {
   if (items.empty()) lines = fmt::format("No {} in {}.", what, visible(request.path.str()));
   if (truncated) lines += fmt::format("[Truncated after {} {}]", items.size(), what);
-  Success result;
+  Success result{.fields = json::object(items.storage())};
   result.fields["path"] = request.path.str();
   result.fields[what] = std::move(items);
   result.fields["truncated"] = truncated;
@@ -154,12 +163,12 @@ Success format_excerpt(const files::ReadRequest& request, const files::Excerpt& 
 }
 
 Success format_folder(const files::ListRequest& request, const files::Page<files::ListItem>& page) {
-  json::array entries;
+  json::array entries = make_listing(page.items.size());
   std::string lines;
   for (const files::ListItem& item : page.items) {
     const files::Entry& entry = item.entry;
     const bool is_link = entry.type == files::EntryType::symlink;
-    json::object fields = listed_fields(item, 8);
+    json::object fields = listed_fields(item, 8, entries);
     fields.emplace("name", entry.name());
     fields.emplace("is_hidden", entry.is_hidden());
     fields.emplace("is_ignored", entry.ignored);
@@ -176,11 +185,10 @@ Success format_folder(const files::ListRequest& request, const files::Page<files
 }
 
 Success format_files(const files::ListRequest& request, const files::Page<files::ListItem>& page) {
-  json::array listed;
-  listed.reserve(page.items.size());
+  json::array listed = make_listing(page.items.size());
   std::string lines;
   for (const files::ListItem& item : page.items) {
-    listed.push_back(listed_fields(item, 4));
+    listed.push_back(listed_fields(item, 4, listed));
     append_shown_path(lines, item.entry.key);
     if (request.order == files::Order::newest_first) lines += '\t' + format_time(item.modified);
     lines += '\n';

@@ -28,10 +28,12 @@ std::string next_action_line(const NextAction& action) {
   return fmt::format("Next: {} {}", action.tool, json::serialize(action.arguments));
 }
 
+/// In the storage of `fields`, since a move to another storage copies.
 json::object envelope(json::array content, bool ok, json::object fields) {
-  json::object structured{{"ok", ok}};
+  json::object structured(fields.size() + 1, fields.storage());
+  structured["ok"] = ok;
   for (json::key_value_pair& field : fields) structured[field.key()] = std::move(field.value());
-  json::object result;
+  json::object result(fields.storage());
   result["content"] = std::move(content);
   result["structuredContent"] = std::move(structured);
   result["isError"] = !ok;

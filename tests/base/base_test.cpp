@@ -85,6 +85,7 @@ TEST(Crypto, Base64HasOneSpelling) {
 
 TEST(Clock, FormatsAnyTimestamp) {
   EXPECT_EQ(format_time(951782400), "2000-02-29T00:00:00Z");
+  EXPECT_EQ(format_time(-1), "1969-12-31T23:59:59Z");
   EXPECT_EQ(format_time(INT64_MAX), "9999-12-31T23:59:59Z");
   EXPECT_EQ(format_time(INT64_MIN), "0000-01-01T00:00:00Z");
 }
