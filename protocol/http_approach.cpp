@@ -39,7 +39,8 @@ std::optional<std::string> plain_origin(std::string_view scheme, std::string_vie
   if (host.size() == authority.size()) return origin;
   const auto port = parse_integer<uint16_t>(authority.substr(host.size() + 1));
   if (!port) return std::nullopt;
-  return *port == (scheme == "https" ? 443 : 80) ? origin : fmt::format("{}:{}", origin, *port);
+  if (*port != (scheme == "https" ? 443 : 80)) origin += fmt::format(":{}", *port);
+  return origin;
 }
 
 /// Each proxy appends to these lists, so all but the last item may be the client's own words.

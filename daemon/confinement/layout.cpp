@@ -121,9 +121,9 @@ bool is_needed(const sandbox::Mount& entry, const sandbox::Mount* enclosing, con
 }
 
 /// Sorts the entries and drops the needless ones. Of two at the same place, the earlier one stays.
-sandbox::View arrange(sandbox::View entries, const std::string& workspace) {
+sandbox::View arrange(const sandbox::View& entries, const std::string& workspace) {
   std::map<std::string, sandbox::Mount> by_target;
-  for (sandbox::Mount& entry : entries) by_target.try_emplace(std::string(entry.target), std::move(entry));
+  for (const sandbox::Mount& entry : entries) by_target.try_emplace(entry.target, entry);
   sandbox::View view;
   for (auto& [target, entry] : by_target) {
     if (is_needed(entry, sandbox::find_enclosing(view, target), workspace)) view.push_back(std::move(entry));
@@ -232,7 +232,7 @@ Result<Layout> plan_layout(const workspace::Workspace& workspace, const config::
     entries = without_mounts(std::move(entries));
     std::ranges::copy(toolchains.credentials, std::back_inserter(private_paths));
   }
-  layout.view = arrange(std::move(entries), workspace.path());
+  layout.view = arrange(entries, workspace.path());
   if (site.tier != sandbox::Tier::off) TRY(check_own_secrets_are_not_shown(settings, layout.view));
   layout.hidden = find_shown(layout.view, private_paths);
   return layout;
