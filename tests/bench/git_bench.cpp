@@ -66,7 +66,7 @@ void compare_git_tools() {
   make_real_repository(project);
   project.sh(
       "sed -i 's/Cordon/CORDON/' docs/*.md && git commit -qam Shout --author 'A <a@example.com>' && "
-      "sed -i 's/const /const  /' base/*.cpp && touch -d '1 minute ago' docs/*.md && git status > /dev/null");
+      "sed -i 's/const /const  /' base/*.cpp && sleep 2 && git status > /dev/null");
   support::Daemon daemon(project);
   for (GitWork& work : git_work()) {
     work.words.insert(work.words.begin(), {"/usr/bin/git", "--no-optional-locks"});
