@@ -95,12 +95,13 @@ Result<sandbox::Launch> command_launch(const workspace::Workspace& workspace, co
     launch.network = sandbox::Network::host;
   }
   for (const permissions::GrantedPath& path : allowance.paths) {
-    if (path.writable && !layout.audit_log.empty() && is_within(layout.audit_log, path.path)) {
+    if (!layout.audit_log.empty() && is_within(layout.audit_log, path.path)) {
       return fail(Code::permission_denied,
-                  "The grant of {} would let commands change the audit log. Ask the user to revoke it, and "
+                  "The grant of {} would let commands {} the audit log. Ask the user to revoke it, and "
                   "request a narrower path.",
-                  path.path);
+                  path.path, path.writable ? "change" : "read");
     }
+    TRY(check_grant_spares(layout.settings_files, path.path, path.writable));
     launch.granted.push_back(
         {path.writable ? sandbox::Mount::Kind::writable : sandbox::Mount::Kind::read_only, path.path,
          path.path});

@@ -217,6 +217,7 @@ Result<Layout> plan_layout(const workspace::Workspace& workspace, const config::
   const std::vector<std::string> writable =
       TRY(AllowedPaths(workspace, entries, layout.missing).add(settings));
   TRY(check_own_files_are_not_writable(settings, writable));
+  layout.settings_files = settings_files(settings);
   layout.audit_log = TRY(place_audit_log(settings.audit_log, writable));
   std::ranges::move(system_entries(user.home), std::back_inserter(entries));
 

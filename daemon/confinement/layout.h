@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "config/settings.h"
+#include "confinement/own_files.h"
 #include "confinement/slot.h"
 #include "confinement/variables.h"
 #include "sandbox/launch.h"
@@ -37,8 +38,10 @@ struct Layout {
   Variables operator_variables;
   /// Cordon's state and configuration, and toolchains' credentials, where the view would show them.
   std::vector<std::string> hidden;
-  /// The real path of the audit log, which no grant may make writable. Empty where there is none.
+  /// The real path of the audit log, which no grant may open. Empty where there is none.
   std::string audit_log;
+  /// Nor may a grant open these.
+  SettingsFiles settings_files;
   /// Allowed paths that do not exist, and so are left out.
   std::vector<std::string> missing;
   std::set<std::string> toolchains;

@@ -22,6 +22,28 @@ bool can_be_changed(std::string path, const std::vector<std::string>& writable) 
 
 }  // namespace
 
+SettingsFiles settings_files(const config::Settings& settings) {
+  SettingsFiles files{.secret = {settings.config_file, settings.auth_token_file, settings.oauth.password_file,
+                                 settings.tls_key}};
+  std::erase(files.secret, "");
+  files.all = files.secret;
+  if (!settings.tls_cert.empty()) files.all.push_back(settings.tls_cert);
+  return files;
+}
+
+Result<> check_grant_spares(const SettingsFiles& files, const std::string& path, bool writable) {
+  for (const std::string& file : writable ? files.all : files.secret) {
+    // Resolved each time, since a renewal may point a symlink elsewhere.
+    if (writable ? !can_be_changed(file, {path}) : !is_within(real_path(file).value_or(file), path)) continue;
+    return fail(
+        Code::permission_denied,
+        "The grant of {} would let commands {} {}, which configures Cordon. Ask the user to revoke it, and "
+        "request a narrower path.",
+        path, writable ? "change" : "read", file);
+  }
+  return {};
+}
+
 std::vector<std::string> find_shown(const sandbox::View& view, const std::vector<std::string>& paths) {
   std::vector<std::string> shown;
   for (const std::string& path : paths) {
@@ -34,14 +56,14 @@ std::vector<std::string> find_shown(const sandbox::View& view, const std::vector
 
 Result<> check_own_files_are_not_writable(const config::Settings& settings,
                                           const std::vector<std::string>& writable) {
-  for (const std::string* file : {&settings.config_file, &settings.auth_token_file,
-                                  &settings.oauth.password_file, &settings.tls_cert, &settings.tls_key}) {
-    if (file->empty() || !can_be_changed(*file, writable)) continue;
+  const SettingsFiles files = settings_files(settings);
+  for (const std::string& file : files.all) {
+    if (!can_be_changed(file, writable)) continue;
     return fail(
         Code::invalid_argument,
         "Commands could change {}, so it cannot configure Cordon. Move it out of the workspace and of "
         "every --allow-write path.",
-        *file);
+        file);
   }
   return {};
 }
@@ -55,7 +77,8 @@ Result<> check_own_secrets_are_not_shown(const config::Settings& settings, const
     const bool in_etc = mount->kind == sandbox::Mount::Kind::system && is_within(real, "/etc");
     if (in_etc && is_within_any(real, find_private_system_files())) continue;
     return fail(Code::invalid_argument, "Commands could read {}, since they see {}. {}", real, mount->target,
-                in_etc ? "Take away the world's right to read it." : "Move it, to ~/.config/cordon for one.");
+                in_etc ? "Take away the world's right to read it."
+                       : "Move it, to ~/.config/cordon for one, or allow a narrower path.");
   }
   return {};
 }
