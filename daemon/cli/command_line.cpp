@@ -1,5 +1,6 @@
 #include "cli/command_line.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <memory>
@@ -30,6 +31,19 @@ std::vector<std::string> take_command_words(int& argc, char** argv) {
   const auto dashes = std::ranges::find(std::ranges::find(words, "run"), words.end(), "--");
   argc = static_cast<int>(dashes - words.begin());
   return {dashes, words.end()};
+}
+
+/// /proc shows a command line to every user, and in the landlock tier to commands.
+void blank_token_argument(int argc, char** argv) {
+  constexpr std::string_view flag = "--auth-token";
+  for (int i = 1; i < argc; ++i) {
+    const std::string_view word = argv[i];
+    if (argv[i - 1] == flag) {
+      std::fill_n(argv[i], word.size(), '*');
+    } else if (word.starts_with(flag) && word.substr(flag.size()).starts_with('=')) {
+      std::fill(argv[i] + flag.size() + 1, argv[i] + word.size(), '*');
+    }
+  }
 }
 
 void add_run(CLI::App& app, Invocation& invocation, const std::vector<std::string>& from_dashes) {
@@ -139,6 +153,8 @@ int run_command_line(int argc, char** argv) {
     fmt::print(stderr, "cordon: {}\nRun `cordon --help` for usage.\n", visible(error.what()));
     return usage_status;
   }
+
+  blank_token_argument(argc, argv);
 
   if (invocation.plain_action) {
     const auto status = invocation.plain_action();
