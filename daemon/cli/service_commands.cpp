@@ -30,6 +30,7 @@ boost::json::array json_texts(const std::vector<std::string>& texts) {
 boost::json::object service_fields(const Installation& installation) {
   return {{"workspace", installation.workspace},
           {"url", installation.url},
+          {"host", installation.host},
           {"port", installation.port},
           {"service_unit", installation.service_unit()},
           {"socket_unit", installation.socket_unit()},
@@ -44,7 +45,11 @@ std::string labelled_lines(std::string_view label, const std::vector<std::string
 }
 
 std::string service_lines(const Installation& installation) {
-  return labelled_lines("url", {installation.url}) + labelled_lines("unit", {installation.service_unit()}) +
+  // A proxy needs the address, which a --server-url does not show.
+  const std::string address = fmt::format("{}:{}", installation.host, installation.port);
+  return labelled_lines("url", {installation.url}) +
+         (installation.url.contains("//" + address + "/") ? "" : labelled_lines("listens", {address})) +
+         labelled_lines("unit", {installation.service_unit()}) +
          labelled_lines("flags", {join(installation.flags, " ")});
 }
 
@@ -128,7 +133,10 @@ Result<int> run_service_install(const server::Setup& setup, const config::Values
   client["type"] = "http";
   client["url"] = report.installation.url;
   client["headers"].emplace_object()["Authorization"] = authorization;
-  return print_service_report(json, fields, install_text(report, authorization));
+  std::string text = install_text(report, authorization);
+  if (setup.settings.auth_mode == config::AuthMode::oauth)
+    text += "\nA client that uses OAuth needs only the URL. Its consent page asks for your password.\n";
+  return print_service_report(json, fields, text);
 }
 
 Result<int> run_service_uninstall(const config::Values& flags, bool json) {

@@ -88,7 +88,8 @@ void carry_flag(const config::Setting& setting, const std::string& value, Plan& 
     // Only the name stays on the command line, which every user of the machine can read.
     words.insert(words.end(), {flag, value.substr(0, equals)});
   } else if (setting.shape == config::Shape::single && !takes_path(setting) &&
-             confinement::looks_secret(suffix, value)) {
+             confinement::looks_secret("", value)) {
+    // Only the value can tell: names such as auth-mode look secret, and a variable ranks below a flag.
     plan.variables["CORDON_" + suffix] = value;
   } else {
     words.insert(words.end(), {flag, value});

@@ -8,6 +8,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "confinement/host_path.h"
+#include "protocol/http_approach.h"
 #include "protocol/sockets.h"
 #include "service/carry.h"
 #include "service/registry.h"
@@ -98,11 +99,8 @@ mode_t current_umask() {
   return mask;
 }
 
-std::string endpoint_url(const config::Settings& settings, const Installation& installation) {
-  if (std::string_view base = settings.server_url; !base.empty()) {
-    while (base.ends_with('/')) base.remove_suffix(1);
-    return fmt::format("{}{}", base, base.ends_with("/mcp") ? "" : "/mcp");
-  }
+Result<std::string> endpoint_url(const config::Settings& settings, const Installation& installation) {
+  if (!settings.server_url.empty()) return TRY(protocol::base_url_of(settings.server_url)) + "/mcp";
   std::string host = installation.host;
   if (host == "0.0.0.0") host = "127.0.0.1";
   if (host == "[::]") host = "[::1]";
@@ -139,7 +137,11 @@ Result<Plan> make_plan(const Request& request, std::span<const Installation> ins
   }
   installation.host = address.host();
   installation.port = TRY(choose_port(request, installation.host, installed));
-  installation.url = endpoint_url(request.settings, installation);
+  installation.url = TRY(endpoint_url(request.settings, installation));
+  if (request.settings.server_url.empty() && !request.settings.tls_cert.empty()) {
+    plan.warnings.emplace_back(
+        "Clients must use a name that the certificate has. Give it in --server-url to have it in the URL.");
+  }
   TRY(carry_surroundings(request, plan));
   // The token is made last, and the service must ask for one before then.
   if (request.settings.auth_mode == config::AuthMode::automatic)

@@ -139,6 +139,24 @@ TEST_F(Install, SecretsStayOutOfTheUnits) {
   EXPECT_THAT(variables, HasSubstr("\nPATH=\"" + project.environment["PATH"] + "\"\n"));
 }
 
+TEST_F(Install, AFlagStillWinsOverAVariable) {
+  project.environment["CORDON_OAUTH_MODE"] = "1";
+  const Reply installed = service("install", {"--auth-mode", "bearer", "--oauth-token-ttl", "60"});
+  EXPECT_THAT(read_file(unit_path(installed, "service")),
+              HasSubstr(" --auth-mode bearer --oauth-token-ttl 60\n"));
+}
+
+TEST_F(Install, BehindAProxyItSaysWhereItListens) {
+  expect_refused({"--server-url", "https://ada:hush@cordon.example"}, "--server-url must be");
+  const std::string output =
+      run("install", {"--server-url", "https://Cordon.example:443/", "--oauth-mode"}).output;
+  const std::string address =
+      fmt::format("listens  127.0.0.1:{}\n", service("status").number("services/0/port"));
+  EXPECT_THAT(output, testing::AllOf(HasSubstr("url      https://cordon.example/mcp\n"), HasSubstr(address),
+                                     HasSubstr("OAuth needs only the URL")));
+  EXPECT_THAT(run("status").output, HasSubstr(address));
+}
+
 TEST_F(Install, ALibraryPathIntoTheWorkspaceReachesOnlyCommands) {
   const auto variables_with = [&](const std::string& library_path) {
     project.environment["LD_LIBRARY_PATH"] = library_path;
