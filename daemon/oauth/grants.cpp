@@ -177,16 +177,25 @@ Result<bool> Grants::exists(std::string_view caller) {
   return found;
 }
 
-Result<> Grants::revoke_token(std::string_view client_id, std::string_view token) {
-  return writer_.write([&](state::Transaction& transaction) -> Result<> {
-    TRY(transaction.run("DELETE FROM grants WHERE family_hash = ? AND client_id = ?",
-                        {sha256_hex(family_of(token)), client_id}));
-    TRY(transaction.run(R"(
-      UPDATE tokens SET access_expires = 0
-      WHERE access_hash = ? AND caller IN (SELECT caller FROM grants WHERE client_id = ?))",
-                        {sha256_hex(token), client_id}));
+Outcome<> Grants::revoke_token(std::string_view client_id, std::string_view token) {
+  const std::string family_hash = sha256_hex(family_of(token));
+  const std::string access_hash = sha256_hex(token);
+  bool is_anothers = false;
+  const auto written = writer_.write([&](state::Transaction& transaction) -> Result<> {
+    const auto owners = TRY(transaction.run(R"(
+      SELECT client_id FROM grants
+      WHERE family_hash = ? OR caller IN (SELECT caller FROM tokens WHERE access_hash = ?))",
+                                            {family_hash, access_hash}));
+    is_anothers = !owners.empty() && owners.front().text(0) != client_id;
+    if (is_anothers) return {};
+    TRY(transaction.run("DELETE FROM grants WHERE family_hash = ?", {family_hash}));
+    TRY(transaction.run("UPDATE tokens SET access_expires = 0 WHERE access_hash = ?", {access_hash}));
     return {};
   });
+  if (!written) return std::unexpected(written.error());
+  // A 200 would tell the sender that a token is dead which still works.
+  if (is_anothers) return invalid_grant("The token was issued to another client, and stays valid.");
+  return {};
 }
 
 Result<std::vector<Grant>> Grants::list(int64_t now) {

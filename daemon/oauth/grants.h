@@ -68,8 +68,8 @@ class Grants {
   /// False once the grant is revoked.
   Result<bool> exists(std::string_view caller);
 
-  /// Ends an access token, or a refresh token's whole grant. Another client's token is left alone.
-  Result<> revoke_token(std::string_view client_id, std::string_view token);
+  /// Ends an access token, or a refresh token's whole grant. Another client's token is refused.
+  Outcome<> revoke_token(std::string_view client_id, std::string_view token);
 
   /// The live grants, oldest first.
   Result<std::vector<Grant>> list(int64_t now);

@@ -3,6 +3,8 @@
 #include "base/crypto.h"
 #include "base/text.h"
 #include "network/options.h"
+#include "oauth/urls.h"
+#include "protocol/http_approach.h"
 
 namespace cordon::oauth {
 namespace {
@@ -50,12 +52,18 @@ Result<Options> read_options(const config::Settings& settings, const workspace::
         "--oauth-password-file, or set CORDON_OAUTH_PASSWORD. To make one: "
         "(umask 077; mkdir -p ~/.config/cordon; openssl rand -base64 18 > ~/.config/cordon/password)");
   }
+  if (!settings.server_url.empty() && !is_private_channel(TRY(protocol::base_url_of(settings.server_url)))) {
+    return fail(Code::invalid_argument,
+                "OAuth needs an https --server-url, except on the loopback. Else the network could read the "
+                "password.");
+  }
   network::Options network = TRY(network::read_options(settings));
   Options options{.state_folder = workspace.state_folder(),
                   .workspace = shown_path(workspace),
                   .mode = settings.mode,
                   .is_confined = settings.sandbox != config::SandboxChoice::off,
                   .allows_network = settings.allow_network,
+                  .asks_client = settings.ask_timeout_seconds > 0,
                   .password = settings.oauth.password,
                   .fetch = {std::move(network.hosts), confinement::host_variables(), network.cordon_port}};
   options.preregistered = TRY(read_preregistered(settings.oauth));

@@ -41,6 +41,8 @@ struct Options {
   policy::Mode mode = policy::Mode::safe;
   bool is_confined = true;
   bool allows_network = false;
+  /// Whether permission prompts go to the client.
+  bool asks_client = true;
   std::string password;
   std::optional<Client> preregistered;
   Lifetimes lifetimes;

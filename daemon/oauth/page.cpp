@@ -73,7 +73,7 @@ and to run commands there.</p>
 <div><dt>Client</dt><dd><bdi id="client">{client}</bdi><small>{client_note}</small></dd></div>
 <div><dt>Returns to</dt><dd><code id="redirect">{place}</code><small>{place_note}</small></dd></div>
 <div><dt>Workspace</dt><dd><code id="workspace">{workspace}</code></dd></div>
-<div><dt>Mode</dt><dd><span id="mode"{mode_class}>{mode}</span><small>{mode_note}</small></dd></div>
+<div><dt>Mode</dt><dd><span id="mode"{mode_class}>{mode}</span><small>{mode_note}{prompt_note}</small></dd></div>
 </dl>
 <form method="post">
 <input type="hidden" name="form_token" value="{form_token}">
@@ -135,6 +135,14 @@ std::string_view mode_note(const Options& options) {
   return "Commands ask only for paths outside the workspace.";
 }
 
+/// The mode bounds the agent. It bounds the client only where the terminal alone grants.
+std::string_view prompt_note(const Options& options) {
+  if (!options.is_confined) return "";
+  return options.asks_client
+             ? " The client can answer such requests itself, and so read and change your other files."
+             : " Only your terminal can answer.";
+}
+
 }  // namespace
 
 HttpResponse consent_page(const Options& options, const Consent& consent, std::string_view form_token,
@@ -153,7 +161,8 @@ HttpResponse consent_page(const Options& options, const Consent& consent, std::s
           fmt::arg("place_note", place_note(consent.redirect.kind)),
           fmt::arg("workspace", escaped(options.workspace)), fmt::arg("mode", policy::name_of(options.mode)),
           fmt::arg("mode_class", is_alarming ? R"( class="alarm")" : ""),
-          fmt::arg("mode_note", mode_note(options)), fmt::arg("form_token", escaped(form_token)),
+          fmt::arg("mode_note", mode_note(options)), fmt::arg("prompt_note", prompt_note(options)),
+          fmt::arg("form_token", escaped(form_token)),
           fmt::arg("invalid",
                    problem.empty() ? "" : R"( autofocus aria-invalid="true" aria-describedby="problem")"),
           fmt::arg("problem", problem_html)));

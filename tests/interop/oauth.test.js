@@ -120,6 +120,7 @@ test('settings that cannot work stop the start, and say why', async (t) => {
     [{ CORDON_OAUTH_PASSWORD_FILE: utf16 }, /one line of UTF-8/],
     [{ CORDON_OAUTH_TOKEN_TTL: '1h' }, /must be 1 to \d+ seconds/],
     [{ CORDON_OAUTH_CLIENT_SECRET: CLIENT_SECRET }, /CORDON_OAUTH_CLIENT_ID/],
+    [{ CORDON_SERVER_URL: 'http://cordon.example' }, /OAuth needs an https --server-url/],
     [{ CORDON_OAUTH_CLIENT_ID: 'desk' }, /CORDON_OAUTH_REDIRECT_URIS/],
     [{ CORDON_OAUTH_CLIENT_ID: 'desk', CORDON_OAUTH_REDIRECT_URIS: 'http://desk.example/' }, /must use https/],
   ]) {

@@ -3,6 +3,13 @@
 namespace cordon::oauth {
 namespace {
 
+TEST_F(OAuth, ThePageSaysWhoAnswersPermissionRequests) {
+  EXPECT_THAT(open_page().body, HasSubstr("The client can answer such requests itself"));
+  options.asks_client = false;
+  restart();
+  EXPECT_THAT(open_page().body, HasSubstr("Only your terminal can answer"));
+}
+
 TEST_F(OAuth, ThePageShowsWhatIsAskedAndCannotBeFramed) {
   options.mode = policy::Mode::trusted;
   restart();

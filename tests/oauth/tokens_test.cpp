@@ -157,8 +157,10 @@ TEST_F(OAuth, AClientRevokesItsOwnTokens) {
   const Answer first = log_in();
   const std::string other = add_client();
   revoke(client, "never issued");
-  revoke(other, first["access_token"]);
-  revoke(other, first["refresh_token"]);
+  for (const char* kind : {"access_token", "refresh_token"}) {
+    EXPECT_EQ(post("/oauth/revoke", encoded({{"client_id", other}, {"token", first[kind]}}))["error"],
+              "invalid_grant");
+  }
   EXPECT_EQ(refresh(first, {{"client_id", other}})["error"], "invalid_grant");
   EXPECT_NE(caller_of(first), "");
 
