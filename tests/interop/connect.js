@@ -59,8 +59,8 @@ export const SDKS = [
 ];
 
 /** Starts Cordon on a free loopback port. Gives its URL, its log so far and a function that stops it. */
-export async function serveHttp(project, env = {}, port = '0') {
-  const daemon = spawn(CORDON, ['--workspace', project.workspace, '--port', port], {
+export async function serveHttp(project, env = {}, port = '0', flags = []) {
+  const daemon = spawn(CORDON, ['--workspace', project.workspace, '--port', port, ...flags], {
     env: { ...project.env, ...env },
     stdio: ['ignore', 'ignore', 'pipe'],
   });
