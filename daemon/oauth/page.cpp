@@ -139,8 +139,8 @@ std::string_view mode_note(const Options& options) {
 std::string_view prompt_note(const Options& options) {
   if (!options.is_confined) return "";
   return options.asks_client
-             ? " The client can answer such requests itself, and so read and change your other files."
-             : " Only your terminal can answer.";
+             ? " The client answers permission prompts, so it can also read and change your other files."
+             : " Only your terminal can grant more.";
 }
 
 }  // namespace

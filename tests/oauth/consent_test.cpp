@@ -4,10 +4,10 @@ namespace cordon::oauth {
 namespace {
 
 TEST_F(OAuth, ThePageSaysWhoAnswersPermissionRequests) {
-  EXPECT_THAT(open_page().body, HasSubstr("The client can answer such requests itself"));
+  EXPECT_THAT(open_page().body, HasSubstr("The client answers permission prompts"));
   options.asks_client = false;
   restart();
-  EXPECT_THAT(open_page().body, HasSubstr("Only your terminal can answer"));
+  EXPECT_THAT(open_page().body, HasSubstr("Only your terminal can grant"));
 }
 
 TEST_F(OAuth, ThePageShowsWhatIsAskedAndCannotBeFramed) {
