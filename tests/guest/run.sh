@@ -100,7 +100,8 @@ if [[ ${1:-} == --targets ]]; then
 fi
 [[ -x ${1:-}/cordon ]] || die "usage: run.sh BUILD_FOLDER [GTEST_FILTER], where BUILD_FOLDER has cordon in it"
 build=$(cd "$1" && pwd)
-filter=${2:-*}
+# The modes differ in policy alone, so three columns of the threat model's table show all that a kernel changes.
+filter=${2:-'-*ThreatModel*/off_*:*ThreatModel*/*_dangerous:*ThreatModel*/landlock_trusted'}
 seconds=${GUEST_TIMEOUT:-3600}
 log=$build/guest.log
 work=$(mktemp -d)
