@@ -66,6 +66,8 @@ struct Settings {
   std::string auth_token_file;
   std::string server_url;
   bool trust_proxy_headers = false;
+  /// Whether an HTTP client's prompt can also grant what reaches outside the sandbox.
+  bool trust_http_prompts = false;
   std::string tls_cert;
   std::string tls_key;
   std::vector<std::string> allowed_origins;

@@ -64,6 +64,7 @@ Result<Options> read_options(const config::Settings& settings, const workspace::
                   .is_confined = settings.sandbox != config::SandboxChoice::off,
                   .allows_network = settings.allow_network,
                   .asks_client = settings.ask_timeout_seconds > 0,
+                  .trusts_prompts = settings.trust_http_prompts,
                   .password = settings.oauth.password,
                   .fetch = {std::move(network.hosts), confinement::host_variables(), network.cordon_port}};
   options.preregistered = TRY(read_preregistered(settings.oauth));

@@ -43,6 +43,8 @@ struct Options {
   bool allows_network = false;
   /// Whether permission prompts go to the client.
   bool asks_client = true;
+  /// Whether those can grant what reaches outside the sandbox.
+  bool trusts_prompts = false;
   std::string password;
   std::optional<Client> preregistered;
   Lifetimes lifetimes;

@@ -138,9 +138,11 @@ std::string_view mode_note(const Options& options) {
 /// The mode bounds the agent. It bounds the client only where the terminal alone grants.
 std::string_view prompt_note(const Options& options) {
   if (!options.is_confined) return "";
-  return options.asks_client
+  if (!options.asks_client) return " Only your terminal can grant more.";
+  return options.trusts_prompts
              ? " The client answers permission prompts, so it can also read and change your other files."
-             : " Only your terminal can grant more.";
+             : " The client answers permission prompts, so it can also use the network and read the "
+               "workspace's secret files.";
 }
 
 }  // namespace

@@ -53,6 +53,15 @@ std::string choice_in(json::object result) {
   return decision != nullptr ? std::string(*decision) : "";
 }
 
+/// An answer over HTTP proves only that someone holds a token. If it could grant these, a stolen token would
+/// open the whole account.
+bool is_for_the_terminal(const Record& record, const config::Settings& settings) {
+  using enum policy::Permission;
+  const policy::Permission wanted = record.request.permission;
+  return !settings.stdio && !settings.trust_http_prompts &&
+         (wanted == host_network || wanted == protected_path || wanted == filesystem_escape);
+}
+
 /// Whether the person has granted all of these elsewhere, or refused one.
 bool are_decided(permissions::GrantStore& store, const std::vector<std::string>& ids) {
   bool waiting = false;
@@ -101,7 +110,11 @@ std::optional<protocol::Question> seek_consent(tools::Failure& failure, const to
   }
   const std::string prompt = prompt_for(records, engines.workspace.path());
   const auto asked = answer ? permissions::unpack(answer->memo) : std::vector<std::string>();
-  if (std::ranges::find_first_of(ids, asked) != ids.end() || prompt.size() > max_prompt_bytes) {
+  const auto needs_terminal = [&](const Record& record) {
+    return is_for_the_terminal(record, engines.settings);
+  };
+  if (std::ranges::find_first_of(ids, asked) != ids.end() || prompt.size() > max_prompt_bytes ||
+      std::ranges::any_of(records, needs_terminal)) {
     failure = tools::pending_failure(records, call, engines.workspace.path());
     return std::nullopt;
   }

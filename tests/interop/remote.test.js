@@ -170,11 +170,15 @@ test('a token does not stay in the command line', async (t) => {
   }
 });
 
-test('a token holder grants itself a path, unless only the terminal is asked', async (t) => {
+test('a token holder can grant itself a path only where its prompts are trusted', async (t) => {
   const file = path.join(scratchFolder(), 'file');
-  for (const [seconds, expected] of [['3600', 'changed\n'], ['0', 'as it was']]) {
+  for (const [settings, expected] of [
+    [{ CORDON_ASK_TIMEOUT: '3600', CORDON_TRUST_HTTP_PROMPTS: 'true' }, 'changed\n'],
+    [{ CORDON_ASK_TIMEOUT: '3600' }, 'as it was'],
+    [{ CORDON_ASK_TIMEOUT: '0', CORDON_TRUST_HTTP_PROMPTS: 'true' }, 'as it was'],
+  ]) {
     fs.writeFileSync(file, 'as it was');
-    const { url, stop } = await serveHttp(makeProject(), { CORDON_AUTH_TOKEN: TOKEN, CORDON_ASK_TIMEOUT: seconds });
+    const { url, stop } = await serveHttp(makeProject(), { CORDON_AUTH_TOKEN: TOKEN, ...settings });
     t.after(stop);
     const elicit = () => ({ action: 'accept', content: { decision: 'Allow, and let it write the path' } });
     const { client, callTool } = await SDKS[1].connect(new SDKS[1].Http(url, bearer(TOKEN)), { elicit });

@@ -4,7 +4,10 @@ namespace cordon::oauth {
 namespace {
 
 TEST_F(OAuth, ThePageSaysWhoAnswersPermissionRequests) {
-  EXPECT_THAT(open_page().body, HasSubstr("The client answers permission prompts"));
+  EXPECT_THAT(open_page().body, HasSubstr("so it can also use the network"));
+  options.trusts_prompts = true;
+  restart();
+  EXPECT_THAT(open_page().body, HasSubstr("so it can also read and change your other files"));
   options.asks_client = false;
   restart();
   EXPECT_THAT(open_page().body, HasSubstr("Only your terminal can grant"));
