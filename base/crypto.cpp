@@ -6,8 +6,12 @@
 #include <stdexcept>
 #include <system_error>
 
+// The first EVP digest loads OpenSSL's configuration and providers, which would delay every start. The plain
+// SHA-256 calls run the same code without them.
+#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
+#include <openssl/sha.h>
 
 namespace cordon {
 namespace {
@@ -26,17 +30,20 @@ void expect_hashed(bool succeeded) {
 
 }  // namespace
 
-Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  expect_hashed(context_ && EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) == 1);
+Sha256::Sha256() : context_(std::make_unique<SHA256_CTX>()) {
+  expect_hashed(SHA256_Init(context_.get()) == 1);
 }
 
+Sha256::Sha256(Sha256&&) noexcept = default;
+Sha256::~Sha256() = default;
+
 void Sha256::update(std::string_view bytes) {
-  expect_hashed(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1);
+  expect_hashed(SHA256_Update(context_.get(), bytes.data(), bytes.size()) == 1);
 }
 
 std::string Sha256::finish() {
   std::string digest(32, '\0');
-  expect_hashed(EVP_DigestFinal_ex(context_.get(), as_buffer(digest), nullptr) == 1);
+  expect_hashed(SHA256_Final(as_buffer(digest), context_.get()) == 1);
   return to_hex(digest);
 }
 

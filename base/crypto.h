@@ -6,19 +6,21 @@
 #include <string>
 #include <string_view>
 
-struct evp_md_ctx_st;
+struct SHA256state_st;
 
 namespace cordon {
 
 class Sha256 {
  public:
   Sha256();
+  Sha256(Sha256&&) noexcept;
+  ~Sha256();
   void update(std::string_view bytes);
   /// The digest in lower-case hex. Ends the hash.
   std::string finish();
 
  private:
-  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+  std::unique_ptr<SHA256state_st> context_;
 };
 
 std::string sha256_hex(std::string_view bytes);

@@ -20,6 +20,8 @@ namespace {
 
 /// Set-up takes milliseconds. This only keeps a hung network filesystem from holding a caller for ever.
 constexpr int set_up_timeout_ms = 60'000;
+/// This fits the channel's buffer, so ordering a spare never waits for it.
+constexpr size_t max_spare_enclosure_bytes = 64 * kib;
 
 /// Starts the helper in a session of its own, with no environment and no descriptor but its channel.
 Result<Fd> spawn_helper(int program, int channel) {
@@ -94,7 +96,8 @@ Result<std::optional<Ready>> try_spare(int channel, std::string_view execution, 
   return ready;
 }
 
-Result<Process> make_process(Fd channel, Ready ready, const Streams& streams, Tier tier) {
+Result<Process> make_process(Fd channel, Ready ready, const Streams& streams, Tier tier,
+                             std::function<void()> afterwards) {
   Fd init;
   StreamEnds ends;
   std::vector<Fd*> expected{&init};
@@ -105,7 +108,8 @@ Result<Process> make_process(Fd channel, Ready ready, const Streams& streams, Ti
   if (ready.fds.size() != expected.size())
     return fail(Code::sandbox_unavailable, "init sent the wrong descriptors");
   for (size_t i = 0; i < expected.size(); ++i) *expected[i] = std::move(ready.fds[i]);
-  return Process(std::move(channel), std::move(init), std::move(ends), signal_that_ends_init(tier));
+  return Process(std::move(channel), std::move(init), std::move(ends), signal_that_ends_init(tier),
+                 std::move(afterwards));
 }
 
 }  // namespace
@@ -115,12 +119,12 @@ int landlock_abi() {
       std::max(0L, ::syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION)));
 }
 
-Result<std::unique_ptr<Cell>> Cell::start(int helper, const CellPlan& plan, int lock) {
+Result<std::shared_ptr<Cell>> Cell::start(int helper, const CellPlan& plan, int lock) {
   TRY(check_view(plan.view));
   auto channel = TRY(make_channel());
   Fd handle = TRY(spawn_helper(helper, channel.second.get()));
   channel.second.reset();
-  auto cell = std::make_unique<Cell>(std::move(channel.first), std::move(handle), plan);
+  auto cell = std::make_shared<Cell>(std::move(channel.first), std::move(handle), plan);
   Ready ready = TRY(exchange(cell->channel_.get(), encode(plan), lock));
   cell->empty_caches_ = std::move(ready.message.empty_caches);
   return cell;
@@ -164,6 +168,11 @@ Result<Fd> Cell::enclose(const std::string& enclosure, int program) const {
   return channel;
 }
 
+void Cell::stock(const std::string& enclosure, size_t wanted) const {
+  if (spares_.count(enclosure) >= wanted) return;
+  if (auto channel = enclose(enclosure, -1)) spares_.keep(enclosure, std::move(*channel));
+}
+
 Result<Process> Cell::launch(const Launch& launch, const LaunchDescriptors& descriptors) const {
   TRY(check_view(launch.granted));
   std::string enclosure =
@@ -173,7 +182,8 @@ Result<Process> Cell::launch(const Launch& launch, const LaunchDescriptors& desc
                             launch.max_processes, launch.niceness});
   };
   // Granted paths, and the rules of the other tiers, are files of the host that a spare could not check.
-  const bool may_use_spares = tier_ == Tier::full && launch.granted.empty() && descriptors.program < 0;
+  const bool may_use_spares = tier_ == Tier::full && launch.granted.empty() && descriptors.program < 0 &&
+                              enclosure.size() <= max_spare_enclosure_bytes;
 
   Fd channel = may_use_spares ? spares_.take(enclosure) : Fd();
   std::optional<Ready> ready;
@@ -182,10 +192,16 @@ Result<Process> Cell::launch(const Launch& launch, const LaunchDescriptors& desc
     channel = TRY(enclose(enclosure, descriptors.program));
     ready = TRY(exchange(channel.get(), execution(Execution::Init::fresh), descriptors.cgroup));
   }
+  // Making a spare slows a command that runs beside it. With two in stock, that can wait for the command's
+  // end.
+  std::function<void()> restock;
   if (may_use_spares) {
-    if (auto next = enclose(enclosure, -1)) spares_.keep(std::move(enclosure), std::move(*next));
+    stock(enclosure, 1);
+    restock = [weak = weak_from_this(), enclosure = std::move(enclosure)] {
+      if (const auto cell = weak.lock()) cell->stock(enclosure, 2);
+    };
   }
-  return make_process(std::move(channel), std::move(*ready), launch.streams, tier_);
+  return make_process(std::move(channel), std::move(*ready), launch.streams, tier_, std::move(restock));
 }
 
 }  // namespace cordon::sandbox

@@ -18,10 +18,10 @@ int landlock_abi();
 
 /// The daemon's handle on a running cordon-sandbox, which holds one workspace's namespaces and root, and
 /// forks each command. Destroying it ends the helper and every command. Thread-safe.
-class Cell {
+class Cell : public std::enable_shared_from_this<Cell> {
  public:
   /// `helper` is the open program. The helper keeps `lock` open for as long as it uses the plan's folders.
-  static Result<std::unique_ptr<Cell>> start(int helper, const CellPlan& plan, int lock);
+  static Result<std::shared_ptr<Cell>> start(int helper, const CellPlan& plan, int lock);
 
   Cell(Fd channel, Fd helper, const CellPlan& plan);
   ~Cell();
@@ -44,6 +44,8 @@ class Cell {
   Result<Fd> open_channel(Errand errand) const;
   /// Starts an init and sends it an encoded Enclosure.
   Result<Fd> enclose(const std::string& enclosure, int program) const;
+  /// Orders one more spare, unless `wanted` are there.
+  void stock(const std::string& enclosure, size_t wanted) const;
 
   Fd channel_;
   Fd helper_;

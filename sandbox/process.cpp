@@ -19,14 +19,16 @@ void send_order(const Fd& control, Order order) {
 
 }  // namespace
 
-Process::Process(Fd control, Fd init, StreamEnds ends, int ending_signal)
+Process::Process(Fd control, Fd init, StreamEnds ends, int ending_signal, std::function<void()> afterwards)
     : control_(std::move(control)),
       init_(std::move(init)),
       streams_(std::move(ends)),
-      ending_signal_(ending_signal) {}
+      ending_signal_(ending_signal),
+      afterwards_(std::move(afterwards)) {}
 
 Process::~Process() {
   kill();
+  if (init_ && afterwards_) afterwards_();
 }
 
 std::optional<Event> Process::next_event() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <variant>
 
@@ -55,7 +56,8 @@ struct StreamEnds {
 /// A confined command: its whole process tree, under an init of its own. Destroying this kills the tree.
 class Process {
  public:
-  Process(Fd control, Fd init, StreamEnds ends, int ending_signal);
+  /// `afterwards` may be empty. It runs when this is destroyed, and must be quick.
+  Process(Fd control, Fd init, StreamEnds ends, int ending_signal, std::function<void()> afterwards);
   Process(Process&&) noexcept = default;
   Process& operator=(Process&&) = delete;
   ~Process();
@@ -84,6 +86,7 @@ class Process {
   Fd init_;
   StreamEnds streams_;
   int ending_signal_;
+  std::function<void()> afterwards_;
 };
 
 }  // namespace cordon::sandbox

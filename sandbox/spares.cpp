@@ -10,8 +10,8 @@
 namespace cordon::sandbox {
 namespace {
 
-/// Enough for plain commands, git commands, a REPL and the git tools.
-constexpr size_t max_spares = 4;
+/// Two each for plain commands, git commands and the git tools.
+constexpr size_t max_spares = 6;
 
 }  // namespace
 
@@ -39,6 +39,11 @@ Fd Spares::take(const std::string& enclosure) {
   }
   const auto holds = [](const Anchor& anchor) { return anchor.inode != 0 && look_at(anchor.path) == anchor; };
   return std::ranges::all_of(anchors_, holds) ? std::move(channel) : Fd();
+}
+
+size_t Spares::count(const std::string& enclosure) {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::count(waiting_, enclosure, &std::pair<std::string, Fd>::first);
 }
 
 void Spares::keep(std::string enclosure, Fd channel) {

@@ -13,13 +13,14 @@
 namespace cordon::sandbox {
 
 /// Inits that are already confined and wait for a command. Most commands have the same enclosure as an
-/// earlier one, so each launch leaves a spare with its own. Thread-safe.
+/// earlier one, so each launch leaves spares with its own. Thread-safe.
 class Spares {
  public:
   explicit Spares(const View& view);
 
   /// The channel of a spare with exactly this encoded Enclosure. Empty if there is none.
   Fd take(const std::string& enclosure);
+  size_t count(const std::string& enclosure);
   /// Past a few, the oldest spare is ended.
   void keep(std::string enclosure, Fd channel);
 

@@ -22,7 +22,7 @@ Result<std::unique_ptr<Session>> Session::start(Setup setup) {
 
   session->service_ = std::make_unique<ToolService>(engines, tools::coding_catalog(), audit);
   // The first answer need not wait for the sandbox, and the first command seldom has to.
-  session->service_->run_on_worker([&engines] {
+  session->service_->run_after_greeting([&engines] {
     const auto ready = engines.confinement.prepare();
     if (!ready) log::warning("commands will be refused. {}", ready.error().message);
   });

@@ -70,13 +70,20 @@ ToolService::~ToolService() {
   workers_.finish();
 }
 
-void ToolService::run_on_worker(std::function<void()> work) {
-  workers_.post(std::move(work));
+void ToolService::run_after_greeting(std::function<void()> work) {
+  workers_.post([greeted = greeted_.get_future(), work = std::move(work)] {
+    greeted.wait_for(std::chrono::milliseconds(50));
+    work();
+  });
+}
+
+void ToolService::end_greeting() {
+  std::call_once(greeting_, [&] { greeted_.set_value(); });
 }
 
 void ToolService::instructions(const protocol::ClientAbilities& /*client*/,
                                std::function<void(std::string)> done) {
-  run_on_worker([this, done = std::move(done)] {
+  workers_.post([this, done = std::move(done)] {
     std::string text(usage_text);
     if (const auto git = engines_.workspace.git(); git && git->top != engines_.workspace.path()) {
       text +=
@@ -93,10 +100,12 @@ void ToolService::instructions(const protocol::ClientAbilities& /*client*/,
       log::error("cannot read the project's instructions: {}", fault.what());
     }
     done(to_valid_utf8(text));
+    end_greeting();
   });
 }
 
 void ToolService::call_tool(protocol::ToolCall call) {
+  end_greeting();
   workers_.post([this, call = std::move(call)]() mutable { run(std::move(call)); });
 }
 

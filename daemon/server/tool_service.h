@@ -1,6 +1,8 @@
 #pragma once
 
+#include <future>
 #include <memory>
+#include <mutex>
 #include <span>
 
 #include "audit/log.h"
@@ -42,13 +44,17 @@ class ToolService final : public CatalogService {
   void instructions(const protocol::ClientAbilities& client, std::function<void(std::string)> done) override;
   void call_tool(protocol::ToolCall call) override;
 
-  void run_on_worker(std::function<void()> work);
+  /// Holds `work` back for a moment, so that it does not delay the answer to `initialize`. Call it once.
+  void run_after_greeting(std::function<void()> work);
 
  private:
   void run(protocol::ToolCall call);
+  void end_greeting();
 
   tools::Engines& engines_;
   std::shared_ptr<audit::Log> audit_;
+  std::promise<void> greeted_;
+  std::once_flag greeting_;
   WorkerPool workers_;
 };
 

@@ -11,49 +11,49 @@ using support::proc_file;
 
 class Spare : public Sandbox {
  protected:
-  /// Runs a command, and waits until the init that it leaves for the next one is confined and asleep.
-  pid_t leave_spare() {
+  /// Runs a command, and waits until the two inits that it leaves are confined and asleep.
+  std::vector<pid_t> leave_spares() {
     expect_works("true");
-    pid_t spare = 0;
-    EXPECT_TRUE(support::eventually([&] {
-      std::vector<pid_t> inits;
-      for (const pid_t helper : children_of(daemon->process().pid())) {
-        std::ranges::copy(children_of(helper), std::back_inserter(inits));
-      }
-      // The command's own init has gone once this is the only one.
-      if (inits.size() != 1) return false;
-      spare = inits[0];
-      const std::string status = proc_file(spare, "status");
+    const auto is_waiting = [](pid_t init) {
+      const std::string status = proc_file(init, "status");
       return status.contains("CapPrm:\t0000000000000000") && status.contains("State:\tS");
+    };
+    std::vector<pid_t> inits;
+    EXPECT_TRUE(support::eventually([&] {
+      inits.clear();
+      for (const pid_t helper : children_of(daemon->process().pid()))
+        std::ranges::copy(children_of(helper), std::back_inserter(inits));
+      return inits.size() == 2 && std::ranges::all_of(inits, is_waiting);
     }));
-    return spare;
+    return inits;
   }
 };
 
 TEST_F(Spare, RunsTheNextCommand) {
-  const pid_t spare = leave_spare();
-  EXPECT_THAT(children_of(spare), testing::IsEmpty());
+  const std::vector<pid_t> spares = leave_spares();
+  const auto commands = [&] { return children_of(spares.at(0)).size() + children_of(spares.at(1)).size(); };
+  EXPECT_EQ(commands(), 0U);
   EXPECT_EQ(daemon->exec("sleep 60", {{"yield_time_ms", 0}}).str("status"), "running");
-  EXPECT_THAT(children_of(spare), testing::SizeIs(1));
+  EXPECT_EQ(commands(), 1U);
 }
 
 TEST_F(Spare, IsNotUsedAfterAProtectedFileWasReplaced) {
   project.write(".envrc", "old\n");
-  leave_spare();
+  leave_spares();
   project.sh("echo new > next && mv next .envrc");
   expect_stopped("echo changed >> .envrc");
 }
 
 TEST_F(Spare, IsNotUsedAfterASecretFileWasReplaced) {
   project.write("app/.env", "old\n");
-  leave_spare();
+  leave_spares();
   project.sh("echo new > next && mv next app/.env");
   expect_stopped("cat app/.env");
 }
 
 TEST_F(Spare, IsNotUsedAfterTheFolderOfASecretFileWasReplaced) {
   project.write("app/.env", "old\n");
-  leave_spare();
+  leave_spares();
   project.sh("mv app ../old-app && mkdir app && echo new > app/.env");
   expect_stopped("cat app/.env");
 }
@@ -61,23 +61,23 @@ TEST_F(Spare, IsNotUsedAfterTheFolderOfASecretFileWasReplaced) {
 TEST_F(Spare, IsNotUsedAfterGitsFolderWasMadeAnew) {
   project.write("a.txt", "a\n");
   project.commit_all();
-  leave_spare();
+  leave_spares();
   project.sh("cp -a .git ../copy && rm -rf .git && mv ../copy .git");
   expect_stopped("touch .git/planted");
 }
 
 TEST_F(Spare, IsNotUsedAfterTheWorkspaceWasReplaced) {
-  leave_spare();
+  leave_spares();
   project.sh(R"(mv "$PWD" "$PWD.old" && mkdir "$PWD")");
   daemon->exec("touch here");
   EXPECT_NE(::access((project.workspace + ".old/here").c_str(), F_OK), 0);
 }
 
 TEST_F(Spare, ThatWasKilledIsReplaced) {
-  const pid_t spare = leave_spare();
-  ASSERT_GT(spare, 0);
-  ASSERT_EQ(::kill(spare, SIGKILL), 0);
-  ASSERT_TRUE(support::eventually([&] { return proc_file(spare, "status").empty(); }));
+  for (const pid_t spare : leave_spares()) {
+    ASSERT_EQ(::kill(spare, SIGKILL), 0);
+    ASSERT_TRUE(support::eventually([&] { return proc_file(spare, "status").empty(); }));
+  }
   EXPECT_EQ(expect_works("echo once >> log; cat log"), "once\n");
 }
 
