@@ -1,5 +1,6 @@
 #include "server/worker_pool.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace cordon::server {
@@ -38,8 +39,8 @@ void WorkerPool::work(std::condition_variable& wake) {
   while (!tasks_.empty() || !finishing_) {
     if (tasks_.empty()) {
       idle_.push_back(&wake);
-      wake.wait(lock);
-      std::erase(idle_, &wake);
+      // post() takes a thread off the list to call it.
+      wake.wait(lock, [&] { return finishing_ || std::ranges::count(idle_, &wake) == 0; });
       continue;
     }
     auto task = std::move(tasks_.front());
