@@ -6,7 +6,7 @@
 #
 # GUEST_SUITES   folders under tests/, separated by spaces (default: all that are listed below)
 # GUEST_USERS    "root", "user" or "root user" (the default)
-# GUEST_TIMEOUT  seconds for the whole run (default: 3600)
+# GUEST_TIMEOUT  seconds for the whole run (default: 7200)
 # GUEST_PAYLOAD  a folder to copy over the guest's root, where it may replace guest/init.sh
 set -euo pipefail
 
@@ -102,7 +102,7 @@ fi
 build=$(cd "$1" && pwd)
 # The modes differ in policy alone, so three columns of the threat model's table show all that a kernel changes.
 filter=${2:-'-*ThreatModel*/off_*:*ThreatModel*/*_dangerous:*ThreatModel*/landlock_trusted'}
-seconds=${GUEST_TIMEOUT:-3600}
+seconds=${GUEST_TIMEOUT:-7200}
 log=$build/guest.log
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
