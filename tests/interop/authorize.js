@@ -27,7 +27,10 @@ export async function serveOAuth(t, more = {}, project = makeProject()) {
 /** Has a server of the test's own listen on the loopback, and gives its port. */
 export async function listen(t, server) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  t.after(() => server.close().closeAllConnections());
+  t.after(() => {
+    server.close();
+    server.closeAllConnections();
+  });
   return server.address().port;
 }
 

@@ -11,6 +11,15 @@ import { ElicitRequestSchema, ListRootsRequestSchema } from '@modelcontextprotoc
 
 import { prepareCordon } from './machine.js';
 
+// The modern client needs this of Node 20, and Debian 12 has Node 18.
+if (!Array.prototype.toReversed) {
+  Object.defineProperty(Array.prototype, 'toReversed', {
+    value() {
+      return [...this].reverse();
+    },
+  });
+}
+
 const CORDON = prepareCordon();
 const CLIENT_INFO = { name: 'cordon-interop', version: '1' };
 

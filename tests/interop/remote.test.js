@@ -5,7 +5,6 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import https from 'node:https';
 import path from 'node:path';
-import { Readable } from 'node:stream';
 import { test } from 'node:test';
 
 import { PASSWORD, allow, connect, makeCertificate, makeProvider, serveOAuth, until } from './authorize.js';
@@ -30,7 +29,16 @@ function routeFetch(t, certificate, route) {
     const body = Buffer.from(await request.arrayBuffer());
     const sent = https.request(request.url, { ...options, ca: fs.readFileSync(certificate), servername: 'localhost' });
     const [answer] = await once(sent.on('error', () => {}).end(body), 'response');
-    return new Response(Readable.toWeb(answer), { status: answer.statusCode, headers: answer.headers });
+    // Node 18's Readable.toWeb() throws when a reader cancels.
+    const chunks = answer[Symbol.asyncIterator]();
+    const stream = new ReadableStream({
+      async pull(controller) {
+        const { done, value } = await chunks.next();
+        return done ? controller.close() : controller.enqueue(value);
+      },
+      cancel: () => answer.destroy(),
+    });
+    return new Response(stream, { status: answer.statusCode, headers: answer.headers });
   });
 }
 
