@@ -105,7 +105,9 @@ void for_each_tree(
   for (const auto& [name, folder] : {std::pair("/usr/include", "/usr/include"), {"Linux", linux_source}}) {
     support::Project project;
     project.environment["TREE"] = folder;
-    project.sh(R"(cp -r "$TREE"/. . && sync -f .)");
+    // Debian adds a rule to Linux that ignores everything. Only in a repository does ripgrep read the others.
+    project.sh(R"(cp -r "$TREE"/. . && git init -q && touch .gitignore && sed -i '/^\/\*$/d' .gitignore)");
+    project.sh("sync -f .");
     support::Daemon daemon(project);
     body(name, project, daemon);
   }
