@@ -60,6 +60,10 @@ Result<std::string> read_file_at(int folder, const std::string& path, size_t lim
   return bytes;
 }
 
+bool path_exists(const std::string& path) {
+  return ::access(path.c_str(), F_OK) == 0;
+}
+
 Result<std::vector<std::string>> list_names(int folder) {
   Fd own(::openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!own) return fail_errno("cannot open a folder");

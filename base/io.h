@@ -31,6 +31,9 @@ Result<> write_all(int fd, std::string_view bytes);
 /// `not_a_file`. Workspace files are opened through Workspace instead.
 Result<std::string> read_file_at(int folder, const std::string& path, size_t limit);
 
+/// Follows symlinks. False also where a folder on the way cannot be searched.
+bool path_exists(const std::string& path);
+
 /// The names in a folder, without "." and "..", in no particular order.
 Result<std::vector<std::string>> list_names(int folder);
 

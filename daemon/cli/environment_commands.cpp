@@ -1,7 +1,5 @@
 #include "cli/environment_commands.h"
 
-#include <unistd.h>
-
 #include <cstdlib>
 
 #include "base/clock.h"
@@ -76,7 +74,7 @@ Result<std::string> own_program() {
 /// Empty if the folder is itself the top of a repository, or is in none below the home folder.
 std::string repository_above(const std::string& folder, const std::string& home) {
   for (std::string path = folder; path.size() > 1 && path != home; path = std::string(parent_path(path))) {
-    if (::access((path + "/.git").c_str(), F_OK) == 0) return path == folder ? "" : path;
+    if (path_exists(path + "/.git")) return path == folder ? "" : path;
   }
   return "";
 }

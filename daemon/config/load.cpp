@@ -102,8 +102,7 @@ Result<Settings> load_settings(const Values& flags, const workspace::UserFolders
   }
 
   std::string file = early.config_file;
-  if (const std::string usual = user.config + "/cordon/config.toml";
-      file.empty() && ::access(usual.c_str(), F_OK) == 0) {
+  if (const std::string usual = user.config + "/cordon/config.toml"; file.empty() && path_exists(usual)) {
     file = usual;
   }
   Values stored;

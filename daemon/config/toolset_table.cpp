@@ -1,10 +1,9 @@
 #include "config/toolset_table.h"
 
-#include <unistd.h>
-
 #include <array>
 #include <cstdlib>
 
+#include "base/io.h"
 #include "base/path.h"
 #include "config/secret_file.h"
 #include "config/setters.h"
@@ -110,7 +109,7 @@ Result<> load_model_credential(Settings& settings) {
   const char* folder = std::getenv("CREDENTIALS_DIRECTORY");
   if (folder == nullptr || *folder != '/' || !settings.model.api_key.empty()) return {};
   const std::string path = join_path(folder, model_key_setting);
-  if (::access(path.c_str(), F_OK) != 0) return {};
+  if (!path_exists(path)) return {};
   const auto key = read_secret_file(path);
   const Result<> taken = key ? set_model_key(settings, *key) : std::unexpected(key.error());
   if (taken) return {};

@@ -91,7 +91,7 @@ void guard_other_worktrees(const workspace::Workspace& workspace, const workspac
     const std::string record = join_path(folder, name);
     const std::string pointer(trim(read_file_at(AT_FDCWD, record + "/gitdir", 8 * kib).value_or("")));
     const std::string place = normalize_path(pointer.starts_with('/') ? pointer : join_path(record, pointer));
-    if (is_within(place, workspace.path()) || ::access(place.c_str(), F_OK) != 0) continue;
+    if (is_within(place, workspace.path()) || !path_exists(place)) continue;
     if (!std::exchange(pinned, true)) guards.push_back({sandbox::Guard::Kind::pinned, folder});
     guards.push_back({sandbox::Guard::Kind::read_only, record});
   }

@@ -10,7 +10,7 @@ namespace cordon::confinement {
 Programs Programs::open() {
   const std::string own = real_path("/proc/self/exe").value_or("/usr/bin/cordon");
   Programs programs{.folder = std::string(parent_path(own))};
-  if (::access((programs.folder + "/cordon-sandbox").c_str(), F_OK) != 0) {
+  if (!path_exists(programs.folder + "/cordon-sandbox")) {
     programs.folder = normalize_path(programs.folder + "/" CORDON_HELPER_FOLDER);
   }
   const auto open_program = [&](std::string_view name) {

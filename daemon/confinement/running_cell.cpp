@@ -49,9 +49,8 @@ Result<std::shared_ptr<const RunningCell>> RunningCell::start(const Recipe& reci
 }
 
 bool RunningCell::is_current() const {
-  const auto exists = [](const std::string& path) { return ::access(path.c_str(), F_OK) == 0; };
-  return cell->is_alive() && (layout.own_source.empty() || exists(layout.own_source)) &&
-         std::ranges::none_of(layout.missing, exists);
+  return cell->is_alive() && (layout.own_source.empty() || path_exists(layout.own_source)) &&
+         std::ranges::none_of(layout.missing, path_exists);
 }
 
 Result<sandbox::Process> RunningCell::launch(sandbox::Launch launch,

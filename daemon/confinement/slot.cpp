@@ -70,7 +70,7 @@ Slot::Slot(std::string folder, Fd lock)
 
 Slot::~Slot() {
   // If the cache was deleted meanwhile, the same path may be another cell's slot by now.
-  if (lock_ && ::access(run_folder_.c_str(), F_OK) == 0) remove_run_folders(folder_);
+  if (lock_ && path_exists(run_folder_)) remove_run_folders(folder_);
 }
 
 Result<> Slot::furnish(const sandbox::View& view, const std::string& own_folder,

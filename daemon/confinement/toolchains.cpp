@@ -23,10 +23,6 @@ std::vector<std::string_view> words_of(std::string_view list) {
   return list.empty() ? std::vector<std::string_view>() : split(list, ' ');
 }
 
-bool path_exists(const std::string& path) {
-  return ::access(path.c_str(), F_OK) == 0;
-}
-
 class ToolchainFinder {
  public:
   ToolchainFinder(const Variables& host, const workspace::UserFolders& user,

@@ -17,14 +17,10 @@
 namespace cordon::environment {
 namespace {
 
-bool is_there(const std::string& path) {
-  return ::access(path.c_str(), F_OK) == 0;
-}
-
 /// Asked before the patch is, so that one read-only destination can be left out of it.
 Result<> check_writable(const std::string& path) {
   std::string folder(parent_path(path));
-  while (!is_there(folder)) folder = std::string(parent_path(folder));
+  while (!path_exists(folder)) folder = std::string(parent_path(folder));
   if (::access(folder.c_str(), W_OK) != 0) return fail_errno("cannot write {}", path);
   return {};
 }
@@ -81,7 +77,7 @@ Result<Desk> Desk::open(workspace::UserFolders user, Options options, std::strin
   }
   desk.stored_ = stored_form(desk.record);
   follow_move(desk.record, desk.here);
-  std::erase_if(desk.record.folders, [](const std::string& folder) { return !is_there(folder); });
+  std::erase_if(desk.record.folders, [](const std::string& folder) { return !path_exists(folder); });
   return desk;
 }
 
@@ -146,7 +142,7 @@ Result<SkillFiles> Desk::read_folder(const std::string& folder) {
 Result<> Desk::write(const std::string& path, std::string bytes, mode_t mode) {
   if (const auto old = files_->read(path); !is_own(path) && old && (!*old || (*old)->bytes != bytes))
     TRY(check_writable(path));
-  for (std::string folder(parent_path(path)); !is_own(path) && !is_there(folder);
+  for (std::string folder(parent_path(path)); !is_own(path) && !path_exists(folder);
        folder = std::string(parent_path(folder)))
     record.folders.insert(folder);
   return files_->write(path, std::move(bytes), mode);
@@ -161,7 +157,7 @@ Result<> Desk::keep(const std::string& path) {
 }
 
 Result<> Desk::remove(const std::string& path) {
-  if (is_there(path)) TRY(check_writable(path));
+  if (path_exists(path)) TRY(check_writable(path));
   for (std::string folder(parent_path(path)); is_own(folder) || record.folders.contains(folder);
        folder = std::string(parent_path(folder)))
     files_->tidy(folder);

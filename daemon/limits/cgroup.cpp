@@ -42,7 +42,7 @@ bool Cgroup::remove() const {
 }
 
 bool Cgroup::has(std::string_view file) const {
-  return ::access(join_path(path_, file).c_str(), F_OK) == 0;
+  return path_exists(join_path(path_, file));
 }
 
 Result<std::string> Cgroup::read(std::string_view file) const {

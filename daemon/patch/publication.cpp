@@ -27,7 +27,7 @@ Result<std::unique_ptr<Publication>> Publication::begin(const std::string& folde
   Fd root(::open("/", O_PATH | O_DIRECTORY | O_CLOEXEC));
   if (!root) return fail_errno("cannot open /");
   auto publication = std::make_unique<Publication>(std::move(root), dry_run);
-  if (dry_run && ::access(folder.c_str(), F_OK) != 0) return publication;
+  if (dry_run && !path_exists(folder)) return publication;
 
   TRY(make_private_folders(folder));
   const std::string lock = folder + "/lock";

@@ -68,7 +68,7 @@ void Ledger::Unlock::operator()(Ledger* ledger) const {
 }
 
 bool Ledger::exists() const {
-  return ::access(join_path(folder_, "state").c_str(), F_OK) == 0;
+  return path_exists(join_path(folder_, "state"));
 }
 
 Result<Ledger::Lock> Ledger::lock() {

@@ -36,7 +36,7 @@ Result<bool> FileChanges::write(const std::string& path, const std::string& text
 
   const std::string folder(parent_path(path));
   auto at = new_folders_.begin();
-  for (std::string missing = folder; missing != "/" && ::access(missing.c_str(), F_OK) != 0;
+  for (std::string missing = folder; missing != "/" && !path_exists(missing);
        missing = std::string(parent_path(missing))) {
     at = std::next(new_folders_.insert(at, missing));
   }

@@ -104,8 +104,7 @@ std::string Manager::log_since(const std::vector<std::string>& units, time_t sta
 
 bool lingers() {
   const passwd* entry = ::getpwuid(::geteuid());
-  return entry != nullptr &&
-         ::access(join_path("/var/lib/systemd/linger", entry->pw_name).c_str(), F_OK) == 0;
+  return entry != nullptr && path_exists(join_path("/var/lib/systemd/linger", entry->pw_name));
 }
 
 }  // namespace cordon::service

@@ -1,9 +1,8 @@
 #include "service/status.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
+#include "base/io.h"
 #include "base/text.h"
 #include "service/install.h"
 #include "tokens/store.h"
@@ -57,7 +56,7 @@ Status find_status(const Installation& installation) {
   if (!token) status.problems.push_back(token.error().message);
   for (const std::string& path :
        {installation.program, installation.workspace, installation.environment_file}) {
-    if (::access(path.c_str(), F_OK) != 0)
+    if (!path_exists(path))
       status.problems.push_back(fmt::format("{} is gone. Install the service again, or uninstall it.", path));
   }
   return status;

@@ -47,8 +47,7 @@ commands::Bounds bounds_of(const Engines& engines) {
   const auto path_to_ask_for = [&workspace = engines.workspace](const std::string& path) {
     // What is to be created needs its folder.
     std::string existing = path;
-    while (existing.size() > 1 && ::access(existing.c_str(), F_OK) != 0)
-      existing = std::string(parent_path(existing));
+    while (existing.size() > 1 && !path_exists(existing)) existing = std::string(parent_path(existing));
     return permissions::resolve_grantable_path(workspace, existing).value_or("");
   };
   return {.confined = engines.settings.sandbox != config::SandboxChoice::off,

@@ -67,7 +67,7 @@ Result<std::optional<GitLayout>> find_git_layout(const std::string& workspace, c
     if (!S_ISREG(status.st_mode)) {
       // A symlink that stays inside brings nothing new into the sandbox, and its target needs guarding.
       const std::string target = real_path(dot_git).value_or(top);
-      if (target != top && is_within(target, workspace) && ::access((target + "/HEAD").c_str(), F_OK) == 0) {
+      if (target != top && is_within(target, workspace) && path_exists(target + "/HEAD")) {
         return GitLayout{top, target, target};
       }
       return fail(Code::git_error,
