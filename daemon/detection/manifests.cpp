@@ -9,6 +9,7 @@
 #include <toml++/toml.h>
 
 #include "base/text.h"
+#include "files/json_comments.h"
 
 namespace cordon::detection {
 namespace {
@@ -26,7 +27,7 @@ void add_requirement(std::string_view requirement, size_t line, Manifest& manife
 Manifest read_json_manifest(std::string_view text) {
   boost::json::error_code error;
   const boost::json::value top =
-      boost::json::parse(text, error, {}, {.allow_comments = true, .allow_trailing_commas = true});
+      boost::json::parse(files::with_comments_blanked(text), error, {}, {.allow_trailing_commas = true});
   if (error || !top.is_object()) return {.fault = "it is not a JSON object"};
   // A subfolder's package.json may only tell Node and bundlers how to load its files.
   const auto is_about_loading = [](const auto& member) {

@@ -7,14 +7,14 @@
 
 #include "base/text.h"
 #include "environment/config_text.h"
+#include "files/json_comments.h"
 
 namespace cordon::environment {
 namespace {
 
 namespace json = boost::json;
 
-constexpr json::parse_options lenient_json{
-    .max_depth = 200, .allow_comments = true, .allow_trailing_commas = true};
+constexpr json::parse_options lenient_json{.max_depth = 200, .allow_trailing_commas = true};
 constexpr size_t nowhere = std::string_view::npos;
 
 /// How a value is laid out. Without a `line_end` it is on one line.
@@ -84,12 +84,12 @@ struct Reached {
 /// Boost judges the text and reads values. It tells no offsets, so this finds them in text that has passed.
 class JsonText {
  public:
-  explicit JsonText(std::string_view text) : text_(text) {}
+  explicit JsonText(std::string_view text) : text_(text), bare_(files::with_comments_blanked(text)) {}
 
   bool is_blank() const { return skip_blank(0) == text_.size(); }
 
   Result<Reached> walk(Keys keys) const {
-    const std::string checked = without_surrogates(text_) + "\n";
+    const std::string checked = without_surrogates(bare_) + "\n";
     json::parser parser({}, lenient_json);
     json::error_code error;
     const size_t stop = parser.write(checked, error);
@@ -110,7 +110,7 @@ class JsonText {
   }
 
   json::value read(const Item& item) const {
-    return value_of(text_.substr(item.value, item.end - item.value));
+    return value_of(bare_.substr(item.value, item.end - item.value));
   }
 
   std::string replaced(const Item& item, const json::value& value) const {
@@ -165,17 +165,7 @@ class JsonText {
   }
 
   size_t skip_blank(size_t at) const {
-    for (;;) {
-      at = std::min(text_.find_first_not_of(" \t\r\n", at), text_.size());
-      const std::string_view opening = text_.substr(at, 2);
-      if (opening == "//") {
-        at = text_.find('\n', at);
-      } else if (const size_t end = opening == "/*" ? text_.find("*/", at + 2) : nowhere; end != nowhere) {
-        at = end + 2;
-      } else {
-        return at;
-      }
-    }
+    return std::min(bare_.find_first_not_of(" \t\r\n", at), bare_.size());
   }
 
   size_t skip_value(size_t at) const {
@@ -189,7 +179,7 @@ class JsonText {
       } else if (first == '}' || first == ']') {
         --depth;
       } else if (depth == 0) {
-        at = text_.find_first_of(" \t\r\n/,]}", at);
+        at = bare_.find_first_of(" ,]}\t\r\n", at);
       }
       if (depth == 0) break;
     }
@@ -235,6 +225,8 @@ class JsonText {
   }
 
   std::string_view text_;
+  /// The same without comments, at the same offsets.
+  std::string bare_;
 };
 
 Result<std::optional<json::value>> find_in_json(std::string_view text, Keys keys) {
@@ -281,7 +273,7 @@ const ConfigFormat json_format{find_in_json, set_in_json, erase_in_json};
 bool needs_lenient_json(std::string_view text) {
   json::error_code error;
   json::parse(without_surrogates(text), error, {}, {.max_depth = lenient_json.max_depth});
-  return error && !value_of(text).is_null();
+  return error && !value_of(files::with_comments_blanked(text)).is_null();
 }
 
 std::string pretty_json(const json::value& value) {

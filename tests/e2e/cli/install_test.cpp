@@ -140,6 +140,14 @@ TEST_F(Install, WhatOthersAddedLaterOutlivesAnUninstall) {
   EXPECT_EQ(project.sh("cat .codex/config.toml; ls -A"), "\n[z]\n.codex\n.gemini\n");
 }
 
+TEST_F(Install, ACommentMayEndInSeveralAsterisks) {
+  project.write(".vscode/mcp.json", "/** Mine **/\n{\"servers\": {/***/ \"other\": {}}}\n");
+  works({"install", "vscode"});
+  EXPECT_THAT(project.read(".vscode/mcp.json"),
+              testing::StartsWith("/** Mine **/\n{\"servers\": {/***/ \"other\": {}, \"cordon\": {"));
+  EXPECT_THAT(works({"install", "vscode"}), HasSubstr("already installed"));
+}
+
 TEST_F(Install, AnEntryEditedByHandIsLeftAloneUnlessTheUserSaysSo) {
   works({"install", "claude-code", "--hooks"});
   works({"install", "codex"});
@@ -196,6 +204,8 @@ TEST_F(Install, AFileThatCannotBeUsedIsLeftAloneWithItsLine) {
   for (const auto& [client, path, text, cause] :
        {std::tuple("cursor", ".cursor/mcp.json", "{\n\"a\": 1\n\"b\": 2}",
                    "mcp.json, line 3: it is not valid JSON"),
+        std::tuple("cursor", ".cursor/mcp.json", "{/* **/\n? /* */}", "line 2: it is not valid JSON"),
+        std::tuple("cursor", ".cursor/mcp.json", "{}\n/* open", "line 2: it is not valid JSON"),
         std::tuple("cursor", ".cursor/mcp.json", "{\n\"mcpServers\": []}", "line 2: an object belongs here"),
         std::tuple("vscode", ".github/hooks/cordon.json", "{\"hooks\": {\n\"SessionStart\": 1}}",
                    "line 2: a list belongs here"),

@@ -53,7 +53,7 @@ TEST_F(Detection, EachProjectOfAMonorepoGetsItsOwnSkills) {
   project.write("shop/src/AppTest.java", "import static org.junit.Assert.fail;\n");
   project.write("stock/build.gradle.kts", "dependencies { implementation(\"io.quarkus:quarkus-arc\") }\n");
   project.write("web/package.json",
-                R"({"dependencies": {"next": "15"}, "devDependencies": {"vitest": "2"}})");
+                R"({"dependencies": {"next": "15"}, /** c **/ "devDependencies": {"vitest": "2"}})");
   project.write("web/app/page.ts", "// import express from 'express'\nconst all = 'src/**/*';\n");
   project.write("web/node_modules/vue/index.vue", "");
   add_skill("django");
