@@ -66,8 +66,7 @@ struct Ready {
 Result<bool> send_request(int channel, std::string_view request, std::vector<int> fds) {
   std::erase(fds, -1);
   const auto sent = send_packet(channel, request, fds);
-  if (sent || sent.error().system_error == EPIPE || sent.error().system_error == ECONNRESET)
-    return sent.has_value();
+  if (sent || sent.error().system_error == EPIPE) return sent.has_value();
   return std::unexpected(sent.error());
 }
 
@@ -152,8 +151,9 @@ Cell::~Cell() {
 }
 
 bool Cell::is_alive() const {
-  pollfd closed{.fd = channel_.get()};
-  return ::poll(&closed, 1, 0) == 0;
+  // A child that the helper has just forked can keep the channel open beyond the helper's death.
+  std::array<pollfd, 2> ended{{{.fd = channel_.get()}, {.fd = helper_.get(), .events = POLLIN}}};
+  return ::poll(ended.data(), ended.size(), 0) == 0;
 }
 
 Result<Fd> Cell::open_channel(Errand errand) const {

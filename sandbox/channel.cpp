@@ -42,6 +42,10 @@ Result<std::pair<Fd, Fd>> make_channel() {
   return std::pair(Fd(ends[0]), Fd(ends[1]));
 }
 
+std::unexpected<Error> fail_peer_ended() {
+  return std::unexpected(Error{Code::sandbox_unavailable, "the sandbox helper ended", EPIPE});
+}
+
 Result<> send_packet(int channel, std::string_view bytes, std::span<const int> fds, int flags) {
   if (bytes.size() > max_packet_size || fds.size() > max_descriptors) {
     return std::unexpected(system_error(E2BIG, "cannot send to the sandbox"));
@@ -61,6 +65,8 @@ Result<> send_packet(int channel, std::string_view bytes, std::span<const int> f
       std::memcpy(CMSG_DATA(header), fds.data(), fds.size_bytes());
     }
     if (retry_interrupted([&] { return ::sendmsg(channel, &message, flags | MSG_NOSIGNAL); }) < 0) {
+      // The second is a peer that closed with messages unread.
+      if (errno == EPIPE || errno == ECONNRESET) return fail_peer_ended();
       return fail_errno("cannot send to the sandbox");
     }
   }
@@ -83,8 +89,7 @@ Result<Packet> receive_packet(int channel, int flags) {
     if (count < 0 && errno == ECONNRESET) continue;
     if (count < 0) return fail_errno("cannot receive from the sandbox");
     take_descriptors(message, packet.fds);
-    if (count == 0)
-      return std::unexpected(Error{Code::sandbox_unavailable, "the sandbox helper ended", EPIPE});
+    if (count == 0) return fail_peer_ended();
     if ((message.msg_flags & MSG_CTRUNC) != 0) {
       return std::unexpected(system_error(EMFILE, "cannot receive a command's descriptors"));
     }

@@ -25,10 +25,13 @@ struct Packet {
 /// A connected SOCK_SEQPACKET pair.
 Result<std::pair<Fd, Fd>> make_channel();
 
+/// What sending and receiving give once the peer has closed. Its `system_error` is EPIPE.
+std::unexpected<Error> fail_peer_ended();
+
 /// `flags` are for sendmsg(2).
 Result<> send_packet(int channel, std::string_view bytes, std::span<const int> fds = {}, int flags = 0);
 
-/// `flags` are for recvmsg(2). A closed peer is an error whose `system_error` is EPIPE.
+/// `flags` are for recvmsg(2).
 Result<Packet> receive_packet(int channel, int flags = 0);
 
 /// A door is a channel that several threads or processes share. Each question comes through it on a channel

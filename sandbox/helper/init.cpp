@@ -1,6 +1,7 @@
 #include "init.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -97,10 +98,19 @@ struct Running {
   OpenStreams streams;
 };
 
-Result<Running> start(const PreparedCell& cell, int channel) {
-  // A second lifeline beside the channel: if the helper dies, so does every command.
+/// A second lifeline beside the channel: if the helper dies, so does every command.
+Result<> tie_to_helper(const PreparedCell& cell) {
+  const Fd helper(cell.helper);
   if (::prctl(PR_SET_PDEATHSIG, signal_that_ends_init(cell.plan.tier), 0, 0, 0) != 0)
     return fail_errno("cannot tie init to the helper");
+  // No signal comes for a death before that call.
+  pollfd ended{.fd = helper.get(), .events = POLLIN};
+  if (::poll(&ended, 1, 0) == 0) return {};
+  return fail_peer_ended();
+}
+
+Result<Running> start(const PreparedCell& cell, int channel) {
+  TRY(tie_to_helper(cell));
   // The helper ignores SIGCHLD, which would lose the exit status here, and be inherited by the command.
   std::signal(SIGCHLD, SIG_DFL);
   const Fd self(static_cast<int>(::syscall(SYS_pidfd_open, ::getpid(), 0)));

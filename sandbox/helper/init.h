@@ -14,6 +14,8 @@ struct PreparedCell {
   Filters filters;
   /// Leads to the keeper, which must vouch for each granted path.
   int keeper = -1;
+  /// A pidfd of the helper. Init's parent may be outside its PID namespace, where getppid says nothing.
+  int helper = -1;
 };
 
 /// Runs as a command's init, which in the full tier is PID 1 of new namespaces: takes an Enclosure from

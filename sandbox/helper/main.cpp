@@ -65,6 +65,8 @@ Result<PreparedCell> prepare(std::string_view request, Readiness& readiness) {
   TRY(check_view(cell.plan.view));
   TRY(reset_signals());
   TRY(set_limits(cell.plan));
+  cell.helper = static_cast<int>(::syscall(SYS_pidfd_open, ::getpid(), 0));
+  if (cell.helper < 0) return fail_errno("cannot open a pidfd");
   if (tier == Tier::off) return cell;
 
   if (landlock_abi() == 0) {

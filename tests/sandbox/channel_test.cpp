@@ -73,5 +73,13 @@ TEST(View, OnlySortedNormalPathsOutsideProcPass) {
   EXPECT_FALSE(passes({"/a", "/a"}));
 }
 
+TEST(Channel, SendingToAPeerThatLeftMessagesUnreadIsTheSameErrorEachTime) {
+  auto channel = make_channel().value();
+  ASSERT_TRUE(send_packet(channel.first.get(), "unread"));
+  channel.second.reset();
+  for (int round = 0; round < 2; ++round)
+    EXPECT_EQ(send_packet(channel.first.get(), "late").error().system_error, EPIPE);
+}
+
 }  // namespace
 }  // namespace cordon::sandbox

@@ -1,1 +1,1 @@
-cordon_tests(e2e_faults BOTH_USERS LINK cordon_http_client)
+cordon_tests(e2e_faults BOTH_USERS LINK cordon_http_client cordon_sandbox)

@@ -1,10 +1,13 @@
 // The sandbox's own processes are killed, or descriptors and terminals run out.
 
+#include <sys/syscall.h>
+
 #include <algorithm>
 #include <csignal>
 #include <thread>
 
 #include "fixture.h"
+#include "sandbox/messages.h"
 
 namespace cordon {
 namespace {
@@ -46,10 +49,23 @@ TEST_F(Killed, InitTakesOnlyItsOwnCommand) {
   EXPECT_FALSE(stopped.has("diagnostics/0"));
 }
 
+TEST_F(Killed, AHelperIsReplacedThoughAChildStillHoldsItsChannel) {
+  ASSERT_EQ(exec("true").number("exit_code"), 0);
+  const pid_t victim = helper();
+  const Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, victim, 0)));
+  const Fd channel(static_cast<int>(::syscall(SYS_pidfd_getfd, handle.get(), sandbox::helper_channel_fd, 0)));
+  ASSERT_TRUE(channel) << "cannot copy the helper's channel: errno " << errno;
+  ASSERT_EQ(::kill(victim, SIGKILL), 0);
+  ASSERT_TRUE(eventually([&] { return has_ended(victim); }));
+  EXPECT_EQ(exec("true").number("exit_code"), 0);
+}
+
 TEST_F(Killed, AHelperThatDiesDuringALaunchNeverRunsACommandTwice) {
   for (int round = 0; round < 24; ++round) {
     ASSERT_EQ(exec("true").number("exit_code"), 0) << round;
-    const pid_t victim = support::children_of(keeper()).back();
+    const std::vector<pid_t> helpers = support::children_of(keeper());
+    ASSERT_FALSE(helpers.empty()) << "a command ran without a helper";
+    const pid_t victim = helpers.back();
     const std::string log = fmt::format("log{}", round);
     project.write(log, "");
     const int64_t id = served().send(
