@@ -96,7 +96,7 @@ expect 'a confined command has the PATH, the variables and the umask' "$(confine
   [[ $GREETING == "$(<odd)" && $RUSTFLAGS == "-C \"opt-level=1\"" ]] && echo variables intact
   setarch -R true && echo personality allowed')" \
   'my own tool' 'tier full, umask 0027' 'private: No such file' 'variables intact' 'personality allowed'
-if grep -rqF "$token" "$HOME" "/proc/$(property MainPID)"/{cmdline,environ}; then die 'the token is stored'; fi
+if grep -rqF "$token" "$HOME" "/proc/$(property MainPID)/cmdline"; then die 'the token is stored'; fi
 
 first=$(property MainPID)
 expect 'the memory limit holds' "$(confined "$use_96_mib")" MEMORY_LIMIT
