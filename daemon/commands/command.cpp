@@ -85,7 +85,10 @@ void Command::on_exit(const sandbox::Exited& exit) {
   exit_ = exit;
   ended_ = Clock::now();
   background_ = exit.background_processes;
-  if (background_ == 0) return become_over();
+  if (background_ == 0) {
+    for (const auto& companion : companions_) companion->on_nothing_left();
+    return become_over();
+  }
   if (stopping_ != Stopping::no) return;
   drain_.start(straggler_wait, [this] {
     if (stopping_ != Stopping::no) return;

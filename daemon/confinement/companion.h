@@ -14,6 +14,8 @@ class Companion {
  public:
   virtual ~Companion() = default;
 
+  /// The shell has ended and left no process behind. Comes before `on_exit`, where that is known.
+  virtual void on_nothing_left() {}
   /// The shell has ended, or was killed. Comes before the result that says so.
   virtual void on_exit() {}
   /// The last process has gone. Also comes at shutdown.

@@ -105,14 +105,20 @@ class Quarantine final : public confinement::Measure {
       return {};
     }
 
+    void on_nothing_left() override { is_alone_ = true; }
+
     void on_exit() override {
       const std::scoped_lock lock(owner_.mutex_);
-      for (Watch* watch : watches_) run(*watch, &Watch::check);
+      for (Watch* watch : watches_) run(*watch, [&](Diagnostics& found) { watch->check(found); });
+      if (is_alone_) checked_ = Watch::Checked::yes;
     }
 
     void on_gone() override {
       const std::scoped_lock lock(owner_.mutex_);
-      for (; !watches_.empty(); watches_.erase(watches_.begin())) run(*watches_.front(), &Watch::leave);
+      for (; !watches_.empty(); watches_.erase(watches_.begin())) {
+        Watch& watch = *watches_.front();
+        run(watch, [&](Diagnostics& found) { watch.leave(found, checked_); });
+      }
     }
 
     Diagnostics take_diagnostics() override {
@@ -122,9 +128,9 @@ class Quarantine final : public confinement::Measure {
 
    private:
     /// Nothing says which command made a change, so each that could have hears of it.
-    void run(Watch& watch, void (Watch::*step)(Diagnostics&)) const {
+    void run(Watch& watch, const std::function<void(Diagnostics&)>& step) const {
       Diagnostics found;
-      (watch.*step)(found);
+      step(found);
       if (found.empty()) return;
       for (Escort* escort : owner_.escorts_) {
         if (std::ranges::count(escort->watches_, &watch) > 0) add_diagnostics(escort->diagnostics_, found);
@@ -134,6 +140,8 @@ class Quarantine final : public confinement::Measure {
     Quarantine& owner_;
     std::vector<Watch*> watches_;
     Diagnostics diagnostics_;
+    bool is_alone_ = false;
+    Watch::Checked checked_ = Watch::Checked::no;
   };
 
   bool had_repository_;
