@@ -3,6 +3,7 @@
 #include "base/crypto.h"
 #include "samples.h"
 #include "support/daemon.h"
+#include "support/sanitizer.h"
 
 namespace cordon::samples {
 namespace {
@@ -133,6 +134,8 @@ TEST_F(ViewImage, RefusesTooManyPixelsByTheHeaderAlone) {
   for (const std::string& bytes : {png_header(10'001, 10'000), huge_jpeg, huge_gif, huge_webp}) {
     const Reply reply = view(bytes);
     EXPECT_EQ(reply.code(), "OUTPUT_TOO_LARGE");
+    // In the decoder's sandbox ASan cannot find the stack, and its remark on that crowds out the reason.
+    if (support::sanitized_programs() != nullptr) continue;
     EXPECT_THAT(reply.text(), HasSubstr("100 megapixels"));
   }
 }
