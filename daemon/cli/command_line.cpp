@@ -95,6 +95,28 @@ bool parse_settings_alone(int argc, char** argv, Invocation& invocation) {
   }
 }
 
+/// The innermost subcommand on the line, and the words that name it.
+std::pair<const CLI::App*, std::string> chosen_subcommand(const CLI::App& top) {
+  const CLI::App* app = &top;
+  std::string words = top.get_name();
+  while (!app->get_subcommands().empty()) {
+    app = app->get_subcommands().front();
+    words += " " + app->get_name();
+  }
+  return {app, words};
+}
+
+/// Any setting parses before a subcommand, so one that the subcommand lacks would be dropped unnoticed.
+Result<> check_flags_apply(const CLI::App& top, const Invocation& invocation) {
+  const auto [app, words] = chosen_subcommand(top);
+  for (const auto& [name, values] : invocation.flags) {
+    if (app->get_option_no_throw("--" + name) != nullptr) continue;
+    return fail(Code::invalid_argument, "--{} is not a flag of `{}`. A lasting setting goes in config.toml.",
+                name, words);
+  }
+  return {};
+}
+
 int serve(const Invocation& invocation) {
   const auto served = server::serve(invocation.flags);
   return served ? 0 : report(invocation, served.error());
@@ -181,11 +203,14 @@ int run_command_line(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    fmt::print(stderr, "cordon: {}\nRun `cordon --help` for usage.\n", visible(error.what()));
+    fmt::print(stderr, "cordon: {}\nRun `{} --help` for usage.\n", visible(error.what()),
+               chosen_subcommand(app).second);
     return usage_status;
   }
 
   blank_token_argument(argc, argv);
+  if (const Result<> apply = check_flags_apply(app, invocation); !apply)
+    return report(invocation, apply.error());
 
   if (invocation.plain_action) return exit_status(invocation, invocation.plain_action());
   if (!invocation.action) return serve(invocation);

@@ -120,6 +120,11 @@ void add_wishes(const environment::Record& record, const std::string& workspace,
 }  // namespace
 
 Result<int> run_install(const EnvironmentCall& call, const InstallCommand& command) {
+  if (call.flags.contains("config")) {
+    return fail(
+        Code::invalid_argument,
+        "A client's entry takes no --config. Put the settings in $XDG_CONFIG_HOME/cordon/config.toml.");
+  }
   return change_client(call, command, [&](Desk& desk, const environment::Target& target) {
     if (const std::string top = repository_above(target.scope, desk.user.home); !top.empty())
       desk.warnings.push_back(fmt::format("The agent gets only this folder of the repository {}.", top));

@@ -147,7 +147,8 @@ void add_environment_subcommands(CLI::App& app, Invocation& invocation) {
       .writing(env, "init", "Register this workspace", "cordon env init --private",
                [](Call call, Given given) { return run_env_init(call, given.is_private); })
       .add_flag("--private", declare.flags().is_private,
-                "Change no file in it. Agents get your rules through MCP and the hook");
+                "Publish to no file in it, and take back what is there. Agents get your rules through MCP "
+                "and the hook");
   add_revising_verbs(env, declare);
   declare.writing(env, "sync", "Publish again, and drop the workspaces that are gone", "cordon env sync",
                   [](Call call, Given /*given*/) { return run_anywhere(call, environment::sync); });

@@ -133,8 +133,9 @@ Result<int> run_history(const workspace::Workspace& workspace, const HistoryComm
     tools::Success success{.fields = {{"patches", std::move(patches)}, {"truncated", truncated}}};
     TRY(print_outcome_json(std::move(success)));
   } else if (entries.empty() || truncated) {
-    TRY(write_all(STDOUT_FILENO,
-                  truncated ? "There are older patches. --count shows more.\n" : "No patches yet.\n"));
+    TRY(write_all(STDOUT_FILENO, truncated ? "There are older patches. --count shows more.\n"
+                                           : fmt::format("No patches yet in the workspace {}.\n",
+                                                         visible(workspace.path()))));
   }
   return 0;
 }

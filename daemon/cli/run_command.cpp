@@ -31,6 +31,9 @@ Result<int> run_in_sandbox(const server::Setup& setup, const RunCommand& command
   }
   policy::Permissions extra;
   for (const std::string& name : command.permissions) extra.insert(policy::parse_permission(name).value());
+  if (extra.contains(policy::Permission::filesystem_escape))
+    return fail(Code::invalid_argument,
+                "filesystem_escape needs a path. Give --allow-read or --allow-write instead.");
 
   const permissions::ApprovedCommand approved = engines.gate.authorize_operator(std::move(request), extra);
   return relay_until_exit([&] { return engines.launcher.start(approved, streams); }, streams);

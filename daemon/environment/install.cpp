@@ -199,9 +199,11 @@ Result<std::string> install(Desk& desk, const Target& target, bool hooks) {
   }
   TRY(publish(desk, Conflicts::warn));
   if (!changed) return fmt::format("Cordon is already installed in {}.", describe_target(target));
-  return fmt::format("Installed Cordon in {}.\n{}{}", describe_target(target),
-                     target.scope.empty() ? "Start it anew to connect." : target.client.next_step,
-                     hooks ? target.client.hook_step : "");
+  return fmt::format(
+      "Installed Cordon in {}.\n{}{}\nCordon confines only its own tools, so turn off the client's built-in "
+      "shell and editing tools.",
+      describe_target(target), target.scope.empty() ? "Start it anew to connect." : target.client.next_step,
+      hooks ? target.client.hook_step : "");
 }
 
 Result<std::string> uninstall(Desk& desk, const Target& target) {

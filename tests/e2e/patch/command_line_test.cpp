@@ -39,7 +39,8 @@ TEST(PatchCommands, PatchReadsAFileOrStdin) {
 
 TEST(PatchCommands, HistoryShowsDiffsAndUndoWalksBack) {
   const support::Project project;
-  EXPECT_EQ(project.cordon({"history"}).output, "No patches yet.\n");
+  EXPECT_EQ(project.cordon({"history"}).output,
+            "No patches yet in the workspace " + project.workspace + ".\n");
   project.write("a", "1\n");
   project.cordon({"patch"}, replacing("a", "1", "2"));
   project.cordon({"patch"}, replacing("a", "2", "3"));
