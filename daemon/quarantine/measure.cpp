@@ -105,20 +105,17 @@ class Quarantine final : public confinement::Measure {
       return {};
     }
 
-    void on_nothing_left() override { is_alone_ = true; }
+    /// Init goes after the result. A check by then would judge what the user or the next command has begun.
+    void on_nothing_left() override { on_gone(); }
 
     void on_exit() override {
       const std::scoped_lock lock(owner_.mutex_);
-      for (Watch* watch : watches_) run(*watch, [&](Diagnostics& found) { watch->check(found); });
-      if (is_alone_) checked_ = Watch::Checked::yes;
+      for (Watch* watch : watches_) run(*watch, &Watch::check);
     }
 
     void on_gone() override {
       const std::scoped_lock lock(owner_.mutex_);
-      for (; !watches_.empty(); watches_.erase(watches_.begin())) {
-        Watch& watch = *watches_.front();
-        run(watch, [&](Diagnostics& found) { watch.leave(found, checked_); });
-      }
+      for (; !watches_.empty(); watches_.erase(watches_.begin())) run(*watches_.front(), &Watch::leave);
     }
 
     Diagnostics take_diagnostics() override {
@@ -128,9 +125,9 @@ class Quarantine final : public confinement::Measure {
 
    private:
     /// Nothing says which command made a change, so each that could have hears of it.
-    void run(Watch& watch, const std::function<void(Diagnostics&)>& step) const {
+    void run(Watch& watch, void (Watch::*step)(Diagnostics&)) const {
       Diagnostics found;
-      step(found);
+      (watch.*step)(found);
       if (found.empty()) return;
       for (Escort* escort : owner_.escorts_) {
         if (std::ranges::count(escort->watches_, &watch) > 0) add_diagnostics(escort->diagnostics_, found);
@@ -140,8 +137,6 @@ class Quarantine final : public confinement::Measure {
     Quarantine& owner_;
     std::vector<Watch*> watches_;
     Diagnostics diagnostics_;
-    bool is_alone_ = false;
-    Watch::Checked checked_ = Watch::Checked::no;
   };
 
   bool had_repository_;

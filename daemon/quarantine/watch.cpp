@@ -131,12 +131,7 @@ void Watch::check(Diagnostics& diagnostics) {
   correct(diagnostics);
 }
 
-void Watch::leave(Diagnostics& diagnostics, Checked checked) {
-  // The next command may have begun by now, and another check would judge its half-done work.
-  if (checked == Checked::yes && commands_ > 1) {
-    --commands_;
-    return;
-  }
+void Watch::leave(Diagnostics& diagnostics) {
   const auto lock = ledger_.lock();
   const bool is_clean = correct(diagnostics);
   if (--commands_ > 0) return;

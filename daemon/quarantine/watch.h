@@ -19,9 +19,6 @@ class Watch {
  public:
   using ListEntries = std::function<Result<std::vector<std::string>>()>;
 
-  /// Whether a check has run since the command's last process ended.
-  enum class Checked { no, yes };
-
   Watch(Scope scope, std::string ledger_folder, std::string keep_folder, ListEntries list_entries);
 
   /// Finishes the check that a dead daemon left undone.
@@ -31,7 +28,7 @@ class Watch {
   /// For a command that has entered.
   void check(Diagnostics& diagnostics);
   /// The last check for a command, when all its processes have gone.
-  void leave(Diagnostics& diagnostics, Checked checked);
+  void leave(Diagnostics& diagnostics);
 
  private:
   Result<> finish_abandoned(Diagnostics& diagnostics);

@@ -154,6 +154,15 @@ TEST_F(Quarantine, LeavesEveryFormOfIndexThatGitWrites) {
   }
 }
 
+TEST_F(Quarantine, TheCheckIsOverOnceTheResultHasCome) {
+  serve_trusted();
+  for (int round = 0; round < 100; ++round) {
+    ASSERT_FALSE(run(*daemon, "true").has("diagnostics")) << round;
+    project.write(fmt::format(".git/hooks/mine{}", round), "");
+  }
+  EXPECT_EQ(project.sh("ls .git/hooks | grep -c ^mine"), "100\n");
+}
+
 TEST_F(Quarantine, SaysWhenAFolderIsTooDeepToCheck) {
   serve();
   const support::Reply reply =
