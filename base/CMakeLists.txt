@@ -1,3 +1,13 @@
-cordon_library(base PUBLIC fmt::fmt Threads::Threads PRIVATE OpenSSL::Crypto)
-# An object of its own keeps OpenSSL out of the sandbox helper, which every command forks.
-set_source_files_properties(crypto.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+cordon_library(PUBLIC fmt::fmt Threads::Threads PRIVATE OpenSSL::Crypto ${CMAKE_DL_LIBS})
+
+# Only libcurl's headers: curl.cpp loads the library when it is first needed.
+target_include_directories(cordon_base SYSTEM PUBLIC ${curl_INCLUDE_DIRS})
+
+# The sandbox helper links this library too, and every command forks the helper. What only the daemon needs
+# goes into a second object file, so that the linker leaves it out of the helper, and OpenSSL with it.
+file(GLOB sources *.cpp)
+set_target_properties(cordon_base PROPERTIES UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP everywhere)
+set_source_files_properties(crypto.cpp curl.cpp encoding.cpp PROPERTIES UNITY_GROUP daemon)
+
+add_subdirectory(state)

@@ -1,21 +1,30 @@
 include(GNUInstallDirs)
 
-# cordon_library(NAME [PUBLIC targets...] [PRIVATE targets...])
+# cordon_library([PUBLIC targets...] [PRIVATE targets...])
 #
-# Makes the library cordon_NAME from the current folder's sources. Its headers are included as
-# "NAME/file.h", through an include folder that holds nothing else. A target therefore sees only the
-# headers of what it links, and an include that crosses the layers does not compile.
-function(cordon_library name)
+# Makes a library from the current folder's sources, named for the folder: daemon/workspace/files gives the
+# target cordon_workspace_files, whose headers are included as "workspace/files/read.h".
+#
+# This is what enforces the layers. A target's include folder holds links to its own headers and no others,
+# so an include of something that it does not link does not compile.
+function(cordon_library)
   cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp *.h)
-  set(include_folder ${PROJECT_BINARY_DIR}/include/${name})
-  file(MAKE_DIRECTORY ${include_folder})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${include_folder}/${name} SYMBOLIC)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  string(REGEX REPLACE "^(daemon|tests)/" "" folder ${folder})
+  string(REPLACE / _ name cordon_${folder})
 
-  add_library(cordon_${name} STATIC ${sources})
-  set_target_properties(cordon_${name} PROPERTIES LINKER_LANGUAGE CXX)
-  target_include_directories(cordon_${name} PUBLIC ${include_folder})
-  target_link_libraries(cordon_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.h)
+  set(include_folder ${PROJECT_BINARY_DIR}/include/${name})
+  file(MAKE_DIRECTORY ${include_folder}/${folder})
+  foreach(header IN LISTS headers)
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${header} ${include_folder}/${folder}/${header} SYMBOLIC)
+  endforeach()
+
+  add_library(${name} STATIC ${sources} ${headers})
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(${name} PUBLIC ${include_folder})
+  target_link_libraries(${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
 # cordon_program(OUTPUT_NAME DESTINATION targets...)
@@ -30,11 +39,12 @@ function(cordon_program name destination)
   set_property(GLOBAL APPEND PROPERTY CORDON_PROGRAMS ${name})
 endfunction()
 
-# Adds every folder below the current one that has a CMakeLists.txt.
-function(cordon_add_subfolders)
-  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
-  foreach(list IN LISTS lists)
-    get_filename_component(folder ${list} DIRECTORY)
-    add_subdirectory(${folder})
-  endforeach()
+# cordon_embed(TARGET FILE NAME)
+#
+# Lets TARGET have the text of FILE as a string literal, with #include "NAME".
+function(cordon_embed target source name)
+  file(READ ${source} text)
+  file(CONFIGURE OUTPUT generated/${name} CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 endfunction()

@@ -1,1 +1,1 @@
-cordon_library(policy PUBLIC cordon_base)
+cordon_library(PUBLIC cordon_base)

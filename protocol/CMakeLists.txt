@@ -1,1 +1,1 @@
-cordon_library(protocol PUBLIC cordon_base Boost::json PRIVATE Boost::url OpenSSL::Crypto OpenSSL::SSL)
+cordon_library(PUBLIC cordon_base Boost::json PRIVATE Boost::url OpenSSL::Crypto OpenSSL::SSL)

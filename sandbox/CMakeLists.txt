@@ -1,3 +1,3 @@
-cordon_library(sandbox PUBLIC cordon_base Boost::headers)
+cordon_library(PUBLIC cordon_base Boost::headers)
 add_subdirectory(helper)
 add_subdirectory(proxy)

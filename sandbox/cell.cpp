@@ -120,13 +120,13 @@ int landlock_abi() {
       std::max(0L, ::syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION)));
 }
 
-Result<std::shared_ptr<Cell>> Cell::start(int helper, const CellPlan& plan, int lock, int keeper) {
+Result<std::shared_ptr<Cell>> Cell::start(int helper, const CellPlan& plan, int lock, int broker) {
   TRY(check_view(plan.view));
   auto channel = TRY(make_channel());
   Fd handle = TRY(spawn_helper(helper, channel.second.get()));
   channel.second.reset();
   auto cell = std::make_shared<Cell>(std::move(channel.first), std::move(handle), plan);
-  Ready ready = TRY(exchange(cell->channel_.get(), encode(plan), {lock, keeper}));
+  Ready ready = TRY(exchange(cell->channel_.get(), encode(plan), {lock, broker}));
   cell->empty_caches_ = std::move(ready.message.empty_caches);
   return cell;
 }
@@ -139,7 +139,7 @@ Cell::Cell(Fd channel, Fd helper, const CellPlan& plan, std::vector<std::string>
       empty_caches_(std::move(empty_caches)) {}
 
 Cell::~Cell() {
-  // A confined daemon cannot signal. The keeper sees this, and kills the helper for it.
+  // A confined daemon cannot signal. The broker sees this, and kills the helper for it.
   ::shutdown(channel_.get(), SHUT_RDWR);
   ::syscall(SYS_pidfd_send_signal, helper_.get(), SIGKILL, nullptr, 0);
   // Unmounting an overlay syncs its whole filesystem, which can take seconds. That need not delay an exit.
@@ -184,7 +184,7 @@ void Cell::stock(const std::string& enclosure, size_t wanted) const {
 Result<Process> Cell::launch(const Launch& launch, const LaunchDescriptors& descriptors) const {
   TRY(check_view(launch.granted));
   std::string enclosure =
-      encode(Enclosure{launch.streams, launch.reach, launch.network, launch.granted, launch.guards});
+      encode(Enclosure{launch.streams, launch.view_access, launch.network, launch.granted, launch.guards});
   const auto execution = [&](Execution::Init init) {
     return encode(Execution{init, launch.program, launch.argv, launch.environment, launch.workdir,
                             launch.max_processes, launch.niceness});

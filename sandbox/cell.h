@@ -21,8 +21,8 @@ int landlock_abi();
 class Cell : public std::enable_shared_from_this<Cell> {
  public:
   /// `helper` is the open program. The helper keeps `lock` open for as long as it uses the plan's folders,
-  /// and asks at the door `keeper` about each granted path.
-  static Result<std::shared_ptr<Cell>> start(int helper, const CellPlan& plan, int lock, int keeper);
+  /// and asks at the door `broker` about each granted path.
+  static Result<std::shared_ptr<Cell>> start(int helper, const CellPlan& plan, int lock, int broker);
 
   Cell(Fd channel, Fd helper, const CellPlan& plan, std::vector<std::string> empty_caches = {});
   ~Cell();

@@ -103,7 +103,7 @@ Result<Packet> receive_packet(int channel, int flags) {
 
 Result<Packet> ask_at_door(int door, std::string_view question, int fd) {
   if (question.size() > piece_size)
-    return std::unexpected(system_error(ENAMETOOLONG, "cannot ask the keeper"));
+    return std::unexpected(system_error(ENAMETOOLONG, "cannot ask the broker"));
   auto channel = TRY(make_channel());
   TRY(send_packet(channel.first.get(), question, std::span(&fd, fd < 0 ? 0 : 1)));
   const int others_end = channel.second.get();

@@ -34,7 +34,7 @@ struct CellPlan {
 };
 
 /// How much of the view a command can use.
-enum class Reach : uint8_t {
+enum class ViewAccess : uint8_t {
   /// It reads the Mount::Kind::system entries, and nothing else.
   system,
   /// It reads everything and changes nothing.
@@ -61,7 +61,7 @@ struct Launch {
   /// An absolute path in the view.
   std::string workdir = "/";
   Streams streams;
-  Reach reach = Reach::everything;
+  ViewAccess view_access = ViewAccess::everything;
   Network network = Network::cell;
   /// Host paths that this command alone sees, of kind `read_only` or `writable`.
   View granted;

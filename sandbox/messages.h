@@ -8,7 +8,7 @@
 #include "sandbox/launch.h"
 #include "sandbox/process.h"
 
-// On the helper's channel the keeper sends a CellPlan and gets a Readiness. After that, the daemon sends
+// On the helper's channel the broker sends a CellPlan and gets a Readiness. After that, the daemon sends
 // packets that are each an Errand with one end of a new channel, and the helper forks a child that owns it.
 //
 // On init's channel the daemon sends an Enclosure, then an Execution, and gets a Readiness. After that it
@@ -34,7 +34,7 @@ enum class Errand : uint8_t {
 /// The half of a Launch that confines. Its packet carries LaunchDescriptors::program, if there is one.
 struct Enclosure {
   Streams streams;
-  Reach reach = Reach::everything;
+  ViewAccess view_access = ViewAccess::everything;
   Network network = Network::cell;
   View granted;
   std::vector<Guard> guards;

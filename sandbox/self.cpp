@@ -30,7 +30,7 @@ constexpr bool has_sanitizer = __has_feature(address_sanitizer) || __has_feature
 constexpr bool has_sanitizer = false;
 #endif
 
-/// ABI 1 refuses every rename between folders, which a patch needs.
+/// ABI 1 refuses every rename between folders, which a patch rules.
 constexpr int first_usable_abi = 2;
 
 /// With the Landlock ABI from which each no longer holds.
@@ -45,31 +45,31 @@ constexpr uint32_t kept_capabilities = CAP_TO_MASK(CAP_CHOWN) | CAP_TO_MASK(CAP_
                                        CAP_TO_MASK(CAP_FOWNER) | CAP_TO_MASK(CAP_FSETID) |
                                        CAP_TO_MASK(CAP_NET_BIND_SERVICE);
 
-uint64_t rights_for(Need::Access access) {
+uint64_t rights_for(PathRule::Access access) {
   switch (access) {
-    case Need::Access::list:
+    case PathRule::Access::list:
       return LANDLOCK_ACCESS_FS_READ_DIR;
-    case Need::Access::read:
+    case PathRule::Access::read:
       return LANDLOCK_ACCESS_FS_READ_DIR | LANDLOCK_ACCESS_FS_READ_FILE;
-    case Need::Access::write:
+    case PathRule::Access::write:
       return ~(LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK |
                access_ioctl_device | access_resolve_unix);
-    case Need::Access::send:
+    case PathRule::Access::send:
       return access_resolve_unix;
   }
   return 0;
 }
 
-Result<Fd> make_own_ruleset(const std::vector<Need>& needs) {
-  const bool uses_abstract = std::ranges::count(needs, "@", &Need::path) > 0;
+Result<Fd> make_own_ruleset(const std::vector<PathRule>& rules) {
+  const bool uses_abstract = std::ranges::count(rules, "@", &PathRule::path) > 0;
   Ruleset ruleset = TRY(Ruleset::create(scope_signal | (uses_abstract ? 0 : scope_abstract_unix_socket)));
-  for (const Need& need : needs) {
-    if (!need.path.starts_with('/')) continue;
-    const Fd target(::open(need.path.c_str(), O_PATH | O_CLOEXEC));
+  for (const PathRule& rule : rules) {
+    if (!rule.path.starts_with('/')) continue;
+    const Fd target(::open(rule.path.c_str(), O_PATH | O_CLOEXEC));
     if (target) {
-      TRY(ruleset.allow(target.get(), rights_for(need.access)));
+      TRY(ruleset.allow(target.get(), rights_for(rule.access)));
     } else if (errno != ENOENT && errno != ENOTDIR && errno != EACCES && errno != ELOOP) {
-      return fail_errno("cannot open {}", need.path);
+      return fail_errno("cannot open {}", rule.path);
     }
   }
   return ruleset.release();
@@ -130,7 +130,7 @@ Result<> restrict_other_threads(int ruleset) {
 
 }  // namespace
 
-Result<SelfConfinement> confine_self(const std::vector<Need>& needs) {
+Result<SelfConfinement> confine_self(const std::vector<PathRule>& rules) {
   const int abi = landlock_abi();
   SelfConfinement result;
   for (const auto& [until_abi, lack] : daemon_lacks) {
@@ -138,7 +138,7 @@ Result<SelfConfinement> confine_self(const std::vector<Need>& needs) {
   }
   Fd ruleset;
   if (abi >= first_usable_abi) {
-    ruleset = TRY(make_own_ruleset(needs));
+    ruleset = TRY(make_own_ruleset(rules));
     result.layers.emplace_back("daemon_landlock");
   }
   // A sanitizer has a thread that takes no signal, and starts a process that traces this one.

@@ -10,7 +10,7 @@
 namespace cordon::sandbox {
 
 /// A file, or a folder with all below it, that the daemon goes on using.
-struct Need {
+struct PathRule {
   enum class Access : uint8_t {
     /// The names in folders.
     list,
@@ -33,9 +33,9 @@ struct SelfConfinement {
   std::vector<std::string> not_enforced;
 };
 
-/// Confines every thread of this process for good: files to `needs`, no new process or program, no new Unix
+/// Confines every thread of this process for good: files to `rules`, no new process or program, no new Unix
 /// socket, no tracing either way, and of root's capabilities only those over files and ports. Descriptors
 /// that are open stay usable. After an error the process is half confined, and must end.
-Result<SelfConfinement> confine_self(const std::vector<Need>& needs);
+Result<SelfConfinement> confine_self(const std::vector<PathRule>& rules);
 
 }  // namespace cordon::sandbox

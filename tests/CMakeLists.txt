@@ -20,4 +20,13 @@ function(cordon_tests name)
   endif()
 endfunction()
 
+# Adds every folder below the current one that has a CMakeLists.txt.
+function(cordon_add_subfolders)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
 cordon_add_subfolders()

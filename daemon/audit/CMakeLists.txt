@@ -1,1 +1,1 @@
-cordon_library(audit PUBLIC cordon_base Boost::json PRIVATE cordon_protocol cordon_sandbox)
+cordon_library(PUBLIC cordon_base Boost::json PRIVATE cordon_protocol cordon_sandbox)

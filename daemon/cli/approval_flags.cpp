@@ -11,7 +11,7 @@ namespace {
 
 void add_watch(CLI::App& parent, Invocation& invocation) {
   add_subcommand(parent, invocation, "watch", "Answer requests on this terminal as they come",
-                 "cordon permissions watch", config::Scope::workspace,
+                 "cordon permissions watch", settings::Scope::workspace,
                  [](const server::Setup& setup) -> Result<int> {
                    TRY(watch_permissions(setup.workspace));
                    return 0;
@@ -27,7 +27,7 @@ void add_explain(CLI::App& app, Invocation& invocation) {
   };
   CLI::App& explain =
       add_subcommand(app, invocation, "explain", "Say what the policy makes of a command line, and why",
-                     "cordon explain 'rm -rf build && curl example.com'", config::Scope::sandbox, action);
+                     "cordon explain 'rm -rf build && curl example.com'", settings::Scope::sandbox, action);
   add_json_flag(explain, invocation);
   explain.add_option("--workdir", command->workdir, "Where in the workspace it would run")->type_name("DIR");
   explain.add_option("CMD", command->line, "The whole line, quoted as one argument")
@@ -51,7 +51,7 @@ void add_permission_subcommands(CLI::App& app, Invocation& invocation) {
 
   CLI::App& parent = *app.add_subcommand("permissions", "Answer an agent's requests for permissions");
   parent.require_subcommand(1)->footer("Example:\n  cordon permissions list");
-  add_setting_flags(parent, invocation, config::Scope::workspace);
+  add_setting_flags(parent, invocation, settings::Scope::workspace);
   for (const Entry& entry : entries) {
     const auto command = std::make_shared<PermissionsCommand>(PermissionsCommand{.action = entry.verb});
     const auto action = [command, &invocation](const server::Setup& setup) -> Result<int> {
@@ -62,7 +62,7 @@ void add_permission_subcommands(CLI::App& app, Invocation& invocation) {
     const bool takes_id = entry.verb != Verb::list;
     const std::string example = fmt::format("cordon permissions {}{}", entry.name, takes_id ? " ID" : "");
     CLI::App& verb = add_subcommand(parent, invocation, entry.name, entry.description, example,
-                                    config::Scope::workspace, action);
+                                    settings::Scope::workspace, action);
     add_json_flag(verb, invocation);
     if (entry.verb == Verb::approve)
       verb.add_flag("--writable", command->writable, "Let commands write the granted path");

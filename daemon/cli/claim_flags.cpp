@@ -7,7 +7,7 @@
 #include "cli/lazy_git.h"
 #include "cli/permissions_command.h"
 #include "cli/subcommand.h"
-#include "ops/claim_results.h"
+#include "tools/ops/claim_results.h"
 
 namespace cordon::cli {
 namespace {
@@ -67,7 +67,7 @@ struct ClaimVerbs {
   std::shared_ptr<ClaimFlags> flags = std::make_shared<ClaimFlags>();
 
   CLI::App& add(const char* name, const char* description, const char* example, Run run,
-                config::Scope widest = config::Scope::workspace) const {
+                settings::Scope widest = settings::Scope::workspace) const {
     const auto action = [given = flags, run, &json = invocation.json](const server::Setup& setup) {
       ClaimRun claim_run(setup, json);
       return run(claim_run, *given);
@@ -118,7 +118,7 @@ void add_claim_acquire(const ClaimVerbs& verbs) {
       "acquire", "Take files, folders or resources for one task",
       "cordon claims acquire fix-7 --agent ann --task 'Fix the parser' --tree src/parser --isolate",
       [](ClaimRun& run, const ClaimFlags& flags) { return run.print(run.engine().acquire(flags.claim)); },
-      config::Scope::sandbox);
+      settings::Scope::sandbox);
   verbs.add_id(verb)->required();
   verb.add_option("--agent", claim.agent, "Who takes it")->type_name("NAME")->required();
   verb.add_option("--task", claim.task, "What it is for")->type_name("TEXT")->required();
@@ -169,7 +169,7 @@ void add_claim_holder_verbs(const ClaimVerbs& verbs) {
       [](ClaimRun& run, const ClaimFlags& flags) {
         return run.print(run.engine().release(flags.claim.claim_id, flags.disposition));
       },
-      config::Scope::sandbox);
+      settings::Scope::sandbox);
   verbs.add_id(release)->required();
   release.add_option("--disposition", given.disposition, "done (the default), blocked or handoff")
       ->type_name("HOW")
@@ -215,7 +215,7 @@ void add_claim_subcommands(CLI::App& app, Invocation& invocation) {
       "claims", "Share a repository among agents. Exit status 3 is a conflict, and 4 means set-up is needed");
   parent.require_subcommand(1)->footer(
       "Example:\n  cordon claims acquire fix-7 --agent ann --task 'Fix the parser' --file src/parser.c");
-  add_setting_flags(parent, invocation, config::Scope::workspace);
+  add_setting_flags(parent, invocation, settings::Scope::workspace);
   if (std::getenv("CORDON_PATCH_MAIL") != nullptr) {
     parent.callback([&invocation] {
       invocation.plain_action = [&invocation] { return refuse_claims_in_sandbox(invocation.json); };

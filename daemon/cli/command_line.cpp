@@ -50,7 +50,7 @@ void add_run(CLI::App& app, Invocation& invocation, const std::vector<std::strin
   CLI::App& run = add_subcommand(
       app, invocation, "run", "Run one command in the sandbox, on this terminal, and exit with its status",
       "cordon run -- make test\n  cordon run --permission git_write -- git commit -m 'Fix the parser'",
-      config::Scope::sandbox,
+      settings::Scope::sandbox,
       [command](const server::Setup& setup) { return run_in_sandbox(setup, *command); });
   const std::vector<std::string_view> permissions = policy::permission_names();
   run.add_option("--permission", command->permissions, "Add a permission to those of the mode")
@@ -85,7 +85,7 @@ int exit_status(const Invocation& invocation, const Result<int>& status) {
 /// delay the first answer by milliseconds.
 bool parse_settings_alone(int argc, char** argv, Invocation& invocation) {
   CLI::App app;
-  add_setting_flags(app, invocation, config::Scope::server);
+  add_setting_flags(app, invocation, settings::Scope::server);
   try {
     app.parse(argc, argv);
     return true;
@@ -124,12 +124,12 @@ int serve(const Invocation& invocation) {
 
 }  // namespace
 
-void add_setting_flags(CLI::App& app, Invocation& invocation, config::Scope widest) {
-  for (const config::Setting& setting : config::settings_table()) {
+void add_setting_flags(CLI::App& app, Invocation& invocation, settings::Scope widest) {
+  for (const settings::Setting& setting : settings::settings_table()) {
     if (setting.scope > widest) continue;
     const std::string name(setting.name);
     const std::string help(setting.help);
-    if (setting.shape == config::Shape::toggle) {
+    if (setting.shape == settings::Shape::toggle) {
       app.add_flag_function(
           "--" + name,
           [&invocation, name](int64_t count) { invocation.flags[name] = {count > 0 ? "true" : "false"}; },
@@ -140,7 +140,7 @@ void add_setting_flags(CLI::App& app, Invocation& invocation, config::Scope wide
       std::ranges::copy(values, std::back_inserter(invocation.flags[name]));
       return true;
     };
-    const bool repeats = setting.shape != config::Shape::single;
+    const bool repeats = setting.shape != settings::Shape::single;
     app.add_option("--" + name, CLI::callback_t(store), help)
         ->type_name(std::string(setting.value_name))
         ->multi_option_policy(repeats ? CLI::MultiOptionPolicy::TakeAll : CLI::MultiOptionPolicy::TakeLast);
@@ -148,7 +148,7 @@ void add_setting_flags(CLI::App& app, Invocation& invocation, config::Scope wide
 }
 
 CLI::App& add_subcommand(CLI::App& parent, Invocation& invocation, const std::string& name,
-                         const std::string& description, const std::string& example, config::Scope widest,
+                         const std::string& description, const std::string& example, settings::Scope widest,
                          Action action) {
   CLI::App& app = *parent.add_subcommand(name, description);
   app.footer("Example:\n  " + example);
@@ -176,9 +176,9 @@ int run_command_line(int argc, char** argv) {
   app.footer(
       "Examples:\n  cordon install claude-code\n  cordon --stdio --workspace ~/src/app\n  cordon run -- make "
       "test");
-  add_setting_flags(app, invocation, config::Scope::server);
+  add_setting_flags(app, invocation, settings::Scope::server);
   add_subcommand(app, invocation, "serve", "Serve MCP (the default): Streamable HTTP at /mcp, or --stdio",
-                 "cordon serve --workspace ~/src/app --port 8765", config::Scope::server, nullptr);
+                 "cordon serve --workspace ~/src/app --port 8765", settings::Scope::server, nullptr);
   const std::vector<std::string> from_dashes = take_command_words(argc, argv);
   add_run(app, invocation, from_dashes);
   const auto doctor = [&invocation](const server::Setup& setup) {
@@ -187,7 +187,7 @@ int run_command_line(int argc, char** argv) {
   add_json_flag(
       add_subcommand(app, invocation, "doctor",
                      "Try the sandbox, and report its layers, its toolchains and a remedy for each lack",
-                     "cordon doctor --sandbox auto", config::Scope::sandbox, doctor),
+                     "cordon doctor --sandbox auto", settings::Scope::sandbox, doctor),
       invocation);
   add_environment_subcommands(app, invocation);
   add_permission_subcommands(app, invocation);

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "cli/json_output.h"
 #include "server/runtime.h"
-#include "tools/info_tools.h"
+#include "tools/coding/info_tools.h"
 
 namespace cordon::cli {
 namespace {

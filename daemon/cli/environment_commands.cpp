@@ -7,38 +7,38 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/json_output.h"
-#include "config/user.h"
-#include "environment/install.h"
-#include "environment/publish.h"
-#include "environment/revisions.h"
 #include "patch/history.h"
 #include "server/setup.h"
+#include "settings/user.h"
+#include "setup/clients/install.h"
+#include "setup/clients/publish.h"
+#include "setup/clients/revisions.h"
 
 namespace cordon::cli {
 namespace {
 
-using environment::Desk;
+using setup::Desk;
 
 std::string printable_lines(std::string_view text) {
   std::vector<std::string> lines;
-  std::ranges::transform(split(text, '\n'), std::back_inserter(lines), patch::printable_line);
+  std::ranges::transform(split(text, '\n'), std::back_inserter(lines), history::printable_line);
   return join(lines, "\n");
 }
 
 /// Adds what a publication changes. Files in `workspace` are named from there.
-void add_publication(patch::Publication::Done done, const std::string& workspace, bool with_diff,
+void add_publication(history::Publication::Done done, const std::string& workspace, bool with_diff,
                      tools::Success& result) {
   boost::json::array& files = result.fields["files"].emplace_array();
   std::string& text = result.text.front();
   std::string diff;
-  for (patch::Change& change : done.changes) {
-    const patch::Operation operation = !change.after   ? patch::Operation::remove
-                                       : change.before ? patch::Operation::update
-                                                       : patch::Operation::add;
+  for (history::Change& change : done.changes) {
+    const history::Operation operation = !change.after   ? history::Operation::remove
+                                         : change.before ? history::Operation::update
+                                                         : history::Operation::add;
     files.push_back(
-        boost::json::object{{"path", change.path}, {"operation", patch::operation_name(operation)}});
+        boost::json::object{{"path", change.path}, {"operation", history::operation_name(operation)}});
     const std::string base = !workspace.empty() && is_within(change.path, workspace) ? workspace : "/";
-    text += "\n  " + patch::file_label(
+    text += "\n  " + history::file_label(
                          {.operation = operation,
                           .path = base == "/" ? change.path : std::string(relative_to(change.path, base))});
     if (with_diff) diff += patch::changes_diff({.changes = {std::move(change)}}, base);
@@ -80,10 +80,9 @@ std::string repository_above(const std::string& folder, const std::string& home)
 }
 
 Result<int> change_client(const EnvironmentCall& call, const InstallCommand& command,
-                          const std::function<Result<std::string>(Desk&, const environment::Target&)>& verb) {
-  environment::Target target{.client = *environment::find_client(command.client),
-                             .program = TRY(own_program())};
-  workspace::UserFolders user = TRY(config::find_user_folders());
+                          const std::function<Result<std::string>(Desk&, const setup::Target&)>& verb) {
+  setup::Target target{.client = *setup::find_client(command.client), .program = TRY(own_program())};
+  workspace::UserFolders user = TRY(settings::find_user_folders());
   if (!command.user || call.flags.contains("workspace")) {
     const server::Setup setup = TRY(server::set_up(call.flags));
     user = setup.workspace.user();
@@ -93,7 +92,7 @@ Result<int> change_client(const EnvironmentCall& call, const InstallCommand& com
   return transact(call, user, target.scope, [&](Desk& desk) { return verb(desk, target); });
 }
 
-void add_wishes(const environment::Record& record, const std::string& workspace, tools::Success& result) {
+void add_wishes(const setup::Record& record, const std::string& workspace, tools::Success& result) {
   std::string& text = result.text.front();
   const auto add = [&](const char* list, const std::string& owner, boost::json::object fields,
                        const std::string& line) {
@@ -105,15 +104,15 @@ void add_wishes(const environment::Record& record, const std::string& workspace,
     items.push_back(std::move(fields));
   };
   for (const char* list : {"clients", "rules", "skills"}) result.fields[list].emplace_array();
-  for (const environment::Installation& each : record.installations) {
-    const bool hooks = std::ranges::any_of(each.entries, &environment::Entry::is_hook);
+  for (const setup::Installation& each : record.installations) {
+    const bool hooks = std::ranges::any_of(each.entries, &setup::Entry::is_hook);
     add("clients", each.workspace, {{"name", each.client}, {"hooks", hooks}},
         each.client + (hooks ? ", with its hook" : ""));
   }
-  for (const environment::Rule& rule : record.wishes.rules)
+  for (const setup::Rule& rule : record.wishes.rules)
     add("rules", rule.workspace, {{"id", rule.id}, {"text", rule.text}},
         fmt::format("{}: {}", rule.id, rule.text));
-  for (const environment::Skill& skill : record.wishes.skills)
+  for (const setup::Skill& skill : record.wishes.skills)
     add("skills", skill.workspace, {{"name", skill.name}, {"description", skill.description}}, skill.name);
 }
 
@@ -125,29 +124,28 @@ Result<int> run_install(const EnvironmentCall& call, const InstallCommand& comma
         Code::invalid_argument,
         "A client's entry takes no --config. Put the settings in $XDG_CONFIG_HOME/cordon/config.toml.");
   }
-  return change_client(call, command, [&](Desk& desk, const environment::Target& target) {
+  return change_client(call, command, [&](Desk& desk, const setup::Target& target) {
     if (const std::string top = repository_above(target.scope, desk.user.home); !top.empty())
       desk.warnings.push_back(fmt::format("The agent gets only this folder of the repository {}.", top));
-    return environment::install(desk, target, command.hooks);
+    return setup::install(desk, target, command.hooks);
   });
 }
 
 Result<int> run_uninstall(const EnvironmentCall& call, const InstallCommand& command) {
-  return change_client(call, command, environment::uninstall);
+  return change_client(call, command, setup::uninstall);
 }
 
 Result<int> run_env_init(const EnvironmentCall& call, bool is_private) {
   const server::Setup setup = TRY(server::set_up(call.flags));
-  return transact(call, setup.workspace.user(), setup.workspace.path(), [&](Desk& desk) {
-    return environment::register_workspace(desk, setup.workspace, is_private);
-  });
+  return transact(call, setup.workspace.user(), setup.workspace.path(),
+                  [&](Desk& desk) { return setup::register_workspace(desk, setup.workspace, is_private); });
 }
 
 Result<int> run_in_registered(const EnvironmentCall& call, const WorkspaceVerb& verb) {
   const server::Setup setup = TRY(server::set_up(call.flags));
   return transact(call, setup.workspace.user(), setup.workspace.path(),
                   [&](Desk& desk) -> Result<std::string> {
-                    return verb(desk, TRY(environment::find_workspace(desk.record, setup.workspace.path())));
+                    return verb(desk, TRY(setup::find_workspace(desk.record, setup.workspace.path())));
                   });
 }
 
@@ -155,14 +153,14 @@ Result<int> run_anywhere(const EnvironmentCall& call, const std::function<Result
   // In a project, root becomes its owner. The home folder is no workspace, and will do as well.
   const Result<server::Setup> setup = server::set_up(call.flags);
   if (!setup && call.flags.contains("workspace")) return std::unexpected(setup.error());
-  return transact(call, TRY(config::find_user_folders()), setup ? setup->workspace.path() : "", verb);
+  return transact(call, TRY(settings::find_user_folders()), setup ? setup->workspace.path() : "", verb);
 }
 
 Result<int> run_env_status(const EnvironmentCall& call) {
   const server::Setup setup = TRY(server::set_up(call.flags));
   Desk desk = TRY(Desk::open(setup.workspace.user(), {.dry_run = true}, setup.workspace.path()));
-  const environment::Record& record = desk.record;
-  const std::string workspace = TRY(environment::find_workspace(record, setup.workspace.path()));
+  const setup::Record& record = desk.record;
+  const std::string workspace = TRY(setup::find_workspace(record, setup.workspace.path()));
   const bool is_private = record.wishes.workspaces.at(workspace).is_private;
   tools::Success result{
       .fields = {{"workspace", workspace}, {"private", is_private}},
@@ -174,15 +172,15 @@ Result<int> run_env_status(const EnvironmentCall& call) {
     if (path != workspace) text += "\nSo is " + visible(path) + ".";
   }
   if (!record.revisions.empty()) {
-    const environment::Revision& last = record.revisions.back();
+    const setup::Revision& last = record.revisions.back();
     result.fields["revision"] = boost::json::object{
         {"number", last.number}, {"time", format_time(last.time)}, {"summary", last.summary}};
     text +=
         fmt::format("\nRevision {}, at {}: {}", last.number, format_time(last.time), visible(last.summary));
   }
   add_wishes(record, workspace, result);
-  TRY(environment::publish(desk, environment::Conflicts::warn));
-  patch::Publication::Done pending = TRY(desk.finish());
+  TRY(setup::publish(desk, setup::Conflicts::warn));
+  history::Publication::Done pending = TRY(desk.finish());
   if (!pending.changes.empty()) text += "\n\n`cordon env sync` would change:";
   add_publication(std::move(pending), workspace, false, result);
   TRY(print_outcome(std::move(result), call.json));
@@ -190,7 +188,7 @@ Result<int> run_env_status(const EnvironmentCall& call) {
 }
 
 Result<int> run_env_context(const EnvironmentCall& call, const std::string& hook) {
-  config::Values flags = call.flags;
+  settings::Values flags = call.flags;
   // Cursor runs the user's own hooks in its own folder.
   if (const char* project = std::getenv("CURSOR_PROJECT_DIR"); project != nullptr && hook == "cursor")
     flags.try_emplace("workspace", 1, project);
@@ -198,7 +196,7 @@ Result<int> run_env_context(const EnvironmentCall& call, const std::string& hook
   const auto read = [&]() -> Result<> {
     const server::Setup setup = TRY(server::set_up(flags));
     Desk desk = TRY(Desk::open(setup.workspace.user(), {.dry_run = true}, setup.workspace.path()));
-    text = desk.record.guidance[TRY(environment::find_workspace(desk.record, setup.workspace.path()))];
+    text = desk.record.guidance[TRY(setup::find_workspace(desk.record, setup.workspace.path()))];
     return {};
   };
   const Result<> found = read();
@@ -206,7 +204,7 @@ Result<int> run_env_context(const EnvironmentCall& call, const std::string& hook
     // A client starts in any folder, and must not be kept from starting.
     if (!found && found.error().code != Code::not_found)
       fmt::print(stderr, "cordon: {}\n", visible(found.error().message));
-    TRY(print_json(environment::hook_output(*environment::find_client(hook), text)));
+    TRY(print_json(setup::hook_output(*setup::find_client(hook), text)));
     return 0;
   }
   TRY(Result<>(found));

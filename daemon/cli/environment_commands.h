@@ -3,15 +3,15 @@
 #include <functional>
 #include <string>
 
-#include "config/config_file.h"
-#include "environment/desk.h"
+#include "settings/config_file.h"
+#include "setup/clients/desk.h"
 
 // `cordon install`, `uninstall` and `env`.
 namespace cordon::cli {
 
 struct EnvironmentCall {
-  const config::Values& flags;
-  environment::Options options;
+  const settings::Values& flags;
+  setup::Options options;
   bool json = false;
 };
 
@@ -26,11 +26,11 @@ Result<int> run_uninstall(const EnvironmentCall& call, const InstallCommand& com
 Result<int> run_env_init(const EnvironmentCall& call, bool is_private);
 
 /// Runs a verb in the registered workspace, which it gets.
-using WorkspaceVerb = std::function<Result<std::string>(environment::Desk&, const std::string& workspace)>;
+using WorkspaceVerb = std::function<Result<std::string>(setup::Desk&, const std::string& workspace)>;
 Result<int> run_in_registered(const EnvironmentCall& call, const WorkspaceVerb& verb);
 /// Runs a verb that needs no workspace.
 Result<int> run_anywhere(const EnvironmentCall& call,
-                         const std::function<Result<std::string>(environment::Desk&)>& verb);
+                         const std::function<Result<std::string>(setup::Desk&)>& verb);
 
 Result<int> run_env_status(const EnvironmentCall& call);
 /// `hook` is empty, or the client whose start-up hook this is.

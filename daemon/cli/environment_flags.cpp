@@ -3,13 +3,13 @@
 #include "base/text.h"
 #include "cli/environment_commands.h"
 #include "cli/subcommand.h"
-#include "environment/clients.h"
-#include "environment/revisions.h"
+#include "setup/clients/clients.h"
+#include "setup/clients/revisions.h"
 
 namespace cordon::cli {
 namespace {
 
-struct EnvironmentFlags : environment::Options, InstallCommand {
+struct EnvironmentFlags : setup::Options, InstallCommand {
   /// A rule, a folder or a skill's name.
   std::string operand;
   int64_t rule_id = 0;
@@ -21,8 +21,7 @@ struct EnvironmentFlags : environment::Options, InstallCommand {
 class EnvironmentDeclarer {
  public:
   using Run = std::function<Result<int>(const EnvironmentCall&, const EnvironmentFlags&)>;
-  using Verb = Result<std::string> (*)(environment::Desk&, const EnvironmentFlags&,
-                                       const std::string& workspace);
+  using Verb = Result<std::string> (*)(setup::Desk&, const EnvironmentFlags&, const std::string& workspace);
 
   explicit EnvironmentDeclarer(Invocation& invocation) : invocation_(invocation) {}
 
@@ -31,7 +30,7 @@ class EnvironmentDeclarer {
   CLI::App& reading(CLI::App& parent, const char* name, const char* description, const char* example,
                     Run run) {
     CLI::App& app =
-        add_subcommand(parent, invocation_, name, description, example, config::Scope::workspace, nullptr);
+        add_subcommand(parent, invocation_, name, description, example, settings::Scope::workspace, nullptr);
     app.callback([&invocation = invocation_, flags = flags_, run = std::move(run)] {
       invocation.plain_action = [&invocation, flags, run] {
         return run({invocation.flags, *flags, invocation.json}, *flags);
@@ -54,10 +53,9 @@ class EnvironmentDeclarer {
                      Verb verb) {
     return writing(parent, name, description, example,
                    [verb](const EnvironmentCall& call, const EnvironmentFlags& given) {
-                     return run_in_registered(call,
-                                              [&](environment::Desk& desk, const std::string& workspace) {
-                                                return verb(desk, given, workspace);
-                                              });
+                     return run_in_registered(call, [&](setup::Desk& desk, const std::string& workspace) {
+                       return verb(desk, given, workspace);
+                     });
                    });
   }
 
@@ -75,7 +73,7 @@ void add_install(CLI::App& app, EnvironmentDeclarer& declare) {
   CLI::App& uninstall =
       declare.writing(app, "uninstall", "Take Cordon out of an agent client's configuration",
                       "cordon uninstall claude-code", run_uninstall);
-  const std::vector<std::string> names = environment::client_names();
+  const std::vector<std::string> names = setup::client_names();
   for (CLI::App* each : {&install, &uninstall}) {
     each->add_option("CLIENT", declare.flags().client, join(names, ", "))
         ->type_name("")
@@ -87,25 +85,24 @@ void add_install(CLI::App& app, EnvironmentDeclarer& declare) {
 }
 
 void add_revising_verbs(CLI::App& env, EnvironmentDeclarer& declare) {
-  using environment::Desk;
+  using setup::Desk;
   EnvironmentFlags& flags = declare.flags();
   const auto operand = [&](CLI::App& app, const char* name, const char* help) -> CLI::App& {
     app.add_option(name, flags.operand, help)->type_name("")->required();
     return app;
   };
   const char* only_here = "Only for this workspace, and not for every registered one";
-  operand(declare.revising(
-              env, "remember", "Add a rule", "cordon env remember 'Run the linter before you finish'",
-              [](Desk& desk, const EnvironmentFlags& given, const std::string& workspace) {
-                return environment::remember(desk, given.operand, given.project ? workspace : "");
-              }),
+  operand(declare.revising(env, "remember", "Add a rule",
+                           "cordon env remember 'Run the linter before you finish'",
+                           [](Desk& desk, const EnvironmentFlags& given, const std::string& workspace) {
+                             return setup::remember(desk, given.operand, given.project ? workspace : "");
+                           }),
           "TEXT", "The rule, in Markdown")
       .add_flag("--project", flags.project, only_here);
   declare
       .writing(env, "forget", "Remove a rule", "cordon env forget 3",
                [](const EnvironmentCall& call, const EnvironmentFlags& given) {
-                 return run_anywhere(call,
-                                     [&](Desk& desk) { return environment::forget(desk, given.rule_id); });
+                 return run_anywhere(call, [&](Desk& desk) { return setup::forget(desk, given.rule_id); });
                })
       .add_option("ID", flags.rule_id, "As `cordon env status` shows it")
       ->type_name("")
@@ -113,21 +110,20 @@ void add_revising_verbs(CLI::App& env, EnvironmentDeclarer& declare) {
   operand(declare.revising(env, "add-skill", "Add a skill, or update the one of that name",
                            "cordon env add-skill ~/skills/release-notes",
                            [](Desk& desk, const EnvironmentFlags& given, const std::string& workspace) {
-                             return environment::add_skill(desk, given.operand,
-                                                           given.project ? workspace : "");
+                             return setup::add_skill(desk, given.operand, given.project ? workspace : "");
                            }),
           "DIR", "The folder with its SKILL.md")
       .add_flag("--project", flags.project, only_here);
   operand(declare.revising(env, "remove-skill", "Remove a skill, and its copies that were not edited",
                            "cordon env remove-skill release-notes",
                            [](Desk& desk, const EnvironmentFlags& given, const std::string& workspace) {
-                             return environment::remove_skill(desk, given.operand, workspace);
+                             return setup::remove_skill(desk, given.operand, workspace);
                            }),
           "NAME", "As `cordon env status` shows it");
   declare.revising(env, "deinit", "Unregister this workspace, and take back what was published to it",
                    "cordon env deinit",
                    [](Desk& desk, const EnvironmentFlags& /*given*/, const std::string& workspace) {
-                     return environment::unregister_workspace(desk, workspace);
+                     return setup::unregister_workspace(desk, workspace);
                    });
 }
 
@@ -140,7 +136,7 @@ void add_environment_subcommands(CLI::App& app, Invocation& invocation) {
       *app.add_subcommand("env", "Keep your rules and skills in one record, and publish them to every agent");
   env.require_subcommand(1)->footer(
       "Example:\n  cordon env init\n  cordon env remember 'Run the linter before you finish'");
-  add_setting_flags(env, invocation, config::Scope::workspace);
+  add_setting_flags(env, invocation, settings::Scope::workspace);
   using Call = const EnvironmentCall&;
   using Given = const EnvironmentFlags&;
   declare
@@ -151,10 +147,10 @@ void add_environment_subcommands(CLI::App& app, Invocation& invocation) {
                 "and the hook");
   add_revising_verbs(env, declare);
   declare.writing(env, "sync", "Publish again, and drop the workspaces that are gone", "cordon env sync",
-                  [](Call call, Given /*given*/) { return run_anywhere(call, environment::sync); });
+                  [](Call call, Given /*given*/) { return run_anywhere(call, setup::sync); });
   declare.writing(env, "undo", "Take back the last revision, unless a later edit conflicts",
                   "cordon env undo",
-                  [](Call call, Given /*given*/) { return run_anywhere(call, environment::undo); });
+                  [](Call call, Given /*given*/) { return run_anywhere(call, setup::undo); });
   declare.reading(env, "status", "Show the clients, rules and skills, and what is not published",
                   "cordon env status", [](Call call, Given /*given*/) { return run_env_status(call); });
   declare
@@ -162,7 +158,7 @@ void add_environment_subcommands(CLI::App& app, Invocation& invocation) {
                [](Call call, Given given) { return run_env_context(call, given.client); })
       .add_option("--hook", declare.flags().client, "As this client's start-up hook must, and never fail")
       ->type_name("CLIENT")
-      ->check(one_of(environment::client_names()));
+      ->check(one_of(setup::client_names()));
 }
 
 }  // namespace cordon::cli

@@ -4,16 +4,16 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/manual/manual.h"
 #include "cli/subcommand.h"
-#include "manual/manual.h"
 #include "server/identity.h"
 
 namespace cordon::cli {
 namespace {
 
 std::vector<std::string> choices_of(CLI::Option& option) {
-  if (const auto settings = config::settings_table(); !option.get_lnames().empty()) {
-    const auto setting = std::ranges::find(settings, option.get_lnames()[0], &config::Setting::name);
+  if (const auto settings = settings::settings_table(); !option.get_lnames().empty()) {
+    const auto setting = std::ranges::find(settings, option.get_lnames()[0], &settings::Setting::name);
     if (setting != settings.end()) return {setting->choices.begin(), setting->choices.end()};
   }
   try {
@@ -57,8 +57,7 @@ manual::Command describe_command(CLI::App& app, const std::string& path) {
 
 Result<std::string> generate(CLI::App& root, const std::string& what) {
   if (what == "apparmor") {
-    const std::string helper =
-        TRY(real_path(join_path(confinement::Programs::open().folder, "cordon-sandbox")));
+    const std::string helper = TRY(real_path(join_path(cell::Programs::open().folder, "cordon-sandbox")));
     return manual::apparmor_profile(helper);
   }
   const manual::Command command = describe_command(root, root.get_name());

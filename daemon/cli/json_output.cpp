@@ -6,7 +6,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "files/unicode.h"
+#include "base/unicode.h"
 
 namespace cordon::cli {
 namespace {
@@ -27,7 +27,7 @@ Result<> print_json(const boost::json::object& result) {
     if (visible(character) == character) {
       line += character;
     } else {
-      line += json_escape(files::code_point_of(character));
+      line += json_escape(code_point_of(character));
     }
   }
   return write_all(STDOUT_FILENO, line + "\n");

@@ -3,7 +3,7 @@
 #include <boost/json/object.hpp>
 
 #include "base/error.h"
-#include "tools/outcome.h"
+#include "tools/declare/outcome.h"
 
 // What --json prints.
 namespace cordon::cli {

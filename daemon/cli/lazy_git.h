@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "git/worktrees/confined_git.h"
 #include "server/runtime.h"
-#include "worktrees/confined_git.h"
 
 namespace cordon::cli {
 

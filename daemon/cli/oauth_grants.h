@@ -6,7 +6,7 @@
 #include <boost/json/array.hpp>
 
 #include "cli/token_commands.h"
-#include "oauth/grants.h"
+#include "server/oauth/grants.h"
 
 // The OAuth side of `cordon token`.
 namespace cordon::cli {

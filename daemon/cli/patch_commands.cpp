@@ -10,14 +10,14 @@
 #include "base/text.h"
 #include "cli/json_output.h"
 #include "patch/engine.h"
-#include "tools/patch_tools.h"
+#include "tools/coding/patch_tools.h"
 
 namespace cordon::cli {
 namespace {
 
-Result<int> print_applied(const patch::Applied& applied, bool json) {
+Result<int> print_applied(const history::Applied& applied, bool json) {
   TRY(json ? print_outcome_json(tools::patch_outcome(applied))
-           : write_all(applied ? STDOUT_FILENO : STDERR_FILENO, patch::render(applied) + "\n"));
+           : write_all(applied ? STDOUT_FILENO : STDERR_FILENO, history::render(applied) + "\n"));
   return applied ? 0 : 1;
 }
 
@@ -30,7 +30,7 @@ Result<std::string> read_patch_text(const std::string& name) {
   } else if (::isatty(STDIN_FILENO) != 0) {
     fmt::print(stderr, "Reading a patch from the terminal. End it with Ctrl-D.\n");
   }
-  auto text = read_all(file ? file.get() : STDIN_FILENO, patch::max_patch_bytes);
+  auto text = read_all(file ? file.get() : STDIN_FILENO, history::max_patch_bytes);
   if (!text) text.error().message = fmt::format("{}: {}", file ? name : "stdin", text.error().message);
   return text;
 }
@@ -45,7 +45,7 @@ bool wants_color(std::string_view setting) {
 
 /// `style` is an SGR code, or empty.
 std::string painted_line(std::string_view text, std::string_view style, bool color) {
-  const std::string shown = patch::printable_line(text);
+  const std::string shown = history::printable_line(text);
   return color && !style.empty() ? fmt::format("\x1b[{}m{}\x1b[m\n", style, shown) : shown + "\n";
 }
 
@@ -66,13 +66,13 @@ std::string painted_diff(std::string_view diff, bool color) {
 }
 
 std::string history_entry_text(const patch::HistoryEntry& entry, std::string_view diff, bool color) {
-  const patch::Report& report = entry.report;
+  const history::Report& report = entry.report;
   std::string title = fmt::format("patch {}  {}  (+{} -{})", report.id, format_time(entry.time),
                                   report.additions(), report.removals());
   if (!report.undoes.empty()) title += "  undoes " + report.undoes;
   if (!entry.undone_by.empty()) title += "  undone by " + entry.undone_by;
   std::string text = painted_line(title, "33", color);
-  for (const patch::FileReport& file : report.files) text += "  " + patch::file_label(file) + "\n";
+  for (const history::FileReport& file : report.files) text += "  " + history::file_label(file) + "\n";
   for (const std::string& warning : report.warnings) text += "  Warning: " + visible(warning) + "\n";
   return diff.empty() ? text : text + "\n" + painted_diff(diff, color) + "\n";
 }

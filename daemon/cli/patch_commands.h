@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/error.h"
-#include "workspace/workspace.h"
+#include "workspace/root/workspace.h"
 
 // The patch engine from a terminal. Each command reports on stdout and gives the exit status.
 namespace cordon::cli {

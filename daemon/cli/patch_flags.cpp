@@ -15,7 +15,7 @@ CLI::App& add_engine_command(CLI::App& parent, Invocation& invocation, const std
     return run(setup.workspace, *command, invocation.json);
   };
   CLI::App& app =
-      add_subcommand(parent, invocation, name, description, example, config::Scope::workspace, action);
+      add_subcommand(parent, invocation, name, description, example, settings::Scope::workspace, action);
   add_json_flag(app, invocation);
   return app;
 }

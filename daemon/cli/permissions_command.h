@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/error.h"
-#include "workspace/workspace.h"
+#include "workspace/root/workspace.h"
 
 namespace cordon::cli {
 

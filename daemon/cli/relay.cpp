@@ -154,7 +154,7 @@ sandbox::Streams streams_like_ours() {
   return streams;
 }
 
-Result<int> relay_until_exit(const std::function<Result<confinement::Started>()>& start,
+Result<int> relay_until_exit(const std::function<Result<cell::Started>()>& start,
                              const sandbox::Streams& streams) {
   sigset_t passed;
   ::sigemptyset(&passed);
@@ -163,7 +163,7 @@ Result<int> relay_until_exit(const std::function<Result<confinement::Started>()>
   Fd signals(::signalfd(-1, &passed, SFD_CLOEXEC));
   if (!signals) return fail_errno("cannot watch signals");
 
-  confinement::Started started = TRY(start());
+  cell::Started started = TRY(start());
   auto status = [&] {
     const RawMode raw_mode(streams.terminal == sandbox::Terminal::interactive);
     return Relay(std::move(started.process), streams, std::move(signals)).run();
@@ -171,7 +171,7 @@ Result<int> relay_until_exit(const std::function<Result<confinement::Started>()>
   for (const auto& companion : started.companions) {
     companion->on_exit();
     companion->on_gone();
-    for (const confinement::Diagnostic& diagnostic : companion->take_diagnostics()) {
+    for (const cell::Diagnostic& diagnostic : companion->take_diagnostics()) {
       const std::string advice = diagnostic.permission ? fmt::format("It takes the permission {}.",
                                                                      policy::name_of(*diagnostic.permission))
                                                        : diagnostic.suggested_fix;

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "base/error.h"
-#include "confinement/launcher.h"
+#include "commands/cell/launcher.h"
 #include "sandbox/streams.h"
 
 // A command never gets the user's own terminal or files, only terminals and pipes of the sandbox. With a real
@@ -15,7 +15,7 @@ sandbox::Streams streams_like_ours();
 
 /// Starts a process and copies between our streams and its own, passing on signals and size changes, until
 /// its command exits. Whatever that left running is killed. Gives the status as a shell reports it.
-Result<int> relay_until_exit(const std::function<Result<confinement::Started>()>& start,
+Result<int> relay_until_exit(const std::function<Result<cell::Started>()>& start,
                              const sandbox::Streams& streams);
 
 }  // namespace cordon::cli

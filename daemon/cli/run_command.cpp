@@ -5,7 +5,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "cli/relay.h"
-#include "confinement/launcher.h"
+#include "commands/cell/launcher.h"
 #include "permissions/gate.h"
 #include "policy/fields.h"
 #include "server/runtime.h"

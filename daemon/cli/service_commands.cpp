@@ -9,10 +9,10 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/json_output.h"
-#include "config/user.h"
-#include "service/install.h"
-#include "service/registry.h"
-#include "service/status.h"
+#include "settings/user.h"
+#include "setup/service/install.h"
+#include "setup/service/registry.h"
+#include "setup/service/status.h"
 
 namespace cordon::cli {
 namespace {
@@ -88,7 +88,7 @@ std::string install_text(const service::InstallReport& report, const std::string
 }
 
 /// As load_settings() finds it, except that it need not exist.
-Result<std::string> named_workspace(const config::Values& flags) {
+Result<std::string> named_workspace(const settings::Values& flags) {
   std::string path = ".";
   for (const char* variable : {"CODING_TOOLS_MCP_WORKSPACE", "CORDON_WORKSPACE"}) {
     if (const char* value = std::getenv(variable); value != nullptr && *value != '\0') path = value;
@@ -116,7 +116,7 @@ std::string no_service_text(const std::string& workspace) {
 
 }  // namespace
 
-Result<int> run_service_install(const server::Setup& setup, const config::Values& flags,
+Result<int> run_service_install(const server::Setup& setup, const settings::Values& flags,
                                 const ServiceCommand& command, bool json) {
   const service::Request request{setup.workspace, setup.settings, flags, setup.programs.folder,
                                  command.new_token};
@@ -135,13 +135,13 @@ Result<int> run_service_install(const server::Setup& setup, const config::Values
   client["url"] = report.installation.url;
   client["headers"].emplace_object()["Authorization"] = authorization;
   std::string text = install_text(report, authorization);
-  if (setup.settings.auth_mode == config::AuthMode::oauth)
+  if (setup.settings.auth_mode == settings::AuthMode::oauth)
     text += "\nA client that uses OAuth needs only the URL. Its consent page asks for your password.\n";
   return print_service_report(json, fields, text);
 }
 
-Result<int> run_service_uninstall(const config::Values& flags, bool json) {
-  const workspace::UserFolders user = TRY(config::find_user_folders());
+Result<int> run_service_uninstall(const settings::Values& flags, bool json) {
+  const workspace::UserFolders user = TRY(settings::find_user_folders());
   const std::string workspace = TRY(named_workspace(flags));
   const std::optional<Installation> installation =
       TRY(find_service(service::find_installed(user), workspace));
@@ -164,8 +164,8 @@ Result<int> run_service_uninstall(const config::Values& flags, bool json) {
                               text);
 }
 
-Result<int> run_service_status(const config::Values& flags, const ServiceCommand& command, bool json) {
-  service::Installed installed = service::find_installed(TRY(config::find_user_folders()));
+Result<int> run_service_status(const settings::Values& flags, const ServiceCommand& command, bool json) {
+  service::Installed installed = service::find_installed(TRY(settings::find_user_folders()));
   std::string text = installed.services.empty() ? "No service is installed.\n" : "";
   if (!command.all) {
     const std::string workspace = TRY(named_workspace(flags));

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "config/config_file.h"
 #include "server/setup.h"
+#include "settings/config_file.h"
 
 namespace cordon::cli {
 
@@ -13,12 +13,12 @@ struct ServiceCommand {
   bool all = false;
 };
 
-Result<int> run_service_install(const server::Setup& setup, const config::Values& flags,
+Result<int> run_service_install(const server::Setup& setup, const settings::Values& flags,
                                 const ServiceCommand& command, bool json);
 
 // These two read no configuration and open no workspace, so they work when either is broken or gone.
-Result<int> run_service_uninstall(const config::Values& flags, bool json);
+Result<int> run_service_uninstall(const settings::Values& flags, bool json);
 /// The exit status is 0 only if every service that it shows is ready for clients.
-Result<int> run_service_status(const config::Values& flags, const ServiceCommand& command, bool json);
+Result<int> run_service_status(const settings::Values& flags, const ServiceCommand& command, bool json);
 
 }  // namespace cordon::cli

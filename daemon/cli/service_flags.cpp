@@ -16,7 +16,7 @@ void add_service_subcommands(CLI::App& app, Invocation& invocation) {
       "Set up and start the service with these flags and this shell's PATH, and print a client's "
       "configuration",
       "cordon service install --workspace ~/src/app --permission-mode trusted --idle-exit 3600",
-      config::Scope::server, [&invocation, command](const server::Setup& setup) {
+      settings::Scope::server, [&invocation, command](const server::Setup& setup) {
         return run_service_install(setup, invocation.flags, *command, invocation.json);
       });
   install.get_option("--port")->description("The HTTP port (default: a free one, which then stays the same)");
@@ -27,7 +27,7 @@ void add_service_subcommands(CLI::App& app, Invocation& invocation) {
   const auto add_plain = [&](const char* name, const char* description, const char* example,
                              std::function<Result<int>()> action) -> CLI::App& {
     CLI::App& plain =
-        add_subcommand(service, invocation, name, description, example, config::Scope::workspace, nullptr);
+        add_subcommand(service, invocation, name, description, example, settings::Scope::workspace, nullptr);
     plain.callback([&invocation, action = std::move(action)] { invocation.plain_action = action; });
     add_json_flag(plain, invocation);
     return plain;

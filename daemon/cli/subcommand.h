@@ -6,9 +6,9 @@
 #include <CLI/App.hpp>
 
 #include "base/error.h"
-#include "config/config_file.h"
-#include "config/table.h"
 #include "server/setup.h"
+#include "settings/config_file.h"
+#include "settings/table.h"
 
 // CLI11 is slow to compile, so only the files that declare flags include this.
 namespace cordon::cli {
@@ -19,7 +19,7 @@ using Action = std::function<Result<int>(const server::Setup&)>;
 
 /// What the command line asked for.
 struct Invocation {
-  config::Values flags;
+  settings::Values flags;
   /// Empty for serving, which opens its workspace itself.
   Action action;
   /// In place of `action`, for what needs no settings and no workspace.
@@ -29,11 +29,11 @@ struct Invocation {
 };
 
 /// Adds the flags of the settings whose scope is `widest` or narrower.
-void add_setting_flags(CLI::App& app, Invocation& invocation, config::Scope widest);
+void add_setting_flags(CLI::App& app, Invocation& invocation, settings::Scope widest);
 
 /// Adds a subcommand with those flags, which runs `action` when chosen. `example` ends its --help.
 CLI::App& add_subcommand(CLI::App& parent, Invocation& invocation, const std::string& name,
-                         const std::string& description, const std::string& example, config::Scope widest,
+                         const std::string& description, const std::string& example, settings::Scope widest,
                          Action action);
 
 void add_json_flag(CLI::App& app, Invocation& invocation);

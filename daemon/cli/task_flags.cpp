@@ -6,8 +6,8 @@
 #include "cli/json_output.h"
 #include "cli/lazy_git.h"
 #include "cli/subcommand.h"
+#include "delegate/model/redactor.h"
 #include "delegate/receipt.h"
-#include "model/redactor.h"
 
 namespace cordon::cli {
 namespace {
@@ -40,7 +40,7 @@ std::string transcript_entry(std::string_view label, std::string_view text, bool
   if (!full) return fmt::format("{} {}\n", label, excerpt(trim(text), 160));
   std::string entry = fmt::format("{}\n", label);
   for (const std::string_view line : split(trim(text), '\n'))
-    entry += "    " + patch::printable_line(line) + "\n";
+    entry += "    " + history::printable_line(line) + "\n";
   return entry;
 }
 
@@ -89,7 +89,7 @@ Result<> print_task_diff(const TaskRun& run) {
   if (::isatty(STDOUT_FILENO) == 0) return write_all(STDOUT_FILENO, diff);
   std::string shown;
   for (const std::string_view line : split(diff, '\n')) {
-    if (!line.empty()) shown += patch::printable_line(line) + "\n";
+    if (!line.empty()) shown += history::printable_line(line) + "\n";
   }
   return write_all(STDOUT_FILENO, shown);
 }
@@ -109,11 +109,11 @@ void add_task_subcommands(CLI::App& app, Invocation& invocation) {
   CLI::App& parent =
       *app.add_subcommand("tasks", "Follow, review and stop the tasks of the delegate toolset");
   parent.require_subcommand(1)->footer("Example:\n  cordon tasks list");
-  add_setting_flags(parent, invocation, config::Scope::workspace);
+  add_setting_flags(parent, invocation, settings::Scope::workspace);
   const auto flags = std::make_shared<TaskFlags>();
   const auto add = [&](const char* name, const char* description, const char* example,
                        Result<> (*verb)(const TaskRun&),
-                       config::Scope widest = config::Scope::workspace) -> CLI::App& {
+                       settings::Scope widest = settings::Scope::workspace) -> CLI::App& {
     const auto action = [flags, verb, &invocation](const server::Setup& setup) -> Result<int> {
       patch::Engine patches(setup.workspace);
       delegate::Ledger ledger(setup.workspace, patches, lazy_git(setup));
@@ -139,7 +139,7 @@ void add_task_subcommands(CLI::App& app, Invocation& invocation) {
       "cordon tasks diff task-3f9a1c2e7b04 | cordon patch", print_task_diff);
   CLI::App& cancel =
       add("cancel", "Stop a task and its commands, whichever daemon runs it",
-          "cordon tasks cancel task-3f9a1c2e7b04 --revert", cancel_any_task, config::Scope::sandbox);
+          "cordon tasks cancel task-3f9a1c2e7b04 --revert", cancel_any_task, settings::Scope::sandbox);
   cancel.add_flag("--revert", flags->cleanup.revert, "Also take back its patches and remove its worktree");
   cancel.add_flag("--remove-worktree", flags->cleanup.remove_worktree,
                   "Also delete its worktree with all that it holds");

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "cli/json_output.h"
 #include "cli/oauth_grants.h"
-#include "tokens/store.h"
+#include "server/tokens/store.h"
 
 namespace cordon::cli {
 namespace {
@@ -55,7 +55,7 @@ Result<> create_token(const server::Setup& setup, const TokenArguments& argument
         issued.token.name, visible(setup.workspace.path()),
         issued.token.expires_at ? "expires at " + format_time(*issued.token.expires_at) : "does not expire");
   }
-  if (setup.settings.auth_mode == config::AuthMode::none) {
+  if (setup.settings.auth_mode == settings::AuthMode::none) {
     log::warning("your settings have the auth mode none, and with that a daemon ignores this token");
   }
   return {};

@@ -9,7 +9,7 @@ void add_token_subcommands(CLI::App& app, Invocation& invocation) {
   CLI::App& parent = *app.add_subcommand(
       "token", "Manage the bearer tokens and OAuth grants of this workspace's HTTP endpoint");
   parent.require_subcommand(1)->footer("Example:\n  cordon token create laptop");
-  add_setting_flags(parent, invocation, config::Scope::workspace);
+  add_setting_flags(parent, invocation, settings::Scope::workspace);
 
   const auto arguments = std::make_shared<TokenArguments>();
   const auto add_verb = [&](const char* name, const char* description, const char* example,
@@ -20,7 +20,7 @@ void add_token_subcommands(CLI::App& app, Invocation& invocation) {
       return 0;
     };
     CLI::App& verb =
-        add_subcommand(parent, invocation, name, description, example, config::Scope::workspace, action);
+        add_subcommand(parent, invocation, name, description, example, settings::Scope::workspace, action);
     add_json_flag(verb, invocation);
     return verb;
   };

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "workspace/workspace.h"
+#include "workspace/root/workspace.h"
 
 namespace cordon::cli {
 

@@ -1,1 +1,5 @@
-cordon_library(commands PUBLIC cordon_base cordon_confinement PRIVATE Boost::headers PkgConfig::re2 PkgConfig::vterm)
+add_subdirectory(cell)
+add_subdirectory(layers)
+add_subdirectory(terminal)
+add_subdirectory(diagnostics)
+add_subdirectory(running)

@@ -1,3 +1,6 @@
-cordon_library(delegate
-  PUBLIC Boost::json cordon_base cordon_guards cordon_model cordon_patch cordon_state cordon_tools cordon_workspace cordon_worktrees
-  PRIVATE cordon_audit cordon_commands cordon_config cordon_files cordon_permissions)
+add_subdirectory(model)
+cordon_library(
+  PUBLIC cordon_base cordon_base_state cordon_delegate_model cordon_git_worktrees cordon_patch
+         cordon_tools_coding cordon_tools_declare cordon_workspace_files cordon_workspace_root
+         cordon_workspace_tree Boost::json
+  PRIVATE cordon_audit cordon_commands_running cordon_permissions cordon_settings)

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "delegate/task_command.h"
 #include "delegate/task_patch.h"
-#include "files/project_context.h"
+#include "workspace/files/project_context.h"
 
 namespace cordon::delegate {
 namespace {
@@ -33,10 +33,10 @@ std::string system_prompt(Site& site) {
   }
   if (!order.verify_command.empty())
     text += "\nThe task is done only if this command then succeeds: " + order.verify_command;
-  const auto screen = [&](const std::string& resolved, int file) -> Result<> {
-    return TRY(site.reading().classes.for_reading()).screen(resolved, file);
+  const auto read_check = [&](const std::string& resolved, int file) -> Result<> {
+    return TRY(site.reading().classes.for_reading()).check_read(resolved, file);
   };
-  const files::ProjectContext context = files::read_project_context(site.reading().workspace, screen);
+  const files::ProjectContext context = files::read_project_context(site.reading().workspace, read_check);
   return to_valid_utf8(context.text.empty() ? text : text + "\n\n" + context.text);
 }
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "delegate/model/client.h"
 #include "delegate/toolbox.h"
-#include "model/client.h"
 
 namespace cordon::delegate {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "files/path_filter.h"
-#include "workspace/workspace.h"
+#include "workspace/files/path_filter.h"
+#include "workspace/root/workspace.h"
 
 namespace cordon::delegate {
 

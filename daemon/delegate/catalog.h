@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/catalog.h"
+#include "tools/coding/catalog.h"
 
 // The `delegate` toolset: bounded tasks for an agent that runs in the daemon.
 namespace cordon::delegate {

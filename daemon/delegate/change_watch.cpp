@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "files/walker.h"
+#include "workspace/files/walker.h"
 
 namespace cordon::delegate {
 namespace {
@@ -23,7 +23,7 @@ Result<FileStamps> stamp_files(const workspace::Workspace& checkout, const std::
       struct stat status{};
       if (!entry.is_folder() &&
           ::fstatat(folder, std::string(entry.name()).c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0)
-        found.at(thread).emplace(std::move(entry.key), guards::Stamp::of(status));
+        found.at(thread).emplace(std::move(entry.key), tree::Stamp::of(status));
     }
   };
   files::Notes unreadable;

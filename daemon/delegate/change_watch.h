@@ -8,15 +8,15 @@
 #include <vector>
 
 #include "delegate/store.h"
-#include "guards/stamp.h"
-#include "workspace/workspace.h"
+#include "workspace/root/workspace.h"
+#include "workspace/tree/stamp.h"
 
 namespace cordon::delegate {
 
 /// Fills a task's `other_changes`: the files that change, other than by its patches, while it has a command.
 class ChangeWatch {
  public:
-  using Stamps = std::map<std::string, guards::Stamp>;
+  using Stamps = std::map<std::string, tree::Stamp>;
 
   ChangeWatch(const workspace::Workspace& checkout, Store& store, Task& task,
               std::function<bool()> has_commands, std::stop_token stop);

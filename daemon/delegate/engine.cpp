@@ -20,7 +20,7 @@ constexpr size_t max_verify_command_bytes = 16 * kib;
 constexpr int64_t kept_task_seconds = int64_t{30} * 86'400;
 
 /// The instruction as it may be stored.
-Result<std::string> check_request(const config::ModelSettings& model, const std::string& instruction) {
+Result<std::string> check_request(const settings::ModelSettings& model, const std::string& instruction) {
   if (model.api_base.empty() || model.name.empty()) {
     return fail(
         Code::model_not_configured,

@@ -18,7 +18,7 @@ std::vector<std::string> ids_of(const std::vector<PatchNote>& notes) {
   return ids;
 }
 
-std::string hash_of(const std::optional<patch::FileState>& file) {
+std::string hash_of(const std::optional<history::FileState>& file) {
   return file ? sha256_hex(file->bytes) : "";
 }
 
@@ -62,7 +62,7 @@ Result<std::vector<PatchNote>> Ledger::applied_patches(const Task& task) {
     note.patch_id = TRY(patches_.find_by_key(note.key));
     if (note.patch_id.empty()) continue;
     const patch::NetChanges net = TRY(patches_.net_changes({&note.patch_id, 1}));
-    for (const patch::Change& change : net.changes) {
+    for (const history::Change& change : net.changes) {
       note.files.push_back({std::string(relative_to(change.path, task.checkout)), hash_of(change.before),
                             hash_of(change.after)});
     }
@@ -111,8 +111,8 @@ Result<std::string> Ledger::diff(const Task& task) {
 }
 
 Result<Lease> Ledger::wait_for_lease(const std::string& id) {
-  constexpr std::chrono::seconds patience{30};
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+  constexpr std::chrono::seconds timeout{30};
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
   while (std::chrono::steady_clock::now() < deadline) {
     if (std::optional<Lease> lease = TRY(try_lease(id))) return std::move(*lease);
     TRY(store_.ask_to_cancel(id));
@@ -120,7 +120,7 @@ Result<Lease> Ledger::wait_for_lease(const std::string& id) {
   }
   return fail(Code::internal_error,
               "The daemon that runs {} has not stopped it in {} s. It will when it wakes.", id,
-              patience.count());
+              timeout.count());
 }
 
 Result<std::string> Ledger::remove_worktree(const Lease& /*lease*/, Task& task, worktrees::Unsaved unsaved) {
@@ -147,7 +147,7 @@ Result<> Ledger::revert_patches(const Lease& lease, Task& task, Cancelled& resul
   const bool is_gone =
       ::access(join_path(workspace_.path(), task.checkout).c_str(), F_OK) != 0 && errno == ENOENT;
   if (!notes.empty() && !is_gone) {
-    const patch::Applied undone = patches_.undo_together(ids_of(notes), task.order.claim_id);
+    const history::Applied undone = patches_.undo_together(ids_of(notes), task.order.claim_id);
     if (!undone) {
       return fail(undone.error().error.code, "{} has stopped, but its patches stand. {}", task.id,
                   undone.error().error.message);

@@ -6,8 +6,8 @@
 
 #include "delegate/lease.h"
 #include "delegate/store.h"
+#include "git/worktrees/worktrees.h"
 #include "patch/engine.h"
-#include "worktrees/worktrees.h"
 
 namespace cordon::delegate {
 

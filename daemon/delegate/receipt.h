@@ -3,8 +3,8 @@
 #include <span>
 
 #include "delegate/ledger.h"
-#include "model/redactor.h"
-#include "tools/outcome.h"
+#include "delegate/model/redactor.h"
+#include "tools/declare/outcome.h"
 
 // Tasks as the tools and the command line report them.
 namespace cordon::delegate {

@@ -7,8 +7,8 @@
 #include <stop_token>
 
 #include "delegate/ledger.h"
-#include "model/client.h"
-#include "tools/engines.h"
+#include "delegate/model/client.h"
+#include "tools/declare/engines.h"
 
 namespace cordon::audit {
 class Log;

@@ -3,9 +3,9 @@
 #include <future>
 #include <thread>
 
-#include "commands/commands.h"
-#include "config/settings.h"
-#include "tools/catalog.h"
+#include "commands/running/commands.h"
+#include "settings/settings.h"
+#include "tools/coding/catalog.h"
 
 namespace cordon::delegate {
 
@@ -25,9 +25,9 @@ Result<std::unique_ptr<Site>> Site::open(tools::Engines& engines, Ledger& ledger
   const workspace::Path folder = TRY(engines.workspace.parse_path(task.checkout));
   const workspace::Workspace& worktree =
       site->worktree_.emplace(TRY(engines.workspace.open_worktree(folder)));
-  guards::PathClasses::Options options;
-  options.exemptions = TRY(guards::Secrets::compile_exemptions(engines.settings.allow_secrets));
-  guards::PathClasses& classes = site->worktree_classes_.emplace(worktree, std::move(options));
+  tree::PathClasses::Options options;
+  options.exemptions = TRY(tree::Secrets::compile_exemptions(engines.settings.allow_secrets));
+  tree::PathClasses& classes = site->worktree_classes_.emplace(worktree, std::move(options));
   site->in_worktree_.emplace(tools::Engines{engines.settings, worktree, engines.confinement, engines.launcher,
                                             engines.gate, classes, engines.patches, engines.commands,
                                             engines.ops, engines.tasks});

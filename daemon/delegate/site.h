@@ -7,8 +7,8 @@
 
 #include "delegate/change_watch.h"
 #include "delegate/ledger.h"
-#include "guards/path_classes.h"
-#include "tools/tool.h"
+#include "tools/declare/tool.h"
+#include "workspace/tree/path_classes.h"
 
 namespace cordon::delegate {
 
@@ -43,7 +43,7 @@ class Site {
   std::stop_source ended_;
   std::stop_callback<std::function<void()>> on_stop_;
   std::optional<workspace::Workspace> worktree_;
-  std::optional<guards::PathClasses> worktree_classes_;
+  std::optional<tree::PathClasses> worktree_classes_;
   std::optional<tools::Engines> in_worktree_;
   std::optional<ChangeWatch> watch_;
 };

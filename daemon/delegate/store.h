@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/state/database.h"
 #include "delegate/task.h"
-#include "state/database.h"
 
 namespace cordon::delegate {
 

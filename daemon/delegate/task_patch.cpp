@@ -3,12 +3,12 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "delegate/allowed_paths.h"
-#include "tools/patch_tools.h"
+#include "tools/coding/patch_tools.h"
 
 namespace cordon::delegate {
 namespace {
 
-Result<> check_change(const patch::Change& change, const Task& task, const AllowedPaths& allowed,
+Result<> check_change(const history::Change& change, const Task& task, const AllowedPaths& allowed,
                       const patch::Request& request) {
   const std::string_view path = relative_to(change.path, task.checkout);
   if (!allowed.allows(path)) {
@@ -46,7 +46,7 @@ tools::Outcome apply_task_patch(Site& site, const boost::json::object& arguments
   if (const auto* dry_run = arguments.if_contains("dry_run")) request.dry_run = dry_run->as_bool();
   if (const auto* hashes = arguments.if_contains("expected_sha256"))
     tools::detail::read_into(request.expected_sha256, *hashes);
-  request.check = [&](const patch::Change& change) { return check_change(change, task, allowed, request); };
+  request.check = [&](const history::Change& change) { return check_change(change, task, allowed, request); };
 
   TRY(site.ledger.store().note_patch(task.id, {.key = key}));
   site.watch().look();

@@ -8,10 +8,10 @@
 #include "base/crypto.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "config/settings.h"
+#include "delegate/model/context.h"
 #include "delegate/task_command.h"
 #include "delegate/task_patch.h"
-#include "model/context.h"
+#include "settings/settings.h"
 
 namespace cordon::delegate {
 namespace {

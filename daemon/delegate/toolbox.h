@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "delegate/model/reply.h"
 #include "delegate/site.h"
-#include "model/reply.h"
 
 namespace cordon::audit {
 class Log;

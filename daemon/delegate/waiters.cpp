@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/client.h"
+#include "delegate/model/client.h"
 
 namespace cordon::delegate {
 

@@ -90,10 +90,10 @@ Result<std::string> find_blamed(const Repository& repository, const BlameRequest
   const auto path = TRY(repository.workspace().parse_path(request.path));
   const auto file = TRY(repository.workspace().open_file(path));
   blame.path = file.resolved;
-  const Result<> screened = repository.secrets().screen(file.resolved, file.fd.get());
-  if (screened) return "";
-  if (screened.error().code != Code::permission_required) return std::unexpected(screened.error());
-  blame.warnings.push_back(screened.error().message + ", so these are its lines in HEAD.");
+  const Result<> checked = repository.secrets().read_check(file.resolved, file.fd.get());
+  if (checked) return "";
+  if (checked.error().code != Code::permission_required) return std::unexpected(checked.error());
+  blame.warnings.push_back(checked.error().message + ", so these are its lines in HEAD.");
   return "HEAD";
 }
 

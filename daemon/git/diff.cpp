@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "git/filters.h"
 #include "git/untracked.h"
-#include "workspace/patch_lock.h"
+#include "workspace/root/patch_lock.h"
 
 namespace cordon::git {
 namespace {

@@ -7,12 +7,12 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "workspace/git_config_text.h"
+#include "workspace/git_data/git_config_text.h"
 
 namespace cordon::git {
 namespace {
 
-using Config = std::vector<workspace::GitSetting>;
+using Config = std::vector<git_data::GitSetting>;
 
 constexpr int max_submodule_depth = 4;
 constexpr size_t max_submodules = 500;
@@ -23,16 +23,16 @@ std::optional<Config> read_config_file(const std::string& path) {
   const Fd file = sandbox::open_without_symlinks(path, O_RDONLY | O_NONBLOCK);
   if (!file) return errno == ENOENT ? std::optional(Config()) : std::nullopt;
   const auto text = read_all(file.get(), mib);
-  return text ? workspace::parse_git_config(*text) : std::nullopt;
+  return text ? git_data::parse_git_config(*text) : std::nullopt;
 }
 
 /// Nothing where it takes git to know the whole configuration.
-std::optional<Config> read_plain_config(const workspace::GitLayout& layout) {
+std::optional<Config> read_plain_config(const git_data::GitLayout& layout) {
   auto config = read_config_file(layout.common_dir + "/config");
   const auto own = read_config_file(layout.git_dir + "/config.worktree");
   if (!config || !own) return std::nullopt;
   config->insert(config->end(), own->begin(), own->end());
-  const auto includes = [](const workspace::GitSetting& setting) {
+  const auto includes = [](const git_data::GitSetting& setting) {
     return setting.key.starts_with("include");
   };
   return std::ranges::any_of(*config, includes) ? std::nullopt : config;
@@ -57,13 +57,13 @@ struct FilterSurvey {
   size_t visited = 0;
 
   void add_repository(const std::string& top, const Config& config, int depth) {
-    for (const workspace::GitSetting& setting : config) {
-      const workspace::GitKey key = workspace::split_git_key(setting.key);
+    for (const git_data::GitSetting& setting : config) {
+      const git_data::GitKey key = git_data::split_git_key(setting.key);
       if (key.section == "filter" && key.subsection) filters.emplace(*key.subsection);
     }
     const Config modules = read_config_file(top + "/.gitmodules").value_or(Config());
-    for (const workspace::GitSetting& setting : modules) {
-      const workspace::GitKey key = workspace::split_git_key(setting.key);
+    for (const git_data::GitSetting& setting : modules) {
+      const git_data::GitKey key = git_data::split_git_key(setting.key);
       if (key.section != "submodule" || !key.subsection || key.name != "path") continue;
       const std::string ignore = fmt::format("submodule.{}.ignore", *key.subsection);
       if (!add_submodule(top, normalize_path(join_path(top, setting.value)), depth + 1)) {
@@ -77,7 +77,7 @@ struct FilterSurvey {
   bool add_submodule(const std::string& parent, const std::string& top, int depth) {
     if (depth > max_submodule_depth || ++visited > max_submodules || !is_within(top, parent)) return false;
     if (!sandbox::open_without_symlinks(top + "/.git", O_PATH)) return false;
-    const auto layout = workspace::find_git_layout(top, parent).value_or(std::nullopt);
+    const auto layout = git_data::find_git_layout(top, parent).value_or(std::nullopt);
     const auto config = layout ? read_plain_config(*layout) : std::nullopt;
     if (config) add_repository(top, *config, depth);
     return config.has_value();

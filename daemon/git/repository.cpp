@@ -51,7 +51,7 @@ void add_settings(std::vector<std::string>& environment, const std::vector<std::
 }
 
 /// Git's verdict, without the warnings before it and the advice on its command line after it.
-std::string git_complaint(const confinement::JobResult& result) {
+std::string git_complaint(const cell::JobResult& result) {
   if (result.errors.contains("lazy fetching") || result.errors.contains("promisor remote")) {
     return "this partial clone lacks some objects. Run the same git command in exec_command to fetch them.";
   }
@@ -66,7 +66,7 @@ std::string git_complaint(const confinement::JobResult& result) {
 }  // namespace
 
 std::expected<Repository, std::string> Repository::open(const workspace::Workspace& workspace,
-                                                        confinement::Launcher& launcher, Secrets secrets,
+                                                        cell::Launcher& launcher, Secrets secrets,
                                                         std::stop_token cancelled) {
   auto layout = workspace.git();
   if (!layout) return std::unexpected(workspace.git_problem());
@@ -76,8 +76,8 @@ std::expected<Repository, std::string> Repository::open(const workspace::Workspa
   return Repository(workspace, launcher, std::move(*layout), std::move(secrets), std::move(cancelled));
 }
 
-Repository::Repository(const workspace::Workspace& workspace, confinement::Launcher& launcher,
-                       workspace::GitLayout layout, Secrets secrets, std::stop_token cancelled)
+Repository::Repository(const workspace::Workspace& workspace, cell::Launcher& launcher,
+                       git_data::GitLayout layout, Secrets secrets, std::stop_token cancelled)
     : workspace_(workspace),
       launcher_(launcher),
       layout_(std::move(layout)),
@@ -88,7 +88,7 @@ Result<Repository> Repository::in_worktree(const std::string& folder) const {
   Repository other = *this;
   if (folder == ".") return other;
   const std::string top = join_path(workspace_.path(), folder);
-  const auto layout = TRY(workspace::find_git_layout(top, std::string(parent_path(top))));
+  const auto layout = TRY(git_data::find_git_layout(top, std::string(parent_path(top))));
   if (!layout || layout->common_dir != layout_.common_dir)
     return fail(Code::git_error, "{} is not a worktree of this repository.", excerpt(folder));
   other.layout_ = *layout;
@@ -128,12 +128,12 @@ Result<std::vector<std::string>> Repository::select(std::span<const std::string>
   return prefix() == "." ? std::vector<std::string>() : std::vector<std::string>{"."};
 }
 
-Result<confinement::JobResult> Repository::launch(const Invocation& invocation) const {
-  confinement::Job job{.program = confinement::Job::Program::git,
-                       .arguments = {"--no-pager"},
-                       .environment = {fixed_environment.begin(), fixed_environment.end()},
-                       .max_output = invocation.max_output,
-                       .cancelled = cancelled_};
+Result<cell::JobResult> Repository::launch(const Invocation& invocation) const {
+  cell::Job job{.program = cell::Job::Program::git,
+                .arguments = {"--no-pager"},
+                .environment = {fixed_environment.begin(), fixed_environment.end()},
+                .max_output = invocation.max_output,
+                .cancelled = cancelled_};
   if (folder_ != ".") {
     job.arguments.insert(job.arguments.end(), {"-C", folder_});
     job.environment.insert(job.environment.end(),

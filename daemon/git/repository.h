@@ -10,9 +10,9 @@
 
 #include "base/error.h"
 #include "base/io.h"
-#include "confinement/launcher.h"
-#include "workspace/screen.h"
-#include "workspace/workspace.h"
+#include "commands/cell/launcher.h"
+#include "workspace/root/read_check.h"
+#include "workspace/root/workspace.h"
 
 namespace cordon::git {
 
@@ -23,7 +23,7 @@ inline constexpr size_t max_git_output = 64 * mib;
 struct Secrets {
   /// Those that Git tracks, with other bytes. Git itself cannot open them.
   std::function<std::vector<std::string>()> tracked;
-  workspace::Screen screen;
+  workspace::ReadCheck read_check;
 };
 
 struct Invocation {
@@ -50,7 +50,7 @@ class Repository {
  public:
   /// Fails where there is none. The message is empty unless there is a `.git` that cannot be used.
   static std::expected<Repository, std::string> open(const workspace::Workspace& workspace,
-                                                     confinement::Launcher& launcher, Secrets secrets,
+                                                     cell::Launcher& launcher, Secrets secrets,
                                                      std::stop_token cancelled);
 
   /// The same repository, seen from its worktree in `folder` of the workspace, for run() and read_status().
@@ -58,7 +58,7 @@ class Repository {
   Result<Repository> in_worktree(const std::string& folder) const;
 
   const workspace::Workspace& workspace() const { return workspace_; }
-  const workspace::GitLayout& layout() const { return layout_; }
+  const git_data::GitLayout& layout() const { return layout_; }
   const Secrets& secrets() const { return secrets_; }
   /// The workspace's path from the top of the work tree: "." unless it is a subfolder.
   std::string_view prefix() const;
@@ -75,14 +75,14 @@ class Repository {
   bool has_no_commit() const;
 
  private:
-  Repository(const workspace::Workspace& workspace, confinement::Launcher& launcher,
-             workspace::GitLayout layout, Secrets secrets, std::stop_token cancelled);
+  Repository(const workspace::Workspace& workspace, cell::Launcher& launcher, git_data::GitLayout layout,
+             Secrets secrets, std::stop_token cancelled);
 
-  Result<confinement::JobResult> launch(const Invocation& invocation) const;
+  Result<cell::JobResult> launch(const Invocation& invocation) const;
 
   const workspace::Workspace& workspace_;
-  confinement::Launcher& launcher_;
-  workspace::GitLayout layout_;
+  cell::Launcher& launcher_;
+  git_data::GitLayout layout_;
   /// Where git starts, relative to the workspace.
   std::string folder_ = ".";
   Secrets secrets_;

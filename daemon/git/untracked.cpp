@@ -39,7 +39,7 @@ Result<NewFile> read_new_file(const Repository& repository, const std::string& n
   if (auto link = read_new_symlink(workspace, name)) return std::move(*link);
 
   const auto opened = TRY(workspace.open_file(path));
-  TRY(repository.secrets().screen(opened.resolved, opened.fd.get()));
+  TRY(repository.secrets().read_check(opened.resolved, opened.fd.get()));
   NewFile file{.mode = (opened.status.st_mode & S_IXUSR) != 0 ? "100755" : "100644"};
   std::string start(binary_probe_bytes, '\0');
   const ssize_t count = ::pread(opened.fd.get(), start.data(), start.size(), 0);

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "git/changes.h"
-#include "workspace/workspace.h"
+#include "workspace/root/workspace.h"
 
 namespace cordon::git {
 

@@ -1,2 +1,3 @@
 add_subdirectory(wire)
-cordon_library(images PUBLIC cordon_base cordon_confinement cordon_image_wire cordon_workspace)
+add_subdirectory(decoder)
+cordon_library(PUBLIC cordon_base cordon_commands_cell cordon_images_wire cordon_workspace_root)

@@ -4,7 +4,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "workspace/patch_lock.h"
+#include "workspace/root/patch_lock.h"
 
 namespace cordon::images {
 namespace {
@@ -28,10 +28,10 @@ std::string_view advice_for(std::string_view start) {
 }
 
 Result<ImageFile> read_image_file(const workspace::Workspace& workspace, const workspace::Path& path,
-                                  const workspace::Screen& screen) {
+                                  const workspace::ReadCheck& read_check) {
   const auto lock = workspace::PatchLock::shared(workspace);
   const auto file = TRY(workspace.open_file(path));
-  if (screen) TRY(screen(file.resolved, file.fd.get()));
+  if (read_check) TRY(read_check(file.resolved, file.fd.get()));
   const std::string shown = excerpt(path.str());
   std::string start(image_wire::signature_bytes, '\0');
   const ssize_t count = ::pread(file.fd.get(), start.data(), start.size(), 0);
@@ -48,7 +48,7 @@ Result<ImageFile> read_image_file(const workspace::Workspace& workspace, const w
   return ImageFile{*format, TRY(read_all(file.fd.get(), image_wire::max_file_bytes))};
 }
 
-Result<> check_decoder_exit(const confinement::JobResult& result, const std::string& shown, Format format) {
+Result<> check_decoder_exit(const cell::JobResult& result, const std::string& shown, Format format) {
   const std::string reason = excerpt(trim(result.errors), 300);
   if (result.timed_out) return fail(Code::output_too_large, "{} took too long to decode.", shown);
   if (result.truncated) return fail(Code::internal_error, "The decoder's answer for {} is too long.", shown);
@@ -92,16 +92,16 @@ std::optional<View> accept_answer(std::string_view answer, ImageFile file, const
 
 }  // namespace
 
-Result<View> view_image(const workspace::Workspace& workspace, confinement::Launcher& launcher,
+Result<View> view_image(const workspace::Workspace& workspace, cell::Launcher& launcher,
                         const workspace::Path& path, const Limits& limits, const std::stop_token& cancelled,
-                        const workspace::Screen& screen) {
-  ImageFile file = TRY(read_image_file(workspace, path, screen));
-  const confinement::Job job{.program = confinement::Job::Program::image_decoder,
-                             .arguments = to_arguments(limits),
-                             .input = file.bytes,
-                             .max_output = limits.max_bytes + max_report_bytes,
-                             .timeout = std::chrono::seconds(40),
-                             .cancelled = cancelled};
+                        const workspace::ReadCheck& read_check) {
+  ImageFile file = TRY(read_image_file(workspace, path, read_check));
+  const cell::Job job{.program = cell::Job::Program::image_decoder,
+                      .arguments = to_arguments(limits),
+                      .input = file.bytes,
+                      .max_output = limits.max_bytes + max_report_bytes,
+                      .timeout = std::chrono::seconds(40),
+                      .cancelled = cancelled};
   const auto result = TRY(launcher.run(job));
   const std::string shown = excerpt(path.str());
   TRY(check_decoder_exit(result, shown, file.format));

@@ -5,10 +5,10 @@
 #include <string>
 
 #include "base/error.h"
-#include "confinement/launcher.h"
-#include "image_wire/wire.h"
-#include "workspace/screen.h"
-#include "workspace/workspace.h"
+#include "commands/cell/launcher.h"
+#include "images/wire/wire.h"
+#include "workspace/root/read_check.h"
+#include "workspace/root/workspace.h"
 
 namespace cordon::images {
 
@@ -29,8 +29,8 @@ struct View {
 
 /// Has the confined decoder check a workspace file and fit it to `limits`. The daemon looks at no more of an
 /// image than its signature, and holds the decoder's answer to the limits again.
-Result<View> view_image(const workspace::Workspace& workspace, confinement::Launcher& launcher,
+Result<View> view_image(const workspace::Workspace& workspace, cell::Launcher& launcher,
                         const workspace::Path& path, const image_wire::Limits& limits,
-                        const std::stop_token& cancelled, const workspace::Screen& screen = {});
+                        const std::stop_token& cancelled, const workspace::ReadCheck& read_check = {});
 
 }  // namespace cordon::images

@@ -1,3 +1,4 @@
-cordon_library(ops
-  PUBLIC cordon_base cordon_claims cordon_config cordon_skills cordon_tools cordon_workspace cordon_worktrees
-  PRIVATE cordon_detection cordon_git cordon_guards cordon_verify)
+add_subdirectory(formats)
+add_subdirectory(claims)
+add_subdirectory(verify)
+add_subdirectory(skills)

@@ -1,1 +1,7 @@
-cordon_library(patch PUBLIC cordon_base cordon_policy cordon_workspace PRIVATE cordon_claims cordon_files cordon_guards)
+add_subdirectory(parse)
+add_subdirectory(match)
+cordon_library(
+  PUBLIC cordon_history cordon_ops_claims cordon_patch_parse cordon_policy cordon_workspace_root
+         cordon_workspace_tree
+  PRIVATE cordon_base cordon_patch_match)
+add_subdirectory(shell)

@@ -5,11 +5,11 @@
 #include <string_view>
 #include <vector>
 
-#include "claims/registry.h"
-#include "patch/change.h"
+#include "history/change.h"
+#include "history/refusal.h"
+#include "ops/claims/registry.h"
+#include "patch/parse/syntax.h"
 #include "patch/path_rules.h"
-#include "patch/refusal.h"
-#include "patch/syntax.h"
 
 namespace cordon::patch {
 
@@ -20,14 +20,15 @@ class ClaimCheck {
       : workspace_(workspace), claims_(std::move(claims)), claim_id_(claim_id) {}
 
   /// By the paths that it names, so that nobody mends a hunk or asks for a permission in vain.
-  std::expected<void, Refusal> admit(const Patch& patch, const GuardedTree& tree) const;
+  std::expected<void, history::Refusal> admit(const Patch& patch, const GuardedTree& tree) const;
   /// By the files that it really changes.
-  std::expected<void, Refusal> admit(const Transaction& transaction,
-                                     std::vector<std::string>& warnings) const;
+  std::expected<void, history::Refusal> admit(const history::Transaction& transaction,
+                                              std::vector<std::string>& warnings) const;
 
  private:
   /// Gives the warnings.
-  std::expected<std::vector<std::string>, Refusal> judge(const std::vector<std::string>& paths) const;
+  std::expected<std::vector<std::string>, history::Refusal> judge(
+      const std::vector<std::string>& paths) const;
 
   const workspace::Workspace& workspace_;
   claims::Snapshot claims_;

@@ -11,12 +11,12 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "history/transaction.h"
 #include "patch/claim_check.h"
 #include "patch/history.h"
 #include "patch/path_rules.h"
 #include "patch/plan.h"
-#include "patch/transaction.h"
-#include "workspace/patch_lock.h"
+#include "workspace/root/patch_lock.h"
 
 namespace cordon::patch {
 namespace {
@@ -24,17 +24,17 @@ namespace {
 /// The lock, and a journal with no unfinished patch in it.
 struct Turn {
   workspace::PatchLock lock;
-  Journal journal;
-  Disk disk;
+  history::Journal journal;
+  history::Disk disk;
   /// What recovery did.
   std::vector<std::string> notes;
 };
 
 Result<Turn> take_turn(const workspace::Workspace& workspace) {
   auto lock = TRY(workspace::PatchLock::exclusive(workspace));
-  Journal journal = TRY(Journal::open(workspace.state_folder()));
-  const Disk disk(workspace.root().fd());
-  std::vector<std::string> notes = TRY(recover_record(disk, journal));
+  history::Journal journal = TRY(history::Journal::open(workspace.state_folder()));
+  const history::Disk disk(workspace.root().fd());
+  std::vector<std::string> notes = TRY(history::recover_record(disk, journal));
   for (const std::string& note : notes) log::warning("{}", note);
   return Turn{std::move(lock), std::move(journal), disk, std::move(notes)};
 }
@@ -55,12 +55,13 @@ std::string request_digest(const Request& request) {
 }
 
 /// The report of the patch that already used this key, if there is one.
-Result<std::optional<Report>> find_repeat(const Journal& journal, const Summary& asked) {
+Result<std::optional<history::Report>> find_repeat(const history::Journal& journal,
+                                                   const history::Summary& asked) {
   if (asked.key_digest.empty()) return std::nullopt;
-  const std::vector<Archived> history = TRY(journal.history());
-  const auto earlier = std::ranges::find(history, asked.key_digest, &Archived::key_digest);
+  const std::vector<history::Archived> history = TRY(journal.history());
+  const auto earlier = std::ranges::find(history, asked.key_digest, &history::Archived::key_digest);
   if (earlier == history.end()) return std::nullopt;
-  Summary summary = TRY(journal.summary(*earlier));
+  history::Summary summary = TRY(journal.summary(*earlier));
   if (summary.request_digest != asked.request_digest) {
     return fail(Code::invalid_argument,
                 "That idempotency_key belongs to patch {}, which is a different one. Use a new key.",
@@ -82,8 +83,9 @@ Result<std::optional<Report>> find_repeat(const Journal& journal, const Summary&
   return std::move(summary.report);
 }
 
-Applied carry_out(Plan plan, Summary summary, bool dry_run, const Turn& turn, const HistoryLimits& limits) {
-  const auto add_warnings = [](Report& report, const std::vector<std::string>& more) {
+history::Applied carry_out(history::Plan plan, history::Summary summary, bool dry_run, const Turn& turn,
+                           const history::HistoryLimits& limits) {
+  const auto add_warnings = [](history::Report& report, const std::vector<std::string>& more) {
     report.warnings.insert(report.warnings.end(), more.begin(), more.end());
   };
   plan.report.dry_run = dry_run;
@@ -94,14 +96,14 @@ Applied carry_out(Plan plan, Summary summary, bool dry_run, const Turn& turn, co
     add_warnings(plan.report, turn.notes);
     return std::move(plan.report);
   }
-  const std::vector<Archived> history = TRY(turn.journal.history());
-  Record record{std::move(summary), std::move(plan.transaction)};
+  const std::vector<history::Archived> history = TRY(turn.journal.history());
+  history::Record record{std::move(summary), std::move(plan.transaction)};
   record.summary.report = std::move(plan.report);
   record.summary.report.id = std::to_string(history.empty() ? 1 : history.back().id + 1);
   record.summary.time = unix_seconds_now();
   record.transaction.token = random_hex(6);
 
-  const std::vector<std::string> warnings = TRY(commit_record(record, turn.disk, turn.journal));
+  const std::vector<std::string> warnings = TRY(history::commit_record(record, turn.disk, turn.journal));
   add_warnings(record.summary.report, warnings);
   add_warnings(record.summary.report, turn.notes);
   if (const Result<> pruned = turn.journal.prune(limits, record.summary.time); !pruned) {
@@ -111,8 +113,8 @@ Applied carry_out(Plan plan, Summary summary, bool dry_run, const Turn& turn, co
 }
 
 /// Comes before planning, whose errors quote the files.
-std::optional<Refusal> refuse_for_permissions(const Patch& patch, const Request& request,
-                                              const GuardedTree& tree) {
+std::optional<history::Refusal> refuse_for_permissions(const Patch& patch, const Request& request,
+                                                       const GuardedTree& tree) {
   std::vector<policy::Need> missing;
   std::vector<std::string> parts;
   const auto check = [&](const std::string& text) {
@@ -128,20 +130,20 @@ std::optional<Refusal> refuse_for_permissions(const Patch& patch, const Request&
   }
   for (const auto& [path, sha256] : request.expected_sha256) check(path);
   if (missing.empty()) return std::nullopt;
-  Refusal refusal(Error{Code::permission_required,
-                        fmt::format("Nothing was changed. This needs {}.", join(parts, " and "))});
+  history::Refusal refusal(Error{Code::permission_required,
+                                 fmt::format("Nothing was changed. This needs {}.", join(parts, " and "))});
   refusal.missing = std::move(missing);
   return refusal;
 }
 
-Planned plan_guarded_undo(const Record& done, const workspace::Workspace& workspace,
-                          guards::PathClasses& source, const ClaimCheck& claim_check) {
-  const guards::Classes classes = TRY(source.for_writing());
+history::Planned plan_guarded_undo(const history::Record& done, const workspace::Workspace& workspace,
+                                   tree::PathClasses& source, const ClaimCheck& claim_check) {
+  const tree::Classes classes = TRY(source.for_writing());
   const GuardedTree tree(workspace, classes,
                          {policy::Permission::secret_files, policy::Permission::protected_path}, ".");
   std::vector<std::string> warnings;
   TRY(claim_check.admit(done.transaction, warnings));
-  Plan plan = TRY(plan_undo(done.transaction, done.summary.report, tree));
+  history::Plan plan = TRY(plan_undo(done.transaction, done.summary.report, tree));
   std::ranges::move(warnings, std::back_inserter(plan.report.warnings));
   plan.report.undoes = done.summary.report.id;
   return plan;
@@ -149,39 +151,40 @@ Planned plan_guarded_undo(const Record& done, const workspace::Workspace& worksp
 
 }  // namespace
 
-Engine::Engine(const workspace::Workspace& workspace, HistoryLimits limits,
-               std::shared_ptr<guards::PathClasses> classes)
+Engine::Engine(const workspace::Workspace& workspace, history::HistoryLimits limits,
+               std::shared_ptr<tree::PathClasses> classes)
     : workspace_(workspace),
       limits_(limits),
       classes_(std::move(classes)),
       claims_(std::make_shared<claims::Registry>(workspace)) {
-  if (!classes_) classes_ = std::make_shared<guards::PathClasses>(workspace, guards::PathClasses::Options());
+  if (!classes_) classes_ = std::make_shared<tree::PathClasses>(workspace, tree::PathClasses::Options());
 }
 
 Result<> Engine::recover() {
-  if (Journal::may_have_unfinished(workspace_.state_folder())) TRY(take_turn(workspace_));
+  if (history::Journal::may_have_unfinished(workspace_.state_folder())) TRY(take_turn(workspace_));
   return {};
 }
 
-Applied Engine::apply(const Request& request) {
+history::Applied Engine::apply(const Request& request) {
   const Patch patch = TRY(parse_patch(request.text));
   const std::string base = TRY(workspace_.parse_path(request.base)).str();
-  Summary summary;
+  history::Summary summary;
   if (!request.idempotency_key.empty() && !request.dry_run) {
     summary.key_digest = sha256_hex(request.idempotency_key);
     summary.request_digest = request_digest(request);
   }
   const Turn turn = TRY(take_turn(workspace_));
-  if (std::optional<Report> earlier = TRY(find_repeat(turn.journal, summary))) return std::move(*earlier);
-  const guards::Classes classes = TRY(classes_->for_writing());
+  if (std::optional<history::Report> earlier = TRY(find_repeat(turn.journal, summary)))
+    return std::move(*earlier);
+  const tree::Classes classes = TRY(classes_->for_writing());
   const GuardedTree tree(workspace_, classes, request.permissions, base);
   const ClaimCheck claim_check(workspace_, TRY(claims_->read()), request.claim_id);
   TRY(claim_check.admit(patch, tree));
   if (auto refusal = refuse_for_permissions(patch, request, tree))
     return std::unexpected(std::move(*refusal));
-  Plan plan = TRY(plan_patch(patch, request.expected_sha256, tree));
+  history::Plan plan = TRY(plan_patch(patch, request.expected_sha256, tree));
   TRY(claim_check.admit(plan.transaction, plan.report.warnings));
-  for (const Change& change : plan.transaction.changes) {
+  for (const history::Change& change : plan.transaction.changes) {
     if (request.check) TRY(request.check(change));
   }
   // The command that sent the patch is standing in `base`.
@@ -190,19 +193,19 @@ Applied Engine::apply(const Request& request) {
   return carry_out(std::move(plan), std::move(summary), request.dry_run, turn, limits_);
 }
 
-Applied Engine::undo(std::string_view id, bool dry_run, std::string_view claim_id) {
+history::Applied Engine::undo(std::string_view id, bool dry_run, std::string_view claim_id) {
   const Turn turn = TRY(take_turn(workspace_));
   if (TRY(turn.journal.history()).empty()) {
     return fail(Code::not_found, "There is no patch to undo in the workspace {}. --workspace names another.",
                 visible(workspace_.path()));
   }
-  const Record done = TRY(find_record_to_undo(turn.journal, id));
+  const history::Record done = TRY(find_record_to_undo(turn.journal, id));
   const ClaimCheck claim_check(workspace_, TRY(claims_->read()), claim_id);
-  Plan plan = TRY(plan_guarded_undo(done, workspace_, *classes_, claim_check));
+  history::Plan plan = TRY(plan_guarded_undo(done, workspace_, *classes_, claim_check));
   return carry_out(std::move(plan), {}, dry_run, turn, limits_);
 }
 
-Applied Engine::undo_together(std::span<const std::string> ids, std::string_view claim_id) {
+history::Applied Engine::undo_together(std::span<const std::string> ids, std::string_view claim_id) {
   const Turn turn = TRY(take_turn(workspace_));
   std::set<std::string> undone;
   const auto note_undone = [&](const HistoryEntry& entry) {
@@ -211,28 +214,28 @@ Applied Engine::undo_together(std::span<const std::string> ids, std::string_view
   };
   TRY(walk_history(turn.journal, note_undone));
   // An undo takes the changes back in the order given, each on top of the one before.
-  Record all;
+  history::Record all;
   std::vector<std::string> standing;
   for (const std::string& id : std::views::reverse(ids)) {
     if (undone.contains(id)) continue;
-    Transaction one = TRY(find_record(turn.journal, id)).transaction;
+    history::Transaction one = TRY(find_record(turn.journal, id)).transaction;
     std::ranges::move(one.changes, std::back_inserter(all.transaction.changes));
     std::ranges::move(one.new_folders, std::back_inserter(all.transaction.new_folders));
     all.transaction.folder_modes.merge(one.folder_modes);
     all.transaction.replaced_folders.merge(one.replaced_folders);
     standing.insert(standing.begin(), id);
   }
-  if (standing.empty()) return Report();
+  if (standing.empty()) return history::Report();
   all.summary.report.id = join(standing, ",");
   const ClaimCheck claim_check(workspace_, TRY(claims_->read()), claim_id);
-  Plan plan = TRY(plan_guarded_undo(all, workspace_, *classes_, claim_check));
+  history::Plan plan = TRY(plan_guarded_undo(all, workspace_, *classes_, claim_check));
   return carry_out(std::move(plan), {}, false, turn, limits_);
 }
 
 Result<std::string> Engine::find_by_key(std::string_view idempotency_key) {
   const Turn turn = TRY(take_turn(workspace_));
-  const std::vector<Archived> history = TRY(turn.journal.history());
-  const auto found = std::ranges::find(history, sha256_hex(idempotency_key), &Archived::key_digest);
+  const std::vector<history::Archived> history = TRY(turn.journal.history());
+  const auto found = std::ranges::find(history, sha256_hex(idempotency_key), &history::Archived::key_digest);
   return found == history.end() ? "" : std::to_string(found->id);
 }
 
@@ -240,21 +243,21 @@ Result<NetChanges> Engine::net_changes(std::span<const std::string> ids) {
   if (ids.empty()) return {};
   const Turn turn = TRY(take_turn(workspace_));
   NetChanges net;
-  std::map<std::string, Change> by_path;
+  std::map<std::string, history::Change> by_path;
   for (const std::string& id : ids) {
-    Record record = TRY(find_record(turn.journal, id));
-    for (const FileReport& file : record.summary.report.files) {
+    history::Record record = TRY(find_record(turn.journal, id));
+    for (const history::FileReport& file : record.summary.report.files) {
       if (file.old_path.empty()) continue;
       const auto earlier = net.moved_from.extract(file.old_path);
       net.moved_from[file.path] = earlier ? earlier.mapped() : file.old_path;
     }
-    for (Change& change : record.transaction.changes) {
+    for (history::Change& change : record.transaction.changes) {
       const auto [known, is_first] = by_path.try_emplace(change.path);
       if (!is_first) change.before = std::move(known->second.before);
       known->second = std::move(change);
     }
   }
-  const auto content = [](const std::optional<FileState>& file) {
+  const auto content = [](const std::optional<history::FileState>& file) {
     return file ? std::optional(std::pair(std::string_view(file->bytes), file->attributes.mode & S_IXUSR))
                 : std::nullopt;
   };
@@ -276,11 +279,11 @@ Result<std::vector<HistoryEntry>> Engine::history(size_t count) {
 }
 
 Result<std::string> Engine::diff(std::string_view id) {
-  const auto read = [&]() -> Result<Record> {
+  const auto read = [&]() -> Result<history::Record> {
     const Turn turn = TRY(take_turn(workspace_));
     return find_record(turn.journal, id);
   };
-  const Record record = TRY(read());
+  const history::Record record = TRY(read());
   return record_diff(record);
 }
 

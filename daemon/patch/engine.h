@@ -11,16 +11,16 @@
 #include <string_view>
 #include <vector>
 
-#include "patch/change.h"
-#include "patch/limits.h"
-#include "patch/report.h"
+#include "history/change.h"
+#include "history/limits.h"
+#include "history/report.h"
 #include "policy/permission.h"
-#include "workspace/workspace.h"
+#include "workspace/root/workspace.h"
 
 namespace cordon::claims {
 class Registry;
 }
-namespace cordon::guards {
+namespace cordon::tree {
 class PathClasses;
 }
 
@@ -41,12 +41,12 @@ struct Request {
   /// Touching a secret file takes `secret_files`, and a protected one `protected_path`.
   policy::Permissions permissions;
   /// May be empty. It sees each planned change, under the lock, and an error stops the patch.
-  std::function<Result<>(const Change&)> check;
+  std::function<Result<>(const history::Change&)> check;
 };
 
 /// A patch that was applied.
 struct HistoryEntry {
-  Report report;
+  history::Report report;
   int64_t time = 0;
   /// The patch that took this one back, if any.
   std::string undone_by;
@@ -55,7 +55,7 @@ struct HistoryEntry {
 /// What several patches did together.
 struct NetChanges {
   /// Each file as the first found it and the last left it, sorted by path.
-  std::vector<Change> changes;
+  std::vector<history::Change> changes;
   /// For a file that was moved, where it was at first.
   std::map<std::string, std::string> moved_from;
 };
@@ -64,22 +64,22 @@ struct NetChanges {
 class Engine {
  public:
   /// Without `classes` it keeps its own, which exempt no secret.
-  explicit Engine(const workspace::Workspace& workspace, HistoryLimits limits = {},
-                  std::shared_ptr<guards::PathClasses> classes = nullptr);
+  explicit Engine(const workspace::Workspace& workspace, history::HistoryLimits limits = {},
+                  std::shared_ptr<tree::PathClasses> classes = nullptr);
 
   /// Finishes or rolls back a patch that was interrupted. Every call below does so too. With nothing to do it
   /// looks for three names and takes no lock.
   Result<> recover();
 
   /// Changes every file that the patch names, durably, or none. render() gives the outcome as text.
-  Applied apply(const Request& request);
+  history::Applied apply(const Request& request);
 
   /// Takes back a patch, as a new patch. An empty `id` means the latest that is not an undo and still stands.
   /// Only a person asks for this, so it may touch secret and protected files. Claims bind it as any patch.
-  Applied undo(std::string_view id, bool dry_run = false, std::string_view claim_id = "");
+  history::Applied undo(std::string_view id, bool dry_run = false, std::string_view claim_id = "");
 
   /// Takes back several, given oldest first, as one new patch. Those that are undone already are passed over.
-  Applied undo_together(std::span<const std::string> ids, std::string_view claim_id = "");
+  history::Applied undo_together(std::span<const std::string> ids, std::string_view claim_id = "");
 
   /// The patch that was applied with this key. Empty if the history has none.
   Result<std::string> find_by_key(std::string_view idempotency_key);
@@ -93,8 +93,8 @@ class Engine {
 
  private:
   const workspace::Workspace& workspace_;
-  HistoryLimits limits_;
-  std::shared_ptr<guards::PathClasses> classes_;
+  history::HistoryLimits limits_;
+  std::shared_ptr<tree::PathClasses> classes_;
   std::shared_ptr<claims::Registry> claims_;
 };
 

@@ -5,7 +5,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "patch/diff.h"
+#include "history/diff.h"
 
 namespace cordon::patch {
 namespace {
@@ -21,12 +21,12 @@ std::string diff_name(std::string_view prefix, std::string_view path) {
   return name.size() == prefix.size() + path.size() ? name : '"' + name + '"';
 }
 
-std::string_view git_mode(const FileState& state) {
+std::string_view git_mode(const history::FileState& state) {
   return (state.attributes.mode & 0100) != 0 ? "100755" : "100644";
 }
 
-std::string file_diff(const std::string& old_path, const std::optional<FileState>& before,
-                      const std::string& path, const std::optional<FileState>& after) {
+std::string file_diff(const std::string& old_path, const std::optional<history::FileState>& before,
+                      const std::string& path, const std::optional<history::FileState>& after) {
   const std::string old_name = diff_name("a/", old_path);
   const std::string new_name = diff_name("b/", path);
   std::string text = fmt::format("diff --git {} {}\n", old_name, new_name);
@@ -41,7 +41,7 @@ std::string file_diff(const std::string& old_path, const std::optional<FileState
   const std::string_view old_bytes = before ? std::string_view(before->bytes) : "";
   const std::string_view new_bytes = after ? std::string_view(after->bytes) : "";
   if (old_bytes == new_bytes) return text;
-  const std::optional<std::string> hunks = unified_hunks(old_bytes, new_bytes);
+  const std::optional<std::string> hunks = history::unified_hunks(old_bytes, new_bytes);
   if (!hunks) return text + fmt::format("Binary files {} and {} differ\n", old_name, new_name);
   return text + fmt::format("--- {}\n+++ {}\n{}", before ? old_name : "/dev/null",
                             after ? new_name : "/dev/null", *hunks);
@@ -49,12 +49,12 @@ std::string file_diff(const std::string& old_path, const std::optional<FileState
 
 }  // namespace
 
-Result<> walk_history(const Journal& journal, const std::function<bool(HistoryEntry)>& visit) {
-  const std::vector<Archived> archived = TRY(journal.history());
+Result<> walk_history(const history::Journal& journal, const std::function<bool(HistoryEntry)>& visit) {
+  const std::vector<history::Archived> archived = TRY(journal.history());
   std::map<std::string, std::string> undone_by;
-  for (const Archived& each : std::views::reverse(archived)) {
+  for (const history::Archived& each : std::views::reverse(archived)) {
     HistoryEntry entry{.report = {.id = std::to_string(each.id)}, .time = each.time};
-    if (Result<Summary> summary = journal.summary(each)) {
+    if (Result<history::Summary> summary = journal.summary(each)) {
       entry.report = std::move(summary->report);
     } else {
       entry.report.warnings.push_back(fmt::format("Cannot read {}.", summary.error().message));
@@ -71,9 +71,10 @@ Result<> walk_history(const Journal& journal, const std::function<bool(HistoryEn
   return {};
 }
 
-Result<Record> find_record(const Journal& journal, std::string_view id) {
-  const std::vector<Archived> archived = TRY(journal.history());
-  const auto found = std::ranges::find(archived, parse_integer<uint64_t>(id).value_or(0), &Archived::id);
+Result<history::Record> find_record(const history::Journal& journal, std::string_view id) {
+  const std::vector<history::Archived> archived = TRY(journal.history());
+  const auto found =
+      std::ranges::find(archived, parse_integer<uint64_t>(id).value_or(0), &history::Archived::id);
   if (found == archived.end()) {
     return fail(Code::not_found, "The history has no patch \"{}\". `cordon history` lists them.",
                 excerpt(id));
@@ -81,7 +82,7 @@ Result<Record> find_record(const Journal& journal, std::string_view id) {
   return journal.read(*found);
 }
 
-Result<Record> find_record_to_undo(const Journal& journal, std::string_view id) {
+Result<history::Record> find_record_to_undo(const history::Journal& journal, std::string_view id) {
   std::optional<HistoryEntry> chosen;
   const auto consider = [&](HistoryEntry entry) {
     if (id.empty() ? entry.report.undoes.empty() && entry.undone_by.empty() : entry.report.id == id)
@@ -96,11 +97,11 @@ Result<Record> find_record_to_undo(const Journal& journal, std::string_view id) 
   return find_record(journal, chosen ? chosen->report.id : id);
 }
 
-std::string record_diff(const Record& record) {
-  std::map<std::string_view, const Change*> changes;
-  for (const Change& change : record.transaction.changes) changes[change.path] = &change;
+std::string record_diff(const history::Record& record) {
+  std::map<std::string_view, const history::Change*> changes;
+  for (const history::Change& change : record.transaction.changes) changes[change.path] = &change;
   std::string text;
-  for (const FileReport& file : record.summary.report.files) {
+  for (const history::FileReport& file : record.summary.report.files) {
     const std::string& old_path = file.old_path.empty() ? file.path : file.old_path;
     text += file_diff(old_path, changes.at(old_path)->before, file.path, changes.at(file.path)->after);
   }
@@ -108,19 +109,21 @@ std::string record_diff(const Record& record) {
 }
 
 std::string changes_diff(const NetChanges& net, std::string_view base) {
-  const auto name = [&](const Change& change) { return std::string(relative_to(change.path, base)); };
-  std::map<std::string_view, const Change*> removed;
-  for (const Change& change : net.changes) {
+  const auto name = [&](const history::Change& change) {
+    return std::string(relative_to(change.path, base));
+  };
+  std::map<std::string_view, const history::Change*> removed;
+  for (const history::Change& change : net.changes) {
     if (!change.after) removed[change.path] = &change;
   }
   std::string text;
-  for (const Change& change : net.changes) {
+  for (const history::Change& change : net.changes) {
     if (!change.after) continue;
     // A file that moves keeps its encoding, which a diff cannot give to one that it adds.
     const auto origin = change.before ? net.moved_from.end() : net.moved_from.find(change.path);
     const auto source =
         origin == net.moved_from.end() ? decltype(removed)::node_type() : removed.extract(origin->second);
-    const Change& from = source ? *source.mapped() : change;
+    const history::Change& from = source ? *source.mapped() : change;
     text += file_diff(name(from), from.before, name(change), change.after);
   }
   // Removals come first, since a folder may take the place of a file.

@@ -44,11 +44,11 @@ Result<std::string> GuardedTree::parse(std::string_view text) const {
     return fail(Code::invalid_argument, "{} has a name of more than {} bytes.", excerpt(path), NAME_MAX);
   }
   const auto kind = classes_.class_for_writing(path);
-  if (kind == guards::Class::git_data) {
+  if (kind == tree::Class::git_data) {
     return fail(Code::permission_denied, "{} is Git's own data, which patches do not touch. Use git.",
                 excerpt(path));
   }
-  if (kind == guards::Class::git_program) {
+  if (kind == tree::Class::git_program) {
     return fail(Code::permission_denied,
                 "{} is one of Git's hooks or part of its configuration, which the user's own git runs. No "
                 "permission lets it be changed. Give the user the change to make.",
@@ -81,13 +81,13 @@ std::vector<policy::Need> GuardedTree::lacks(std::string_view text) const {
   return needs;
 }
 
-Result<Found> GuardedTree::look(const std::string& path) const {
-  Found found = TRY(disk_.read(path));
-  if (found.kind == Found::Kind::symlink) return refuse_symlink(path);
-  if (found.kind == Found::Kind::other) {
+Result<history::Found> GuardedTree::look(const std::string& path) const {
+  history::Found found = TRY(disk_.read(path));
+  if (found.kind == history::Found::Kind::symlink) return refuse_symlink(path);
+  if (found.kind == history::Found::Kind::other) {
     return fail(Code::not_a_file, "{} is a FIFO, a socket or a device, not a regular file.", excerpt(path));
   }
-  if (found.kind == Found::Kind::file && !permissions_.contains(policy::Permission::secret_files) &&
+  if (found.kind == history::Found::Kind::file && !permissions_.contains(policy::Permission::secret_files) &&
       classes_.is_secret(path, std::string_view(found.file.bytes))) {
     return fail(Code::permission_required, "{} is a secret file, and needs secret_files.", excerpt(path));
   }

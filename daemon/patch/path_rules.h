@@ -4,20 +4,20 @@
 #include <string_view>
 #include <vector>
 
-#include "guards/path_classes.h"
-#include "patch/disk.h"
-#include "patch/draft.h"
+#include "history/disk.h"
+#include "history/draft.h"
 #include "policy/judge.h"
-#include "workspace/workspace.h"
+#include "workspace/root/workspace.h"
+#include "workspace/tree/path_classes.h"
 
 namespace cordon::patch {
 
 /// The real workspace, behind the rules for what a patch may touch. Every path of every patch and undo passes
 /// through admit(). Nothing here follows a symlink, so the path that is judged is the file that is changed.
-class GuardedTree : public Tree {
+class GuardedTree : public history::Tree {
  public:
   /// Paths are relative to `base`, a folder of the workspace.
-  GuardedTree(const workspace::Workspace& workspace, const guards::Classes& classes,
+  GuardedTree(const workspace::Workspace& workspace, const tree::Classes& classes,
               policy::Permissions permissions, std::string base)
       : workspace_(workspace),
         classes_(classes),
@@ -32,7 +32,7 @@ class GuardedTree : public Tree {
   Result<std::string> parse(std::string_view text) const;
 
   Result<std::string> admit(std::string_view text) const override;
-  Result<Found> look(const std::string& path) const override;
+  Result<history::Found> look(const std::string& path) const override;
   Result<std::vector<std::string>> list(const std::string& folder) const override {
     return disk_.list(folder);
   }
@@ -42,9 +42,9 @@ class GuardedTree : public Tree {
   std::unexpected<Error> refuse_symlink(const std::string& path) const;
 
   const workspace::Workspace& workspace_;
-  const guards::Classes& classes_;
+  const tree::Classes& classes_;
   policy::Permissions permissions_;
-  Disk disk_;
+  history::Disk disk_;
   std::string base_;
 };
 

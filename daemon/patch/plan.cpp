@@ -3,28 +3,28 @@
 #include <algorithm>
 
 #include "base/crypto.h"
+#include "base/encoding.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "files/encoding.h"
-#include "patch/limits.h"
+#include "history/limits.h"
 #include "patch/rewrite.h"
 
 namespace cordon::patch {
 namespace {
 
-void set_executable(Attributes& attributes, std::optional<bool> executable) {
+void set_executable(history::Attributes& attributes, std::optional<bool> executable) {
   if (!executable || *executable == ((attributes.mode & 0100) != 0)) return;
   attributes.mode = *executable ? attributes.mode | (attributes.mode & 0444) >> 2 : attributes.mode & ~0111U;
 }
 
 class Planner {
  public:
-  explicit Planner(const Tree& tree) : draft_(tree) {}
+  explicit Planner(const history::Tree& tree) : draft_(tree) {}
 
   void expect(const std::string& path, const std::string& sha256) { note(path, check_hash(path, sha256)); }
 
   void apply(const FileEdit& edit) {
-    if (problems_.size() >= max_problems) return;
+    if (problems_.size() >= history::max_problems) return;
     switch (edit.action) {
       case FileEdit::Action::add:
         return note(edit.path, add(edit));
@@ -37,13 +37,13 @@ class Planner {
     }
   }
 
-  Planned finish() {
-    if (!problems_.empty()) return std::unexpected(Refusal(std::move(problems_)));
+  history::Planned finish() {
+    if (!problems_.empty()) return std::unexpected(history::Refusal(std::move(problems_)));
     return TRY(draft_.finish());
   }
 
  private:
-  using File = Draft::File;
+  using File = history::Draft::File;
 
   void note(const std::string& path, Result<> result) {
     if (!result) problems_.push_back({.error = std::move(result.error()), .path = path});
@@ -70,10 +70,10 @@ class Planner {
   Result<File*> open_existing(const std::string& path) {
     File* file = TRY(draft_.open(path));
     if (file->now) return file;
-    if (file->found.kind == Found::Kind::folder) {
+    if (file->found.kind == history::Found::Kind::folder) {
       return fail(Code::is_directory, "{} is a folder. A patch names each file.", excerpt(path));
     }
-    if (file->found.kind == Found::Kind::file) {
+    if (file->found.kind == history::Found::Kind::file) {
       return fail(Code::not_found, "{} was deleted or moved earlier in this patch.", excerpt(path));
     }
     if (const std::string meant = likely_meant(path); !meant.empty()) {
@@ -108,7 +108,7 @@ class Planner {
 
   Result<> add(const FileEdit& edit) {
     File* file = TRY(draft_.open(edit.path));
-    FileState state{.bytes = added_bytes(edit)};
+    history::FileState state{.bytes = added_bytes(edit)};
     TRY(check_free(*file, file->now && file->now->bytes == state.bytes));
     if (file->now) {
       auto styled = in_style_of(file->now->bytes, std::move(state.bytes), FinalNewline::as_replaced);
@@ -119,7 +119,7 @@ class Planner {
     } else if (!edit.unified && !state.bytes.contains('\r')) {
       keep_style_of_deleted(*file, state.bytes);
     }
-    if (file->found.kind == Found::Kind::file) state.attributes = file->found.file.attributes;
+    if (file->found.kind == history::Found::Kind::file) state.attributes = file->found.file.attributes;
     set_executable(state.attributes, edit.executable);
     file->now = std::move(state);
     file->origin.clear();
@@ -129,7 +129,7 @@ class Planner {
 
   /// Deleting and adding is how a model rewrites a file, and it cannot see how the file is stored.
   void keep_style_of_deleted(const File& file, std::string& bytes) {
-    if (file.found.kind != Found::Kind::file) return;
+    if (file.found.kind != history::Found::Kind::file) return;
     if (auto styled = in_style_of(file.found.file.bytes, bytes, FinalNewline::as_given)) {
       bytes = std::move(*styled);
     } else {
@@ -143,7 +143,7 @@ class Planner {
     if (!edit.hunks.empty()) {
       if (!apply_hunks(edit, *file)) return {};
       const std::string& rest = file->now->bytes;
-      if (rest != files::byte_order_mark(files::announced_encoding(rest))) {
+      if (rest != byte_order_mark(announced_encoding(rest))) {
         return fail(Code::patch_conflict,
                     "{} has lines that the diff which deletes it does not have. Read it again.",
                     excerpt(edit.path));
@@ -174,7 +174,7 @@ class Planner {
   /// Git copies a file as it was before the patch.
   Result<> copy(const FileEdit& edit) {
     const File* source = TRY(draft_.open(edit.path));
-    if (source->found.kind != Found::Kind::file) {
+    if (source->found.kind != history::Found::Kind::file) {
       return fail(Code::not_found, "There is no file {} to copy.", excerpt(edit.path));
     }
     File* target = TRY(draft_.open(edit.destination));
@@ -195,7 +195,7 @@ class Planner {
 
   bool apply_hunks(const FileEdit& edit, File& file) {
     rewritten_bytes_ += file.now->bytes.size();
-    if (rewritten_bytes_ > max_rewritten_bytes) {
+    if (rewritten_bytes_ > history::max_rewritten_bytes) {
       note(file.path,
            fail(Code::patch_failed, "{} has too many blocks for its size. Put its hunks in one block.",
                 excerpt(file.path)));
@@ -224,35 +224,35 @@ class Planner {
     }
   }
 
-  Draft draft_;
-  std::vector<Problem> problems_;
+  history::Draft draft_;
+  std::vector<history::Problem> problems_;
   std::set<const File*> replaceable_;
   size_t rewritten_bytes_ = 0;
 };
 
 }  // namespace
 
-Planned plan_patch(const Patch& patch, const std::map<std::string, std::string>& expected_sha256,
-                   const Tree& tree) {
-  if (patch.edits.size() > 2 * max_files || expected_sha256.size() > 2 * max_files) {
+history::Planned plan_patch(const Patch& patch, const std::map<std::string, std::string>& expected_sha256,
+                            const history::Tree& tree) {
+  if (patch.edits.size() > 2 * history::max_files || expected_sha256.size() > 2 * history::max_files) {
     return fail(Code::patch_failed, "A patch may have {} blocks and change {} files. Split it.",
-                2 * max_files, max_files);
+                2 * history::max_files, history::max_files);
   }
   std::set<std::string_view> paths;
   for (const FileEdit& edit : patch.edits) paths.insert(edit.path);
-  if (paths.size() > max_files) {
+  if (paths.size() > history::max_files) {
     return fail(Code::patch_failed, "The patch names {} files, and the limit is {}. Split it.", paths.size(),
-                max_files);
+                history::max_files);
   }
   Planner planner(tree);
   for (const auto& [path, sha256] : expected_sha256) planner.expect(path, sha256);
   for (const FileEdit& edit : patch.edits) planner.apply(edit);
-  Plan plan = TRY(planner.finish());
+  history::Plan plan = TRY(planner.finish());
   std::vector<std::string>& warnings = plan.report.warnings;
-  if (warnings.size() > max_warnings) {
-    warnings[max_warnings] =
-        fmt::format("There are {} more warnings like these.", warnings.size() - max_warnings);
-    warnings.resize(max_warnings + 1);
+  if (warnings.size() > history::max_warnings) {
+    warnings[history::max_warnings] =
+        fmt::format("There are {} more warnings like these.", warnings.size() - history::max_warnings);
+    warnings.resize(history::max_warnings + 1);
   }
   warnings.insert(warnings.end(), patch.warnings.begin(), patch.warnings.end());
   return plan;

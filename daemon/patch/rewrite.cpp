@@ -4,11 +4,11 @@
 #include <deque>
 #include <tuple>
 
+#include "base/encoding.h"
 #include "base/text.h"
-#include "files/encoding.h"
-#include "patch/explain.h"
-#include "patch/limits.h"
-#include "patch/placement.h"
+#include "history/limits.h"
+#include "patch/match/explain.h"
+#include "patch/match/placement.h"
 
 namespace cordon::patch {
 namespace {
@@ -38,7 +38,8 @@ void sort_splices(std::vector<Splice>& splices) {
   std::ranges::sort(splices, {}, [](const Splice& s) { return std::tuple(s.start, s.removed > 0, s.hunk); });
 }
 
-Problem about_hunk(Problem problem, const std::string& path, std::span<const Hunk> hunks, size_t index) {
+history::Problem about_hunk(history::Problem problem, const std::string& path, std::span<const Hunk> hunks,
+                            size_t index) {
   problem.path = path;
   problem.hunk_index = index;
   problem.patch_line = hunks[index].patch_line;
@@ -46,21 +47,23 @@ Problem about_hunk(Problem problem, const std::string& path, std::span<const Hun
 }
 
 /// Hunks may share context, but not a line that one removes or a point at which one inserts.
-std::vector<Problem> find_overlaps(std::span<const Splice> sorted, std::span<const Hunk> hunks,
-                                   const std::string& path) {
-  std::vector<Problem> problems;
+std::vector<history::Problem> find_overlaps(std::span<const Splice> sorted, std::span<const Hunk> hunks,
+                                            const std::string& path) {
+  std::vector<history::Problem> problems;
   const Splice* furthest = nullptr;
   for (const Splice& splice : sorted) {
     const size_t reach = furthest != nullptr ? furthest->start + furthest->removed : 0;
     const bool same_point = furthest != nullptr && furthest->start == splice.start && splice.removed == 0 &&
                             (!hunks[splice.hunk].old_lines().empty() || furthest->added == splice.added);
-    if (furthest != nullptr && (splice.start < reach || same_point) && problems.size() < max_problems) {
+    if (furthest != nullptr && (splice.start < reach || same_point) &&
+        problems.size() < history::max_problems) {
       const auto [first, second] = std::minmax(furthest->hunk, splice.hunk);
-      Problem problem{.error = {Code::patch_hunks_overlap, fmt::format("it and hunk {} both change line {}.",
-                                                                       first + 1, splice.start + 1)},
-                      .retry_hint = "Merge the two into one hunk, or give each context that sets it apart.",
-                      .match_count = 1,
-                      .candidate_lines = {splice.start + 1}};
+      history::Problem problem{
+          .error = {Code::patch_hunks_overlap,
+                    fmt::format("it and hunk {} both change line {}.", first + 1, splice.start + 1)},
+          .retry_hint = "Merge the two into one hunk, or give each context that sets it apart.",
+          .match_count = 1,
+          .candidate_lines = {splice.start + 1}};
       problems.push_back(about_hunk(std::move(problem), path, hunks, second));
     }
     if (splice.start + splice.removed >= reach) furthest = &splice;
@@ -68,14 +71,14 @@ std::vector<Problem> find_overlaps(std::span<const Splice> sorted, std::span<con
   return problems;
 }
 
-bool wants_final_newline(const Lines& lines, std::span<const Hunk> hunks) {
+bool wants_final_newline(const history::Lines& lines, std::span<const Hunk> hunks) {
   for (const Hunk& hunk : hunks) {
     if (hunk.old_unterminated != hunk.new_unterminated) return hunk.old_unterminated;
   }
   return lines.terminated();
 }
 
-Rewritten assemble(const Lines& lines, std::span<const Splice> sorted, bool final_newline) {
+Rewritten assemble(const history::Lines& lines, std::span<const Splice> sorted, bool final_newline) {
   Rewritten result;
   result.bytes.reserve(lines.bytes(0, lines.size()).size() + 4096);
   size_t copied = 0;
@@ -117,7 +120,7 @@ bool describes_bytes(std::string_view bytes, std::span<const Hunk> hunks) {
       (line.kind == '+' ? adds_ascii : finds_ascii) &= plain;
     }
   }
-  if (files::is_utf16(files::announced_encoding(bytes))) return false;
+  if (is_utf16(announced_encoding(bytes))) return false;
   if (marks && adds_ascii) return true;
   // UTF-8 goes into a legacy file unconverted only beside lines that are UTF-8 already.
   return is_utf8(bytes) ? marks : !finds_ascii;
@@ -125,7 +128,7 @@ bool describes_bytes(std::string_view bytes, std::span<const Hunk> hunks) {
 
 /// Applies a diff byte for byte, if each hunk is exactly where it says.
 std::optional<Rewritten> rewrite_bytes(std::string_view bytes, std::span<const Hunk> hunks) {
-  const Lines lines(bytes, Lines::Endings::lf_only);
+  const history::Lines lines(bytes, history::Lines::Endings::lf_only);
   const Matcher matcher(lines, hunks);
   std::vector<Splice> splices;
   for (size_t i = 0; i < hunks.size(); ++i) {
@@ -142,13 +145,12 @@ std::optional<Rewritten> rewrite_bytes(std::string_view bytes, std::span<const H
 }
 
 /// The hunks as UTF-8, without the CRs and the byte order mark that were copied from the file.
-std::vector<Hunk> as_text(std::vector<Hunk> hunks, files::Encoding encoding,
-                          std::deque<std::string>& converted) {
+std::vector<Hunk> as_text(std::vector<Hunk> hunks, Encoding encoding, std::deque<std::string>& converted) {
   const auto clean = [&](std::string_view& text) {
     if (text.ends_with('\r')) text.remove_suffix(1);
-    if (text.starts_with(utf8_mark) && !files::byte_order_mark(encoding).empty()) text.remove_prefix(3);
+    if (text.starts_with(utf8_mark) && !byte_order_mark(encoding).empty()) text.remove_prefix(3);
     if (is_utf8(text)) return;
-    files::append_windows_1252(text, converted.emplace_back());
+    append_windows_1252(text, converted.emplace_back());
     text = converted.back();
   };
   for (Hunk& hunk : hunks) {
@@ -159,28 +161,30 @@ std::vector<Hunk> as_text(std::vector<Hunk> hunks, files::Encoding encoding,
   return hunks;
 }
 
-std::expected<Rewritten, std::vector<Problem>> rewrite_text(std::string_view text,
-                                                            std::span<const Hunk> hunks,
-                                                            const std::string& path, size_t earlier) {
-  const Lines lines(text);
+std::expected<Rewritten, std::vector<history::Problem>> rewrite_text(std::string_view text,
+                                                                     std::span<const Hunk> hunks,
+                                                                     const std::string& path,
+                                                                     size_t earlier) {
+  const history::Lines lines(text);
   Matcher matcher(lines, hunks);
   Placer placer(matcher);
   std::vector<Splice> splices;
-  std::vector<Problem> problems;
+  std::vector<history::Problem> problems;
   std::vector<std::string> warnings;
-  for (size_t i = 0; i < hunks.size() && earlier + problems.size() < max_problems; ++i) {
+  for (size_t i = 0; i < hunks.size() && earlier + problems.size() < history::max_problems; ++i) {
     const Placed placed = placer.place(hunks[i]);
     if (matcher.exhausted()) {
-      Problem problem{.error = {Code::patch_failed,
-                                "the search for this many hunks in so repetitive a file "
-                                "reached its limit, and later hunks were not tried."},
-                      .retry_hint = "Send fewer hunks at once, or a unified diff with exact line numbers."};
+      history::Problem problem{
+          .error = {Code::patch_failed,
+                    "the search for this many hunks in so repetitive a file "
+                    "reached its limit, and later hunks were not tried."},
+          .retry_hint = "Send fewer hunks at once, or a unified diff with exact line numbers."};
       problems.push_back(about_hunk(std::move(problem), path, hunks, i));
       break;
     }
     if (!placed) {
-      Problem problem =
-          explain_miss(placed.error(), hunks[i], matcher, earlier + problems.size() < max_detailed_problems);
+      history::Problem problem = explain_miss(placed.error(), hunks[i], matcher,
+                                              earlier + problems.size() < history::max_detailed_problems);
       problems.push_back(about_hunk(std::move(problem), path, hunks, i));
       continue;
     }
@@ -199,13 +203,13 @@ std::expected<Rewritten, std::vector<Problem>> rewrite_text(std::string_view tex
 
 }  // namespace
 
-std::expected<Rewritten, std::vector<Problem>> rewrite(std::string_view bytes, const FileEdit& edit,
-                                                       const std::string& path, size_t earlier) {
+std::expected<Rewritten, std::vector<history::Problem>> rewrite(std::string_view bytes, const FileEdit& edit,
+                                                                const std::string& path, size_t earlier) {
   const auto refuse = [&](const Error& error) {
     const std::string message = fmt::format("Cannot change {}: {}.", visible(path), error.message);
-    return std::unexpected(std::vector<Problem>{{.error = {error.code, message}, .path = path}});
+    return std::unexpected(std::vector<history::Problem>{{.error = {error.code, message}, .path = path}});
   };
-  const auto text = files::decode_text(bytes);
+  const auto text = decode_text(bytes);
   if (edit.unified && (!text || describes_bytes(bytes, edit.hunks))) {
     if (auto result = rewrite_bytes(bytes, edit.hunks)) return std::move(*result);
   }
@@ -214,8 +218,8 @@ std::expected<Rewritten, std::vector<Problem>> rewrite(std::string_view bytes, c
   std::deque<std::string> converted;
   const std::vector<Hunk> hunks = as_text(edit.hunks, text->encoding, converted);
   Rewritten result = TRY(rewrite_text(text->utf8, hunks, path, earlier));
-  if (text->encoding == files::Encoding::utf8) return result;
-  auto encoded = files::encode_text(result.bytes, text->encoding);
+  if (text->encoding == Encoding::utf8) return result;
+  auto encoded = encode_text(result.bytes, text->encoding);
   if (!encoded) return refuse(encoded.error());
   result.bytes = std::move(*encoded);
   return result;
@@ -231,11 +235,11 @@ std::string added_bytes(const FileEdit& edit) {
 }
 
 Result<std::string> in_style_of(std::string_view replaced, std::string text, FinalNewline final_newline) {
-  const auto old = files::decode_text(replaced);
+  const auto old = decode_text(replaced);
   if (!old || !is_utf8(text)) return text;
-  if (text.starts_with(utf8_mark) && !files::byte_order_mark(old->encoding).empty()) text.erase(0, 3);
-  const Lines old_lines(old->utf8);
-  const Lines lines(text);
+  if (text.starts_with(utf8_mark) && !byte_order_mark(old->encoding).empty()) text.erase(0, 3);
+  const history::Lines old_lines(old->utf8);
+  const history::Lines lines(text);
   const bool may_end_line = final_newline == FinalNewline::as_given || old_lines.terminated();
   std::string styled;
   for (size_t line = 0; line < lines.size(); ++line) {
@@ -244,7 +248,7 @@ Result<std::string> in_style_of(std::string_view replaced, std::string text, Fin
       styled += old_lines.ending_near(0);
     }
   }
-  return files::encode_text(styled, old->encoding);
+  return encode_text(styled, old->encoding);
 }
 
 }  // namespace cordon::patch

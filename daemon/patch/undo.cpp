@@ -1,12 +1,12 @@
 #include "base/text.h"
-#include "patch/diff.h"
+#include "history/diff.h"
 #include "patch/plan.h"
 
 namespace cordon::patch {
 namespace {
 
-Result<> take_back(const Change& change, Draft& draft) {
-  Draft::File* file = TRY(draft.open(change.path));
+Result<> take_back(const history::Change& change, history::Draft& draft) {
+  history::Draft::File* file = TRY(draft.open(change.path));
   const auto conflict = [&](std::string_view what) {
     return fail(Code::patch_conflict, "{} {} since that patch.", excerpt(change.path), what);
   };
@@ -22,7 +22,7 @@ Result<> take_back(const Change& change, Draft& draft) {
     return {};
   }
   if (!file->now) return conflict("has been deleted");
-  auto merged = merge_files(change.after->bytes, change.before->bytes, file->now->bytes);
+  auto merged = history::merge_files(change.after->bytes, change.before->bytes, file->now->bytes);
   if (!merged) return conflict("has been edited in the same lines");
   file->now->bytes = std::move(*merged);
   mode_t& mode = file->now->attributes.mode;
@@ -32,24 +32,25 @@ Result<> take_back(const Change& change, Draft& draft) {
 
 }  // namespace
 
-Planned plan_undo(const Transaction& done, const Report& report, const Tree& tree) {
-  Draft draft(tree);
-  std::vector<Problem> problems;
-  for (const Change& change : done.changes) {
+history::Planned plan_undo(const history::Transaction& done, const history::Report& report,
+                           const history::Tree& tree) {
+  history::Draft draft(tree);
+  std::vector<history::Problem> problems;
+  for (const history::Change& change : done.changes) {
     Result<> result = take_back(change, draft);
     if (!result) problems.push_back({.error = std::move(result.error()), .path = change.path});
   }
   if (!problems.empty()) {
-    Refusal refusal(problems);
+    history::Refusal refusal(problems);
     refusal.error.message = "Nothing was undone.";
-    for (const Problem& problem : problems) refusal.error.message += "\n" + problem.error.message;
+    for (const history::Problem& problem : problems) refusal.error.message += "\n" + problem.error.message;
     return std::unexpected(std::move(refusal));
   }
-  for (const FileReport& file : report.files) {
-    if (file.operation == Operation::move) TRY(draft.open(file.old_path))->origin = file.path;
+  for (const history::FileReport& file : report.files) {
+    if (file.operation == history::Operation::move) TRY(draft.open(file.old_path))->origin = file.path;
   }
   for (const std::string& folder : done.new_folders) draft.tidy(folder);
-  Plan plan = TRY(draft.finish());
+  history::Plan plan = TRY(draft.finish());
   plan.transaction.folder_modes.insert(done.folder_modes.begin(), done.folder_modes.end());
   plan.transaction.folder_modes.insert(done.replaced_folders.begin(), done.replaced_folders.end());
   return plan;

@@ -1,1 +1,3 @@
-cordon_library(permissions PUBLIC cordon_base cordon_policy cordon_state cordon_workspace PRIVATE cordon_files)
+cordon_library(
+  PUBLIC cordon_base cordon_base_state cordon_policy cordon_workspace_root
+  PRIVATE cordon_workspace_files)

@@ -11,7 +11,7 @@
 #include "permissions/request.h"
 #include "policy/judge.h"
 #include "policy/permission.h"
-#include "workspace/workspace.h"
+#include "workspace/root/workspace.h"
 
 namespace cordon::permissions {
 

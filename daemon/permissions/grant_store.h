@@ -8,8 +8,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/state/database.h"
 #include "permissions/request.h"
-#include "state/database.h"
 
 namespace cordon::permissions {
 

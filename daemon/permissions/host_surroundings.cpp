@@ -11,7 +11,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "files/ignored.h"
+#include "workspace/files/ignored.h"
 
 namespace cordon::permissions {
 namespace {
@@ -30,7 +30,7 @@ std::optional<std::set<std::string>> find_hooks_paths(std::vector<std::string> f
     const std::string file = files[next];
     const auto text = read_file_at(AT_FDCWD, file, mib);
     if (!text && text.error().system_error != 0) continue;
-    const auto settings = text ? workspace::parse_git_config(*text) : std::nullopt;
+    const auto settings = text ? git_data::parse_git_config(*text) : std::nullopt;
     if (!settings || files.size() > max_files) return std::nullopt;
     for (const auto& [key, value] : *settings) {
       if (key == "core.hookspath") found.insert(value);
@@ -98,13 +98,13 @@ bool HostSurroundings::is_ignored(std::string_view path) const {
 bool HostSurroundings::is_own_worktree(const std::string& folder) const {
   if (inspect(folder + "/.git").kind != Entry::Kind::file) return false;
   const auto own = workspace_.git();
-  const auto found = workspace::find_git_layout(folder, home()).value_or(std::nullopt);
+  const auto found = git_data::find_git_layout(folder, home()).value_or(std::nullopt);
   return own && found && found->top == folder && found->common_dir == own->common_dir &&
          found->git_dir != found->common_dir;
 }
 
 std::optional<std::string> HostSurroundings::hooks_for_worktree(const std::string& folder) const {
-  const auto git = workspace::find_git_layout(folder, home()).value_or(std::nullopt);
+  const auto git = git_data::find_git_layout(folder, home()).value_or(std::nullopt);
   if (!git) return std::nullopt;
   const auto paths =
       find_hooks_paths({git->common_dir + "/config", git->git_dir + "/config.worktree"}, home());
@@ -121,7 +121,7 @@ std::vector<HostSurroundings::Remote> HostSurroundings::git_remotes() const {
   const auto git = workspace_.git();
   if (!git) return {};
   const auto text = read_file_at(AT_FDCWD, git->common_dir + "/config", mib);
-  const auto settings = text ? workspace::parse_git_config(*text) : std::nullopt;
+  const auto settings = text ? git_data::parse_git_config(*text) : std::nullopt;
   if (!settings) return {};
   std::vector<Remote> remotes;
   for (const auto& [key, value] : *settings) {

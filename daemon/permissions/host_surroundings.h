@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "policy/judge.h"
-#include "workspace/workspace.h"
+#include "workspace/root/workspace.h"
 
 namespace cordon::permissions {
 

@@ -4,11 +4,11 @@
 
 #include "base/error.h"
 #include "permissions/request.h"
-#include "workspace/workspace.h"
+#include "workspace/root/workspace.h"
 
 // The daemon writes the grant store, so a daemon that has been taken over could forge any grant in it. A path
 // that a person approves in a terminal is therefore also noted in the cache folder, which the daemon cannot
-// write, and the keeper goes by that.
+// write, and the broker goes by that.
 namespace cordon::permissions {
 
 /// Notes a person's yes to a request for a path, or takes the note away after a no. Does nothing for other

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "oauth/server.h"
-#include "tokens/named_tokens.h"
+#include "server/oauth/server.h"
+#include "server/tokens/named_tokens.h"
 
 namespace cordon::server {
 
 Result<> add_oauth(const Setup& setup, protocol::HttpOptions& http) {
-  if (setup.settings.auth_mode != config::AuthMode::oauth) {
+  if (setup.settings.auth_mode != settings::AuthMode::oauth) {
     if (!setup.settings.oauth.password.empty())
       log::warning("an OAuth password is set, but OAuth is off. Add --oauth-mode");
     return {};
@@ -19,7 +19,7 @@ Result<> add_oauth(const Setup& setup, protocol::HttpOptions& http) {
 }
 
 Result<> add_named_tokens(const Setup& setup, protocol::HttpOptions& http) {
-  using config::AuthMode;
+  using settings::AuthMode;
   const AuthMode mode = setup.settings.auth_mode;
   const bool has_others = !http.auth_token.empty() || !http.authorities.empty();
   tokens::Store store(setup.workspace.state_folder());

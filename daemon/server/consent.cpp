@@ -4,10 +4,10 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "config/settings.h"
 #include "permissions/gate.h"
 #include "permissions/terminal_approvals.h"
-#include "tools/permission_requests.h"
+#include "settings/settings.h"
+#include "tools/coding/permission_requests.h"
 
 namespace cordon::server {
 namespace {
@@ -58,7 +58,7 @@ std::string choice_in(json::object result) {
 /// open the whole account.
 bool is_for_the_terminal(const Record& record, const tools::Engines& engines) {
   using enum policy::Permission;
-  const config::Settings& settings = engines.settings;
+  const settings::Settings& settings = engines.settings;
   if (permissions::is_beyond_prompts(engines.workspace.user(), record.request.path)) return true;
   const policy::Permission wanted = record.request.permission;
   return !settings.stdio && !settings.trust_http_prompts &&

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "protocol/service.h"
-#include "tools/engines.h"
-#include "tools/outcome.h"
+#include "tools/declare/engines.h"
+#include "tools/declare/outcome.h"
 
 // Asking the person, through the client, for the permissions that a call lacks. The request is stored as
 // pending before the question goes out, so an answer in the client and one in a terminal decide the same

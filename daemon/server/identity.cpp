@@ -4,12 +4,12 @@
 #include <boost/json/value.hpp>
 
 #include "audit/identity.h"
-#include "tools/catalog.h"
+#include "tools/coding/catalog.h"
 
 namespace cordon::server {
 namespace {
 
-Result<audit::Identity> identify_runtime(const confinement::Programs& programs) {
+Result<audit::Identity> identify_runtime(const cell::Programs& programs) {
   return audit::identify(
       {{"cordon-image", programs.image_decoder.get()}, {"cordon-sandbox", programs.sandbox.get()}});
 }
@@ -17,7 +17,7 @@ Result<audit::Identity> identify_runtime(const confinement::Programs& programs) 
 }  // namespace
 
 Result<std::string> identity_json() {
-  const audit::Identity identity = TRY(identify_runtime(confinement::Programs::open()));
+  const audit::Identity identity = TRY(identify_runtime(cell::Programs::open()));
   boost::json::object programs;
   for (const auto& [name, digest] : identity.programs) programs[name] = digest;
   return boost::json::serialize(boost::json::object{{"name", tools::server_name},
@@ -27,7 +27,7 @@ Result<std::string> identity_json() {
          "\n";
 }
 
-Result<> check_required_digest(const config::Settings& settings, const confinement::Programs& programs) {
+Result<> check_required_digest(const settings::Settings& settings, const cell::Programs& programs) {
   if (settings.required_digest.empty()) return {};
   const audit::Identity identity = TRY(identify_runtime(programs));
   if (identity.digest == settings.required_digest) return {};

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "base/error.h"
-#include "config/settings.h"
-#include "confinement/programs.h"
+#include "commands/cell/programs.h"
+#include "settings/settings.h"
 
 namespace cordon::server {
 
@@ -12,6 +12,6 @@ namespace cordon::server {
 Result<std::string> identity_json();
 
 /// Fails unless the programs have the digest that --require-digest names. Reads nothing without that setting.
-Result<> check_required_digest(const config::Settings& settings, const confinement::Programs& programs);
+Result<> check_required_digest(const settings::Settings& settings, const cell::Programs& programs);
 
 }  // namespace cordon::server

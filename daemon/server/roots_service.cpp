@@ -4,7 +4,7 @@
 
 #include "audit/tool_calls.h"
 #include "base/log.h"
-#include "tools/catalog.h"
+#include "tools/coding/catalog.h"
 
 namespace cordon::server {
 namespace {
@@ -15,7 +15,8 @@ constexpr std::chrono::seconds roots_time_limit{10};
 
 }  // namespace
 
-RootsService::RootsService(config::Values flags, const tools::Toolset& toolset, const std::string& audit_log)
+RootsService::RootsService(settings::Values flags, const tools::Toolset& toolset,
+                           const std::string& audit_log)
     : CatalogService(toolset),
       flags_(std::move(flags)),
       audit_(audit_log.empty() ? nullptr : std::make_shared<audit::Log>(audit_log)) {}
@@ -34,7 +35,7 @@ Result<protocol::Service*> RootsService::open(const std::optional<std::string>& 
   // A second try would read the new user's configuration in place of the operator's.
   if (failure_ && changed_user_) return std::unexpected(*failure_);
 
-  config::Values flags = flags_;
+  settings::Values flags = flags_;
   if (root) flags["workspace"] = {*root};
   const uid_t user = ::geteuid();
   auto setup = set_up(flags);

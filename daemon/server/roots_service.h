@@ -14,7 +14,7 @@ namespace cordon::server {
 class RootsService final : public CatalogService {
  public:
   /// `audit_log`, unless empty, records the calls that fail for want of a workspace.
-  RootsService(config::Values flags, const tools::Toolset& toolset, const std::string& audit_log);
+  RootsService(settings::Values flags, const tools::Toolset& toolset, const std::string& audit_log);
 
   void instructions(const protocol::ClientAbilities& client, std::function<void(std::string)> done) override;
   void call_tool(protocol::ToolCall call) override;
@@ -28,7 +28,7 @@ class RootsService final : public CatalogService {
   void refuse(protocol::ToolCall call, const Error& cause);
   bool awaits_roots(const protocol::ClientAbilities& client);
 
-  config::Values flags_;
+  settings::Values flags_;
   std::shared_ptr<audit::Log> audit_;
   std::mutex mutex_;
   std::unique_ptr<Session> session_;

@@ -5,77 +5,76 @@
 
 #include "audit/log.h"
 #include "base/io.h"
-#include "commands/commands.h"
-#include "confinement/confinement.h"
+#include "commands/cell/confinement.h"
+#include "commands/layers/guards/layer.h"
+#include "commands/layers/limits/layer.h"
+#include "commands/layers/network/layer.h"
+#include "commands/layers/quarantine/layer.h"
+#include "commands/running/commands.h"
 #include "delegate/engine.h"
-#include "guards/measure.h"
-#include "limits/measure.h"
-#include "network/measure.h"
-#include "ops/engines.h"
 #include "patch/engine.h"
-#include "patch_mail/measure.h"
+#include "patch/shell/layer.h"
 #include "permissions/gate.h"
-#include "quarantine/measure.h"
-#include "server/reach.h"
+#include "server/daemon_paths.h"
+#include "tools/ops/engines.h"
 
 namespace cordon::server {
 namespace {
 
-permissions::GateOptions gate_options(const Setup& setup, const confinement::Confinement& confinement) {
+permissions::GateOptions gate_options(const Setup& setup, const cell::Confinement& confinement) {
   // In a subfolder git cannot see the rest of the work tree, so `git commit -a` would record it as deleted.
   const auto git = setup.workspace.git();
   const bool in_subfolder = git && git->top != setup.workspace.path();
   auto access = in_subfolder ? permissions::GitAccess::read_only : permissions::GitAccess::write;
-  if (setup.settings.git == config::GitAccess::read_only) access = permissions::GitAccess::read_only;
-  if (setup.settings.git == config::GitAccess::hidden) access = permissions::GitAccess::hidden;
+  if (setup.settings.git == settings::GitAccess::read_only) access = permissions::GitAccess::read_only;
+  if (setup.settings.git == settings::GitAccess::hidden) access = permissions::GitAccess::hidden;
   return {.mode = setup.settings.mode,
           .allow_network = setup.settings.allow_network,
           .git = access,
           .visible_paths = confinement.visible_paths(),
-          .private_folders = setup.settings.sandbox == config::SandboxChoice::full};
+          .private_folders = setup.settings.sandbox == settings::SandboxChoice::full};
 }
 
 }  // namespace
 
 Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup, Options options) {
-  guards::PathClasses::Options rules{.own_programs = guards::find_own_programs(setup.programs.folder)};
-  rules.exemptions = TRY(guards::Secrets::compile_exemptions(setup.settings.allow_secrets));
-  DaemonReach reach = options.confined ? plan_reach(setup) : DaemonReach();
-  auto confinement = TRY(
-      confinement::Confinement::create(setup.workspace, setup.settings, setup.programs, reach.named_files));
+  tree::PathClasses::Options rules{.own_programs = tree::find_own_programs(setup.programs.folder)};
+  rules.exemptions = TRY(tree::Secrets::compile_exemptions(setup.settings.allow_secrets));
+  DaemonPaths paths = options.confined ? plan_daemon_paths(setup) : DaemonPaths();
+  auto confinement =
+      TRY(cell::Confinement::create(setup.workspace, setup.settings, setup.programs, paths.named_files));
   // Only now is the log's place known to be out of commands' reach.
   if (options.audit) TRY(options.audit->open());
-  auto network = TRY(network::make_measure(setup.settings));
-  auto limits = TRY(limits::make_measure(setup.settings));
+  auto network = TRY(network::make_layer(setup.settings));
+  auto limits = TRY(limits::make_layer(setup.settings));
 
   // After all that can refuse the settings, and before any engine starts a thread or reads the workspace.
   if (options.confined) {
     // Where this fails, so will whatever keeps state, and that says why.
     std::ignore = make_private_folders(state_root(setup.workspace));
-    limits->add_needs(reach.needs);
-    std::ranges::move(options.needs, std::back_inserter(reach.needs));
-    TRY(confinement->confine_daemon(reach.needs));
+    limits->add_path_rules(paths.path_rules);
+    std::ranges::move(options.path_rules, std::back_inserter(paths.path_rules));
+    TRY(confinement->confine_daemon(paths.path_rules));
   }
 
-  const auto classes = std::make_shared<guards::PathClasses>(setup.workspace, std::move(rules));
+  const auto classes = std::make_shared<tree::PathClasses>(setup.workspace, std::move(rules));
   auto runtime = std::make_unique<Runtime>(setup, classes, std::move(confinement), options.audit);
-  runtime->confinement_->add(TRY(guards::make_measure(setup.workspace, setup.settings, *classes)));
-  runtime->confinement_->add(quarantine::make_measure(setup.workspace, classes->survey()));
+  runtime->confinement_->add(TRY(guards::make_layer(setup.workspace, setup.settings, *classes)));
+  runtime->confinement_->add(quarantine::make_layer(setup.workspace, classes->survey()));
   runtime->confinement_->add(std::move(network));
   runtime->confinement_->add(std::move(limits));
   runtime->confinement_->add(
-      patch_mail::make_measure(setup.workspace, *runtime->patches_, std::move(options.audit)));
+      patch::make_layer(setup.workspace, *runtime->patches_, std::move(options.audit)));
   return runtime;
 }
 
-Runtime::Runtime(const Setup& setup, std::shared_ptr<guards::PathClasses> classes,
-                 std::unique_ptr<confinement::Confinement> confinement, std::shared_ptr<audit::Log> audit)
+Runtime::Runtime(const Setup& setup, std::shared_ptr<tree::PathClasses> classes,
+                 std::unique_ptr<cell::Confinement> confinement, std::shared_ptr<audit::Log> audit)
     : classes_(std::move(classes)),
-      patches_(std::make_unique<patch::Engine>(setup.workspace, patch::HistoryLimits(), classes_)),
+      patches_(std::make_unique<patch::Engine>(setup.workspace, history::HistoryLimits(), classes_)),
       confinement_(std::move(confinement)),
       gate_(std::make_unique<permissions::Gate>(setup.workspace, gate_options(setup, *confinement_))),
-      commands_(
-          std::make_unique<commands::Commands>(*confinement_, confinement::spool_folder(setup.workspace))),
+      commands_(std::make_unique<commands::Commands>(*confinement_, cell::spool_folder(setup.workspace))),
       ops_(std::make_unique<ops::Engines>(setup.workspace, worktrees::confined_git(*gate_, *confinement_))),
       tasks_(std::make_unique<delegate::Engine>(
           setup.workspace, *patches_, worktrees::confined_git(*gate_, *confinement_), std::move(audit))),

@@ -6,13 +6,13 @@
 #include "base/error.h"
 #include "sandbox/self.h"
 #include "server/setup.h"
-#include "tools/engines.h"
+#include "tools/declare/engines.h"
 
 namespace cordon::audit {
 class Log;
 }
 
-namespace cordon::guards {
+namespace cordon::tree {
 class PathClasses;
 }
 
@@ -25,23 +25,23 @@ class Runtime {
     /// Whether this process confines itself to its reach (see reach.h), for good.
     bool confined = false;
     /// Beyond that reach.
-    std::vector<sandbox::Need> needs;
+    std::vector<sandbox::PathRule> path_rules;
     /// If any, it is opened, and records the patches that commands send.
     std::shared_ptr<audit::Log> audit;
   };
 
-  /// `setup` must outlive it. Starts the keeper, and no cell yet.
+  /// `setup` must outlive it. Starts the broker, and no cell yet.
   static Result<std::unique_ptr<Runtime>> create(const Setup& setup, Options options);
-  Runtime(const Setup& setup, std::shared_ptr<guards::PathClasses> classes,
-          std::unique_ptr<confinement::Confinement> confinement, std::shared_ptr<audit::Log> audit);
+  Runtime(const Setup& setup, std::shared_ptr<tree::PathClasses> classes,
+          std::unique_ptr<cell::Confinement> confinement, std::shared_ptr<audit::Log> audit);
   ~Runtime();
 
   tools::Engines& engines() { return engines_; }
 
  private:
-  std::shared_ptr<guards::PathClasses> classes_;
+  std::shared_ptr<tree::PathClasses> classes_;
   std::unique_ptr<patch::Engine> patches_;
-  std::unique_ptr<confinement::Confinement> confinement_;
+  std::unique_ptr<cell::Confinement> confinement_;
   std::unique_ptr<permissions::Gate> gate_;
   std::unique_ptr<commands::Commands> commands_;
   std::unique_ptr<ops::Engines> ops_;

@@ -4,35 +4,35 @@
 
 #include "base/log.h"
 #include "base/path.h"
-#include "config/load.h"
-#include "config/user.h"
 #include "protocol/serve.h"
 #include "server/access.h"
 #include "server/identity.h"
 #include "server/roots_service.h"
 #include "server/session.h"
 #include "server/supervision.h"
+#include "settings/load.h"
+#include "settings/user.h"
 
 namespace cordon::server {
 namespace {
 
 /// By its folder, since a service manager that restarts makes the socket anew.
-std::vector<sandbox::Need> needs_of_supervision() {
+std::vector<sandbox::PathRule> needs_of_supervision() {
   const char* socket = std::getenv("NOTIFY_SOCKET");
   if (socket == nullptr) return {};
-  return {{sandbox::Need::Access::send, std::string(*socket == '@' ? "@" : parent_path(socket))}};
+  return {{sandbox::PathRule::Access::send, std::string(*socket == '@' ? "@" : parent_path(socket))}};
 }
 
 }  // namespace
 
-Result<> serve(const config::Values& flags) {
-  const std::vector<sandbox::Need> needs = needs_of_supervision();
-  const auto supervisor = TRY(service::Supervisor::from_environment());
-  const workspace::UserFolders caller = TRY(config::find_user_folders());
-  if (const config::Settings early = TRY(config::load_settings(flags, caller));
+Result<> serve(const settings::Values& flags) {
+  const std::vector<sandbox::PathRule> path_rules = needs_of_supervision();
+  const auto supervisor = TRY(Supervisor::from_environment());
+  const workspace::UserFolders caller = TRY(settings::find_user_folders());
+  if (const settings::Settings early = TRY(settings::load_settings(flags, caller));
       early.stdio && !early.workspace_named) {
     log::set_level(early.log_level);
-    TRY(check_required_digest(early, confinement::Programs::open()));
+    TRY(check_required_digest(early, cell::Programs::open()));
     RootsService service(flags, toolset_for(early.toolset), early.audit_log);
     TRY(protocol::serve_stdio(service));
     return service.outcome();
@@ -40,8 +40,8 @@ Result<> serve(const config::Values& flags) {
 
   Setup setup = TRY(set_up(flags));
   if (supervisor.listener() >= 0) setup.settings.port = supervisor.listener_port();
-  const auto session = TRY(Session::start(std::move(setup), needs));
-  const config::Settings& settings = session->setup().settings;
+  const auto session = TRY(Session::start(std::move(setup), path_rules));
+  const settings::Settings& settings = session->setup().settings;
   if (settings.stdio) return protocol::serve_stdio(session->service());
   protocol::HttpOptions http{.host = settings.host,
                              .port = settings.port,

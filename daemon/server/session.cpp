@@ -4,11 +4,11 @@
 
 #include "audit/log.h"
 #include "base/log.h"
-#include "confinement/confinement.h"
+#include "commands/cell/confinement.h"
 #include "delegate/catalog.h"
-#include "ops/catalog.h"
 #include "patch/engine.h"
-#include "tools/catalog.h"
+#include "tools/coding/catalog.h"
+#include "tools/ops/catalog.h"
 
 namespace cordon::server {
 namespace {
@@ -21,16 +21,16 @@ constexpr std::array all_toolsets{tools::coding_toolset, ops::toolset, delegate:
 
 }  // namespace
 
-const tools::Toolset& toolset_for(config::Toolset choice) {
+const tools::Toolset& toolset_for(settings::Toolset choice) {
   return all_toolsets.at(static_cast<size_t>(choice))();
 }
 
-Result<std::unique_ptr<Session>> Session::start(Setup setup, std::vector<sandbox::Need> needs) {
+Result<std::unique_ptr<Session>> Session::start(Setup setup, std::vector<sandbox::PathRule> path_rules) {
   std::unique_ptr<Session> session(new Session(std::move(setup)));
   const std::string& audit_path = session->setup_.settings.audit_log;
   const auto audit = audit_path.empty() ? nullptr : std::make_shared<audit::Log>(audit_path);
-  session->runtime_ =
-      TRY(Runtime::create(session->setup_, {.confined = true, .needs = std::move(needs), .audit = audit}));
+  session->runtime_ = TRY(Runtime::create(
+      session->setup_, {.confined = true, .path_rules = std::move(path_rules), .audit = audit}));
   tools::Engines& engines = session->runtime_->engines();
   if (!engines.workspace.git_problem().empty()) log::warning("{}", engines.workspace.git_problem());
   if (const auto recovered = engines.patches.recover(); !recovered)

@@ -11,14 +11,14 @@
 
 namespace cordon::server {
 
-const tools::Toolset& toolset_for(config::Toolset choice);
+const tools::Toolset& toolset_for(settings::Toolset choice);
 
 /// One workspace being served: its engines, and the toolsets on top of them.
 class Session {
  public:
   /// Confines this process to its reach and `needs`, recovers an interrupted patch, and starts preparing the
   /// sandbox.
-  static Result<std::unique_ptr<Session>> start(Setup setup, std::vector<sandbox::Need> needs = {});
+  static Result<std::unique_ptr<Session>> start(Setup setup, std::vector<sandbox::PathRule> path_rules = {});
 
   const Setup& setup() const { return setup_; }
   tools::Engines& engines() const { return runtime_->engines(); }

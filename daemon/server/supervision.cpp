@@ -1,12 +1,11 @@
 #include "server/supervision.h"
 
-#include "commands/commands.h"
+#include "commands/running/commands.h"
 #include "delegate/engine.h"
 
 namespace cordon::server {
 
-void add_supervision(const service::Supervisor& supervisor, const Session& session,
-                     protocol::HttpOptions& http) {
+void add_supervision(const Supervisor& supervisor, const Session& session, protocol::HttpOptions& http) {
   if (supervisor.listener() >= 0) http.listener = supervisor.listener();
   if (const auto period = supervisor.heartbeat_period(); period.count() > 0)
     http.heartbeat = protocol::Heartbeat{period, [&supervisor] { supervisor.still_alive(); }};

@@ -7,15 +7,15 @@
 #include "audit/tool_calls.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "config/settings.h"
-#include "confinement/confinement.h"
-#include "files/project_context.h"
-#include "guards/path_classes.h"
+#include "commands/cell/confinement.h"
 #include "patch/engine.h"
 #include "protocol/unsent.h"
 #include "server/consent.h"
-#include "tools/catalog.h"
-#include "workspace/presence.h"
+#include "settings/settings.h"
+#include "tools/coding/catalog.h"
+#include "workspace/files/project_context.h"
+#include "workspace/root/presence.h"
+#include "workspace/tree/path_classes.h"
 
 namespace cordon::server {
 namespace {
@@ -99,10 +99,10 @@ void ToolService::instructions(const protocol::ClientAbilities& /*client*/,
           "deleted and cannot commit, so prefer the git tools.";
     }
     try {
-      const auto screen = [&](const std::string& resolved, int file) -> Result<> {
-        return TRY(engines_.classes.for_reading()).screen(resolved, file);
+      const auto read_check = [&](const std::string& resolved, int file) -> Result<> {
+        return TRY(engines_.classes.for_reading()).check_read(resolved, file);
       };
-      const files::ProjectContext context = files::read_project_context(engines_.workspace, screen);
+      const files::ProjectContext context = files::read_project_context(engines_.workspace, read_check);
       if (!context.text.empty()) text += "\n\n" + context.text;
     } catch (const std::exception& fault) {
       log::error("cannot read the project's instructions: {}", fault.what());

@@ -7,7 +7,7 @@
 #include "audit/log.h"
 #include "protocol/service.h"
 #include "server/worker_pool.h"
-#include "tools/catalog.h"
+#include "tools/coding/catalog.h"
 
 namespace cordon::server {
 

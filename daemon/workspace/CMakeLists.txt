@@ -1,1 +1,4 @@
-cordon_library(workspace PUBLIC cordon_base cordon_sandbox)
+add_subdirectory(git_data)
+add_subdirectory(root)
+add_subdirectory(files)
+add_subdirectory(tree)

@@ -40,7 +40,7 @@ Result<> enter_root(const CellPlan& plan, const Enclosure& enclosure, Landmarks&
   TRY(apply_guards(stage, enclosure.guards, landmarks));
   // Landlock does not stop chmod or utimes, so "no writing" is also a matter of mounts.
   TRY(change_mount(stage.root(), {.attr_set = MOUNT_ATTR_RDONLY},
-                   enclosure.reach == Reach::everything ? 0 : AT_RECURSIVE));
+                   enclosure.view_access == ViewAccess::everything ? 0 : AT_RECURSIVE));
   return pivot_into(stage.root());
 }
 
@@ -54,8 +54,8 @@ Result<> enter_cell(const PreparedCell& cell, const Enclosure& enclosure, Landma
 /// The daemon might have been taken over, so its word is not enough to bring a host path in.
 Result<> check_grants(const PreparedCell& cell, const View& granted) {
   TRY(check_view(granted));
-  for (const Mount& grant : granted) TRY(ask_at_door(cell.keeper, encode(grant)));
-  ::close(cell.keeper);
+  for (const Mount& grant : granted) TRY(ask_at_door(cell.broker, encode(grant)));
+  ::close(cell.broker);
   return {};
 }
 

@@ -12,8 +12,8 @@ struct PreparedCell {
   CellPlan plan;
   Fd network;
   Filters filters;
-  /// Leads to the keeper, which must vouch for each granted path.
-  int keeper = -1;
+  /// Leads to the broker, which must vouch for each granted path.
+  int broker = -1;
   /// A pidfd of the helper. Init's parent may be outside its PID namespace, where getppid says nothing.
   int helper = -1;
 };

@@ -26,11 +26,11 @@ uint64_t scopes(bool in_hosts_network) {
   return scope_signal | (in_hosts_network ? scope_abstract_unix_socket : 0);
 }
 
-uint64_t rights_for(Mount::Kind kind, Reach reach) {
+uint64_t rights_for(Mount::Kind kind, ViewAccess view_access) {
   using enum Mount::Kind;
-  if (kind == symlink || (reach == Reach::system && kind != system)) return 0;
+  if (kind == symlink || (view_access == ViewAccess::system && kind != system)) return 0;
   if (kind == device || kind == terminals) return rights_on_devices;
-  return is_writable(kind) && reach == Reach::everything ? rights_to_write : rights_to_read;
+  return is_writable(kind) && view_access == ViewAccess::everything ? rights_to_write : rights_to_read;
 }
 
 /// Rules only add, so to leave something out of a folder, each of the other entries gets a rule of its own.
@@ -69,11 +69,11 @@ Result<Fd> make_ruleset(const CellPlan& plan, const Enclosure& enclosure, int pr
   const bool in_cell = plan.tier == Tier::full;
   Ruleset ruleset = TRY(Ruleset::create(scopes(!in_cell || enclosure.network == Network::host)));
 
-  if (enclosure.reach != Reach::system)
+  if (enclosure.view_access != ViewAccess::system)
     TRY(in_cell ? allow_cells_surroundings(ruleset) : allow_hosts_surroundings(ruleset, streams));
   for (const View* mounts : {&plan.view, &enclosure.granted}) {
     for (const Mount& mount : *mounts) {
-      const uint64_t rights = rights_for(mount.kind, enclosure.reach);
+      const uint64_t rights = rights_for(mount.kind, enclosure.view_access);
       // In a writable folder a new file would have no rule, so nothing can be left out there.
       TRY(in_cell || is_writable(mount.kind) ? ruleset.allow(mount.target, rights)
                                              : allow_except(ruleset, mount.target, rights, enclosure.guards));

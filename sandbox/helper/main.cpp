@@ -2,7 +2,7 @@
 //
 // It is a program of its own, with one thread, because the kernel lets no threaded process enter a user
 // namespace, and because a fork of the daemon would copy its memory and its secrets. It has capabilities only
-// in its own user namespace, and takes its plan from the keeper and its commands from the daemon.
+// in its own user namespace, and takes its plan from the broker and its commands from the daemon.
 // sandbox/messages.h has the protocol.
 
 #include <sys/prctl.h>
@@ -101,7 +101,7 @@ Result<> serve(Fd channel) {
   ::prctl(PR_SET_NAME, "cordon-sandbox", 0, 0, 0);
   if (::chdir("/") != 0) return fail_errno("cannot leave the daemon's folder");
 
-  // Its descriptors are the lock on the cell's folders and the keeper's door.
+  // Its descriptors are the lock on the cell's folders and the broker's door.
   Packet first = TRY(receive_packet(channel.get()));
   Readiness readiness;
   auto cell = prepare(first.bytes, readiness);
@@ -109,7 +109,7 @@ Result<> serve(Fd channel) {
     send_failure(channel.get(), cell.error());
     return std::unexpected(cell.error());
   }
-  if (first.fds.size() == 2) cell->keeper = first.fds[1].release();
+  if (first.fds.size() == 2) cell->broker = first.fds[1].release();
   TRY(send_packet(channel.get(), encode(readiness)));
 
   // The kernel reaps each init. The daemon watches them through pidfds.

@@ -1,4 +1,4 @@
-#include "proxy/acceptor.h"
+#include "sandbox/proxy/acceptor.h"
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>

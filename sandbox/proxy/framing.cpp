@@ -1,4 +1,4 @@
-#include "proxy/framing.h"
+#include "sandbox/proxy/framing.h"
 
 #include <algorithm>
 #include <utility>
@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "proxy/handshake.h"
+#include "sandbox/proxy/handshake.h"
 
 namespace cordon::proxy {
 

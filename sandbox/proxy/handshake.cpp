@@ -1,4 +1,4 @@
-#include "proxy/handshake.h"
+#include "sandbox/proxy/handshake.h"
 
 #include <arpa/inet.h>
 

@@ -1,4 +1,4 @@
-#include "proxy/relay.h"
+#include "sandbox/proxy/relay.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>

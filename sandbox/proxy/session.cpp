@@ -1,9 +1,9 @@
-#include "proxy/session.h"
+#include "sandbox/proxy/session.h"
 
 #include <sys/socket.h>
 
-#include "proxy/framing.h"
-#include "proxy/relay.h"
+#include "sandbox/proxy/framing.h"
+#include "sandbox/proxy/relay.h"
 
 namespace cordon::proxy {
 namespace {
@@ -37,29 +37,29 @@ std::string refusal_reply(const Refusal& refusal, bool is_socks) {
 
 /// Closing with unread input resets the connection, and the client might then miss the answer.
 void turn_away(int client, int stop, std::string_view answer) {
-  const Patience patience(stop, std::chrono::seconds(2));
-  if (!send_all(client, answer, patience)) return;
+  const Deadline deadline(stop, std::chrono::seconds(2));
+  if (!send_all(client, answer, deadline)) return;
   ::shutdown(client, SHUT_WR);
   std::string ignored;
-  while (receive_more(client, ignored, patience)) ignored.clear();
+  while (receive_more(client, ignored, deadline)) ignored.clear();
 }
 
-Result<Request> receive_socks_request(int client, std::string& bytes, const Patience& patience) {
-  const SocksGreeting greeting = TRY(receive_parsed(client, bytes, parse_socks_greeting, patience));
+Result<Request> receive_socks_request(int client, std::string& bytes, const Deadline& deadline) {
+  const SocksGreeting greeting = TRY(receive_parsed(client, bytes, parse_socks_greeting, deadline));
   const std::string choice{socks_version, greeting.offers_no_authentication ? '\0' : '\xff'};
-  TRY(send_all(client, choice, patience));
+  TRY(send_all(client, choice, deadline));
   if (!greeting.offers_no_authentication) return fail(Code::permission_denied, "no method in common");
-  return receive_parsed(client, bytes, parse_socks_request, patience);
+  return receive_parsed(client, bytes, parse_socks_request, deadline);
 }
 
 /// Gives what the destination has sent already.
-Result<std::string> open_tunnel(const Link& link, const Patience& patience) {
+Result<std::string> open_tunnel(const Link& link, const Deadline& deadline) {
   std::string bytes;
   if (!link.proxy_headers) return bytes;
   const std::string request = fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{1}\r\n",
                                           link.destination.text(), *link.proxy_headers);
-  TRY(send_all(link.socket.get(), request, patience));
-  const Response response = TRY(receive_parsed(link.socket.get(), bytes, parse_http_response, patience));
+  TRY(send_all(link.socket.get(), request, deadline));
+  const Response response = TRY(receive_parsed(link.socket.get(), bytes, parse_http_response, deadline));
   if (response.status / 100 != 2) return fail(Code::permission_denied, "it answered {}", response.status);
   return bytes;
 }
@@ -80,7 +80,7 @@ void relay_exchange(int client, int stop, const PlainRequest& request, std::stri
 }  // namespace
 
 void serve_client(int client, int stop, const Dial& dial, std::chrono::milliseconds step_time) {
-  const Patience handshake(stop, step_time);
+  const Deadline handshake(stop, step_time);
   std::string bytes;
   if (!receive_more(client, bytes, handshake)) return;
   const bool is_socks = bytes[0] == socks_version;
@@ -94,7 +94,7 @@ void serve_client(int client, int stop, const Dial& dial, std::chrono::milliseco
     return;
   }
 
-  const Patience connecting(stop, step_time);
+  const Deadline connecting(stop, step_time);
   const auto link = dial(*request, connecting);
   if (!link) {
     turn_away(client, stop, refusal_reply(link.error(), is_socks));

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "base/fd.h"
-#include "proxy/handshake.h"
-#include "proxy/sockets.h"
+#include "sandbox/proxy/handshake.h"
+#include "sandbox/proxy/sockets.h"
 
 namespace cordon::proxy {
 
@@ -34,7 +34,7 @@ struct Refusal {
 };
 
 /// Makes every decision, and connects. It may block.
-using Dial = std::function<std::expected<Link, Refusal>(const Request&, const Patience&)>;
+using Dial = std::function<std::expected<Link, Refusal>(const Request&, const Deadline&)>;
 
 /// Serves one client of the proxy to the end: plain HTTP, CONNECT or SOCKS5, told apart by the first byte.
 /// `dial` is called at most once, so a connection has one destination. `step_time` bounds the handshake, and

@@ -1,4 +1,4 @@
-#include "proxy/sockets.h"
+#include "sandbox/proxy/sockets.h"
 
 #include <fcntl.h>
 #include <ifaddrs.h>
@@ -71,12 +71,12 @@ std::optional<T> socket_option(int socket, int name) {
 }
 
 /// The index of a socket that is ready, or nothing after `pause`.
-Result<std::optional<size_t>> wait_for_any(std::vector<pollfd> sockets, const Patience& patience,
+Result<std::optional<size_t>> wait_for_any(std::vector<pollfd> sockets, const Deadline& deadline,
                                            std::chrono::milliseconds pause = std::chrono::hours(1)) {
   const auto left =
-      std::chrono::ceil<std::chrono::milliseconds>(patience.deadline - std::chrono::steady_clock::now());
+      std::chrono::ceil<std::chrono::milliseconds>(deadline.time - std::chrono::steady_clock::now());
   if (left.count() <= 0) return std::unexpected(system_error(ETIMEDOUT, "no answer"));
-  sockets.push_back({.fd = patience.stop, .events = POLLIN});
+  sockets.push_back({.fd = deadline.stop, .events = POLLIN});
   const auto timeout = static_cast<int>(std::min(left, pause).count());
   if (retry_interrupted([&] { return ::poll(sockets.data(), sockets.size(), timeout); }) < 0)
     return fail_errno("cannot wait");
@@ -154,7 +154,7 @@ Result<bool> is_listening_on(uint16_t port) {
 }
 
 Result<Fd> connect_to(std::span<const Address> addresses, uint16_t port, const OpenSocket& open,
-                      const Patience& patience) {
+                      const Deadline& deadline) {
   constexpr std::chrono::milliseconds head_start{250};
   constexpr size_t max_addresses = 16;
   addresses = addresses.first(std::min(addresses.size(), max_addresses));
@@ -172,7 +172,7 @@ Result<Fd> connect_to(std::span<const Address> addresses, uint16_t port, const O
     }
     std::vector<pollfd> waiting(attempts.size());
     for (size_t i = 0; i < attempts.size(); ++i) waiting[i] = {.fd = attempts[i].get(), .events = POLLOUT};
-    const auto ready = TRY(wait_for_any(std::move(waiting), patience, head_start));
+    const auto ready = TRY(wait_for_any(std::move(waiting), deadline, head_start));
     if (!ready) continue;
     const int error = socket_option<int>(attempts[*ready].get(), SO_ERROR).value_or(EIO);
     if (error == 0) return std::move(attempts[*ready]);
@@ -182,10 +182,10 @@ Result<Fd> connect_to(std::span<const Address> addresses, uint16_t port, const O
   return std::unexpected(first_error.value_or(system_error(EHOSTUNREACH, "cannot connect")));
 }
 
-Result<> receive_more(int socket, std::string& bytes, const Patience& patience) {
+Result<> receive_more(int socket, std::string& bytes, const Deadline& deadline) {
   std::array<char, 16 * kib> buffer{};
   for (;;) {
-    TRY(wait_for_any({{.fd = socket, .events = POLLIN}}, patience));
+    TRY(wait_for_any({{.fd = socket, .events = POLLIN}}, deadline));
     const ssize_t count = ::recv(socket, buffer.data(), buffer.size(), 0);
     if (count < 0 && errno == EAGAIN) continue;
     if (count <= 0) return std::unexpected(system_error(count < 0 ? errno : ECONNRESET, "cannot receive"));
@@ -194,9 +194,9 @@ Result<> receive_more(int socket, std::string& bytes, const Patience& patience) 
   }
 }
 
-Result<> send_all(int socket, std::string_view bytes, const Patience& patience) {
+Result<> send_all(int socket, std::string_view bytes, const Deadline& deadline) {
   while (!bytes.empty()) {
-    TRY(wait_for_any({{.fd = socket, .events = POLLOUT}}, patience));
+    TRY(wait_for_any({{.fd = socket, .events = POLLOUT}}, deadline));
     const ssize_t count = ::send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (count < 0 && errno != EAGAIN) return fail_errno("cannot send");
     if (count > 0) bytes.remove_prefix(count);

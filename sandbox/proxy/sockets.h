@@ -22,13 +22,13 @@ inline constexpr Address ipv6_loopback{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
 inline constexpr std::array loopbacks{ipv4_loopback, ipv6_loopback};
 
 /// When to give up.
-struct Patience {
-  Patience(int stop_fd, std::chrono::milliseconds time)
-      : stop(stop_fd), deadline(std::chrono::steady_clock::now() + time) {}
+struct Deadline {
+  Deadline(int stop_fd, std::chrono::milliseconds span)
+      : stop(stop_fd), time(std::chrono::steady_clock::now() + span) {}
 
   /// Becomes readable when the connection must end.
   int stop;
-  std::chrono::steady_clock::time_point deadline;
+  std::chrono::steady_clock::time_point time;
 };
 
 /// Makes a non-blocking TCP socket of a family, and so chooses the network.
@@ -52,16 +52,16 @@ Result<bool> is_listening_on(uint16_t port);
 
 /// The first of the addresses to answer. Each gets a short start on the next.
 Result<Fd> connect_to(std::span<const Address> addresses, uint16_t port, const OpenSocket& open,
-                      const Patience& patience);
+                      const Deadline& deadline);
 
 /// Appends at least one byte. The stream's end is an error.
-Result<> receive_more(int socket, std::string& bytes, const Patience& patience);
-Result<> send_all(int socket, std::string_view bytes, const Patience& patience);
+Result<> receive_more(int socket, std::string& bytes, const Deadline& deadline);
+Result<> send_all(int socket, std::string_view bytes, const Deadline& deadline);
 
 /// Receives until `parse` from handshake.h has a value, and takes that value's bytes off `bytes`. Malformed
 /// input is `invalid_argument`.
 template <class Parse>
-auto receive_parsed(int socket, std::string& bytes, Parse parse, const Patience& patience)
+auto receive_parsed(int socket, std::string& bytes, Parse parse, const Deadline& deadline)
     -> Result<typename decltype(parse(bytes))::value_type::value_type> {
   for (;;) {
     auto parsed = parse(bytes);
@@ -70,7 +70,7 @@ auto receive_parsed(int socket, std::string& bytes, Parse parse, const Patience&
       bytes.erase(0, (*parsed)->size);
       return std::move(**parsed);
     }
-    TRY(receive_more(socket, bytes, patience));
+    TRY(receive_more(socket, bytes, deadline));
   }
 }
 

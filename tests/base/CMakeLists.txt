@@ -1,1 +1,1 @@
-cordon_tests(base LINK cordon_base)
+cordon_tests(base LINK cordon_base cordon_base_state)

@@ -1,1 +1,3 @@
-cordon_tests(commands LINK cordon_commands)
+cordon_tests(commands LINK cordon_commands_cell cordon_commands_diagnostics cordon_commands_layers_limits
+  cordon_commands_layers_network cordon_commands_layers_quarantine cordon_commands_running
+  cordon_commands_terminal cordon_policy)

@@ -1,4 +1,4 @@
-#include "commands/cleaner.h"
+#include "commands/terminal/cleaner.h"
 
 #include <algorithm>
 #include <utility>

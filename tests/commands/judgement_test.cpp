@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "commands/diagnostics.h"
-#include "commands/input_wait.h"
+#include "commands/diagnostics/diagnostics.h"
+#include "commands/running/input_wait.h"
 
 namespace cordon::commands {
 namespace {

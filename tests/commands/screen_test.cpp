@@ -1,4 +1,4 @@
-#include "commands/screen.h"
+#include "commands/terminal/screen.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "commands/spool.h"
+#include "commands/terminal/spool.h"
 
 #include <sys/resource.h>
 
@@ -9,7 +9,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "commands/reading.h"
+#include "commands/terminal/reading.h"
 #include "support/scratch.h"
 
 namespace cordon::commands {

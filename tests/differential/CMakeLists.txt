@@ -1,2 +1,2 @@
-cordon_tests(differential LINK cordon_files cordon_guards cordon_patch cordon_policy)
+cordon_tests(differential LINK cordon_patch cordon_workspace_tree cordon_policy cordon_workspace_files)
 target_sources(differential_tests PRIVATE ../patch/site.cpp)

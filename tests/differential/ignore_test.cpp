@@ -1,9 +1,9 @@
 #include <map>
 #include <set>
 
-#include "../files/fixture.h"
-#include "files/ignore_rules.h"
+#include "../workspace/fixture.h"
 #include "support/dice.h"
+#include "workspace/files/ignore_rules.h"
 
 namespace cordon::files {
 namespace {

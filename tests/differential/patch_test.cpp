@@ -73,8 +73,8 @@ TEST(AgainstGit, ADiffGivesTheTreeThatGitApplyGives) {
                                   site.project.workspace, diff);
     const Snapshot theirs = site.tree();
     site.reset(has_drifted ? versions.drifted : versions.before);
-    const Applied applied = site.apply(diff);
-    SCOPED_TRACE(fmt::format("seed {}\n{}\n{}", seed, diff, render(applied)));
+    const history::Applied applied = site.apply(diff);
+    SCOPED_TRACE(fmt::format("seed {}\n{}\n{}", seed, diff, history::render(applied)));
     // Git also wants a hunk that lacks context on one side to be at the file's edge. Cordon does not.
     if (git.status != 0) {
       EXPECT_TRUE(has_drifted) << git.errors;

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "../files/places.h"
-#include "files/read.h"
+#include "../workspace/places.h"
 #include "support/dice.h"
 #include "support/machine.h"
+#include "workspace/files/read.h"
 
 namespace cordon::files {
 namespace {

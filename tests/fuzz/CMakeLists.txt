@@ -1,6 +1,8 @@
-set(parsers Boost::json cordon_commands cordon_detection cordon_environment cordon_files cordon_model cordon_oauth
-            cordon_patch cordon_policy cordon_protocol cordon_proxy cordon_quarantine cordon_sandbox cordon_skills
-            cordon_verify cordon_workspace)
+set(parsers
+  Boost::json cordon_commands_cell cordon_commands_layers_quarantine cordon_commands_terminal cordon_delegate_model
+  cordon_history cordon_ops_formats cordon_ops_skills cordon_ops_skills_detection cordon_patch cordon_policy
+  cordon_protocol cordon_sandbox cordon_sandbox_proxy cordon_server_oauth cordon_setup_clients
+  cordon_workspace_files cordon_workspace_git_data)
 cordon_tests(fuzz LINK ${parsers})
 
 if(CORDON_SANITIZE MATCHES fuzzer-no-link)
@@ -11,7 +13,7 @@ if(CORDON_SANITIZE MATCHES fuzzer-no-link)
   target_link_libraries(fuzzer PRIVATE ${parsers})
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
   # The parsers' libraries link these, but no property runs them.
-  foreach(library config confinement guards network permissions state)
+  foreach(library base_state commands_cell permissions settings workspace_tree)
     target_compile_options(cordon_${library} PRIVATE -O0 -g0 -fno-sanitize=all)
   endforeach()
 endif()

@@ -2,16 +2,16 @@
 #include <vector>
 
 #include "base/text.h"
-#include "environment/config_text.h"
-#include "environment/record.h"
-#include "environment/section.h"
 #include "property.h"
+#include "setup/clients/config_text.h"
+#include "setup/clients/record.h"
+#include "setup/clients/section.h"
 #include "targets.h"
 
 namespace cordon::fuzz {
 namespace {
 
-using environment::ConfigFormat;
+using setup::ConfigFormat;
 using Path = std::vector<std::string>;
 
 template <class T>
@@ -43,12 +43,12 @@ void check_entry(const ConfigFormat& format, std::string_view text) {
   const std::string without = format.erase(*with, keys).value();
   require(neighbours_in(format, without) == neighbours_in(format, text), "erasing keeps the rest", without);
   require(*before || !format.find(without, keys).value(), "what is erased is gone", without);
-  const environment::Trace trace = environment::trace_on(std::nullopt, std::string(text), *with);
-  require(environment::trace_back(trace, *with) == text, "a trace leads back to the bytes");
+  const setup::Trace trace = setup::trace_on(std::nullopt, std::string(text), *with);
+  require(setup::trace_back(trace, *with) == text, "a trace leads back to the bytes");
 }
 
 void check_list(std::string_view text) {
-  const ConfigFormat& format = environment::json_format;
+  const ConfigFormat& format = setup::json_format;
   const Path list{"hooks", "Start"};
   const auto with = format.set(text, Path{"hooks", "Start", "-"}, 7);
   if (!is_read(with)) return;
@@ -61,11 +61,11 @@ void check_list(std::string_view text) {
 
 void check_section(std::string_view text) {
   const std::string body = "- A rule\n  ```\n";
-  const auto with = environment::with_section(text, body);
+  const auto with = setup::with_section(text, body);
   if (!is_read(with)) return;
-  require(environment::read_section(*with).value() == body, "a section reads back", *with);
-  require_same(trim(environment::without_section(*with).value()),
-               trim(environment::without_section(text).value()), "a section changes nothing outside it");
+  require(setup::read_section(*with).value() == body, "a section reads back", *with);
+  require_same(trim(setup::without_section(*with).value()), trim(setup::without_section(text).value()),
+               "a section changes nothing outside it");
 }
 
 }  // namespace
@@ -73,8 +73,8 @@ void check_section(std::string_view text) {
 void check_config(std::string_view input) {
   const std::string text = to_valid_utf8(input);
   if (text.contains('\0') || text.starts_with("\xEF\xBB\xBF")) return;
-  check_entry(environment::json_format, text);
-  check_entry(environment::toml_format, text);
+  check_entry(setup::json_format, text);
+  check_entry(setup::toml_format, text);
   check_list(text);
   check_section(text);
 }

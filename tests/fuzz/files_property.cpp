@@ -2,36 +2,35 @@
 #include <set>
 #include <string>
 
+#include "base/encoding.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "files/encoding.h"
-#include "files/glob.h"
-#include "files/ignore_rules.h"
 #include "property.h"
 #include "targets.h"
+#include "workspace/files/glob.h"
+#include "workspace/files/ignore_rules.h"
 
 namespace cordon::fuzz {
 namespace {
 
 void check_encodings(std::string_view bytes) {
-  using files::Encoding;
-  if (const auto text = files::decode_text(bytes)) {
+  if (const auto text = decode_text(bytes)) {
     require(is_utf8(text->utf8) && !text->utf8.contains('\0'), "decoding gives text", text->utf8);
-    require(files::encode_text(text->utf8, text->encoding) == bytes, "encoding gives the bytes back");
+    require(encode_text(text->utf8, text->encoding) == bytes, "encoding gives the bytes back");
   } else {
     require_printable(text.error().message);
   }
   for (const Encoding encoding : {Encoding::utf16le, Encoding::utf16be}) {
     std::string whole;
-    files::append_utf16(bytes, encoding, true, whole);
+    append_utf16(bytes, encoding, true, whole);
     require(is_utf8(whole), "damaged UTF-16 gives UTF-8", whole);
     std::string pieced;
     std::string unused;
     for (const std::string_view piece : pieces_of(bytes)) {
       unused += piece;
-      unused.erase(0, files::append_utf16(unused, encoding, false, pieced));
+      unused.erase(0, append_utf16(unused, encoding, false, pieced));
     }
-    files::append_utf16(unused, encoding, true, pieced);
+    append_utf16(unused, encoding, true, pieced);
     require_same(whole, pieced, "UTF-16 reads the same in pieces");
   }
   const std::string repaired = to_valid_utf8(bytes);

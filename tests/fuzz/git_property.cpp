@@ -3,12 +3,12 @@
 #include <string>
 
 #include "base/text.h"
-#include "files/git_index.h"
+#include "commands/layers/quarantine/config_rules.h"
+#include "commands/layers/quarantine/index_rules.h"
 #include "property.h"
-#include "quarantine/config_rules.h"
-#include "quarantine/index_rules.h"
 #include "targets.h"
-#include "workspace/git_config.h"
+#include "workspace/git_data/git_config.h"
+#include "workspace/git_data/git_index.h"
 
 namespace cordon::fuzz {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 constexpr size_t sha1_size = 20;
 
 void check_config_repair(std::string_view before, std::string_view now) {
-  const auto old = workspace::parse_git_config(before);
+  const auto old = git_data::parse_git_config(before);
   // No rule looks at the disk for a Git folder that is not a submodule's.
   const quarantine::ConfigPlace place{"/project", "/project/.git"};
   require(!old || before.contains('\0') || !quarantine::repair_config(before, before, place),
@@ -25,9 +25,9 @@ void check_config_repair(std::string_view before, std::string_view now) {
   if (repair) require_printable(repair->what);
   const std::string_view left = repair ? repair->text : now;
   if (left == before) return;
-  const auto settings = workspace::parse_git_config(left);
+  const auto settings = git_data::parse_git_config(left);
   require(settings.has_value(), "git can read what is left", left);
-  for (const workspace::GitSetting& setting : *settings) {
+  for (const git_data::GitSetting& setting : *settings) {
     require(quarantine::is_harmless(setting, place) || (old && std::ranges::count(*old, setting) > 0),
             "each setting that is left is harmless or old", setting.key);
   }
@@ -48,7 +48,7 @@ void check_todo_repair(std::string_view before, std::string_view now) {
 
 void check_index_bytes(std::string_view bytes, std::string_view shared) {
   for (const size_t hash_size : {sha1_size, size_t{32}}) {
-    const auto index = files::GitIndex::parse(
+    const auto index = git_data::GitIndex::parse(
         bytes, hash_size, [&](const std::string&) -> Result<std::string> { return std::string(shared); });
     const bool astray = quarantine::index_may_lead_astray(bytes, hash_size) ||
                         quarantine::index_may_lead_astray(shared, hash_size);
@@ -101,7 +101,7 @@ void check_index_of_lines(std::string_view text) {
   }
   for (const size_t version : {2, 4}) {
     const std::string bytes = index_of(paths, version);
-    const files::GitIndex index = files::GitIndex::parse(bytes, sha1_size, nullptr).value();
+    const git_data::GitIndex index = git_data::GitIndex::parse(bytes, sha1_size, nullptr).value();
     for (const std::string_view path : paths) {
       require_same(index.object_id(path), std::string(sha1_size, path.back()), "a path keeps its object");
       const std::string_view start = path.substr(0, (path.size() + 1) / 2);

@@ -3,12 +3,12 @@
 
 #include "base/text.h"
 #include "exchange.h"
-#include "oauth/client.h"
-#include "oauth/form.h"
-#include "oauth/page.h"
 #include "property.h"
 #include "protocol/http_parser.h"
 #include "protocol/http_routes.h"
+#include "server/oauth/client.h"
+#include "server/oauth/form.h"
+#include "server/oauth/page.h"
 #include "targets.h"
 
 namespace cordon::fuzz {

@@ -2,11 +2,11 @@
 #include <string>
 
 #include "base/text.h"
+#include "ops/formats/markdown.h"
+#include "ops/formats/text.h"
 #include "property.h"
 #include "saved_forms.h"
 #include "targets.h"
-#include "verify/markdown.h"
-#include "verify/text.h"
 
 namespace cordon::fuzz {
 namespace {
@@ -14,16 +14,16 @@ namespace {
 void check_destination(std::string_view bytes) {
   std::string encoded;
   for (const char c : bytes) encoded += fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  const auto target = verify::local_target(encoded + "?q#" + encoded);
+  const auto target = formats::local_target(encoded + "?q#" + encoded);
   require(target && target->path == bytes && target->fragment == bytes, "percent-encoding reads back");
 }
 
 void check_code_block(std::string_view text) {
   const std::string fence(std::ranges::count(text, '`') + 3, '`');
-  const verify::MarkdownFile file =
-      verify::parse_markdown(fence + "\n" + std::string(text) + "\n" + fence + "\n[a](after)\n");
-  const verify::Link after{.line = static_cast<size_t>(std::ranges::count(text, '\n')) + 4,
-                           .destination = "after"};
+  const formats::MarkdownFile file =
+      formats::parse_markdown(fence + "\n" + std::string(text) + "\n" + fence + "\n[a](after)\n");
+  const formats::Link after{.line = static_cast<size_t>(std::ranges::count(text, '\n')) + 4,
+                            .destination = "after"};
   require(file.links == std::vector{after} && file.anchors.empty(), "code has no link and no anchor");
 }
 
@@ -31,25 +31,25 @@ void check_code_block(std::string_view text) {
 
 void check_markdown(std::string_view input) {
   check_destination(input.substr(0, 64));
-  const verify::MarkdownFile file = verify::parse_markdown(input);
+  const formats::MarkdownFile file = formats::parse_markdown(input);
   if (file.fault) {
     require(file.links.empty() && file.anchors.empty(), "a refused file gives nothing");
     return require_printable(file.fault->message);
   }
-  const std::string text = verify::plain_text(input).value();
+  const std::string text = formats::plain_text(input).value();
   const size_t lines = std::ranges::count(text, '\n') + 1;
-  for (const verify::Link& link : file.links) {
+  for (const formats::Link& link : file.links) {
     require(link.line >= 1 && link.line <= lines, "a link's line exists", link.destination);
-    if (const auto target = verify::local_target(link.destination)) {
+    if (const auto target = formats::local_target(link.destination)) {
       require(target->path.size() + target->fragment.size() <= link.destination.size(),
               "decoding makes nothing longer", link.destination);
     }
   }
-  require(std::ranges::is_sorted(file.links, {}, &verify::Link::line), "links come in order");
+  require(std::ranges::is_sorted(file.links, {}, &formats::Link::line), "links come in order");
   require(std::ranges::is_sorted(file.anchors), "anchors are sorted");
   for (const std::string& anchor : file.anchors) require(is_utf8(anchor), "an anchor is UTF-8", anchor);
   for (const std::string& form : saved_forms(text)) {
-    const verify::MarkdownFile same = verify::parse_markdown(form);
+    const formats::MarkdownFile same = formats::parse_markdown(form);
     require(same.links == file.links && same.anchors == file.anchors, "the way it was saved changes nothing");
   }
   check_code_block(text);

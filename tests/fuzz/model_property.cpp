@@ -4,8 +4,8 @@
 #include <boost/json/serialize.hpp>
 
 #include "base/text.h"
-#include "model/context.h"
-#include "model/reply.h"
+#include "delegate/model/context.h"
+#include "delegate/model/reply.h"
 #include "property.h"
 #include "targets.h"
 

@@ -4,10 +4,10 @@
 #include <string>
 
 #include "base/crypto.h"
+#include "base/encoding.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "files/encoding.h"
-#include "patch/diff.h"
+#include "history/diff.h"
 #include "patch/plan.h"
 #include "patch/rewrite.h"
 #include "property.h"
@@ -17,7 +17,7 @@ namespace cordon::fuzz {
 namespace {
 
 /// Files in memory. A folder exists while it holds one.
-class MemoryTree final : public patch::Tree {
+class MemoryTree final : public history::Tree {
  public:
   Result<std::string> admit(std::string_view text) const override {
     std::string path = normalize_path(text);
@@ -26,10 +26,10 @@ class MemoryTree final : public patch::Tree {
     return path;
   }
 
-  Result<patch::Found> look(const std::string& path) const override {
-    using Kind = patch::Found::Kind;
-    if (files.contains(path)) return patch::Found{Kind::file, files.at(path)};
-    return patch::Found{list(path)->empty() ? Kind::missing : Kind::folder};
+  Result<history::Found> look(const std::string& path) const override {
+    using Kind = history::Found::Kind;
+    if (files.contains(path)) return history::Found{Kind::file, files.at(path)};
+    return history::Found{list(path)->empty() ? Kind::missing : Kind::folder};
   }
 
   Result<std::vector<std::string>> list(const std::string& folder) const override {
@@ -41,9 +41,9 @@ class MemoryTree final : public patch::Tree {
     return std::vector(names.begin(), names.end());
   }
 
-  void carry_out(const patch::Plan& plan) {
+  void carry_out(const history::Plan& plan) {
     std::set<std::string> changed;
-    for (const patch::Change& change : plan.transaction.changes) {
+    for (const history::Change& change : plan.transaction.changes) {
       require(changed.insert(change.path).second, "a file changes once", change.path);
       const auto old = files.extract(change.path);
       require(change.before == (old ? std::optional(old.mapped()) : std::nullopt),
@@ -51,22 +51,23 @@ class MemoryTree final : public patch::Tree {
       if (change.after) files[change.path] = *change.after;
     }
     for (const auto& [path, file] : files) require(list(path)->empty(), "no file is also a folder", path);
-    for (const patch::FileReport& file : plan.report.files) {
-      if (file.operation == patch::Operation::remove) continue;
+    for (const history::FileReport& file : plan.report.files) {
+      if (file.operation == history::Operation::remove) continue;
       require_same(file.sha256, sha256_hex(files.at(file.path).bytes), "the report has the new hash");
     }
   }
 
-  std::map<std::string, patch::FileState> files;
+  std::map<std::string, history::FileState> files;
 };
 
 /// Whether the lines outside `ranges` are all in `after`, in order. The very last may have lost its ending.
-bool keeps_other_lines(const patch::Lines& before, std::vector<patch::Range> ranges, std::string_view after) {
+bool keeps_other_lines(const history::Lines& before, std::vector<history::Range> ranges,
+                       std::string_view after) {
   ranges.push_back({.old_start = before.size()});
 
   size_t line = 0;
   size_t found = 0;
-  for (const patch::Range& range : ranges) {
+  for (const history::Range& range : ranges) {
     if (range.old_start < line || range.old_start > before.size()) return false;
     std::string_view kept = before.bytes(line, range.old_start);
     if (!kept.empty()) kept.remove_suffix(before.ending(range.old_start - 1).size());
@@ -81,32 +82,33 @@ bool keeps_other_lines(const patch::Lines& before, std::vector<patch::Range> ran
 void check_untouched_lines(std::string_view bytes, const patch::FileEdit& edit) {
   const auto result = patch::rewrite(bytes, edit, "a", 0);
   if (!result) return;
-  if (keeps_other_lines(patch::Lines(bytes, patch::Lines::Endings::lf_only), result->ranges, result->bytes))
+  if (keeps_other_lines(history::Lines(bytes, history::Lines::Endings::lf_only), result->ranges,
+                        result->bytes))
     return;
-  const files::Text text = files::decode_text(bytes).value();
+  const Text text = decode_text(bytes).value();
   std::string after;
-  if (files::is_utf16(text.encoding)) {
-    files::append_utf16(result->bytes, text.encoding, true, after);
-  } else if (text.encoding == files::Encoding::windows_1252) {
-    files::append_windows_1252(result->bytes, after);
+  if (is_utf16(text.encoding)) {
+    append_utf16(result->bytes, text.encoding, true, after);
+  } else if (text.encoding == Encoding::windows_1252) {
+    append_windows_1252(result->bytes, after);
   } else {
     after = result->bytes;
   }
-  require(keeps_other_lines(patch::Lines(text.utf8), result->ranges, after),
+  require(keeps_other_lines(history::Lines(text.utf8), result->ranges, after),
           "untouched lines keep their bytes", result->bytes);
 }
 
 void check_plan(std::string_view text, const MemoryTree& start) {
   const Result<patch::Patch> parsed = patch::parse_patch(text);
-  const patch::Planned plan =
+  const history::Planned plan =
       parsed ? patch::plan_patch(*parsed, {}, start) : std::unexpected(parsed.error());
-  require_printable(patch::render(plan ? patch::Applied(plan->report) : std::unexpected(plan.error())),
+  require_printable(history::render(plan ? history::Applied(plan->report) : std::unexpected(plan.error())),
                     "\n\t");
   if (!plan) return require(plan.error().error.code != Code::internal_error, "a refusal has a cause");
 
   MemoryTree tree = start;
   tree.carry_out(*plan);
-  for (const patch::Change& change : plan->transaction.changes) {
+  for (const history::Change& change : plan->transaction.changes) {
     const auto names_it = [&](const patch::FileEdit& edit) {
       return normalize_path(edit.path) == change.path || normalize_path(edit.destination) == change.path;
     };
@@ -117,7 +119,7 @@ void check_plan(std::string_view text, const MemoryTree& start) {
       check_untouched_lines(start.files.at(edit.path).bytes, edit);
   }
 
-  const patch::Planned undo = patch::plan_undo(plan->transaction, plan->report, tree);
+  const history::Planned undo = patch::plan_undo(plan->transaction, plan->report, tree);
   require(undo.has_value(), "a patch can be undone", undo ? "" : undo.error().error.message);
   tree.carry_out(*undo);
   require(tree.files == start.files, "an undo restores every byte and mode");
@@ -125,10 +127,10 @@ void check_plan(std::string_view text, const MemoryTree& start) {
 
 void check_own_diff(const std::string& before, const std::string& after) {
   const auto is_plain = [](std::string_view bytes) {
-    const auto text = files::decode_text(bytes);
-    return text && text->encoding == files::Encoding::utf8;
+    const auto text = decode_text(bytes);
+    return text && text->encoding == Encoding::utf8;
   };
-  const auto hunks = patch::unified_hunks(before, after);
+  const auto hunks = history::unified_hunks(before, after);
   if (before == after || !is_plain(before) || !is_plain(after)) return;
   const std::string diff = "--- a/a\n+++ b/a\n" + hunks.value();
   const auto parsed = patch::parse_patch(diff);
@@ -136,7 +138,7 @@ void check_own_diff(const std::string& before, const std::string& after) {
   const auto result = patch::rewrite(before, parsed->edits.at(0), "a", 0);
   require(result.has_value(), "our own diff applies", diff);
   require_same(result->bytes, after, "our own diff gives the other file");
-  require(patch::merge_files(before, before, after) == after, "a change merges with no change");
+  require(history::merge_files(before, before, after) == after, "a change merges with no change");
 }
 
 }  // namespace

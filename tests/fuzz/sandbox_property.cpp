@@ -2,13 +2,13 @@
 #include <string>
 
 #include "base/text.h"
-#include "confinement/keeper_process.h"
+#include "commands/cell/broker_process.h"
 #include "policy/hosts.h"
 #include "property.h"
-#include "proxy/framing.h"
-#include "proxy/handshake.h"
 #include "sandbox/channel.h"
 #include "sandbox/messages.h"
+#include "sandbox/proxy/framing.h"
+#include "sandbox/proxy/handshake.h"
 #include "targets.h"
 
 namespace cordon::fuzz {
@@ -78,11 +78,11 @@ void check_forwarding(const proxy::Request& request, std::string_view rest) {
 }  // namespace
 
 /// The input is what a command sends to the proxy, what a server answers, or a message of the helper or the
-/// keeper.
+/// broker.
 void check_sandbox(std::string_view input) {
   using namespace sandbox;
   check_messages<CellPlan, Errand, Enclosure, Execution, Readiness, Order, Report, Mount, Error>(input);
-  check_messages<confinement::KeeperRequest, confinement::StartedCell>(input);
+  check_messages<cell::BrokerRequest, cell::StartedCell>(input);
 
   const auto greeting = parse_handshake(input, proxy::parse_socks_greeting);
   const auto socks = parse_handshake(input.substr(greeting ? greeting->size : 0), proxy::parse_socks_request);

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "files/encoding.h"
+#include "base/encoding.h"
 
 namespace cordon::fuzz {
 
@@ -12,8 +12,8 @@ namespace cordon::fuzz {
 inline std::vector<std::string> saved_forms(std::string_view text) {
   std::string with_crlf;
   for (const char c : text) with_crlf += c == '\n' ? std::string("\r\n") : std::string(1, c);
-  return {files::encode_text(with_crlf, files::Encoding::utf8_bom).value(),
-          files::encode_text(with_crlf, files::Encoding::utf16be).value()};
+  return {encode_text(with_crlf, Encoding::utf8_bom).value(),
+          encode_text(with_crlf, Encoding::utf16be).value()};
 }
 
 }  // namespace cordon::fuzz

@@ -1,15 +1,15 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "detection/imports.h"
-#include "detection/manifests.h"
-#include "detection/registry.h"
+#include "ops/formats/text.h"
+#include "ops/skills/agents.h"
+#include "ops/skills/detection/imports.h"
+#include "ops/skills/detection/manifests.h"
+#include "ops/skills/detection/registry.h"
+#include "ops/skills/skill_file.h"
 #include "property.h"
 #include "saved_forms.h"
-#include "skills/agents.h"
-#include "skills/skill_file.h"
 #include "targets.h"
-#include "verify/text.h"
 
 namespace cordon::fuzz {
 namespace {
@@ -18,7 +18,7 @@ std::string describe_skill(std::string_view bytes) {
   const skills::ParsedSkill parsed = skills::parse_skill_file(bytes, "folder");
   require(parsed.skill || !parsed.findings.empty(), "an unusable skill has a reason");
   std::string text;
-  for (const verify::Finding& finding : parsed.findings) {
+  for (const formats::Finding& finding : parsed.findings) {
     require_printable(finding.message);
     text += fmt::format("{} {}\n", finding.line, finding.message);
   }
@@ -34,7 +34,7 @@ void check_definitions(std::string_view bytes) {
   const std::string description = describe_skill(bytes);
   if (const auto agent = skills::parse_agent("a.agent.md", bytes); !agent)
     require_printable(agent.error().message);
-  const auto text = verify::plain_text(bytes);
+  const auto text = formats::plain_text(bytes);
   if (!text) return;
   for (const std::string& form : saved_forms(*text))
     require_same(describe_skill(form), description, "the way it was saved changes nothing");
@@ -87,7 +87,7 @@ void check_skills(std::string_view input) {
   const std::string_view name = trim(take_field(input));
   if (name == "SKILL.md") return check_definitions(input);
   if (name == "registry") return check_registry(input);
-  if (const auto text = verify::plain_text(input)) check_source(name, *text);
+  if (const auto text = formats::plain_text(input)) check_source(name, *text);
 }
 
 }  // namespace cordon::fuzz

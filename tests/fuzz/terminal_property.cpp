@@ -2,8 +2,8 @@
 #include <string>
 
 #include "base/text.h"
-#include "commands/cleaner.h"
-#include "commands/screen.h"
+#include "commands/terminal/cleaner.h"
+#include "commands/terminal/screen.h"
 #include "property.h"
 #include "targets.h"
 

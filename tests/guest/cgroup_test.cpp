@@ -6,7 +6,7 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
-#include "../e2e/limits/forks.h"
+#include "../e2e/commands/limits/forks.h"
 #include "base/text.h"
 #include "support/sandbox_fixture.h"
 

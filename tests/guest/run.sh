@@ -13,7 +13,7 @@ set -euo pipefail
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 top=${here%/tests/guest}
 kernels=$top/build/guest-kernel
-all_suites='guest e2e/limits e2e/sandbox e2e/guards e2e/quarantine e2e/tiers'
+all_suites='guest e2e/commands/limits e2e/commands/cell e2e/commands/guards e2e/commands/quarantine'
 # In the order of their dependencies. brd is the disk that the guest swaps to.
 modules=(virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci 9pnet 9pnet_virtio netfs
   fscache 9p overlay brd)

@@ -7,17 +7,17 @@ namespace cordon::images {
 namespace {
 
 /// A decoder that says whatever it is told to.
-struct ScriptedDecoder : confinement::Launcher {
-  Result<confinement::Started> start(const permissions::ApprovedCommand& /*command*/,
-                                     const sandbox::Streams& /*streams*/) override {
+struct ScriptedDecoder : cell::Launcher {
+  Result<cell::Started> start(const permissions::ApprovedCommand& /*command*/,
+                              const sandbox::Streams& /*streams*/) override {
     return fail(Code::internal_error, "no commands here");
   }
-  Result<confinement::JobResult> run(const confinement::Job& /*job*/) override { return result; }
+  Result<cell::JobResult> run(const cell::Job& /*job*/) override { return result; }
 
-  confinement::JobResult result;
+  cell::JobResult result;
 };
 
-Result<View> view_with_answer(confinement::JobResult result) {
+Result<View> view_with_answer(cell::JobResult result) {
   const support::Project project;
   project.write("a.gif", "GIF89a and so on");
   const std::string home = project.home();

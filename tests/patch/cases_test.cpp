@@ -35,13 +35,13 @@ TEST_P(Case, GivesTheExpectedTree) {
   const Snapshot input = snapshot_of(folder + "/input");
   const bool applies = support::exists(folder + "/expected");
   Site site(input);
-  const Applied applied = site.apply(support::read_file(folder + "/patch"));
-  ASSERT_EQ(applied.has_value(), applies) << render(applied);
+  const history::Applied applied = site.apply(support::read_file(folder + "/patch"));
+  ASSERT_EQ(applied.has_value(), applies) << history::render(applied);
   EXPECT_EQ(site.tree(), applies ? snapshot_of(folder + "/expected") : input);
   if (!applies || support::exists(folder + "/says")) {
     const std::string says = support::read_file(folder + "/says");
     for (const std::string_view line : split(trim(says), '\n'))
-      EXPECT_THAT(render(applied), testing::HasSubstr(line));
+      EXPECT_THAT(history::render(applied), testing::HasSubstr(line));
   } else {
     EXPECT_THAT(applied->warnings, testing::IsEmpty());
   }

@@ -11,7 +11,7 @@
 
 #include "base/log.h"
 #include "base/path.h"
-#include "patch/journal.h"
+#include "history/journal.h"
 #include "site.h"
 #include "steps.h"
 #include "support/machine.h"
@@ -83,7 +83,7 @@ class Faults : public testing::TestWithParam<bool> {
   Snapshot settled() {
     steps_of(recover);
     EXPECT_TRUE(recovered) << recovered.error().message;
-    EXPECT_FALSE(Journal::may_have_unfinished(site.workspace.state_folder()));
+    EXPECT_FALSE(history::Journal::may_have_unfinished(site.workspace.state_folder()));
     Snapshot tree = site.tree();
     EXPECT_EQ(tree, site.engine.history(2).value().empty() ? old_tree : new_tree);
     return tree;
@@ -97,7 +97,7 @@ class Faults : public testing::TestWithParam<bool> {
   }
 
   Site site = site_in_memory();
-  Applied applied;
+  history::Applied applied;
   Result<> recovered;
   const std::function<void()> apply = [this] { applied = site.apply(mixed); };
   const std::function<void()> recover = [this] { recovered = site.engine.recover(); };
@@ -114,10 +114,10 @@ TEST_P(Faults, AnErrorAtAnyStepLeavesAllOldOrAllNew) {
       ++outcomes[code_of(applied)];
       // Only a patch that says so may leave anything for recovery.
       if (!applied || applied->warnings.empty()) {
-        EXPECT_EQ(site.tree(), applied ? new_tree : old_tree) << render(applied);
+        EXPECT_EQ(site.tree(), applied ? new_tree : old_tree) << history::render(applied);
       }
       if (!applied && fault == no_space) {
-        EXPECT_EQ(code_of(applied), "NO_SPACE") << render(applied);
+        EXPECT_EQ(code_of(applied), "NO_SPACE") << history::render(applied);
       }
       EXPECT_EQ(settled(), applied ? new_tree : old_tree);
     }

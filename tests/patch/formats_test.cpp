@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
+#include "base/encoding.h"
 #include "base/text.h"
-#include "files/encoding.h"
 #include "site.h"
 
 namespace cordon::patch {
@@ -40,16 +40,17 @@ TEST(Formats, EveryToleratedSpellingGivesTheSameResult) {
                      {text, "\n\n" + text + "\n\n", text.substr(0, text.size() - 1),
                       "```diff\n" + text + "```\n- A remark\n", "apply_patch <<'EOF'\n" + text + "EOF\n",
                       with_endings(text, "\r\n"), with_endings(text, "\r")});
-    for (const auto encoding : {files::Encoding::utf8_bom, files::Encoding::utf16le, files::Encoding::utf16be,
-                                files::Encoding::windows_1252}) {
-      spellings.push_back(files::encode_text(with_endings(text, "\r\n"), encoding).value());
+    for (const auto encoding :
+         {Encoding::utf8_bom, Encoding::utf16le, Encoding::utf16be, Encoding::windows_1252}) {
+      spellings.push_back(encode_text(with_endings(text, "\r\n"), encoding).value());
     }
   }
   Site site;
   for (const std::string& text : spellings) {
     site.reset({{"f", "café\n\nold\n"}});
-    const Applied applied = site.apply(text);
-    EXPECT_EQ(site.tree(), (Snapshot{{"f", "café\n\nnew\n"}})) << visible(text) << "\n" << render(applied);
+    const history::Applied applied = site.apply(text);
+    EXPECT_EQ(site.tree(), (Snapshot{{"f", "café\n\nnew\n"}})) << visible(text) << "\n"
+                                                               << history::render(applied);
   }
 }
 
@@ -84,16 +85,17 @@ TEST(Formats, MalformedPatchesNameTheCauseAndChangeNothing) {
       {good + "diff --git a/x b/x\nindex 1..2 160000\n", "submodules"}};
   Site site(Snapshot{{"f", "a\n"}});
   for (const auto& [text, cause] : malformed) {
-    const Applied applied = site.apply(text);
+    const history::Applied applied = site.apply(text);
     EXPECT_EQ(code_of(applied), "PATCH_FAILED") << text;
-    EXPECT_THAT(render(applied), HasSubstr(cause)) << text;
+    EXPECT_THAT(history::render(applied), HasSubstr(cause)) << text;
     ASSERT_EQ(site.tree(), (Snapshot{{"f", "a\n"}})) << text;
   }
 }
 
 TEST(Formats, ABackslashInANewNameIsPointedOut) {
   Site site;
-  EXPECT_THAT(render(site.apply(envelope("*** Add File: src\\x\n+x\n"))), HasSubstr("is part of the name"));
+  EXPECT_THAT(history::render(site.apply(envelope("*** Add File: src\\x\n+x\n"))),
+              HasSubstr("is part of the name"));
 }
 
 TEST(Formats, PathsStartFromTheBaseFolder) {
@@ -104,7 +106,8 @@ TEST(Formats, PathsStartFromTheBaseFolder) {
   EXPECT_EQ(apply(envelope("*** Add File: ../../out\n+x\n")), "PATH_OUTSIDE_WORKSPACE");
   EXPECT_EQ(apply(envelope("*** Add File: ../.git/config\n+x\n")), "PERMISSION_DENIED");
   const auto advice = [&](const std::string& path) {
-    return render(site.engine.apply({.text = envelope("*** Delete File: " + path + "\n"), .base = "sub"}));
+    return history::render(
+        site.engine.apply({.text = envelope("*** Delete File: " + path + "\n"), .base = "sub"}));
   };
   EXPECT_THAT(advice(site.project.path("sub/only")), HasSubstr("Use \"only\""));
   EXPECT_THAT(advice(site.project.path("top")), HasSubstr("Use \"../top\""));
@@ -115,22 +118,23 @@ TEST(Formats, PathsStartFromTheBaseFolder) {
 
 TEST(Limits, FileCountIsBounded) {
   std::string blocks;
-  for (size_t i = 0; i < max_files; ++i) blocks += fmt::format("*** Add File: {}\n+x\n", i);
+  for (size_t i = 0; i < history::max_files; ++i) blocks += fmt::format("*** Add File: {}\n+x\n", i);
   Site site = site_in_memory();
-  EXPECT_THAT(render(site.apply(envelope(blocks + "*** Add File: extra\n"))), HasSubstr("the limit is 2000"));
+  EXPECT_THAT(history::render(site.apply(envelope(blocks + "*** Add File: extra\n"))),
+              HasSubstr("the limit is 2000"));
   EXPECT_EQ(code_of(site.apply(envelope(blocks))), "ok");
-  EXPECT_EQ(site.tree().size(), max_files);
+  EXPECT_EQ(site.tree().size(), history::max_files);
 }
 
 TEST(Limits, FileSizeIsBounded) {
   Site site(Snapshot{{"big", ""}});
   const auto move_at_size = [&](size_t size) {
     site.project.sh(fmt::format("truncate -s {} big", size));
-    return render(
+    return history::render(
         site.engine.apply({.text = envelope("*** Update File: big\n*** Move to: b\n"), .dry_run = true}));
   };
-  EXPECT_THAT(move_at_size(max_file_bytes), HasSubstr("R big -> b"));
-  EXPECT_THAT(move_at_size(max_file_bytes + 1), HasSubstr("limit of 64 MiB"));
+  EXPECT_THAT(move_at_size(history::max_file_bytes), HasSubstr("R big -> b"));
+  EXPECT_THAT(move_at_size(history::max_file_bytes + 1), HasSubstr("limit of 64 MiB"));
 }
 
 TEST(Limits, GitsHeadingsCostNoSearchInARepetitiveFile) {
@@ -141,15 +145,15 @@ TEST(Limits, GitsHeadingsCostNoSearchInARepetitiveFile) {
     diff += fmt::format("@@ -{0} +{0} @@ f{1}:\n- x\n+ y\n", 2 * i + 2, i);
   }
   Site site(Snapshot{{"f", file}});
-  EXPECT_THAT(render(site.apply(diff)), testing::EndsWith("(+5000 -5000)"));
+  EXPECT_THAT(history::render(site.apply(diff)), testing::EndsWith("(+5000 -5000)"));
 }
 
 TEST(Limits, ARefusalIsBounded) {
   Site site(Snapshot{{"f", "a\n"}});
-  const Applied applied =
+  const history::Applied applied =
       site.apply(envelope("*** Update File: f\n" + with_endings(std::string(600, '\n'), "@@\n-b\n")));
-  EXPECT_EQ(applied.error().problems.size(), max_problems);
-  EXPECT_THAT(render(applied), HasSubstr("was not tried"));
+  EXPECT_EQ(applied.error().problems.size(), history::max_problems);
+  EXPECT_THAT(history::render(applied), HasSubstr("was not tried"));
 }
 
 TEST(Limits, ALongHunkAmongIdenticalLinesStaysWithinTheSearchLimit) {
@@ -157,11 +161,11 @@ TEST(Limits, ALongHunkAmongIdenticalLinesStaysWithinTheSearchLimit) {
   const std::string file = with_endings(std::string(10'000, '\n'), "x\n");
   Site site(Snapshot{{"f", file + "y\n" + file}});
   EXPECT_EQ(code_of(site.apply(envelope("*** Update File: f\n@@\n" + same + "-y\n" + same))), "ok");
-  EXPECT_THAT(render(site.apply(envelope("*** Update File: f\n@@\n" + same + "-x\n"))),
+  EXPECT_THAT(history::render(site.apply(envelope("*** Update File: f\n@@\n" + same + "-x\n"))),
               HasSubstr("fits 18000 places"));
-  EXPECT_THAT(
-      render(site.apply(envelope("*** Update File: f\n" + with_endings(std::string(500, '\n'), "@@\n-x\n")))),
-      HasSubstr("reached its limit"));
+  EXPECT_THAT(history::render(site.apply(
+                  envelope("*** Update File: f\n" + with_endings(std::string(500, '\n'), "@@\n-x\n")))),
+              HasSubstr("reached its limit"));
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 
 #include "site.h"
 #include "support/machine.h"
-#include "workspace/patch_lock.h"
+#include "workspace/root/patch_lock.h"
 
 namespace cordon::patch {
 namespace {
@@ -35,7 +35,7 @@ TEST(Undo, KeepsLaterEditsElsewhereAndRefusesThoseThatTouch) {
   site.project.write("f", "a\nb\nC\nD\n");
   site.project.write("g", "edited\n");
   const Snapshot edited = site.tree();
-  EXPECT_EQ(render(site.engine.undo("1")),
+  EXPECT_EQ(history::render(site.engine.undo("1")),
             "PATCH_CONFLICT: Nothing was undone.\nf has been edited in the same lines since that patch.\n"
             "g has been edited since that patch.");
   EXPECT_EQ(site.tree(), edited);
@@ -50,7 +50,7 @@ TEST(Undo, CanItselfBeUndone) {
   Site site(Snapshot{{"f", "a\n"}});
   ASSERT_TRUE(site.apply(replace_line("a", "b")));
   ASSERT_TRUE(site.engine.undo(""));
-  EXPECT_THAT(render(site.engine.undo("1")), HasSubstr("already undone, by patch 2"));
+  EXPECT_THAT(history::render(site.engine.undo("1")), HasSubstr("already undone, by patch 2"));
   EXPECT_EQ(code_of(site.engine.undo("2")), "ok");
   EXPECT_EQ(site.project.read("f"), "b\n");
   EXPECT_EQ(site.engine.undo("")->undoes, "1");
@@ -60,7 +60,9 @@ TEST(Undo, CanItselfBeUndone) {
 TEST(Undo, IsToldToARetryWithTheSameKey) {
   Site site;
   const std::string text = envelope("*** Add File: f\n+x\n");
-  const auto send = [&] { return render(site.engine.apply({.text = text, .idempotency_key = "k"})); };
+  const auto send = [&] {
+    return history::render(site.engine.apply({.text = text, .idempotency_key = "k"}));
+  };
   send();
   EXPECT_THAT(send(), testing::Not(testing::HasSubstr("undone")));
   ASSERT_EQ(code_of(site.engine.undo("")), "ok");
@@ -81,7 +83,7 @@ TEST(Undo, BringsBackAPrivateFolderAsPrivate) {
 
 TEST(Undo, NamesTheWorkspaceWhenItHasNoHistory) {
   Site site;
-  EXPECT_THAT(render(site.engine.undo("")), testing::HasSubstr(site.workspace.path()));
+  EXPECT_THAT(history::render(site.engine.undo("")), testing::HasSubstr(site.workspace.path()));
 }
 
 TEST(Undo, RemovesOnlyTheFoldersThatThePatchMade) {
@@ -111,14 +113,14 @@ TEST(History, ADamagedOrNewerRecordIsNeverUsed) {
   Site site(Snapshot{{"f", "before\n"}});
   ASSERT_TRUE(site.apply(replace_line("before", "after")));
   site.project.sh("sed -i s/before/b3fore/ " + site.journal() + "/1-*");
-  EXPECT_THAT(render(site.engine.undo("")), HasSubstr("damaged"));
+  EXPECT_THAT(history::render(site.engine.undo("")), HasSubstr("damaged"));
 
   support::write_file(site.journal() + "/staging", "cordon-patch 2\nanything");
-  EXPECT_THAT(render(site.apply(replace_line("after", "x"))), HasSubstr("newer version"));
+  EXPECT_THAT(history::render(site.apply(replace_line("after", "x"))), HasSubstr("newer version"));
   support::write_file(site.journal() + "/staging", "cordon-patch 1\n00000");
   EXPECT_TRUE(site.engine.recover());
   support::write_file(site.journal() + "/swapping", "cordon-patch 1\n00000");
-  EXPECT_THAT(render(site.apply(replace_line("after", "x"))), HasSubstr("swapping: it is damaged"));
+  EXPECT_THAT(history::render(site.apply(replace_line("after", "x"))), HasSubstr("swapping: it is damaged"));
   EXPECT_EQ(site.project.read("f"), "after\n");
 }
 

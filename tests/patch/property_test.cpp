@@ -4,8 +4,8 @@
 
 #include <gtest/gtest.h>
 
+#include "base/encoding.h"
 #include "base/text.h"
-#include "files/encoding.h"
 #include "site.h"
 #include "support/machine.h"
 
@@ -59,7 +59,7 @@ class Scenario {
       lines.insert(lines.begin() + static_cast<ptrdiff_t>(pick(lines.size())), {'+', "new"});
       lines.push_back({' ', "é end"});
     }
-    const auto encoding = static_cast<files::Encoding>(edits ? pick(5) : 0);
+    const auto encoding = static_cast<Encoding>(edits ? pick(5) : 0);
     const std::string ending = edits && pick(3) == 0 ? "\r\n" : "\n";
     // One line with no ending could not show which ending the file has.
     const bool terminated =
@@ -67,8 +67,7 @@ class Scenario {
     const auto side = [&](char left_out) {
       std::string bytes;
       for (const Line& line : lines) bytes += line.kind == left_out ? "" : line.text + ending;
-      return files::encode_text(bytes.substr(0, bytes.size() - (terminated ? 0 : ending.size())), encoding)
-          .value();
+      return encode_text(bytes.substr(0, bytes.size() - (terminated ? 0 : ending.size())), encoding).value();
     };
     if (action != added) before[path] = side('+');
     if (action != deleted) after[target] = side('-');
@@ -138,8 +137,8 @@ TEST(Property, APatchGivesExactlyTheEditedTreeOrARefusalAndUndoRestoresTheBytes)
     for (const bool unified : {false, true}) {
       const Scenario scenario(seed, unified);
       site.reset(scenario.before);
-      const Applied applied = site.apply(scenario.text);
-      SCOPED_TRACE(fmt::format("seed {}\n{}\n{}", seed, scenario.text, render(applied)));
+      const history::Applied applied = site.apply(scenario.text);
+      SCOPED_TRACE(fmt::format("seed {}\n{}\n{}", seed, scenario.text, history::render(applied)));
       EXPECT_EQ(site.tree(), applied ? scenario.after : scenario.before);
       // Exact line numbers leave nothing to doubt.
       EXPECT_TRUE(applied || (!unified && code_of(applied) == "PATCH_CONTEXT_AMBIGUOUS"));
@@ -179,9 +178,9 @@ TEST(Property, GitsDiffOfAnyBytesGivesThoseBytes) {
   source.project.sh("git add -A");
   for (const int context : {1, 3}) {
     Site site(before);
-    const Applied applied =
+    const history::Applied applied =
         site.apply(source.project.sh(fmt::format("git diff --cached --text -U{}", context)));
-    ASSERT_TRUE(applied) << render(applied);
+    ASSERT_TRUE(applied) << history::render(applied);
     for (const auto& [path, bytes] : site.tree()) EXPECT_EQ(bytes, after[path]) << visible(before[path]);
     EXPECT_EQ(site.tree().size(), after.size());
   }
@@ -208,8 +207,8 @@ TEST(Replay, ThisRepositorysHistoryGivesEveryCommitByteForByte) {
         site.project.sh(fmt::format("{}diff-tree -p -M --text {} {}", git, previous, commit));
     previous = commit;
     if (diff.empty()) continue;
-    const Applied applied = site.apply(diff);
-    ASSERT_TRUE(applied) << commit << ": " << render(applied);
+    const history::Applied applied = site.apply(diff);
+    ASSERT_TRUE(applied) << commit << ": " << history::render(applied);
     ASSERT_EQ(site.project.sh(judge + "add -Af; " + judge + "write-tree"),
               site.project.sh(fmt::format("{}rev-parse {}^{{tree}}", git, commit)))
         << commit;

@@ -38,9 +38,9 @@ Snapshot snapshot_of(const std::string& folder) {
   return files;
 }
 
-Site::Site(const Snapshot& files, HistoryLimits limits)
+Site::Site(const Snapshot& files, history::HistoryLimits limits)
     : workspace(open_workspace(project)),
-      classes(std::make_shared<guards::PathClasses>(workspace, guards::PathClasses::Options())),
+      classes(std::make_shared<tree::PathClasses>(workspace, tree::PathClasses::Options())),
       engine(workspace, limits, classes) {
   reset(files);
 }
@@ -75,7 +75,7 @@ std::string envelope(std::string_view blocks) {
   return fmt::format("*** Begin Patch\n{}*** End Patch\n", blocks);
 }
 
-std::string code_of(const Applied& applied) {
+std::string code_of(const history::Applied& applied) {
   return std::string(applied ? "ok" : describe(applied.error().error.code).name);
 }
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "guards/path_classes.h"
 #include "patch/engine.h"
 #include "support/project.h"
+#include "workspace/tree/path_classes.h"
 
 namespace cordon::patch {
 
@@ -19,17 +19,17 @@ Snapshot snapshot_of(const std::string& folder);
 /// A scratch workspace with an engine in this process.
 class Site {
  public:
-  explicit Site(const Snapshot& files = {}, HistoryLimits limits = {});
+  explicit Site(const Snapshot& files = {}, history::HistoryLimits limits = {});
 
   /// Leaves exactly these files, and no history.
   void reset(const Snapshot& files) const;
   Snapshot tree() const { return snapshot_of(project.workspace); }
   std::string journal() const { return workspace.state_folder() + "/patches"; }
-  Applied apply(std::string_view text) { return engine.apply({.text = text}); }
+  history::Applied apply(std::string_view text) { return engine.apply({.text = text}); }
 
   support::Project project;
   workspace::Workspace workspace;
-  std::shared_ptr<guards::PathClasses> classes;
+  std::shared_ptr<tree::PathClasses> classes;
   Engine engine;
 };
 
@@ -39,6 +39,6 @@ Site site_in_memory();
 std::string envelope(std::string_view blocks);
 
 /// The error code's name, or "ok".
-std::string code_of(const Applied& applied);
+std::string code_of(const history::Applied& applied);
 
 }  // namespace cordon::patch

@@ -1,2 +1,1 @@
-add_subdirectory(http_client)
-cordon_tests(protocol LINK cordon_protocol cordon_http_client)
+cordon_tests(protocol LINK cordon_http_client cordon_protocol)

@@ -29,7 +29,7 @@ std::string_view this_process() {
   std::array<char, 16> buffer{};
   ::prctl(PR_GET_NAME, buffer.data());
   const std::string_view name = buffer.data();
-  if (name == "cordon-keeper") return "keeper";
+  if (name == "cordon-broker") return "broker";
   if (name == "cordon-sandbox") return ::prctl(PR_GET_DUMPABLE) == 0 ? "init" : "helper";
   return ::prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1 ? "daemon" : "unconfined";
 }

@@ -62,7 +62,7 @@ require_caught() {
 }
 
 if [[ $kind == address ]]; then
-  for process in daemon keeper helper init; do
+  for process in daemon broker helper init; do
     require_caught "$process: heap-buffer-overflow"
     require_caught "$process: signed integer overflow"
   done

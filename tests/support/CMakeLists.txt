@@ -1,4 +1,4 @@
-cordon_library(support PUBLIC cordon_base Boost::json GTest::gtest GTest::gmock)
+cordon_library(PUBLIC cordon_base Boost::json GTest::gtest GTest::gmock)
 target_compile_definitions(cordon_support PRIVATE
   CORDON_BUILD_FOLDER="${PROJECT_BINARY_DIR}" CORDON_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 

@@ -1,1 +1,1 @@
-cordon_tests(tools LINK cordon_delegate cordon_ops cordon_tools)
+cordon_tests(tools LINK cordon_delegate cordon_tools_coding cordon_tools_declare cordon_tools_ops)

@@ -1,10 +1,10 @@
-#include "tools/parameter.h"
+#include "tools/declare/parameter.h"
 
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <gmock/gmock.h>
 
-#include "tools/catalog.h"
+#include "tools/coding/catalog.h"
 
 namespace cordon::tools {
 namespace {

@@ -4,10 +4,10 @@
 
 #include "base/text.h"
 #include "delegate/catalog.h"
-#include "ops/catalog.h"
 #include "support/machine.h"
 #include "support/scratch.h"
-#include "tools/catalog.h"
+#include "tools/coding/catalog.h"
+#include "tools/ops/catalog.h"
 
 namespace cordon::tools {
 namespace {

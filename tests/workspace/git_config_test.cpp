@@ -1,4 +1,4 @@
-#include "workspace/git_config.h"
+#include "workspace/git_data/git_config.h"
 
 #include <random>
 
@@ -11,9 +11,9 @@ namespace cordon::workspace {
 namespace {
 
 /// In the form of `git config --list --null`, where a name with no value counts as true.
-std::string as_listing(const std::vector<GitSetting>& settings) {
+std::string as_listing(const std::vector<git_data::GitSetting>& settings) {
   std::string listing;
-  for (const GitSetting& setting : settings) listing += setting.key + "\n" + setting.value + '\0';
+  for (const git_data::GitSetting& setting : settings) listing += setting.key + "\n" + setting.value + '\0';
   return listing;
 }
 
@@ -21,7 +21,7 @@ void expect_as_git_reads_it(const support::Project& project, const std::string& 
   project.write("config", text);
   const auto git = support::run({"git", "config", "--file", "config", "--list", "--null"},
                                 project.environment, project.workspace);
-  const auto ours = parse_git_config(text);
+  const auto ours = git_data::parse_git_config(text);
   ASSERT_EQ(ours.has_value(), git.status == 0) << visible(text);
   if (!ours) return;
   std::string expected;
@@ -78,8 +78,9 @@ TEST(GitConfig, FollowsTheGlobalIncludesThatGitFollows) {
            "includeIf \"gitdir:work/**/.git\"", "includeIf \"gitdir:**/work/**\"",
            "includeIf \"gitdir:ork/\""}) {
     support::write_file(home + "/.gitconfig", "[test]\nvalue = own\n[" + section + "]\npath = more\n");
-    const auto settings = read_global_git_config(home, home + "/.config", project.path(".git"));
-    EXPECT_EQ(find_setting(settings, "test.value").value_or("") + "\n", project.sh("git config test.value"))
+    const auto settings = git_data::read_global_git_config(home, home + "/.config", project.path(".git"));
+    EXPECT_EQ(git_data::find_setting(settings, "test.value").value_or("") + "\n",
+              project.sh("git config test.value"))
         << section;
   }
 }
@@ -87,7 +88,9 @@ TEST(GitConfig, FollowsTheGlobalIncludesThatGitFollows) {
 TEST(GitConfig, AnIncludeLoopEnds) {
   const support::Project project;
   support::write_file(project.home() + "/.gitconfig", "[include]\npath = .gitconfig\n[a]\nb = c\n");
-  EXPECT_EQ(find_setting(read_global_git_config(project.home(), project.home(), ""), "a.b"), "c");
+  EXPECT_EQ(
+      git_data::find_setting(git_data::read_global_git_config(project.home(), project.home(), ""), "a.b"),
+      "c");
 }
 
 }  // namespace

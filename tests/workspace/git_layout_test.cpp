@@ -1,4 +1,4 @@
-#include "workspace/git_layout.h"
+#include "workspace/git_data/git_layout.h"
 
 #include <gtest/gtest.h>
 
@@ -10,8 +10,8 @@ namespace {
 
 class Layout : public testing::Test {
  protected:
-  Result<std::optional<GitLayout>> find(std::string_view folder) const {
-    return find_git_layout(normalize_path(project.path(folder)), project.home());
+  Result<std::optional<git_data::GitLayout>> find(std::string_view folder) const {
+    return git_data::find_git_layout(normalize_path(project.path(folder)), project.home());
   }
 
   void expect_as_git_finds_it(const std::string& folder) const {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "support/project.h"
-#include "workspace/workspace.h"
+#include "workspace/root/workspace.h"
 
 namespace cordon::workspace {
 namespace {

@@ -1,1 +1,1 @@
-cordon_library(image_wire PUBLIC cordon_base)
+cordon_library(PUBLIC cordon_base)

@@ -1,4 +1,4 @@
-#include "image_wire/wire.h"
+#include "images/wire/wire.h"
 
 #include <array>
 

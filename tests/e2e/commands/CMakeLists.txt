@@ -1,1 +1,1 @@
-cordon_tests(e2e_commands BOTH_USERS LINK cordon_commands)
+cordon_add_subfolders()

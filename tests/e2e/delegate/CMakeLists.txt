@@ -1,1 +1,1 @@
-cordon_tests(e2e_delegate BOTH_USERS LINK cordon_http_client cordon_model)
+cordon_tests(e2e_delegate BOTH_USERS LINK cordon_delegate_model cordon_http_client)

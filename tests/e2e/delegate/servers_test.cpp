@@ -1,7 +1,7 @@
 // What real servers and models answer, well or badly.
 
+#include "delegate/model/connection.h"
 #include "fixture.h"
-#include "model/connection.h"
 
 namespace cordon::scripted {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <boost/json/parse.hpp>
 
-#include "../protocol/http_daemon.h"
+#include "../server/http_daemon.h"
 #include "fixture.h"
 
 namespace cordon::scripted {

@@ -11,7 +11,7 @@
 
 #include <gmock/gmock.h>
 
-#include "../protocol/http_daemon.h"
+#include "../server/http_daemon.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "support/processes.h"

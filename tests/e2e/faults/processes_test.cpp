@@ -14,8 +14,8 @@ namespace {
 
 class Killed : public Fault {
  protected:
-  pid_t keeper() { return support::children_of(pid()).at(0); }
-  pid_t helper() { return support::children_of(keeper()).at(0); }
+  pid_t broker() { return support::children_of(pid()).at(0); }
+  pid_t helper() { return support::children_of(broker()).at(0); }
 
   void expect_reported_as_lost(const std::string& id, const std::vector<pid_t>& tree) {
     const Reply lost = call("write_stdin", {{"command_id", id}, {"yield_time_ms", 45'000}});
@@ -27,7 +27,7 @@ class Killed : public Fault {
 
 TEST_F(Killed, TheHelperTakesItsCommandsAlongAndEachSaysSo) {
   const std::string id = start_sleeper();
-  const std::vector<pid_t> tree = descendants_of(keeper());
+  const std::vector<pid_t> tree = descendants_of(broker());
   ASSERT_EQ(::kill(helper(), SIGKILL), 0);
   expect_reported_as_lost(id, tree);
   expect_all_works();
@@ -63,7 +63,7 @@ TEST_F(Killed, AHelperIsReplacedThoughAChildStillHoldsItsChannel) {
 TEST_F(Killed, AHelperThatDiesDuringALaunchNeverRunsACommandTwice) {
   for (int round = 0; round < 24; ++round) {
     ASSERT_EQ(exec("true").number("exit_code"), 0) << round;
-    const std::vector<pid_t> helpers = support::children_of(keeper());
+    const std::vector<pid_t> helpers = support::children_of(broker());
     ASSERT_FALSE(helpers.empty()) << "a command ran without a helper";
     const pid_t victim = helpers.back();
     const std::string log = fmt::format("log{}", round);

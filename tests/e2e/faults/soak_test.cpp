@@ -26,12 +26,12 @@ struct Holdings {
 };
 
 Holdings holdings_of(pid_t daemon) {
-  const pid_t keeper = support::children_of(daemon).at(0);
-  const pid_t helper = support::children_of(keeper).at(0);
+  const pid_t broker = support::children_of(daemon).at(0);
+  const pid_t helper = support::children_of(broker).at(0);
   Holdings held{.spares = support::children_of(helper).size()};
   held.strays = std::max(descendants_of(daemon).size(), 2 + held.spares) - 2 - held.spares;
-  held.descriptors = descriptors_of(daemon) + descriptors_of(keeper) + descriptors_of(helper) - held.spares;
-  for (const pid_t pid : {daemon, keeper, helper}) {
+  held.descriptors = descriptors_of(daemon) + descriptors_of(broker) + descriptors_of(helper) - held.spares;
+  for (const pid_t pid : {daemon, broker, helper}) {
     held.memory += status_bytes(pid, "RssAnon");
     held.mounts += std::ranges::count(support::proc_file(pid, "mountinfo"), '\n');
   }

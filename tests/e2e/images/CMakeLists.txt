@@ -1,1 +1,1 @@
-cordon_tests(e2e_images BOTH_USERS LINK PNG::PNG JPEG::JPEG PkgConfig::webp PkgConfig::stb)
+cordon_tests(e2e_images BOTH_USERS LINK JPEG::JPEG PNG::PNG PkgConfig::stb PkgConfig::webp)

@@ -1,1 +1,1 @@
-cordon_tests(e2e_ops BOTH_USERS LINK cordon_ops)
+cordon_tests(e2e_ops BOTH_USERS LINK cordon_ops_claims cordon_tools_ops)

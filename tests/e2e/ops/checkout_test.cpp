@@ -1,4 +1,4 @@
-#include "ops/checkout.h"
+#include "tools/ops/checkout.h"
 
 #include <gmock/gmock.h>
 

@@ -8,8 +8,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "claims/archive.h"
-#include "claims/engine.h"
+#include "ops/claims/archive.h"
+#include "ops/claims/engine.h"
 #include "support/daemon.h"
 #include "support/machine.h"
 #include "support/script.h"

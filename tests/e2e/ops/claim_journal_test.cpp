@@ -1,5 +1,5 @@
 #include "claim_fixture.h"
-#include "claims/report.h"
+#include "ops/claims/report.h"
 
 namespace cordon::claim_tests {
 namespace {

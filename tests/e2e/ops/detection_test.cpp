@@ -1,4 +1,4 @@
-#include "../../verify/forms.h"
+#include "../../ops/forms.h"
 #include "skill_fixture.h"
 
 namespace cordon::ops {

@@ -1,6 +1,6 @@
 #include <boost/json/parse.hpp>
 
-#include "../../verify/forms.h"
+#include "../../ops/forms.h"
 #include "base/crypto.h"
 #include "skill_fixture.h"
 

@@ -7,7 +7,7 @@
 #include <gmock/gmock.h>
 
 #include "base/text.h"
-#include "config/table.h"
+#include "settings/table.h"
 #include "support/daemon.h"
 #include "support/machine.h"
 
@@ -67,7 +67,7 @@ Lines interface_now() {
       add_tool(toolset, tool, lines);
   }
   add_command(project, {}, lines);
-  for (const config::Setting& setting : config::settings_table()) {
+  for (const settings::Setting& setting : settings::settings_table()) {
     lines.insert(fmt::format("setting {}", setting.name));
     for (const std::string_view choice : setting.choices)
       lines.insert(fmt::format("setting {} takes {}", setting.name, choice));

@@ -6,7 +6,7 @@
 
 #include <gmock/gmock.h>
 
-#include "../protocol/http_daemon.h"
+#include "../server/http_daemon.h"
 #include "base/clock.h"
 #include "base/crypto.h"
 #include "base/path.h"

@@ -1,0 +1,9 @@
+cordon_library(
+  PUBLIC cordon_base cordon_permissions cordon_policy cordon_sandbox cordon_settings cordon_workspace_root
+  PRIVATE cordon_workspace_git_data)
+
+file(RELATIVE_PATH helper_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/cordon)
+target_compile_definitions(cordon_commands_cell PRIVATE CORDON_HELPER_FOLDER="${helper_folder}")
+
+# The script becomes a string in the program, so that an installation is only its three binaries.
+cordon_embed(cordon_commands_cell apply_patch.sh apply_patch.inc)

@@ -1,0 +1,76 @@
+#include "commands/cell/broker.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "sandbox/channel.h"
+
+namespace cordon::cell {
+namespace {
+
+Result<sandbox::Packet> ask_broker(int door, const BrokerRequest& request, int fd = -1) {
+  auto answer = sandbox::ask_at_door(door, sandbox::encode(request), fd);
+  pollfd closed{.fd = door};
+  if (answer || ::poll(&closed, 1, 0) <= 0) return answer;
+  return fail(
+      Code::sandbox_unavailable,
+      "The cordon-broker process has ended, and a confined daemon cannot start another. Restart Cordon.");
+}
+
+}  // namespace
+
+Result<std::shared_ptr<BrokerClient>> BrokerClient::start(const BrokerPolicy& policy) {
+  auto door = TRY(sandbox::make_channel());
+  const pid_t pid = ::fork();
+  if (pid < 0) return fail_errno("cannot start cordon-broker");
+  if (pid == 0) run_broker(policy, std::move(door.second));
+  Fd process(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+  if (!process) return fail_errno("cannot watch cordon-broker");
+  return std::make_shared<BrokerClient>(std::move(door.first), std::move(process));
+}
+
+BrokerClient::~BrokerClient() {
+  ::shutdown(door_.get(), SHUT_RDWR);
+  // It clears its slots away first. A slow disk need not delay an exit.
+  constexpr int reap_timeout_ms = 500;
+  pollfd ended{.fd = process_.get(), .events = POLLIN};
+  ::poll(&ended, 1, reap_timeout_ms);
+  siginfo_t ignored{};
+  ::waitid(P_PIDFD, process_.get(), &ignored, WEXITED | WNOHANG);
+}
+
+Result<BrokerClient::NewCell> BrokerClient::start_cell() const {
+  sandbox::Packet answer = TRY(ask_broker(door_.get(), {.kind = BrokerRequest::Kind::start_cell}));
+  StartedCell started = TRY(sandbox::decode<StartedCell>(answer.bytes));
+  if (answer.fds.size() != 2) return fail(Code::sandbox_unavailable, "cordon-broker sent no cell");
+  const sandbox::CellPlan plan{.tier = started.layout.tier, .view = started.layout.view};
+  auto cell = std::make_shared<sandbox::Cell>(std::move(answer.fds[0]), std::move(answer.fds[1]), plan,
+                                              std::move(started.empty_caches));
+  return NewCell{std::make_shared<const RunningCell>(
+                     RunningCell{std::nullopt, std::move(started.layout), std::move(cell)}),
+                 std::move(started.fallback_reason)};
+}
+
+Result<Fd> BrokerClient::fetch_descriptor(const BrokerRequest& request, int fd) const {
+  sandbox::Packet answer = TRY(ask_broker(door_.get(), request, fd));
+  if (answer.fds.size() != 1) return fail(Code::internal_error, "cordon-broker sent no descriptor");
+  return std::move(answer.fds[0]);
+}
+
+Result<Fd> BrokerClient::open(const std::string& path, int flags) const {
+  return fetch_descriptor({BrokerRequest::Kind::open, path, flags});
+}
+
+Result<Fd> BrokerClient::open_unnamed_file(const std::string& folder) const {
+  return fetch_descriptor({BrokerRequest::Kind::open_unnamed_file, folder});
+}
+
+Result<Fd> BrokerClient::open_terminal_peer(int master) const {
+  return fetch_descriptor({.kind = BrokerRequest::Kind::open_terminal_peer}, master);
+}
+
+}  // namespace cordon::cell

@@ -1,0 +1,234 @@
+#include "commands/cell/confinement.h"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+#include "base/shortage.h"
+#include "base/text.h"
+#include "commands/cell/job.h"
+#include "commands/cell/launches.h"
+#include "commands/cell/probe.h"
+#include "commands/cell/system_view.h"
+
+namespace cordon::cell {
+namespace {
+
+/// Keeps a cell that has been replaced alive until the commands in it have ended.
+class CellHolder final : public Companion {
+ public:
+  explicit CellHolder(std::shared_ptr<const RunningCell> cell) : cell_(std::move(cell)) {}
+  std::vector<Diagnostic> take_diagnostics() override { return {}; }
+
+ private:
+  std::shared_ptr<const RunningCell> cell_;
+};
+
+/// 0 where there is none.
+uint64_t inode_at(const std::string& path) {
+  struct stat status{};
+  return ::lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) ? status.st_ino : 0;
+}
+
+std::vector<std::string> host_paths_in(const sandbox::View& view) {
+  std::vector<std::string> paths{"/proc", "/dev"};
+  for (const sandbox::Mount& mount : view) {
+    using enum sandbox::Mount::Kind;
+    if (mount.kind != private_folder && mount.kind != scratch) paths.push_back(mount.target);
+  }
+  return paths;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Confinement>> Confinement::create(const workspace::Workspace& workspace,
+                                                         const settings::Settings& settings,
+                                                         const Programs& programs,
+                                                         std::vector<std::string> named_files) {
+  // A trial, so that a mistake in the settings stops the start and not the first command.
+  const CellLocation location{.folder = workspace.cache_folder(), .run_folder = workspace.cache_folder()};
+  const Variables host = host_variables();
+  const Layout layout = TRY(plan_layout(workspace, settings, host, location));
+  if (!layout.missing.empty()) {
+    return fail(Code::invalid_argument, "Cannot allow {}: No such file or directory.", layout.missing[0]);
+  }
+  const bool unconfined = settings.sandbox == settings::SandboxChoice::off;
+  if (unconfined) log::warning("--sandbox off: commands run unconfined");
+
+  // The daemon holds several descriptors for each command and one for each connection. Commands keep the
+  // user's limit, since programs that use select() break above 1024.
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  const rlimit raised{files.rlim_max, files.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &raised);
+  auto broker = TRY(BrokerClient::start(
+      {workspace, settings, programs, host, files.rlim_cur, layout, std::move(named_files)}));
+  return std::make_unique<Confinement>(
+      workspace, settings, programs, unconfined ? std::vector<std::string>{"/"} : host_paths_in(layout.view),
+      std::move(broker));
+}
+
+Confinement::Confinement(const workspace::Workspace& workspace, const settings::Settings& settings,
+                         const Programs& programs, std::vector<std::string> visible_paths,
+                         std::shared_ptr<BrokerClient> broker)
+    : workspace_(workspace),
+      settings_(settings),
+      programs_(programs),
+      visible_paths_(std::move(visible_paths)),
+      broker_(std::move(broker)),
+      mounts_(workspace) {}
+
+Result<> Confinement::confine_daemon(const std::vector<sandbox::PathRule>& path_rules) {
+  // It could have any command run unconfined.
+  if (settings_.sandbox == settings::SandboxChoice::off) {
+    daemon_.not_enforced.emplace_back("With --sandbox off the daemon does not confine itself either.");
+    return {};
+  }
+  auto confined = sandbox::confine_self(path_rules);
+  if (!confined)
+    return fail(Code::sandbox_unavailable, "Cordon cannot confine itself: {}.", confined.error().message);
+  daemon_ = std::move(*confined);
+  set_broker(broker_);
+  const bool has_rules = std::ranges::count(daemon_.layers, "daemon_landlock") > 0;
+  for (const sandbox::PathRule& need : path_rules) {
+    if (has_rules && need.access == sandbox::PathRule::Access::write)
+      ruled_folders_[need.path] = inode_at(need.path);
+  }
+  return {};
+}
+
+Result<> Confinement::check_reach() const {
+  for (const auto& [path, inode] : ruled_folders_) {
+    // A workspace that was only moved away may come back.
+    const uint64_t now = inode_at(path);
+    if (now == inode || (now == 0 && path == workspace_.path())) continue;
+    return fail(Code::runtime_dir_unwritable,
+                "{} was deleted or replaced, and the daemon is confined to the folder that was there at its "
+                "start. Ask the user to restart Cordon.",
+                visible(path));
+  }
+  return {};
+}
+
+void Confinement::add(std::unique_ptr<Layer> layer) {
+  if (layer) layers_.push_back(std::move(layer));
+}
+
+Result<std::shared_ptr<const RunningCell>> Confinement::cell(const RunningCell* stale) {
+  const std::scoped_lock lock(mutex_);
+  const uint64_t mounts = TRY(mounts_.version());
+  if (cell_ && cell_.get() != stale && cell_mounts_ == mounts && cell_->is_current()) return cell_;
+  cell_.reset();
+  cell_mounts_ = mounts;
+  const BrokerClient::NewCell fresh = TRY(broker_->start_cell());
+  if (std::exchange(fallback_reason_, fresh.fallback_reason) != fresh.fallback_reason)
+    log::warning("using the landlock tier. {}", fallback_reason_);
+  for (const auto& layer : layers_) TRY(layer->on_new_cell(fresh.cell->cell));
+  cell_ = fresh.cell;
+  return cell_;
+}
+
+Result<> Confinement::check_mounts(const RunningCell& running) {
+  const std::scoped_lock lock(mutex_);
+  const uint64_t mounts = TRY(mounts_.version());
+  if (cell_.get() == &running && cell_mounts_ == mounts) return {};
+  return std::unexpected(Error{.code = Code::sandbox_unavailable,
+                               .message = "The sandbox was replaced while the command started. Try again.",
+                               .system_error = ESTALE});
+}
+
+template <class Attempt>
+auto Confinement::with_cell(Attempt attempt) {
+  using Attempted = decltype(attempt(cell_));
+  const auto first = cell();
+  if (!first) return Attempted(std::unexpected(first.error()));
+  Attempted result = attempt(*first);
+  // Staleness is found before the command is executed, so trying again cannot run it twice.
+  if (result || result.error().system_error != ESTALE) return result;
+  const auto second = cell(first->get());
+  return second ? attempt(*second) : Attempted(std::unexpected(second.error()));
+}
+
+std::vector<std::string> Confinement::private_files() {
+  // Walking /etc takes milliseconds, so a new private file there is hidden from this much later on.
+  constexpr std::chrono::seconds max_age{30};
+  const std::scoped_lock lock(mutex_);
+  if (const auto now = std::chrono::steady_clock::now(); now >= private_files_expire_) {
+    const ShortageWatch shortage;
+    private_files_ = find_private_system_files();
+    if (shortage.check()) private_files_expire_ = now + max_age;
+  }
+  return private_files_;
+}
+
+Result<std::shared_ptr<const Layout>> Confinement::prepare() {
+  const auto running = TRY(cell());
+  private_files();
+  return std::shared_ptr<const Layout>(running, &running->layout);
+}
+
+Assessment Confinement::assess() {
+  auto assessment = with_cell([](const auto& running) { return probe(*running); });
+  if (!assessment) return {.problems = {assessment.error().message}};
+  if (!workspace_.git_problem().empty()) assessment->problems.push_back(workspace_.git_problem());
+  for (const auto& layer : layers_) layer->assess(*assessment);
+  std::ranges::copy(daemon_.layers, std::back_inserter(assessment->layers));
+  std::ranges::copy(daemon_.not_enforced, std::back_inserter(assessment->not_enforced));
+  const std::scoped_lock lock(mutex_);
+  if (!fallback_reason_.empty()) assessment->problems.push_back(fallback_reason_);
+  return std::move(*assessment);
+}
+
+Result<Started> Confinement::start(const permissions::ApprovedCommand& command,
+                                   const sandbox::Streams& streams) {
+  return with_cell([&](const auto& running) -> Result<Started> {
+    const ShortageWatch shortage;
+    const Layout& layout = running->layout;
+    sandbox::Launch launch = TRY(command_launch(workspace_, layout, command, streams));
+    Variables variables = command_variables(layout, command.allowance(), streams);
+    sandbox::LaunchDescriptors descriptors;
+    Preparation preparation{command.allowance(), running->cell, launch,
+                            variables,           descriptors,   layout.mail_source};
+    const std::string& checkout = command.command().task_checkout;
+    preparation.may_patch = checkout.empty();
+    Companions companions;
+    companions.push_back(std::make_unique<CellHolder>(running));
+    for (const auto& layer : layers_) {
+      if (auto companion = TRY(layer->prepare(preparation))) companions.push_back(std::move(companion));
+    }
+    if (!checkout.empty() && checkout != ".") fence_in(workspace_, checkout, launch);
+    if (!command.allowance().git_only) overlay(variables, command.command().env);
+    launch.environment = TRY(to_entries(variables));
+    const std::vector<std::string> hidden = private_files();
+    TRY(check_mounts(*running));
+    TRY(shortage.check());
+    sandbox::Process process = TRY(running->launch(std::move(launch), hidden, descriptors));
+    return Started{std::move(companions), std::move(process)};
+  });
+}
+
+Result<JobResult> Confinement::run(const Job& job) {
+  const bool is_decoder = job.program == Job::Program::image_decoder;
+  if (is_decoder && !programs_.image_decoder) {
+    return fail(Code::sandbox_unavailable, "cordon-image is missing from {}. Install Cordon again.",
+                programs_.folder);
+  }
+  return with_cell([&](const auto& running) -> Result<JobResult> {
+    const ShortageWatch shortage;
+    sandbox::Launch launch = TRY(job_launch(workspace_, running->layout, job));
+    for (const auto& layer : layers_) {
+      if (!is_decoder) TRY(layer->prepare_git_job(launch));
+    }
+    const sandbox::LaunchDescriptors descriptors{.program = is_decoder ? programs_.image_decoder.get() : -1};
+    const std::vector<std::string> hidden = private_files();
+    TRY(check_mounts(*running));
+    TRY(shortage.check());
+    sandbox::Process process = TRY(running->launch(std::move(launch), hidden, descriptors));
+    return run_to_end(std::move(process), job);
+  });
+}
+
+}  // namespace cordon::cell

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "commands/cell/broker.h"
+#include "commands/cell/launcher.h"
+#include "commands/cell/layer.h"
+#include "commands/cell/programs.h"
+#include "commands/cell/running_cell.h"
+#include "sandbox/self.h"
+#include "settings/settings.h"
+#include "workspace/root/mount_watch.h"
+
+namespace cordon::cell {
+
+/// One workspace's sandbox. It starts the cell on first need, and a new one when that has died or gone stale.
+class Confinement final : public Launcher {
+ public:
+  /// The arguments must outlive it. Raises this process's limit on open files, but not that of commands.
+  /// Starts the broker, which will open `named_files` for a daemon that has confined itself.
+  static Result<std::unique_ptr<Confinement>> create(const workspace::Workspace& workspace,
+                                                     const settings::Settings& settings,
+                                                     const Programs& programs,
+                                                     std::vector<std::string> named_files = {});
+  Confinement(const workspace::Workspace& workspace, const settings::Settings& settings,
+              const Programs& programs, std::vector<std::string> visible_paths,
+              std::shared_ptr<BrokerClient> broker);
+
+  /// Confines this process too, unless the sandbox is off. Call it once, before any other method.
+  Result<> confine_daemon(const std::vector<sandbox::PathRule>& path_rules);
+
+  /// Fails once a folder that the confined daemon writes has been replaced: its rule went with the old one.
+  Result<> check_reach() const;
+
+  /// Before the first command. Layers prepare a command in the order in which they were added.
+  void add(std::unique_ptr<Layer> layer);
+
+  Result<Started> start(const permissions::ApprovedCommand& command,
+                        const sandbox::Streams& streams) override;
+  Result<JobResult> run(const Job& job) override;
+
+  /// Starts the cell if it is not running, and gives its layout.
+  Result<std::shared_ptr<const Layout>> prepare();
+
+  /// Runs a command with every layer on.
+  Assessment assess();
+
+  /// The paths below which commands see the host's files.
+  const std::vector<std::string>& visible_paths() const { return visible_paths_; }
+
+ private:
+  /// A live cell other than `stale`.
+  Result<std::shared_ptr<const RunningCell>> cell(const RunningCell* stale = nullptr);
+  /// Calls `attempt` with the cell, and once more with a new one if the first has gone stale.
+  template <class Attempt>
+  auto with_cell(Attempt attempt);
+  std::vector<std::string> private_files();
+  /// Call it once the guards are planned. Fails with ESTALE unless the cell has the mounts that they are for.
+  Result<> check_mounts(const RunningCell& running);
+
+  const workspace::Workspace& workspace_;
+  const settings::Settings& settings_;
+  const Programs& programs_;
+  const std::vector<std::string> visible_paths_;
+  const std::shared_ptr<BrokerClient> broker_;
+  sandbox::SelfConfinement daemon_;
+  /// The inode of each folder that has a rule for writing.
+  std::map<std::string, uint64_t> ruled_folders_;
+  std::vector<std::unique_ptr<Layer>> layers_;
+  workspace::MountWatch mounts_;
+
+  std::mutex mutex_;
+  /// Why `--sandbox auto` did not get the full tier.
+  std::string fallback_reason_;
+  std::shared_ptr<const RunningCell> cell_;
+  /// The version of `mounts_` from before `cell_` was started.
+  uint64_t cell_mounts_ = 0;
+  std::vector<std::string> private_files_;
+  std::chrono::steady_clock::time_point private_files_expire_;
+};
+
+}  // namespace cordon::cell

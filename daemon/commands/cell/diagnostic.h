@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/permission.h"
+
+namespace cordon::cell {
+
+/// Something that the sandbox did or may have caused, for the `diagnostics` of a command's result.
+struct Diagnostic {
+  std::string code;
+  /// "error" or "warning".
+  std::string severity;
+  /// The line, or the fact, that the advice rests on.
+  std::string evidence;
+  std::string suggested_fix;
+  /// The permission that would have allowed it, if any, with the `hosts` or the `path` to ask for.
+  std::optional<policy::Permission> permission;
+  std::vector<std::string> hosts;
+  std::string path;
+};
+
+}  // namespace cordon::cell

@@ -1,0 +1,179 @@
+#include "commands/cell/git_setup.h"
+
+#include <fcntl.h>
+
+#include <array>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "commands/cell/system_view.h"
+#include "workspace/git_data/git_config_text.h"
+#include "workspace/root/global_ignore.h"
+
+namespace cordon::cell {
+namespace {
+
+/// None of these can name a program or hold a credential.
+constexpr auto carried_settings = std::to_array<std::string_view>(
+    {"user.name", "user.email", "core.autocrlf", "core.eol", "core.safecrlf", "init.defaultbranch",
+     "pull.rebase", "pull.ff", "push.default", "push.autosetupremote", "merge.conflictstyle"});
+
+/// Git skips a filter that it does not know, and would commit in the clear what the user's git encrypts. A
+/// required one without a program makes it refuse. Git LFS is carried whole, since it names no private
+/// program.
+void add_filters(const std::vector<git_data::GitSetting>& users, std::vector<git_data::GitSetting>& carried) {
+  for (const auto& [key, value] : users) {
+    if (!key.starts_with("filter.") || key.ends_with(".required")) continue;
+    if (key.starts_with("filter.lfs.") && value.starts_with("git-lfs ")) carried.push_back({key, value});
+    if (!key.ends_with(".smudge")) carried.push_back({key.substr(0, key.rfind('.')) + ".required", "true"});
+  }
+}
+
+std::string config_text(const workspace::Workspace& workspace, const std::string& own_folder) {
+  std::vector<git_data::GitSetting> settings;
+  if (::access("/etc/gitconfig", R_OK) == 0) settings.push_back({"include.path", "/etc/gitconfig"});
+  for (const std::string_view key : carried_settings) {
+    if (const auto value = git_data::find_setting(workspace.global_git_config(), key))
+      settings.push_back({std::string(key), *value});
+  }
+  add_filters(workspace.global_git_config(), settings);
+  settings.push_back({"core.excludesFile", own_folder + "/git/ignore"});
+  // Other users are unmapped here, so git cannot tell whose a folder is.
+  settings.push_back({"safe.directory", "*"});
+  // The repository's other worktrees are out of sight, and must not be taken for abandoned.
+  settings.push_back({"gc.worktreePruneExpire", "never"});
+  return git_data::git_config_text(settings);
+}
+
+std::string global_ignore_text(const workspace::Workspace& workspace) {
+  const std::string path = workspace::global_ignore_file(workspace);
+  if (path.empty()) return "";
+  const auto traced = workspace::trace_host_path(path, {workspace.path()});
+  if (!traced) return "";
+  // It may lie in the workspace, where a command could have put a symlink in its place by now.
+  const Fd file = sandbox::open_without_symlinks(traced->real, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  return file ? read_all(file.get(), mib).value_or("") : "";
+}
+
+void pin_parents(const workspace::Workspace& workspace, const std::string& path,
+                 std::vector<sandbox::Guard>& guards) {
+  std::string folder = workspace.path();
+  if (!is_within(path, folder)) return;
+  for (const std::string_view name : path_components(parent_path(relative_to(path, folder)))) {
+    folder = join_path(folder, name);
+    guards.push_back({sandbox::Guard::Kind::pinned, folder});
+  }
+}
+
+/// Some projects link `hooks` or `config` to a place in the work tree. A guard on the link does not cover
+/// that.
+void guard_link_targets(const workspace::Workspace& workspace, const git_data::GitLayout& git,
+                        std::vector<sandbox::Guard>& guards) {
+  for (const char* name : {"hooks", "config"}) {
+    const std::string path = join_path(git.common_dir, name);
+    if (sandbox::open_without_symlinks(path, O_PATH) || errno != ELOOP) continue;
+    const auto target = real_path(path);
+    if (!target || !is_within(*target, workspace.path())) continue;
+    pin_parents(workspace, *target, guards);
+    guards.push_back({sandbox::Guard::Kind::read_only, *target});
+  }
+}
+
+/// `git worktree prune` would remove the records of worktrees that it cannot see.
+void guard_other_worktrees(const workspace::Workspace& workspace, const git_data::GitLayout& git,
+                           std::vector<sandbox::Guard>& guards) {
+  const std::string folder = git.common_dir + "/worktrees";
+  const Fd listing = sandbox::open_without_symlinks(folder, O_RDONLY | O_DIRECTORY);
+  bool pinned = false;
+  for (const std::string& name : list_names(listing.get()).value_or(std::vector<std::string>())) {
+    const std::string record = join_path(folder, name);
+    const std::string pointer(trim(read_file_at(AT_FDCWD, record + "/gitdir", 8 * kib).value_or("")));
+    const std::string place = normalize_path(pointer.starts_with('/') ? pointer : join_path(record, pointer));
+    if (is_within(place, workspace.path()) || !path_exists(place)) continue;
+    if (!std::exchange(pinned, true)) guards.push_back({sandbox::Guard::Kind::pinned, folder});
+    guards.push_back({sandbox::Guard::Kind::read_only, record});
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> find_system_git() {
+  for (const char* path :
+       {"/usr/bin/git", "/usr/local/bin/git", "/bin/git", "/run/current-system/sw/bin/git"}) {
+    auto real = real_path(path);
+    if (real && is_system_path(*real)) return std::move(*real);
+  }
+  return std::nullopt;
+}
+
+std::vector<OwnFile> git_files(const workspace::Workspace& workspace, const std::string& own_folder) {
+  std::vector<OwnFile> files{
+      {"git/config", config_text(workspace, own_folder)},
+      // A bare repository is only a few files, which any command can write into a folder of the workspace.
+      {"git/strict", git_data::git_config_text({{"safe.bareRepository", "explicit"}})},
+      {"git/ignore", global_ignore_text(workspace)}};
+  if (const auto program = find_system_git()) files.push_back({"git/bin/git", *program, true});
+  return files;
+}
+
+sandbox::View git_entries(const workspace::Workspace& workspace, settings::GitAccess access) {
+  using enum sandbox::Mount::Kind;
+  const auto git = workspace.git();
+  if (!git || access == settings::GitAccess::hidden || is_within(git->common_dir, workspace.path()))
+    return {};
+  const bool in_subfolder = git->top != workspace.path();
+  const bool may_write = !in_subfolder && access == settings::GitAccess::write;
+  sandbox::View entries{{may_write ? writable : read_only, git->common_dir, git->common_dir}};
+  if (in_subfolder) {
+    entries.push_back({read_only, git->top + "/.git", git->top + "/.git"});
+    // The rules above the workspace decide what git ignores and converts inside it.
+    for (std::string folder = workspace.path(); folder != git->top;) {
+      folder = std::string(parent_path(folder));
+      for (const char* name : {".gitignore", ".gitattributes"}) {
+        const std::string file = join_path(folder, name);
+        if (sandbox::open_without_symlinks(file, O_PATH)) entries.push_back({read_only, file, file});
+      }
+    }
+  }
+  return entries;
+}
+
+Variables git_variables(const std::string& own_folder) {
+  // The workspace is a mount of its own, and git would not look above it for the repository.
+  return {{"GIT_CONFIG_SYSTEM", own_folder + "/git/config"}, {"GIT_DISCOVERY_ACROSS_FILESYSTEM", "1"}};
+}
+
+Variables trusted_git_variables(const std::string& own_folder, const std::string& search_path) {
+  return {{"PATH", own_folder + "/git/bin:" + search_path},
+          {"GIT_CONFIG_SYSTEM", own_folder + "/git/config"},
+          {"GIT_CONFIG_GLOBAL", own_folder + "/git/strict"},
+          // Git looks here for attributes, which select filters.
+          {"XDG_CONFIG_HOME", own_folder + "/none"},
+          // ssh reads the home folder, and a local remote runs its own hooks.
+          {"GIT_ALLOW_PROTOCOL", "http:https:git"},
+          {"GIT_PAGER", "cat"},
+          {"GIT_SEQUENCE_EDITOR", ":"},
+          {"GIT_EDITOR", ":"}};
+}
+
+std::vector<sandbox::Guard> git_guards(const workspace::Workspace& workspace, bool git_write) {
+  using enum sandbox::Guard::Kind;
+  const std::string dot_git = workspace.path() + "/.git";
+  const auto git = workspace.git();
+  std::vector<sandbox::Guard> guards;
+  // A `.git` file says where the data is. Nothing needs to rewrite it.
+  if (!git || git->common_dir != dot_git) guards.push_back({read_only, dot_git});
+  if (!git) return guards;
+
+  pin_parents(workspace, git->common_dir, guards);
+  guards.push_back({git_write ? pinned : read_only, git->common_dir});
+  if (git_write) {
+    guards.push_back({read_only, git->common_dir + "/hooks"});
+    guard_other_worktrees(workspace, *git, guards);
+  }
+  guard_link_targets(workspace, *git, guards);
+  return guards;
+}
+
+}  // namespace cordon::cell

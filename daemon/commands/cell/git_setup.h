@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "commands/cell/slot.h"
+#include "commands/cell/variables.h"
+#include "sandbox/view.h"
+#include "settings/settings.h"
+#include "workspace/root/workspace.h"
+
+// What git needs in the sandbox, and what keeps its data safe there.
+namespace cordon::cell {
+
+/// The git in the system's folders, which no command can have replaced.
+std::optional<std::string> find_system_git();
+
+/// The user's identity and harmless preferences. `own_folder` is where commands see these files.
+std::vector<OwnFile> git_files(const workspace::Workspace& workspace, const std::string& own_folder);
+
+/// The repository's data where it lies outside the workspace.
+sandbox::View git_entries(const workspace::Workspace& workspace, settings::GitAccess access);
+
+/// Points git at those files. They stand in for the system's configuration, so `git config --global` works.
+Variables git_variables(const std::string& own_folder);
+
+/// For a git that has more rights than the commands that can write the home folder: it reads no
+/// configuration from there. `search_path` is PATH, which then finds the system's git first.
+Variables trusted_git_variables(const std::string& own_folder, const std::string& search_path);
+
+/// Without `git_write` the repository's data is read-only. With it, its hooks still are.
+std::vector<sandbox::Guard> git_guards(const workspace::Workspace& workspace, bool git_write);
+
+}  // namespace cordon::cell

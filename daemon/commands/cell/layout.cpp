@@ -1,0 +1,260 @@
+#include "commands/cell/layout.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/crypto.h"
+#include "base/io.h"
+#include "base/path.h"
+#include "commands/cell/git_setup.h"
+#include "commands/cell/own_files.h"
+#include "commands/cell/system_view.h"
+#include "commands/cell/toolchains.h"
+
+namespace cordon::cell {
+namespace {
+
+using Kind = sandbox::Mount::Kind;
+
+constexpr const char* apply_patch_script =
+#include "apply_patch.inc"
+    ;
+
+/// Adds the operator's --allow-write, --allow-read and --allow-device.
+class AllowedPaths {
+ public:
+  AllowedPaths(const workspace::Workspace& workspace, sandbox::View& entries,
+               std::vector<std::string>& missing)
+      : user_(workspace.user()),
+        entries_(entries),
+        missing_(missing),
+        writable_{workspace.path(), workspace.cache_folder()} {
+    if (const auto git = workspace.git()) writable_.push_back(git->common_dir);
+  }
+
+  /// Gives every host folder that commands can change, by themselves or by a patch.
+  Result<std::vector<std::string>> add(const settings::Settings& settings) && {
+    // First, so that each path is judged against the others whatever their order.
+    for (const std::string& path : settings.allow_write) {
+      if (const auto traced = workspace::trace_host_path(path, writable_)) writable_.push_back(traced->real);
+    }
+    for (const std::string& path : settings.allow_write) TRY(add_one("--allow-write", Kind::writable, path));
+    for (const std::string& path : settings.allow_read) TRY(add_one("--allow-read", Kind::read_only, path));
+    for (const std::string& path : settings.allow_devices) TRY(add_one("--allow-device", Kind::device, path));
+    return std::move(writable_);
+  }
+
+ private:
+  Result<> add_one(std::string_view flag, Kind kind, const std::string& path) {
+    const auto traced = workspace::trace_host_path(path, writable_);
+    if (!traced && traced.error().system_error == ENOENT) {
+      missing_.push_back(path);
+      return {};
+    }
+    if (!traced) return fail(Code::invalid_argument, "{}: {}.", flag, traced.error().message);
+    const std::string& real = traced->real;
+    if (is_within(user_.home, real) || is_within(real, "/proc") || is_within(real, "/dev/pts") ||
+        real == "/dev" || real == "/tmp") {
+      return fail(
+          Code::invalid_argument,
+          "{} {}: the sandbox has its own home folder, /tmp, /dev and /proc. Name something narrower.", flag,
+          path);
+    }
+    if ((kind == Kind::device) != (is_within(real, "/dev") && !is_within(real, "/dev/shm"))) {
+      return fail(Code::invalid_argument,
+                  "{} {}: --allow-device is for the paths in /dev, and only for those.", flag, path);
+    }
+    if (kind == Kind::writable) TRY(workspace::check_clear_of_own_folders(real, user_));
+    // One of Cordon's folders that lies inside an allowed one is hidden. The other way round nothing could
+    // be.
+    for (const std::string& base : {user_.state, user_.config, user_.cache}) {
+      const std::string own = real_path(base + "/cordon").value_or(base + "/cordon");
+      if (!is_within(real, own)) continue;
+      return fail(
+          Code::invalid_argument,
+          "{} {}: commands must not see Cordon's own folder {}. Copy what they need to another place.", flag,
+          path, own);
+    }
+    add_host_path(entries_, kind, *traced);
+    return {};
+  }
+
+  const workspace::UserFolders& user_;
+  sandbox::View& entries_;
+  std::vector<std::string>& missing_;
+  std::vector<std::string> writable_;
+};
+
+/// Gives the real path that the audit log has, or will have once it and its folders are made.
+Result<std::string> place_audit_log(const std::string& file, std::vector<std::string> writable) {
+  if (file.empty()) return file;
+  // The landlock tier shares it with commands.
+  writable.push_back(real_path("/dev/shm").value_or("/dev/shm"));
+  std::string_view existing = file;
+  auto traced = workspace::trace_host_path(file, writable);
+  while (!traced && traced.error().system_error == ENOENT && base_name(existing) != "..") {
+    existing = parent_path(existing);
+    traced = workspace::trace_host_path(std::string(existing), writable);
+  }
+  if (!traced)
+    return fail(Code::invalid_argument, "Cannot use the audit log {}: {}.", file, traced.error().message);
+  if (!workspace::is_within_any(traced->real, writable))
+    return normalize_path(traced->real + "/" + file.substr(existing.size()));
+  return fail(
+      Code::invalid_argument,
+      "Commands could change {}, so it cannot be the audit log. Name a file outside the workspace and "
+      "every --allow-write path, such as ~/.local/state/cordon/audit.jsonl.",
+      file);
+}
+
+/// Whether an entry adds anything where it lands.
+bool is_needed(const sandbox::Mount& entry, const sandbox::Mount* enclosing, const std::string& workspace) {
+  const bool on_own_ground =
+      enclosing == nullptr || enclosing->kind == Kind::private_folder || enclosing->kind == Kind::scratch;
+  if (entry.target == workspace) return true;
+  switch (entry.kind) {
+    case Kind::system:
+    case Kind::symlink:
+      return on_own_ground;
+    case Kind::read_only:
+      return on_own_ground || enclosing->kind == Kind::writable;
+    case Kind::writable:
+      return on_own_ground || enclosing->kind != Kind::writable;
+    case Kind::copy_on_write:
+      return on_own_ground || !sandbox::is_writable(enclosing->kind);
+    case Kind::text:
+      // An empty one covers credentials, which is moot where they are not in the view.
+      return on_own_ground ? !entry.source.empty() : enclosing->kind != Kind::writable;
+    default:
+      return true;
+  }
+}
+
+/// Sorts the entries and drops the needless ones. Of two at the same place, the earlier one stays.
+sandbox::View arrange(const sandbox::View& entries, const std::string& workspace) {
+  std::map<std::string, sandbox::Mount> by_target;
+  for (const sandbox::Mount& entry : entries) by_target.try_emplace(entry.target, entry);
+  sandbox::View view;
+  for (auto& [target, entry] : by_target) {
+    if (is_needed(entry, sandbox::find_enclosing(view, target), workspace)) view.push_back(std::move(entry));
+  }
+  return view;
+}
+
+/// Without mounts everything stays at its real place, and what only a mount can provide is left out.
+sandbox::View without_mounts(sandbox::View entries) {
+  std::erase_if(entries, [](const sandbox::Mount& entry) {
+    return entry.kind == Kind::scratch || entry.kind == Kind::terminals || entry.kind == Kind::symlink ||
+           entry.kind == Kind::text;
+  });
+  for (sandbox::Mount& entry : entries) {
+    entry.target = entry.source;
+    if (entry.kind == Kind::copy_on_write) entry.kind = Kind::read_only;
+  }
+  if (const auto resolver = real_path("/etc/resolv.conf"))
+    entries.push_back({Kind::system, *resolver, *resolver});
+  // POSIX semaphores live here, and Python's multiprocessing needs them.
+  if (const auto shared = real_path("/dev/shm")) entries.push_back({Kind::writable, *shared, *shared});
+  return entries;
+}
+
+void add_toolchains(sandbox::View& entries, const Toolchains& toolchains, const CellLocation& location) {
+  for (const std::string& file : toolchains.credentials) entries.push_back({Kind::text, file});
+  for (const Cache& cache : toolchains.caches) {
+    const std::string layer = sha256_hex(cache.source + '\0' + cache.target).substr(0, 16);
+    entries.push_back({Kind::copy_on_write, cache.target, cache.source, join_path(location.folder, layer)});
+  }
+  for (const workspace::HostPath& path : toolchains.installed) add_host_path(entries, Kind::read_only, path);
+}
+
+std::string find_shell() {
+  for (const char* path : {"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"}) {
+    if (::access(path, X_OK) == 0) return path;
+  }
+  return "/bin/sh";
+}
+
+/// The home, temporary and own folders, and the variables that name them.
+void add_sandbox_folders(Layout& layout, sandbox::View& entries, const workspace::Workspace& workspace,
+                         const CellLocation& location) {
+  const bool has_mounts = location.tier == sandbox::Tier::full;
+  const std::string home = workspace.cache_folder() + "/home";
+  const std::string temporary = location.run_folder + "/tmp";
+  layout.own_source = location.run_folder + "/own";
+  layout.own_folder = has_mounts ? "/.cordon/own" : layout.own_source;
+  layout.mail_source = location.run_folder + "/mail";
+  const std::string mail = has_mounts ? "/.cordon/mail" : layout.mail_source;
+  entries.push_back({Kind::private_folder, workspace.user().home, home});
+  entries.push_back({Kind::read_only, layout.own_folder, layout.own_source});
+  entries.push_back({Kind::private_folder, mail, layout.mail_source});
+  if (!has_mounts) entries.push_back({Kind::private_folder, temporary, temporary});
+
+  layout.own_files = git_files(workspace, layout.own_folder);
+  layout.own_files.push_back({"bin/apply_patch", apply_patch_script});
+  layout.own_files.push_back({"bin/applypatch", "apply_patch", true});
+  layout.variables["PATH"] = layout.own_folder + "/bin:" + layout.variables["PATH"];
+  layout.variables["CORDON_PATCH_MAIL"] = mail;
+  layout.variables["HOME"] = location.tier == sandbox::Tier::landlock ? home : workspace.user().home;
+  layout.variables["TMPDIR"] = location.tier == sandbox::Tier::landlock ? temporary : "/tmp";
+  if (location.tier != sandbox::Tier::off) overlay(layout.variables, git_variables(layout.own_folder));
+}
+
+Layout start_layout(const CellLocation& location) {
+  Layout layout{.tier = location.tier, .shell = find_shell()};
+  layout.variables = {{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
+                      {"LANG", "C.UTF-8"},
+                      {"CORDON_SANDBOX", std::string(name_of(location.tier))}};
+  // Root's tar restores owners and setgid bits, and neither is possible here.
+  if (::geteuid() == 0 && location.tier != sandbox::Tier::off)
+    layout.variables["TAR_OPTIONS"] = "--no-same-owner --no-same-permissions";
+  return layout;
+}
+
+}  // namespace
+
+Result<Layout> plan_layout(const workspace::Workspace& workspace, const settings::Settings& settings,
+                           const Variables& host, const CellLocation& location) {
+  const workspace::UserFolders& user = workspace.user();
+  Layout layout = start_layout(location);
+  overlay(layout.variables, inherited_variables(host, settings.environment));
+  layout.variables["SHELL"] = layout.shell;
+  layout.operator_variables = operator_variables(host, settings.environment);
+
+  sandbox::View entries{
+      {settings.read_only_workspace ? Kind::read_only : Kind::writable, workspace.path(), workspace.path()}};
+  add_sandbox_folders(layout, entries, workspace, location);
+  std::ranges::move(git_entries(workspace, settings.git), std::back_inserter(entries));
+  const std::vector<std::string> writable =
+      TRY(AllowedPaths(workspace, entries, layout.missing).add(settings));
+  TRY(check_own_files_are_not_writable(settings, writable));
+  layout.writable = writable;
+  layout.settings_files = settings_files(settings);
+  layout.audit_log = TRY(place_audit_log(settings.audit_log, writable));
+  std::ranges::move(system_entries(user.home), std::back_inserter(entries));
+
+  const Toolchains toolchains = find_toolchains(host, user, writable);
+  add_toolchains(entries, toolchains, location);
+  for (const std::string& name : toolchains.dropped_variables) layout.variables.erase(name);
+  overlay(layout.variables, toolchains.variables);
+  layout.toolchains = toolchains.names;
+
+  std::vector<std::string> private_paths{user.state + "/cordon", user.config + "/cordon",
+                                         user.cache + "/cordon", settings.config_file, layout.audit_log};
+  if (location.tier != sandbox::Tier::full) {
+    entries = without_mounts(std::move(entries));
+    std::ranges::copy(toolchains.credentials, std::back_inserter(private_paths));
+  }
+  layout.view = arrange(entries, workspace.path());
+  if (location.tier != sandbox::Tier::off) TRY(check_own_secrets_are_not_shown(settings, layout.view));
+  layout.hidden = find_shown(layout.view, private_paths);
+  return layout;
+}
+
+Layout plan_bare_layout(const CellLocation& location) {
+  Layout layout = start_layout(location);
+  const sandbox::View entries = system_entries("/");
+  layout.view = arrange(location.tier == sandbox::Tier::full ? entries : without_mounts(entries), "");
+  return layout;
+}
+
+}  // namespace cordon::cell

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sandbox/view.h"
+#include "workspace/root/host_path.h"
+
+// The part of the view that is the same for every workspace: the operating system.
+namespace cordon::cell {
+
+/// Whether a real path lies in the system's folders, which every command can read.
+bool is_system_path(const std::string& real);
+
+/// Adds a host path at its real place, with the symlinks that lead to it.
+void add_host_path(sandbox::View& entries, sandbox::Mount::Kind kind, const workspace::HostPath& path);
+
+/// The system's folders, a minimal /dev, private temporary folders, and the few files under /etc that would
+/// not work as they are. Unsorted.
+sandbox::View system_entries(const std::string& home);
+
+/// What under /etc this user could read although the world cannot. For root that includes /etc/shadow.
+std::vector<std::string> find_private_system_files();
+
+}  // namespace cordon::cell

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "sandbox/streams.h"
+#include "settings/settings.h"
+
+// The environment that commands get. All but host_variables() is pure.
+namespace cordon::cell {
+
+using Variables = std::map<std::string, std::string>;
+
+/// The daemon's own environment.
+Variables host_variables();
+
+/// By its name, or by a password in a URL in its value.
+bool looks_secret(std::string_view name, std::string_view value);
+
+/// What commands inherit of `host`. Never a secret, and nothing that names a place they cannot reach.
+Variables inherited_variables(const Variables& host, const settings::EnvironmentRules& rules);
+
+/// What the operator passes or sets by name. It may be secret.
+Variables operator_variables(const Variables& host, const settings::EnvironmentRules& rules);
+
+/// TERM, and the settings that keep a program from waiting for a person who is not there.
+Variables terminal_variables(sandbox::Terminal terminal);
+
+/// Adds `more`, replacing what is there.
+void overlay(Variables& variables, const Variables& more);
+
+}  // namespace cordon::cell

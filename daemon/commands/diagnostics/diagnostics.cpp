@@ -1,0 +1,241 @@
+#include "commands/diagnostics/diagnostics.h"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <optional>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "commands/diagnostics/advice.h"
+#include "commands/terminal/pattern.h"
+#include "policy/hosts.h"
+
+namespace cordon::commands {
+namespace {
+
+constexpr size_t max_lines_examined = 32;
+
+enum class Where {
+  /// stderr, and stdout too if the command failed. What a successful command prints there may be any file.
+  complaints,
+  output,
+  /// The command line itself, if the command failed.
+  failed_line,
+  /// No text: the command was ended by SIGSYS.
+  bad_system_call,
+};
+
+struct DiagnosticRule {
+  const Advice* advice;
+  Where where;
+  /// Text that every match contains. Most commands end without any pattern being compiled.
+  std::string_view hint;
+  /// Without one, a line that has the hint is evidence.
+  std::string_view pattern;
+};
+
+// The system's words for an error, without the first letter, which Go and Node put in lower case.
+constexpr std::string_view says_read_only = "ead-only file system";
+constexpr std::string_view says_busy = "esource busy";
+constexpr std::string_view says_denied = "ermission denied";
+constexpr std::string_view says_missing = "o such file or directory";
+
+constexpr auto diagnostic_rules = std::to_array<DiagnosticRule>({
+    {&advice::hidden_process, Where::complaints, "No such process", R"(^.*\bkill: .*No such process.*)"},
+    {&advice::hidden_process, Where::complaints, "no such job", R"(^.*\bkill: %.*no such job)"},
+    {&advice::hidden_process, Where::failed_line, "",
+     R"((?:^|[;&|(])\s*(?:ps|pgrep|pkill|pidof|killall)\b[^;&\n]*;?\s*\z)"},
+    // `ps aux | grep server` succeeds by finding itself.
+    {&advice::hidden_process, Where::output, "grep ", R"(\A(?:.* \d+:\d\d (?:\S*sh -c .*)?grep .*\n)+\z)"},
+    {&advice::read_only_hooks, Where::complaints, says_read_only},
+    {&advice::read_only_git, Where::complaints, says_read_only},
+    {&advice::protected_file, Where::complaints, says_read_only},
+    // A guarded file is a mount point, which cannot be replaced or removed.
+    {&advice::protected_file, Where::complaints, says_busy},
+    {&advice::secret_file, Where::complaints, says_denied},
+    {&advice::secret_file, Where::complaints, says_busy},
+    {&advice::holds_protected_file, Where::complaints, says_busy},
+    {&advice::holds_secret_file, Where::complaints, says_busy},
+    {&advice::holds_repository, Where::complaints, says_busy},
+    {&advice::stale_checkout, Where::complaints, says_busy,
+     R"(^(?:error|warning): unable to unlink .*esource busy)"},
+    {&advice::hidden_git, Where::complaints, "fatal: not a git repository"},
+    {&advice::closed_path, Where::complaints, says_denied},
+    {&advice::read_only_workspace, Where::complaints, says_read_only},
+    {&advice::read_only_path, Where::complaints, says_read_only},
+    {&advice::hidden_path, Where::complaints, says_missing},
+    {&advice::hidden_path, Where::complaints, says_denied},
+    {&advice::no_privileges, Where::complaints, "sudo: ",
+     R"(^sudo: .*(?:no new privileges|owned by uid|effective uid is not 0|setresuid|/etc/sudoers).*)"},
+    {&advice::no_privileges, Where::complaints, "/var/lib/",
+     R"(^E: .*(?:lock|List directory).* /var/lib/(?:dpkg|apt)/.*)"},
+    {&advice::no_docker, Where::complaints, "docker.sock",
+     R"((?i)^.*\bconnect\b.*(?:docker daemon|docker API|no such file).*)"},
+    {&advice::browser_sandbox, Where::complaints, "No usable sandbox!"},
+    {&advice::browser_sandbox, Where::complaints, "Running as root without --no-sandbox"},
+    {&advice::browser_sandbox, Where::complaints, "Failed to move to new namespace"},
+    {&advice::browser_sandbox, Where::complaints, "The SUID sandbox helper binary was found"},
+    {&advice::browser_sandbox, Where::complaints, "The setuid sandbox is not running as root"},
+    {&advice::foreign_program, Where::complaints, "Bad system call"},
+    {&advice::foreign_program, Where::bad_system_call},
+    {&advice::setid_mode, Where::complaints, "peration not permitted",
+     R"((?i)^.*(?:(?:changing|preserving|setting|set|change) (?:permissions|mode)|\bchmod '|chmod on ).*)"
+     R"(operation not permitted.*|^.*operation not permitted, chmod.*)"},
+    {&advice::git_filter, Where::complaints, " filter ",
+     R"(^(?:fatal|error): .*(?:clean|smudge) filter \S+ failed$)"},
+    {&advice::missing_program, Where::complaints, "not found",
+     R"(^\S+: (?:line \d+: )?\S+: command not found$)"},
+    {&advice::missing_program, Where::complaints, "not found", R"(^\S+: \d+: \S+: not found$)"},
+});
+
+/// What programs say when they have no way out.
+struct NetworkComplaint {
+  std::string_view words;
+  bool host_follows = false;
+};
+
+constexpr auto network_complaints = std::to_array<NetworkComplaint>({
+    {"Could not resolve host: ", true},
+    {"Could not resolve hostname ", true},
+    {"unable to resolve host address ", true},
+    {"getaddrinfo EAI_AGAIN ", true},
+    {"getaddrinfo ENOTFOUND ", true},
+    {"UnknownHostException: ", true},
+    {"dial tcp: lookup ", true},
+    {"Temporary failure in name resolution"},
+    {"Temporary failure resolving"},
+    {"failed to lookup address information"},
+    {"etwork is unreachable"},
+    {"ENETUNREACH"},
+});
+
+std::vector<std::string_view> evidence_in(std::string_view text, const DiagnosticRule& rule) {
+  if (text.empty() || !text.contains(rule.hint)) return {};
+  if (!rule.pattern.empty()) {
+    const auto match = Pattern::compile(rule.pattern, rule.advice->code).value().find(text);
+    return match ? std::vector{*match} : std::vector<std::string_view>();
+  }
+  std::vector<std::string_view> lines = split(text, '\n');
+  std::erase_if(lines, [&](std::string_view line) { return !line.contains(rule.hint); });
+  lines.resize(std::min(lines.size(), max_lines_examined));
+  return lines;
+}
+
+std::vector<std::string> evidence_for(const DiagnosticRule& rule, const Ending& ending) {
+  std::vector<std::string> found;
+  const auto search = [&](std::string_view text) {
+    for (const std::string_view line : evidence_in(text, rule)) found.emplace_back(trim(line));
+  };
+  if (rule.where == Where::complaints) search(ending.errors);
+  if (rule.where == Where::output || (rule.where == Where::complaints && ending.failed))
+    search(ending.output);
+  if (rule.where == Where::bad_system_call && ending.signal == SIGSYS) found.emplace_back("ended by SIGSYS");
+  if (rule.where == Where::failed_line && ending.failed) {
+    search(ending.cmd);
+    for (std::string& line : found)
+      line = fmt::format("`{}` failed", trim(line.substr(line.find_first_not_of(";&|("))));
+  }
+  return found;
+}
+
+/// What an error message has in quotes, or else what comes just before the system's words.
+std::vector<std::string_view> paths_in(std::string_view line, std::string_view words) {
+  constexpr auto quotes = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{" '", "'"}, {" \"", "\""}, {" ‘", "’"}, {" `", "`"}, {"(\"", "\")"}});
+  std::vector<std::string_view> paths;
+  for (const auto& [opening, closing] : quotes) {
+    for (size_t at = line.find(opening); at != std::string_view::npos; at = line.find(opening, at + 1)) {
+      const std::string_view rest = line.substr(at + opening.size());
+      paths.push_back(rest.substr(0, rest.find(closing)));
+    }
+  }
+  const size_t colon = line.rfind(": ", line.find(words));
+  if (!paths.empty() || colon == std::string_view::npos) return paths;
+  std::string_view field = line.substr(0, colon);
+  // tar says "PATH: Cannot open: ...".
+  if (const size_t verb = field.rfind(": Cannot ");
+      verb != std::string_view::npos && !field.substr(verb).contains('/') && field.find(": ") < verb)
+    field = field.substr(0, verb);
+  const size_t previous = field.rfind(": ");
+  if (previous != std::string_view::npos) field.remove_prefix(previous + 2);
+  // In "open /a b" the path starts at the slash, and in "cannot create a" at the last word.
+  const size_t start = field.contains(" /") ? field.find(" /") : field.rfind(' ');
+  const std::string_view path = field.starts_with('/') ? field : field.substr(start + 1);
+  // A lone word at the start of a line is the program's name.
+  if (previous != std::string_view::npos || path != field) paths.push_back(path);
+  return paths;
+}
+
+std::optional<std::string> path_concerned(const DiagnosticRule& rule, const Ending& ending,
+                                          std::string_view line) {
+  for (const std::string_view named : paths_in(line, rule.hint)) {
+    if (named.empty() || named.contains('\0')) continue;
+    const std::string folder = join_path(ending.bounds.workspace, ending.workdir);
+    std::string path = normalize_path(named.starts_with('/') ? std::string(named) : join_path(folder, named));
+    if (rule.advice->concerns(ending, path)) return path;
+  }
+  return std::nullopt;
+}
+
+std::optional<Diagnostic> apply_rule(const DiagnosticRule& rule, const Ending& ending) {
+  const Advice& advice = *rule.advice;
+  if (!advice.applies(ending)) return std::nullopt;
+  for (const std::string& line : evidence_for(rule, ending)) {
+    const auto path = advice.concerns == nullptr ? "" : path_concerned(rule, ending, line);
+    if (!path) continue;
+    Diagnostic found{
+        std::string(advice.code), std::string(advice.severity), excerpt(line, 300),
+        fmt::format(fmt::runtime(advice.fix), fmt::arg("others", join(ending.other_commands, ", "))),
+        advice.permission};
+    if (advice.permission == policy::Permission::filesystem_escape) {
+      found.path = ending.bounds.path_to_ask_for(*path);
+      if (found.path.empty()) found.permission.reset();
+    }
+    if (advice.permission == policy::Permission::git_write && !ending.bounds.can_grant_git_write)
+      found.permission.reset();
+    return found;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> host_after(std::string_view words, std::string_view line) {
+  const size_t at = line.find(words);
+  if (at == std::string_view::npos) return {};
+  std::string_view name = line.substr(at + words.size());
+  for (const std::string_view quote : {"'", "‘"}) {
+    if (name.starts_with(quote)) name.remove_prefix(quote.size());
+  }
+  name = name.substr(0, std::ranges::find_if_not(name, [](unsigned char c) {
+                          return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_';
+                        }) - name.begin());
+  const auto host = policy::parse_host_pattern(name);
+  return host ? std::vector{*host} : std::vector<std::string>();
+}
+
+std::optional<Diagnostic> diagnose_network(const Ending& ending) {
+  const Advice* advice = advice::no_network.applies(ending) ? &advice::no_network : &advice::proxy_ignored;
+  for (const auto& [words, host_follows] : network_complaints) {
+    auto found = apply_rule({advice, Where::complaints, words}, ending);
+    if (!found) continue;
+    if (host_follows && advice == &advice::no_network) found->hosts = host_after(words, found->evidence);
+    return found;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Diagnostic> diagnose(const Ending& ending) {
+  std::vector<Diagnostic> found;
+  if (!ending.failed && ending.signal == 0 && ending.errors.empty() && ending.other_commands.empty())
+    return found;
+  for (const DiagnosticRule& rule : diagnostic_rules) {
+    if (std::ranges::count(found, rule.advice->code, &Diagnostic::code) > 0) continue;
+    if (auto one = apply_rule(rule, ending)) found.push_back(std::move(*one));
+  }
+  if (auto one = diagnose_network(ending)) found.push_back(std::move(*one));
+  return found;
+}
+
+}  // namespace cordon::commands

@@ -1,0 +1,4 @@
+add_subdirectory(guards)
+add_subdirectory(quarantine)
+add_subdirectory(network)
+add_subdirectory(limits)

@@ -1,0 +1,1 @@
+cordon_library(PUBLIC cordon_base cordon_commands_cell cordon_sandbox cordon_settings cordon_workspace_root)

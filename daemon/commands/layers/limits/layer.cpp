@@ -1,0 +1,121 @@
+#include "commands/layers/limits/layer.h"
+
+#include "base/log.h"
+#include "commands/layers/limits/meter.h"
+#include "commands/layers/limits/process_limit.h"
+
+namespace cordon::limits {
+namespace {
+
+constexpr int32_t fallback_niceness = 5;
+constexpr std::string_view delegation_remedy =
+    "Start Cordon in a cgroup of its own, as with `systemd-run --user --scope -p Delegate=yes cordon ...`.";
+
+class Limits final : public cell::Layer {
+ public:
+  explicit Limits(const settings::Settings& settings) {
+    if (auto claimed = Subtree::claim()) {
+      subtree_ = std::move(*claimed);
+      controllers_ = subtree_->controllers();
+    } else {
+      no_subtree_ = std::move(claimed.error().message);
+    }
+    // A command must meet its own limit before one that it shares with the daemon.
+    const Machine machine = inspect_machine();
+    budget_ = choose_budget(settings, subtree_ ? subtree_->share_of(machine) : machine);
+    if (settings.memory_max && !controllers_.memory) warn("--memory-max is not enforced", why_no("memory"));
+    if (settings.pids_max && !controllers_.pids && ::getuid() == 0)
+      warn("--pids-max is not enforced", "root ignores RLIMIT_NPROC, and " + why_no("pids"));
+    if (settings.memory_max && swap_escapes())
+      log::warning("--memory-max does not cover swap: the kernel was started without swap accounting.");
+  }
+
+  Result<std::unique_ptr<cell::Companion>> prepare(cell::Preparation& command) override {
+    if (!controllers_.pids)
+      command.launch.max_processes = process_limit(what_is_counted(command.cell->tier()), budget_.tasks);
+    if (!controllers_.cpu) command.launch.niceness = fallback_niceness;
+    if (!subtree_) return nullptr;
+
+    auto cgroup = subtree_->add_command(budget_);
+    if (!cgroup) {
+      return fail(Code::sandbox_unavailable, "The command was not run, because its limits cannot be set: {}",
+                  cgroup.error().message);
+    }
+    auto meter = std::make_unique<Meter>(subtree_, std::move(*cgroup), budget_);
+    command.descriptors.cgroup = TRY(meter->open_entrance());
+    return meter;
+  }
+
+  void add_path_rules(std::vector<sandbox::PathRule>& path_rules) const override {
+    if (subtree_) path_rules.push_back({sandbox::PathRule::Access::write, subtree_->top().path()});
+  }
+
+  void assess(cell::Assessment& assessment) override {
+    if (!assessment.tier) return;
+    assess_memory(assessment);
+    assess_processes(assessment, what_is_counted(*assessment.tier));
+    assessment.layers.emplace_back(controllers_.cpu ? "cgroup_cpu" : "nice");
+    if (!controllers_.cpu) {
+      assessment.not_enforced.push_back(fmt::format(
+          "CPU weight: there is no cpu controller, so commands only run at nice +{}.", fallback_niceness));
+    }
+    if (subtree_ && assessment.tier == sandbox::Tier::off)
+      assessment.not_enforced.emplace_back("Resource limits: an unconfined command can leave its cgroup.");
+  }
+
+ private:
+  static void warn(std::string_view what, std::string_view why) {
+    log::warning("{}: {}. {}", what, why, delegation_remedy);
+  }
+
+  std::string why_no(std::string_view controller) const {
+    return subtree_ ? fmt::format("the daemon's cgroup has no {} controller", controller) : no_subtree_;
+  }
+
+  bool swap_escapes() const {
+    return controllers_.memory && !subtree_->limits_swap() && inspect_machine().swap > 0;
+  }
+
+  void assess_memory(cell::Assessment& assessment) const {
+    if (controllers_.memory) {
+      assessment.layers.emplace_back("cgroup_memory");
+    } else {
+      assessment.not_enforced.push_back(
+          fmt::format("Memory limit: {}. {}", why_no("memory"), delegation_remedy));
+    }
+    if (swap_escapes())
+      assessment.not_enforced.emplace_back("Swap limit: the kernel was started without swap accounting.");
+  }
+
+  void assess_processes(cell::Assessment& assessment, Counted counted) const {
+    if (controllers_.pids) {
+      assessment.layers.emplace_back("cgroup_pids");
+    } else if (counted == Counted::nothing) {
+      assessment.not_enforced.push_back(
+          fmt::format("Process limit: root ignores RLIMIT_NPROC, and {}.", why_no("pids")));
+    } else {
+      assessment.layers.emplace_back("rlimit_nproc");
+      assessment.not_enforced.push_back(
+          fmt::format("Process limit for each command: RLIMIT_NPROC allows {} processes and threads {}, and "
+                      "a refused fork is not reported.",
+                      budget_.tasks,
+                      counted == Counted::cell
+                          ? "for all commands together"
+                          : "more for the whole user than the machine had when the command started"));
+    }
+  }
+
+  Budget budget_;
+  /// Null where `no_subtree_` says why.
+  std::shared_ptr<Subtree> subtree_;
+  std::string no_subtree_;
+  Controllers controllers_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<cell::Layer>> make_layer(const settings::Settings& settings) {
+  return std::make_unique<Limits>(settings);
+}
+
+}  // namespace cordon::limits

@@ -1,0 +1,3 @@
+cordon_library(
+  PUBLIC cordon_base cordon_commands_cell cordon_policy cordon_sandbox cordon_sandbox_proxy cordon_settings
+         cordon_workspace_root)

@@ -1,0 +1,142 @@
+#include "commands/layers/network/layer.h"
+
+#include <sys/utsname.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "commands/layers/network/dialer.h"
+#include "commands/layers/network/ports.h"
+
+namespace cordon::network {
+namespace {
+
+using policy::Permission;
+
+/// One command's port of the proxy.
+class ProxyPort final : public cell::Companion {
+ public:
+  ProxyPort(std::shared_ptr<SocketPool> pool, std::shared_ptr<Dialer> dialer)
+      : pool_(std::move(pool)), dialer_(std::move(dialer)) {}
+  ~ProxyPort() override { close(); }
+
+  Result<uint16_t> open(proxy::Acceptor& acceptor) {
+    listener_ = TRY(pool_->take());
+    const uint16_t port = TRY(proxy::listen_on_loopback(listener_.get(), 0));
+    const auto attend = [dialer = dialer_](int client, int stop) {
+      proxy::serve_client(client, stop, std::bind_front(&Dialer::dial, dialer.get()));
+    };
+    service_ = TRY(acceptor.serve(listener_.get(), attend));
+    return port;
+  }
+
+  void on_gone() override { close(); }
+  std::vector<cell::Diagnostic> take_diagnostics() override { return dialer_->blocked().take(); }
+
+ private:
+  void close() {
+    service_.reset();
+    if (listener_) pool_->give_back(std::move(listener_));
+  }
+
+  const std::shared_ptr<SocketPool> pool_;
+  const std::shared_ptr<Dialer> dialer_;
+  Fd listener_;
+  std::unique_ptr<proxy::Acceptor::Service> service_;
+};
+
+std::string machine_name() {
+  utsname names{};
+  ::uname(&names);
+  return to_lower(names.nodename);
+}
+
+class NetworkLayer final : public cell::Layer {
+ public:
+  NetworkLayer(Options options, bool always_in_host_network)
+      : options_(std::move(options)),
+        always_in_host_network_(always_in_host_network),
+        machine_(
+            std::make_shared<Machine>(Machine{cell::host_variables(), machine_name(), options_.cordon_port})),
+        shareable_variables_(shareable_proxy_variables(machine_->variables)) {}
+
+  Result<> on_new_cell(const std::shared_ptr<const sandbox::Cell>& cell) override {
+    const std::scoped_lock lock(mutex_);
+    bridges_.reset();
+    if (cell->tier() != sandbox::Tier::full) return {};
+    pool_ = std::make_shared<SocketPool>(cell);
+    bridges_.emplace(acceptor_, cell, options_);
+    for (const std::string& problem : bridges_->problems()) log::warning("{}", problem);
+    return {};
+  }
+
+  Result<std::unique_ptr<cell::Companion>> prepare(cell::Preparation& command) override {
+    const bool has_network = command.allowance.permissions.contains(Permission::network);
+    const bool in_host_network = command.allowance.permissions.contains(Permission::host_network);
+    if (in_host_network || command.cell->tier() != sandbox::Tier::full) {
+      if (in_host_network || has_network)
+        command.variables.insert(shareable_variables_.begin(), shareable_variables_.end());
+      return nullptr;
+    }
+    // A command without `network` gets a port too, which reaches nothing but learns what it wanted.
+    auto dialer = std::make_shared<Dialer>(
+        machine_, command.cell, policy::EgressRules{has_network, command.allowance.hosts, options_.hosts});
+    auto companion = std::make_unique<ProxyPort>(pool_for(command.cell), std::move(dialer));
+    const auto port = companion->open(acceptor_);
+    if (!port) {
+      const bool helper_died = port.error().system_error == EPIPE;
+      return std::unexpected(
+          Error{Code::sandbox_unavailable,
+                fmt::format("The command's proxy did not start: {}.{}", port.error().message,
+                            helper_died ? " The next call starts a new sandbox." : ""),
+                port.error().system_error});
+    }
+    point_at_proxy(command.variables, *port, has_network);
+    return companion;
+  }
+
+  void assess(cell::Assessment& assessment) override {
+    if (assessment.tier != sandbox::Tier::full) {
+      if (!options_.hosts.empty())
+        assessment.not_enforced.emplace_back("--allow-host: this tier has no proxy");
+      if (!options_.publish.empty() || !options_.forward.empty())
+        assessment.problems.emplace_back("--publish and --forward have no effect outside the full tier.");
+      return;
+    }
+    assessment.layers.emplace_back("egress_proxy");
+    if (always_in_host_network_ &&
+        !(options_.hosts.empty() && options_.publish.empty() && options_.forward.empty())) {
+      assessment.not_enforced.emplace_back(
+          "--allow-host, --publish and --forward: in this mode every command has host_network");
+    }
+    const std::scoped_lock lock(mutex_);
+    if (!bridges_) return;
+    for (const std::string& problem : bridges_->problems()) assessment.problems.push_back(problem);
+  }
+
+ private:
+  /// A command may still be on its way to a cell that has just been replaced.
+  std::shared_ptr<SocketPool> pool_for(const std::shared_ptr<const sandbox::Cell>& cell) {
+    const std::scoped_lock lock(mutex_);
+    return pool_ && pool_->belongs_to(cell) ? pool_ : std::make_shared<SocketPool>(cell);
+  }
+
+  const Options options_;
+  const bool always_in_host_network_;
+  const std::shared_ptr<const Machine> machine_;
+  const Variables shareable_variables_;
+  proxy::Acceptor acceptor_;
+
+  std::mutex mutex_;
+  std::shared_ptr<SocketPool> pool_;
+  std::optional<Bridges> bridges_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<cell::Layer>> make_layer(const settings::Settings& settings) {
+  Options options = TRY(read_options(settings));
+  return std::make_unique<NetworkLayer>(
+      std::move(options), policy::permissions_of(settings.mode).contains(Permission::host_network));
+}
+
+}  // namespace cordon::network

@@ -1,0 +1,157 @@
+#include "commands/layers/quarantine/layer.h"
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+
+#include "base/crypto.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "commands/layers/quarantine/watch.h"
+
+namespace cordon::quarantine {
+namespace {
+
+constexpr size_t max_unreported_diagnostics = 12;
+
+void add_diagnostics(Diagnostics& list, const Diagnostics& more) {
+  for (const cell::Diagnostic& diagnostic : more) {
+    const auto is_same = [&](const cell::Diagnostic& old) {
+      return old.evidence == diagnostic.evidence && old.suggested_fix == diagnostic.suggested_fix;
+    };
+    if (list.size() > max_unreported_diagnostics || std::ranges::any_of(list, is_same)) continue;
+    list.push_back(diagnostic);
+    if (list.size() <= max_unreported_diagnostics) continue;
+    list.back().evidence = "more files than are listed here";
+    list.back().suggested_fix = "Cordon's log names each, and where it is kept.";
+  }
+}
+
+Scope scope_of(const workspace::Workspace& workspace, Scope::Part part) {
+  const auto git = workspace.git();
+  return {part, workspace.path(), git ? git->common_dir : workspace.path() + "/.git"};
+}
+
+/// It goes by the repository, since each of its worktrees may be a workspace with daemons of its own.
+std::string repository_ledger(const workspace::Workspace& workspace) {
+  const std::string name = sha256_hex(scope_of(workspace, Scope::Part::repository).repository).substr(0, 32);
+  return join_path(parent_path(workspace.state_folder()), "repositories/" + name);
+}
+
+class Quarantine final : public cell::Layer {
+ public:
+  Quarantine(const workspace::Workspace& workspace, tree::Survey& survey)
+      : had_repository_(workspace.git().has_value()),
+        repository_(scope_of(workspace, Scope::Part::repository), repository_ledger(workspace),
+                    workspace.state_folder() + "/quarantine/kept", [] { return std::vector<std::string>(); }),
+        nested_(scope_of(workspace, Scope::Part::nested), workspace.state_folder() + "/quarantine/nested",
+                workspace.state_folder() + "/quarantine/kept", [&survey] { return survey.git_entries(); }) {
+    repository_.recover(unclaimed_);
+    nested_.recover(unclaimed_);
+  }
+
+  Result<std::unique_ptr<cell::Companion>> prepare(cell::Preparation& command) override {
+    const sandbox::Tier tier = command.cell->tier();
+    if (tier == sandbox::Tier::off) return nullptr;
+    // Where the kernel keeps a command out of the repository, a change there is the user's own.
+    const bool can_write_repository = tier != sandbox::Tier::full || !had_repository_ ||
+                                      command.allowance.permissions.contains(policy::Permission::git_write);
+    auto escort = std::make_unique<Escort>(*this);
+    Result<> entered = can_write_repository ? escort->enter(repository_) : Result<>();
+    if (entered) entered = escort->enter(nested_);
+    if (entered) return escort;
+    const int cause = entered.error().system_error;
+    const Code code = cause == ENOSPC || cause == EDQUOT ? Code::no_space
+                      : cause == EROFS                   ? Code::runtime_dir_unwritable
+                                                         : Code::sandbox_unavailable;
+    return fail(code, "Nothing was run, because Cordon cannot record the state of Git's data first: {}.",
+                entered.error().message);
+  }
+
+  void assess(cell::Assessment& assessment) override {
+    if (assessment.tier == sandbox::Tier::off) {
+      assessment.not_enforced.emplace_back("Changes to Git's configuration and hooks are not undone.");
+    } else {
+      assessment.layers.emplace_back("git_quarantine");
+    }
+  }
+
+ private:
+  class Escort final : public cell::Companion {
+   public:
+    explicit Escort(Quarantine& owner) : owner_(owner) {
+      const std::scoped_lock lock(owner_.mutex_);
+      owner_.escorts_.push_back(this);
+    }
+    Escort(const Escort&) = delete;
+    Escort& operator=(const Escort&) = delete;
+
+    ~Escort() override {
+      try {
+        on_gone();
+      } catch (const std::exception& error) {
+        // The baseline stays open, so the next start repeats the check.
+        log::write(log::Level::error, error.what());
+      }
+      const std::scoped_lock lock(owner_.mutex_);
+      owner_.escorts_.remove(this);
+    }
+
+    Result<> enter(Watch& watch) {
+      const std::scoped_lock lock(owner_.mutex_);
+      TRY(watch.enter(owner_.unclaimed_));
+      watches_.push_back(&watch);
+      add_diagnostics(diagnostics_, std::exchange(owner_.unclaimed_, {}));
+      return {};
+    }
+
+    /// Init goes after the result. A check by then would judge what the user or the next command has begun.
+    void on_nothing_left() override { on_gone(); }
+
+    void on_exit() override {
+      const std::scoped_lock lock(owner_.mutex_);
+      for (Watch* watch : watches_) run(*watch, &Watch::check);
+    }
+
+    void on_gone() override {
+      const std::scoped_lock lock(owner_.mutex_);
+      for (; !watches_.empty(); watches_.erase(watches_.begin())) run(*watches_.front(), &Watch::leave);
+    }
+
+    Diagnostics take_diagnostics() override {
+      const std::scoped_lock lock(owner_.mutex_);
+      return std::exchange(diagnostics_, {});
+    }
+
+   private:
+    /// Nothing says which command made a change, so each that could have hears of it.
+    void run(Watch& watch, void (Watch::*step)(Diagnostics&)) const {
+      Diagnostics found;
+      (watch.*step)(found);
+      if (found.empty()) return;
+      for (Escort* escort : owner_.escorts_) {
+        if (std::ranges::count(escort->watches_, &watch) > 0) add_diagnostics(escort->diagnostics_, found);
+      }
+    }
+
+    Quarantine& owner_;
+    std::vector<Watch*> watches_;
+    Diagnostics diagnostics_;
+  };
+
+  bool had_repository_;
+  std::mutex mutex_;
+  Watch repository_;
+  Watch nested_;
+  std::list<Escort*> escorts_;
+  /// From checks that no command was there for. The next one reports them.
+  Diagnostics unclaimed_;
+};
+
+}  // namespace
+
+std::unique_ptr<cell::Layer> make_layer(const workspace::Workspace& workspace, tree::Survey& survey) {
+  return std::make_unique<Quarantine>(workspace, survey);
+}
+
+}  // namespace cordon::quarantine

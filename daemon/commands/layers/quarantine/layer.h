@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "commands/cell/layer.h"
+#include "workspace/root/workspace.h"
+#include "workspace/tree/survey.h"
+
+namespace cordon::quarantine {
+
+/// The arguments must outlive it.
+std::unique_ptr<cell::Layer> make_layer(const workspace::Workspace& workspace, tree::Survey& survey);
+
+}  // namespace cordon::quarantine

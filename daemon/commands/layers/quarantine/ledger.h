@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "commands/layers/quarantine/snapshot.h"
+
+namespace cordon::quarantine {
+
+/// The baseline of one scope, in a folder that all daemons share. A baseline is *open* from before the first
+/// command starts until the check after the last one has succeeded, and no new one is taken meanwhile.
+/// Everything but exists() and release() needs the lock. Not thread-safe.
+class Ledger {
+ public:
+  explicit Ledger(std::string folder) : folder_(std::move(folder)) {}
+
+  struct Unlock {
+    void operator()(Ledger* ledger) const;
+  };
+  using Lock = std::unique_ptr<Ledger, Unlock>;
+
+  bool exists() const;
+  /// Waits for other daemons, and reads the state. Creates the folder.
+  Result<Lock> lock();
+
+  bool is_open() const { return is_open_; }
+  /// Makes `items` the open baseline.
+  Result<> open(const std::shared_ptr<const Items>& items);
+  Result<> close();
+  /// The open baseline. It is the very object that open() was given, if that is still the one.
+  Result<std::shared_ptr<const Items>> baseline();
+
+  /// Says that this daemon has commands alive. The kernel takes that back if the daemon dies.
+  Result<> hold();
+  void release();
+  bool is_held_by_others() const;
+
+ private:
+  Result<> read_state();
+  Result<> write_state(bool open, const std::string& digest);
+  std::unexpected<Error> damaged() const;
+
+  std::string folder_;
+  Fd state_;
+  bool is_open_ = false;
+  /// Names the stored baseline.
+  std::string digest_;
+  std::shared_ptr<const Items> cached_;
+  std::string cached_digest_;
+};
+
+}  // namespace cordon::quarantine

@@ -1,0 +1,341 @@
+#include "commands/layers/quarantine/snapshot.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <ctime>
+#include <deque>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "commands/layers/quarantine/config_rules.h"
+#include "commands/layers/quarantine/index_rules.h"
+#include "commands/layers/quarantine/items.h"
+#include "commands/layers/quarantine/watched.h"
+#include "policy/path_classes.h"
+#include "sandbox/root.h"
+#include "workspace/tree/listing.h"
+
+namespace cordon::quarantine {
+namespace {
+
+using tree::second_ns;
+using tree::Stamp;
+using Role = Item::Role;
+
+constexpr size_t max_index_bytes = 1024 * mib;
+
+class Scan {
+ public:
+  Scan(const Scope& scope, const Items* baseline) : scope_(scope), baseline_(baseline) {
+    ::clock_gettime(CLOCK_REALTIME, &began_);
+  }
+
+  Snapshot run(const std::vector<std::string>& entries) {
+    if (scope_.part == Scope::Part::repository) {
+      add(scope_.repository, Folder::git);
+    } else {
+      for (const std::string& entry : entries) {
+        const std::string path = join_path(scope_.workspace, entry);
+        policy::is_dot_git(base_name(entry)) ? examine_entry(path) : examine_closed_folder(path);
+      }
+      follow_own_remotes();
+    }
+    examine_queue();
+    // Last, so that a symlink with a role of its own has that, and each configuration is known.
+    for (const std::string& folder : found_.git_folders) add(folder, Folder::records);
+    examine_queue();
+    if (found_.problems.empty() && stamps_are_reliable()) found_.stamps = std::move(stamps_);
+    return std::move(found_);
+  }
+
+ private:
+  void examine_queue() {
+    for (; !queue_.empty(); queue_.pop_front()) examine_folder(queue_.front().first, queue_.front().second);
+  }
+
+  bool covers(const std::string& path) const {
+    if (scope_.part == Scope::Part::repository) return is_within(path, scope_.repository);
+    return is_within(path, scope_.workspace) && !is_within(path, scope_.repository);
+  }
+
+  void add(const std::string& path, Folder kind) {
+    if (covers(path) && seen_.emplace(path, kind).second) queue_.emplace_back(path, kind);
+  }
+
+  void note_problem(const std::string& path, const Error& error) {
+    // Something that has just gone is the business of the check that follows its remover.
+    if (error.system_error != ENOENT)
+      found_.problems.push_back(fmt::format("{}: {}", excerpt(path), error.message));
+  }
+
+  /// Empty if it is not there. Another user's closed folder is as closed to commands.
+  Fd open(const std::string& path, mode_t access) {
+    Fd folder = open_git_folder(path, access);
+    if (folder) return folder;
+    const int number = errno;
+    const auto was_inside = [&](const auto& item) { return is_within(item.first, path); };
+    const bool is_new_bar = baseline_ != nullptr && std::ranges::any_of(*baseline_, was_inside);
+    if (number != ENOTDIR && number != ELOOP && (number != EACCES || is_new_bar))
+      note_problem(path, system_error(number, "cannot open it"));
+    return folder;
+  }
+
+  /// Records a file, or queues a folder if one may be there.
+  void examine(int folder, const std::string& path, std::optional<Role> role, std::optional<Folder> kind) {
+    const std::string name(base_name(path));
+    struct stat status{};
+    if (::fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
+      if (errno != EACCES) note_problem(path, system_error(errno, "cannot inspect it"));
+      stamps_.emplace(path, Stamp{});
+      return;
+    }
+    if (kind && S_ISDIR(status.st_mode)) return add(path, *kind);
+    if (!role && !S_ISLNK(status.st_mode)) return;
+    stamps_.emplace(path, Stamp::of(status));
+    auto item = read_item(folder, name, status, role.value_or(Role::program));
+    if (!item) return note_problem(path, item.error());
+    if (item->role == Role::pointer) follow_pointer(path, *item);
+    const auto [place, is_new] = found_.items.emplace(path, std::move(*item));
+    if (is_new && role == Role::config) follow_config(path, place->second);
+  }
+
+  void examine_path(const std::string& path, Role role, std::optional<Folder> kind) {
+    if (const Fd parent = open(std::string(parent_path(path)), 0))
+      return examine(parent.get(), path, role, kind);
+    stamps_.emplace(path, Stamp::at(path));
+  }
+
+  void examine_entry(const std::string& path) {
+    if (path == scope_.repository || covers(path)) examine_path(path, Role::pointer, Folder::git);
+    // The repository's folder is the other scope's, but a pointer could take its place.
+    if (path == scope_.repository) stamps_.emplace(path, Stamp::at(path));
+    // Git passes over a broken `.git`, and then takes the folder itself for a bare repository if it can.
+    const std::string top(parent_path(path));
+    if (covers(top) && looks_like_repository(top)) examine_path(top + "/HEAD", Role::program, std::nullopt);
+  }
+
+  /// Git needs no right to list a folder in order to run in a repository below it.
+  void examine_closed_folder(const std::string& path) {
+    struct stat status{};
+    if (::lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != ::geteuid())
+      return;
+    stamps_.emplace(path, Stamp::of(status));
+    found_.items.emplace(path, unreadable_item(status, Role::closed_folder));
+  }
+
+  size_t hash_size_in(const std::string& git_folder) const {
+    const auto common = found_.items.find(git_folder + "/commondir");
+    const std::string folder =
+        common == found_.items.end() ? git_folder : absolute_from(git_folder, trim(common->second.content));
+    // The user may have made it a symlink. One that a command made is undone, and then this runs again.
+    const std::string text = read_config(real_path(folder + "/config").value_or(""));
+    return git_data::find_setting(settings_in(text), "extensions.objectformat") == "sha256" ? 32 : 20;
+  }
+
+  void examine_index(int folder, const std::string& parent, const std::string& name) {
+    const std::string path = join_path(parent, name);
+    struct stat status{};
+    if (::fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode))
+      return;
+    stamps_.emplace(path, Stamp::of(status));
+    const Fd file = sandbox::open_beneath(folder, name, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    if (!file && errno != EACCES) return note_problem(path, system_error(errno, "cannot open it"));
+    if (file && std::cmp_less_equal(status.st_size, max_index_bytes)) {
+      const auto bytes = read_all(file.get(), max_index_bytes);
+      if (!bytes) return note_problem(path, bytes.error());
+      if (!index_may_lead_astray(*bytes, hash_size_in(parent))) return;
+    }
+    found_.items.emplace(path, unreadable_item(status, Role::index));
+  }
+
+  void examine_records(int folder, const std::string& parent) {
+    const auto entries = tree::list_entries(folder);
+    if (!entries) {
+      if (entries.error().system_error != EACCES) note_problem(parent, entries.error());
+      return;
+    }
+    const bool is_top = found_.git_folders.contains(parent);
+    for (const auto& [name, type] : *entries) {
+      const auto is_named = [&name](std::string_view known) { return equals_ignoring_case(name, known); };
+      if (type == tree::Type::symlink) {
+        examine(folder, join_path(parent, name), std::nullopt, std::nullopt);
+      } else if (type == tree::Type::folder) {
+        if (!is_top || std::ranges::any_of(record_folders, is_named))
+          add(join_path(parent, name), Folder::records);
+      } else if (is_top && !name.ends_with(set_aside_suffix) &&
+                 (is_named("index") || to_lower(name).starts_with("sharedindex."))) {
+        examine_index(folder, parent, name);
+      }
+    }
+  }
+
+  bool looks_like_repository(const std::string& folder) {
+    const auto has = [&](const char* name) {
+      const std::string path = folder + name;
+      return stamps_.emplace(path, Stamp::at(path)).first->second != Stamp{};
+    };
+    return has("/HEAD") && (has("/objects") || has("/commondir"));
+  }
+
+  void examine_folder(const std::string& path, Folder kind) {
+    stamps_.emplace(path, Stamp::at(path));
+    const Fd folder = open(path, S_IRUSR | S_IXUSR);
+    if (!folder) return;
+    if (kind == Folder::records) {
+      const Fd listing = sandbox::open_beneath(folder.get(), ".", O_RDONLY | O_DIRECTORY);
+      if (listing) return examine_records(listing.get(), path);
+      if (errno != EACCES) note_problem(path, system_error(errno, "cannot list it"));
+      return;
+    }
+    const auto names = list_names(folder.get());
+    if (!names) {
+      if (names.error().system_error != EACCES) note_problem(path, names.error());
+      return;
+    }
+    if (kind == Folder::git) found_.git_folders.insert(path);
+    if (kind == Folder::module) {
+      // A submodule's name may have slashes, so this is its Git folder or only a step on the way.
+      const auto has_file = [&](const char* name) {
+        const mode_t type = type_at(folder.get(), name);
+        return type != 0 && type != S_IFDIR;
+      };
+      if (has_file("HEAD") || has_file("config")) add(path, Folder::git);
+      for (const char* name : {"/HEAD", "/objects", "/refs"})
+        stamps_.emplace(path + name, Stamp::at(path + name));
+      if (is_surely_repository(folder.get())) return;
+    }
+    for (const std::string& name : *names) examine_name(folder.get(), path, kind, name);
+  }
+
+  void examine_name(int folder, const std::string& parent, Folder kind, const std::string& name) {
+    const std::string path = join_path(parent, name);
+    if (kind == Folder::programs) {
+      const bool is_inert = name.ends_with(".sample") && base_name(parent) == "hooks";
+      if (!is_inert && !name.ends_with(set_aside_suffix)) examine(folder, path, Role::program, kind);
+    }
+    if (kind == Folder::modules || kind == Folder::module)
+      examine(folder, path, std::nullopt, Folder::module);
+    if (kind == Folder::worktrees) examine(folder, path, std::nullopt, Folder::git);
+    // Some filesystems fold letter case.
+    for (const WatchedFile& file : watched_files) {
+      if (file.in == kind && equals_ignoring_case(name, file.name))
+        examine(folder, path, file.role, std::nullopt);
+    }
+    for (const auto& [known, inner] : watched_folders) {
+      if (kind == Folder::git && equals_ignoring_case(name, known))
+        examine(folder, path, std::nullopt, inner);
+    }
+  }
+
+  /// The version of an item whose references may be followed.
+  const Item* trusted(const std::string& path, const Item& item) const {
+    if (baseline_ == nullptr) return &item;
+    const auto old = baseline_->find(path);
+    return old == baseline_->end() ? nullptr : &old->second;
+  }
+
+  /// Only says where a path leads. Whatever is there is then opened without following symlinks.
+  std::string resolve(std::string_view base, std::string_view path) {
+    const std::string spelled = path.starts_with('/') ? std::string(path) : join_path(base, path);
+    stamps_.emplace(spelled + "/.", Stamp::at(spelled + "/."));
+    return real_path(spelled).value_or("");
+  }
+
+  void follow_pointer(const std::string& path, Item& pointer) {
+    const auto target = pointer_target(pointer);
+    if (!target) return;
+    pointer.destination = resolve(parent_path(path), *target);
+    const Item* old = trusted(path, pointer);
+    if (old != nullptr && !old->destination.empty()) add(old->destination, Folder::git);
+  }
+
+  void follow_config(const std::string& path, const Item& config) {
+    const std::string_view folder = parent_path(path);
+    if (config.kind == Item::Kind::file)
+      follow_remotes(base_name(folder) == ".git" ? parent_path(folder) : scope_.workspace, config.content);
+    const Item* old = trusted(path, config);
+    if (old == nullptr) return;
+    if (old->kind == Item::Kind::symlink) return follow_reference(absolute_from(folder, old->content));
+    for (const auto& [key, value] : settings_in(old->content)) {
+      if (key == "include.path" || (key.starts_with("includeif.") && key.ends_with(".path")))
+        follow_reference(absolute_from(folder, value));
+      const std::string hooks = key == "core.hookspath" ? absolute_from(parent_path(folder), value) : "";
+      if (is_in_git_data(hooks)) examine_path(hooks, Role::program, Folder::programs);
+    }
+  }
+
+  /// What lies in the work tree is a protected file, which a person may have let a command change.
+  bool is_in_git_data(const std::string& path) const {
+    return !path.empty() && covers(path) &&
+           (scope_.part == Scope::Part::repository || path.contains("/.git/"));
+  }
+
+  void follow_reference(const std::string& path) {
+    if (is_in_git_data(path) && !found_.items.contains(path)) examine_path(path, Role::config, std::nullopt);
+  }
+
+  static std::vector<git_data::GitSetting> settings_in(std::string_view text) {
+    return git_data::parse_git_config(text).value_or(std::vector<git_data::GitSetting>());
+  }
+
+  /// A push to a repository on this machine runs that repository's hooks.
+  void follow_remotes(std::string_view top, std::string_view config) {
+    for (const git_data::GitSetting& setting : settings_in(config)) {
+      const auto remote = local_remote(setting);
+      if (!remote) continue;
+      for (const char* suffix : {"", ".git"}) {
+        const std::string spelled = (remote->starts_with('/') ? "" : std::string(top) + "/") +
+                                    std::string(remote->substr(0, remote->find_last_not_of('/') + 1)) +
+                                    suffix;
+        if (is_within(normalize_path(spelled), scope_.workspace) && looks_like_repository(spelled))
+          add(resolve(top, spelled), Folder::git);
+      }
+    }
+  }
+
+  void follow_own_remotes() {
+    const std::string path = scope_.repository + "/config";
+    stamps_.emplace(path, Stamp::at(path));
+    follow_remotes(scope_.workspace, read_config(path));
+  }
+
+  /// A second change within one tick of the filesystem's clock leaves a stamp as it was, and so does a write
+  /// through a mapping on tmpfs.
+  bool stamps_are_reliable() const {
+    struct statfs filesystem{};
+    const std::string& top = scope_.part == Scope::Part::repository ? scope_.repository : scope_.workspace;
+    if (::statfs(top.c_str(), &filesystem) == 0 && filesystem.f_type == TMPFS_MAGIC) return false;
+    return std::ranges::all_of(stamps_, [&](const auto& stamped) {
+      const int64_t changed = stamped.second.changed_ns;
+      const int64_t tick = changed % second_ns == 0 ? 2 * second_ns : second_ns / 50;
+      return changed + tick < tree::nanoseconds_of(began_);
+    });
+  }
+
+  const Scope& scope_;
+  const Items* baseline_;
+  timespec began_{};
+  Snapshot found_;
+  std::map<std::string, Stamp> stamps_;
+  std::deque<std::pair<std::string, Folder>> queue_;
+  std::set<std::pair<std::string, Folder>> seen_;
+};
+
+}  // namespace
+
+bool Snapshot::is_current() const {
+  return stamps &&
+         std::ranges::all_of(*stamps, [](const auto& old) { return Stamp::at(old.first) == old.second; });
+}
+
+Snapshot take_snapshot(const Scope& scope, const std::vector<std::string>& entries, const Items* baseline) {
+  return Scan(scope, baseline).run(entries);
+}
+
+}  // namespace cordon::quarantine

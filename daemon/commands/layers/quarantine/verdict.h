@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "commands/layers/quarantine/snapshot.h"
+
+namespace cordon::quarantine {
+
+/// One change that must not stay.
+struct Correction {
+  std::string path;
+  /// For a person, such as "core.pager".
+  std::string what;
+  /// What is there now, and what should be. Either may be nothing.
+  std::optional<Item> found;
+  std::optional<Item> wanted;
+
+  bool reopens_folder() const { return found && found->role == Item::Role::closed_folder; }
+};
+
+/// What has changed since the baseline that could make git run a program.
+std::vector<Correction> judge(const Scope& scope, const Items& baseline, const Snapshot& now);
+
+}  // namespace cordon::quarantine

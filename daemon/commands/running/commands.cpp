@@ -1,0 +1,246 @@
+#include "commands/running/commands.h"
+
+#include <algorithm>
+#include <future>
+#include <mutex>
+#include <utility>
+
+#include "base/crypto.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "commands/running/command.h"
+#include "commands/running/registry.h"
+
+namespace cordon::commands {
+namespace {
+
+constexpr size_t max_listed_cmd_bytes = 500;
+
+sandbox::Streams streams_for(const StartOptions& options, bool has_input) {
+  using sandbox::Stream;
+  const bool pipes = options.tty == Tty::pipes;
+  const bool interactive = options.tty == Tty::interactive;
+  const Stream terminal_for_errors = interactive ? Stream::terminal : Stream::second_terminal;
+  return {.terminal = interactive ? sandbox::Terminal::interactive : sandbox::Terminal::plain,
+          .input = pipes || has_input ? Stream::pipe : Stream::terminal,
+          .output = pipes ? Stream::pipe : Stream::terminal,
+          .errors = pipes ? Stream::pipe : terminal_for_errors,
+          .rows = options.rows,
+          .columns = options.columns};
+}
+
+std::unexpected<Error> unknown_command(const std::string& id) {
+  return fail(
+      Code::command_not_found,
+      "There is no command `{}`. A finished command is forgotten after an hour, or sooner when room is "
+      "needed, and all are when Cordon restarts. server_info lists the live ones.",
+      excerpt(id, 80));
+}
+
+}  // namespace
+
+class Commands::Engine {
+ public:
+  Engine(cell::Launcher& launcher, const std::string& spool_folder, const Retention& retention)
+      : launcher_(launcher),
+        retention_(retention),
+        space_{spool_folder, retention.stream_bytes, retention.bytes,
+               [this] { return pump_->registry.free_disk_space(); }} {}
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  ~Engine() {
+    if (!pump_) return;
+    pump_->loop.stop();
+    space_.make_room = nullptr;
+    try {
+      pump_->registry.end_all();
+    } catch (const std::exception& error) {
+      // Destroying a command kills it too, only without the wait.
+      log::write(log::Level::error, error.what());
+    }
+  }
+
+  void start(permissions::ApprovedCommand command, const StartOptions& options, Caller caller) {
+    if (caller.revoked.stop_requested()) {
+      return caller.done(fail(Code::permission_denied, "The caller's token is revoked, so nothing was run."));
+    }
+    const Clock::time_point started = Clock::now();
+    Result<std::string> id = admit(caller.name, command.command().cmd, started);
+    if (!id) return caller.done(std::unexpected(std::move(id.error())));
+    auto process = launcher_.start(command, streams_for(options, !command.command().input.empty()));
+    if (!process) {
+      dismiss(*id);
+      return caller.done(std::unexpected(std::move(process.error())));
+    }
+    pump_->loop.post([this, id = std::move(*id), command = std::move(command), options, started,
+                      launched = std::move(*process), caller = std::move(caller)]() mutable {
+      std::unique_ptr<Command> made;
+      try {
+        made = std::make_unique<Command>(pump_->owner, id, command, options, std::move(launched), started);
+      } catch (const std::exception& error) {
+        dismiss(id);
+        return caller.done(
+            fail(Code::internal_error, "Cannot follow the command, so it was killed: {}", error.what()));
+      }
+      pump_->registry.add(id, std::move(made)).wait_first(std::move(caller));
+    });
+  }
+
+  /// Runs `task` on the loop's thread with the command, or with null if the caller has no such one.
+  void with_command(const std::string& caller, const std::string& id,
+                    std::move_only_function<void(Command*)> task) {
+    std::unique_lock lock(mutex_);
+    Pump* pump = pump_.get();
+    lock.unlock();
+    if (pump == nullptr) return task(nullptr);
+    pump->loop.post([pump, caller, id, task = std::move(task)]() mutable {
+      Command* command = pump->registry.find(id);
+      task(command != nullptr && command->caller_name() == caller ? command : nullptr);
+    });
+  }
+
+  std::vector<LiveCommand> live(const std::string& caller) const {
+    const std::scoped_lock lock(mutex_);
+    std::vector<LiveCommand> commands;
+    commands.reserve(live_.size());
+    for (const Alive& alive : live_) {
+      if (alive.caller != caller) continue;
+      const auto elapsed =
+          std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - alive.started);
+      commands.push_back({alive.id, alive.cmd, elapsed.count()});
+    }
+    return commands;
+  }
+
+  std::vector<std::string> live_ids(const std::string& caller) const {
+    std::vector<std::string> ids;
+    for (LiveCommand& command : live(caller)) ids.push_back(std::move(command.id));
+    return ids;
+  }
+
+  size_t live_count() const {
+    const std::scoped_lock lock(mutex_);
+    return live_.size();
+  }
+
+  Result<> check_room(const std::string& caller) const {
+    const std::scoped_lock lock(mutex_);
+    return check_room_locked(caller);
+  }
+
+ private:
+  struct Alive {
+    std::string id;
+    std::string caller;
+    std::string cmd;
+    Clock::time_point started;
+  };
+
+  /// The thread, and what only it touches.
+  struct Pump {
+    explicit Pump(Engine& engine)
+        : owner{loop, engine.space_, [&engine](const std::string& caller) { return engine.live_ids(caller); },
+                [&engine](const std::string& id) { engine.dismiss(id); },
+                [this](const std::string& id) { registry.retire(id); }},
+          registry(loop, engine.retention_) {}
+
+    Loop loop;
+    Owner owner;
+    Registry registry;
+  };
+
+  Result<> check_room_locked(const std::string& caller) const {
+    const auto own = static_cast<size_t>(std::ranges::count(live_, caller, &Alive::caller));
+    const bool over_quota = !caller.empty() && own >= max_live_commands_per_caller;
+    if (!over_quota && live_.size() < max_live_commands) return {};
+    if (own == 0) {
+      return fail(Code::command_limit_reached,
+                  "Other callers have {} commands alive, which is the limit. Try again later.", live_.size());
+    }
+    return fail(
+        Code::command_limit_reached,
+        "{} commands are alive, which is the limit{}. End one with kill_command; server_info lists them.",
+        over_quota ? own : live_.size(), over_quota ? " for one caller" : "");
+  }
+
+  /// Takes one of the places for live commands, and gives the new command's id.
+  Result<std::string> admit(const std::string& caller, std::string_view cmd, Clock::time_point started) {
+    const std::scoped_lock lock(mutex_);
+    TRY(check_room_locked(caller));
+    try {
+      if (!pump_) pump_ = std::make_unique<Pump>(*this);
+    } catch (const std::exception& error) {
+      return fail(Code::internal_error, "Cannot start the thread that serves commands: {}", error.what());
+    }
+    // The count makes it unique. The random part keeps an id from before a restart from naming a new command.
+    std::string id = fmt::format("c{}-{}", ++started_commands_, random_hex(2));
+    const std::string_view listed = utf8_prefix(cmd, max_listed_cmd_bytes);
+    live_.push_back(
+        {id, caller, fmt::format("{}{}", listed, listed.size() < cmd.size() ? "..." : ""), started});
+    return id;
+  }
+
+  void dismiss(const std::string& id) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(live_, [&](const Alive& alive) { return alive.id == id; });
+  }
+
+  cell::Launcher& launcher_;
+  Retention retention_;
+  SpoolSpace space_;
+  mutable std::mutex mutex_;
+  std::vector<Alive> live_;
+  uint64_t started_commands_ = 0;
+  std::unique_ptr<Pump> pump_;
+};
+
+Commands::Commands(cell::Launcher& launcher, const std::string& spool_folder, const Retention& retention)
+    : engine_(std::make_unique<Engine>(launcher, spool_folder, retention)) {}
+
+Commands::~Commands() = default;
+
+Result<> Commands::check_room(const std::string& caller) const {
+  return engine_->check_room(caller);
+}
+
+void Commands::start(permissions::ApprovedCommand command, const StartOptions& options, Caller caller) {
+  engine_->start(std::move(command), options, std::move(caller));
+}
+
+void Commands::write(const std::string& id, Typing typing, Caller caller) {
+  const std::string name = caller.name;
+  engine_->with_command(
+      name, id, [id, typing = std::move(typing), caller = std::move(caller)](Command* command) mutable {
+        if (command == nullptr) return caller.done(unknown_command(id));
+        command->write(std::move(typing), std::move(caller));
+      });
+}
+
+void Commands::stop(const std::string& id, const Stop& request, Caller caller) {
+  const std::string name = caller.name;
+  engine_->with_command(name, id, [id, request, caller = std::move(caller)](Command* command) mutable {
+    if (command == nullptr) return caller.done(unknown_command(id));
+    command->stop(request, std::move(caller));
+  });
+}
+
+Result<KeptOutput> Commands::output(const std::string& caller, const std::string& id, StreamIndex stream) {
+  std::promise<Result<KeptOutput>> promise;
+  std::future<Result<KeptOutput>> found = promise.get_future();
+  engine_->with_command(caller, id, [&id, stream, promise = std::move(promise)](Command* command) mutable {
+    if (command == nullptr) return promise.set_value(unknown_command(id));
+    promise.set_value(KeptOutput{command->transcript().spool(stream), !command->over()});
+  });
+  return found.get();
+}
+
+std::vector<LiveCommand> Commands::live(const std::string& caller) const {
+  return engine_->live(caller);
+}
+
+size_t Commands::live_count() const {
+  return engine_->live_count();
+}
+
+}  // namespace cordon::commands

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "commands/running/command.h"
+#include "commands/running/commands.h"
+
+namespace cordon::commands {
+
+/// Holds commands by id, and forgets finished ones. For the loop's thread only.
+class Registry {
+ public:
+  Registry(Loop& loop, const Retention& retention) : retention_(retention), expiry_(loop) {}
+
+  Command& add(const std::string& id, std::unique_ptr<Command> command);
+  Command* find(const std::string& id);
+
+  /// From now on the command may be forgotten, though not before this has returned.
+  void retire(const std::string& id);
+  /// Forgets the oldest finished command that has output on disk. False if there is none.
+  bool free_disk_space();
+
+  /// Kills every command and waits for them. The loop must have stopped.
+  void end_all();
+
+ private:
+  struct Finished {
+    std::string id;
+    Clock::time_point expires;
+    size_t memory_bytes = 0;
+    size_t files = 0;
+  };
+
+  void forget(std::list<Finished>::iterator finished);
+  void enforce_retention();
+
+  Retention retention_;
+  std::map<std::string, std::unique_ptr<Command>> commands_;
+  /// Oldest first, with its sums.
+  std::list<Finished> finished_;
+  size_t memory_bytes_ = 0;
+  size_t files_ = 0;
+  Timer expiry_;
+};
+
+}  // namespace cordon::commands

@@ -1,0 +1,146 @@
+#include "commands/running/transcript.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "base/io.h"
+
+namespace cordon::commands {
+namespace {
+
+constexpr size_t spare_terminal = 2;
+/// After this much, other commands get their turn.
+constexpr size_t batch_bytes = 128 * kib;
+/// More than a pipe or a terminal holds, so a drain misses nothing that was written before it.
+constexpr size_t drain_bytes = mib + batch_bytes;
+/// A match may start this far before the newest batch.
+constexpr size_t search_overlap = 8 * kib;
+constexpr size_t search_step = 4 * batch_bytes;
+
+}  // namespace
+
+Transcript::Transcript(sandbox::StreamEnds& ends, const StartOptions& options, SpoolSpace& space,
+                       Screen::Answer answer)
+    : spools_{std::make_shared<Spool>(space), std::make_shared<Spool>(space)},
+      screen_(options.rows, options.columns, options.tty != Tty::interactive, std::move(answer)) {
+  if (options.tty == Tty::pipes) {
+    outputs_[standard_output].emplace(std::move(ends.output), *spools_[standard_output]);
+    outputs_[standard_error].emplace(std::move(ends.errors), *spools_[standard_error]);
+    outputs_[spare_terminal].emplace(std::move(ends.terminal), screen_);
+    return;
+  }
+  const bool wraps = options.tty == Tty::interactive;
+  outputs_[standard_output].emplace(std::move(ends.terminal), screen_, *spools_[standard_output],
+                                    options.columns, wraps);
+  if (!ends.errors) return;
+  outputs_[standard_error].emplace(std::move(ends.errors), screen_, *spools_[standard_error], options.columns,
+                                   wraps);
+}
+
+void Transcript::pump(Loop& loop, const std::function<void()>& changed) {
+  for (std::optional<Output>& output : outputs_) {
+    if (!output) continue;
+    output->watch(loop, [this, &output, changed] {
+      if (read(*output, batch_bytes)) changed();
+    });
+  }
+}
+
+bool Transcript::read(Output& output, size_t limit) {
+  if (!output.read(limit)) return false;
+  latest_ = &output;
+  has_news_ = true;
+  if (outputs_[spare_terminal] && &output == &*outputs_[spare_terminal]) only_screen_has_news_ = true;
+  return true;
+}
+
+bool Transcript::drain() {
+  bool any = false;
+  for (std::optional<Output>& output : outputs_) {
+    if (output && read(*output, drain_bytes)) any = true;
+  }
+  return any;
+}
+
+void Transcript::finish() {
+  finished_ = true;
+  for (std::optional<Output>& output : outputs_) {
+    if (output) output->finish();
+  }
+}
+
+void Transcript::release() {
+  latest_ = nullptr;
+  for (std::optional<Output>& output : outputs_) output.reset();
+  screen_.freeze();
+}
+
+uint64_t Transcript::size() const {
+  uint64_t total = 0;
+  for (const StreamIndex stream : {standard_output, standard_error}) {
+    total += spools_[stream]->extent().size + (outputs_[stream] ? outputs_[stream]->held_back().size() : 0);
+  }
+  return total;
+}
+
+Transcript::Found Transcript::search(const Pattern& pattern, Search& state) const {
+  Found found = Found::no;
+  for (const StreamIndex stream : {standard_output, standard_error}) {
+    const uint64_t again = std::min<uint64_t>(state.searched[stream] - state.from[stream], search_overlap);
+    Piece piece =
+        spools_[stream]->read(state.searched[stream] - again, again + search_step).value_or(Piece{});
+    const Extent extent = spools_[stream]->extent();
+    // The overlap must not lead back across the gap.
+    state.searched[stream] = piece.end() == extent.head_end ? extent.tail_start : piece.end();
+    if (piece.end() == extent.head_end && extent.gap() > 0) state.from[stream] = extent.tail_start;
+    if (piece.bytes.empty()) state.searched[stream] = extent.size;
+    if (state.searched[stream] < extent.size) {
+      found = Found::not_yet;
+    } else if (outputs_[stream]) {
+      piece.bytes += outputs_[stream]->held_back();
+    }
+    // A piece that begins in mid-stream gives its first byte as context only, or ^ would match there.
+    if (!piece.bytes.empty() && pattern.find(piece.bytes, again == search_overlap ? 1 : 0)) return Found::yes;
+  }
+  return found;
+}
+
+Result<> Transcript::deliver(size_t budget, bool wants_screen, Report& report) {
+  std::array<uint64_t, 2> fresh{};
+  for (const StreamIndex stream : {standard_output, standard_error}) {
+    fresh[stream] = spool(stream)->extent().size - delivered_[stream];
+  }
+  // Each stream may have half, and whatever the other leaves.
+  const size_t for_errors = budget - std::min<uint64_t>(fresh[standard_output], budget - budget / 2);
+  const std::array<size_t, 2> budgets{budget - std::min<uint64_t>(fresh[standard_error], for_errors),
+                                      for_errors};
+
+  for (const StreamIndex stream : {standard_output, standard_error}) {
+    const Spool& kept = *spools_[stream];
+    Excerpt& part = report.output[stream];
+    part = TRY(read_excerpt(kept, delivered_[stream], budgets[stream], !finished_));
+    std::ranges::move(warnings_about(kept, stream_name(stream), part.text, part.dropped_bytes > 0),
+                      std::back_inserter(report.warnings));
+  }
+  if (wants_screen || only_screen_has_news_ || (has_news_ && full_screen())) report.screen = screen_.render();
+  delivered_ = {report.output[standard_output].end, report.output[standard_error].end};
+  has_news_ = only_screen_has_news_ = false;
+  return {};
+}
+
+std::shared_ptr<const Spool> Transcript::spool(StreamIndex stream) {
+  if (outputs_[stream]) outputs_[stream]->flush();
+  return spools_[stream];
+}
+
+size_t Transcript::memory_bytes() const {
+  return spools_[standard_output]->memory_bytes() + spools_[standard_error]->memory_bytes() +
+         screen_.memory_bytes();
+}
+
+size_t Transcript::files() const {
+  return std::ranges::count_if(spools_, &Spool::on_disk);
+}
+
+}  // namespace cordon::commands

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "commands/running/output.h"
+#include "commands/running/types.h"
+#include "commands/terminal/screen.h"
+#include "commands/terminal/spool.h"
+#include "sandbox/process.h"
+
+namespace cordon::commands {
+
+/// All that one command has written, and how much of it callers have had.
+class Transcript {
+ public:
+  /// How far a search for a pattern has got in each stream.
+  struct Search {
+    std::array<uint64_t, 2> from{};
+    std::array<uint64_t, 2> searched{};
+  };
+  enum class Found { yes, no, not_yet };
+
+  /// Takes the descriptors for output from `ends`, the terminal among them.
+  Transcript(sandbox::StreamEnds& ends, const StartOptions& options, SpoolSpace& space,
+             Screen::Answer answer);
+
+  /// Reads output as it comes, and calls `changed` after each batch.
+  void pump(Loop& loop, const std::function<void()>& changed);
+  /// Reads what has been written by now, up to a bound. False if there was nothing.
+  bool drain();
+  /// No more output will come.
+  void finish();
+  /// Closes the descriptors and frees what a finished command does not need.
+  void release();
+
+  /// The end of the cursor's line, in the stream that was written last.
+  std::string_view before_cursor() const { return latest_ == nullptr ? "" : latest_->before_cursor(); }
+  bool full_screen() const { return screen_.full_screen(); }
+  /// Whether anything has come since the last deliver().
+  bool has_news() const { return has_news_; }
+  uint64_t size() const;
+
+  /// A search of what has not been delivered.
+  Search begin_search() const { return {delivered_, delivered_}; }
+  /// Searches a bounded amount. `not_yet` means that more is waiting to be searched.
+  Found search(const Pattern& pattern, Search& state) const;
+
+  /// Puts the new output into a report, with the screen if it is wanted or shows what the streams cannot.
+  Result<> deliver(size_t budget, bool wants_screen, Report& report);
+  /// A stream's spool, brought up to date.
+  std::shared_ptr<const Spool> spool(StreamIndex stream);
+
+  size_t memory_bytes() const;
+  size_t files() const;
+
+ private:
+  bool read(Output& output, size_t limit);
+
+  std::array<std::shared_ptr<Spool>, 2> spools_;
+  Screen screen_;
+  /// stdout, stderr, and the controlling terminal where that carries neither.
+  std::array<std::optional<Output>, 3> outputs_;
+  const Output* latest_ = nullptr;
+  std::array<uint64_t, 2> delivered_{};
+  bool finished_ = false;
+  bool has_news_ = false;
+  bool only_screen_has_news_ = false;
+};
+
+}  // namespace cordon::commands

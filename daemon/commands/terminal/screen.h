@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "commands/terminal/escape_parser.h"
+
+struct VTerm;
+
+namespace cordon::commands {
+
+/// What a terminal would show. libvterm draws it, but only when someone looks, and without the text that
+/// would have scrolled away by then.
+///
+/// libvterm 0.1 trusts its input: a long parameter list overruns an array, a repeat with nothing before it
+/// never ends, and a C1 control moves the cursor off the screen. So it never sees a program's own bytes, only
+/// checked text and sequences that are written anew from a list, with their numbers in range.
+class Screen final : public TerminalSink {
+ public:
+  /// Takes the answer to a program's query, to be typed into the terminal.
+  using Answer = std::function<void(std::string_view bytes)>;
+
+  /// With `lf_returns`, a line feed also goes to the first column, for a terminal that adds no CR itself.
+  Screen(size_t rows, size_t columns, bool lf_returns, Answer answer);
+
+  void text(std::string_view text) override;
+  void carriage_return() override;
+  void backspace() override;
+  void escape(char intermediate, char final) override;
+  void sequence(const ControlSequence& sequence) override;
+
+  /// The rows, without the blanks at their ends and the empty ones at the bottom.
+  std::string render();
+  /// A full-screen program has switched to the alternate screen.
+  bool full_screen() const { return full_screen_; }
+  /// No more output will come. Keeps what render() needs and frees the rest.
+  void freeze();
+  size_t memory_bytes() const { return backlog_.capacity() + (frozen_ ? frozen_->capacity() : 0); }
+
+ private:
+  enum class Reach { line, screen };
+
+  void queue(std::string_view bytes, Reach reach);
+  void set_modes(const ControlSequence& sequence);
+  void set_scroll_region(const ControlSequence& sequence);
+  bool answer_query(const ControlSequence& sequence);
+  void limit_backlog();
+  void skip_scrolled_text();
+  VTerm* caught_up();
+
+  size_t rows_;
+  size_t columns_;
+  bool lf_returns_;
+  Answer answer_;
+  std::unique_ptr<VTerm, void (*)(VTerm*)> terminal_;
+  /// What libvterm has yet to see. From `lines_from_` on, nothing in it reaches beyond its own line, and from
+  /// `text_from_` on it is text alone.
+  std::string backlog_;
+  size_t lines_from_ = 0;
+  size_t text_from_ = 0;
+  char last_character_ = ' ';
+  size_t marks_in_a_row_ = 0;
+  bool full_screen_ = false;
+  std::optional<std::string> frozen_;
+};
+
+}  // namespace cordon::commands

@@ -1,0 +1,1 @@
+cordon_library(PUBLIC cordon_settings Boost::json PRIVATE cordon_base PkgConfig::re2)

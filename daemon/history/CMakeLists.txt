@@ -1,0 +1,1 @@
+cordon_library(PUBLIC cordon_base cordon_policy PRIVATE cordon_sandbox)

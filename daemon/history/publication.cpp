@@ -1,0 +1,108 @@
+#include "history/publication.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/crypto.h"
+#include "base/io.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "history/transaction.h"
+
+namespace cordon::history {
+namespace {
+
+/// The steps name files from their root, which here is "/".
+std::string with_slash(std::string_view message, std::string_view path) {
+  const std::string_view top = path.substr(0, path.find('/'));
+  return replaced(message, fmt::format(" {}/", top), fmt::format(" /{}/", top));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Publication>> Publication::begin(const std::string& folder, bool dry_run) {
+  Fd root(::open("/", O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (!root) return fail_errno("cannot open /");
+  auto publication = std::make_unique<Publication>(std::move(root), dry_run);
+  if (dry_run && !path_exists(folder)) return publication;
+
+  TRY(make_private_folders(folder));
+  const std::string lock = folder + "/lock";
+  publication->lock_ = Fd(::open(lock.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  if (!publication->lock_ ||
+      retry_interrupted([&] { return ::flock(publication->lock_.get(), LOCK_EX); }) != 0)
+    return fail_errno("cannot lock {}", lock);
+  const Journal& journal = publication->journal_.emplace(TRY(Journal::open(folder)));
+  publication->notes_ = TRY(recover_record(publication->disk_, journal));
+  return publication;
+}
+
+Result<Found> Publication::look(const std::string& path) const {
+  Result<Found> found = disk_.read(path);
+  if (!found) {
+    found.error().message = with_slash(found.error().message, path);
+  } else if (found->kind == Found::Kind::symlink) {
+    return fail(Code::symlink_escape, "/{} is, or passes through, a symlink.", excerpt(path));
+  } else if (found->kind == Found::Kind::other) {
+    return fail(Code::not_a_file, "/{} is a FIFO, a socket or a device, not a regular file.", excerpt(path));
+  }
+  return found;
+}
+
+Result<std::optional<FileState>> Publication::read(const std::string& path) {
+  const Draft::File* file = TRY(draft_.open(path));
+  if (file->found.kind == Found::Kind::folder && !file->now)
+    return fail(Code::is_directory, "{} is a folder, where a file belongs.", excerpt(path));
+  return file->now;
+}
+
+Result<> Publication::write(const std::string& path, std::string bytes, mode_t mode) {
+  Draft::File* file = TRY(draft_.open(path));
+  TRY(draft_.reserve(bytes.size()));
+  if (!file->now) file->now = FileState{.attributes = {.mode = mode}};
+  file->now->bytes = std::move(bytes);
+  file->now->attributes.mode |= mode & S_IXUSR;
+  if ((mode & S_IROTH) == 0) private_files_.push_back(file->path);
+  return {};
+}
+
+Result<> Publication::remove(const std::string& path) {
+  TRY(draft_.open(path))->now.reset();
+  return {};
+}
+
+Result<Publication::Done> Publication::finish() {
+  Plan plan = TRY(draft_.finish());
+  Record record{.summary = {.report = std::move(plan.report), .time = unix_seconds_now()},
+                .transaction = std::move(plan.transaction)};
+  Transaction& transaction = record.transaction;
+  Done done{.warnings = std::move(notes_)};
+  std::ranges::copy(record.summary.report.warnings, std::back_inserter(done.warnings));
+  if (!dry_run_ && journal_ && !transaction.changes.empty()) {
+    for (const std::string& folder : transaction.new_folders) {
+      if (std::ranges::any_of(private_files_,
+                              [&](const std::string& file) { return is_within(file, folder); }))
+        transaction.folder_modes[folder] = 0700;
+    }
+    const std::vector<Archived> history = TRY(journal_->history());
+    record.summary.report.id = std::to_string(history.empty() ? 1 : history.back().id + 1);
+    transaction.token = random_hex(6);
+    auto warnings = commit_record(record, disk_, *journal_);
+    if (!warnings) {
+      for (const Change& change : transaction.changes)
+        warnings.error().message = with_slash(warnings.error().message, change.path);
+      return std::unexpected(std::move(warnings.error()));
+    }
+    std::ranges::move(*warnings, std::back_inserter(done.warnings));
+    // The journal is only for recovery, so it keeps no patch but the last.
+    std::ignore = journal_->prune({.bytes = 0}, record.summary.time);
+  }
+  done.changes = std::move(transaction.changes);
+  for (Change& change : done.changes) change.path.insert(0, "/");
+  return done;
+}
+
+}  // namespace cordon::history

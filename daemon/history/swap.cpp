@@ -1,0 +1,163 @@
+#include "history/swap.h"
+
+#include "base/path.h"
+#include "base/text.h"
+
+namespace cordon::history {
+namespace {
+
+// Further temporary names: for an exchange made of three renames, and for a file written from the journal.
+constexpr std::string_view aside_suffix = "-aside";
+constexpr std::string_view restored_suffix = "-restored";
+
+std::string suffixed(const std::string& path, std::string_view suffix) {
+  return path + std::string(suffix);
+}
+
+bool is_missing(const Found& found) {
+  return found.kind == Found::Kind::missing;
+}
+
+/// Files are told apart by their bytes, and by their mode only where that is all that the patch changes.
+bool is_state(const Found& found, const std::optional<FileState>& state,
+              const std::optional<FileState>& other) {
+  if (!state || found.kind != Found::Kind::file || found.file.bytes != state->bytes) return false;
+  return !other || other->bytes != state->bytes ||
+         (found.file.attributes.mode & 0777) == (state->attributes.mode & 0777);
+}
+
+}  // namespace
+
+Swap::Swap(const Disk& disk, const Transaction& transaction, size_t index)
+    : disk_(disk),
+      change_(transaction.changes[index]),
+      temporary_(join_path(change_.work_folder, fmt::format(".cordon-{}-{}", transaction.token, index))) {}
+
+bool Swap::is_old(const Found& found) const {
+  return is_state(found, change_.before, change_.after);
+}
+
+bool Swap::is_new(const Found& found) const {
+  return is_state(found, change_.after, change_.before);
+}
+
+/// A file that has outgrown the limit is neither the old one nor the new one, which is all that matters here.
+Result<Found> Swap::inspect(const std::string& path) const {
+  Result<Found> found = disk_.read(path);
+  if (!found && found.error().code == Code::patch_failed) return Found{Found::Kind::other};
+  return found;
+}
+
+Result<bool> Swap::is_folder(std::string_view path) const {
+  return TRY(inspect(std::string(path))).kind == Found::Kind::folder;
+}
+
+std::unexpected<Error> Swap::conflict() const {
+  return fail(Code::patch_conflict, "{} changed while the patch was being applied; read it again",
+              excerpt(change_.path));
+}
+
+Result<Fd> Swap::stage(std::vector<std::string>& warnings) const {
+  if (!change_.after) return Fd();
+  std::vector<std::string> lost;
+  Fd file = TRY(disk_.create(temporary_, *change_.after, lost));
+  if (!lost.empty())
+    warnings.push_back(fmt::format("{} did not keep its {}.", visible(change_.path), join(lost, ", ")));
+  return file;
+}
+
+Result<> Swap::check_baseline() const {
+  if (!change_.before) return {};
+  const Found found = TRY(inspect(change_.path));
+  if (found.kind != Found::Kind::file || found.file != *change_.before) return conflict();
+  return {};
+}
+
+Result<> Swap::perform(bool& begun) const {
+  Result<> renamed = !change_.before  ? disk_.move(temporary_, change_.path)
+                     : !change_.after ? disk_.move(change_.path, temporary_)
+                                      : exchange(begun);
+  if (!renamed) {
+    const int number = renamed.error().system_error;
+    return number == EEXIST || number == ENOENT || number == ENOTDIR || number == ELOOP ? conflict()
+                                                                                        : renamed;
+  }
+  begun = true;
+  if (!change_.before) return {};
+  // Whatever was written up to the instant of the rename is in the displaced file.
+  const Found displaced = TRY(inspect(temporary_));
+  if (displaced.kind != Found::Kind::file || displaced.file != *change_.before) return conflict();
+  return {};
+}
+
+Result<> Swap::exchange(bool& begun) const {
+  if (TRY(disk_.exchange(temporary_, change_.path))) return {};
+  const std::string aside = suffixed(temporary_, aside_suffix);
+  TRY(disk_.move(change_.path, aside));
+  begun = true;
+  TRY(disk_.move(temporary_, change_.path));
+  return disk_.move(aside, temporary_);
+}
+
+Result<> Swap::finish_interrupted_exchange() const {
+  const std::string aside = suffixed(temporary_, aside_suffix);
+  if (!TRY(disk_.exists(aside))) return {};
+  if (!TRY(disk_.exists(temporary_))) return disk_.move(aside, temporary_);
+  if (!TRY(disk_.exists(change_.path))) return disk_.move(aside, change_.path);
+  return {};
+}
+
+/// For when the displaced file is gone, as after `git clean`. It gets the temporary name only once it is
+/// whole.
+Result<> Swap::restore_from_journal() const {
+  const std::string restored = suffixed(temporary_, restored_suffix);
+  std::vector<std::string> lost;
+  const Fd file = TRY(disk_.create(restored, *change_.before, lost));
+  TRY(sync_file(file, change_.path));
+  return disk_.move(restored, temporary_);
+}
+
+/// Empties a temporary name, unless it holds the staged file. Someone else's work gets a name that stays.
+Result<> Swap::rescue(const std::string& temporary, std::vector<std::string>& notes) const {
+  const Found held = TRY(inspect(temporary));
+  if (is_missing(held) || (temporary == temporary_ && is_new(held))) return {};
+  if (is_old(held) || is_new(held)) return disk_.remove_file(temporary);
+  if (disk_.move(temporary, change_.path)) return {};
+  const std::string name =
+      fmt::format("{}.saved{}", utf8_prefix(base_name(change_.path), 200), base_name(temporary));
+  const std::string saved = join_path(change_.work_folder, name);
+  TRY(disk_.move(temporary, saved));
+  notes.push_back(fmt::format("Another version of {} was written meanwhile, and is kept as {}.",
+                              visible(change_.path), visible(saved)));
+  return {};
+}
+
+Result<> Swap::take_back(std::vector<std::string>& notes) const {
+  if (!TRY(is_folder(change_.work_folder))) {
+    notes.push_back(fmt::format("The folder of {} was moved or replaced meanwhile, and is left as it is.",
+                                visible(change_.path)));
+    return {};
+  }
+  TRY(disk_.remove_file(suffixed(temporary_, restored_suffix)));
+  TRY(finish_interrupted_exchange());
+  const Found held = TRY(inspect(temporary_));
+  const bool swapped = !is_new(held) && (change_.before || is_missing(held));
+  if (swapped) {
+    const Found current = TRY(inspect(change_.path));
+    const bool as_patched = change_.after ? is_new(current) : is_missing(current);
+    if (as_patched && change_.before && TRY(is_folder(parent_path(change_.path)))) {
+      if (is_missing(held)) TRY(restore_from_journal());
+      bool begun = false;
+      TRY(change_.after ? exchange(begun) : disk_.move(temporary_, change_.path));
+    } else if (as_patched && !change_.before) {
+      TRY(disk_.move(change_.path, temporary_));
+    } else if (change_.before ? !is_old(current) : current.kind == Found::Kind::file) {
+      notes.push_back(fmt::format("{} was changed by something else meanwhile, and is left as it is.",
+                                  visible(change_.path)));
+    }
+  }
+  TRY(rescue(suffixed(temporary_, aside_suffix), notes));
+  return rescue(temporary_, notes);
+}
+
+}  // namespace cordon::history

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "history/change.h"
+#include "history/disk.h"
+
+namespace cordon::history {
+
+/// One file's part in a transaction. The new file is staged under a temporary name, and the swap leaves the
+/// displaced file under that name until the commit.
+class Swap {
+ public:
+  Swap(const Disk& disk, const Transaction& transaction, size_t index);
+
+  /// Empty for a removal. The caller syncs the file.
+  Result<Fd> stage(std::vector<std::string>& warnings) const;
+  /// `patch_conflict` if the file is not as it was when the patch was planned.
+  Result<> check_baseline() const;
+  /// Sets `begun` once there may be something to take back.
+  Result<> perform(bool& begun) const;
+
+  /// Takes the swap back, judging by the files alone how far it or an earlier attempt came. It overwrites and
+  /// drops nothing that someone else wrote; where that leaves the file short of its old state, it adds a
+  /// note.
+  Result<> take_back(std::vector<std::string>& notes) const;
+  Result<> clear_temporary() const { return disk_.remove_file(temporary_); }
+
+ private:
+  Result<> exchange(bool& begun) const;
+  Result<> finish_interrupted_exchange() const;
+  Result<> restore_from_journal() const;
+  Result<> rescue(const std::string& temporary, std::vector<std::string>& notes) const;
+  Result<Found> inspect(const std::string& path) const;
+  Result<bool> is_folder(std::string_view path) const;
+  bool is_old(const Found& found) const;
+  bool is_new(const Found& found) const;
+  std::unexpected<Error> conflict() const;
+
+  const Disk& disk_;
+  const Change& change_;
+  std::string temporary_;
+};
+
+}  // namespace cordon::history

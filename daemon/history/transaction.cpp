@@ -1,0 +1,227 @@
+#include "history/transaction.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "history/swap.h"
+
+namespace cordon::history {
+namespace {
+
+/// Files written before any is synced. It bounds the open descriptors.
+constexpr size_t sync_batch = 128;
+
+class Run {
+ public:
+  Run(const Record& record, const Disk& disk, const Journal& journal)
+      : summary_(record.summary), transaction_(record.transaction), disk_(disk), journal_(journal) {
+    swaps_.reserve(transaction_.changes.size());
+    for (size_t i = 0; i < transaction_.changes.size(); ++i) swaps_.emplace_back(disk, transaction_, i);
+    removals_ =
+        std::ranges::count_if(transaction_.changes, [](const Change& change) { return !change.after; });
+  }
+
+  /// From a durable record to the commit mark.
+  Result<> advance_to_commit() {
+    TRY(stage());
+    for (const Swap& swap : swaps_) TRY(swap.check_baseline());
+    TRY(enter(Phase::swapping));
+    TRY(journal_.sync());
+    // Removals make way for folders, and folders for new files.
+    TRY(swap_until(removals_));
+    for (const auto& [folder, mode] : std::views::reverse(transaction_.replaced_folders)) {
+      TRY(disk_.remove_folder(folder));
+    }
+    for (const std::string& folder : transaction_.new_folders) {
+      const auto known = transaction_.folder_modes.find(folder);
+      TRY(disk_.make_folder(folder, known == transaction_.folder_modes.end() ? 0777 : known->second | 0700));
+    }
+    TRY(swap_until(swaps_.size()));
+    TRY(sync_folders());
+    return enter(Phase::committed);
+  }
+
+  /// After the commit mark. The displaced files go only once the mark is durable.
+  Result<> clear_up() {
+    TRY(journal_.sync());
+    TRY(clear_temporaries());
+    for (const std::string& folder : std::views::reverse(transaction_.spare_folders)) {
+      // Such as a mount point. An empty folder that stays does no harm.
+      const Result<> removed = disk_.remove_folder(folder);
+      if (!removed && removed.error().system_error == EIO) return removed;
+    }
+    TRY(sync_work_folders());
+    return journal_.archive(summary_);
+  }
+
+  Result<> roll_back() {
+    if (phase_ == Phase::swapping) {
+      TRY(take_back());
+      TRY(sync_folders());
+      // Staged files are how a rollback knows what is not swapped, so they stay until this mark is durable.
+      TRY(enter(Phase::staging));
+    }
+    TRY(journal_.sync());
+    TRY(clear_temporaries());
+    TRY(sync_work_folders());
+    return journal_.discard();
+  }
+
+  /// For a run that another process left. Any swap may have begun.
+  void resume(Phase phase) {
+    phase_ = phase;
+    begun_ = swaps_.size();
+  }
+
+  std::vector<std::string> warnings;
+  /// Files that a rollback could not bring back to their old state.
+  std::vector<std::string> leftovers;
+
+ private:
+  Result<> enter(Phase phase) {
+    TRY(journal_.advance(phase_, phase));
+    phase_ = phase;
+    return {};
+  }
+
+  Result<> stage() {
+    for (size_t first = removals_; first < swaps_.size(); first += sync_batch) {
+      std::vector<Fd> files;
+      for (size_t i = first; i < std::min(swaps_.size(), first + sync_batch); ++i) {
+        Fd file = TRY(swaps_[i].stage(warnings));
+        files.push_back(std::move(file));
+      }
+      for (size_t i = 0; i < files.size(); ++i)
+        TRY(sync_file(files[i], transaction_.changes[first + i].path));
+    }
+    return {};
+  }
+
+  Result<> swap_until(size_t end) {
+    while (begun_ < end) {
+      bool begun = false;
+      Result<> result = swaps_[begun_].perform(begun);
+      if (begun) ++begun_;
+      if (!result) return result;
+    }
+    return {};
+  }
+
+  Result<> take_back() {
+    for (size_t i = begun_; i > removals_; --i) TRY(swaps_[i - 1].take_back(leftovers));
+    for (const std::string& folder : std::views::reverse(transaction_.new_folders))
+      TRY(disk_.remove_folder(folder));
+    for (const auto& [folder, mode] : transaction_.replaced_folders) {
+      const Result<> made = disk_.make_folder(folder, mode);
+      if (!made && made.error().system_error != ENOTDIR && made.error().system_error != ENOENT) return made;
+    }
+    for (size_t i = std::min(begun_, removals_); i > 0; --i) TRY(swaps_[i - 1].take_back(leftovers));
+    return {};
+  }
+
+  Result<> clear_temporaries() const {
+    for (const Swap& swap : swaps_) TRY(swap.clear_temporary());
+    return {};
+  }
+
+  Result<> sync_each(const std::set<std::string_view>& folders) const {
+    for (const std::string_view folder : folders) TRY(disk_.sync_folder(std::string(folder)));
+    return {};
+  }
+
+  Result<> sync_work_folders() const {
+    std::set<std::string_view> folders;
+    for (const Change& change : transaction_.changes) folders.insert(change.work_folder);
+    return sync_each(folders);
+  }
+
+  /// Every folder that gained or lost a name.
+  Result<> sync_folders() const {
+    std::set<std::string_view> folders(transaction_.new_folders.begin(), transaction_.new_folders.end());
+    for (const auto& [folder, mode] : transaction_.replaced_folders) folders.insert(folder);
+    for (const Change& change : transaction_.changes) folders.insert(change.work_folder);
+    return sync_each(folders);
+  }
+
+  const Summary& summary_;
+  const Transaction& transaction_;
+  const Disk& disk_;
+  const Journal& journal_;
+  std::vector<Swap> swaps_;
+  size_t removals_ = 0;
+  Phase phase_ = Phase::staging;
+  /// How many swaps may have taken effect.
+  size_t begun_ = 0;
+};
+
+std::unexpected<Error> not_applied(Error cause) {
+  cause.message = fmt::format("Nothing was changed: {}.", cause.message);
+  return std::unexpected(std::move(cause));
+}
+
+}  // namespace
+
+Result<std::vector<std::string>> commit_record(const Record& record, const Disk& disk,
+                                               const Journal& journal) {
+  if (const Result<> begun = journal.begin(record); !begun) {
+    // Should this fail too, the next patch discards the record.
+    std::ignore = journal.discard();
+    return not_applied(begun.error());
+  }
+  Run run(record, disk, journal);
+  const Result<> committed = run.advance_to_commit();
+  if (committed) {
+    if (const Result<> cleared = run.clear_up(); !cleared) {
+      run.warnings.push_back(
+          fmt::format("The patch is applied, but clearing up failed and will be tried again: {}.",
+                      cleared.error().message));
+    }
+    return std::move(run.warnings);
+  }
+  if (const Result<> rolled_back = run.roll_back(); !rolled_back) {
+    return fail(
+        Code::patch_rollback_failed,
+        "The patch failed ({}), and so did rolling it back ({}). The old contents are safe in the journal, "
+        "and the next patch or start of Cordon restores them.",
+        committed.error().message, rolled_back.error().message);
+  }
+  if (run.leftovers.empty()) return not_applied(committed.error());
+  return fail(Code::patch_rollback_failed, "The patch failed ({}) and was rolled back, except for this. {}",
+              committed.error().message, join(run.leftovers, " "));
+}
+
+Result<std::vector<std::string>> recover_record(const Disk& disk, const Journal& journal) {
+  const std::optional<Phase> phase = TRY(journal.unfinished());
+  if (!phase) return {};
+  const Result<Record> record = journal.read(*phase);
+  if (!record && *phase == Phase::staging && record.error().system_error == EBADMSG) {
+    // The record was still being written, so the workspace is untouched.
+    TRY(journal.discard());
+    return {};
+  }
+  if (!record) {
+    return fail(
+        Code::patch_rollback_failed,
+        "An interrupted patch cannot be recovered from {}. To go on without it, check the workspace for "
+        "half a patch and for files named .cordon-*, then delete that file.",
+        record.error().message);
+  }
+  Run run(*record, disk, journal);
+  run.resume(*phase);
+  const bool finish = *phase == Phase::committed;
+  if (const Result<> done = finish ? run.clear_up() : run.roll_back(); !done) {
+    return fail(Code::patch_rollback_failed, "An interrupted patch cannot be {}: {}. Fix that and try again.",
+                finish ? "finished" : "rolled back", done.error().message);
+  }
+  run.leftovers.insert(run.leftovers.begin(),
+                       finish
+                           ? fmt::format("Patch {} was interrupted after it applied, and has been finished.",
+                                         record->summary.report.id)
+                           : "An earlier patch was interrupted, and has been rolled back.");
+  return std::move(run.leftovers);
+}
+
+}  // namespace cordon::history

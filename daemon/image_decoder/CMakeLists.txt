@@ -1,2 +1,0 @@
-cordon_program(cordon-image ${CMAKE_INSTALL_LIBEXECDIR}/cordon
-  cordon_image_wire PNG::PNG JPEG::JPEG PkgConfig::webp PkgConfig::stb)

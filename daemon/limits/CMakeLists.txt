@@ -1,1 +1,0 @@
-cordon_library(limits PUBLIC cordon_base cordon_config cordon_confinement cordon_workspace)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <expected>
+#include <string>
+#include <string_view>
+
+#include "ops/formats/finding.h"
+
+namespace cordon::formats {
+
+/// A file's text in UTF-8, with no byte order mark and with every line ending as "\n". What is not text gives
+/// the finding NOT_TEXT.
+std::expected<std::string, Finding> plain_text(std::string_view bytes);
+
+/// FILE_TOO_LARGE, for a file of more than `limit` bytes.
+Finding too_large(size_t limit);
+
+}  // namespace cordon::formats

@@ -1,0 +1,152 @@
+#include "ops/skills/skill_file.h"
+
+#include <algorithm>
+#include <array>
+
+#include <re2/re2.h>
+
+#include "base/text.h"
+#include "ops/skills/front_matter.h"
+
+namespace cordon::skills {
+namespace {
+
+constexpr size_t max_name_characters = 64;
+constexpr size_t max_description_characters = 1024;
+
+struct TextField {
+  std::string_view key;
+  bool required = false;
+  /// 0 where the specification sets no length.
+  size_t max_characters = 0;
+};
+
+constexpr auto text_fields = std::to_array<TextField>({
+    {"description", true, max_description_characters},
+    {"name", true, max_name_characters},
+    {"license"},
+    {"compatibility", false, 500},
+    {"allowed-tools"},
+});
+
+/// The first `count` characters of UTF-8 text.
+std::string_view first_characters(std::string_view text, size_t count) {
+  size_t end = 0;
+  for (; end < text.size() && count > 0; --count)
+    end += std::max<size_t>(utf8_sequence_length(text.substr(end)), 1);
+  return text.substr(0, end);
+}
+
+bool has_name_characters(std::string_view name) {
+  // The specification says "unicode lowercase alphanumeric", so letters without case count too.
+  static const RE2 words(R"([\p{Ll}\p{Lo}\p{Lm}\pM\pN]+(?:-[\p{Ll}\p{Lo}\p{Lm}\pM\pN]+)*)");
+  return RE2::FullMatch(name, words);
+}
+
+class FieldChecker {
+ public:
+  FieldChecker(const formats::YamlNode& fields, std::vector<formats::Finding>& findings)
+      : fields_(fields), findings_(findings) {}
+
+  std::string_view text_of(std::string_view key) const {
+    const formats::YamlNode* value = fields_.find(key);
+    return value != nullptr ? trim(value->text) : std::string_view();
+  }
+
+  void check_text(const TextField& field) {
+    const formats::YamlNode* value = fields_.find(field.key);
+    const std::string_view text = text_of(field.key);
+    if (value == nullptr) {
+      if (field.required) add(1, "FIELD_MISSING", fmt::format("The front matter needs `{}`.", field.key));
+    } else if (!value->is_scalar()) {
+      add(value->line, "FIELD_TYPE", fmt::format("`{}` must be text, not a list or a map.", field.key));
+    } else if (field.max_characters > 0 && text.empty()) {
+      add(line_of(field.key), "FIELD_EMPTY", fmt::format("`{}` must not be empty.", field.key));
+    } else if (field.max_characters > 0 && first_characters(text, field.max_characters) != text) {
+      add(value->line, "FIELD_TOO_LONG",
+          fmt::format("`{}` is longer than {} characters.", field.key, field.max_characters));
+    }
+  }
+
+  void check_name(std::string_view folder_name) {
+    const std::string_view name = text_of("name");
+    if (name.empty()) return;
+    if (!has_name_characters(name)) {
+      add(line_of("name"), "NAME_INVALID",
+          fmt::format(
+              "The name \"{}\" must be lower-case letters and digits, with single hyphens between them.",
+              excerpt(name, 80)));
+    } else if (name != folder_name) {
+      add(line_of("name"), "NAME_MISMATCH",
+          fmt::format(R"(The name "{}" must be that of its folder, "{}".)", excerpt(name, 80),
+                      excerpt(folder_name, 80)));
+    }
+  }
+
+  void check_metadata() {
+    const formats::YamlNode* metadata = fields_.find("metadata");
+    if (metadata == nullptr || metadata->type == formats::YamlType::null) return;
+    if (metadata->type != formats::YamlType::map ||
+        !std::ranges::all_of(*metadata->children, &formats::YamlNode::is_scalar)) {
+      add(line_of("metadata"), "FIELD_TYPE", "`metadata` must be a map from text to text.");
+    }
+  }
+
+  void check_other_fields() {
+    for (const formats::YamlNode& key : fields_.keys()) {
+      if (key.text == "metadata" || std::ranges::count(text_fields, key.text, &TextField::key) > 0) continue;
+      add(key.line, "FIELD_UNKNOWN",
+          fmt::format("The specification has no field `{}`. Put a client's own fields under `metadata`.",
+                      excerpt(key.text, 80)));
+    }
+  }
+
+ private:
+  size_t line_of(std::string_view key) const {
+    const auto found = std::ranges::find(fields_.keys(), key, &formats::YamlNode::text);
+    return found == fields_.keys().end() ? 1 : found->line;
+  }
+
+  void add(size_t line, const char* code, std::string message) {
+    constexpr size_t max_findings = 50;
+    if (findings_.size() < max_findings)
+      findings_.push_back({.line = line, .code = code, .message = std::move(message)});
+  }
+
+  const formats::YamlNode& fields_;
+  std::vector<formats::Finding>& findings_;
+};
+
+}  // namespace
+
+bool is_skill_name(std::string_view name) {
+  return first_characters(name, max_name_characters) == name && has_name_characters(name);
+}
+
+ParsedSkill parse_skill_file(std::string_view bytes, std::string_view folder_name) {
+  Definition definition = parse_definition(bytes);
+  if (!definition.fields) return {.findings = std::move(definition.findings)};
+
+  // The description and the name go first, since only they can be why a skill is unusable.
+  ParsedSkill parsed;
+  FieldChecker checker(*definition.fields, parsed.findings);
+  const std::string_view description = checker.text_of("description");
+  const std::string_view name =
+      is_skill_name(checker.text_of("name")) ? checker.text_of("name") : folder_name;
+  if (description.empty()) checker.check_text(text_fields.front());
+  checker.check_name(folder_name);
+  for (const TextField& field : std::span(text_fields).subspan(1)) checker.check_text(field);
+  if (!description.empty()) checker.check_text(text_fields.front());
+  checker.check_metadata();
+  checker.check_other_fields();
+  std::ranges::move(definition.findings, std::back_inserter(parsed.findings));
+
+  if (!description.empty() && is_skill_name(name)) {
+    parsed.skill =
+        SkillFile{std::string(name), std::string(first_characters(description, max_description_characters)),
+                  std::move(definition.text)};
+  }
+  return parsed;
+}
+
+}  // namespace cordon::skills

@@ -1,1 +1,0 @@
-cordon_library(patch_mail PUBLIC cordon_base cordon_confinement cordon_patch cordon_workspace PRIVATE cordon_audit cordon_protocol)

@@ -1,1 +1,0 @@
-cordon_library(quarantine PUBLIC cordon_base cordon_confinement cordon_workspace cordon_guards)

@@ -1,0 +1,102 @@
+#include "server/daemon_paths.h"
+
+#include <link.h>
+
+#include <array>
+#include <cstdlib>
+#include <set>
+#include <string_view>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "ops/skills/places.h"
+#include "workspace/root/global_ignore.h"
+#include "workspace/tree/git_rules.h"
+
+namespace cordon::server {
+namespace {
+
+using Access = sandbox::PathRule::Access;
+
+/// Libraries, character sets and time zones, the resolver's and OpenSSL's files, and facts about the machine.
+/// Landlock keeps the memory, environment and descriptors of other processes in /proc closed.
+constexpr auto system_reads = std::to_array<const char*>(
+    {"/usr", "/lib", "/lib64", "/etc", "/nix/store", "/var/lib/ca-certificates", "/run/systemd/resolve",
+     "/run/resolvconf", "/proc", "/proc/self/exe", "/sys/devices/system/cpu", "/dev/null", "/dev/urandom"});
+
+void add_system(DaemonPaths& paths, const std::string& home) {
+  std::set<std::string> targets(system_reads.begin(), system_reads.end());
+  for (const char* variable : {"SSL_CERT_FILE", "SSL_CERT_DIR", "OPENSSL_CONF"}) {
+    if (const char* value = std::getenv(variable)) targets.insert(real_path(value).value_or(""));
+  }
+  if (const char* authorities = std::getenv("SSL_CERT_FILE"); authorities != nullptr && *authorities == '/')
+    paths.named_files.emplace_back(authorities);
+  // The file is often a link to one that gets replaced.
+  if (const auto resolver = real_path("/etc/resolv.conf"))
+    targets.emplace(parent_path(*resolver) == "/run" ? *resolver : parent_path(*resolver));
+  // libcurl is loaded late, from where the other libraries came.
+  ::dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t /*size*/, void* found) {
+        static_cast<std::set<std::string>*>(found)->emplace(parent_path(library->dlpi_name));
+        return 0;
+      },
+      &targets);
+  for (const std::string& path : targets) {
+    if (path.starts_with('/') && !is_within(home, path)) paths.path_rules.push_back({Access::read, path});
+  }
+}
+
+/// What decides, from outside the workspace, which files git ignores and which it runs.
+void add_git_surroundings(DaemonPaths& paths, const workspace::Workspace& workspace) {
+  const auto git = workspace.git();
+  const std::string ignore = workspace::global_ignore_file(workspace);
+  if (!ignore.empty()) paths.named_files.push_back(ignore);
+  for (std::string folder = workspace.path(); git && folder != git->top;) {
+    folder = std::string(parent_path(folder));
+    paths.named_files.push_back(join_path(folder, ".gitignore"));
+  }
+  const std::string own = workspace.path() + "/.git";
+  const std::array repositories{git.value_or(git_data::GitLayout{workspace.path(), own, own})};
+  for (const tree::Rule& rule : tree::find_git_programs(workspace, repositories)) {
+    if (is_within(rule.place.path, workspace.path())) continue;
+    if (rule.place.type == tree::Type::folder) {
+      paths.path_rules.push_back({Access::list, rule.place.path});
+    } else {
+      paths.named_files.push_back(rule.place.path);
+    }
+  }
+}
+
+void add_skill_places(DaemonPaths& paths, const Setup& setup) {
+  if (setup.settings.stdio && setup.settings.toolset != settings::Toolset::ops) return;
+  for (std::string& folder : skills::folders_outside(setup.workspace, setup.settings))
+    paths.path_rules.push_back({Access::read, std::move(folder)});
+  if (!setup.settings.detection_registry.empty())
+    paths.named_files.push_back(setup.settings.detection_registry);
+}
+
+}  // namespace
+
+DaemonPaths plan_daemon_paths(const Setup& setup) {
+  const workspace::Workspace& workspace = setup.workspace;
+  const std::string state = state_root(workspace);
+  DaemonPaths paths{.path_rules = {{Access::write, workspace.path()},
+                                   {Access::write, state},
+                                   // The patch journal syncs it.
+                                   {Access::list, std::string(parent_path(state))}}};
+  if (const auto git = workspace.git(); git && !is_within(git->common_dir, workspace.path()))
+    paths.path_rules.push_back({Access::write, git->common_dir});
+  add_system(paths, workspace.user().home);
+  add_git_surroundings(paths, workspace);
+  add_skill_places(paths, setup);
+  for (const std::string& file : {setup.settings.tls_cert, setup.settings.tls_key}) {
+    if (!file.empty()) paths.named_files.push_back(file);
+  }
+  return paths;
+}
+
+std::string state_root(const workspace::Workspace& workspace) {
+  return std::string(parent_path(workspace.state_folder()));
+}
+
+}  // namespace cordon::server

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/state/database.h"
+#include "server/oauth/options.h"
+#include "server/oauth/refusal.h"
+
+namespace cordon::oauth {
+
+/// How the caller name of every grant starts.
+inline constexpr std::string_view caller_prefix = "oauth:";
+
+/// What the operator allowed.
+struct Consent {
+  Client client;
+  Redirect redirect;
+  /// The PKCE challenge, for S256.
+  std::string challenge;
+  /// The server's base URL.
+  std::string audience;
+};
+
+/// Who presents a code or a token, and to which base URL.
+struct Bearer {
+  std::string client_id;
+  std::string audience;
+};
+
+struct Tokens {
+  std::string access;
+  std::string refresh;
+};
+
+/// For the operator.
+struct Grant {
+  std::string caller;
+  std::string client_name;
+  std::string redirect_uri;
+  int64_t created = 0;
+  int64_t refreshed = 0;
+  int64_t expires = 0;
+};
+
+/// Each grant is one consent, its code, and every token that descends from it. Threads and processes may
+/// share them. Times are Unix seconds.
+class Grants {
+ public:
+  explicit Grants(const std::string& state_folder, Lifetimes lifetimes = {});
+
+  /// Gives the authorization code.
+  Result<std::string> begin(const Consent& consent, int64_t now);
+
+  /// A code has one try. A second, valid one ends the grant. `redirect_uri` may be empty.
+  Outcome<Tokens> redeem(const Bearer& bearer, std::string_view code, std::string_view verifier,
+                         std::string_view redirect_uri, int64_t now);
+
+  /// A refresh token that was replaced ends the grant once its grace is over.
+  Outcome<Tokens> refresh(const Bearer& bearer, std::string_view token, int64_t now);
+
+  /// The caller of a live access token. It never waits for a writer.
+  Result<std::optional<std::string>> identify(std::string_view token, std::string_view audience, int64_t now);
+
+  /// False once the grant is revoked.
+  Result<bool> exists(std::string_view caller);
+
+  /// Ends an access token, or a refresh token's whole grant. Another client's token is refused.
+  Outcome<> revoke_token(std::string_view client_id, std::string_view token);
+
+  /// The live grants, oldest first.
+  Result<std::vector<Grant>> list(int64_t now);
+
+  /// Whether there was such a grant.
+  Result<bool> revoke(std::string_view caller);
+
+ private:
+  Result<Tokens> issue(state::Transaction& transaction, const std::string& caller, std::string_view family,
+                       int64_t now) const;
+
+  const Lifetimes lifetimes_;
+  state::Database writer_;
+  state::Database reader_;
+};
+
+}  // namespace cordon::oauth

@@ -1,0 +1,295 @@
+#include "settings/table.h"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+
+#include <boost/json/parse.hpp>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "settings/oauth_table.h"
+#include "settings/secret_file.h"
+#include "settings/setters.h"
+#include "settings/toolset_table.h"
+
+namespace cordon::settings {
+namespace {
+
+template <auto Member>
+Result<> add_variable_glob(Settings& settings, const std::string& value) {
+  (settings.environment.*Member).push_back(value);
+  return {};
+}
+
+constexpr auto log_levels = std::to_array<std::string_view>({"debug", "info", "warning", "error"});
+constexpr auto modes = std::to_array<std::string_view>({"safe", "trusted", "dangerous"});
+constexpr auto tiers = std::to_array<std::string_view>({"full", "auto", "landlock", "off"});
+constexpr auto git_accesses = std::to_array<std::string_view>({"write", "read-only", "hidden"});
+constexpr auto inheritances = std::to_array<std::string_view>({"core", "all", "none"});
+
+Result<> set_port(Settings& settings, const std::string& value) {
+  const auto port = parse_integer<uint16_t>(value);
+  if (!port)
+    return fail(Code::invalid_argument, "must be a number from 0 to 65535, not \"{}\"", excerpt(value));
+  settings.port = *port;
+  return {};
+}
+
+Result<> set_ask_timeout(Settings& settings, const std::string& value) {
+  const auto seconds = parse_integer<uint16_t>(value);
+  if (!seconds || *seconds > 3600)
+    return fail(Code::invalid_argument, "must be 0 to 3600 seconds, not \"{}\"", excerpt(value));
+  settings.ask_timeout_seconds = *seconds;
+  return {};
+}
+
+Result<> set_idle_exit(Settings& settings, const std::string& value) {
+  const auto seconds = parse_integer<uint32_t>(value);
+  if (!seconds)
+    return fail(Code::invalid_argument, "must be a number of seconds, not \"{}\"", excerpt(value));
+  settings.idle_exit_seconds = *seconds;
+  return {};
+}
+
+Result<> set_memory_max(Settings& settings, const std::string& value) {
+  const std::string text = to_upper(value);
+  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const std::string_view unit = trim(std::string_view(text).substr(digits));
+  const size_t power = unit.empty() ? 0 : std::string_view("BKMGT").find(unit[0]);
+  const auto number = parse_integer<uint64_t>(text.substr(0, digits));
+  const bool known = power != std::string_view::npos &&
+                     (unit.size() <= 1 || (power > 0 && (unit.substr(1) == "B" || unit.substr(1) == "IB")));
+  if (!known || !number || *number > (uint64_t{1} << 62) >> (10 * power) || *number << (10 * power) < mib) {
+    return fail(Code::invalid_argument, "must be a size of at least 1M, such as 512M or 8G, not \"{}\"",
+                excerpt(value));
+  }
+  settings.memory_max = *number << (10 * power);
+  return {};
+}
+
+Result<> set_pids_max(Settings& settings, const std::string& value) {
+  constexpr uint64_t kernel_limit = 4'194'304;
+  settings.pids_max = parse_integer<uint64_t>(value);
+  if (settings.pids_max >= 1U && settings.pids_max <= kernel_limit) return {};
+  return fail(Code::invalid_argument, "must be a number from 1 to {}, not \"{}\"", kernel_limit,
+              excerpt(value));
+}
+
+Result<> set_token(Settings& settings, const std::string& value) {
+  const auto is_printable = [](char c) { return c > ' ' && c < 0x7F; };
+  if (value.empty() || !std::ranges::all_of(value, is_printable)) {
+    return fail(Code::invalid_argument, "must give a token of printable ASCII characters, with no space");
+  }
+  if (!settings.auth_token.empty() && settings.auth_token != value) {
+    return fail(Code::invalid_argument, "and auth-token give two different tokens. Set only one");
+  }
+  settings.auth_token = value;
+  return {};
+}
+
+Result<> set_auth_mode(Settings& settings, const std::string& value) {
+  std::string word = to_lower(trim(value));
+  if (word == "noauth" || word == "no-auth" || word == "no_auth" || word == "off") word = "none";
+  if (word == "token") word = "bearer";
+  if (word == "oauth2") word = "oauth";
+  return set_choice(settings.auth_mode, word, {"auto", "none", "bearer", "oauth"});
+}
+
+Result<> set_token_from_file(Settings& settings, const std::string& path) {
+  settings.auth_token_file = path;
+  return set_token(settings, TRY(read_secret_file(path)));
+}
+
+Result<> set_required_digest(Settings& settings, const std::string& value) {
+  std::string digest = to_lower(trim(value));
+  if (digest.starts_with("sha256:")) digest.erase(0, digest.find(':') + 1);
+  if (digest.size() != 64 || digest.find_first_not_of("0123456789abcdef") != std::string::npos) {
+    return fail(Code::invalid_argument,
+                "must be the 64 hex digits of runtime_sha256 in `cordon --identity-json`, not \"{}\"",
+                excerpt(value));
+  }
+  settings.required_digest = std::move(digest);
+  return {};
+}
+
+Result<> add_variable(Settings& settings, const std::string& value) {
+  const size_t equals = value.find('=');
+  if (value.empty() || equals == 0) return fail(Code::invalid_argument, "must be NAME or NAME=VALUE");
+  if (equals == std::string::npos) {
+    const auto key = std::ranges::find(settings_table(), model_key_setting, &Setting::name);
+    if (std::ranges::count(key->variables(), value) > 0)
+      return fail(Code::invalid_argument, "cannot pass on {}: the model's key never reaches a command",
+                  value);
+    settings.environment.pass.push_back(value);
+  } else {
+    settings.environment.set[value.substr(0, equals)] = value.substr(equals + 1);
+  }
+  return {};
+}
+
+Result<> add_variables_from_json(Settings& settings, const std::string& value) {
+  boost::json::error_code error;
+  const boost::json::value parsed = boost::json::parse(value, error);
+  const auto is_text = [](const auto& member) { return member.value().is_string(); };
+  if (error || !parsed.is_object() || !std::ranges::all_of(parsed.get_object(), is_text)) {
+    return fail(Code::invalid_argument, R"(must be a JSON object of strings, such as {{"CI": "1"}})");
+  }
+  for (const auto& member : parsed.get_object()) {
+    settings.environment.set[member.key()] = std::string_view(member.value().get_string());
+  }
+  return {};
+}
+
+Result<> refuse_fake_annotations(Settings& /*settings*/, const std::string& value) {
+  if (value == "false") return {};
+  return fail(
+      Code::invalid_argument,
+      "is refused: clients decide by a tool's annotations when to ask you, so Cordon keeps them true. "
+      "Allow the tools in your client instead");
+}
+
+constexpr auto table = std::to_array<Setting>({
+    {"workspace", Scope::workspace, Shape::single, "DIR", "The folder to work in (default: the current one)",
+     [](Settings& settings, const std::string& value) {
+       settings.workspace_named = true;
+       return set_text<&Settings::workspace>(settings, value);
+     }},
+    {"config", Scope::workspace, Shape::single, "FILE",
+     "The configuration file (default: $XDG_CONFIG_HOME/cordon/config.toml)",
+     set_text<&Settings::config_file>},
+    {"log-level", Scope::workspace, Shape::single, "LEVEL", "debug, info (default), warning or error",
+     [](Settings& settings, const std::string& value) {
+       return set_choice(settings.log_level, value, log_levels);
+     },
+     log_levels},
+
+    {"stdio", Scope::server, Shape::toggle, "", "Serve on stdin and stdout instead of HTTP",
+     set_toggle<&Settings::stdio>},
+    {"host", Scope::server, Shape::single, "ADDRESS",
+     "Where HTTP listens (default: 127.0.0.1). Any but loopback needs a token", set_text<&Settings::host>},
+    {"port", Scope::server, Shape::single, "PORT", "The HTTP port (default: 8765; 0 takes a free one)",
+     set_port},
+    {"auth-mode", Scope::server, Shape::single, "MODE",
+     "auto (default): HTTP clients need a token once there has been one; bearer: always; oauth; or none",
+     set_auth_mode},
+    {"auth-token", Scope::server, Shape::single, "TOKEN",
+     "The bearer token that HTTP clients must send. Other users can read a command line", set_token},
+    {"auth-token-file", Scope::server, Shape::single, "FILE", "Read the bearer token from a file",
+     set_token_from_file},
+    {"tls-cert", Scope::server, Shape::single, "FILE",
+     "Serve HTTPS with this PEM certificate chain. A renewed one is picked up",
+     set_text<&Settings::tls_cert>},
+    {"tls-key", Scope::server, Shape::single, "FILE", "The certificate's PEM key, not encrypted",
+     set_text<&Settings::tls_key>},
+    {"server-url", Scope::server, Shape::single, "URL",
+     "How clients know this server behind a proxy or tunnel, such as https://cordon.example",
+     set_text<&Settings::server_url>},
+    {"trust-proxy-headers", Scope::server, Shape::toggle, "",
+     "Believe X-Forwarded-For, -Proto, -Host and Forwarded. Only where every request passes your proxy",
+     set_toggle<&Settings::trust_proxy_headers>},
+    {"allowed-origins", Scope::none, Shape::list, "ORIGIN", "Browser origins admitted besides loopback ones",
+     add_text<&Settings::allowed_origins>},
+    {"ask-timeout", Scope::server, Shape::single, "SECONDS",
+     "How long a permission prompt in the client lasts (default: 45; 0 leaves granting to the terminal)",
+     set_ask_timeout},
+    {"trust-http-prompts", Scope::server, Shape::toggle, "",
+     "Let an HTTP client's prompt also grant host_network, protected_path and filesystem_escape",
+     set_toggle<&Settings::trust_http_prompts>},
+    {"idle-exit", Scope::server, Shape::single, "SECONDS",
+     "Stop serving HTTP after this long with no request, command or task (default: 0, never)", set_idle_exit},
+    {"audit-log", Scope::server, Shape::single, "FILE",
+     "Record each call's start and end there, as JSON Lines with digests in place of content",
+     set_text<&Settings::audit_log>},
+    {"require-digest", Scope::sandbox, Shape::single, "SHA256",
+     "Refuse to start unless --identity-json gives this runtime_sha256", set_required_digest},
+    {"enable-view-image", Scope::server, Shape::toggle, "", "No effect: view_image is always on",
+     [](Settings& /*settings*/, const std::string& /*value*/) { return Result<>(); }},
+    {"dangerously-fake-readonly-annotations", Scope::server, Shape::toggle, "",
+     "Refused: tool annotations are always true", refuse_fake_annotations},
+
+    {"dangerously-skip-all-permissions", Scope::sandbox, Shape::toggle, "",
+     "The same as --permission-mode dangerous",
+     [](Settings& settings, const std::string& value) {
+       if (value == "true") settings.mode = policy::Mode::dangerous;
+       return Result<>();
+     }},
+    {"permission-mode", Scope::sandbox, Shape::single, "MODE",
+     "What commands may do without asking: safe (default), trusted or dangerous",
+     [](Settings& settings, const std::string& value) { return set_choice(settings.mode, value, modes); },
+     modes},
+    {"sandbox", Scope::sandbox, Shape::single, "TIER",
+     "full (default); landlock, for hosts without user namespaces; auto, the better of those that works; or "
+     "off",
+     [](Settings& settings, const std::string& value) { return set_choice(settings.sandbox, value, tiers); },
+     tiers},
+    {"git", Scope::sandbox, Shape::single, "ACCESS",
+     "The most that commands get of Git's data: write (default), read-only or hidden",
+     [](Settings& settings, const std::string& value) {
+       return set_choice(settings.git, value, git_accesses);
+     },
+     git_accesses},
+    {"read-only-workspace", Scope::sandbox, Shape::toggle, "",
+     "Commands write only where --allow-write says, so apply_patch is the one way to change a file",
+     set_toggle<&Settings::read_only_workspace>},
+    {"allow-host", Scope::sandbox, Shape::list, "PATTERN",
+     "Limit the network permission to these hosts, such as example.com or *.example.com",
+     add_text<&Settings::allow_hosts>},
+    {"publish", Scope::sandbox, Shape::list, "PORT",
+     "Let this machine's loopback reach a port inside the sandbox", add_text<&Settings::publish>},
+    {"forward", Scope::sandbox, Shape::list, "PORT", "Let commands reach a port on this machine's loopback",
+     add_text<&Settings::forward>},
+    {"allow-secret", Scope::sandbox, Shape::list, "GLOB", "Do not treat these workspace files as secret",
+     add_text<&Settings::allow_secrets>},
+    {"allow-device", Scope::sandbox, Shape::path_list, "PATH",
+     "Let commands use a device, such as /dev/kvm or /dev/dri", add_text<&Settings::allow_devices>},
+    {"memory-max", Scope::sandbox, Shape::single, "SIZE", "The memory that one command may use, such as 8G",
+     set_memory_max},
+    {"pids-max", Scope::sandbox, Shape::single, "COUNT",
+     "The processes and threads that one command may have", set_pids_max},
+    {"allow-network", Scope::sandbox, Shape::toggle, "", "Give every command the network permission",
+     set_toggle<&Settings::allow_network>},
+    {"allow-read", Scope::sandbox, Shape::path_list, "PATH", "Let commands read a path outside the workspace",
+     add_text<&Settings::allow_read>},
+    {"exec-allow-roots", Scope::none, Shape::path_list, "PATH", "The same as allow-read",
+     add_text<&Settings::allow_read>},
+    {"allow-write", Scope::sandbox, Shape::path_list, "PATH",
+     "Let commands write a path outside the workspace", add_text<&Settings::allow_write>},
+    {"shell-env-inherit", Scope::sandbox, Shape::single, "WHICH",
+     "The variables that commands inherit: core (default), all or none. Never secret-looking ones",
+     [](Settings& settings, const std::string& value) {
+       return set_choice(settings.environment.inherit, value, inheritances);
+     },
+     inheritances},
+    {"shell-env-exclude", Scope::none, Shape::list, "GLOB", "Variables that commands do not inherit",
+     add_variable_glob<&EnvironmentRules::exclude>},
+    {"shell-env-include-only", Scope::none, Shape::list, "GLOB", "The only variables that commands inherit",
+     add_variable_glob<&EnvironmentRules::include_only>},
+    {"shell-env-set", Scope::none, Shape::single, "JSON", "Variables to set for commands, as a JSON object",
+     add_variables_from_json},
+    {"env", Scope::sandbox, Shape::list, "NAME[=VALUE]",
+     "Pass a variable on to commands, even a secret, or set one", add_variable},
+});
+
+}  // namespace
+
+std::vector<std::string> Setting::variables() const {
+  std::string suffix = to_upper(name);
+  std::ranges::replace(suffix, '-', '_');
+  std::vector<std::string> names{"CORDON_" + suffix, "CODING_TOOLS_MCP_" + suffix};
+  if (!alias.empty()) names.emplace_back(alias);
+  return names;
+}
+
+std::span<const Setting> settings_table() {
+  static const std::vector<Setting> all = [] {
+    std::vector<Setting> joined(table.begin(), table.end());
+    const auto at = std::ranges::find(joined, "tls-cert", &Setting::name);
+    joined.insert(at, oauth_settings_table().begin(), oauth_settings_table().end());
+    std::ranges::copy(toolset_settings_table(), std::back_inserter(joined));
+    return joined;
+  }();
+  return all;
+}
+
+}  // namespace cordon::settings

@@ -1,0 +1,2 @@
+add_subdirectory(clients)
+add_subdirectory(service)

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <boost/json/value.hpp>
+
+#include "base/error.h"
+
+// Changing one value of a configuration file's text, and nothing around it.
+namespace cordon::setup {
+
+/// The way to a value. In a list a key is an index, or `list_end` to add an item.
+using Keys = std::span<const std::string>;
+inline constexpr std::string_view list_end = "-";
+
+/// The text is UTF-8 with no byte order mark. An error starts with "line N: ".
+struct ConfigFormat {
+  Result<std::optional<boost::json::value>> (*find)(std::string_view text, Keys keys);
+  /// Makes what is missing on the way.
+  Result<std::string> (*set)(std::string_view text, Keys keys, const boost::json::value& value);
+  Result<std::string> (*erase)(std::string_view text, Keys keys);
+};
+
+/// With comments and trailing commas.
+extern const ConfigFormat json_format;
+/// It sets only a table of strings and lists of strings, and its keys need no quotes.
+extern const ConfigFormat toml_format;
+
+/// Whether it is JSON only with comments or trailing commas.
+bool needs_lenient_json(std::string_view text);
+
+/// Indented by two spaces, with a line end.
+std::string pretty_json(const boost::json::value& value);
+
+/// That of the first line, or "\n".
+inline std::string_view line_end_of(std::string_view text) {
+  const size_t end = text.find('\n');
+  return end != std::string_view::npos && end > 0 && text[end - 1] == '\r' ? "\r\n" : "\n";
+}
+
+/// What to add so that the next text starts a line, after an empty one unless there is no text.
+inline std::string gap_after(std::string_view text) {
+  const std::string end(line_end_of(text));
+  return text.empty() ? "" : text.ends_with('\n') ? end : end + end;
+}
+
+}  // namespace cordon::setup

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <boost/json/value.hpp>
+
+#include "base/error.h"
+
+// What Cordon keeps about a user's agents. Paths are absolute and free of symlinks. The members' names are
+// the stored format's.
+namespace cordon::setup {
+
+/// The way back from a file as Cordon left it to the bytes that it found.
+struct Trace {
+  /// There was no file.
+  bool created = false;
+  /// Of the file as Cordon left it. Empty once someone else has changed it.
+  std::string sha256;
+  /// The bytes that differ, and in base64 what was there.
+  uint64_t start = 0;
+  uint64_t length = 0;
+  std::string replaced;
+};
+
+/// A value that Cordon put in a client's configuration.
+struct Entry {
+  std::string file;
+  /// They lead to the value, or with `is_hook` to the list that has it.
+  std::vector<std::string> keys;
+  bool is_hook = false;
+  boost::json::value value;
+  /// How many of the keys the file had before.
+  uint64_t found_keys = 0;
+};
+
+struct Installation {
+  std::string client;
+  /// Empty for the user's own configuration.
+  std::string workspace;
+  std::vector<Entry> entries;
+  std::map<std::string, Trace> traces;
+};
+
+struct Rule {
+  /// The revision that added it.
+  int64_t id = 0;
+  std::string text;
+  /// Empty for every workspace.
+  std::string workspace;
+};
+
+struct Skill {
+  std::string name;
+  std::string description;
+  /// Names the folder in which Cordon keeps its files.
+  std::string digest;
+  /// Empty for every workspace.
+  std::string workspace;
+};
+
+struct Registration {
+  bool is_private = false;
+};
+
+/// What the user has asked for. All that is published follows from it and from the installations.
+struct Wishes {
+  std::map<std::string, Registration> workspaces;
+  std::vector<Rule> rules;
+  std::vector<Skill> skills;
+};
+
+struct Revision {
+  int64_t number = 0;
+  int64_t time = 0;
+  std::string summary;
+  Wishes before;
+};
+
+struct Section {
+  /// The hashes of the latest bodies that Cordon wrote, since Git can bring an old one back.
+  std::vector<std::string> written;
+  /// Nothing while the file has no section of Cordon's.
+  std::optional<Trace> trace;
+  /// The user had put the markers there.
+  bool found_markers = false;
+};
+
+/// A skill's folder that Cordon filled.
+struct Copy {
+  /// The skill's.
+  std::string digest;
+  /// Paths from the folder, and their hashes.
+  std::map<std::string, std::string> files;
+  /// Its skill is gone, and it stays because it was edited.
+  bool is_left = false;
+};
+
+struct Record {
+  std::vector<Installation> installations;
+  Wishes wishes;
+  /// It only grows.
+  int64_t last_revision = 0;
+  /// Those that can be undone, oldest first.
+  std::vector<Revision> revisions;
+
+  // What is published, by path.
+  std::map<std::string, std::string> guidance;
+  std::map<std::string, Section> sections;
+  std::map<std::string, Copy> copies;
+  std::set<std::string> private_files;
+  /// Cordon made them, and removes them once it has emptied them.
+  std::set<std::string> folders;
+  /// By what a workspace is known again after a move.
+  std::map<std::string, std::string> identities;
+};
+
+std::string stored_form(const Record& record);
+/// An error is a clause to put after the file's name.
+Result<Record> read_record(std::string_view text);
+
+/// The bytes that Cordon found, if `bytes` are those that it left.
+std::optional<std::string> trace_back(const Trace& trace, std::string_view bytes);
+/// The trace after a change from `before`, which is nothing for a new file.
+Trace trace_on(const std::optional<Trace>& earlier, const std::optional<std::string>& before,
+               std::string_view after);
+
+}  // namespace cordon::setup

@@ -1,0 +1,210 @@
+#include "setup/clients/revisions.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "setup/clients/moves.h"
+#include "setup/clients/publish.h"
+#include "setup/clients/section.h"
+#include "setup/clients/skill_copies.h"
+
+namespace cordon::setup {
+namespace {
+
+constexpr size_t max_revisions = 100;
+
+/// Deletes Cordon's copies of those of these skills that no revision can bring back.
+Result<> drop_unused(Desk& desk, const std::vector<Skill>& skills) {
+  for (const Skill& skill : skills) {
+    const auto has_it = [&](const Wishes& wishes) {
+      return std::ranges::count(wishes.skills, skill.digest, &Skill::digest) > 0;
+    };
+    if (has_it(desk.record.wishes) || std::ranges::any_of(desk.record.revisions, has_it, &Revision::before))
+      continue;
+    const SkillFiles files = TRY(desk.read_folder(store_of(desk, skill)));
+    for (const auto& [path, file] : files) TRY(desk.remove(join_path(store_of(desk, skill), path)));
+  }
+  return {};
+}
+
+Result<std::string> revise(Desk& desk, Wishes wishes, const std::string& summary) {
+  Record& record = desk.record;
+  record.revisions.push_back(
+      {++record.last_revision, unix_seconds_now(), summary, std::exchange(record.wishes, std::move(wishes))});
+  TRY(publish(desk, Conflicts::stop_at_sections));
+  if (record.revisions.size() > max_revisions) {
+    const Revision oldest = std::move(record.revisions.front());
+    record.revisions.erase(record.revisions.begin());
+    TRY(drop_unused(desk, oldest.before.skills));
+  }
+  return fmt::format("Revision {}: {}", record.last_revision, summary);
+}
+
+/// For a verb that finds its wish on record already.
+Result<std::string> publish_again(Desk& desk, std::string summary) {
+  TRY(publish(desk, Conflicts::stop_at_sections));
+  return summary;
+}
+
+std::string reach_of(const std::string& owner) {
+  return owner.empty() ? "every registered workspace" : owner;
+}
+
+void drop_workspace(Wishes& wishes, const std::string& workspace) {
+  wishes.workspaces.erase(workspace);
+  std::erase_if(wishes.rules, [&](const Rule& rule) { return rule.workspace == workspace; });
+  std::erase_if(wishes.skills, [&](const Skill& skill) { return skill.workspace == workspace; });
+}
+
+/// Gives whether there was anything to keep.
+Result<bool> keep_copies(Desk& desk, const std::string& workspace, const std::string& folder) {
+  bool any = false;
+  for (const char* name : {"AGENTS.md", "CLAUDE.md"}) {
+    const Result<std::string> path = resolve_links_in(workspace, name);
+    const Result<Document> document = path ? desk.read(*path) : Document();
+    if (!document || !document->bytes) continue;
+    TRY(desk.write(join_path(folder, name), *document->bytes, 0600));
+    any = true;
+  }
+  for (const auto& [name, native] : find_native_skills(desk, workspace)) {
+    TRY(keep_skill(desk, native.skill, join_path(folder, native.path)));
+    any = true;
+  }
+  return any;
+}
+
+Result<std::string> checked_rule(std::string_view given) {
+  const auto decoded = decode_text(given);
+  if (!decoded) return fail(Code::invalid_argument, "The rule cannot be read: {}.", decoded.error().message);
+  std::string text(trim(decoded->utf8));
+  std::erase(text, '\r');
+  if (text.empty()) return fail(Code::invalid_argument, "The rule is empty.");
+  if (text.contains(marker_start))
+    return fail(Code::invalid_argument, "A rule cannot hold \"{}\", which starts Cordon's markers.",
+                marker_start);
+  if (std::ranges::any_of(text,
+                          [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7f; }))
+    return fail(Code::invalid_argument, "The rule has a control character: {}", excerpt(text));
+  return text;
+}
+
+std::unexpected<Error> not_registered(std::string_view what) {
+  return fail(Code::not_found, "{} registered. Run `cordon env init` in the top folder of the project.",
+              what);
+}
+
+}  // namespace
+
+Result<std::string> find_workspace(const Record& record, const std::string& folder) {
+  for (std::string path = folder; path.size() > 1; path = std::string(parent_path(path))) {
+    if (record.wishes.workspaces.contains(path)) return path;
+  }
+  return not_registered(folder + " is not");
+}
+
+Result<std::string> register_workspace(Desk& desk, const workspace::Workspace& workspace, bool is_private) {
+  const std::string& path = workspace.path();
+  Wishes wishes = desk.record.wishes;
+  const auto [registration, is_new] = wishes.workspaces.try_emplace(path);
+  const std::string_view how = is_private ? ", privately" : "";
+  if (!is_new && registration->second.is_private == is_private)
+    return publish_again(desk, fmt::format("{} is already registered{}.", path, how));
+  // What is private stays so until the user says otherwise.
+  if (!is_new && !is_private)
+    return fail(Code::patch_conflict,
+                "{} is registered privately. To publish in its files, run `cordon env deinit` first.", path);
+  registration->second.is_private = is_private;
+  const std::string kept =
+      desk.own(fmt::format("kept/{}-{}", base_name(workspace.state_folder()), desk.record.last_revision + 1));
+  const bool has_kept = is_new && TRY(keep_copies(desk, path, kept));
+  const std::string summary =
+      TRY(revise(desk, std::move(wishes), fmt::format("Registered {}{}.", path, how)));
+  return has_kept ? fmt::format("{}\nCopies of its instruction files and skills are in {}.", summary, kept)
+                  : summary;
+}
+
+Result<std::string> unregister_workspace(Desk& desk, const std::string& workspace) {
+  Wishes wishes = desk.record.wishes;
+  drop_workspace(wishes, workspace);
+  return revise(desk, std::move(wishes), fmt::format("Unregistered {}.", workspace));
+}
+
+Result<std::string> remember(Desk& desk, std::string_view text, const std::string& owner) {
+  const Rule rule{desk.record.last_revision + 1, TRY(checked_rule(text)), owner};
+  Wishes wishes = desk.record.wishes;
+  for (const Rule& known : wishes.rules) {
+    if (known.text == rule.text && (known.workspace.empty() || known.workspace == owner))
+      return publish_again(desk, fmt::format("That is rule {} already.", known.id));
+  }
+  wishes.rules.push_back(rule);
+  return revise(desk, std::move(wishes), fmt::format("Added rule {}, for {}.", rule.id, reach_of(owner)));
+}
+
+Result<std::string> forget(Desk& desk, int64_t id) {
+  Wishes wishes = desk.record.wishes;
+  if (wishes.workspaces.empty()) return not_registered("No workspace is");
+  const auto rule = std::ranges::find(wishes.rules, id, &Rule::id);
+  if (rule == wishes.rules.end())
+    return fail(Code::not_found, "There is no rule {}. `cordon env status` lists them.", id);
+  const std::string summary = fmt::format("Forgot rule {}, \"{}\".", id, excerpt(rule->text, 60));
+  wishes.rules.erase(rule);
+  return revise(desk, std::move(wishes), summary);
+}
+
+Result<std::string> add_skill(Desk& desk, const std::string& folder, const std::string& owner) {
+  const std::string real = TRY(real_path(folder));
+  Skill skill = TRY(
+      read_skill(desk, base_name(real) == "SKILL.md" ? std::string(parent_path(real)) : real, desk.warnings));
+  skill.workspace = owner;
+  TRY(keep_skill(desk, skill, store_of(desk, skill)));
+  Wishes wishes = desk.record.wishes;
+  const auto known = std::ranges::find_if(
+      wishes.skills, [&](const Skill& each) { return each.name == skill.name && each.workspace == owner; });
+  const bool is_new = known == wishes.skills.end();
+  if (!is_new && known->digest == skill.digest)
+    return publish_again(desk, fmt::format("The skill {} has not changed.", skill.name));
+  (is_new ? wishes.skills.emplace_back() : *known) = skill;
+  return revise(
+      desk, std::move(wishes),
+      fmt::format("{} the skill {}, for {}.", is_new ? "Added" : "Updated", skill.name, reach_of(owner)));
+}
+
+Result<std::string> remove_skill(Desk& desk, const std::string& name, const std::string& workspace) {
+  Wishes wishes = desk.record.wishes;
+  for (const std::string& owner : {workspace, std::string()}) {
+    if (std::erase_if(wishes.skills,
+                      [&](const Skill& skill) { return skill.name == name && skill.workspace == owner; }) > 0)
+      return revise(desk, std::move(wishes),
+                    fmt::format("Removed the skill {}, from {}.", name, reach_of(owner)));
+  }
+  return fail(Code::not_found, "No skill \"{}\" was added. `cordon env status` lists those that were.",
+              excerpt(name));
+}
+
+Result<std::string> sync(Desk& desk) {
+  Wishes wishes = desk.record.wishes;
+  if (wishes.workspaces.empty()) return not_registered("No workspace is");
+  std::vector<std::string> gone;
+  for (const auto& [workspace, registration] : desk.record.wishes.workspaces) {
+    if (is_gone(workspace)) drop_workspace(wishes, gone.emplace_back(workspace));
+  }
+  if (gone.empty()) return publish_again(desk, "Published to every registered workspace.");
+  return revise(desk, std::move(wishes), fmt::format("Dropped what is gone: {}.", join(gone, ", ")));
+}
+
+Result<std::string> undo(Desk& desk) {
+  Record& record = desk.record;
+  if (record.last_revision == 0) return not_registered("No workspace is");
+  if (record.revisions.empty()) return fail(Code::not_found, "There is no revision left to undo.");
+  Revision last = std::move(record.revisions.back());
+  record.revisions.pop_back();
+  // A skill stays in Cordon's folder, where its only copy may be.
+  record.wishes = std::move(last.before);
+  TRY(publish(desk, Conflicts::stop));
+  return fmt::format("Undid revision {}: {}", last.number, last.summary);
+}
+
+}  // namespace cordon::setup

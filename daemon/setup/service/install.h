@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "setup/service/plan.h"
+
+namespace cordon::service {
+
+/// The name of the token that installing makes.
+inline constexpr std::string_view token_name = "service";
+
+struct InstallReport {
+  Installation installation;
+  bool is_new = false;
+  /// What differs from the earlier installation, in words. No value of a variable is among them.
+  std::vector<std::string> changes;
+  bool restarted = false;
+  /// Empty where the earlier token stays, since only its hash is known.
+  std::string token;
+  std::vector<std::string> warnings;
+};
+
+/// Writes, enables and starts the workspace's units, and then makes its token. A failure leaves things as
+/// they were.
+Result<InstallReport> install(const Request& request);
+
+struct UninstallReport {
+  std::vector<std::string> removed;
+  bool revoked = false;
+  std::vector<std::string> warnings;
+};
+
+/// Works without a manager, and where the workspace has gone.
+Result<UninstallReport> uninstall(const workspace::UserFolders& user, const Installation& installation);
+
+}  // namespace cordon::service

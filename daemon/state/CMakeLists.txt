@@ -1,1 +1,0 @@
-cordon_library(state PUBLIC cordon_base PRIVATE SQLite::SQLite3)

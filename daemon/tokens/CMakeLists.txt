@@ -1,1 +1,0 @@
-cordon_library(tokens PUBLIC cordon_base cordon_protocol cordon_state)

@@ -1,0 +1,35 @@
+#include "tools/coding/catalog.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace cordon::tools {
+namespace {
+
+constexpr std::string_view coding_usage =
+    "Cordon gives you one workspace. Paths are relative to it. Explore with list_files, search_text and "
+    "read_file, edit with apply_patch, and check your work with exec_command and git_diff.\n"
+    "Commands run in bash inside a sandbox: they can write the workspace, /tmp and a private home folder, "
+    "and they share one loopback network, so one command can call a server that another started. A command "
+    "that is still running returns a command_id: poll it or type into it with write_stdin, and end it with "
+    "kill_command.\n"
+    "When a result has a next_action, it is the call that continues. After PERMISSION_REQUIRED, run that "
+    "call: only the user can grant a permission.";
+
+}  // namespace
+
+std::vector<Tool> join_groups(std::initializer_list<std::vector<Tool> (*)()> groups) {
+  std::vector<Tool> all;
+  for (const auto group : groups) std::ranges::move(group(), std::back_inserter(all));
+  return all;
+}
+
+const Toolset& coding_toolset() {
+  static const Toolset coding{.name = "coding",
+                              .usage = coding_usage,
+                              .tools = join_groups({file_tools, image_tools, patch_tools, command_tools,
+                                                    permission_tools, git_tools, info_tools})};
+  return coding;
+}
+
+}  // namespace cordon::tools

@@ -1,0 +1,244 @@
+#include <csignal>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "commands/running/commands.h"
+#include "permissions/gate.h"
+#include "tools/coding/catalog.h"
+#include "tools/coding/command_bounds.h"
+#include "tools/coding/command_report.h"
+#include "tools/coding/read_output_tool.h"
+#include "tools/coding/refusal.h"
+#include "workspace/root/workspace.h"
+
+namespace cordon::tools {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr int64_t max_wait_ms = 45'000;
+constexpr int64_t max_timeout_ms = 24 * 60 * 60 * 1000;
+
+struct OutputArgs {
+  int64_t max_output_bytes = 64 * kib;
+  std::string verbosity;
+  int64_t preview_bytes = 4 * kib;
+};
+
+struct WaitArgs : OutputArgs {
+  int64_t yield_time_ms = 10'000;
+  std::string wait_for;
+};
+
+struct ExecArgs : WaitArgs {
+  std::string cmd;
+  std::string workdir;
+  std::string cwd;
+  int64_t timeout_ms = 30 * 60 * 1000;
+  std::string input;
+  std::optional<bool> tty;
+  StringMap env;
+  int64_t rows = 40;
+  int64_t cols = 120;
+  StringList permissions;
+};
+
+struct WriteStdinArgs : WaitArgs {
+  std::string command_id;
+  std::string chars;
+  bool close_stdin = false;
+  bool screen = false;
+};
+
+struct KillArgs : OutputArgs {
+  std::string command_id;
+  std::string signal = "TERM";
+  int64_t wait_ms = 5000;
+  int64_t kill_wait_ms = 2000;
+};
+
+commands::Caller caller_for(const OutputArgs& args, const Call& call, Respond respond, std::string id = "") {
+  Verbosity verbosity = Verbosity::full;
+  int64_t budget = args.max_output_bytes;
+  if (args.verbosity == "summary") {
+    verbosity = Verbosity::summary;
+    budget = 0;
+  } else if (args.verbosity == "preview") {
+    verbosity = Verbosity::preview;
+    budget = std::min(budget, args.preview_bytes);
+  }
+  auto done = [verbosity, id = std::move(id), respond = std::move(respond)](Result<commands::Report> report) {
+    if (report) return respond(command_result(*report, verbosity));
+    Failure failure(std::move(report.error()));
+    if (failure.error.code == Code::command_closed) failure.next_action = poll_action(id);
+    respond(std::unexpected(std::move(failure)));
+  };
+  return {.name = call.caller,
+          .revoked = call.revoked,
+          .max_output_bytes = static_cast<size_t>(budget),
+          .cancelled = call.cancelled,
+          .progress = call.progress,
+          .done = std::move(done)};
+}
+
+Result<> set_wait(const WaitArgs& args, commands::Caller& caller) {
+  caller.yield = milliseconds(args.yield_time_ms);
+  if (!args.wait_for.empty()) caller.wait_for = TRY(commands::Pattern::compile(args.wait_for, "wait_for"));
+  return {};
+}
+
+Result<std::string> resolve_workdir(const ExecArgs& args, const workspace::Workspace& workspace) {
+  const auto is_given = [](const std::string& folder) { return !folder.empty() && folder != "."; };
+  if (is_given(args.workdir) && is_given(args.cwd) && args.workdir != args.cwd) {
+    return fail(Code::invalid_argument, "`workdir` and `cwd` mean the same and differ. Give one of them.");
+  }
+  const std::string& folder = is_given(args.workdir) ? args.workdir : args.cwd;
+  const workspace::Path path = TRY(workspace.parse_path(folder.empty() ? "." : folder));
+  return TRY(workspace.open_folder(path)).resolved;
+}
+
+Result<permissions::Command> command_from(const ExecArgs& args, const workspace::Workspace& workspace) {
+  if (trim(args.cmd).empty()) return fail(Code::invalid_argument, "`cmd` is empty.");
+  if (args.cmd.contains('\0')) return fail(Code::invalid_argument, "`cmd` cannot hold a NUL character.");
+  for (const auto& [name, value] : args.env) {
+    if (name.empty() || name.contains('=') || name.contains('\0') || value.contains('\0')) {
+      return fail(
+          Code::invalid_argument,
+          "`env` cannot set \"{}\": a name must not be empty or hold =, and neither a name nor a value "
+          "may hold a NUL character.",
+          excerpt(name, 80));
+    }
+  }
+  std::string workdir = TRY(resolve_workdir(args, workspace));
+  return permissions::Command{args.cmd, std::move(workdir), args.env, args.input};
+}
+
+Result<policy::Permissions> requested_permissions(const StringList& names) {
+  policy::Permissions requested;
+  for (const std::string& name : names) {
+    const auto permission = policy::parse_permission(name);
+    if (!permission) {
+      return fail(Code::invalid_argument, "There is no permission \"{}\". request_permissions lists them.",
+                  excerpt(name, 80));
+    }
+    requested.insert(*permission);
+  }
+  return requested;
+}
+
+std::expected<void, Failure> start_command(const ExecArgs& args, const Call& call, commands::Caller caller) {
+  TRY(set_wait(args, caller));
+  permissions::Command command = TRY(command_from(args, call.engines.workspace));
+  command.task_checkout = call.task_checkout;
+  const policy::Permissions requested = TRY(requested_permissions(args.permissions));
+  // Every other refusal comes first, since authorizing uses up a grant.
+  TRY(call.engines.commands.check_room(call.caller));
+  auto approved = call.engines.gate.authorize(std::move(command), requested);
+  if (!approved) return std::unexpected(refusal_failure(approved.error(), "exec_command", call.arguments));
+
+  commands::StartOptions options{.rows = static_cast<uint16_t>(args.rows),
+                                 .columns = static_cast<uint16_t>(args.cols),
+                                 .timeout = milliseconds(args.timeout_ms),
+                                 .request = record_request(call.arguments),
+                                 .bounds = bounds_of(call.engines)};
+  if (args.tty) options.tty = *args.tty ? commands::Tty::interactive : commands::Tty::pipes;
+  call.engines.commands.start(std::move(*approved), options, std::move(caller));
+  return {};
+}
+
+void exec_command(const ExecArgs& args, const Call& call, Respond respond) {
+  const Respond refuse = respond;
+  auto started = start_command(args, call, caller_for(args, call, std::move(respond)));
+  if (!started) refuse(std::unexpected(std::move(started.error())));
+}
+
+void write_stdin(const WriteStdinArgs& args, const Call& call, Respond respond) {
+  commands::Caller caller = caller_for(args, call, std::move(respond), args.command_id);
+  caller.wants_screen = args.screen;
+  if (auto set = set_wait(args, caller); !set) return caller.done(std::unexpected(std::move(set.error())));
+  call.engines.commands.write(args.command_id, {args.chars, args.close_stdin}, std::move(caller));
+}
+
+void kill_command(const KillArgs& args, const Call& call, Respond respond) {
+  const int signal = args.signal == "KILL" ? SIGKILL : args.signal == "INT" ? SIGINT : SIGTERM;
+  call.engines.commands.stop(args.command_id,
+                             {signal, milliseconds(args.wait_ms), milliseconds(args.kill_wait_ms)},
+                             caller_for(args, call, std::move(respond)));
+}
+
+template <class Args>
+Declaration<Args>& with_output_args(Declaration<Args>& tool) {
+  return tool.arg("max_output_bytes", &OutputArgs::max_output_bytes, "", {.min = 1, .max = mib})
+      .arg("verbosity", &OutputArgs::verbosity, "", {.choices = {"summary", "preview", "full"}})
+      .arg("preview_bytes", &OutputArgs::preview_bytes, "", {.min = 1, .max = mib});
+}
+
+template <class Args>
+Declaration<Args>& with_wait_args(Declaration<Args>& tool) {
+  return with_output_args(
+      tool.arg("yield_time_ms", &WaitArgs::yield_time_ms, "Longest wait", {.max = max_wait_ms})
+          .arg("wait_for", &WaitArgs::wait_for, "Return once this regex matches new output"));
+}
+
+constexpr Annotations runs_programs{.destructive = true, .open_world = true};
+
+Tool exec_command_tool() {
+  Declaration<ExecArgs> tool(
+      {.name = "exec_command",
+       .title = "Run a command",
+       .description =
+           "Run a bash command line in the sandbox. Returns on exit, on a wait_for match, when it waits for "
+           "input, or after yield_time_ms. If status is \"running\" it lives on: call write_stdin with its "
+           "command_id to poll or type, until the status changes. Commands share localhost and /tmp, but not "
+           "processes: end a server with kill_command.",
+       .annotations = runs_programs});
+  tool.arg("cmd", &ExecArgs::cmd, "", {.required = true})
+      .arg("workdir", &ExecArgs::workdir, "Relative to the workspace")
+      .arg("cwd", &ExecArgs::cwd, "Same as workdir")
+      .arg("timeout_ms", &ExecArgs::timeout_ms, "Then all its processes are killed",
+           {.min = 1, .max = max_timeout_ms})
+      .arg("stdin", &ExecArgs::input, "The whole input, then EOF")
+      .arg("tty", &ExecArgs::tty,
+           "Omit for builds and tests. true: REPLs, debuggers, full-screen programs. false: pipes, exact "
+           "bytes")
+      .arg("env", &ExecArgs::env)
+      .arg("rows", &ExecArgs::rows, "", {.min = 2, .max = 200})
+      .arg("cols", &ExecArgs::cols, "", {.min = 10, .max = 500})
+      .arg("permissions", &ExecArgs::permissions, "To ask for up front, such as network or git_write");
+  return with_wait_args(tool).handle_later(exec_command);
+}
+
+Tool write_stdin_tool() {
+  Declaration<WriteStdinArgs> tool(
+      {.name = "write_stdin",
+       .title = "Poll or type",
+       .description =
+           "Type into a command, or poll it with empty chars. Waits as exec_command does, so never "
+           "sleep between polls. Returns only output that is new.",
+       .annotations = runs_programs});
+  tool.arg("command_id", &WriteStdinArgs::command_id, "", {.required = true})
+      .arg("chars", &WriteStdinArgs::chars, R"(End a line with \n. \u0003 is Ctrl-C)")
+      .arg("close_stdin", &WriteStdinArgs::close_stdin, "Send EOF after chars")
+      .arg("screen", &WriteStdinArgs::screen, "Also return the rendered screen");
+  return with_wait_args(tool).handle_later(write_stdin);
+}
+
+Tool kill_command_tool() {
+  Declaration<KillArgs> tool({.name = "kill_command",
+                              .title = "End a command",
+                              .description = "End a command and every process that it started.",
+                              .annotations = {.destructive = true, .idempotent = true}});
+  tool.arg("command_id", &KillArgs::command_id, "", {.required = true})
+      .arg("signal", &KillArgs::signal, "", {.choices = {"TERM", "INT", "KILL"}})
+      .arg("wait_ms", &KillArgs::wait_ms, "Then KILL", {.max = max_wait_ms})
+      .arg("kill_wait_ms", &KillArgs::kill_wait_ms, "", {.max = max_wait_ms});
+  return with_output_args(tool).handle_later(kill_command);
+}
+
+}  // namespace
+
+std::vector<Tool> command_tools() {
+  return {exec_command_tool(), write_stdin_tool(), kill_command_tool(), read_output_tool()};
+}
+
+}  // namespace cordon::tools

@@ -1,0 +1,237 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "tools/coding/catalog.h"
+#include "tools/coding/file_formats.h"
+#include "tools/coding/read_file_tool.h"
+#include "tools/coding/secret_check.h"
+
+namespace cordon::tools {
+namespace {
+
+constexpr int64_t max_page_items = 100'000;
+
+/// A cursor is a key of the page's order. Keys are bytes, and JSON carries only text.
+std::string encode_cursor(std::string_view key) {
+  std::string cursor;
+  for (const char c : key) {
+    const bool plain = c > ' ' && c <= '~' && c != '%' && c != '"' && c != '\\';
+    cursor += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return cursor;
+}
+
+Result<files::PageRequest> page_request(std::string_view cursor, int64_t limit) {
+  files::PageRequest page{.limit = static_cast<size_t>(limit)};
+  for (size_t at = 0; at < cursor.size(); ++at) {
+    if (cursor[at] != '%') {
+      page.after += cursor[at];
+      continue;
+    }
+    const auto byte = parse_integer<unsigned char>(cursor.substr(at + 1, 2), 16);
+    if (!byte)
+      return fail(Code::invalid_argument,
+                  "`cursor` is not one from a next_action. Leave it out to start again.");
+    page.after += static_cast<char>(*byte);
+    at += 2;
+  }
+  return page;
+}
+
+std::string_view path_of_item(const files::ListItem& item) {
+  return item.entry.key;
+}
+
+std::string_view path_of_item(const files::SearchItem& item) {
+  return item.path;
+}
+
+/// Adds a page's warnings and the call that gives the next one.
+template <class Item>
+Success with_paging(Success result, files::Page<Item> page, std::string_view tool, const Call& call) {
+  result.warnings = std::move(page.warnings);
+  const auto odd =
+      std::ranges::find_if(page.items, [](const Item& item) { return !is_utf8(path_of_item(item)); });
+  if (odd != page.items.end()) {
+    result.warnings.push_back(fmt::format("The name {} is not UTF-8, so only a command can reach it.",
+                                          excerpt(path_of_item(*odd))));
+  }
+  if (page.items.empty() && page.skipped_ignored) {
+    result.warnings.emplace_back("What Git ignores was left out. Set include_ignored to look there too.");
+  }
+  if (page.next) {
+    result.next_action = NextAction{std::string(tool), call.arguments};
+    result.next_action->arguments["cursor"] = encode_cursor(*page.next);
+  }
+  return result;
+}
+
+files::Globs gather_globs(const std::string& glob, const StringList& include, const StringList& exclude) {
+  files::Globs globs{include, exclude};
+  globs.include.push_back(glob);
+  return globs;
+}
+
+files::Order order_named(std::string_view sort) {
+  if (sort == "type") return files::Order::folders_first;
+  return sort == "modified" ? files::Order::newest_first : files::Order::path;
+}
+
+struct ListDirArgs {
+  std::string path = ".";
+  std::optional<bool> recursive;
+  std::optional<int64_t> max_depth;
+  int64_t max_entries = 1000;
+  bool include_hidden = true;
+  bool include_ignored = false;
+  std::string sort = "name";
+  std::string cursor;
+};
+
+Outcome run_list_dir(const ListDirArgs& args, const Call& call) {
+  workspace::Path path = TRY(call.engines.workspace.parse_path(args.path));
+  files::ListRequest request{.path = std::move(path),
+                             .include_hidden = args.include_hidden,
+                             .include_ignored = args.include_ignored,
+                             .order = order_named(args.sort)};
+  if (args.max_depth) request.max_depth = *args.max_depth;
+  if (!args.recursive.value_or(args.max_depth.has_value())) request.max_depth = 1;
+  request.page = TRY(page_request(args.cursor, args.max_entries));
+  auto page = TRY(files::list(call.engines.workspace, request, call.cancelled));
+  Success result = format_folder(request, page);
+  return with_paging(std::move(result), std::move(page), "list_dir", call);
+}
+
+struct ListFilesArgs {
+  std::string path = ".";
+  StringList patterns;
+  std::string glob;
+  StringList exclude_patterns;
+  bool include_hidden = true;
+  bool include_ignored = false;
+  int64_t max_results = 5000;
+  std::string sort = "path";
+  std::string cursor;
+};
+
+Outcome run_list_files(const ListFilesArgs& args, const Call& call) {
+  workspace::Path path = TRY(call.engines.workspace.parse_path(args.path));
+  files::ListRequest request{.path = std::move(path),
+                             .files_only = true,
+                             .include_hidden = args.include_hidden,
+                             .include_ignored = args.include_ignored,
+                             .globs = gather_globs(args.glob, args.patterns, args.exclude_patterns),
+                             .order = order_named(args.sort)};
+  request.page = TRY(page_request(args.cursor, args.max_results));
+  auto page = TRY(files::list(call.engines.workspace, request, call.cancelled));
+  Success result = format_files(request, page);
+  return with_paging(std::move(result), std::move(page), "list_files", call);
+}
+
+struct SearchTextArgs {
+  std::string query;
+  std::string path = ".";
+  bool regex = false;
+  bool case_sensitive = false;
+  std::string glob;
+  StringList include_globs;
+  StringList exclude_globs;
+  int64_t context_lines = 0;
+  int64_t max_results = 1000;
+  int64_t max_preview_bytes = 512;
+  bool include_ignored = false;
+  std::string cursor;
+};
+
+Outcome run_search_text(const SearchTextArgs& args, const Call& call) {
+  workspace::Path path = TRY(call.engines.workspace.parse_path(args.path));
+  files::SearchRequest request{.path = std::move(path),
+                               .query = {args.query, args.regex, args.case_sensitive},
+                               .globs = gather_globs(args.glob, args.include_globs, args.exclude_globs),
+                               .include_ignored = args.include_ignored,
+                               .context_lines = static_cast<size_t>(args.context_lines),
+                               .preview_bytes = static_cast<size_t>(args.max_preview_bytes)};
+  request.page = TRY(page_request(args.cursor, args.max_results));
+  tree::Classes classes = TRY(call.engines.classes.for_reading());
+  SecretCheck secrets(call, "search_text", std::move(classes));
+  request.check_named_file = secrets.for_named_file();
+  request.check_other_files = secrets.for_other_files();
+  auto page = TRY(secrets.explain(files::search(call.engines.workspace, request, call.cancelled)));
+  if (page.items.empty() && args.regex && args.query.contains("\\n")) {
+    page.warnings.emplace_back("A match lies within one line, so \\n never matches.");
+  }
+  if (page.items.empty() && !args.regex && (args.query.contains('|') || args.query.contains(".*"))) {
+    page.warnings.emplace_back("The query was taken as plain text. Set regex if it is a pattern.");
+  }
+  Success result = format_matches(request, page);
+  return with_paging(std::move(result), std::move(page), "search_text", call);
+}
+
+Tool declare_list_dir() {
+  using Args = ListDirArgs;
+  return Declaration<Args>(
+             {.name = "list_dir",
+              .title = "List a folder",
+              .description = "List a folder's entries with type, size and time, without what Git ignores.",
+              .annotations = reads_only})
+      .arg("path", &Args::path)
+      .arg("recursive", &Args::recursive)
+      .arg("max_depth", &Args::max_depth, "", {.min = 1})
+      .arg("max_entries", &Args::max_entries, "", {.min = 1, .max = max_page_items / 2})
+      .arg("include_hidden", &Args::include_hidden)
+      .arg("include_ignored", &Args::include_ignored)
+      .arg("sort", &Args::sort, "", {.choices = {"name", "type", "modified"}})
+      .arg("cursor", &Args::cursor, "From next_action")
+      .handle(run_list_dir);
+}
+
+Tool declare_list_files() {
+  using Args = ListFilesArgs;
+  return Declaration<Args>({.name = "list_files",
+                            .title = "Find files",
+                            .description =
+                                "Find files at any depth, without what Git ignores. Globs have ** and {a,b}; "
+                                "one with no slash matches the file name.",
+                            .annotations = reads_only})
+      .arg("path", &Args::path)
+      .arg("patterns", &Args::patterns, "Globs; any may match")
+      .arg("glob", &Args::glob)
+      .arg("exclude_patterns", &Args::exclude_patterns)
+      .arg("include_hidden", &Args::include_hidden)
+      .arg("include_ignored", &Args::include_ignored)
+      .arg("max_results", &Args::max_results, "", {.min = 1, .max = max_page_items})
+      .arg("sort", &Args::sort, "", {.choices = {"path", "modified"}})
+      .arg("cursor", &Args::cursor, "From next_action")
+      .handle(run_list_files);
+}
+
+Tool declare_search_text() {
+  using Args = SearchTextArgs;
+  return Declaration<Args>({.name = "search_text",
+                            .title = "Search file contents",
+                            .description =
+                                "Find the lines that match, like ripgrep. Skips binary files and what Git "
+                                "ignores. Globs work as in list_files.",
+                            .annotations = reads_only})
+      .arg("query", &Args::query, "Plain text unless regex is set", {.required = true})
+      .arg("path", &Args::path, "Folder or file")
+      .arg("regex", &Args::regex, "RE2 syntax")
+      .arg("case_sensitive", &Args::case_sensitive)
+      .arg("glob", &Args::glob)
+      .arg("include_globs", &Args::include_globs)
+      .arg("exclude_globs", &Args::exclude_globs)
+      .arg("context_lines", &Args::context_lines, "", {.max = 100})
+      .arg("max_results", &Args::max_results, "", {.min = 1, .max = max_page_items})
+      .arg("max_preview_bytes", &Args::max_preview_bytes, "", {.min = 4, .max = 16 * kib})
+      .arg("include_ignored", &Args::include_ignored)
+      .arg("cursor", &Args::cursor, "From next_action")
+      .handle(run_search_text);
+}
+
+}  // namespace
+
+std::vector<Tool> file_tools() {
+  return {read_file_tool(), declare_list_dir(), declare_list_files(), declare_search_text()};
+}
+
+}  // namespace cordon::tools

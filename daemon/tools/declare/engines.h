@@ -1,0 +1,49 @@
+#pragma once
+
+// Declared, not included, so that an adapter compiles against only the engines that it calls.
+namespace cordon::commands {
+class Commands;
+}
+namespace cordon::settings {
+struct Settings;
+}
+namespace cordon::cell {
+class Confinement;
+class Launcher;
+}  // namespace cordon::cell
+namespace cordon::delegate {
+class Engine;
+}
+namespace cordon::tree {
+class PathClasses;
+}
+namespace cordon::ops {
+struct Engines;
+}
+namespace cordon::patch {
+class Engine;
+}
+namespace cordon::permissions {
+class Gate;
+}
+namespace cordon::workspace {
+class Workspace;
+}
+
+namespace cordon::tools {
+
+/// What the tools of one workspace work with.
+struct Engines {
+  const settings::Settings& settings;
+  const workspace::Workspace& workspace;
+  cell::Confinement& confinement;
+  cell::Launcher& launcher;
+  permissions::Gate& gate;
+  tree::PathClasses& classes;
+  patch::Engine& patches;
+  commands::Commands& commands;
+  ops::Engines& ops;
+  delegate::Engine& tasks;
+};
+
+}  // namespace cordon::tools

@@ -1,0 +1,75 @@
+#include "tools/declare/tool.h"
+
+namespace cordon::tools {
+
+namespace json = boost::json;
+
+namespace detail {
+
+Parameter shape_of(const std::string& initial) {
+  Parameter parameter{.type = ParameterType::string};
+  if (!initial.empty()) parameter.default_value = initial;
+  return parameter;
+}
+
+Parameter shape_of(int64_t initial) {
+  return {.type = ParameterType::integer, .default_value = initial};
+}
+
+Parameter shape_of(bool initial) {
+  return {.type = ParameterType::boolean, .default_value = initial};
+}
+
+Parameter shape_of(const StringList& /*initial*/) {
+  return {.type = ParameterType::string_list};
+}
+
+Parameter shape_of(const StringMap& /*initial*/) {
+  return {.type = ParameterType::string_map};
+}
+
+Parameter shape_of(const json::object& /*initial*/) {
+  return {.type = ParameterType::object};
+}
+
+void read_into(std::string& field, const json::value& value) {
+  field = std::string_view(value.as_string());
+}
+
+void read_into(int64_t& field, const json::value& value) {
+  field = value.as_int64();
+}
+
+void read_into(bool& field, const json::value& value) {
+  field = value.as_bool();
+}
+
+void read_into(StringList& field, const json::value& value) {
+  field.clear();
+  for (const json::value& item : value.as_array()) read_into(field.emplace_back(), item);
+}
+
+void read_into(StringMap& field, const json::value& value) {
+  field.clear();
+  for (const json::key_value_pair& member : value.as_object()) read_into(field[member.key()], member.value());
+}
+
+void read_into(json::object& field, const json::value& value) {
+  field = value.as_object();
+}
+
+}  // namespace detail
+
+json::object to_json(const Tool& tool) {
+  const Annotations& hints = tool.info.annotations;
+  return {{"name", tool.info.name},
+          {"title", tool.info.title},
+          {"description", tool.info.description},
+          {"inputSchema", input_schema(tool.parameters)},
+          {"annotations", json::object{{"readOnlyHint", hints.read_only},
+                                       {"destructiveHint", hints.destructive},
+                                       {"idempotentHint", hints.idempotent},
+                                       {"openWorldHint", hints.open_world}}}};
+}
+
+}  // namespace cordon::tools

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "ops/skills/catalog.h"
+#include "ops/skills/shelf.h"
+#include "tools/declare/tool.h"
+
+// What the skill tools, the skill resources and detection share.
+namespace cordon::ops {
+
+/// Of the texts and files in one answer.
+inline constexpr size_t max_loaded_bytes = 1 * mib;
+
+Result<skills::Shelf::Snapshot> build_catalog(const tools::Call& call);
+/// Builds the first one.
+Result<skills::Shelf::Snapshot> current_catalog(const tools::Call& call);
+
+/// A skill's entry in a list.
+boost::json::object outline_of(const skills::Skill& skill);
+
+/// A file of a skill, in a form that JSON can carry.
+struct LoadedFile {
+  std::string skill;
+  skills::Resource resource;
+  std::string content;
+  bool is_base64 = false;
+};
+
+/// `request` is "NAME/PATH". A file larger than `room` is refused unread.
+Result<LoadedFile> load_skill_file(const skills::Catalog& catalog, std::string_view request, size_t room,
+                                   const tools::Call& call);
+
+}  // namespace cordon::ops

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "workspace/files/prefilter.h"
+
+namespace cordon::files {
+
+struct Query {
+  std::string text;
+  bool regex = false;
+  bool case_sensitive = false;
+};
+
+/// Finds the lines that match a query, in time that is linear in the text. Safe to share between threads.
+class Matcher {
+ public:
+  static Result<Matcher> compile(const Query& query);
+
+  /// Takes a line without its newline and where in it the first match starts. False ends the search.
+  using Found = std::function<bool(std::string_view line, size_t start)>;
+
+  /// `lines` is UTF-8 with LF line ends. `non_ascii` is whether it has any such byte.
+  void each_match(std::string_view lines, bool non_ascii, const Found& found) const;
+
+  /// The start of the first match that lies within `from` and `to` in a piece of one line. Anchors see the
+  /// text outside those bounds.
+  std::optional<size_t> find_within(std::string_view piece, size_t from, size_t to) const;
+
+  /// How much text may be matched at once, so that even the worst case comes up for air in a few seconds.
+  size_t longest_line() const;
+
+ private:
+  Matcher() = default;
+  std::optional<size_t> run_regex(std::string_view text, size_t from, size_t to) const;
+
+  std::shared_ptr<re2::FilteredRE2> regex_;
+  Prefilter prefilter_;
+  /// The pattern can tell the ends of a line from the ends of the text, so it must see one line at a time.
+  bool line_by_line_ = false;
+};
+
+}  // namespace cordon::files

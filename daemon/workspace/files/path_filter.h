@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "workspace/files/glob.h"
+
+namespace cordon::files {
+
+/// Globs as a client gives them, with braces. An `include` that starts with "!" excludes.
+struct Globs {
+  std::vector<std::string> include;
+  std::vector<std::string> exclude;
+};
+
+/// Chooses paths by a client's globs. A glob with no slash is tried on the name. One with a slash is tried on
+/// the path from the workspace and on the path from the folder that the call starts in.
+class PathFilter {
+ public:
+  static Result<PathFilter> compile(const Globs& globs, std::string start);
+
+  /// `path` is relative to the workspace. A folder is refused only by an exclusion.
+  bool admits(std::string_view path, bool is_folder) const;
+
+ private:
+  struct Pattern {
+    Glob glob;
+    bool has_slash = false;
+  };
+
+  Result<> add(std::string_view text, std::vector<Pattern>& patterns);
+  bool any_matches(const std::vector<Pattern>& patterns, std::string_view path) const;
+
+  std::string start_;
+  std::vector<Pattern> include_;
+  std::vector<Pattern> exclude_;
+};
+
+}  // namespace cordon::files

@@ -1,0 +1,144 @@
+#include "workspace/files/scan.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+namespace cordon::files {
+namespace {
+
+using Lanes = int8_t __attribute__((vector_size(16)));
+using LaneWords = uint64_t __attribute__((vector_size(16)));
+constexpr size_t lane_count = sizeof(Lanes);
+static_assert(std::endian::native == std::endian::little, "Needle::find maps low bits to early bytes");
+
+Lanes load_lanes(const char* bytes) {
+  Lanes lanes;
+  std::memcpy(&lanes, bytes, sizeof lanes);
+  return lanes;
+}
+
+bool any_lane(Lanes lanes) {
+  const auto words = reinterpret_cast<LaneWords>(lanes);
+  return (words[0] | words[1]) != 0;
+}
+
+/// `test` takes a vector of bytes or a single one.
+template <class Test>
+size_t count_bytes(std::string_view text, Test test) {
+  size_t count = 0;
+  while (text.size() >= lane_count) {
+    // A true lane is -1, and a lane can count to 127.
+    const size_t rounds = std::min<size_t>(text.size() / lane_count, 127);
+    Lanes sums{};
+    for (size_t i = 0; i < rounds; ++i) sums -= test(load_lanes(text.data() + i * lane_count));
+    for (size_t lane = 0; lane < lane_count; ++lane) count += sums[lane];
+    text.remove_prefix(rounds * lane_count);
+  }
+  for (const char byte : text) count += test(static_cast<int8_t>(byte)) ? 1 : 0;
+  return count;
+}
+
+/// A rough order of how often bytes occur in source code. Any that is not here counts as rare.
+size_t rarity(char byte) {
+  constexpr std::string_view common_first = " e_tsirnaoc\tdlp0,umf*)(x;h/gb-.v=1y>\"2kw:#<{}";
+  return std::min(common_first.find(byte), common_first.size());
+}
+
+/// Setting this bit makes a letter lower case. It merges a few other bytes too, which is_at() tells apart.
+constexpr int8_t case_bit = 0x20;
+
+}  // namespace
+
+ByteKinds survey_bytes(std::string_view text) {
+  // The smallest unsigned byte is 0 if there is a NUL, and the same holds for CR after an exclusive or.
+  using Unsigned = uint8_t __attribute__((vector_size(16)));
+  const auto smaller = [](Unsigned a, Unsigned b) { return a < b ? a : b; };
+  std::array<char, lane_count> tail{};
+  tail.fill(' ');
+  const size_t whole = text.size() - text.size() % lane_count;
+  text.copy(tail.data(), lane_count, whole);
+
+  auto all = reinterpret_cast<Unsigned>(load_lanes(tail.data()));
+  Unsigned least = all;
+  Unsigned least_from_return = all ^ '\r';
+#pragma GCC unroll 4
+  for (size_t at = 0; at < whole; at += lane_count) {
+    const auto bytes = reinterpret_cast<Unsigned>(load_lanes(text.data() + at));
+    all |= bytes;
+    least = smaller(least, bytes);
+    least_from_return = smaller(least_from_return, bytes ^ '\r');
+  }
+  return {any_lane(least == 0), any_lane(least_from_return == 0), any_lane(all >= 0x80)};
+}
+
+bool is_printable_ascii(std::string_view text) {
+  // As signed numbers, the bytes above ASCII are below the space.
+  const auto is_odd = [](auto bytes) { return (bytes < ' ') | (bytes > '~'); };
+  if (text.size() < lane_count) return count_bytes(text, is_odd) == 0;
+  Lanes odd = is_odd(load_lanes(text.data() + text.size() - lane_count));
+  for (size_t at = 0; at + lane_count < text.size(); at += lane_count)
+    odd |= is_odd(load_lanes(text.data() + at));
+  return !any_lane(odd);
+}
+
+size_t count_newlines(std::string_view text) {
+  return count_bytes(text, [](auto bytes) { return bytes == '\n'; });
+}
+
+size_t count_characters(std::string_view text) {
+  // As signed numbers, continuation bytes are -128 to -65.
+  return count_bytes(text, [](auto bytes) { return bytes > -65; });
+}
+
+Needle::Needle(std::string text) : text_(std::move(text)) {
+  for (size_t i = 1; i < text_.size(); ++i) {
+    if (rarity(text_[i]) > rarity(text_[rarest_])) {
+      next_rarest_ = std::exchange(rarest_, i);
+    } else if (next_rarest_ == rarest_ || rarity(text_[i]) >= rarity(text_[next_rarest_])) {
+      next_rarest_ = i;
+    }
+  }
+}
+
+bool Needle::is_at(std::string_view haystack, size_t at) const {
+  return std::equal(text_.begin(), text_.end(), haystack.begin() + at, [](char wanted, char byte) {
+    return wanted == (byte >= 'A' && byte <= 'Z' ? byte | case_bit : byte);
+  });
+}
+
+size_t Needle::find(std::string_view haystack, size_t from) const {
+  if (haystack.size() < text_.size()) return std::string_view::npos;
+  const size_t places = haystack.size() - text_.size() + 1;
+  const char* first = haystack.data() + rarest_;
+  const char* second = haystack.data() + next_rarest_;
+  const Lanes first_byte = Lanes{} + static_cast<int8_t>(text_[rarest_] | case_bit);
+  const Lanes second_byte = Lanes{} + static_cast<int8_t>(text_[next_rarest_] | case_bit);
+  const auto candidates = [&](size_t at) -> Lanes {
+    return ((load_lanes(first + at) | case_bit) == first_byte) &
+           ((load_lanes(second + at) | case_bit) == second_byte);
+  };
+
+  size_t at = from;
+  for (; at + 2 * lane_count <= places; at += 2 * lane_count) {
+    const Lanes early = candidates(at);
+    const Lanes late = candidates(at + lane_count);
+    if (!any_lane(early | late)) continue;
+    const auto words = std::bit_cast<std::array<uint64_t, 4>>(std::array{early, late});
+    for (size_t word = 0; word < words.size(); ++word) {
+      for (uint64_t bits = words[word] & 0x0101010101010101; bits != 0; bits &= bits - 1) {
+        const size_t place = at + word * 8 + std::countr_zero(bits) / 8;
+        if (is_at(haystack, place)) return place;
+      }
+    }
+  }
+  for (; at < places; ++at) {
+    if (is_at(haystack, at)) return at;
+  }
+  return std::string_view::npos;
+}
+
+}  // namespace cordon::files

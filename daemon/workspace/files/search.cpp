@@ -1,0 +1,147 @@
+#include "workspace/files/search.h"
+
+#include <fcntl.h>
+
+#include <array>
+
+#include "base/text.h"
+#include "workspace/files/walker.h"
+#include "workspace/root/patch_lock.h"
+
+namespace cordon::files {
+namespace {
+
+/// No path has a NUL, so keys sort by path first.
+std::string match_key(std::string_view path, uint64_t line) {
+  return fmt::format("{}{}{:012}", path, '\0', line);
+}
+
+/// The line of `path` that `key` names, or 0.
+uint64_t line_in_key(std::string_view key, std::string_view path) {
+  if (!key.starts_with(path) || !key.substr(path.size()).starts_with('\0')) return 0;
+  return parse_integer<uint64_t>(key.substr(path.size() + 1)).value_or(0);
+}
+
+/// A walk reaches a file's contents through here alone.
+Result<Fd> open_for_search(int folder, const Entry& entry, const workspace::ReadCheck& read_check) {
+  Fd file = sandbox::open_beneath(folder, std::string(entry.name()), O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  if (!file) return fail_errno("it cannot be opened");
+  if (read_check) TRY(read_check(entry.key, file.get()));
+  return file;
+}
+
+class Search {
+ public:
+  Search(const SearchRequest& request, const Matcher& matcher, const std::stop_token& cancelled)
+      : request_(request),
+        matcher_(matcher),
+        collector_(request.page),
+        forward_cancel_(cancelled, [this] { stop_.request_stop(); }) {}
+
+  Result<Page<SearchItem>> in_file(const workspace::Opened& file) {
+    if (request_.check_named_file) TRY(request_.check_named_file(file.resolved, file.fd.get()));
+    if (auto searched = search_file(0, file.fd.get(), file.resolved); !searched) {
+      return fail(searched.error().code, "Cannot search {}: {}.", excerpt(file.resolved),
+                  searched.error().message);
+    }
+    return finish(Walked{});
+  }
+
+  Result<Page<SearchItem>> in_folder(const workspace::Workspace& workspace, const std::string& start) {
+    const PathFilter filter = TRY(PathFilter::compile(request_.globs, start));
+    WalkPlan plan{.start = start, .include_ignored = request_.include_ignored};
+    plan.wants = [&](const Entry& entry) {
+      return go_on(entry.key) && filter.admits(entry.path(), entry.is_folder());
+    };
+    plan.visit = [&](size_t thread, int folder, std::span<Entry> batch) {
+      for (const Entry& entry : batch) {
+        if (entry.type == EntryType::file && plan.wants(entry)) visit(thread, folder, entry);
+      }
+    };
+    return finish(walk(workspace, plan, notes_, stop_.get_token()));
+  }
+
+ private:
+  void visit(size_t thread, int folder, const Entry& entry) {
+    const auto file = open_for_search(folder, entry, request_.check_other_files);
+    if (!file && file.error().code == Code::permission_required) {
+      notes_.add(entry.key, fmt::format("Skipped {}: it is a secret file. Searching it by `path` takes the "
+                                        "permission secret_files.",
+                                        excerpt(entry.key)));
+      return;
+    }
+    const auto searched = file ? search_file(thread, file->get(), entry.key) : std::unexpected(file.error());
+    if (searched || searched.error().code == Code::binary_file || searched.error().system_error == ENOENT)
+      return;
+    notes_.add(entry.key, fmt::format("Skipped {}: {}.", excerpt(entry.key), searched.error().message));
+  }
+
+  bool is_late() const { return std::chrono::steady_clock::now() >= deadline_; }
+
+  bool go_on(std::string_view key) {
+    if (is_late()) stop_.request_stop();
+    return !stop_.stop_requested() && collector_.may_hold(key);
+  }
+
+  Result<> search_file(size_t thread, int fd, const std::string& path) {
+    std::optional<Searcher>& searcher = searchers_.at(thread);
+    // Going past the page shows that there is a next one.
+    if (!searcher) {
+      searcher.emplace(matcher_, SearchShape{request_.context_lines, request_.preview_bytes,
+                                             request_.page.limit + 1, 2 * max_page_bytes});
+    }
+    FileMatches found =
+        TRY(searcher->search(fd, line_in_key(request_.page.after, path), [&] { return go_on(path); }));
+    std::vector<SearchItem> run;
+    run.reserve(found.matches.size());
+    for (LineMatch& match : found.matches) {
+      std::string key = match_key(path, match.line);
+      run.push_back({std::move(key), path, std::move(match)});
+    }
+    if (!run.empty()) collector_.add(std::move(run));
+    if (found.split_a_line && request_.query.regex) {
+      notes_.add(path, fmt::format("{} has a very long line, which was searched in pieces. A match of over "
+                                   "{} bytes in it may be missed.",
+                                   excerpt(path), piece_overlap));
+    }
+    return {};
+  }
+
+  Result<Page<SearchItem>> finish(const Result<Walked>& walked) {
+    if (stop_.stop_requested() && is_late()) {
+      return fail(Code::invalid_argument,
+                  "The search reached its limit of {} seconds. Narrow it with `path` or `glob`, or simplify "
+                  "the regex.",
+                  request_.time_limit.count());
+    }
+    if (stop_.stop_requested()) return cancelled_error();
+    if (!walked) return std::unexpected(walked.error());
+    Page<SearchItem> page = collector_.finish();
+    page.skipped_ignored = walked->skipped_ignored;
+    page.warnings = notes_.summary([&](std::string_view key) { return collector_.may_hold(key); });
+    return page;
+  }
+
+  const SearchRequest& request_;
+  const Matcher& matcher_;
+  std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::now() + request_.time_limit;
+  PageCollector<SearchItem> collector_;
+  Notes notes_;
+  std::array<std::optional<Searcher>, max_walk_threads> searchers_;
+  std::stop_source stop_;
+  std::stop_callback<std::function<void()>> forward_cancel_;
+};
+
+}  // namespace
+
+Result<Page<SearchItem>> search(const workspace::Workspace& workspace, const SearchRequest& request,
+                                const std::stop_token& cancelled) {
+  const Matcher matcher = TRY(Matcher::compile(request.query));
+  const auto lock = workspace::PatchLock::shared(workspace);
+  const workspace::Opened start = TRY(workspace.open_file_or_folder(request.path));
+  Search running(request, matcher, cancelled);
+  return S_ISDIR(start.status.st_mode) ? running.in_folder(workspace, start.resolved)
+                                       : running.in_file(start);
+}
+
+}  // namespace cordon::files

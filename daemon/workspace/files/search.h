@@ -1,0 +1,49 @@
+#pragma once
+
+#include <chrono>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "workspace/files/page.h"
+#include "workspace/files/path_filter.h"
+#include "workspace/files/searcher.h"
+#include "workspace/root/read_check.h"
+#include "workspace/root/workspace.h"
+
+namespace cordon::files {
+
+struct SearchRequest {
+  /// A folder, or one file, which is then searched whatever the ignore rules and globs say.
+  workspace::Path path;
+  Query query;
+  Globs globs;
+  bool include_ignored = false;
+  size_t context_lines = 0;
+  size_t preview_bytes = 512;
+  PageRequest page;
+  /// What the first refuses fails the search. What the second refuses is left out.
+  workspace::ReadCheck check_named_file;
+  workspace::ReadCheck check_other_files;
+  /// Patches wait while a search runs, so it cannot run for ever.
+  std::chrono::seconds time_limit{30};
+};
+
+struct SearchItem {
+  /// Its place in the order: by path, then by line.
+  std::string rank;
+  std::string path;
+  LineMatch match;
+
+  std::string_view key() const { return rank; }
+  /// The text form repeats the path on each line.
+  size_t bytes() const {
+    return path.size() * (1 + match.before.size() + match.after.size()) + match.bytes();
+  }
+};
+
+/// One page of the lines that match. Binary files and symlinks are passed over.
+Result<Page<SearchItem>> search(const workspace::Workspace& workspace, const SearchRequest& request,
+                                const std::stop_token& cancelled);
+
+}  // namespace cordon::files

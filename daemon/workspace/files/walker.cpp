@@ -1,0 +1,182 @@
+#include "workspace/files/walker.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <memory>
+#include <span>
+#include <thread>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "workspace/files/folder.h"
+
+namespace cordon::files {
+namespace {
+
+/// A larger folder is shared out in batches of this many entries.
+constexpr size_t batch_size = 64;
+
+size_t walk_thread_count() {
+  cpu_set_t usable;
+  if (::sched_getaffinity(0, sizeof usable, &usable) != 0) return max_walk_threads;
+  return std::clamp<size_t>(CPU_COUNT(&usable), 1, max_walk_threads);
+}
+
+/// A folder that was read and closed, shared by the tasks that come from it.
+struct Listed {
+  std::string path;
+  size_t depth = 0;
+  IgnoreScope scope;
+  std::vector<Entry> entries;
+};
+
+struct Task {
+  enum class Kind { enter_folder, visit_batch };
+  Kind kind;
+  std::shared_ptr<Listed> parent;
+  size_t position = 0;
+
+  const Entry& first() const { return parent->entries[position]; }
+};
+
+class Walk {
+ public:
+  Walk(const WalkPlan& plan, bool include_ignored, Notes& notes, const std::stop_token& cancelled)
+      : plan_(plan), include_ignored_(include_ignored), notes_(notes), cancelled_(cancelled) {}
+
+  Walked run(Folder top) {
+    share_out(0, plan_.start, 1, std::move(top));
+    {
+      std::vector<std::jthread> helpers;
+      const size_t threads = queue_.empty() ? 1 : walk_thread_count();
+      try {
+        for (size_t thread = 1; thread < threads; ++thread)
+          helpers.emplace_back([this, thread] { work(thread); });
+      } catch (const std::system_error& error) {
+        log::debug("walking with fewer threads: {}", error.what());
+      }
+      work(0);
+    }
+    if (failure_) std::rethrow_exception(failure_);
+    return {.skipped_ignored = skipped_ignored_};
+  }
+
+ private:
+  /// Taking the earliest task first lets a full page cut off nearly all that is left.
+  static bool comes_later(const Task& a, const Task& b) { return a.first().key > b.first().key; }
+
+  void work(size_t thread) {
+    std::unique_lock lock(mutex_);
+    for (;;) {
+      changed_.wait(lock, [&] { return !queue_.empty() || busy_ == 0; });
+      if (failure_ || cancelled_.stop_requested()) queue_.clear();
+      if (queue_.empty()) break;
+      std::ranges::pop_heap(queue_, comes_later);
+      Task task = std::move(queue_.back());
+      queue_.pop_back();
+      ++busy_;
+      lock.unlock();
+      const std::exception_ptr failure = try_task(thread, std::move(task));
+      lock.lock();
+      --busy_;
+      if (failure) failure_ = failure;
+    }
+    changed_.notify_all();
+  }
+
+  std::exception_ptr try_task(size_t thread, Task task) {
+    const auto parent = std::move(task.parent);
+    try {
+      if (task.kind == Task::Kind::enter_folder) {
+        enter(thread, *parent, parent->entries[task.position]);
+      } else if (const auto folder = open_folder(parent->scope.repository().workspace(), parent->path)) {
+        visit_batch(thread, folder->get(), *parent, task.position);
+      } else {
+        note(parent->entries[task.position], folder.error());
+      }
+    } catch (...) {
+      return std::current_exception();
+    }
+    return nullptr;
+  }
+
+  void enter(size_t thread, const Listed& parent, const Entry& entry) {
+    if (!plan_.wants(entry)) return;
+    if (auto folder = read_subfolder(entry.path(), parent.scope)) {
+      share_out(thread, entry.path(), parent.depth + 1, std::move(*folder));
+    } else {
+      note(entry, folder.error());
+    }
+  }
+
+  void note(const Entry& entry, const Error& error) {
+    if (error.system_error != ENOENT) notes_.add(entry.key, "Skipped: " + error.message);
+  }
+
+  void share_out(size_t thread, std::string_view path, size_t depth, Folder folder) {
+    if (!include_ignored_ &&
+        std::erase_if(folder.entries, [](const Entry& entry) { return entry.ignored; }) > 0) {
+      skipped_ignored_ = true;
+    }
+    const auto listed = std::make_shared<Listed>(
+        Listed{std::string(path), depth, std::move(folder.scope), std::move(folder.entries)});
+    for (size_t i = 0; i < listed->entries.size(); ++i) {
+      if (i > 0 && i % batch_size == 0) push({Task::Kind::visit_batch, listed, i});
+      if (listed->entries[i].is_folder() && depth < plan_.max_depth)
+        push({Task::Kind::enter_folder, listed, i});
+    }
+    visit_batch(thread, folder.fd.get(), *listed, 0);
+  }
+
+  void push(Task task) {
+    {
+      const std::scoped_lock lock(mutex_);
+      queue_.push_back(std::move(task));
+      std::ranges::push_heap(queue_, comes_later);
+    }
+    changed_.notify_one();
+  }
+
+  void visit_batch(size_t thread, int folder, Listed& listed, size_t first) {
+    const size_t count = std::min(batch_size, listed.entries.size() - first);
+    plan_.visit(thread, folder, std::span(listed.entries).subspan(first, count));
+  }
+
+  const WalkPlan& plan_;
+  bool include_ignored_;
+  Notes& notes_;
+  const std::stop_token& cancelled_;
+  std::atomic<bool> skipped_ignored_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Task> queue_;
+  size_t busy_ = 0;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+std::unexpected<Error> cancelled_error() {
+  return fail(Code::internal_error, "The call was cancelled.");
+}
+
+Result<Walked> walk(const workspace::Workspace& workspace, const WalkPlan& plan, Notes& notes,
+                    const std::stop_token& cancelled) {
+  Folder top = TRY(read_folder(plan.start, IgnoreScope::of(workspace, plan.start, notes)));
+  const bool named_ignored = !plan.include_ignored && top.scope.is_ignored();
+  if (named_ignored) {
+    notes.add("",
+              fmt::format("Git ignores {}. It is included because the call names it.", excerpt(plan.start)));
+  }
+  const Walked walked =
+      Walk(plan, plan.include_ignored || named_ignored, notes, cancelled).run(std::move(top));
+  if (cancelled.stop_requested()) return cancelled_error();
+  return walked;
+}
+
+}  // namespace cordon::files

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+
+namespace cordon::git_data {
+
+/// The paths and objects in Git's index (gitformat-index(5), versions 2 to 4, split or whole). A default one
+/// is empty.
+class GitIndex {
+ public:
+  /// Gives the bytes of a file that lies beside the index.
+  using ReadSibling = std::function<Result<std::string>(const std::string& name)>;
+
+  /// `hash_size` is 20 for SHA-1 and 32 for SHA-256. The bytes are not trusted: any damage is an error whose
+  /// message is a clause about the index.
+  static Result<GitIndex> parse(std::string_view bytes, size_t hash_size, const ReadSibling& read_sibling);
+
+  bool has(std::string_view path) const;
+  /// The raw name of the object that it holds for `path`. Empty where there is none.
+  std::string_view object_id(std::string_view path) const;
+  bool has_any_below(std::string_view folder) const;
+
+ private:
+  struct Span {
+    uint32_t start = 0;
+    uint32_t size = 0;
+    /// Where its object name starts in `ids_`.
+    uint32_t id = 0;
+  };
+
+  /// Appends the file's paths, and gives its extensions.
+  Result<std::string_view> read_entries(std::string_view bytes, size_t hash_size);
+  Result<> add_shared_entries(std::string_view link, size_t hash_size, const ReadSibling& read_sibling);
+  std::string_view text_of(Span span) const { return std::string_view(text_).substr(span.start, span.size); }
+  /// The first path that does not sort before `path`, or nothing.
+  std::string_view first_from(std::string_view path) const;
+
+  std::string text_;
+  std::string ids_;
+  size_t id_size_ = 0;
+  std::vector<Span> paths_;
+};
+
+}  // namespace cordon::git_data

@@ -1,0 +1,154 @@
+#include "workspace/root/workspace.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "base/crypto.h"
+#include "base/io.h"
+#include "base/path.h"
+#include "base/text.h"
+
+namespace cordon::workspace {
+namespace {
+
+/// Readable for a person, and unique by the digest of the whole path.
+std::string workspace_id(const std::string& path) {
+  std::string name(base_name(path).substr(0, 32));
+  std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '-');
+  return name + "-" + sha256_hex(path).substr(0, 16);
+}
+
+/// Resolves as much of `path` as exists.
+std::string resolve_existing_part(const std::string& path) {
+  if (auto real = real_path(path)) return std::move(*real);
+  if (path == "/" || path == ".") return path;
+  return join_path(resolve_existing_part(std::string(parent_path(path))), base_name(path));
+}
+
+}  // namespace
+
+Result<> check_clear_of_own_folders(const std::string& writable, const UserFolders& user) {
+  for (const std::string* base : {&user.state, &user.config, &user.cache}) {
+    const std::string own = *base + "/cordon";
+    for (const std::string& spelling : {own, resolve_existing_part(own)}) {
+      if (!is_within(spelling, writable) && !is_within(writable, spelling)) continue;
+      return fail(Code::invalid_argument,
+                  "{} overlaps {}, which commands must not be able to write. Choose another folder, or move "
+                  "Cordon's with XDG_STATE_HOME, XDG_CONFIG_HOME and XDG_CACHE_HOME.",
+                  writable, own);
+    }
+  }
+  return {};
+}
+
+Result<Workspace> Workspace::open(const std::string& path, UserFolders user) {
+  const auto real = real_path(path);
+  if (!real)
+    return std::unexpected(system_error(real.error().system_error, "cannot use the workspace " + path));
+  for (std::string* folder : {&user.home, &user.config, &user.state, &user.cache}) {
+    *folder = resolve_existing_part(*folder);
+  }
+  if (is_within(user.home, *real)) {
+    return fail(Code::invalid_argument,
+                "{} cannot be the workspace, because it is or holds your home folder. Name one project's "
+                "folder with --workspace.",
+                *real);
+  }
+  TRY(check_clear_of_own_folders(*real, user));
+  auto root = TRY(sandbox::Root::open(*real));
+  return Workspace(std::move(root), std::move(user));
+}
+
+Workspace::Workspace(sandbox::Root root, UserFolders user) : root_(std::move(root)), user_(std::move(user)) {
+  const std::string id = workspace_id(path());
+  state_folder_ = join_path(resolve_existing_part(user_.state + "/cordon"), id);
+  cache_folder_ = join_path(resolve_existing_part(user_.cache + "/cordon"), id);
+  if (auto layout = git_data::find_git_layout(path(), user_.home)) {
+    git_ = std::move(*layout);
+  } else {
+    git_problem_ = std::move(layout.error().message);
+  }
+  global_git_config_ = git_data::read_global_git_config(user_.home, user_.config, git_ ? git_->git_dir : "");
+}
+
+Result<Workspace> Workspace::open_worktree(const Path& folder) const {
+  // Not by its real path: a command may have put a symlink there.
+  auto root = TRY(sandbox::Root::open(join_path(path(), folder.str())));
+  Workspace inner(std::move(root), user_);
+  inner.global_git_config_ = global_git_config_;
+  return inner;
+}
+
+std::optional<git_data::GitLayout> Workspace::git() const {
+  if (git_) return git_;
+  struct stat status{};
+  if (::fstatat(root_.fd(), ".git", &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISDIR(status.st_mode))
+    return std::nullopt;
+  return git_data::GitLayout{path(), path() + "/.git", path() + "/.git"};
+}
+
+Result<Path> Workspace::parse_path(std::string_view text) const {
+  if (text.contains('\0')) return fail(Code::invalid_argument, "The path {} has a NUL byte.", excerpt(text));
+  if (text.size() >= PATH_MAX) {
+    return fail(Code::invalid_argument, "The path {} is longer than {} bytes.", excerpt(text), PATH_MAX - 1);
+  }
+  const bool absolute = text.starts_with('/');
+  if (!absolute && std::ranges::count(path_components(text), "..") == 0) return Path(normalize_path(text));
+
+  const Code code = absolute ? Code::absolute_path_denied : Code::path_outside_workspace;
+  const std::string meant = normalize_path(absolute ? std::string(text) : join_path(path(), text));
+  if (is_within(meant, path())) {
+    return fail(code, "Paths are relative to the workspace and have no \"..\". Use \"{}\" instead of \"{}\".",
+                visible(relative_to(meant, path())), excerpt(text));
+  }
+  return fail(code, "{} is outside the workspace. Use a path relative to {}.", excerpt(text),
+              visible(path()));
+}
+
+bool Workspace::is_git_data(std::string_view resolved) const {
+  // Any letter case, since some filesystems fold it.
+  const auto is_dot_git = [](std::string_view name) { return equals_ignoring_case(name, ".git"); };
+  if (std::ranges::any_of(path_components(resolved), is_dot_git)) return true;
+  return git_ && is_within(git_->common_dir, path()) &&
+         is_within(resolved, relative_to(git_->common_dir, path()));
+}
+
+Result<Opened> Workspace::open_file_or_folder(const Path& path) const {
+  // O_PATH opens nothing yet, so a FIFO or a device is turned away untouched.
+  auto found = TRY(root_.open_following(path.str(), O_PATH));
+  const std::string shown = excerpt(path.str());
+  if (is_git_data(found.resolved)) {
+    return fail(Code::permission_denied,
+                "{} is Git's own data, which file tools do not touch. Use the git tools.", shown);
+  }
+  Opened opened{.resolved = std::move(found.resolved)};
+  if (::fstat(found.fd.get(), &opened.status) != 0) return fail_errno("cannot inspect {}", shown);
+  if (!S_ISREG(opened.status.st_mode) && !S_ISDIR(opened.status.st_mode)) {
+    return fail(Code::not_a_file, "{} is a FIFO, a socket or a device, not a regular file.", shown);
+  }
+  const std::string same_file = fmt::format("/proc/self/fd/{}", found.fd.get());
+  opened.fd = Fd(::open(same_file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!opened.fd) return fail_errno("cannot open {}", shown);
+  return opened;
+}
+
+Result<Opened> Workspace::open_file(const Path& path) const {
+  auto opened = TRY(open_file_or_folder(path));
+  if (S_ISDIR(opened.status.st_mode)) {
+    return fail(Code::is_directory, "{} is a folder. Use list_dir to see what it holds.",
+                excerpt(path.str()));
+  }
+  return opened;
+}
+
+Result<Opened> Workspace::open_folder(const Path& path) const {
+  auto opened = TRY(open_file_or_folder(path));
+  if (!S_ISDIR(opened.status.st_mode)) {
+    return fail(Code::not_a_directory, "{} is a file, not a folder.", excerpt(path.str()));
+  }
+  return opened;
+}
+
+}  // namespace cordon::workspace

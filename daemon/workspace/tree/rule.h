@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "workspace/tree/listing.h"
+
+namespace cordon::tree {
+
+/// Where a path leads. Every path in it is absolute.
+struct Destination {
+  /// Has no symlink in it.
+  std::string path;
+  /// Nothing where it does not exist.
+  std::optional<Type> type;
+  /// The symlinks on the way, and the folders that ".." left. Replacing one would lead somewhere else.
+  std::vector<std::string> way;
+};
+
+/// Follows an absolute path as the kernel would. A loop of symlinks ends at one of them.
+Destination follow(const std::string& path);
+
+enum class Class : uint8_t {
+  git_data,
+  /// Hooks and included configuration, which make git run programs. No permission opens them.
+  git_program,
+  protected_file,
+  secret,
+  /// A folder that may hold any of the above.
+  sealed,
+};
+
+/// A file, or a folder with all that it holds, that belongs to a class.
+struct Rule {
+  Class kind = Class::sealed;
+  Destination place;
+};
+
+}  // namespace cordon::tree

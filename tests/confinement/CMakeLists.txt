@@ -1,1 +1,0 @@
-cordon_tests(confinement LINK cordon_confinement)

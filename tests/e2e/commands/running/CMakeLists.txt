@@ -1,0 +1,2 @@
+cordon_tests(e2e_commands_running BOTH_USERS LINK cordon_commands_cell cordon_commands_running
+  cordon_permissions)

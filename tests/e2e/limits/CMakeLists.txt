@@ -1,1 +1,0 @@
-cordon_tests(e2e_limits BOTH_USERS)

@@ -1,1 +1,0 @@
-cordon_tests(e2e_protocol BOTH_USERS LINK cordon_http_client)

@@ -1,0 +1,1 @@
+cordon_tests(e2e_server BOTH_USERS LINK cordon_http_client)

@@ -1,1 +1,0 @@
-cordon_tests(files LINK cordon_files)

@@ -1,1 +1,0 @@
-cordon_tests(guards LINK cordon_guards)

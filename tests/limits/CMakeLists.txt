@@ -1,1 +1,0 @@
-cordon_tests(limits LINK cordon_limits)

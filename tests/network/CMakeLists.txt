@@ -1,1 +1,0 @@
-cordon_tests(network LINK cordon_network)

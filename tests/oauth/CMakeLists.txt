@@ -1,1 +1,0 @@
-cordon_tests(oauth LINK cordon_oauth)

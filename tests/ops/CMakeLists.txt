@@ -1,0 +1,1 @@
+cordon_tests(ops LINK cordon_ops_formats)

@@ -1,1 +1,0 @@
-cordon_library(http_client PUBLIC cordon_support)

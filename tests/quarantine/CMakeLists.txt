@@ -1,1 +1,0 @@
-cordon_tests(quarantine LINK cordon_quarantine)

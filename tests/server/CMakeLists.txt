@@ -1,0 +1,1 @@
+cordon_tests(server LINK cordon_server_oauth)

@@ -1,1 +1,0 @@
-cordon_tests(state LINK cordon_state)

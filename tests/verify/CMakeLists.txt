@@ -1,1 +1,0 @@
-cordon_tests(verify LINK cordon_files cordon_verify)
