@@ -19,5 +19,5 @@ set(helper ${CMAKE_INSTALL_FULL_LIBEXECDIR}/cordon/cordon-sandbox)
 configure_file(apparmor/cordon-sandbox.in apparmor/cordon-sandbox @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/apparmor/cordon-sandbox DESTINATION ${CMAKE_INSTALL_DATADIR}/cordon/apparmor)
 
-install(FILES ../README.md ../SECURITY.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES ../README.md ../CHANGELOG.md ../SECURITY.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -79,7 +79,7 @@ async function logInAt(t, sdk, base) {
   return connect(t, sdk, url, { authProvider });
 }
 
-// The set-ups of docs/remote.md and docs/oauth.md.
+// The set-ups of docs/remote.md.
 const PROXIES = {
   'https://cordon.example': (origin) => `location / { proxy_pass ${origin}; proxy_set_header X-Forwarded-For $remote_addr; }`,
   'https://cordon.example/app': (origin) =>

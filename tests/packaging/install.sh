@@ -14,7 +14,7 @@ mv "$scratch/first" "$prefix"
 ln -s "$prefix/bin/cordon" "$scratch/link"
 
 for file in lib/systemd/user/cordon@.{service,socket} share/{bash-completion/completions/cordon.bash,zsh/site-functions/_cordon} \
-  share/{fish/vendor_completions.d/cordon.fish,cordon/apparmor/cordon-sandbox,doc/cordon/docs/install.md}; do
+  share/{fish/vendor_completions.d/cordon.fish,cordon/apparmor/cordon-sandbox,doc/cordon/{CHANGELOG.md,docs/guide.md}}; do
   [[ -s $prefix/$file ]] || fail "$file is missing"
 done
 

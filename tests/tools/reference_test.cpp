@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "delegate/catalog.h"
 #include "support/machine.h"
@@ -29,34 +30,51 @@ std::string table_cell(std::string_view text) {
   return cell;
 }
 
-std::string reference_page(const Toolset& toolset) {
-  std::string page = fmt::format(
-      "# The `{}` tools\n\n<!-- Generated from the tool declarations by ./dev docs. -->\n\n"
-      "Each description is what a model reads. [Protocol](protocol.md#results) describes what all results "
-      "share.\n",
-      toolset.name);
+std::string toolset_section(const Toolset& toolset) {
+  std::string section = fmt::format("\n## The `{}` toolset\n", toolset.name);
   for (const Tool& tool : toolset.tools) {
-    page += fmt::format("\n## {}\n\n```text\n{}\n```\n", tool.info.name, tool.info.description);
-    if (!tool.parameters.empty()) page += "\n| Argument | Type | Default | Meaning |\n|---|---|---|---|\n";
+    section += fmt::format("\n### {}\n\n```text\n{}\n```\n", tool.info.name, tool.info.description);
+    if (!tool.parameters.empty()) section += "\n| Argument | Type | Default | Meaning |\n|---|---|---|---|\n";
     for (const Parameter& parameter : tool.parameters) {
       const std::string initial = parameter.default_value.is_null()
                                       ? ""
                                       : "`" + boost::json::serialize(parameter.default_value) + "`";
-      page += fmt::format("| `{}` | {} | {} | {} |\n", parameter.name, type_text(parameter),
-                          parameter.rules.required ? "required" : initial, table_cell(parameter.description));
+      section +=
+          fmt::format("| `{}` | {} | {} | {} |\n", parameter.name, type_text(parameter),
+                      parameter.rules.required ? "required" : initial, table_cell(parameter.description));
     }
   }
-  return page;
+  return section;
+}
+
+std::string error_section() {
+  std::string section =
+      "\n## Error codes\n\nAn error is retryable if the same call may succeed later with the same "
+      "arguments.\n\n"
+      "| Code | Category | Retryable |\n|---|---|---|\n";
+  for (int code = 0; code <= static_cast<int>(Code::unsupported_encoding); ++code) {
+    const CodeInfo& info = describe(static_cast<Code>(code));
+    section += fmt::format("| `{}` | `{}` | {} |\n", info.name, info.category, info.retryable ? "yes" : "no");
+  }
+  return section;
+}
+
+std::string reference_page() {
+  std::string page =
+      "# Tool reference\n\n<!-- Generated from the tool declarations by ./dev docs. -->\n\n"
+      "This page lists the [`coding`](#the-coding-toolset), [`ops`](#the-ops-toolset) and\n"
+      "[`delegate`](#the-delegate-toolset) toolsets, and the [error codes](#error-codes). Each description "
+      "is "
+      "what a model\nreads. [Protocol](protocol.md#toolsets-and-results) describes what all results share.\n";
+  for (const Toolset* toolset : {&coding_toolset(), &ops::toolset(), &delegate::toolset()})
+    page += toolset_section(*toolset);
+  return page + error_section();
 }
 
 TEST(Reference, MatchesTheDeclarations) {
-  for (const auto& [file, toolset] :
-       {std::pair("tools.md", &coding_toolset()), std::pair("ops-tools.md", &ops::toolset()),
-        std::pair("delegate-tools.md", &delegate::toolset())}) {
-    const std::string path = support::source_folder() + "/docs/" + file;
-    if (std::getenv("CORDON_REWRITE_DOCS") != nullptr) support::write_file(path, reference_page(*toolset));
-    EXPECT_EQ(support::read_file(path), reference_page(*toolset)) << "Run ./dev docs";
-  }
+  const std::string path = support::source_folder() + "/docs/tools.md";
+  if (std::getenv("CORDON_REWRITE_DOCS") != nullptr) support::write_file(path, reference_page());
+  EXPECT_EQ(support::read_file(path), reference_page()) << "Run ./dev docs";
 }
 
 }  // namespace
