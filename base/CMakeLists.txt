@@ -8,6 +8,7 @@ target_include_directories(cordon_base SYSTEM PUBLIC ${curl_INCLUDE_DIRS})
 file(GLOB sources *.cpp)
 set_target_properties(cordon_base PROPERTIES UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${sources} PROPERTIES UNITY_GROUP everywhere)
-set_source_files_properties(crypto.cpp curl.cpp encoding.cpp PROPERTIES UNITY_GROUP daemon)
+set_source_files_properties(crypto.cpp curl.cpp encoding.cpp file_lock.cpp thread_pool.cpp timer.cpp
+                            PROPERTIES UNITY_GROUP daemon)
 
 add_subdirectory(state)

@@ -46,6 +46,9 @@ Result<std::string> real_path(const std::string& path);
 Result<Fd> duplicate(int fd);
 Result<> set_nonblocking(int fd);
 
+/// A pidfd. If that fails, the Fd is empty and errno is set.
+Fd open_process(pid_t pid);
+
 struct Pipe {
   Fd read;
   Fd write;

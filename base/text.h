@@ -36,6 +36,10 @@ std::string to_lower(std::string_view text);
 std::string to_upper(std::string_view text);
 bool equals_ignoring_case(std::string_view a, std::string_view b);
 
+/// Turns each %XX into its byte. Any other "%" stands for itself, as in a browser. Boost.URL's decoder
+/// refuses such text, which people write in links and proxy passwords.
+std::string percent_decode(std::string_view text);
+
 /// The whole of `text` as an integer that fits T.
 template <class T>
 std::optional<T> parse_integer(std::string_view text, int base = 10) {

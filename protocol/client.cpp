@@ -23,13 +23,7 @@ std::optional<std::string> local_path_of(std::string_view uri) {
   };
   if (!skip("file:")) return std::nullopt;
   if (skip("//")) skip("localhost");
-  std::string path;
-  for (size_t i = 0; i < uri.size(); ++i) {
-    const bool escape = uri[i] == '%' && i + 2 < uri.size();
-    const auto byte = escape ? parse_integer<unsigned char>(uri.substr(i + 1, 2), 16) : std::nullopt;
-    path += byte ? static_cast<char>(*byte) : uri[i];
-    if (byte) i += 2;
-  }
+  std::string path = percent_decode(uri);
   if (!path.starts_with('/') || path.contains('\0')) return std::nullopt;
   return path;
 }

@@ -8,11 +8,10 @@ void OpenQuestions::ask(std::shared_ptr<PendingRequest> request, Question questi
   const std::string id = random_hex(16);
   const std::lock_guard lock(mutex_);
   if (closed_) return;
-  if (!watcher_.joinable()) watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+  timer_.start();
   request->open_question(id, question.method, std::move(question.params));
   entries_[id] = std::make_shared<Entry>(Entry{std::move(request), Clock::now() + question.time_limit,
                                                std::move(question.is_moot), std::move(resume)});
-  asked_.notify_one();
 }
 
 void OpenQuestions::take_response(const std::string& caller, Message response) {
@@ -27,8 +26,8 @@ void OpenQuestions::close() {
   std::unique_lock lock(mutex_);
   closed_ = true;
   const auto dropped = std::exchange(entries_, {});
-  const std::jthread joined = std::move(watcher_);
   lock.unlock();
+  timer_.stop();
 }
 
 std::shared_ptr<OpenQuestions::Entry> OpenQuestions::take(const std::string& id, const std::string& caller) {
@@ -38,22 +37,18 @@ std::shared_ptr<OpenQuestions::Entry> OpenQuestions::take(const std::string& id,
   return std::move(entries_.extract(found).mapped());
 }
 
-void OpenQuestions::watch(const std::stop_token& closing) {
-  constexpr std::chrono::milliseconds interval{100};
+bool OpenQuestions::end_overdue() {
   std::unique_lock lock(mutex_);
-  while (asked_.wait(lock, closing, [&] { return !entries_.empty(); })) {
-    asked_.wait_for(lock, closing, interval, [] { return false; });
-    const auto open = entries_;
-    lock.unlock();
-    for (const auto& [id, entry] : open) {
-      const bool over = Clock::now() >= entry->deadline || entry->request->stop_token().stop_requested() ||
-                        (entry->is_moot && entry->is_moot());
-      if (!over || !take(id, entry->request->caller())) continue;
-      entry->request->close_question(true);
-      entry->resume(std::nullopt);
-    }
-    lock.lock();
+  const auto open = entries_;
+  lock.unlock();
+  for (const auto& [id, entry] : open) {
+    const bool over = Clock::now() >= entry->deadline || entry->request->stop_token().stop_requested() ||
+                      (entry->is_moot && entry->is_moot());
+    if (!over || !take(id, entry->request->caller())) continue;
+    entry->request->close_question(true);
+    entry->resume(std::nullopt);
   }
+  return !open.empty();
 }
 
 }  // namespace cordon::protocol

@@ -1,22 +1,20 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
-#include <thread>
 
+#include "base/timer.h"
 #include "protocol/pending.h"
 #include "protocol/service.h"
 
 namespace cordon::protocol {
 
-/// The handshake era's requests to the client that await their responses. Safe on any thread. It starts a
-/// thread with the first question.
+/// The handshake era's requests to the client that await their responses. Safe on any thread.
 class OpenQuestions {
  public:
   /// Takes the client's result, or nothing.
@@ -39,14 +37,14 @@ class OpenQuestions {
     Resume resume;
   };
 
-  void watch(const std::stop_token& closing);
+  /// Ends the questions that are out of time, stopped or moot. Gives whether any are left.
+  bool end_overdue();
   std::shared_ptr<Entry> take(const std::string& id, const std::string& caller);
 
   std::mutex mutex_;
-  std::condition_variable_any asked_;
   std::map<std::string, std::shared_ptr<Entry>> entries_;
   bool closed_ = false;
-  std::jthread watcher_;
+  Timer timer_{std::chrono::milliseconds(100), [this] { return end_overdue(); }};
 };
 
 }  // namespace cordon::protocol

@@ -51,7 +51,7 @@ Result<Fd> spawn_helper(int program, int channel) {
   ::posix_spawnattr_destroy(&attributes);
   if (error != 0) return std::unexpected(system_error(error, "cannot start cordon-sandbox"));
 
-  Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+  Fd handle = open_process(pid);
   if (!handle) return fail_errno("cannot watch cordon-sandbox");
   return handle;
 }

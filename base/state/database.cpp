@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 #include <sqlite3.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/file_lock.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/shortage.h"
@@ -24,16 +24,6 @@ int bind_parameter(sqlite3_stmt* statement, int index, const Parameter& paramete
   // A null pointer would bind NULL.
   return sqlite3_bind_text64(statement, index, text.empty() ? "" : text.data(), text.size(), SQLITE_STATIC,
                              SQLITE_UTF8);
-}
-
-/// Creates the folder if need be. Closing the descriptor releases the lock.
-Result<Fd> lock_folder(const std::string& path) {
-  TRY(make_private_folders(path));
-  Fd folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!folder || retry_interrupted([&] { return ::flock(folder.get(), LOCK_EX); }) != 0) {
-    return fail_errno("cannot use the folder {}", visible(path));
-  }
-  return folder;
 }
 
 Row read_row(sqlite3_stmt* statement) {
@@ -158,7 +148,8 @@ Result<> Database::use(bool writes, const Work& work) {
 Result<> Database::open() {
   const std::string folder(parent_path(path_));
   // SQLite does not wait for another process that is switching the same file to WAL, so they take turns here.
-  const Result<Fd> turn = lock_folder(folder);
+  const Result<> made = make_private_folders(folder);
+  const Result<FileLock> turn = made ? FileLock::on_folder(folder) : std::unexpected(made.error());
   if (!turn) {
     if (is_shortage(turn.error().system_error)) return std::unexpected(turn.error());
     const bool full = turn.error().code == Code::no_space;

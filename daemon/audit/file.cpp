@@ -1,16 +1,15 @@
 #include "audit/file.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <thread>
 #include <tuple>
 
 #include "base/broker.h"
+#include "base/file_lock.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -21,19 +20,6 @@ namespace {
 
 /// A writer holds the lock for microseconds. One that was stopped there must not hang the others for ever.
 constexpr std::chrono::seconds lock_time_limit{10};
-
-Result<> lock_exclusively(int fd) {
-  const auto deadline = std::chrono::steady_clock::now() + lock_time_limit;
-  std::chrono::microseconds pause{20};
-  while (::flock(fd, LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) return fail_errno("cannot lock it");
-    if (std::chrono::steady_clock::now() > deadline)
-      return fail(Code::permission_denied, "another process keeps it locked");
-    std::this_thread::sleep_for(pause);
-    pause = std::min<std::chrono::microseconds>(pause * 2, std::chrono::milliseconds(10));
-  }
-  return {};
-}
 
 Result<> check_is_own_file(const struct stat& status) {
   if (S_ISLNK(status.st_mode)) return fail(Code::not_a_file, "it is a symlink. Name the file itself");
@@ -120,10 +106,8 @@ bool File::still_has_the_name() const {
 
 Result<> File::append(std::string_view line) {
   if (!still_has_the_name()) TRY(open());
-  TRY(lock_exclusively(fd_.get()));
-  Result<> appended = append_locked(line);
-  ::flock(fd_.get(), LOCK_UN);
-  return appended;
+  const FileLock lock = TRY(FileLock::borrowing(fd_.get(), "it", {.timeout = lock_time_limit}));
+  return append_locked(line);
 }
 
 Result<> File::append_locked(std::string_view line) {

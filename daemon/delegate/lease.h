@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "base/fd.h"
+#include "base/file_lock.h"
 
 namespace cordon::delegate {
 
@@ -19,8 +19,8 @@ class Lease {
   static Result<bool> is_taken(const std::string& state_folder, std::string_view task_id);
 
  private:
-  explicit Lease(Fd lock) : lock_(std::move(lock)) {}
-  Fd lock_;
+  explicit Lease(FileLock lock) : lock_(std::move(lock)) {}
+  FileLock lock_;
 };
 
 }  // namespace cordon::delegate

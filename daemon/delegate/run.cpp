@@ -1,8 +1,7 @@
 #include "delegate/run.h"
 
-#include <thread>
-
 #include "base/log.h"
+#include "base/timer.h"
 #include "delegate/agent.h"
 
 namespace cordon::delegate {
@@ -18,12 +17,13 @@ void Run::halt(Ending ending) {
   stop_.request_stop();
 }
 
-void Run::watch(const std::string& id, int64_t max_seconds, const std::stop_token& done) {
-  while (model::pause_for(std::chrono::milliseconds(50), done)) {
-    if (ledger_.store().is_asked_to_cancel(id).value_or(false)) return halt(cancellation());
-    if (model::Clock::now() >= deadline_.load())
-      return halt({Status::failed, "max_seconds", fmt::format("It used its {} seconds.", max_seconds)});
+bool Run::may_go_on(const std::string& id, int64_t max_seconds) {
+  if (ledger_.store().is_asked_to_cancel(id).value_or(false)) {
+    halt(cancellation());
+  } else if (model::Clock::now() >= deadline_.load()) {
+    halt({Status::failed, "max_seconds", fmt::format("It used its {} seconds.", max_seconds)});
   }
+  return !stop_.stop_requested();
 }
 
 Result<> Run::make_worktree() {
@@ -74,8 +74,10 @@ void Run::perform(const std::function<void(const std::stop_token&)>& wait_for_tu
   try {
     const std::stop_callback on_revoked(
         revoked, [this] { halt({Status::cancelled, "revoked", "Its caller's token was revoked."}); });
-    const std::jthread watcher([this, id = task_.id, seconds = task_.order.max_seconds](
-                                   const std::stop_token& done) { watch(id, seconds, done); });
+    Timer watcher(std::chrono::milliseconds(50), [this, id = task_.id, seconds = task_.order.max_seconds] {
+      return may_go_on(id, seconds);
+    });
+    watcher.start();
     wait_for_turn(stop_.get_token());
     if (!stop_.stop_requested()) ending = work(lease);
   } catch (const std::exception& fault) {

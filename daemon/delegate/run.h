@@ -32,7 +32,7 @@ class Run {
 
  private:
   /// Halts the run when its time is up, or when any process asks for that.
-  void watch(const std::string& id, int64_t max_seconds, const std::stop_token& done);
+  bool may_go_on(const std::string& id, int64_t max_seconds);
   Result<Ending> work(const Lease& lease);
   Result<> make_worktree();
   void finish(const Lease& lease, Result<Ending> ending);

@@ -1,20 +1,23 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <functional>
 #include <mutex>
-#include <thread>
 #include <vector>
+
+#include "base/timer.h"
 
 namespace cordon::delegate {
 
-/// The calls that wait for a task. The task may be another daemon's, so one thread looks for all of them, and
-/// none holds a worker. The thread starts with the first.
+/// The calls that wait for a task. The task may be another daemon's, so a timer looks at its record, and
+/// no call holds a worker meanwhile.
 class Waiters {
  public:
   /// Gives whether it has answered, which it must when `is_last`. It must not throw.
   using Look = std::function<bool(bool is_last)>;
+
+  /// Has every call answered.
+  ~Waiters();
 
   void add(std::chrono::steady_clock::time_point deadline, Look look);
 
@@ -24,12 +27,14 @@ class Waiters {
     Look look;
   };
 
-  void serve(const std::stop_token& stop);
+  /// Gives whether any still wait.
+  bool look_at_all(bool is_last);
 
   std::mutex mutex_;
-  std::condition_variable_any arrived_;
   std::vector<Waiter> arrivals_;
-  std::jthread thread_;
+  /// Only look_at_all() uses these, so they need no lock.
+  std::vector<Waiter> waiting_;
+  Timer timer_{std::chrono::milliseconds(25), [this] { return look_at_all(false); }};
 };
 
 }  // namespace cordon::delegate

@@ -1,7 +1,6 @@
 #include "history/publication.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 
 #include <algorithm>
 
@@ -29,12 +28,7 @@ Result<std::unique_ptr<Publication>> Publication::begin(const std::string& folde
   auto publication = std::make_unique<Publication>(std::move(root), dry_run);
   if (dry_run && !path_exists(folder)) return publication;
 
-  TRY(make_private_folders(folder));
-  const std::string lock = folder + "/lock";
-  publication->lock_ = Fd(::open(lock.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-  if (!publication->lock_ ||
-      retry_interrupted([&] { return ::flock(publication->lock_.get(), LOCK_EX); }) != 0)
-    return fail_errno("cannot lock {}", lock);
+  publication->lock_ = TRY(FileLock::on_file(folder + "/lock"));
   const Journal& journal = publication->journal_.emplace(TRY(Journal::open(folder)));
   publication->notes_ = TRY(recover_record(publication->disk_, journal));
   return publication;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/file_lock.h"
 #include "history/disk.h"
 #include "history/draft.h"
 #include "history/journal.h"
@@ -48,7 +49,7 @@ class Publication final : private Tree {
   Disk disk_;
   Draft draft_;
   bool dry_run_;
-  Fd lock_;
+  FileLock lock_;
   std::optional<Journal> journal_;
   std::vector<std::string> private_files_;
   std::vector<std::string> notes_;

@@ -36,7 +36,8 @@ Result<std::unique_ptr<Session>> Session::start(Setup setup, std::vector<sandbox
   if (const auto recovered = engines.patches.recover(); !recovered)
     log::warning("{}", recovered.error().message);
 
-  WorkerPool& workers = session->workers_.emplace(worker_count);
+  ThreadPool& workers =
+      session->workers_.emplace(ThreadPool::Size{.min_threads = worker_count, .max_threads = worker_count});
   const auto serve = [&](const tools::Toolset& toolset) -> ToolService& {
     auto& service = session->services_[std::string(toolset.name)];
     if (!service) service = std::make_unique<ToolService>(engines, toolset, workers, audit);

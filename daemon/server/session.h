@@ -36,7 +36,7 @@ class Session {
   std::unique_ptr<Runtime> runtime_;
   std::map<std::string, std::unique_ptr<ToolService>> services_;
   /// Last, so that running calls end before what they use.
-  std::optional<WorkerPool> workers_;
+  std::optional<ThreadPool> workers_;
 };
 
 }  // namespace cordon::server

@@ -72,7 +72,7 @@ const tools::Tool* CatalogService::find(std::string_view name) const {
   return tool == nullptr && toolset_.resources ? find_among(toolset_.resources->handlers, name) : tool;
 }
 
-ToolService::ToolService(tools::Engines& engines, const tools::Toolset& toolset, WorkerPool& workers,
+ToolService::ToolService(tools::Engines& engines, const tools::Toolset& toolset, ThreadPool& workers,
                          std::shared_ptr<audit::Log> audit)
     : CatalogService(toolset), engines_(engines), workers_(workers), audit_(std::move(audit)) {}
 

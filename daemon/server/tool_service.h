@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "audit/log.h"
+#include "base/thread_pool.h"
 #include "protocol/service.h"
-#include "server/worker_pool.h"
 #include "tools/coding/catalog.h"
 
 namespace cordon::server {
@@ -37,7 +37,7 @@ class CatalogService : public protocol::Service {
 class ToolService final : public CatalogService {
  public:
   /// `workers` must finish before this is destroyed. `audit`, if any, records every call.
-  ToolService(tools::Engines& engines, const tools::Toolset& toolset, WorkerPool& workers,
+  ToolService(tools::Engines& engines, const tools::Toolset& toolset, ThreadPool& workers,
               std::shared_ptr<audit::Log> audit);
 
   void instructions(const protocol::ClientAbilities& client, std::function<void(std::string)> done) override;
@@ -51,7 +51,7 @@ class ToolService final : public CatalogService {
   void end_greeting();
 
   tools::Engines& engines_;
-  WorkerPool& workers_;
+  ThreadPool& workers_;
   std::shared_ptr<audit::Log> audit_;
   std::promise<void> greeted_;
   std::once_flag greeting_;

@@ -90,9 +90,8 @@ Result<> set_token(Settings& settings, const std::string& value) {
 
 Result<> set_auth_mode(Settings& settings, const std::string& value) {
   std::string word = to_lower(trim(value));
-  if (word == "noauth" || word == "no-auth" || word == "no_auth" || word == "off") word = "none";
+  if (word == "noauth" || word == "off") word = "none";
   if (word == "token") word = "bearer";
-  if (word == "oauth2") word = "oauth";
   return set_choice(settings.auth_mode, word, {"auto", "none", "bearer", "oauth"});
 }
 

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <tuple>
 
+#include "base/io.h"
 #include "command.h"
 #include "filesystem.h"
 #include "landlock.h"
@@ -113,7 +114,7 @@ Result<Running> start(const PreparedCell& cell, int channel) {
   TRY(tie_to_helper(cell));
   // The helper ignores SIGCHLD, which would lose the exit status here, and be inherited by the command.
   std::signal(SIGCHLD, SIG_DFL);
-  const Fd self(static_cast<int>(::syscall(SYS_pidfd_open, ::getpid(), 0)));
+  const Fd self = open_process(::getpid());
   if (!self) return fail_errno("cannot open a pidfd");
 
   const Packet first = TRY(receive_packet(channel));

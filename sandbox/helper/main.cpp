@@ -14,6 +14,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "base/io.h"
 #include "filesystem.h"
 #include "init.h"
 #include "namespaces.h"
@@ -65,7 +66,7 @@ Result<PreparedCell> prepare(std::string_view request, Readiness& readiness) {
   TRY(check_view(cell.plan.view));
   TRY(reset_signals());
   TRY(set_limits(cell.plan));
-  cell.helper = static_cast<int>(::syscall(SYS_pidfd_open, ::getpid(), 0));
+  cell.helper = open_process(::getpid()).release();
   if (cell.helper < 0) return fail_errno("cannot open a pidfd");
   if (tier == Tier::off) return cell;
 

@@ -21,6 +21,11 @@ TEST(PathText, NormalizesByTextAlone) {
   EXPECT_EQ(normalize_path("..a/..."), "..a/...");
 }
 
+TEST(Text, APercentSignThatStartsNoEscapeStandsForItself) {
+  EXPECT_EQ(percent_decode("a%20b%C3%a9+%2541"), "a b\xc3\xa9+%41");
+  EXPECT_EQ(percent_decode("50% %zz %-1 %4"), "50% %zz %-1 %4");
+}
+
 TEST(PathText, IsWithinComparesWholeNames) {
   EXPECT_TRUE(is_within("/a/b", "/a"));
   EXPECT_TRUE(is_within("/a", "/a"));

@@ -1,10 +1,8 @@
 // The pure rules. Nothing here opens a socket.
-#include <future>
 
 #include <gtest/gtest.h>
 
 #include "server/oauth/fetch.h"
-#include "server/oauth/lane.h"
 #include "server/oauth/urls.h"
 
 namespace cordon::oauth {
@@ -110,21 +108,6 @@ TEST(Document, IsCachedAsItsHeadersSayWithinADay) {
   EXPECT_EQ(cache_lifetime("max-age=60", "90"), 0);
   EXPECT_EQ(cache_lifetime("max-age=60, no-store", ""), 0);
   EXPECT_EQ(cache_lifetime("max-age=-1", ""), 0);
-}
-
-TEST(Lane, RefusesJobsBeyondItsQueue) {
-  std::promise<void> started;
-  std::promise<void> release;
-  Lane lane(1);
-  lane.post([&] {
-    started.set_value();
-    release.get_future().wait();
-  });
-  started.get_future().wait();
-  int taken = 0;
-  for (int i = 0; i < 200; ++i) taken += lane.post([] {}) ? 1 : 0;
-  release.set_value();
-  EXPECT_EQ(taken, 128);
 }
 
 }  // namespace

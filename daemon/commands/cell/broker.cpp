@@ -7,6 +7,7 @@
 
 #include <csignal>
 
+#include "base/io.h"
 #include "sandbox/channel.h"
 
 namespace cordon::cell {
@@ -28,7 +29,7 @@ Result<std::shared_ptr<BrokerClient>> BrokerClient::start(const BrokerPolicy& po
   const pid_t pid = ::fork();
   if (pid < 0) return fail_errno("cannot start cordon-broker");
   if (pid == 0) run_broker(policy, std::move(door.second));
-  Fd process(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+  Fd process = open_process(pid);
   if (!process) return fail_errno("cannot watch cordon-broker");
   return std::make_shared<BrokerClient>(std::move(door.first), std::move(process));
 }

@@ -1,7 +1,6 @@
 #include "commands/cell/slot.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 
 #include <filesystem>
 
@@ -55,15 +54,14 @@ Result<Slot> Slot::take(const std::string& cache_folder) {
     std::string folder = fmt::format("{}/slots/{}", cache_folder, number);
     if (const auto made = make_private_folders(folder + "/stage"); !made)
       return unwritable_cache(made.error());
-    Fd lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    if (lock && ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0) return Slot(std::move(folder), std::move(lock));
-    if (const int error = errno; error != EWOULDBLOCK)
-      return unwritable_cache(system_error(error, "cannot lock " + folder));
+    auto lock = FileLock::on_folder(folder, {.timeout = no_wait});
+    if (lock) return Slot(std::move(folder), std::move(*lock));
+    if (!is_busy(lock.error())) return unwritable_cache(lock.error());
   }
   return fail(Code::runtime_dir_unwritable, "{} daemons already serve this workspace.", max_slots);
 }
 
-Slot::Slot(std::string folder, Fd lock)
+Slot::Slot(std::string folder, FileLock lock)
     : folder_(std::move(folder)), run_folder_(folder_ + "/run/" + random_hex(4)), lock_(std::move(lock)) {
   remove_run_folders(folder_);
 }

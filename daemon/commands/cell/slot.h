@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/fd.h"
+#include "base/file_lock.h"
 #include "sandbox/view.h"
 
 namespace cordon::cell {
@@ -30,18 +30,18 @@ class Slot {
   const std::string& folder() const { return folder_; }
   /// Holds what lasts only as long as this cell.
   const std::string& run_folder() const { return run_folder_; }
-  int lock() const { return lock_.get(); }
+  int lock() const { return lock_.fd(); }
 
   /// Creates the sandbox's own folders that `view` names, and writes `files` into `own_folder`.
   static Result<> furnish(const sandbox::View& view, const std::string& own_folder,
                           const std::vector<OwnFile>& files);
 
  private:
-  Slot(std::string folder, Fd lock);
+  Slot(std::string folder, FileLock lock);
 
   std::string folder_;
   std::string run_folder_;
-  Fd lock_;
+  FileLock lock_;
 };
 
 }  // namespace cordon::cell

@@ -1,7 +1,6 @@
 #include "git/worktrees/worktrees.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 
 #include <algorithm>
 #include <array>
@@ -124,11 +123,7 @@ Result<> Worktrees::store(const Worktree& worktree) {
 }
 
 Result<Worktrees::Turn> Worktrees::take_turn() {
-  const std::string path = state_folder_ + "/worktrees.lock";
-  TRY(make_private_folders(state_folder_));
-  Fd lock(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-  if (!lock || retry_interrupted([&] { return ::flock(lock.get(), LOCK_EX); }) != 0)
-    return fail_errno("cannot lock {}", visible(path));
+  FileLock lock = TRY(FileLock::on_file(state_folder_ + "/worktrees.lock"));
   const std::vector<Worktree> all = TRY(load());
   for (const Worktree& worktree : all) {
     if (parent_path(parent_path(worktree.path)) != workspace_.path()) continue;

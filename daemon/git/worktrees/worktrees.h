@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/fd.h"
+#include "base/file_lock.h"
 #include "base/state/database.h"
 #include "git/worktrees/confined_git.h"
 #include "workspace/root/workspace.h"
@@ -62,8 +62,8 @@ class Worktrees {
   /// While one lives, nobody else makes or removes a worktree of this repository through Cordon.
   class Turn {
     friend class Worktrees;
-    explicit Turn(Fd lock) : lock_(std::move(lock)) {}
-    Fd lock_;
+    explicit Turn(FileLock lock) : lock_(std::move(lock)) {}
+    FileLock lock_;
   };
 
   /// Touches no file. It lists, resumes and removes only the worktrees that were made for the same `purpose`.

@@ -10,18 +10,6 @@ namespace {
 constexpr auto markdown_extensions = std::to_array<std::string_view>(
     {".md", ".markdown", ".mdown", ".mdwn", ".mkd", ".mkdn", ".mkdown", ".mdx"});
 
-/// A "%" without two hex digits stands for itself, as in a browser.
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const bool escape = text[at] == '%' && at + 2 < text.size();
-    const auto byte = escape ? parse_integer<unsigned char>(text.substr(at + 1, 2), 16) : std::nullopt;
-    decoded += byte ? static_cast<char>(*byte) : text[at];
-    if (byte) at += 2;
-  }
-  return decoded;
-}
-
 bool has_scheme(std::string_view url) {
   const auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
   const auto* const end = std::ranges::find_if_not(url, [&](char c) {
@@ -47,7 +35,7 @@ std::optional<LocalTarget> local_target(std::string_view destination) {
   // What follows ":~:" is text for the browser to find, and ?plain=1 shows numbered lines with no headings.
   fragment = fragment.substr(0, fragment.find(":~:"));
   if (address.substr(path.size()).contains("plain=1")) fragment = {};
-  return LocalTarget{percent_decoded(path), percent_decoded(fragment)};
+  return LocalTarget{percent_decode(path), percent_decode(fragment)};
 }
 
 }  // namespace cordon::formats

@@ -2,12 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <exception>
-#include <mutex>
-#include <thread>
-#include <vector>
 
-#include "base/log.h"
+#include "base/thread_pool.h"
 #include "workspace/files/walker.h"
 
 namespace cordon::verify {
@@ -22,29 +18,9 @@ constexpr size_t least_files_for_a_thread = 8;
 Result<> in_parallel(size_t count, const std::stop_token& cancelled,
                      const std::function<void(size_t)>& work) {
   std::atomic<size_t> next = 0;
-  std::mutex mutex;
-  std::exception_ptr failure;
-  const auto take_turns = [&] {
-    try {
-      for (size_t index = next++; index < count && !cancelled.stop_requested(); index = next++) work(index);
-    } catch (...) {
-      next = count;
-      const std::scoped_lock lock(mutex);
-      failure = std::current_exception();
-    }
-  };
-  {
-    const size_t threads = std::min<size_t>(
-        {max_parsing_threads, std::thread::hardware_concurrency(), count / least_files_for_a_thread});
-    std::vector<std::jthread> helpers;
-    try {
-      while (helpers.size() + 1 < threads) helpers.emplace_back(take_turns);
-    } catch (const std::system_error& error) {
-      log::debug("parsing with fewer threads: {}", error.what());
-    }
-    take_turns();
-  }
-  if (failure) std::rethrow_exception(failure);
+  run_on_threads(std::min(max_parsing_threads, count / least_files_for_a_thread), [&](size_t /*thread*/) {
+    for (size_t index = next++; index < count && !cancelled.stop_requested(); index = next++) work(index);
+  });
   if (cancelled.stop_requested()) return files::cancelled_error();
   return {};
 }

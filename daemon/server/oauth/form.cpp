@@ -1,8 +1,9 @@
 #include "server/oauth/form.h"
 
 #include <algorithm>
-#include <cctype>
-#include <cstdint>
+
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 
 #include "base/text.h"
 
@@ -57,25 +58,11 @@ Outcome<std::string> Form::require(const std::string& name) const {
 }
 
 std::string form_decode(std::string_view text) {
-  std::string decoded;
-  while (!text.empty()) {
-    const auto byte =
-        text[0] == '%' && text.size() >= 3 ? parse_integer<uint8_t>(text.substr(1, 2), 16) : std::nullopt;
-    decoded += byte ? static_cast<char>(*byte) : text[0] == '+' ? ' ' : text[0];
-    text.remove_prefix(byte ? 3 : 1);
-  }
-  return decoded;
+  return percent_decode(replaced(text, "+", " "));
 }
 
 std::string form_encode(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool is_unreserved =
-        (byte < 0x80 && std::isalnum(byte) != 0) || std::string_view("-._~").contains(c);
-    encoded += is_unreserved ? std::string(1, c) : fmt::format("%{:02X}", byte);
-  }
-  return encoded;
+  return boost::urls::encode(text, boost::urls::unreserved_chars);
 }
 
 }  // namespace cordon::oauth

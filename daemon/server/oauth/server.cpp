@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/text.h"
+#include "base/thread_pool.h"
 #include "server/oauth/endpoints.h"
-#include "server/oauth/lane.h"
 #include "server/oauth/page.h"
 
 namespace cordon::oauth {
@@ -132,6 +132,9 @@ Outcome<> admit(const Route& route, const HttpRequest& request, const Approach& 
 class Server final : public protocol::Authority {
  public:
   explicit Server(Options options) : context_(std::move(options)) {}
+  ~Server() override {
+    for (ThreadPool* queue : {&tokens_, &registrations_, &pages_, &fetches_}) queue->drop_waiting();
+  }
 
   Result<std::optional<std::string>> identify(std::string_view token, const Approach& approach) override {
     return context_.grants.identify(token, approach.base_url, context_.options.now());
@@ -161,7 +164,7 @@ class Server final : public protocol::Authority {
       done(finish(*route, run(*route, request, approach)));
     };
     if (route->kind == RouteKind::metadata) return job();
-    if (lane_for(*route, request).post(job)) return;
+    if (queue_for(*route, request).post(job)) return;
     done(finish(*route,
                 std::unexpected(Refusal("temporarily_unavailable", "Cordon is busy. Try again shortly.",
                                         HttpStatus::service_unavailable))));
@@ -176,17 +179,19 @@ class Server final : public protocol::Authority {
     }
   }
 
-  Lane& lane_for(const Route& route, const HttpRequest& request) {
+  ThreadPool& queue_for(const Route& route, const HttpRequest& request) {
     if (route.kind == RouteKind::tokens) return tokens_;
     if (route.kind == RouteKind::registration) return registrations_;
     return names_document(request) ? fetches_ : pages_;
   }
 
   Context context_;
-  Lane tokens_{1};
-  Lane registrations_{1};
-  Lane pages_{1};
-  Lane fetches_{4};
+  // Each kind of request has its own queue, so that a flood of one kind holds up no other.
+  static constexpr size_t max_waiting = 128;
+  ThreadPool tokens_{{.max_waiting = max_waiting}};
+  ThreadPool registrations_{{.max_waiting = max_waiting}};
+  ThreadPool pages_{{.max_waiting = max_waiting}};
+  ThreadPool fetches_{{.max_threads = 4, .max_waiting = max_waiting}};
 };
 
 }  // namespace

@@ -1,13 +1,13 @@
 #include "setup/service/install.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 
 #include <algorithm>
 #include <ctime>
 #include <iterator>
 #include <tuple>
 
+#include "base/file_lock.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -22,10 +22,8 @@ namespace {
 
 /// Two installs at once could pick one port, or take back each other's files. Not every filesystem can lock a
 /// folder, and none has to.
-Fd lock_installations(const workspace::UserFolders& user) {
-  Fd home(::open(user.home.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  retry_interrupted([&] { return ::flock(home.get(), LOCK_EX); });
-  return home;
+FileLock lock_installations(const workspace::UserFolders& user) {
+  return FileLock::on_folder(user.home).value_or(FileLock());
 }
 
 std::string address_of(const Installation& installation) {
@@ -161,7 +159,7 @@ class Installer {
 
 Result<InstallReport> install(const Request& request) {
   const workspace::UserFolders& user = request.workspace.user();
-  const Fd lock = lock_installations(user);
+  const FileLock lock = lock_installations(user);
   Plan plan = TRY(make_plan(request, find_installed(user).services));
   const ServiceFiles files(user, plan.installation);
   std::optional<Installation> earlier = TRY(read_installation(files.socket));
@@ -182,7 +180,7 @@ Result<InstallReport> install(const Request& request) {
 }
 
 Result<UninstallReport> uninstall(const workspace::UserFolders& user, const Installation& installation) {
-  const Fd lock = lock_installations(user);
+  const FileLock lock = lock_installations(user);
   const std::string socket = installation.socket_unit();
   const std::string service = installation.service_unit();
   UninstallReport report;

@@ -23,18 +23,11 @@ std::string encode_cursor(std::string_view key) {
 
 Result<files::PageRequest> page_request(std::string_view cursor, int64_t limit) {
   files::PageRequest page{.limit = static_cast<size_t>(limit)};
-  for (size_t at = 0; at < cursor.size(); ++at) {
-    if (cursor[at] != '%') {
-      page.after += cursor[at];
-      continue;
-    }
-    const auto byte = parse_integer<unsigned char>(cursor.substr(at + 1, 2), 16);
-    if (!byte)
-      return fail(Code::invalid_argument,
-                  "`cursor` is not one from a next_action. Leave it out to start again.");
-    page.after += static_cast<char>(*byte);
-    at += 2;
-  }
+  page.after = percent_decode(cursor);
+  // Every "%" in a cursor starts an escape, and decoding shortens each by two characters.
+  if (page.after.size() + 2 * std::ranges::count(cursor, '%') != cursor.size())
+    return fail(Code::invalid_argument,
+                "`cursor` is not one from a next_action. Leave it out to start again.");
   return page;
 }
 

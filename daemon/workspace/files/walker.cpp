@@ -1,17 +1,14 @@
 #include "workspace/files/walker.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <exception>
 #include <memory>
 #include <span>
-#include <thread>
 
-#include "base/log.h"
 #include "base/text.h"
+#include "base/thread_pool.h"
 #include "workspace/files/folder.h"
 
 namespace cordon::files {
@@ -19,12 +16,6 @@ namespace {
 
 /// A larger folder is shared out in batches of this many entries.
 constexpr size_t batch_size = 64;
-
-size_t walk_thread_count() {
-  cpu_set_t usable;
-  if (::sched_getaffinity(0, sizeof usable, &usable) != 0) return max_walk_threads;
-  return std::clamp<size_t>(CPU_COUNT(&usable), 1, max_walk_threads);
-}
 
 /// A folder that was read and closed, shared by the tasks that come from it.
 struct Listed {
@@ -50,17 +41,7 @@ class Walk {
 
   Walked run(Folder top) {
     share_out(0, plan_.start, 1, std::move(top));
-    {
-      std::vector<std::jthread> helpers;
-      const size_t threads = queue_.empty() ? 1 : walk_thread_count();
-      try {
-        for (size_t thread = 1; thread < threads; ++thread)
-          helpers.emplace_back([this, thread] { work(thread); });
-      } catch (const std::system_error& error) {
-        log::debug("walking with fewer threads: {}", error.what());
-      }
-      work(0);
-    }
+    run_on_threads(queue_.empty() ? 1 : max_walk_threads, [this](size_t thread) { work(thread); });
     if (failure_) std::rethrow_exception(failure_);
     return {.skipped_ignored = skipped_ignored_};
   }

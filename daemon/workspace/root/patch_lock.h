@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/fd.h"
+#include "base/file_lock.h"
 #include "workspace/root/workspace.h"
 
 namespace cordon::workspace {
@@ -16,8 +16,8 @@ class PatchLock {
   static Result<PatchLock> exclusive(const Workspace& workspace);
 
  private:
-  explicit PatchLock(Fd file) : file_(std::move(file)) {}
-  Fd file_;
+  explicit PatchLock(FileLock lock) : lock_(std::move(lock)) {}
+  FileLock lock_;
 };
 
 }  // namespace cordon::workspace

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <thread>
 
+#include "base/io.h"
 #include "fixture.h"
 #include "sandbox/messages.h"
 
@@ -52,7 +53,7 @@ TEST_F(Killed, InitTakesOnlyItsOwnCommand) {
 TEST_F(Killed, AHelperIsReplacedThoughAChildStillHoldsItsChannel) {
   ASSERT_EQ(exec("true").number("exit_code"), 0);
   const pid_t victim = helper();
-  const Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, victim, 0)));
+  const Fd handle = open_process(victim);
   const Fd channel(static_cast<int>(::syscall(SYS_pidfd_getfd, handle.get(), sandbox::helper_channel_fd, 0)));
   ASSERT_TRUE(channel) << "cannot copy the helper's channel: errno " << errno;
   ASSERT_EQ(::kill(victim, SIGKILL), 0);

@@ -71,6 +71,9 @@ TEST_F(Tokens, BadArgumentsNameTheCauseAndChangeNothing) {
       {{"token", "create", "a", "--expires-in", "9223372036854775807y"}, "not a lifetime"},
       {{"token", "revoke", "a"}, "No active token"},
       {{"--auth-mode", "open"}, "must be one of"},
+      {{"--auth-mode", "no-auth"}, "must be one of"},
+      {{"--auth-mode", "no_auth"}, "must be one of"},
+      {{"--auth-mode", "oauth2"}, "must be one of"},
       {{"--auth-mode", "noauth", "--auth-token", "0123456789abcdef"}, "Remove one or the other"},
       {{"--server-url", "https://cordon.example"}, "cordon token create"}};
   for (const auto& [arguments, cause] : cases) {

@@ -1,7 +1,6 @@
 #include "commands/layers/limits/cgroup.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/io.h"
@@ -76,10 +75,8 @@ Result<> Cgroup::write(std::string_view file, std::string_view value) const {
   return {};
 }
 
-Fd Cgroup::try_lock() const {
-  Fd folder(::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (folder && ::flock(folder.get(), LOCK_EX | LOCK_NB) != 0) folder.reset();
-  return folder;
+FileLock Cgroup::try_lock() const {
+  return FileLock::on_folder(path_, {.timeout = no_wait}).value_or(FileLock());
 }
 
 }  // namespace cordon::limits

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/file_lock.h"
 
 namespace cordon::limits {
 
@@ -37,7 +38,7 @@ class Cgroup {
   Result<> write(std::string_view file, std::string_view value) const;
 
   /// An advisory lock that lasts as long as the descriptor. Empty if somebody else holds it.
-  Fd try_lock() const;
+  FileLock try_lock() const;
 
  private:
   std::string path_;

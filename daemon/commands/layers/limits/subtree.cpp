@@ -167,7 +167,7 @@ Result<> Subtree::create_commands() {
 void Subtree::clear_stale() const {
   for (const Cgroup& child : top_.children()) {
     if (!child.name().starts_with(commands_prefix)) continue;
-    if (const Fd abandoned = child.try_lock()) remove_with_children(child);
+    if (const FileLock abandoned = child.try_lock()) remove_with_children(child);
   }
 }
 

@@ -58,7 +58,7 @@ class Subtree {
   const Cgroup top_;
   const Cgroup commands_;
   /// On `commands_`. It tells other daemons that this one is alive.
-  Fd lock_;
+  FileLock lock_;
   Controllers controllers_;
   bool left_top_ = false;
 

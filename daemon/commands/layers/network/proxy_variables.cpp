@@ -27,17 +27,6 @@ std::string_view either_case(const Variables& variables, std::string_view name) 
   return {};
 }
 
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  while (!text.empty()) {
-    const auto byte =
-        text[0] == '%' && text.size() >= 3 ? parse_integer<uint8_t>(text.substr(1, 2), 16) : std::nullopt;
-    decoded += byte ? static_cast<char>(*byte) : text[0];
-    text.remove_prefix(byte ? 3 : 1);
-  }
-  return decoded;
-}
-
 /// An entry of NO_PROXY: "*", a range, or an address or a domain with an optional port.
 bool exempts(std::string_view entry, const proxy::Destination& destination) {
   if (entry == "*") return true;
@@ -60,7 +49,7 @@ std::optional<Upstream> parse_upstream(std::string_view url) {
   if (const size_t at = url.rfind('@'); at != std::string_view::npos) {
     const std::string_view user = url.substr(0, at);
     headers = fmt::format("Proxy-Authorization: Basic {}\r\n",
-                          to_base64(percent_decoded(user) + (user.contains(':') ? "" : ":")));
+                          to_base64(percent_decode(user) + (user.contains(':') ? "" : ":")));
     url.remove_prefix(at + 1);
   }
   auto address = proxy::parse_authority(url.substr(0, url.find('/')), 80);

@@ -24,15 +24,6 @@ constexpr std::string_view ledger_magic = "cordon-quarantine";
 constexpr off_t turn_byte = 0;
 constexpr off_t commands_byte = 1;
 
-struct flock range_at(off_t byte, short type) {
-  return {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
-}
-
-bool set_lock(int fd, off_t byte, short type) {
-  struct flock range = range_at(byte, type);
-  return retry_interrupted([&] { return ::fcntl(fd, F_OFD_SETLKW, &range); }) == 0;
-}
-
 std::string encode_items(const Items& items) {
   std::string text;
   for (const auto& [path, item] : items) {
@@ -63,25 +54,18 @@ Items decode_items(std::string_view text) {
 
 }  // namespace
 
-void Ledger::Unlock::operator()(Ledger* ledger) const {
-  set_lock(ledger->state_.get(), turn_byte, F_UNLCK);
-}
-
 bool Ledger::exists() const {
   return path_exists(join_path(folder_, "state"));
 }
 
-Result<Ledger::Lock> Ledger::lock() {
+Result<FileLock> Ledger::lock() {
   struct stat status{};
   // Someone may have deleted the folder, as damaged() advises.
   if (!state_ || ::fstat(state_.get(), &status) != 0 || status.st_nlink == 0) {
-    TRY(make_private_folders(folder_));
-    const std::string path = join_path(folder_, "state");
-    state_ = Fd(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR));
-    if (!state_) return fail_errno("cannot open {}", path);
+    held_ = {};
+    state_ = TRY(open_lock_file(join_path(folder_, "state")));
   }
-  if (!set_lock(state_.get(), turn_byte, F_WRLCK)) return fail_errno("cannot lock {}", folder_);
-  Lock lock(this);
+  FileLock lock = TRY(FileLock::borrowing(state_.get(), folder_, {.byte = turn_byte}));
   TRY(read_state());
   return lock;
 }
@@ -151,17 +135,17 @@ Result<std::shared_ptr<const Items>> Ledger::baseline() {
 }
 
 Result<> Ledger::hold() {
-  if (!set_lock(state_.get(), commands_byte, F_RDLCK)) return fail_errno("cannot lock {}", folder_);
+  if (!held_)
+    held_ = TRY(FileLock::borrowing(state_.get(), folder_, {.shared = true, .byte = commands_byte}));
   return {};
 }
 
 void Ledger::release() {
-  set_lock(state_.get(), commands_byte, F_UNLCK);
+  held_ = {};
 }
 
 bool Ledger::is_held_by_others() const {
-  struct flock range = range_at(commands_byte, F_WRLCK);
-  return ::fcntl(state_.get(), F_OFD_GETLK, &range) != 0 || range.l_type != F_UNLCK;
+  return is_byte_locked(state_.get(), commands_byte, folder_).value_or(true);
 }
 
 }  // namespace cordon::quarantine

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/file_lock.h"
 #include "commands/layers/quarantine/snapshot.h"
 
 namespace cordon::quarantine {
@@ -16,14 +17,9 @@ class Ledger {
  public:
   explicit Ledger(std::string folder) : folder_(std::move(folder)) {}
 
-  struct Unlock {
-    void operator()(Ledger* ledger) const;
-  };
-  using Lock = std::unique_ptr<Ledger, Unlock>;
-
   bool exists() const;
   /// Waits for other daemons, and reads the state. Creates the folder.
-  Result<Lock> lock();
+  Result<FileLock> lock();
 
   bool is_open() const { return is_open_; }
   /// Makes `items` the open baseline.
@@ -44,6 +40,7 @@ class Ledger {
 
   std::string folder_;
   Fd state_;
+  FileLock held_;
   bool is_open_ = false;
   /// Names the stored baseline.
   std::string digest_;

@@ -71,7 +71,7 @@ Result<> Watch::finish_abandoned(Diagnostics& diagnostics) {
 
 Result<> Watch::enter(Diagnostics& diagnostics) {
   if (commands_ == 0) {
-    const Ledger::Lock lock = TRY(ledger_.lock());
+    const FileLock lock = TRY(ledger_.lock());
     TRY(finish_abandoned(diagnostics));
     if (!ledger_.is_open()) TRY(take_baseline());
     TRY(ledger_.hold());

@@ -165,7 +165,7 @@ TEST_F(OwnConfinement, ReachesNoOtherProcess) {
   expect_denied("TIOCSTI", [] { return ::ioctl(-1, TIOCSTI, "x") < 0 && errno == EBADF; });
   EXPECT_TRUE(succeeds(true, [] { return ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0) >= 0; }));
   if (sandbox::landlock_abi() < 6) return;
-  const Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+  const Fd handle = open_process(pid);
   expect_denied("pidfd", [&] { return ::syscall(SYS_pidfd_send_signal, handle.get(), 0, nullptr, 0) == 0; });
 }
 
