@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 
 # cordon_tests(NAME [BOTH_USERS] [LINK targets...])
 #
@@ -11,13 +12,17 @@ function(cordon_tests name)
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE cordon_support_main cordon_support ${ARG_LINK})
   target_compile_options(${name}_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
-  set(options DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
-  gtest_discover_tests(${name}_tests ${options} TEST_PREFIX ${name}. PROPERTIES TIMEOUT 300)
+  gtest_discover_tests(${name}_tests ${discovery} TEST_PREFIX ${name}. PROPERTIES TIMEOUT 300)
   if(ARG_BOTH_USERS)
     add_dependencies(${name}_tests programs)
-    gtest_discover_tests(${name}_tests ${options} TEST_PREFIX user.${name}. EXTRA_ARGS --as-ordinary-user
-                         PROPERTIES TIMEOUT 300 LABELS ordinary_user)
+    cordon_also_as_user(${name})
   endif()
+endfunction()
+
+# cordon_also_as_user(NAME [TEST_FILTER pattern])
+function(cordon_also_as_user name)
+  gtest_discover_tests(${name}_tests ${discovery} ${ARGN} TEST_PREFIX user.${name}. EXTRA_ARGS --as-ordinary-user
+                       PROPERTIES TIMEOUT 300 LABELS ordinary_user)
 endfunction()
 
 # Adds every folder below the current one that has a CMakeLists.txt.

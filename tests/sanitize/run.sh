@@ -79,7 +79,7 @@ for suite; do
   folder=$build
   [[ $suite != e2e/* ]] || folder=$ordinary_build
   SANITIZED_PROGRAMS=$build ctest --test-dir "$folder/tests/$suite" --parallel "$(nproc)" --output-on-failure \
-    --no-tests=error --label-exclude ordinary_user --exclude-regex 'Heavy(Toolchain|Limit|Soak)' || failed+=("$suite")
+    --no-tests=error --label-exclude ordinary_user --exclude-regex 'Heavy[A-Z]' || failed+=("$suite")
   findings=$build/findings/${suite//\//-}.txt
   rm -f "$findings"
   [[ -n $(read_log) ]] || continue

@@ -29,6 +29,10 @@ const std::string& programs_folder() {
   return mutable_programs_folder();
 }
 
+void use_programs_in(std::string folder) {
+  mutable_programs_folder() = std::move(folder);
+}
+
 std::string cordon_program() {
   return programs_folder() + "/cordon";
 }
@@ -57,7 +61,7 @@ int as_ordinary_user(const std::function<int()>& body) {
     fs::create_hard_link(entry.path(), target, other_filesystem);
     if (other_filesystem) fs::copy_file(entry.path(), target);
   }
-  mutable_programs_folder() = copy.path();
+  use_programs_in(copy.path());
 
   const pid_t child = ::fork();
   if (child == 0) {

@@ -12,6 +12,7 @@ namespace cordon::support {
 
 /// The folder with `cordon` and its helper programs.
 const std::string& programs_folder();
+void use_programs_in(std::string folder);
 std::string cordon_program();
 /// The top of the source tree. An ordinary user's run may be unable to read it.
 std::string source_folder();

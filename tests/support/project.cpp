@@ -10,8 +10,8 @@
 
 namespace cordon::support {
 
-Project::Project() {
-  workspace = scratch_.path() + "/work";
+Project::Project(std::string top) : top_(top.empty() ? scratch_.path() : std::move(top)) {
+  workspace = top_ + "/work";
   for (const std::string& folder : {workspace, home(), outside()}) std::filesystem::create_directory(folder);
   write_file(home() + "/.gitconfig", "[user]\n\tname = Test User\n\temail = test@example.com\n");
   const char* search_path = std::getenv("PATH");

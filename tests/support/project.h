@@ -12,11 +12,13 @@ namespace cordon::support {
 /// A scratch user: a home folder with a Git identity, a workspace, and a folder outside both.
 class Project {
  public:
-  Project();
+  Project() : Project(std::string()) {}
+  /// In `top`, or in a scratch folder if that is empty.
+  explicit Project(std::string top);
 
-  std::string home() const { return scratch_.path() + "/home"; }
+  std::string home() const { return top_ + "/home"; }
   /// For canaries.
-  std::string outside() const { return scratch_.path() + "/outside"; }
+  std::string outside() const { return top_ + "/outside"; }
   /// The absolute form of a path in the workspace.
   std::string path(std::string_view relative) const;
 
@@ -37,6 +39,7 @@ class Project {
 
  private:
   Scratch scratch_;
+  std::string top_;
 };
 
 }  // namespace cordon::support

@@ -1,126 +1,166 @@
-// What users have stored. stored-1.json holds files that version 1 of each format wrote, and never changes.
+// What users have stored must open in every later release. stored-1.tar.gz holds a home folder and a
+// workspace exactly as the build of 2518ed9 left them, with version 1 of each format. record_test.cpp says
+// what it did.
 
-#include <sqlite3.h>
-
-#include <regex>
-
-#include <gmock/gmock.h>
-
-#include "../server/http_daemon.h"
-#include "base/clock.h"
 #include "base/crypto.h"
-#include "base/path.h"
-#include "base/text.h"
+#include "sample_place.h"
 
 namespace cordon {
 namespace {
 
 using testing::AllOf;
 using testing::HasSubstr;
+using testing::Not;
 
-class StoredVersion1 : public testing::Test {
+/// Opened before the tests drop to an ordinary user, who may be unable to read the source tree.
+const Fd sample_archive(::open((support::source_folder() + "/tests/e2e/release/stored-1.tar.gz").c_str(),
+                               O_RDONLY | O_CLOEXEC));
+
+class StoredVersion1 : public AtSamplePlace {
  protected:
-  StoredVersion1()
-      : sample_(boost::json::parse(
-            support::read_file(support::source_folder() + "/tests/e2e/release/stored-1.json"))) {
-    project.write("notes.md", "[a](gone)\n");
-    project.commit_all();
-    for (const auto& [name, file] : sample_.at("files").as_object())
-      unpack(placed(std::string(name)), file.as_object());
+  void SetUp() override {
+    AtSamplePlace::SetUp();
+    if (!project) return;
+    ::lseek(sample_archive.get(), 0, SEEK_SET);
+    const support::Finished unpacked =
+        support::run({"tar", "--extract", "--gzip", "--no-same-owner", "--same-permissions"},
+                     project->environment, top, read_all(sample_archive.get(), mib).value());
+    ASSERT_EQ(unpacked.status, 0) << unpacked.errors;
   }
 
-  std::string fact(std::string_view name) const { return std::string(sample_.at(name).as_string()); }
-
-  std::string output_of(const std::vector<std::string>& words) const {
-    const support::Finished ran = project.cordon(words);
-    EXPECT_EQ(ran.status, 0) << ran.errors;
-    return ran.output;
-  }
-
-  support::Project project;
-
- private:
-  /// The names of the state folders are part of the format too.
-  std::string placed(std::string text) const {
-    const std::string state = project.home() + "/.local/state/cordon/";
-    for (const auto& [mark, path] :
-         {std::pair("@STATE@", state + "work-" + sha256_hex(project.workspace).substr(0, 16)),
-          std::pair("@REPOSITORY@", state + "repositories/" + sha256_hex(project.path(".git")).substr(0, 32)),
-          std::pair("@WORKSPACE@", project.workspace), std::pair("@HOME@", project.home())}) {
-      text = replaced(text, mark, path);
-    }
-    return text;
-  }
-
-  /// As if it had been stored just now, so that nothing has expired. Times are in seconds or milliseconds.
-  std::string made_now(const std::string& text) const {
-    const int64_t age = unix_seconds_now() - sample_.at("made").as_int64();
-    const std::regex time(R"(\b(1\d{9})(\d{3})?\b)");
-    std::string shifted;
-    auto rest = text.begin();
-    for (std::smatch match; std::regex_search(rest, text.end(), match, time); rest = match[0].second)
-      shifted += match.prefix().str() + std::to_string(std::stoll(match[1]) + age) + match[2].str();
-    return shifted.append(rest, text.end());
-  }
-
-  void unpack(const std::string& path, const boost::json::object& file) const {
-    if (const auto* text = file.if_contains("text"))
-      return support::write_file(path, placed(std::string(text->as_string())), 0600);
-    if (const auto* bytes = file.if_contains("base64"))
-      return support::write_file(path, from_base64(bytes->as_string()).value(), 0600);
-    std::string script;
-    for (const boost::json::value& line : file.at("sql").as_array())
-      script.append(line.as_string()).append("\n");
-    support::write_file(path, "", 0600);
-    sqlite3* database = nullptr;
-    ::sqlite3_open(path.c_str(), &database);
-    EXPECT_EQ(::sqlite3_exec(database, placed(made_now(script)).c_str(), nullptr, nullptr, nullptr),
-              SQLITE_OK)
-        << path;
-    ::sqlite3_close(database);
-  }
-
-  boost::json::value sample_;
+  std::string fact(const std::string& name) const { return support::read_file(fact_file(name)); }
 };
 
-TEST_F(StoredVersion1, PatchesAndTasksCanBeReadAndTakenBack) {
-  EXPECT_THAT(output_of({"history", "1"}), HasSubstr("-old\n+new\n"));
+TEST_F(StoredVersion1, PatchesCanBeReadAndTakenBack) {
+  EXPECT_THAT(output_of({"history", "1"}), AllOf(HasSubstr("-old\n+new\n"), HasSubstr("+added\n")));
+  output_of({"undo", "1"});
+  EXPECT_EQ(project->sh("cat a.txt bin/tool; stat -c %a bin/tool; test ! -e deep"), "old\n#!/bin/sh\n755\n");
+}
+
+TEST_F(StoredVersion1, APatchThatIsSentAgainUnderItsKeyIsNotAppliedTwice) {
+  const support::Reply again = support::Daemon(*project).call(
+      "apply_patch", {{"patch",
+                       "*** Begin Patch\n*** Update File: a.txt\n-old\n+new\n*** Delete File: bin/tool\n"
+                       "*** Add File: deep/er/c.txt\n+added\n*** End Patch\n"},
+                      {"idempotency_key", "first"}});
+  EXPECT_EQ(again.str("patch_id"), "1");
+}
+
+TEST_F(StoredVersion1, TasksCanBeReadAndTakenBack) {
   EXPECT_THAT(output_of({"tasks", "show", fact("task")}),
               AllOf(HasSubstr("calls: workspace_patch"), HasSubstr("completed. Steps: 2")));
-  EXPECT_THAT(output_of({"tasks", "diff", fact("task")}), HasSubstr("+by the task\n"));
+  EXPECT_THAT(output_of({"tasks", "diff", fact("task")}), HasSubstr("+++ b/b.txt"));
   output_of({"tasks", "cancel", fact("task"), "--revert"});
-  output_of({"undo", "1"});
-  EXPECT_EQ(project.sh("cat *.txt"), "old\n");
+  EXPECT_EQ(project->sh("ls *.txt"), "a.txt\n");
 }
 
-TEST_F(StoredVersion1, TokensAndGrantsStillHold) {
-  EXPECT_THAT(output_of({"token", "list"}), AllOf(HasSubstr("laptop"), HasSubstr("oauth:sample-client")));
-  const std::string log = project.home() + "/audit.jsonl";
-  const HttpDaemon daemon(project, {"--audit-log", log});
-  EXPECT_EQ(daemon.ping("other"), 401);
-  EXPECT_EQ(daemon.call(fact("token"), "exec_command", {{"cmd", "python3 -c pass"}}).code(), "ok");
-  EXPECT_THAT(support::read_file(log), AllOf(HasSubstr("request_permissions"), HasSubstr("token:laptop")));
+TEST_F(StoredVersion1, GrantsStillHoldAndRequestsStillWait) {
+  support::Daemon daemon(*project);
+  EXPECT_EQ(daemon.exec("python3 -c pass").code(), "ok");
+  EXPECT_THAT(output_of({"permissions", "list"}), HasSubstr("To try network"));
+  output_of({"permissions", "deny", fact("network")});
+  output_of({"permissions", "revoke", fact("inline_script")});
+  EXPECT_EQ(daemon.exec("python3 -c pass").code(), "PERMISSION_REQUIRED");
 }
 
-TEST_F(StoredVersion1, ClaimsTheirArchivesAndCheckpointsAreWhole) {
+TEST_F(StoredVersion1, TokensStillHoldAndTheAuditLogGoesOn) {
+  const std::string earlier = support::read_file(audit_log());
+  EXPECT_THAT(earlier, HasSubstr("request_permissions"));
+  const HttpDaemon daemon = serve_over_http();
+  EXPECT_EQ(daemon.ping(fact("revoked_token")), 401);
+  EXPECT_EQ(daemon.call(fact("token"), "read_file", {{"path", "a.txt"}}).code(), "ok");
+  EXPECT_THAT(support::read_file(audit_log()),
+              AllOf(testing::StartsWith(earlier), HasSubstr("token:laptop")));
+}
+
+TEST_F(StoredVersion1, OAuthClientsStayLoggedIn) {
+  EXPECT_THAT(output_of({"token", "list"}), HasSubstr("oauth:sample-client"));
+  const HttpDaemon daemon = serve_over_http();
+  EXPECT_EQ(daemon.ping(fact("access_token")), 200);
+  const auto renewed = post_to(
+      daemon, "/oauth/token",
+      "grant_type=refresh_token&client_id=" + fact("client") + "&refresh_token=" + fact("refresh_token"));
+  EXPECT_EQ(daemon.ping(std::string(renewed.at("access_token").as_string())), 200);
+}
+
+TEST_F(StoredVersion1, ClaimsTheirArchivesAndWorktreesAreWhole) {
   EXPECT_THAT(output_of({"claims", "status"}), AllOf(HasSubstr("src/parser.c"), HasSubstr(".worktrees/fix")));
+  EXPECT_THAT(project->sh("find ~/.local/state -name '*.gz'"), HasSubstr("archive/"));
   EXPECT_THAT(output_of({"claims", "report"}), HasSubstr("2 acquired"));
-  support::Daemon daemon(project, {"--toolset", "ops"});
-  project.write("later.md", "[b](missing)\n");
-  const support::Reply checked =
-      daemon.call("verify_markdown_links",
-                  {{"scope", "changed_since_checkpoint"}, {"checkpoint_id", fact("checkpoint")}});
-  EXPECT_THAT(checked.text(), AllOf(HasSubstr("later.md"), testing::Not(HasSubstr("notes.md"))));
+  output_of({"claims", "release", "fix"});
+  EXPECT_FALSE(support::exists(project->path(".worktrees/fix")));
+}
+
+TEST_F(StoredVersion1, CheckpointsStillTellWhatChanged) {
+  project->write("later.md", "[b](missing)\n");
+  const support::Reply checked = support::Daemon(*project, {"--toolset", "ops"})
+                                     .call("verify_markdown_links", {{"scope", "changed_since_checkpoint"},
+                                                                     {"checkpoint_id", fact("checkpoint")}});
+  EXPECT_THAT(checked.text(), AllOf(HasSubstr("later.md"), Not(HasSubstr("notes.md"))));
 }
 
 TEST_F(StoredVersion1, GuidanceAndInstallationsCanBeTakenBack) {
-  EXPECT_THAT(output_of({"env", "status"}),
-              AllOf(HasSubstr("codex, with its hook"), HasSubstr("Run the linter"),
-                    testing::Not(HasSubstr("would change"))));
+  EXPECT_THAT(
+      output_of({"env", "status"}),
+      AllOf(HasSubstr("codex, with its hook"), HasSubstr("Run the linter"), Not(HasSubstr("would change"))));
   for (int revision = 0; revision < 3; ++revision) output_of({"env", "undo"});
   output_of({"uninstall", "codex"});
-  EXPECT_EQ(project.sh("cat AGENTS.md; ls -A"), "# Ours\n.git\nAGENTS.md\na.txt\nb.txt\nnotes.md\n");
+  EXPECT_EQ(project->sh("cat AGENTS.md; ls -A"),
+            "# Ours\n.git\n.worktrees\nAGENTS.md\na.txt\nb.txt\nbin\ndeep\nnotes.md\n");
 }
+
+struct NewerFormat {
+  const char* name;
+  /// A script that marks the stored file as version 99. `newer` does that for a SQLite file.
+  const char* mark;
+  /// Words for cordon. With a `tool`, they start a daemon, and that is called.
+  std::vector<std::string> words;
+  const char* tool = nullptr;
+};
+
+class StoredByANewerRelease : public StoredVersion1, public testing::WithParamInterface<NewerFormat> {};
+
+TEST_P(StoredByANewerRelease, IsRefusedAndLeftAlone) {
+  const NewerFormat& format = GetParam();
+  const std::string file(trim(project->sh(fmt::format(
+      R"(shopt -s globstar; cd; newer() {{ python3 -c 'import sqlite3, sys; sqlite3.connect(sys.argv[1]).execute("PRAGMA user_version = 99")' "$1"; realpath "$1"; }}
+         edit() {{ sed -i "$1" "$2"; realpath "$2"; }}; {})",
+      format.mark))));
+  const std::string before = sha256_hex(support::read_file(file));
+  std::string said;
+  if (format.tool != nullptr) {
+    const support::Reply reply = support::Daemon(*project, format.words).call(format.tool);
+    EXPECT_FALSE(reply.ok());
+    said = reply.text();
+  } else {
+    const support::Finished ran = project->cordon(format.words);
+    EXPECT_NE(ran.status, 0);
+    said = ran.errors;
+  }
+  EXPECT_THAT(said, testing::ContainsRegex("newer|Upgrade"));
+  EXPECT_EQ(sha256_hex(support::read_file(file)), before);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Formats, StoredByANewerRelease,
+    testing::Values(NewerFormat{"patches", "edit '1s/ 1$/ 99/' .local/**/patches/1-*", {"undo", "1"}},
+                    NewerFormat{"grants", "newer .local/**/permissions.db", {"permissions", "list"}},
+                    NewerFormat{"tokens", "newer .local/**/tokens.db", {"token", "list"}},
+                    NewerFormat{"oauth", "newer .local/**/oauth.db", {"token", "list"}},
+                    NewerFormat{"claims", "newer .local/**/claims.db", {"claims", "status"}},
+                    NewerFormat{"worktrees", "newer .local/**/worktrees.db", {"claims", "status"}},
+                    NewerFormat{"checkpoints",
+                                "newer .local/**/checkpoints.db",
+                                {"--toolset", "ops"},
+                                "capture_repository_state"},
+                    NewerFormat{"tasks", "newer .local/**/tasks.db", {"tasks", "list"}},
+                    NewerFormat{"audit",
+                                R"(edit 's/"audit":1/"audit":99/' audit.jsonl)",
+                                {"--stdio", "--audit-log", "/srv/home/audit.jsonl"}},
+                    NewerFormat{"environment",
+                                R"(edit 's/"version": 1/"version": 99/' .config/**/record.json)",
+                                {"env", "status"}}),
+    [](const auto& format) { return format.param.name; });
 
 }  // namespace
 }  // namespace cordon
