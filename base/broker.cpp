@@ -24,7 +24,7 @@ BrokerPost& broker_post() {
   return post;
 }
 
-/// Null unless there is one and `error` is what it is for.
+/// The broker, if this process has one and `error` is a denial that it might get round. Otherwise null.
 std::shared_ptr<const Broker> broker_for(int error) {
   if (error != EACCES) return nullptr;
   const std::scoped_lock lock(broker_post().mutex);
@@ -59,7 +59,7 @@ void set_broker(std::weak_ptr<const Broker> broker) {
 
 Fd retry_with_broker(int folder, const std::string& path, int flags) {
   int error = errno;
-  // Landlock has no say in O_PATH.
+  // Landlock never denies O_PATH, so such a failure has another cause.
   if (const auto broker = (flags & O_PATH) == 0 ? broker_for(error) : nullptr) {
     auto opened = broker->open(absolute_name(folder, path), flags);
     if (opened) return std::move(*opened);

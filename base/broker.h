@@ -1,3 +1,5 @@
+// How the confined daemon gets the few descriptors that its own Landlock rules would deny it.
+
 #pragma once
 
 #include <memory>

@@ -1,3 +1,5 @@
+// Hashes, random names, and the hex and Base64 forms of bytes.
+
 #pragma once
 
 #include <cstddef>

@@ -1,3 +1,5 @@
+// libcurl, loaded on first use.
+
 #pragma once
 
 #include <curl/curl.h>

@@ -1,3 +1,5 @@
+// Converting between UTF-8 and the encodings in which people save text files.
+
 #pragma once
 
 #include <cstddef>

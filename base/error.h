@@ -1,3 +1,5 @@
+// Expected failures: their codes, and how they are made and passed up.
+
 #pragma once
 
 #include <cerrno>

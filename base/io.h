@@ -1,3 +1,5 @@
+// Reading and writing descriptors, files and folders, with failures as values.
+
 #pragma once
 
 #include <cstddef>

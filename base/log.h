@@ -1,3 +1,5 @@
+// The log: one line on stderr for each message. Control characters in a message are made visible.
+
 #pragma once
 
 #include <string_view>
@@ -5,7 +7,6 @@
 
 #include <fmt/core.h>
 
-// One line on stderr for each message. Control characters in a message are made visible.
 namespace cordon::log {
 
 enum class Level { debug, info, warning, error };
@@ -33,5 +34,8 @@ template <class... Args>
 void error(fmt::format_string<Args...> format, Args&&... args) {
   write(Level::error, fmt::format(format, std::forward<Args>(args)...));
 }
+
+/// Where stderr leads to systemd's journal, what starts a line of this level, such as "<4>". Otherwise empty.
+std::string_view journal_prefix(Level level);
 
 }  // namespace cordon::log

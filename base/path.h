@@ -1,10 +1,11 @@
+// Path strings, without touching the filesystem.
+
 #pragma once
 
 #include <string>
 #include <string_view>
 #include <vector>
 
-// Path strings, without touching the filesystem.
 namespace cordon {
 
 /// The names in a path, without empty ones and ".".

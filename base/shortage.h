@@ -1,3 +1,5 @@
+// Noticing that the process ran out of descriptors, where that could pass for a missing file.
+
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,5 @@
+// Small operations on text, and making untrusted text safe to print.
+
 #pragma once
 
 #include <charconv>

@@ -1,3 +1,5 @@
+// Single code points in UTF-8.
+
 #pragma once
 
 #include <cstdint>

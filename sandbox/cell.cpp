@@ -189,7 +189,8 @@ Result<Process> Cell::launch(const Launch& launch, const LaunchDescriptors& desc
     return encode(Execution{init, launch.program, launch.argv, launch.environment, launch.workdir,
                             launch.max_processes, launch.niceness});
   };
-  // Granted paths, and the rules of the other tiers, are files of the host that a spare could not check.
+  // A spare must check that its confinement is still current, but it can no longer see the host. So there are
+  // none for granted paths, or for the other tiers, whose Landlock rules name the host's files.
   const bool may_use_spares = tier_ == Tier::full && launch.granted.empty() && descriptors.program < 0 &&
                               enclosure.size() <= max_spare_enclosure_bytes;
 

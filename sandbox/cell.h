@@ -1,3 +1,5 @@
+// The daemon's side of a cell: the namespaces and root that one workspace's commands share.
+
 #pragma once
 
 #include <memory>
@@ -27,7 +29,8 @@ class Cell : public std::enable_shared_from_this<Cell> {
   Cell(Fd channel, Fd helper, const CellPlan& plan, std::vector<std::string> empty_caches = {});
   ~Cell();
 
-  /// For making a handle in another process. The helper ends with the first handle that is destroyed.
+  /// The broker starts the helper and passes this descriptor to the daemon, which makes its own Cell from it.
+  /// The helper ends as soon as either of the two is destroyed.
   int channel() const { return channel_.get(); }
   int helper() const { return helper_.get(); }
 
@@ -49,7 +52,7 @@ class Cell : public std::enable_shared_from_this<Cell> {
   Result<Fd> open_channel(Errand errand) const;
   /// Starts an init and sends it an encoded Enclosure.
   Result<Fd> enclose(const std::string& enclosure, int program) const;
-  /// Orders one more spare, unless `wanted` are there.
+  /// Starts one more spare with this enclosure, unless `wanted` of them already wait.
   void stock(const std::string& enclosure, size_t wanted) const;
 
   Fd channel_;

@@ -65,7 +65,7 @@ Result<> send_packet(int channel, std::string_view bytes, std::span<const int> f
       std::memcpy(CMSG_DATA(header), fds.data(), fds.size_bytes());
     }
     if (retry_interrupted([&] { return ::sendmsg(channel, &message, flags | MSG_NOSIGNAL); }) < 0) {
-      // The second is a peer that closed with messages unread.
+      // ECONNRESET means that the peer closed with messages unread.
       if (errno == EPIPE || errno == ECONNRESET) return fail_peer_ended();
       return fail_errno("cannot send to the sandbox");
     }
@@ -109,7 +109,7 @@ Result<Packet> ask_at_door(int door, std::string_view question, int fd) {
   const int others_end = channel.second.get();
   TRY(send_packet(door, "", std::span(&others_end, 1)));
   channel.second.reset();
-  // The first byte says which of the two follows.
+  // The first byte says whether an answer or an error follows.
   Packet answer = TRY(receive_packet(channel.first.get()));
   const bool is_error = !answer.bytes.starts_with('+');
   answer.bytes.erase(0, 1);

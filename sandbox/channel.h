@@ -1,3 +1,6 @@
+// Sending messages between the daemon, the broker, the helper and each init. Both ends come from the same
+// build, so a message is its struct's fields in order, in the machine's own byte order.
+
 #pragma once
 
 #include <functional>
@@ -13,8 +16,6 @@
 #include "base/error.h"
 #include "base/fd.h"
 
-// Messages between the daemon, the helper and each init. Both ends come from the same build, so a message
-// is its struct's fields in order, in the machine's own byte order.
 namespace cordon::sandbox {
 
 struct Packet {

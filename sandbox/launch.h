@@ -1,3 +1,5 @@
+// What the daemon asks of the sandbox, as plain data: a plan for the cell, and a launch for each command.
+
 #pragma once
 
 #include <cstdint>

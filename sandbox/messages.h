@@ -19,7 +19,8 @@ namespace cordon::sandbox {
 /// Where the helper finds its channel.
 inline constexpr int helper_channel_fd = 3;
 
-/// The kernel ends a PID namespace with its init. Without one, init must live to end the tree itself.
+/// In the full tier, killing init makes the kernel kill its whole PID namespace. In the other tiers init must
+/// survive the signal, to kill the command's processes itself.
 inline int signal_that_ends_init(Tier tier) {
   return tier == Tier::full ? SIGKILL : SIGTERM;
 }
@@ -31,7 +32,8 @@ enum class Errand : uint8_t {
   open_socket,
 };
 
-/// The half of a Launch that confines. Its packet carries LaunchDescriptors::program, if there is one.
+/// The part of a Launch that init needs to confine itself, which a spare gets ahead of time. Its packet
+/// carries LaunchDescriptors::program, if there is one.
 struct Enclosure {
   Streams streams;
   ViewAccess view_access = ViewAccess::everything;
@@ -40,9 +42,9 @@ struct Enclosure {
   std::vector<Guard> guards;
 };
 
-/// The half that runs. Its packet carries LaunchDescriptors::cgroup, if there is one.
+/// The rest of a Launch: the program to run. Its packet carries LaunchDescriptors::cgroup, if there is one.
 struct Execution {
-  /// A spare has waited since it was enclosed, and first checks that its mounts still hold.
+  /// A spare was confined some time ago, so it first checks that its mounts still hold.
   enum class Init : uint8_t { fresh, spare };
 
   Init init = Init::fresh;

@@ -12,7 +12,7 @@
 namespace cordon::sandbox {
 namespace {
 
-/// An init that has gone needs no order, and one that is hundreds behind needs no further one.
+/// A failure is ignored. It means that init has gone, or that hundreds of earlier orders still wait for it.
 void send_order(const Fd& control, Order order) {
   std::ignore = send_packet(control.get(), encode(order), {}, MSG_DONTWAIT);
 }
@@ -54,8 +54,8 @@ void Process::signal_all(int signal) {
 void Process::kill() {
   if (!init_) return;
   for (const int signal : {ending_signal_, SIGCONT}) {
-    // Where Landlock confines the daemon's signals, cutting the lifeline does the same. It confines the
-    // command's too, so init cannot have been stopped.
+    // From Landlock ABI 6 on, the confined daemon may not signal init. Closing init's channel ends it as
+    // well: on such a kernel the command cannot signal init either, so it cannot have stopped it.
     if (::syscall(SYS_pidfd_send_signal, init_.get(), signal, nullptr, 0) != 0 && errno == EPERM)
       ::shutdown(control_.get(), SHUT_WR);
   }

@@ -1,3 +1,5 @@
+// The daemon's side of one running command: its streams, its events, and ending it.
+
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,5 @@
+// Opening files so that the kernel itself keeps the path inside a folder.
+
 #pragma once
 
 #include <sys/types.h>

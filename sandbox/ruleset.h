@@ -1,3 +1,5 @@
+// Building a Landlock ruleset and entering it, for commands and for the daemon alike.
+
 #pragma once
 
 #include <linux/landlock.h>
@@ -20,12 +22,12 @@ inline constexpr uint64_t scope_signal = 1ULL << 1;
 /// A Landlock ruleset that handles every filesystem right of the running kernel.
 class Ruleset {
  public:
-  /// `scopes` count from ABI 6 on.
+  /// `scopes` are ignored before ABI 6.
   static Result<Ruleset> create(uint64_t scopes);
 
   /// Leaves out the rights that the kernel lacks, and for a file those that only a folder can have.
   Result<> allow(int target, uint64_t rights) const;
-  /// A path that is gone, or that a guard or a symlink stands in front of, gets no rule. That only denies.
+  /// A path that is gone, or that a guard or a symlink stands in front of, gets no rule, and so no access.
   Result<> allow(const std::string& path, uint64_t rights) const;
 
   Fd release() { return std::move(fd_); }

@@ -30,10 +30,10 @@ constexpr bool has_sanitizer = __has_feature(address_sanitizer) || __has_feature
 constexpr bool has_sanitizer = false;
 #endif
 
-/// ABI 1 refuses every rename between folders, which a patch rules.
+/// ABI 1 refuses every rename between folders, which a patch needs.
 constexpr int first_usable_abi = 2;
 
-/// With the Landlock ABI from which each no longer holds.
+/// What older kernels cannot enforce, each with the first Landlock ABI that can.
 constexpr auto daemon_lacks = std::to_array<std::pair<int, std::string_view>>({
     {first_usable_abi, "The daemon itself can read and write all your files (Landlock ABI 2)."},
     {3, "The daemon itself can empty your files (Landlock ABI 3)."},
@@ -109,8 +109,9 @@ Result<> restrict_other_thread(pid_t thread) {
   return {};
 }
 
-/// There are some only where a client has chosen the workspace, and so the transport came first. Each gets a
-/// signal and restricts itself, since Landlock has no other way before ABI 8.
+/// Other threads exist at this point only where the client chose the workspace, since the transport then had
+/// to start first. Before ABI 8 Landlock can restrict only the calling thread, so each thread is sent a
+/// signal and restricts itself in the handler.
 Result<> restrict_other_threads(int ruleset) {
   const Fd tasks(::open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!tasks) return fail_errno("cannot list the threads");

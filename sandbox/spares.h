@@ -1,3 +1,5 @@
+// Spares: inits that are confined ahead of time, so that a command starts sooner.
+
 #pragma once
 
 #include <sys/types.h>
@@ -12,8 +14,8 @@
 
 namespace cordon::sandbox {
 
-/// Inits that are already confined and wait for a command. Most commands have the same enclosure as an
-/// earlier one, so each launch leaves spares with its own. Thread-safe.
+/// Inits that are already confined and wait for a command. Most commands are confined exactly like an
+/// earlier one, so each launch starts spares with the same Enclosure for the next. Thread-safe.
 class Spares {
  public:
   explicit Spares(const View& view);
@@ -25,7 +27,8 @@ class Spares {
   void keep(std::string enclosure, Fd channel);
 
  private:
-  /// A writable host folder of the view. A spare cannot see the host any more, so it is looked at from here.
+  /// A writable host folder of the view. If it is moved or replaced, the spares are stale. They cannot see
+  /// the host any more, so the daemon checks that for them.
   struct Anchor {
     std::string path;
     dev_t device = 0;

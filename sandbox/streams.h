@@ -1,3 +1,5 @@
+// How a command's stdin, stdout and stderr are connected.
+
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,5 @@
+// The view, which is the filesystem as commands see it, and the guards that restrict paths in it.
+
 #pragma once
 
 #include <cstdint>
@@ -11,7 +13,7 @@ namespace cordon::sandbox {
 /// One entry of what commands see. The same entries make the mounts and the Landlock rules.
 struct Mount {
   enum class Kind : uint8_t {
-    /// The host's `source`, read-only. Every program needs these, so Reach::system has them.
+    /// The host's `source`, read-only. Every program needs these, so ViewAccess::system has them.
     system,
     /// The host's `source`, read-only.
     read_only,
@@ -54,8 +56,8 @@ struct Guard {
     read_only,
     /// Pinned, and opening it fails with EACCES.
     hidden,
-    /// For the top of a mount, which becomes read-only. The mounts that are below it by then stay as they
-    /// are.
+    /// The path is the top of a mount, and that one mount becomes read-only. Mounts that are already below it
+    /// are unaffected.
     frozen,
   };
 

@@ -138,7 +138,7 @@ Result<> Database::use(bool writes, const Work& work) {
       return work(transaction);
     });
   }
-  // A connection outlives the repair of what broke it: a damaged page stays cached, and read-only stays so.
+  // Close a connection that met damage or a read-only file. Kept open, it would go on failing after a repair.
   const bool broken = !result && (result.error().code == Code::internal_error ||
                                   result.error().code == Code::runtime_dir_unwritable);
   if (!opened || broken) connection_.reset();
@@ -158,7 +158,7 @@ Result<> Database::open() {
   }
   struct stat status{};
   if (::stat(path_.c_str(), &status) != 0) {
-    // The log of a deleted file, which others may still hold open, must not be taken for the new one's.
+    // A deleted database may have left its write-ahead log behind, which must not be replayed into a new one.
     for (const char* suffix : {"-wal", "-shm"}) ::unlink((path_ + suffix).c_str());
   }
 

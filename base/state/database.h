@@ -1,3 +1,5 @@
+// The SQLite files in the state folder, with their versions and migrations.
+
 #pragma once
 
 #include <sys/types.h>

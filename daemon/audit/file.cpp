@@ -33,8 +33,8 @@ Result<> check_is_own_file(const struct stat& status) {
   return {};
 }
 
-/// An empty file, as `touch` or a rotation leaves it, is made private. One with records may have been changed
-/// by others already, which its owner should hear of.
+/// Deals with a log that others can read or write. An empty one, as `touch` or a rotation leaves it, is made
+/// private. One with records is refused, because others may have changed them already.
 Result<> keep_private(int fd, const struct stat& status) {
   if ((status.st_mode & (S_IRWXG | S_IRWXO)) == 0) return {};
   if (status.st_size > 0) {
@@ -83,7 +83,8 @@ Result<> File::open() {
   if (!folder) return fail_errno("cannot open its folder");
   const std::string name(base_name(path_));
   struct stat status{};
-  // Before opening as well, since opening a device can have effects of its own.
+  // The file's type is checked before opening as well as after, since opening a device can have effects of
+  // its own.
   if (::fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0)
     TRY(check_is_own_file(status));
   Fd fd =

@@ -1,3 +1,5 @@
+// The audit log as a file: opening it safely, and adding whole lines.
+
 #pragma once
 
 #include <string>

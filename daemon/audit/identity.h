@@ -1,3 +1,5 @@
+// The digest of the running build, for --identity-json and --require-digest.
+
 #pragma once
 
 #include <map>

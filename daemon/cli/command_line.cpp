@@ -9,7 +9,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include "base/journal.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/doctor_command.h"
 #include "cli/json_output.h"

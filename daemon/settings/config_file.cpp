@@ -8,7 +8,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "settings/toolset_table.h"
+#include "settings/rows.h"
 
 namespace cordon::settings {
 namespace {
@@ -48,7 +48,7 @@ class ConfigReader {
     if (const auto* number = node.as_integer()) return std::to_string(number->get());
     if (!node.is_string()) return problem(node, key, "must be a string, a whole number, true or false");
     if (!setting.takes_path()) return node.as_string()->get();
-    // A relative path would start at the current folder, which is often the workspace.
+    // A relative path is refused. It would start at the current folder, which commands can often write.
     std::string path = expand(node.as_string()->get());
     if (!path.starts_with('/')) return problem(node, key, "must be an absolute path, or start with ~/");
     return path;

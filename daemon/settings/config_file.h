@@ -1,3 +1,5 @@
+// Reading config.toml.
+
 #pragma once
 
 #include <map>

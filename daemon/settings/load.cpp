@@ -7,7 +7,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "settings/toolset_table.h"
+#include "settings/rows.h"
 
 namespace cordon::settings {
 namespace {

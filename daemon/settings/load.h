@@ -1,3 +1,5 @@
+// Putting the settings together from their sources.
+
 #pragma once
 
 #include "base/error.h"

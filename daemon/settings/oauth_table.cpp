@@ -1,10 +1,9 @@
-#include "settings/oauth_table.h"
 
 #include <algorithm>
 #include <array>
 
 #include "base/text.h"
-#include "settings/secret_file.h"
+#include "settings/rows.h"
 
 namespace cordon::settings {
 namespace {
@@ -30,7 +29,7 @@ Result<> set_oauth_text(Settings& settings, const std::string& value) {
 
 Result<> set_oauth_password(Settings& settings, const std::string& value) {
   for (size_t at = 0; at < value.size(); ++at) {
-    // A keyboard gives the composed letter, which would never match.
+    // Refuses a combining accent. A keyboard types the composed letter, so such a password could never match.
     if (const std::string_view pair = std::string_view(value).substr(at, 2);
         pair >= "\u0300" && pair <= "\u036F") {
       return fail(Code::invalid_argument,

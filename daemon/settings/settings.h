@@ -1,3 +1,5 @@
+// Every setting as a typed value, with its default.
+
 #pragma once
 
 #include <cstdint>

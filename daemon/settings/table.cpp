@@ -8,10 +8,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "settings/oauth_table.h"
-#include "settings/secret_file.h"
-#include "settings/setters.h"
-#include "settings/toolset_table.h"
+#include "settings/rows.h"
 
 namespace cordon::settings {
 namespace {

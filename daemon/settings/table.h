@@ -1,3 +1,5 @@
+// The table of settings. Flags, variables, keys of config.toml, help and completion all come from it.
+
 #pragma once
 
 #include <span>
@@ -53,5 +55,12 @@ struct Setting {
 
 /// In the order in which they are applied.
 std::span<const Setting> settings_table();
+
+/// The setting for the model's API key. It has no flag and no key in config.toml, so that the key appears in
+/// no process list and no shared file. Its systemd credential has the same name.
+inline constexpr std::string_view model_key_setting = "model-api-key";
+
+/// Takes the model's key from $CREDENTIALS_DIRECTORY, unless a variable gave one.
+Result<> load_model_credential(Settings& settings);
 
 }  // namespace cordon::settings

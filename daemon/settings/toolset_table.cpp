@@ -1,12 +1,10 @@
-#include "settings/toolset_table.h"
 
 #include <array>
 #include <cstdlib>
 
 #include "base/io.h"
 #include "base/path.h"
-#include "settings/secret_file.h"
-#include "settings/setters.h"
+#include "settings/rows.h"
 
 namespace cordon::settings {
 namespace {

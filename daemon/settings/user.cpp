@@ -13,7 +13,7 @@
 namespace cordon::settings {
 namespace {
 
-/// The XDG specification has relative paths ignored.
+/// A relative path in the variable is ignored, as the XDG specification says.
 std::string folder_from(const char* variable, const std::string& fallback) {
   const char* value = std::getenv(variable);
   return value != nullptr && *value == '/' ? normalize_path(value) : fallback;

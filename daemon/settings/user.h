@@ -1,3 +1,5 @@
+// Which user Cordon runs as, and where that user's folders are.
+
 #pragma once
 
 #include <string>

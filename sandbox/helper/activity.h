@@ -1,3 +1,5 @@
+// Finding out whether a command waits for input, so that a call need not wait out its time.
+
 #pragma once
 
 #include "sandbox/process.h"

@@ -1,3 +1,5 @@
+// The last step of a launch: executing the command's program.
+
 #pragma once
 
 #include <sys/types.h>

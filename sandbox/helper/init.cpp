@@ -63,7 +63,7 @@ Result<> check_grants(const PreparedCell& cell, const View& granted) {
 struct Confined {
   Landmarks landmarks;
   OpenStreams streams;
-  /// For the command to enter once more. Empty in Tier::off.
+  /// The command enters it a second time, which puts it in a domain below init's. Empty in Tier::off.
   Fd ruleset;
 };
 
@@ -86,9 +86,9 @@ Result<Confined> confine(const PreparedCell& cell, const Enclosure& enclosure, i
   return confined;
 }
 
-/// -1 where there is none. A further one could be a host folder, which the daemon can open with O_PATH, and
-/// which a workdir of /proc/self/fd/N would put the command in. As a program or a cgroup, a folder only
-/// fails.
+/// The packet's one descriptor, or -1. More than one is refused: a compromised daemon could send a host
+/// folder, and start the command in it with a workdir of /proc/self/fd/N. The one that is accepted is used as
+/// the program or the cgroup, and a folder fails as either.
 Result<int> only_descriptor(const Packet& packet) {
   if (packet.fds.size() > 1) return fail(Code::sandbox_unavailable, "a request with too many descriptors");
   return packet.fds.empty() ? -1 : packet.fds[0].get();
@@ -104,7 +104,7 @@ Result<> tie_to_helper(const PreparedCell& cell) {
   const Fd helper(cell.helper);
   if (::prctl(PR_SET_PDEATHSIG, signal_that_ends_init(cell.plan.tier), 0, 0, 0) != 0)
     return fail_errno("cannot tie init to the helper");
-  // No signal comes for a death before that call.
+  // If the helper died before that call, no signal will come, so look.
   pollfd ended{.fd = helper.get(), .events = POLLIN};
   if (::poll(&ended, 1, 0) == 0) return {};
   return fail_peer_ended();

@@ -1,3 +1,5 @@
+// Init: the process that confines itself, starts one command, and stays as its parent.
+
 #pragma once
 
 #include "base/error.h"

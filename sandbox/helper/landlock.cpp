@@ -54,7 +54,8 @@ Result<> allow_cells_surroundings(const Ruleset& ruleset) {
   return ruleset.allow("/proc", rights_to_read | rights_to_rewrite);
 }
 
-/// /proc and /dev/pts are the host's. Root could write the sysctls, and anyone their own other terminals.
+/// In the landlock tier, /proc and /dev/pts are the host's. They must not be writable as a whole: root could
+/// change sysctls, and any user could write to their other terminals.
 Result<> allow_hosts_surroundings(const Ruleset& ruleset, const OpenStreams& streams) {
   for (const Fd& stream : streams.standard) {
     if (::isatty(stream.get()) != 0) TRY(ruleset.allow(stream.get(), rights_on_devices));
@@ -74,7 +75,8 @@ Result<Fd> make_ruleset(const CellPlan& plan, const Enclosure& enclosure, int pr
   for (const View* mounts : {&plan.view, &enclosure.granted}) {
     for (const Mount& mount : *mounts) {
       const uint64_t rights = rights_for(mount.kind, enclosure.view_access);
-      // In a writable folder a new file would have no rule, so nothing can be left out there.
+      // Hiding a path means giving each of its siblings a rule. That cannot work in a writable folder, where
+      // files that are created later would have none.
       TRY(in_cell || is_writable(mount.kind) ? ruleset.allow(mount.target, rights)
                                              : allow_except(ruleset, mount.target, rights, enclosure.guards));
     }

@@ -1,3 +1,5 @@
+// Turns the view into a command's Landlock rules.
+
 #pragma once
 
 #include "base/error.h"

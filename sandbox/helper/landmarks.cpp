@@ -18,7 +18,7 @@ void Landmarks::expect_nothing(const std::string& path) {
 }
 
 void Landmarks::forget_below(const std::string& path) {
-  // '0' is the character after '/'.
+  // Erases every key that starts with `path` and a slash, since '0' is the character after '/'.
   expected_.erase(expected_.lower_bound(path + "/"), expected_.lower_bound(path + "0"));
 }
 

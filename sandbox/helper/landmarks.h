@@ -1,3 +1,5 @@
+// Checking that a spare's mounts still hold after it has waited.
+
 #pragma once
 
 #include <sys/types.h>

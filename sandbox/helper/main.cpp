@@ -3,7 +3,8 @@
 // It is a program of its own, with one thread, because the kernel lets no threaded process enter a user
 // namespace, and because a fork of the daemon would copy its memory and its secrets. It has capabilities only
 // in its own user namespace, and takes its plan from the broker and its commands from the daemon.
-// sandbox/messages.h has the protocol.
+// It stays in the host's network and keeps the host's mounts, since from inside the cell it could not give a
+// command `host_network` or a granted path. sandbox/messages.h has the protocol.
 
 #include <sys/prctl.h>
 #include <sys/resource.h>

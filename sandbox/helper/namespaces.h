@@ -1,3 +1,5 @@
+// Creating and entering the namespaces of a cell and of each command.
+
 #pragma once
 
 #include <sys/types.h>

@@ -1,3 +1,5 @@
+// Giving up capabilities, and every way to regain them.
+
 #pragma once
 
 #include "base/error.h"
@@ -8,7 +10,7 @@ namespace cordon::sandbox {
 /// bit, a file capability or being root. The capabilities that the helper has stay.
 Result<> forbid_new_privileges();
 
-/// A second line behind that, which takes the capabilities of a user namespace to draw.
+/// A second defence of the same kind. It needs CAP_SETPCAP, which the helper has only in a user namespace.
 Result<> empty_bounding_set();
 
 /// Drops every capability, and confirms that they are gone.

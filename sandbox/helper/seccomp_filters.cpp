@@ -129,8 +129,8 @@ void stand_in_for_namespaces(FilterBuilder& filter, int landlock_abi) {
   constexpr uint32_t refuse = SCMP_ACT_ERRNO(EACCES);
   filter.add(SCMP_ACT_ERRNO(ENOSYS), ipc_syscalls);
   filter.add(refuse, "prlimit64", {{0, SCMP_CMP_NE, 0, 0}, {2, SCMP_CMP_NE, 0, 0}});
-  // This mode neither reads nor writes, so Landlock asks for no right. It would open any file or device of
-  // the user's for ioctl.
+  // Access mode 3 neither reads nor writes, so Landlock requires no right for it. It would let a command open
+  // any of the user's files or devices for ioctl.
   filter.add(refuse, "open", {has_bits(1, O_ACCMODE)});
   filter.add(refuse, "openat", {has_bits(2, O_ACCMODE)});
   if (landlock_abi < 3) {
@@ -140,8 +140,8 @@ void stand_in_for_namespaces(FilterBuilder& filter, int landlock_abi) {
     filter.add(refuse, "openat", {equals(2, O_TRUNC | O_RDONLY, O_TRUNC | O_ACCMODE)});
   }
   if (landlock_abi < 9) {
-    // Nothing else keeps a command from the Docker or D-Bus socket. One end of a datagram pair can send to
-    // any.
+    // Nothing else keeps a command from the Docker or D-Bus socket. A datagram socket pair is refused too,
+    // since one end can send to any address.
     filter.add(refuse, "socket", {equals(0, AF_UNIX)});
     for (const uint32_t type : {SOCK_DGRAM, SOCK_RAW})
       filter.add(refuse, "socketpair", {equals(1, type, socket_type_mask)});
@@ -177,7 +177,7 @@ Result<Filter> compile_command_rules(const Circumstances& circumstances, Network
                               CLONE_NEWUTS, CLONE_NEWCGROUP}) {
     filter.add(SCMP_ACT_ERRNO(EPERM), "clone", {has_bits(0, flag)});
   }
-  // Its mode and flags are in memory, where the rules above cannot see them.
+  // openat2 has its mode and flags in memory, where the rules for open cannot see them.
   const bool no_namespaces = circumstances.tier == Tier::landlock;
   if (circumstances.as_root || no_namespaces) filter.add(SCMP_ACT_ERRNO(ENOSYS), "openat2");
   if (network == Network::none) filter.add(SCMP_ACT_ERRNO(EACCES), "socket socketpair");

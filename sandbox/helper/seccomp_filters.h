@@ -1,3 +1,5 @@
+// The seccomp filters for commands. syscalls.h lists the calls that they allow.
+
 #pragma once
 
 #include <linux/filter.h>

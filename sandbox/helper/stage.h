@@ -1,3 +1,5 @@
+// The place where a cell's root is put together, before any command enters it.
+
 #pragma once
 
 #include <string>

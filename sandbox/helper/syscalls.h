@@ -48,7 +48,8 @@ inline constexpr std::string_view everyday_syscalls =
     "alarm clock_getres clock_gettime clock_nanosleep getitimer getrandom gettimeofday nanosleep setitimer "
     "sysinfo time timer_create timer_delete timer_getoverrun timer_gettime timer_settime timerfd_create "
     "timerfd_gettime timerfd_settime times uname "
-    // Sockets. The network namespace decides what they reach.
+    // Sockets. The network namespace decides what they reach. Denying single calls, such as setsockopt, would
+    // hang asyncio, tokio and Chromium.
     "accept accept4 bind connect getpeername getsockname getsockopt listen recvfrom recvmmsg recvmsg "
     "sendmmsg sendmsg sendto setsockopt shutdown socket socketpair "
     // Debuggers and sanitizers. They reach only the command's own processes.

@@ -1,3 +1,5 @@
+// Opening a command's terminals and pipes.
+
 #pragma once
 
 #include <array>

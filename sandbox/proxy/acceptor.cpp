@@ -35,7 +35,7 @@ struct Acceptor::State : std::enable_shared_from_this<State> {
   uint64_t last_id = quit_id;
   size_t connections = 0;
 
-  /// Asks for one event.
+  /// Asks epoll for the next event only. The listener is armed again once that has been handled.
   bool arm(int operation, int fd, uint64_t id) const {
     epoll_event event{.events = EPOLLIN | EPOLLONESHOT, .data = {.u64 = id}};
     return ::epoll_ctl(epoll.get(), operation, fd, &event) == 0;

@@ -1,3 +1,5 @@
+// Accepting connections, for the proxy and for published and forwarded ports.
+
 #pragma once
 
 #include <functional>

@@ -22,7 +22,7 @@ class OneBody {
 
   bool take_line(std::string_view line, std::string& passed);
 
-  /// Data that comes before what is expected.
+  /// How many bytes of data are still to pass before the next part of the framing.
   uint64_t remaining_;
   Expect expect_;
   std::string line_;

@@ -76,7 +76,7 @@ bool pump_to_end(Pump& up, Pump& down, int stop) {
 }  // namespace
 
 void relay(int client, int server, int stop, Flow to_server, Flow to_client) {
-  // The two ends have already chosen how to group their bytes.
+  // TCP_NODELAY: the two ends have already chosen how to group their bytes, so waiting for more only delays.
   const int on = 1;
   for (const int socket : {client, server}) ::setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   Pump up(client, server, std::move(to_server));

@@ -1,3 +1,5 @@
+// Copying bytes between two connected sockets.
+
 #pragma once
 
 #include <functional>

@@ -1,3 +1,5 @@
+// One client of the proxy, from its handshake to the end of its connection.
+
 #pragma once
 
 #include <chrono>
@@ -25,7 +27,7 @@ struct Refusal {
   enum class Kind {
     forbidden,
     unreachable,
-    /// HTTP gets no answer, since any status would look like one from a server that is up.
+    /// An HTTP client is simply disconnected, since any status would look like one from a server that is up.
     nobody_listens,
   };
 

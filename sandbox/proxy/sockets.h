@@ -21,7 +21,7 @@ inline constexpr Address ipv4_loopback{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff,
 inline constexpr Address ipv6_loopback{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1};
 inline constexpr std::array loopbacks{ipv4_loopback, ipv6_loopback};
 
-/// When to give up.
+/// When to give up a step: at a fixed time, or as soon as the connection is told to stop.
 struct Deadline {
   Deadline(int stop_fd, std::chrono::milliseconds span)
       : stop(stop_fd), time(std::chrono::steady_clock::now() + span) {}
@@ -50,7 +50,7 @@ Result<std::vector<Address>> own_addresses();
 /// Whether this process listens on the port, in its own network.
 Result<bool> is_listening_on(uint16_t port);
 
-/// The first of the addresses to answer. Each gets a short start on the next.
+/// Connects to whichever address answers first. The attempts start in order, a moment apart.
 Result<Fd> connect_to(std::span<const Address> addresses, uint16_t port, const OpenSocket& open,
                       const Deadline& deadline);
 

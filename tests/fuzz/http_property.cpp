@@ -6,7 +6,7 @@
 #include "property.h"
 #include "protocol/http_parser.h"
 #include "protocol/http_routes.h"
-#include "server/oauth/client.h"
+#include "server/oauth/clients.h"
 #include "server/oauth/form.h"
 #include "server/oauth/page.h"
 #include "targets.h"

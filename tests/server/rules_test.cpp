@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "server/oauth/fetch.h"
+#include "server/oauth/documents.h"
 #include "server/oauth/urls.h"
 
 namespace cordon::oauth {

@@ -6,8 +6,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "server/oauth/endpoints.h"
+#include "server/oauth/grants.h"
 #include "server/oauth/page.h"
-#include "server/oauth/pkce.h"
 
 namespace cordon::oauth {
 namespace {
@@ -31,7 +31,8 @@ struct Asking {
         fmt::format("error={}&error_description={}", refusal.code, form_encode(refusal.plain_description())));
   }
 
-  /// Binds the form to one browser, and to what the page showed there.
+  /// The form's guard against forged requests. It is valid only with this browser's cookie, and only for the
+  /// request that the page showed.
   std::string form_token(std::string_view cookie) const {
     return sha256_hex(
         fmt::format("{} {} {} {}", cookie, consent.challenge, consent.redirect.uri, consent.client.id));
@@ -43,7 +44,8 @@ std::string_view query_text(const HttpRequest& request) {
   return mark == std::string::npos ? "" : std::string_view(request.target).substr(mark + 1);
 }
 
-/// Enough to find the client, which is then told of any other fault (RFC 6749, 4.1.2.1).
+/// Parses the query just strictly enough to identify the client. Any other fault in it must be reported to
+/// that client by a redirect (RFC 6749, 4.1.2.1).
 Outcome<Form> query_of(const HttpRequest& request) {
   return Form::parse(query_text(request), "client_id redirect_uri");
 }
@@ -83,7 +85,8 @@ bool is_https(const Approach& approach) {
   return approach.base_url.starts_with("https:");
 }
 
-/// The prefix keeps a sibling domain from planting the cookie, which matters behind a shared tunnel service.
+/// The cookie's name and "=". Over https the name has the __Host- prefix, which keeps a sibling domain from
+/// planting the cookie. That matters behind a shared tunnel service.
 std::string cookie_start(const Approach& approach) {
   return is_https(approach) ? "__Host-cordon_consent=" : "cordon_consent=";
 }
@@ -113,7 +116,7 @@ HttpResponse show_form(const Context& context, const Asking& asking, const HttpR
   return response;
 }
 
-/// Cookies are shared between the ports of a host, so the browser's own word on the origin is checked too.
+/// Cookies are shared between the ports of a host, so the origin that the browser reports is checked too.
 Outcome<> check_own_form(const Asking& asking, const Form& form, const HttpRequest& request,
                          const Approach& approach) {
   const std::string origin = origin_of(approach.base_url);

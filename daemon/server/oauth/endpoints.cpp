@@ -17,8 +17,8 @@ std::unexpected<Refusal> invalid_client(std::string why) {
   return std::unexpected(Refusal("invalid_client", std::move(why), HttpStatus::unauthorized));
 }
 
-/// The readings of what the client sent, best first. RFC 6749 has both parts of a Basic header form-encoded,
-/// and many clients leave that out.
+/// The client's ID and secret. RFC 6749 has both parts of a Basic header form-encoded, but many clients send
+/// them as they are, so this gives both interpretations, the standard's first.
 Outcome<std::vector<Credentials>> read_credentials(const HttpRequest& request, const Form& form) {
   constexpr std::string_view basic = "basic ";
   const std::string header = request.header("authorization").value_or("");
@@ -51,7 +51,8 @@ Outcome<std::string> authenticate(Context& context, const HttpRequest& request, 
   std::string sent_hash;
   for (const auto& [id, secret] : readings) {
     std::optional<Client> found = TRY(context.clients.find(id));
-    // A client with a document is public. Its grant shows that the document was checked.
+    // A client that a metadata document describes has no secret. The document was checked when the grant was
+    // made, so it is not fetched again.
     if (!found && is_document_id(id)) found = Client{.id = id, .source = Client::Source::document};
     if (!found) continue;
     client = std::move(found);

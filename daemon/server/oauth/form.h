@@ -1,3 +1,5 @@
+// Reading and writing the form encoding in which OAuth passes its parameters.
+
 #pragma once
 
 #include <map>

@@ -1,12 +1,47 @@
 #include "server/oauth/grants.h"
 
+#include <algorithm>
+#include <cstdint>
+
 #include "base/crypto.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "server/oauth/pkce.h"
+#include "server/oauth/form.h"
 #include "server/oauth/schema.h"
 
 namespace cordon::oauth {
+namespace {
+
+constexpr size_t challenge_size = 43;
+constexpr size_t max_verifier_size = 128;
+
+bool is_unreserved(std::string_view text) {
+  return form_encode(text) == text;
+}
+
+}  // namespace
+
+std::string sha256_base64(std::string_view bytes) {
+  const std::string hex = sha256_hex(bytes);
+  std::string digest;
+  for (size_t at = 0; at < hex.size(); at += 2)
+    digest += static_cast<char>(parse_integer<uint8_t>(hex.substr(at, 2), 16).value_or(0));
+  return to_base64(digest);
+}
+
+bool is_challenge(std::string_view text) {
+  return text.size() == challenge_size && is_unreserved(text);
+}
+
+bool verifier_matches(std::string_view verifier, std::string_view challenge) {
+  if (verifier.size() < challenge_size || verifier.size() > max_verifier_size || !is_unreserved(verifier))
+    return false;
+  std::string derived = sha256_base64(verifier).substr(0, challenge_size);
+  std::ranges::replace(derived, '+', '-');
+  std::ranges::replace(derived, '/', '_');
+  return secrets_equal(derived, challenge);
+}
+
 namespace {
 
 constexpr std::string_view access_prefix = "cordon_at_";
@@ -40,7 +75,8 @@ std::unexpected<Refusal> invalid_grant(std::string_view why) {
   return refuse("invalid_grant", "{}", why);
 }
 
-/// The transaction must still commit, so the refusal is a value.
+/// Revokes a grant and refuses the request. The refusal is inside a successful Result, because an error would
+/// roll the revocation back.
 Result<Outcome<Tokens>> end_grant(state::Transaction& transaction, const std::string& caller,
                                   std::string_view why) {
   TRY(transaction.run("DELETE FROM grants WHERE caller = ?", {caller}));
@@ -125,8 +161,8 @@ Outcome<Tokens> Grants::refresh(const Bearer& bearer, std::string_view token, in
     if (rows.empty())
       return end_grant(transaction, caller, "A refresh token was used after it was replaced.");
 
-    // Retries within the grace leave several current tokens. The first of them to be used replaces them all,
-    // so a thief and the client cannot each keep a line of their own.
+    // Retries within `refresh_grace` leave several valid refresh tokens. The first of them to be used
+    // replaces them all, so a thief and the client cannot both go on refreshing.
     if (rows.front().number(0) != 0)
       TRY(transaction.run("UPDATE tokens SET replaced = ? WHERE caller = ? AND replaced IS NULL",
                           {now, caller}));
@@ -182,7 +218,7 @@ Outcome<> Grants::revoke_token(std::string_view client_id, std::string_view toke
     return {};
   });
   if (!written) return std::unexpected(written.error());
-  // A 200 would tell the sender that a token is dead which still works.
+  // Answering 200 would make the sender believe that the token is revoked.
   if (is_anothers) return invalid_grant("The token was issued to another client, and stays valid.");
   return {};
 }

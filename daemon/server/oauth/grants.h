@@ -1,3 +1,5 @@
+// What the operator has allowed each client, and the codes and tokens that prove it.
+
 #pragma once
 
 #include <cstdint>
@@ -12,7 +14,16 @@
 
 namespace cordon::oauth {
 
-/// How the caller name of every grant starts.
+/// The SHA-256 in Base64, with padding.
+std::string sha256_base64(std::string_view bytes);
+
+/// PKCE (RFC 7636), with the method S256 alone.
+bool is_challenge(std::string_view text);
+
+/// False too for a verifier that is malformed, or short enough to guess.
+bool verifier_matches(std::string_view verifier, std::string_view challenge);
+
+/// A grant's holder appears in the audit log and elsewhere under a caller name with this prefix.
 inline constexpr std::string_view caller_prefix = "oauth:";
 
 /// What the operator allowed.
@@ -36,7 +47,7 @@ struct Tokens {
   std::string refresh;
 };
 
-/// For the operator.
+/// A grant as `cordon token list` shows it.
 struct Grant {
   std::string caller;
   std::string client_name;
@@ -55,11 +66,13 @@ class Grants {
   /// Gives the authorization code.
   Result<std::string> begin(const Consent& consent, int64_t now);
 
-  /// A code has one try. A second, valid one ends the grant. `redirect_uri` may be empty.
+  /// Exchanges a code for tokens. A code works once. If it comes again with the right verifier, it has been
+  /// stolen, so the grant is revoked. `redirect_uri` may be empty.
   Outcome<Tokens> redeem(const Bearer& bearer, std::string_view code, std::string_view verifier,
                          std::string_view redirect_uri, int64_t now);
 
-  /// A refresh token that was replaced ends the grant once its grace is over.
+  /// Exchanges a refresh token for new tokens. The old one still works for `refresh_grace`, so that a client
+  /// can retry. Using it after that revokes the grant.
   Outcome<Tokens> refresh(const Bearer& bearer, std::string_view token, int64_t now);
 
   /// The caller of a live access token. It never waits for a writer.

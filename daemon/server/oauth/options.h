@@ -1,3 +1,5 @@
+// The OAuth settings, checked and in the form that the endpoints use.
+
 #pragma once
 
 #include <cstdint>
@@ -8,7 +10,7 @@
 
 #include "base/clock.h"
 #include "commands/layers/network/proxy_variables.h"
-#include "server/oauth/client.h"
+#include "server/oauth/clients.h"
 #include "settings/settings.h"
 #include "workspace/root/workspace.h"
 
@@ -43,7 +45,7 @@ struct Options {
   bool allows_network = false;
   /// Whether permission prompts go to the client.
   bool asks_client = true;
-  /// Whether those can grant what reaches outside the sandbox.
+  /// Whether an answer to such a prompt can grant access outside the sandbox.
   bool trusts_prompts = false;
   std::string password;
   std::optional<Client> preregistered;

@@ -1,6 +1,6 @@
 #include "server/oauth/page.h"
 
-#include "server/oauth/pkce.h"
+#include "server/oauth/grants.h"
 
 namespace cordon::oauth {
 namespace {
@@ -135,7 +135,8 @@ std::string_view mode_note(const Options& options) {
   return "Commands ask only for paths outside the workspace.";
 }
 
-/// The mode bounds the agent. It bounds the client only where the terminal alone grants.
+/// Tells the person whether the client can answer permission prompts itself. If it can, the permission mode
+/// restrains the agent but not the client.
 std::string_view prompt_note(const Options& options) {
   if (!options.is_confined) return "";
   if (!options.asks_client) return " Only your terminal can grant more.";

@@ -1,3 +1,5 @@
+// The two pages that a person sees. They have no script, and load nothing.
+
 #pragma once
 
 #include <optional>
@@ -8,7 +10,6 @@
 #include "server/oauth/options.h"
 #include "server/oauth/refusal.h"
 
-// The two pages that a person sees. They have no script, and load nothing.
 namespace cordon::oauth {
 
 /// The form posts `form_token`, `password` and `decision` back to the page's own URL. `problem` may be empty.

@@ -1,3 +1,5 @@
+// Checking the consent page's password, or a client's secret, with a limit on guesses.
+
 #pragma once
 
 #include <cstdint>
@@ -15,7 +17,7 @@ class Password {
  public:
   struct Verdict {
     bool is_right = false;
-    /// If positive, the guess was not looked at.
+    /// If positive, there have been too many guesses, and this one was not compared.
     int64_t wait_seconds = 0;
   };
 
@@ -27,8 +29,8 @@ class Password {
   const std::string password_;
   std::mutex mutex_;
   protocol::AttemptLimiter by_address_{{.burst = 5, .interval = std::chrono::seconds(60)}};
-  /// Against guesses from many addresses. It spares those from which the password has been right, so that
-  /// strangers cannot lock the operator out there.
+  /// Limits guesses that are spread over many addresses. An address from which the right password has come is
+  /// exempt, so that strangers cannot lock the operator out.
   protocol::AttemptLimiter overall_{{.burst = 30, .interval = std::chrono::seconds(10)}};
   std::set<std::string> known_addresses_;
 };

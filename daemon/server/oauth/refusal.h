@@ -1,3 +1,5 @@
+// OAuth's error responses.
+
 #pragma once
 
 #include <expected>

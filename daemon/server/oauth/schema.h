@@ -1,3 +1,5 @@
+// The stored format of OAuth clients and grants.
+
 #pragma once
 
 #include <string>

@@ -39,7 +39,7 @@ Outcome<HttpResponse> serve_resource_metadata(Context& /*context*/, const HttpRe
 
 Outcome<HttpResponse> serve_server_metadata(Context& /*context*/, const HttpRequest& request,
                                             const Approach& approach) {
-  // The path names the issuer (RFC 8414, 3.3), and the MCP endpoint is none.
+  // A path after the well-known name identifies an issuer (RFC 8414, 3.3), and the MCP endpoint is not one.
   if (!asks_about("", request, server_metadata_path, approach)) return no_such_metadata();
   const std::string& base = approach.base_url;
   const boost::json::array methods{"none", "client_secret_basic", "client_secret_post"};
@@ -86,7 +86,8 @@ const Route* find_route(std::string_view path) {
   return found == routes.end() ? nullptr : found;
 }
 
-/// Any origin may call what is not a page, since none of that heeds a cookie or the caller's address.
+/// Turns an outcome into the response. All routes but the pages allow any origin, which is safe because they
+/// grant nothing on the strength of a cookie or the caller's address.
 HttpResponse finish(const Route& route, Outcome<HttpResponse> outcome) {
   const bool is_page = route.kind == RouteKind::page;
   HttpResponse response;

@@ -1,3 +1,5 @@
+// The way into this folder: it routes each request to an endpoint, and checks access tokens.
+
 #pragma once
 
 #include <memory>

@@ -1,3 +1,5 @@
+// Every decision that OAuth makes about a URL, as pure functions.
+
 #pragma once
 
 #include <cstdint>
@@ -7,7 +9,6 @@
 
 #include "base/error.h"
 
-// Every decision about a URL. All of it is pure.
 namespace cordon::oauth {
 
 /// A redirect URI that a code may be sent to.
@@ -32,7 +33,7 @@ std::string_view endpoint_at_end(std::string_view path);
 /// Whether an RFC 8707 `resource` is the server at `base_url`, or one of its MCP endpoints.
 bool names_server(std::string_view resource, std::string_view base_url);
 
-/// Whether a password may be typed there: https, or http to the loopback.
+/// Whether it is safe to send a password to this URL: https, or http to the loopback.
 bool is_private_channel(std::string_view base_url);
 
 /// Scheme, host and port as a browser's Origin header spells them. Empty for a malformed URL.

@@ -1,3 +1,5 @@
+// Checking a request's bearer token against the store.
+
 #pragma once
 
 #include <future>
@@ -20,7 +22,7 @@ class NamedTokens : public protocol::Authority {
 
   Result<std::optional<std::string>> identify(std::string_view secret,
                                               const protocol::Approach& approach) override;
-  /// Also after the token's expiry.
+  /// True for an expired token too.
   bool has_revoked(std::string_view caller) override;
   bool is_in_force() override;
 

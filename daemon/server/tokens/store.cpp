@@ -28,7 +28,7 @@ constexpr auto token_migrations = std::to_array<std::string_view>({R"(
 constexpr std::string_view select_tokens =
     "SELECT name, caller, created_at, expires_at, last_used_at, revoked_at, digest FROM tokens";
 constexpr size_t digest_column = 6;
-/// Takes the time as its parameter.
+/// An SQL condition whose one parameter is the current time.
 constexpr std::string_view where_active =
     "WHERE revoked_at IS NULL AND (expires_at IS NULL OR expires_at > ?)";
 
@@ -135,7 +135,7 @@ Result<Token> Store::revoke(std::string_view name) {
     revoked = TRY(revoke_named(transaction, name, now_()));
     return {};
   };
-  // A write would create the file, and with it the need for a token.
+  // A write would create the file, and once that exists the daemon demands a token.
   if (has_been_used()) TRY(database_.write(update));
   if (revoked) return *revoked;
   // Someone who wants to revoke a leaked token may well paste it here.
@@ -158,7 +158,7 @@ Result<std::optional<Token>> Store::find(std::string_view secret) {
   const std::string digest = sha256_hex(secret);
   const int64_t now = now_();
   const auto rows = TRY(database_.select(fmt::format("{} {}", select_tokens, where_active), {now}));
-  // SQLite's own comparison would stop at the first byte that differs.
+  // Compared here in constant time. SQLite would stop at the first byte that differs.
   for (const state::Row& row : rows) {
     if (secrets_equal(row.text(digest_column), digest)) found = read_token(row, now);
   }

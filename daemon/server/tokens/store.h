@@ -1,3 +1,5 @@
+// The bearer tokens of `cordon token`, as they are stored.
+
 #pragma once
 
 #include <cstdint>

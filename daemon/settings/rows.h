@@ -1,3 +1,5 @@
+// What the rows of the table of settings are built from: the common `apply` functions, and the table's parts.
+
 #pragma once
 
 #include <algorithm>
@@ -6,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "settings/table.h"
 
-// What most rows of the settings' tables use as their `apply`.
 namespace cordon::settings {
 
 template <auto Member>
@@ -46,5 +48,13 @@ template <class Enum, size_t Count>
 Result<> set_choice(Enum& field, const std::string& value, const std::array<std::string_view, Count>& names) {
   return set_choice(field, value, std::vector<std::string>(names.begin(), names.end()));
 }
+
+/// A file's text, without a byte order mark or white space at either end. The error's message goes after a
+/// setting's name.
+Result<std::string> read_secret_file(const std::string& path);
+
+/// The rows of settings_table() that concern OAuth, and those that concern toolsets.
+std::span<const Setting> oauth_settings_table();
+std::span<const Setting> toolset_settings_table();
 
 }  // namespace cordon::settings

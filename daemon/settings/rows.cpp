@@ -1,4 +1,4 @@
-#include "settings/secret_file.h"
+#include "settings/rows.h"
 
 #include <fcntl.h>
 
