@@ -11,9 +11,9 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/doctor_command.h"
+#include "cli/doctor.h"
 #include "cli/json_output.h"
-#include "cli/run_command.h"
+#include "cli/run.h"
 #include "cli/subcommand.h"
 #include "server/serve.h"
 
@@ -106,7 +106,8 @@ std::pair<const CLI::App*, std::string> chosen_subcommand(const CLI::App& top) {
   return {app, words};
 }
 
-/// Any setting parses before a subcommand, so one that the subcommand lacks would be dropped unnoticed.
+/// Every setting's flag is accepted before the subcommand's name. This refuses one that the subcommand does
+/// not use, which would otherwise be dropped unnoticed.
 Result<> check_flags_apply(const CLI::App& top, const Invocation& invocation) {
   const auto [app, words] = chosen_subcommand(top);
   for (const auto& [name, values] : invocation.flags) {
@@ -191,6 +192,7 @@ int run_command_line(int argc, char** argv) {
       invocation);
   add_environment_subcommands(app, invocation);
   add_permission_subcommands(app, invocation);
+  add_explain_subcommand(app, invocation);
   add_service_subcommands(app, invocation);
   add_token_subcommands(app, invocation);
   add_patch_subcommands(app, invocation);

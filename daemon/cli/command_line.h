@@ -1,3 +1,5 @@
+// Parsing the command line, and running what it names.
+
 #pragma once
 
 namespace cordon::cli {

@@ -1,3 +1,5 @@
+// Printing a result, as text or for --json.
+
 #pragma once
 
 #include <boost/json/object.hpp>
@@ -5,7 +7,6 @@
 #include "base/error.h"
 #include "tools/declare/outcome.h"
 
-// What --json prints.
 namespace cordon::cli {
 
 /// One line on stdout. JSON needs escapes for only some control characters, and the output may well go to a

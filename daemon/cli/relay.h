@@ -1,3 +1,8 @@
+// Connecting the user's terminal or pipes to a command, by copying.
+//
+// A command never gets the user's own terminal or files, only terminals and pipes of the sandbox. With a real
+// descriptor it could change the terminal's settings for good, or chmod the file behind a redirection.
+
 #pragma once
 
 #include <functional>
@@ -6,8 +11,6 @@
 #include "commands/cell/launcher.h"
 #include "sandbox/streams.h"
 
-// A command never gets the user's own terminal or files, only terminals and pipes of the sandbox. With a real
-// descriptor it could change the terminal's settings for good, or chmod the file behind a redirection.
 namespace cordon::cli {
 
 /// A terminal for each of our streams that is one, and a pipe for the others.

@@ -1,3 +1,5 @@
+// What every subcommand's file uses to declare its flags, and the function by which each is added.
+
 #pragma once
 
 #include <functional>
@@ -10,7 +12,6 @@
 #include "settings/config_file.h"
 #include "settings/table.h"
 
-// CLI11 is slow to compile, so only the files that declare flags include this.
 namespace cordon::cli {
 
 /// What a subcommand does. Its value is the exit status. An error is printed and gives status 1, or 2 for
@@ -52,7 +53,9 @@ void add_environment_subcommands(CLI::App& app, Invocation& invocation);
 /// `cordon generate`.
 void add_generate_subcommand(CLI::App& app, Invocation& invocation);
 
-/// `cordon permissions` and `explain`.
+/// `cordon explain`.
+void add_explain_subcommand(CLI::App& app, Invocation& invocation);
+/// `cordon permissions`.
 void add_permission_subcommands(CLI::App& app, Invocation& invocation);
 
 /// `cordon patch`, `history` and `undo`.

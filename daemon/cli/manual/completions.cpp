@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "cli/manual/manual.h"
-#include "cli/manual/writing.h"
 
 namespace cordon::manual {
 namespace {

@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "cli/manual/manual.h"
-#include "cli/manual/writing.h"
 
 namespace cordon::manual {
 namespace {

@@ -1,3 +1,6 @@
+// The man page, the shell completions and the AppArmor profile. All but the profile are written from the
+// command line's own declarations.
+
 #pragma once
 
 #include <string>
@@ -6,8 +9,6 @@
 
 #include "base/error.h"
 
-// The files that an installation holds besides its programs. All but the profile are written from the
-// command line's own declarations.
 namespace cordon::manual {
 
 /// A flag or an operand.
@@ -45,5 +46,11 @@ std::string fish_completion(const Command& root);
 
 /// The profile that lets the program at the absolute path `helper` make user namespaces.
 Result<std::string> apparmor_profile(std::string_view helper);
+
+/// The command and all below it, each before its subcommands.
+std::vector<const Command*> flatten(const Command& root);
+
+/// The last word of its path.
+std::string_view name_of(const Command& command);
 
 }  // namespace cordon::manual

@@ -1,17 +1,28 @@
-#include "cli/explain_command.h"
+// `cordon explain`: which permissions a command line would need.
 
 #include <algorithm>
 #include <array>
+#include <string>
 
 #include <boost/json/value.hpp>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "cli/json_output.h"
+#include "cli/subcommand.h"
 #include "permissions/gate.h"
 #include "server/runtime.h"
+#include "server/setup.h"
 
 namespace cordon::cli {
 namespace {
+
+struct ExplainCommand {
+  /// A shell command line.
+  std::string line;
+  std::string workdir = ".";
+  bool json = false;
+};
 
 using permissions::Explanation;
 
@@ -60,8 +71,7 @@ boost::json::object explanation_json(const Explanation& explanation, std::string
   return result;
 }
 
-}  // namespace
-
+/// `cordon explain`. Reports on stdout. It runs nothing and uses up no grant.
 Result<> run_explain(const server::Setup& setup, const ExplainCommand& command) {
   const workspace::Path folder = TRY(setup.workspace.parse_path(command.workdir));
   const std::string workdir = TRY(setup.workspace.open_folder(folder)).resolved;
@@ -78,6 +88,25 @@ Result<> run_explain(const server::Setup& setup, const ExplainCommand& command) 
   if (explanation.runs_as) fmt::print("It runs as: {}\n", visible(*explanation.runs_as));
   fmt::print("This is what the line itself shows. The sandbox decides what its programs can reach.\n");
   return {};
+}
+
+}  // namespace
+
+void add_explain_subcommand(CLI::App& app, Invocation& invocation) {
+  const auto command = std::make_shared<ExplainCommand>();
+  const auto action = [command, &invocation](const server::Setup& setup) -> Result<int> {
+    command->json = invocation.json;
+    TRY(run_explain(setup, *command));
+    return 0;
+  };
+  CLI::App& explain =
+      add_subcommand(app, invocation, "explain", "Say what the policy makes of a command line, and why",
+                     "cordon explain 'rm -rf build && curl example.com'", settings::Scope::sandbox, action);
+  add_json_flag(explain, invocation);
+  explain.add_option("--workdir", command->workdir, "Where in the workspace it would run")->type_name("DIR");
+  explain.add_option("CMD", command->line, "The whole line, quoted as one argument")
+      ->type_name("")
+      ->required();
 }
 
 }  // namespace cordon::cli

@@ -1,3 +1,5 @@
+// `cordon claims`: the claim tools, from a terminal or a script.
+
 #include <cstdlib>
 #include <memory>
 
@@ -5,7 +7,6 @@
 #include "base/text.h"
 #include "cli/json_output.h"
 #include "cli/lazy_git.h"
-#include "cli/permissions_command.h"
 #include "cli/subcommand.h"
 #include "tools/ops/claim_results.h"
 
@@ -21,7 +22,8 @@ struct ClaimFlags {
   int64_t hot_days = claims::default_hot_days;
 };
 
-/// A command's home folder is not the user's, so it would get a registry of its own that binds nobody.
+/// Inside the sandbox the home folder is not the user's, so claims would go to a registry that nobody else
+/// reads.
 Result<int> refuse_claims_in_sandbox(bool json) {
   constexpr std::string_view outcome = "REGISTRY_OUT_OF_REACH";
   constexpr std::string_view reason =

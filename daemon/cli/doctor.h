@@ -1,3 +1,5 @@
+// `cordon doctor`: tries the sandbox, and reports what works.
+
 #pragma once
 
 #include "base/error.h"

@@ -1,3 +1,5 @@
+// `cordon tasks`: following, reviewing and stopping delegated tasks.
+
 #include <memory>
 #include <thread>
 

@@ -1,3 +1,5 @@
+// `cordon run`: runs one program in the sandbox, on the user's terminal.
+
 #pragma once
 
 #include <string>

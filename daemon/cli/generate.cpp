@@ -1,3 +1,5 @@
+// `cordon generate` and --identity-json: what the program says about itself.
+
 #include <algorithm>
 #include <memory>
 

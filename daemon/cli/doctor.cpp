@@ -1,4 +1,4 @@
-#include "cli/doctor_command.h"
+#include "cli/doctor.h"
 
 #include "base/io.h"
 #include "base/text.h"

@@ -1,21 +1,44 @@
-#include "cli/environment_commands.h"
+// `cordon install`, `uninstall` and `env`: connecting clients, and publishing guidance to them.
+
+#include "server/setup.h"
 
 #include <cstdlib>
+#include <functional>
+#include <memory>
+#include <string>
 
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/json_output.h"
+#include "cli/subcommand.h"
 #include "patch/history.h"
-#include "server/setup.h"
+#include "settings/config_file.h"
 #include "settings/user.h"
+#include "setup/clients/clients.h"
+#include "setup/clients/desk.h"
 #include "setup/clients/install.h"
 #include "setup/clients/publish.h"
 #include "setup/clients/revisions.h"
 
 namespace cordon::cli {
 namespace {
+
+struct EnvironmentCall {
+  const settings::Values& flags;
+  setup::Options options;
+  bool json = false;
+};
+
+struct InstallCommand {
+  std::string client;
+  bool user = false;
+  bool hooks = false;
+};
+
+/// Runs a verb in the registered workspace, which it gets.
+using WorkspaceVerb = std::function<Result<std::string>(setup::Desk&, const std::string& workspace)>;
 
 using setup::Desk;
 
@@ -116,8 +139,6 @@ void add_wishes(const setup::Record& record, const std::string& workspace, tools
     add("skills", skill.workspace, {{"name", skill.name}, {"description", skill.description}}, skill.name);
 }
 
-}  // namespace
-
 Result<int> run_install(const EnvironmentCall& call, const InstallCommand& command) {
   if (call.flags.contains("config")) {
     return fail(
@@ -149,8 +170,9 @@ Result<int> run_in_registered(const EnvironmentCall& call, const WorkspaceVerb& 
                   });
 }
 
+/// Runs a verb that needs no workspace.
 Result<int> run_anywhere(const EnvironmentCall& call, const std::function<Result<std::string>(Desk&)>& verb) {
-  // In a project, root becomes its owner. The home folder is no workspace, and will do as well.
+  // Set-up makes root become the project's owner. It fails in the home folder, which is fine for these verbs.
   const Result<server::Setup> setup = server::set_up(call.flags);
   if (!setup && call.flags.contains("workspace")) return std::unexpected(setup.error());
   return transact(call, TRY(settings::find_user_folders()), setup ? setup->workspace.path() : "", verb);
@@ -187,6 +209,7 @@ Result<int> run_env_status(const EnvironmentCall& call) {
   return 0;
 }
 
+/// `hook` is empty, or the client whose start-up hook this is.
 Result<int> run_env_context(const EnvironmentCall& call, const std::string& hook) {
   settings::Values flags = call.flags;
   // Cursor runs the user's own hooks in its own folder.
@@ -201,7 +224,7 @@ Result<int> run_env_context(const EnvironmentCall& call, const std::string& hook
   };
   const Result<> found = read();
   if (!hook.empty()) {
-    // A client starts in any folder, and must not be kept from starting.
+    // A client runs this hook in any folder, so a failure here must not keep the client from starting.
     if (!found && found.error().code != Code::not_found)
       fmt::print(stderr, "cordon: {}\n", visible(found.error().message));
     TRY(print_json(setup::hook_output(*setup::find_client(hook), text)));
@@ -211,6 +234,158 @@ Result<int> run_env_context(const EnvironmentCall& call, const std::string& hook
   TRY(call.json ? print_outcome_json(tools::Success{.fields = {{"context", text}}})
                 : write_all(STDOUT_FILENO, printable_lines(text)));
   return 0;
+}
+
+struct EnvironmentFlags : setup::Options, InstallCommand {
+  /// A rule, a folder or a skill's name.
+  std::string operand;
+  int64_t rule_id = 0;
+  bool is_private = false;
+  bool project = false;
+};
+
+/// Declares subcommands that share one set of values.
+class EnvironmentDeclarer {
+ public:
+  using Run = std::function<Result<int>(const EnvironmentCall&, const EnvironmentFlags&)>;
+  using Verb = Result<std::string> (*)(setup::Desk&, const EnvironmentFlags&, const std::string& workspace);
+
+  explicit EnvironmentDeclarer(Invocation& invocation) : invocation_(invocation) {}
+
+  EnvironmentFlags& flags() { return *flags_; }
+
+  CLI::App& reading(CLI::App& parent, const char* name, const char* description, const char* example,
+                    Run run) {
+    CLI::App& app =
+        add_subcommand(parent, invocation_, name, description, example, settings::Scope::workspace, nullptr);
+    app.callback([&invocation = invocation_, flags = flags_, run = std::move(run)] {
+      invocation.plain_action = [&invocation, flags, run] {
+        return run({invocation.flags, *flags, invocation.json}, *flags);
+      };
+    });
+    add_json_flag(app, invocation_);
+    return app;
+  }
+
+  CLI::App& writing(CLI::App& parent, const char* name, const char* description, const char* example,
+                    Run run) {
+    CLI::App& app = reading(parent, name, description, example, std::move(run));
+    app.add_flag("--dry-run", flags_->dry_run, "Show the diff, and change nothing");
+    app.add_flag("--replace-edited", flags_->replace_edited,
+                 "Overwrite or remove Cordon's part of a file here even if it was edited by hand");
+    return app;
+  }
+
+  CLI::App& revising(CLI::App& parent, const char* name, const char* description, const char* example,
+                     Verb verb) {
+    return writing(parent, name, description, example,
+                   [verb](const EnvironmentCall& call, const EnvironmentFlags& given) {
+                     return run_in_registered(call, [&](setup::Desk& desk, const std::string& workspace) {
+                       return verb(desk, given, workspace);
+                     });
+                   });
+  }
+
+ private:
+  Invocation& invocation_;
+  std::shared_ptr<EnvironmentFlags> flags_ = std::make_shared<EnvironmentFlags>();
+};
+
+void add_install(CLI::App& app, EnvironmentDeclarer& declare) {
+  CLI::App& install = declare.writing(
+      app, "install", "Register Cordon in an agent client's configuration",
+      "cordon install claude-code\n  cordon install codex --user --hooks --dry-run", run_install);
+  install.add_flag("--hooks", declare.flags().hooks,
+                   "Also have the client run `cordon env context` when it starts");
+  CLI::App& uninstall =
+      declare.writing(app, "uninstall", "Take Cordon out of an agent client's configuration",
+                      "cordon uninstall claude-code", run_uninstall);
+  const std::vector<std::string> names = setup::client_names();
+  for (CLI::App* each : {&install, &uninstall}) {
+    each->add_option("CLIENT", declare.flags().client, join(names, ", "))
+        ->type_name("")
+        ->required()
+        ->check(one_of(names));
+    each->add_flag("--user", declare.flags().user,
+                   "Your own configuration, for all projects, and not this project's");
+  }
+}
+
+void add_revising_verbs(CLI::App& env, EnvironmentDeclarer& declare) {
+  using setup::Desk;
+  EnvironmentFlags& flags = declare.flags();
+  const auto operand = [&](CLI::App& app, const char* name, const char* help) -> CLI::App& {
+    app.add_option(name, flags.operand, help)->type_name("")->required();
+    return app;
+  };
+  const char* only_here = "Only for this workspace, and not for every registered one";
+  operand(declare.revising(env, "remember", "Add a rule",
+                           "cordon env remember 'Run the linter before you finish'",
+                           [](Desk& desk, const EnvironmentFlags& given, const std::string& workspace) {
+                             return setup::remember(desk, given.operand, given.project ? workspace : "");
+                           }),
+          "TEXT", "The rule, in Markdown")
+      .add_flag("--project", flags.project, only_here);
+  declare
+      .writing(env, "forget", "Remove a rule", "cordon env forget 3",
+               [](const EnvironmentCall& call, const EnvironmentFlags& given) {
+                 return run_anywhere(call, [&](Desk& desk) { return setup::forget(desk, given.rule_id); });
+               })
+      .add_option("ID", flags.rule_id, "As `cordon env status` shows it")
+      ->type_name("")
+      ->required();
+  operand(declare.revising(env, "add-skill", "Add a skill, or update the one of that name",
+                           "cordon env add-skill ~/skills/release-notes",
+                           [](Desk& desk, const EnvironmentFlags& given, const std::string& workspace) {
+                             return setup::add_skill(desk, given.operand, given.project ? workspace : "");
+                           }),
+          "DIR", "The folder with its SKILL.md")
+      .add_flag("--project", flags.project, only_here);
+  operand(declare.revising(env, "remove-skill", "Remove a skill, and its copies that were not edited",
+                           "cordon env remove-skill release-notes",
+                           [](Desk& desk, const EnvironmentFlags& given, const std::string& workspace) {
+                             return setup::remove_skill(desk, given.operand, workspace);
+                           }),
+          "NAME", "As `cordon env status` shows it");
+  declare.revising(env, "deinit", "Unregister this workspace, and take back what was published to it",
+                   "cordon env deinit",
+                   [](Desk& desk, const EnvironmentFlags& /*given*/, const std::string& workspace) {
+                     return setup::unregister_workspace(desk, workspace);
+                   });
+}
+
+}  // namespace
+
+void add_environment_subcommands(CLI::App& app, Invocation& invocation) {
+  EnvironmentDeclarer declare(invocation);
+  add_install(app, declare);
+  CLI::App& env =
+      *app.add_subcommand("env", "Keep your rules and skills in one record, and publish them to every agent");
+  env.require_subcommand(1)->footer(
+      "Example:\n  cordon env init\n  cordon env remember 'Run the linter before you finish'");
+  add_setting_flags(env, invocation, settings::Scope::workspace);
+  using Call = const EnvironmentCall&;
+  using Given = const EnvironmentFlags&;
+  declare
+      .writing(env, "init", "Register this workspace", "cordon env init --private",
+               [](Call call, Given given) { return run_env_init(call, given.is_private); })
+      .add_flag("--private", declare.flags().is_private,
+                "Publish to no file in it, and take back what is there. Agents get your rules through MCP "
+                "and the hook");
+  add_revising_verbs(env, declare);
+  declare.writing(env, "sync", "Publish again, and drop the workspaces that are gone", "cordon env sync",
+                  [](Call call, Given /*given*/) { return run_anywhere(call, setup::sync); });
+  declare.writing(env, "undo", "Take back the last revision, unless a later edit conflicts",
+                  "cordon env undo",
+                  [](Call call, Given /*given*/) { return run_anywhere(call, setup::undo); });
+  declare.reading(env, "status", "Show the clients, rules and skills, and what is not published",
+                  "cordon env status", [](Call call, Given /*given*/) { return run_env_status(call); });
+  declare
+      .reading(env, "context", "Print the guidance for this workspace", "cordon env context",
+               [](Call call, Given given) { return run_env_context(call, given.client); })
+      .add_option("--hook", declare.flags().client, "As this client's start-up hook must, and never fail")
+      ->type_name("CLIENT")
+      ->check(one_of(setup::client_names()));
 }
 
 }  // namespace cordon::cli
