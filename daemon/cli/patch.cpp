@@ -15,7 +15,10 @@
 #include "base/text.h"
 #include "cli/json_output.h"
 #include "cli/subcommand.h"
-#include "patch/engine.h"
+#include "history/history.h"
+#include "ops/claims/binding.h"
+#include "patch/apply.h"
+#include "patch/parse/syntax.h"
 #include "tools/coding/patch_tools.h"
 #include "workspace/root/workspace.h"
 
@@ -48,9 +51,13 @@ struct UndoCommand {
   std::string claim_id;
 };
 
-Result<int> print_applied(const history::Applied& applied, bool json) {
+history::History history_of(const workspace::Workspace& workspace) {
+  return {workspace, claims::reader_for(workspace)};
+}
+
+Result<int> print_applied(const patch::Applied& applied, bool json) {
   TRY(json ? print_outcome_json(tools::patch_outcome(applied))
-           : write_all(applied ? STDOUT_FILENO : STDERR_FILENO, history::render(applied) + "\n"));
+           : write_all(applied ? STDOUT_FILENO : STDERR_FILENO, patch::render(applied) + "\n"));
   return applied ? 0 : 1;
 }
 
@@ -63,7 +70,7 @@ Result<std::string> read_patch_text(const std::string& name) {
   } else if (::isatty(STDIN_FILENO) != 0) {
     fmt::print(stderr, "Reading a patch from the terminal. End it with Ctrl-D.\n");
   }
-  auto text = read_all(file ? file.get() : STDIN_FILENO, history::max_patch_bytes);
+  auto text = read_all(file ? file.get() : STDIN_FILENO, patch::max_patch_bytes);
   if (!text) text.error().message = fmt::format("{}: {}", file ? name : "stdin", text.error().message);
   return text;
 }
@@ -98,7 +105,7 @@ std::string painted_diff(std::string_view diff, bool color) {
   return text;
 }
 
-std::string history_entry_text(const patch::HistoryEntry& entry, std::string_view diff, bool color) {
+std::string history_entry_text(const history::Entry& entry, std::string_view diff, bool color) {
   const history::Report& report = entry.report;
   std::string title = fmt::format("patch {}  {}  (+{} -{})", report.id, format_time(entry.time),
                                   report.additions(), report.removals());
@@ -110,7 +117,7 @@ std::string history_entry_text(const patch::HistoryEntry& entry, std::string_vie
   return diff.empty() ? text : text + "\n" + painted_diff(diff, color) + "\n";
 }
 
-boost::json::object history_entry_fields(const patch::HistoryEntry& entry, std::string_view diff) {
+boost::json::object history_entry_fields(const history::Entry& entry, std::string_view diff) {
   boost::json::object fields = tools::patch_report_fields(entry.report);
   fields["time"] = format_time(entry.time);
   if (!entry.undone_by.empty()) fields["undone_by"] = entry.undone_by;
@@ -122,27 +129,28 @@ boost::json::object history_entry_fields(const patch::HistoryEntry& entry, std::
 
 Result<int> run_patch(const workspace::Workspace& workspace, const PatchCommand& command, bool json) {
   const std::string text = TRY(read_patch_text(command.file));
-  return print_applied(patch::Engine(workspace).apply({.text = text,
-                                                       .dry_run = command.dry_run,
-                                                       .expected_sha256 = command.expected_sha256,
-                                                       .idempotency_key = command.idempotency_key,
-                                                       .claim_id = command.claim_id,
-                                                       .permissions = {policy::Permission::secret_files,
-                                                                       policy::Permission::protected_path}}),
-                       json);
+  return print_applied(
+      patch::apply(history_of(workspace),
+                   {.text = text,
+                    .dry_run = command.dry_run,
+                    .expected_sha256 = command.expected_sha256,
+                    .idempotency_key = command.idempotency_key,
+                    .claim_id = command.claim_id,
+                    .permissions = {policy::Permission::secret_files, policy::Permission::protected_path}}),
+      json);
 }
 
 Result<int> run_undo(const workspace::Workspace& workspace, const UndoCommand& command, bool json) {
-  return print_applied(patch::Engine(workspace).undo(command.id, command.dry_run, command.claim_id), json);
+  return print_applied(history_of(workspace).undo(command.id, command.dry_run, command.claim_id), json);
 }
 
 Result<int> run_history(const workspace::Workspace& workspace, const HistoryCommand& command, bool json) {
-  patch::Engine engine(workspace);
+  const history::History changes = history_of(workspace);
   // One more than is shown tells whether there are older ones.
   auto entries =
-      TRY(engine.history(command.id.empty() ? command.count + 1 : std::numeric_limits<size_t>::max()));
+      TRY(changes.latest(command.id.empty() ? command.count + 1 : std::numeric_limits<size_t>::max()));
   if (!command.id.empty()) {
-    std::erase_if(entries, [&](const patch::HistoryEntry& entry) { return entry.report.id != command.id; });
+    std::erase_if(entries, [&](const history::Entry& entry) { return entry.report.id != command.id; });
     if (entries.empty())
       return fail(Code::not_found, "The history has no patch \"{}\".", excerpt(command.id));
   }
@@ -150,9 +158,9 @@ Result<int> run_history(const workspace::Workspace& workspace, const HistoryComm
   if (truncated) entries.pop_back();
 
   boost::json::array patches;
-  for (patch::HistoryEntry& entry : entries) {
+  for (history::Entry& entry : entries) {
     const Result<std::string> diff =
-        command.brief || entry.report.files.empty() ? "" : engine.diff(entry.report.id);
+        command.brief || entry.report.files.empty() ? "" : changes.diff(entry.report.id);
     if (!diff) entry.report.warnings.push_back("No diff: " + diff.error().message);
     if (json) {
       patches.push_back(history_entry_fields(entry, diff.value_or("")));

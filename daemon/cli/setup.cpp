@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "cli/json_output.h"
 #include "cli/subcommand.h"
-#include "patch/history.h"
+#include "history/diff.h"
 #include "settings/config_file.h"
 #include "settings/user.h"
 #include "setup/clients/clients.h"
@@ -64,7 +64,7 @@ void add_publication(history::Publication::Done done, const std::string& workspa
     text += "\n  " + history::file_label(
                          {.operation = operation,
                           .path = base == "/" ? change.path : std::string(relative_to(change.path, base))});
-    if (with_diff) diff += patch::changes_diff({.changes = {std::move(change)}}, base);
+    if (with_diff) diff += history::changes_diff({.changes = {std::move(change)}}, base);
   }
   if (with_diff) result.fields["diff"] = diff;
   if (!diff.empty()) text += "\n\n" + printable_lines(diff.substr(0, diff.size() - 1));

@@ -10,6 +10,8 @@
 #include "cli/subcommand.h"
 #include "delegate/model/redactor.h"
 #include "delegate/receipt.h"
+#include "history/history.h"
+#include "ops/claims/binding.h"
 
 namespace cordon::cli {
 namespace {
@@ -117,8 +119,8 @@ void add_task_subcommands(CLI::App& app, Invocation& invocation) {
                        Result<> (*verb)(const TaskRun&),
                        settings::Scope widest = settings::Scope::workspace) -> CLI::App& {
     const auto action = [flags, verb, &invocation](const server::Setup& setup) -> Result<int> {
-      patch::Engine patches(setup.workspace);
-      delegate::Ledger ledger(setup.workspace, patches, lazy_git(setup));
+      history::History changes(setup.workspace, claims::reader_for(setup.workspace));
+      delegate::Ledger ledger(setup.workspace, changes, lazy_git(setup));
       TRY(verb({setup, ledger, *flags, invocation.json}));
       return 0;
     };

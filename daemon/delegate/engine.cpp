@@ -66,9 +66,9 @@ Result<> check_order(const tools::Engines& engines, const Order& order) {
 
 }  // namespace
 
-Engine::Engine(const workspace::Workspace& workspace, patch::Engine& patches, worktrees::RunGit git,
+Engine::Engine(const workspace::Workspace& workspace, history::History& history, worktrees::RunGit git,
                std::shared_ptr<audit::Log> audit)
-    : ledger_(workspace, patches, std::move(git)), audit_(std::move(audit)) {}
+    : ledger_(workspace, history, std::move(git)), audit_(std::move(audit)) {}
 
 Engine::~Engine() {
   // From the back, so that no queued task takes the turn of one that has just ended.

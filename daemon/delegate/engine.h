@@ -25,7 +25,7 @@ struct Requester {
 class Engine {
  public:
   /// Every daemon makes one, so making it reads and starts nothing. `audit` may be null.
-  Engine(const workspace::Workspace& workspace, patch::Engine& patches, worktrees::RunGit git,
+  Engine(const workspace::Workspace& workspace, history::History& history, worktrees::RunGit git,
          std::shared_ptr<audit::Log> audit);
   ~Engine();
 

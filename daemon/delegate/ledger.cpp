@@ -7,7 +7,7 @@
 #include "base/crypto.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "patch/history.h"
+#include "history/diff.h"
 
 namespace cordon::delegate {
 namespace {
@@ -24,9 +24,9 @@ std::string hash_of(const std::optional<history::FileState>& file) {
 
 }  // namespace
 
-Ledger::Ledger(const workspace::Workspace& workspace, patch::Engine& patches, worktrees::RunGit git)
+Ledger::Ledger(const workspace::Workspace& workspace, history::History& history, worktrees::RunGit git)
     : workspace_(workspace),
-      patches_(patches),
+      history_(history),
       store_(workspace.state_folder()),
       worktrees_(workspace, "task", std::move(git)) {}
 
@@ -59,9 +59,9 @@ Result<std::vector<PatchNote>> Ledger::applied_patches(const Task& task) {
   std::vector<PatchNote> notes = TRY(store_.patches(task.id));
   for (PatchNote& note : notes) {
     if (!note.patch_id.empty()) continue;
-    note.patch_id = TRY(patches_.find_by_key(note.key));
+    note.patch_id = TRY(history_.find_by_key(note.key));
     if (note.patch_id.empty()) continue;
-    const patch::NetChanges net = TRY(patches_.net_changes({&note.patch_id, 1}));
+    const history::NetChanges net = TRY(history_.net_changes({&note.patch_id, 1}));
     for (const history::Change& change : net.changes) {
       note.files.push_back({std::string(relative_to(change.path, task.checkout)), hash_of(change.before),
                             hash_of(change.after)});
@@ -103,8 +103,8 @@ Result<Standing> Ledger::standing(Task task) {
 
 Result<std::string> Ledger::diff(const Task& task) {
   const std::vector<std::string> ids = ids_of(TRY(applied_patches(task)));
-  const auto changes = patches_.net_changes(ids);
-  if (changes) return patch::changes_diff(*changes, task.checkout);
+  const auto changes = history_.net_changes(ids);
+  if (changes) return history::changes_diff(*changes, task.checkout);
   if (changes.error().code != Code::not_found) return std::unexpected(changes.error());
   return fail(Code::not_found,
               "The patch history no longer has the patches of {}. It keeps 30 days or 1 GiB.", task.id);
@@ -147,7 +147,7 @@ Result<> Ledger::revert_patches(const Lease& lease, Task& task, Cancelled& resul
   const bool is_gone =
       ::access(join_path(workspace_.path(), task.checkout).c_str(), F_OK) != 0 && errno == ENOENT;
   if (!notes.empty() && !is_gone) {
-    const history::Applied undone = patches_.undo_together(ids_of(notes), task.order.claim_id);
+    const auto undone = history_.undo_together(ids_of(notes), task.order.claim_id);
     if (!undone) {
       return fail(undone.error().error.code, "{} has stopped, but its patches stand. {}", task.id,
                   undone.error().error.message);

@@ -7,7 +7,7 @@
 #include "delegate/lease.h"
 #include "delegate/store.h"
 #include "git/worktrees/worktrees.h"
-#include "patch/engine.h"
+#include "history/history.h"
 
 namespace cordon::delegate {
 
@@ -31,7 +31,7 @@ struct Cleanup {
 class Ledger {
  public:
   /// Touches no file.
-  Ledger(const workspace::Workspace& workspace, patch::Engine& patches, worktrees::RunGit git);
+  Ledger(const workspace::Workspace& workspace, history::History& history, worktrees::RunGit git);
 
   Store& store() { return store_; }
   worktrees::Worktrees& worktrees() { return worktrees_; }
@@ -64,7 +64,7 @@ class Ledger {
   Result<> revert_patches(const Lease& lease, Task& task, Cancelled& result);
 
   const workspace::Workspace& workspace_;
-  patch::Engine& patches_;
+  history::History& history_;
   Store store_;
   worktrees::Worktrees worktrees_;
 };

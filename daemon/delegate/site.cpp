@@ -29,7 +29,7 @@ Result<std::unique_ptr<Site>> Site::open(tools::Engines& engines, Ledger& ledger
   options.exemptions = TRY(tree::Secrets::compile_exemptions(engines.settings.allow_secrets));
   tree::PathClasses& classes = site->worktree_classes_.emplace(worktree, std::move(options));
   site->in_worktree_.emplace(tools::Engines{engines.settings, worktree, engines.confinement, engines.launcher,
-                                            engines.gate, classes, engines.patches, engines.commands,
+                                            engines.gate, classes, engines.history, engines.commands,
                                             engines.ops, engines.tasks});
   return site;
 }

@@ -1,1 +1,3 @@
-cordon_library(PUBLIC cordon_base cordon_policy PRIVATE cordon_sandbox)
+cordon_library(
+  PUBLIC cordon_base cordon_policy cordon_workspace_root cordon_workspace_tree
+  PRIVATE cordon_sandbox)

@@ -1,18 +1,28 @@
+// Change sets: the old and the new state of each file that is to change. Paths are relative to a root
+// folder, which is the workspace except when Cordon edits the user's own configuration.
+
 #pragma once
 
 #include <sys/types.h>
 
+#include <cstddef>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-// What a plan asks of the filesystem. Paths are relative to the workspace.
+#include "base/io.h"
+
 namespace cordon::history {
+
+inline constexpr size_t max_file_bytes = 64 * mib;
+/// A change set is planned in memory, so the files that it reads and copies are bounded together too.
+inline constexpr size_t max_total_bytes = 512 * mib;
 
 struct Attributes {
   mode_t mode = 0666;
-  /// A new file takes its owner, umask and access list from where it is created, and the rest is unused.
+  /// A new file gets its owner and access list from where it is created, and `mode` less the umask. The
+  /// members below are then unused.
   bool is_new = true;
   uid_t owner = 0;
   gid_t group = 0;
@@ -47,19 +57,28 @@ struct Change {
   std::string work_folder;
 };
 
-struct Transaction {
+/// The files and folders that one commit changes.
+struct ChangeSet {
   /// Random, and part of each temporary file's name.
   std::string token;
   /// Removals come first.
   std::vector<Change> changes;
   /// Parents come first.
   std::vector<std::string> new_folders;
-  /// Folders that give way to a file, with their modes.
+  /// Folders that are removed because a file takes their place, with their modes.
   std::map<std::string, mode_t> replaced_folders;
   /// Folders to remove afterwards if they are empty, parents first.
-  std::vector<std::string> spare_folders;
-  /// The modes that spare folders had, for an undo, and those that an undo gives to its new folders.
+  std::vector<std::string> folders_to_prune;
+  /// The modes to give to new folders, and the modes that pruned folders had, for an undo to restore.
   std::map<std::string, mode_t> folder_modes;
+};
+
+/// What several change sets did together.
+struct NetChanges {
+  /// Each file as the first found it and the last left it, sorted by path.
+  std::vector<Change> changes;
+  /// For a file that was moved, where it was at first.
+  std::map<std::string, std::string> moved_from;
 };
 
 }  // namespace cordon::history

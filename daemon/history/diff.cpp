@@ -1,9 +1,12 @@
 #include "history/diff.h"
 
 #include <algorithm>
+#include <map>
 #include <span>
 
 #include "base/encoding.h"
+#include "base/path.h"
+#include "base/text.h"
 
 namespace cordon::history {
 namespace {
@@ -23,9 +26,11 @@ class EditSearch {
     for (int edits = 0; edits <= most_edits; ++edits) {
       furthest_.emplace_back(edits + 1);
       for (int k = -edits; k <= edits; k += 2) {
-        int x = edits == 0 ? 0 : inserts(edits, k) ? reach(edits - 1, k + 1) : reach(edits - 1, k - 1) + 1;
+        int x = edits == 0          ? 0
+                : inserts(edits, k) ? furthest(edits - 1, k + 1)
+                                    : furthest(edits - 1, k - 1) + 1;
         for (; x < old_size && x - k < new_size && same(x, x - k); ++x) ++work;
-        reach(edits, k) = x;
+        furthest(edits, k) = x;
         if (x >= old_size && x - k >= new_size) return trace_back(edits, k);
         if (++work > budget) return std::nullopt;
       }
@@ -40,10 +45,10 @@ class EditSearch {
   }
 
   /// How many old lines the best path with that many edits has passed on diagonal `k`.
-  int& reach(int edits, int k) { return furthest_[edits][(k + edits) / 2]; }
+  int& furthest(int edits, int k) { return furthest_[edits][(k + edits) / 2]; }
 
   bool inserts(int edits, int k) {
-    return k == -edits || (k != edits && reach(edits - 1, k - 1) < reach(edits - 1, k + 1));
+    return k == -edits || (k != edits && furthest(edits - 1, k - 1) < furthest(edits - 1, k + 1));
   }
 
   std::vector<Range> trace_back(int edits, int k) {
@@ -51,7 +56,7 @@ class EditSearch {
     for (; edits > 0; --edits) {
       const bool insertion = inserts(edits, k);
       k += insertion ? 1 : -1;
-      const int x = reach(edits - 1, k);
+      const int x = furthest(edits - 1, k);
       Range step{within_.old_start + x, insertion ? 0U : 1U, within_.new_start + (x - k),
                  insertion ? 1U : 0U};
       if (!ranges.empty() && ranges.back().old_start == step.old_end()) {
@@ -99,7 +104,47 @@ void append_hunk(const Lines& before, const Lines& after, std::span<const Range>
   append_diff_lines(' ', before, at, at + tail, text);
 }
 
+/// As Git quotes a name, so that one with a line break cannot pass for more lines of the diff.
+std::string diff_name(std::string_view prefix, std::string_view path) {
+  std::string name(prefix);
+  for (const char byte : path) {
+    const auto value = static_cast<unsigned char>(byte);
+    name +=
+        value < 0x20 || byte == '"' || byte == '\\' ? fmt::format("\\{:03o}", value) : std::string(1, byte);
+  }
+  return name.size() == prefix.size() + path.size() ? name : '"' + name + '"';
+}
+
+std::string_view git_mode(const FileState& state) {
+  return (state.attributes.mode & 0100) != 0 ? "100755" : "100644";
+}
+
 }  // namespace
+
+Lines::Lines(std::string_view text, Endings endings) : text_(text), endings_(endings) {
+  if (endings == Endings::any && !text.contains('\n') && text.contains('\r')) separator_ = '\r';
+  starts_.push_back(0);
+  for (size_t at = 0; at < text.size();) {
+    at = std::min(text.find(separator_, at), text.size() - 1) + 1;
+    starts_.push_back(static_cast<uint32_t>(at));
+  }
+}
+
+std::string_view Lines::operator[](size_t line) const {
+  std::string_view text = bytes(line, line + 1);
+  if (!text.ends_with(separator_)) return text;
+  text.remove_suffix(endings_ == Endings::any && text.ends_with("\r\n") ? 2 : 1);
+  return text;
+}
+
+std::string_view Lines::ending(size_t line) const {
+  return bytes(line, line + 1).substr((*this)[line].size());
+}
+
+std::string_view Lines::ending_near(size_t line) const {
+  const size_t with_endings = terminated() ? size() : size() - 1;
+  return with_endings == 0 ? "\n" : ending(std::min(line, with_endings - 1));
+}
 
 std::vector<Range> diff_lines(const Lines& before, const Lines& after) {
   const auto same = [&](size_t x, size_t y) { return before.bytes(x, x + 1) == after.bytes(y, y + 1); };
@@ -137,6 +182,51 @@ std::optional<std::string> unified_hunks(std::string_view before, std::string_vi
     append_hunk(old_lines, new_lines, std::span(ranges).subspan(first, end - first), text);
   }
   return text;
+}
+
+std::string file_diff(const std::string& old_path, const std::optional<FileState>& before,
+                      const std::string& path, const std::optional<FileState>& after) {
+  const std::string old_name = diff_name("a/", old_path);
+  const std::string new_name = diff_name("b/", path);
+  std::string text = fmt::format("diff --git {} {}\n", old_name, new_name);
+  if (!before) text += fmt::format("new file mode {}\n", git_mode(*after));
+  if (!after) text += fmt::format("deleted file mode {}\n", git_mode(*before));
+  if (before && after && git_mode(*before) != git_mode(*after)) {
+    text += fmt::format("old mode {}\nnew mode {}\n", git_mode(*before), git_mode(*after));
+  }
+  if (old_path != path)
+    text += fmt::format("rename from {}\nrename to {}\n", diff_name("", old_path), diff_name("", path));
+
+  const std::string_view old_bytes = before ? std::string_view(before->bytes) : "";
+  const std::string_view new_bytes = after ? std::string_view(after->bytes) : "";
+  if (old_bytes == new_bytes) return text;
+  const std::optional<std::string> hunks = unified_hunks(old_bytes, new_bytes);
+  if (!hunks) return text + fmt::format("Binary files {} and {} differ\n", old_name, new_name);
+  return text + fmt::format("--- {}\n+++ {}\n{}", before ? old_name : "/dev/null",
+                            after ? new_name : "/dev/null", *hunks);
+}
+
+std::string changes_diff(const NetChanges& net, std::string_view base) {
+  const auto name = [&](const Change& change) { return std::string(relative_to(change.path, base)); };
+  std::map<std::string_view, const Change*> removed;
+  for (const Change& change : net.changes) {
+    if (!change.after) removed[change.path] = &change;
+  }
+  std::string text;
+  for (const Change& change : net.changes) {
+    if (!change.after) continue;
+    // A file that moves keeps its encoding, which a diff cannot give to one that it adds.
+    const auto origin = change.before ? net.moved_from.end() : net.moved_from.find(change.path);
+    const auto source =
+        origin == net.moved_from.end() ? decltype(removed)::node_type() : removed.extract(origin->second);
+    const Change& from = source ? *source.mapped() : change;
+    text += file_diff(name(from), from.before, name(change), change.after);
+  }
+  // Removals come first, since a folder may take the place of a file.
+  std::string removals;
+  for (const auto& [path, change] : removed)
+    removals += file_diff(name(*change), change->before, name(*change), {});
+  return removals + text;
 }
 
 std::optional<std::string> merge_files(std::string_view base, std::string_view ours,

@@ -9,7 +9,6 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "history/limits.h"
 #include "sandbox/root.h"
 
 namespace cordon::history {
@@ -94,8 +93,8 @@ Found::Kind kind_of(mode_t mode) {
   return S_ISLNK(mode) ? Found::Kind::symlink : Found::Kind::other;
 }
 
-/// Reads straight into place. A file that grows meanwhile is cut one byte past `size`, so it equals no
-/// baseline.
+/// Reads at most one byte more than `size`. That is enough for a file that grows meanwhile to differ from
+/// what was planned.
 Result<std::string> read_contents(int file, size_t size, const std::string& path) {
   std::string bytes(size + 1, '\0');
   size_t filled = 0;

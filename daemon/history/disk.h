@@ -1,3 +1,6 @@
+// Single steps on the files below a root folder. Each step finds its folder afresh from the root and follows
+// no symlink, so swapping a folder for a link between two steps cannot lead a write elsewhere.
+
 #pragma once
 
 #include <string>
@@ -9,8 +12,6 @@
 
 namespace cordon::history {
 
-/// Single steps on the workspace's files. Each one finds its folder afresh from the root and follows no
-/// symlink, so a folder that is swapped for a link between two steps leads nowhere.
 class Disk {
  public:
   explicit Disk(int root) : root_(root) {}

@@ -110,7 +110,7 @@ Result<> Journal::archive(const Summary& summary) const {
   struct stat status{};
   if (::fstatat(folder_.get(), name, &status, 0) != 0) return unwritable(errno);
   const Archived entry{parse_integer<uint64_t>(summary.report.id).value_or(0), summary.time,
-                       static_cast<uint64_t>(status.st_size), summary.key_digest};
+                       static_cast<uint64_t>(status.st_size), summary.idempotency.key_digest};
   if (::renameat2(folder_.get(), name, folder_.get(), archived_name(entry).c_str(), 0) != 0)
     return unwritable(errno);
   return {};
@@ -146,7 +146,7 @@ Result<Summary> Journal::summary(const Archived& entry) const {
   return read_with(archived_name(entry), read_summary);
 }
 
-Result<std::vector<Archived>> Journal::history() const {
+Result<std::vector<Archived>> Journal::archived() const {
   const auto names = list_names(folder_.get());
   if (!names) return unwritable(names.error().system_error);
   std::vector<Archived> entries;
@@ -157,12 +157,13 @@ Result<std::vector<Archived>> Journal::history() const {
   return entries;
 }
 
-Result<> Journal::prune(const HistoryLimits& limits, int64_t now) const {
-  const std::vector<Archived> entries = TRY(history());
+Result<> Journal::prune(const Retention& retention, int64_t now) const {
+  const std::vector<Archived> entries = TRY(archived());
   uint64_t total = 0;
   for (const Archived& entry : entries) total += entry.bytes;
   for (size_t i = 0;
-       i + 1 < entries.size() && (total > limits.bytes || now - entries[i].time > limits.seconds); ++i) {
+       i + 1 < entries.size() && (total > retention.bytes || now - entries[i].time > retention.seconds);
+       ++i) {
     if (::unlinkat(folder_.get(), archived_name(entries[i]).c_str(), 0) != 0) return unwritable(errno);
     total -= entries[i].bytes;
   }

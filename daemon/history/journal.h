@@ -1,3 +1,5 @@
+// The folder of records: one for each finished commit, and at most one for a commit that is under way.
+
 #pragma once
 
 #include <cstdint>
@@ -7,12 +9,18 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "history/limits.h"
+#include "base/io.h"
 #include "history/record.h"
 
 namespace cordon::history {
 
-/// How far the one running patch has come. Its record is a file of that name, so a change of phase is atomic.
+/// Records are dropped from the journal, oldest first, past either limit.
+struct Retention {
+  int64_t seconds = int64_t{30} * 24 * 60 * 60;
+  uint64_t bytes = 1024 * mib;
+};
+
+/// How far the running commit has come. Its record is a file named for the phase, so one rename changes it.
 enum class Phase {
   /// Temporary files may exist, and none of them matters.
   staging,
@@ -22,7 +30,8 @@ enum class Phase {
   committed,
 };
 
-/// A finished patch, as its file name tells it: the history is pruned and searched without opening a record.
+/// What the file name of a finished record says. It lets the journal be pruned and searched without opening
+/// any record.
 struct Archived {
   uint64_t id = 0;
   int64_t time = 0;
@@ -30,7 +39,7 @@ struct Archived {
   std::string key_digest;
 };
 
-/// The folder of records. The caller holds the patch lock.
+/// The caller holds a lock that keeps every other writer out.
 class Journal {
  public:
   /// Creates the folder if need be.
@@ -43,20 +52,20 @@ class Journal {
   /// Takes effect at once, and is durable after sync().
   Result<> advance(Phase from, Phase to) const;
   Result<> sync() const;
-  /// Ends a patch that was rolled back to `staging`.
+  /// Ends a commit that was rolled back to `staging`.
   Result<> discard() const;
-  /// Ends a committed patch.
+  /// Ends a successful commit, and gives its record the name under which it stays.
   Result<> archive(const Summary& summary) const;
 
   Result<std::optional<Phase>> unfinished() const;
   Result<Record> read(Phase phase) const;
 
   /// Oldest first.
-  Result<std::vector<Archived>> history() const;
+  Result<std::vector<Archived>> archived() const;
   Result<Record> read(const Archived& entry) const;
   Result<Summary> summary(const Archived& entry) const;
   /// The newest always stays, so that ids never start over.
-  Result<> prune(const HistoryLimits& limits, int64_t now) const;
+  Result<> prune(const Retention& retention, int64_t now) const;
 
  private:
   Journal(Fd folder, std::string path) : folder_(std::move(folder)), path_(std::move(path)) {}

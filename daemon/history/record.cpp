@@ -27,7 +27,8 @@ void each_field(Is<FileReport> auto& v, auto& io) {
   io(v.operation, v.path, v.old_path, v.sha256, v.ranges, v.additions, v.removals);
 }
 void each_field(Is<Summary> auto& v, auto& io) {
-  io(v.report.id, v.report.files, v.report.warnings, v.time, v.report.undoes, v.key_digest, v.request_digest);
+  io(v.report.id, v.report.files, v.report.warnings, v.time, v.report.undoes, v.idempotency.key_digest,
+     v.idempotency.request_digest);
 }
 void each_field(Is<FileState> auto& v, auto& io) {
   auto& attributes = v.attributes;
@@ -36,8 +37,8 @@ void each_field(Is<FileState> auto& v, auto& io) {
 void each_field(Is<Change> auto& v, auto& io) {
   io(v.path, v.work_folder, v.before, v.after);
 }
-void each_field(Is<Transaction> auto& v, auto& io) {
-  io(v.token, v.changes, v.new_folders, v.replaced_folders, v.spare_folders);
+void each_field(Is<ChangeSet> auto& v, auto& io) {
+  io(v.token, v.changes, v.new_folders, v.replaced_folders, v.folders_to_prune);
 }
 
 class FieldWriter {
@@ -177,15 +178,15 @@ Result<T> read_section(int file) {
 
 std::string encode_record(const Record& record) {
   size_t size = 4 * kib;
-  for (const Change& change : record.transaction.changes) {
+  for (const Change& change : record.change_set.changes) {
     size += kib + (change.before ? change.before->bytes.size() : 0) +
             (change.after ? change.after->bytes.size() : 0);
   }
   std::string bytes(format_line);
   bytes.reserve(size);
   append_section(record.summary, bytes);
-  append_section(record.transaction, bytes);
-  if (!record.transaction.folder_modes.empty()) append_section(record.transaction.folder_modes, bytes);
+  append_section(record.change_set, bytes);
+  if (!record.change_set.folder_modes.empty()) append_section(record.change_set.folder_modes, bytes);
   return bytes;
 }
 
@@ -202,13 +203,13 @@ Result<Summary> read_summary(int file) {
 Result<Record> read_record(int file) {
   Record record;
   record.summary = TRY(read_summary(file));
-  record.transaction = TRY(read_section<Transaction>(file));
-  // Only a patch that removes or restores a folder has a third section.
+  record.change_set = TRY(read_section<ChangeSet>(file));
+  // Only a change set that removes or restores a folder has a third section.
   struct stat status{};
   if (::fstat(file, &status) != 0) return fail_errno("cannot read it");
-  using Modes = decltype(Transaction::folder_modes);
+  using Modes = decltype(ChangeSet::folder_modes);
   if (::lseek(file, 0, SEEK_CUR) < status.st_size)
-    record.transaction.folder_modes = TRY(read_section<Modes>(file));
+    record.change_set.folder_modes = TRY(read_section<Modes>(file));
   return record;
 }
 

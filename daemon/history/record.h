@@ -1,3 +1,10 @@
+// The stored form of a change set. The same file serves for recovery while the commit runs, and as its
+// entry in the history afterwards.
+//
+// A record is the line "cordon-patch 1" and its sections: the summary, the change set and, only if it has
+// any, the change set's folder modes. A section is its length, its SHA-256 and its fields. A number is
+// decimal with a newline, and a string is its length and bytes.
+
 #pragma once
 
 #include <cstdint>
@@ -8,24 +15,23 @@
 #include "history/change.h"
 #include "history/report.h"
 
-// The stored form of a patch, which is its journal while it runs and its history afterwards.
-//
-// A record is the line "cordon-patch 1" and its sections: the summary, the transaction and, only if it has
-// any, the transaction's folder modes. A section is its length, its SHA-256 and its fields. A number is
-// decimal with a newline, and a string is its length and bytes.
 namespace cordon::history {
 
-struct Summary {
-  Report report;
-  int64_t time = 0;
-  /// Digests of the idempotency key and of the request that came with it. Empty without a key.
+/// Digests of an idempotency key and of the request that came with it. Both are empty without a key.
+struct Idempotency {
   std::string key_digest;
   std::string request_digest;
 };
 
+struct Summary {
+  Report report;
+  int64_t time = 0;
+  Idempotency idempotency;
+};
+
 struct Record {
   Summary summary;
-  Transaction transaction;
+  ChangeSet change_set;
 };
 
 std::string encode_record(const Record& record);

@@ -1,45 +1,20 @@
+// Why the history refuses a change, and how it is told about claims, which belong to a higher layer.
+
 #pragma once
 
-#include <cstddef>
+#include <expected>
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/error.h"
-#include "policy/judge.h"
 
 namespace cordon::history {
 
-/// A line of a file that is safe for a terminal. Tabs stay, because a reader must see which indentation it
-/// has.
-std::string printable_line(std::string_view line);
-
-/// Some lines of a file, for a model to copy.
-struct Excerpt {
-  /// Counted from 1.
-  size_t start_line = 0;
-  std::vector<std::string> lines;
-};
-
-/// Why one hunk or one block does not apply.
-struct Problem {
-  Error error;
-  std::string path;
-  std::string retry_hint;
-  /// Counted from 0 within the block. The members below are for hunks only.
-  std::optional<size_t> hunk_index;
-  size_t patch_line = 0;
-  size_t match_count = 0;
-  /// The first few places that match, counted from 1.
-  std::vector<size_t> candidate_lines;
-  /// The text around those places.
-  std::vector<Excerpt> candidates;
-  std::optional<Excerpt> nearest;
-  bool already_applied = false;
-};
-
-/// The claim that keeps a patch from a path.
+/// The claim that keeps a change from a path.
 struct ClaimHolder {
   std::string path;
   std::string claim_id;
@@ -49,19 +24,28 @@ struct ClaimHolder {
   std::string hard_stop;
 };
 
-/// Why a patch was not applied.
+/// A file that an undo cannot take back.
+struct Conflict {
+  Error error;
+  std::string path;
+};
+
 struct Refusal {
   /// Implicit, so that TRY and fail() work.
   Refusal(Error cause) : error(std::move(cause)) {}
-  /// The code is the first problem's, and the message tells them all.
-  explicit Refusal(std::vector<Problem> found);
 
   Error error;
-  std::vector<Problem> problems;
-  /// With `permission_required`: all that the request lacks.
-  std::vector<policy::Need> missing;
-  /// With `path_claimed`: the first.
+  std::vector<Conflict> conflicts;
+  /// With `path_claimed`: the holder of the first such path.
   std::optional<ClaimHolder> holder;
 };
+
+/// Refuses paths of the workspace that someone else has claimed. Otherwise gives warnings for the sender.
+using ClaimCheck =
+    std::function<std::expected<std::vector<std::string>, Refusal>(std::span<const std::string> paths)>;
+
+/// Reads the claims as they are now, for a change that is made under `claim_id`, which may be empty. Gives an
+/// empty function where there is nothing to check.
+using ReadClaims = std::function<Result<ClaimCheck>(std::string_view claim_id)>;
 
 }  // namespace cordon::history

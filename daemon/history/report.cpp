@@ -63,12 +63,10 @@ std::string report_text(const Report& report) {
                             report.files.size() == 1 ? "" : "s", report.additions(), report.removals());
 }
 
-std::string render(const Applied& applied) {
-  if (!applied)
-    return fmt::format("{}: {}", describe(applied.error().error.code).name, applied.error().error.message);
-  std::string text = report_text(*applied);
-  for (const std::string& warning : applied->warnings) text += "\nWarning: " + warning;
-  return text;
+std::string printable_line(std::string_view line) {
+  std::vector<std::string> parts;
+  for (const std::string_view part : split(line, '\t')) parts.push_back(visible(part));
+  return join(parts, "\t");
 }
 
 }  // namespace cordon::history

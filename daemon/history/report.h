@@ -1,13 +1,13 @@
+// What a change set did to each file, as it is stored in the history and shown to a person or a model.
+
 #pragma once
 
 #include <cstddef>
-#include <expected>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "history/lines.h"
-#include "history/refusal.h"
+#include "history/diff.h"
 
 namespace cordon::history {
 
@@ -23,17 +23,17 @@ struct FileReport {
   std::string old_path;
   /// Of the new contents. Empty for a deleted file.
   std::string sha256;
-  /// Past a hundred, the last one covers all the rest.
+  /// The changed lines. There are at most a hundred ranges, and the last one covers any beyond that.
   std::vector<Range> ranges;
   size_t additions = 0;
   size_t removals = 0;
 };
 
-/// What a patch did, or in a dry run would do.
+/// What a change set did, or in a dry run would do.
 struct Report {
-  /// Its name in the history. Empty for a dry run, and for a patch that changes nothing.
+  /// Its name in the history. Empty for a dry run, and where nothing changes.
   std::string id;
-  /// The patch that this one takes back, if any. Several are separated by commas.
+  /// The id of the entry that this one takes back, if any. Several are separated by commas.
   std::string undoes;
   bool dry_run = false;
   std::vector<FileReport> files;
@@ -43,15 +43,14 @@ struct Report {
   size_t removals() const;
 };
 
-using Applied = std::expected<Report, Refusal>;
-
 /// Such as "M src/app.py" or "R old.py -> new.py". Safe for a terminal.
 std::string file_label(const FileReport& file);
 
 /// The report without its warnings. It ends with "(+A -R)".
 std::string report_text(const Report& report);
 
-/// All that `apply_patch` tells a model as text, for a report or a refusal. Safe for a terminal.
-std::string render(const Applied& applied);
+/// A line of a file that is safe for a terminal. Tabs stay, because a reader must see which indentation it
+/// has.
+std::string printable_line(std::string_view line);
 
 }  // namespace cordon::history

@@ -18,7 +18,7 @@ bool is_missing(const Found& found) {
   return found.kind == Found::Kind::missing;
 }
 
-/// Files are told apart by their bytes, and by their mode only where that is all that the patch changes.
+/// Files are told apart by their bytes, and by their mode only where that is all that changes.
 bool is_state(const Found& found, const std::optional<FileState>& state,
               const std::optional<FileState>& other) {
   if (!state || found.kind != Found::Kind::file || found.file.bytes != state->bytes) return false;
@@ -28,10 +28,10 @@ bool is_state(const Found& found, const std::optional<FileState>& state,
 
 }  // namespace
 
-Swap::Swap(const Disk& disk, const Transaction& transaction, size_t index)
+Swap::Swap(const Disk& disk, const ChangeSet& change_set, size_t index)
     : disk_(disk),
-      change_(transaction.changes[index]),
-      temporary_(join_path(change_.work_folder, fmt::format(".cordon-{}-{}", transaction.token, index))) {}
+      change_(change_set.changes[index]),
+      temporary_(join_path(change_.work_folder, fmt::format(".cordon-{}-{}", change_set.token, index))) {}
 
 bool Swap::is_old(const Found& found) const {
   return is_state(found, change_.before, change_.after);
@@ -117,7 +117,8 @@ Result<> Swap::restore_from_journal() const {
   return disk_.move(restored, temporary_);
 }
 
-/// Empties a temporary name, unless it holds the staged file. Someone else's work gets a name that stays.
+/// Frees a temporary name, unless it holds the staged file. If it holds something that another program wrote,
+/// that goes back to its path or is saved beside it.
 Result<> Swap::rescue(const std::string& temporary, std::vector<std::string>& notes) const {
   const Found held = TRY(inspect(temporary));
   if (is_missing(held) || (temporary == temporary_ && is_new(held))) return {};

@@ -1,3 +1,6 @@
+// One file's part in a commit. The new file is staged under a temporary name and then exchanged with the old
+// one, which keeps the temporary name until the commit is durable.
+
 #pragma once
 
 #include <cstddef>
@@ -9,15 +12,13 @@
 
 namespace cordon::history {
 
-/// One file's part in a transaction. The new file is staged under a temporary name, and the swap leaves the
-/// displaced file under that name until the commit.
 class Swap {
  public:
-  Swap(const Disk& disk, const Transaction& transaction, size_t index);
+  Swap(const Disk& disk, const ChangeSet& change_set, size_t index);
 
   /// Empty for a removal. The caller syncs the file.
   Result<Fd> stage(std::vector<std::string>& warnings) const;
-  /// `patch_conflict` if the file is not as it was when the patch was planned.
+  /// `patch_conflict` if the file is not as it was when the change was planned.
   Result<> check_baseline() const;
   /// Sets `begun` once there may be something to take back.
   Result<> perform(bool& begun) const;

@@ -6,11 +6,14 @@
 #include "base/encoding.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "history/limits.h"
 #include "patch/rewrite.h"
 
 namespace cordon::patch {
 namespace {
+
+/// Each block of a patch passes over its whole file again. This bounds the sum.
+constexpr size_t max_rewritten_bytes = 2 * history::max_total_bytes;
+constexpr size_t max_warnings = 100;
 
 void set_executable(history::Attributes& attributes, std::optional<bool> executable) {
   if (!executable || *executable == ((attributes.mode & 0100) != 0)) return;
@@ -19,12 +22,12 @@ void set_executable(history::Attributes& attributes, std::optional<bool> executa
 
 class Planner {
  public:
-  explicit Planner(const history::Tree& tree) : draft_(tree) {}
+  explicit Planner(const history::Tree& tree) : builder_(tree) {}
 
   void expect(const std::string& path, const std::string& sha256) { note(path, check_hash(path, sha256)); }
 
   void apply(const FileEdit& edit) {
-    if (problems_.size() >= history::max_problems) return;
+    if (problems_.size() >= max_problems) return;
     switch (edit.action) {
       case FileEdit::Action::add:
         return note(edit.path, add(edit));
@@ -37,13 +40,13 @@ class Planner {
     }
   }
 
-  history::Planned finish() {
-    if (!problems_.empty()) return std::unexpected(history::Refusal(std::move(problems_)));
-    return TRY(draft_.finish());
+  Planned finish() {
+    if (!problems_.empty()) return std::unexpected(Refusal(std::move(problems_)));
+    return TRY(builder_.finish());
   }
 
  private:
-  using File = history::Draft::File;
+  using File = history::PlanBuilder::File;
 
   void note(const std::string& path, Result<> result) {
     if (!result) problems_.push_back({.error = std::move(result.error()), .path = path});
@@ -56,7 +59,7 @@ class Planner {
                   "expected_sha256 for {} is \"{}\", not the 64 hex digits that read_file gives.",
                   excerpt(path), excerpt(sha256, 80));
     }
-    const File* file = TRY(draft_.open(path));
+    const File* file = TRY(builder_.open(path));
     replaceable_.insert(file);
     if (!file->now) {
       return fail(Code::patch_conflict, "{} has an expected_sha256, but there is no such file now.",
@@ -68,7 +71,7 @@ class Planner {
   }
 
   Result<File*> open_existing(const std::string& path) {
-    File* file = TRY(draft_.open(path));
+    File* file = TRY(builder_.open(path));
     if (file->now) return file;
     if (file->found.kind == history::Found::Kind::folder) {
       return fail(Code::is_directory, "{} is a folder. A patch names each file.", excerpt(path));
@@ -90,7 +93,7 @@ class Planner {
     constexpr int most_folders_dropped = 2;
     std::ranges::replace(path, '\\', '/');
     for (int dropped = 0; dropped <= most_folders_dropped; ++dropped) {
-      if (const Result<File*> file = draft_.open(path); file && (*file)->now) return path;
+      if (const Result<File*> file = builder_.open(path); file && (*file)->now) return path;
       path.erase(0, path.find('/') + 1);
     }
     return {};
@@ -107,7 +110,7 @@ class Planner {
   }
 
   Result<> add(const FileEdit& edit) {
-    File* file = TRY(draft_.open(edit.path));
+    File* file = TRY(builder_.open(edit.path));
     history::FileState state{.bytes = added_bytes(edit)};
     TRY(check_free(*file, file->now && file->now->bytes == state.bytes));
     if (file->now) {
@@ -133,7 +136,7 @@ class Planner {
     if (auto styled = in_style_of(file.found.file.bytes, bytes, FinalNewline::as_given)) {
       bytes = std::move(*styled);
     } else {
-      draft_.warn(
+      builder_.warn(
           fmt::format("{} is now UTF-8 with LF endings: {}.", visible(file.path), styled.error().message));
     }
   }
@@ -154,14 +157,14 @@ class Planner {
   }
 
   Result<> update(const FileEdit& edit) {
-    File* file = TRY(draft_.open(edit.path));
+    File* file = TRY(builder_.open(edit.path));
     if (!file->now && creates_file(edit)) return add(edit);
     TRY(open_existing(edit.path));
     if (!edit.hunks.empty()) apply_hunks(edit, *file);
     set_executable(file->now->attributes, edit.executable);
     if (edit.destination.empty()) return {};
 
-    File* target = TRY(draft_.open(edit.destination));
+    File* target = TRY(builder_.open(edit.destination));
     if (target == file) return {};
     TRY(check_free(*target, false));
     target->now = std::move(file->now);
@@ -173,13 +176,13 @@ class Planner {
 
   /// Git copies a file as it was before the patch.
   Result<> copy(const FileEdit& edit) {
-    const File* source = TRY(draft_.open(edit.path));
+    const File* source = TRY(builder_.open(edit.path));
     if (source->found.kind != history::Found::Kind::file) {
       return fail(Code::not_found, "There is no file {} to copy.", excerpt(edit.path));
     }
-    File* target = TRY(draft_.open(edit.destination));
+    File* target = TRY(builder_.open(edit.destination));
     TRY(check_free(*target, false));
-    TRY(draft_.reserve(source->found.file.bytes.size()));
+    TRY(builder_.reserve(source->found.file.bytes.size()));
     target->now = source->found.file;
     target->ranges.reset();
     if (!edit.hunks.empty()) apply_hunks(edit, *target);
@@ -187,7 +190,7 @@ class Planner {
     return {};
   }
 
-  /// A diff against nothing that names the file on both sides.
+  /// Whether it is a diff that adds a file but names it on both sides, where /dev/null is usual.
   static bool creates_file(const FileEdit& edit) {
     return edit.unified && edit.destination.empty() && edit.hunks.size() == 1 &&
            edit.hunks[0].stated_start == 0 && edit.hunks[0].old_lines().empty();
@@ -195,7 +198,7 @@ class Planner {
 
   bool apply_hunks(const FileEdit& edit, File& file) {
     rewritten_bytes_ += file.now->bytes.size();
-    if (rewritten_bytes_ > history::max_rewritten_bytes) {
+    if (rewritten_bytes_ > max_rewritten_bytes) {
       note(file.path,
            fail(Code::patch_failed, "{} has too many blocks for its size. Put its hunks in one block.",
                 excerpt(file.path)));
@@ -209,7 +212,7 @@ class Planner {
     file.now->bytes = std::move(result->bytes);
     const bool first_edit = file.ranges && file.ranges->empty();
     file.ranges = first_edit ? std::optional(std::move(result->ranges)) : std::nullopt;
-    for (std::string& warning : result->warnings) draft_.warn(std::move(warning));
+    for (std::string& warning : result->warnings) builder_.warn(std::move(warning));
     return true;
   }
 
@@ -220,39 +223,39 @@ class Planner {
     // A diff cannot name a folder, so by convention one that it empties goes too.
     for (std::string_view folder = parent_path(file.path); edit.unified && folder != ".";
          folder = parent_path(folder)) {
-      draft_.tidy(std::string(folder));
+      builder_.prune_if_empty(std::string(folder));
     }
   }
 
-  history::Draft draft_;
-  std::vector<history::Problem> problems_;
+  history::PlanBuilder builder_;
+  std::vector<Problem> problems_;
   std::set<const File*> replaceable_;
   size_t rewritten_bytes_ = 0;
 };
 
 }  // namespace
 
-history::Planned plan_patch(const Patch& patch, const std::map<std::string, std::string>& expected_sha256,
-                            const history::Tree& tree) {
-  if (patch.edits.size() > 2 * history::max_files || expected_sha256.size() > 2 * history::max_files) {
+Planned plan_patch(const Patch& patch, const std::map<std::string, std::string>& expected_sha256,
+                   const history::Tree& tree) {
+  if (patch.edits.size() > 2 * max_files || expected_sha256.size() > 2 * max_files) {
     return fail(Code::patch_failed, "A patch may have {} blocks and change {} files. Split it.",
-                2 * history::max_files, history::max_files);
+                2 * max_files, max_files);
   }
   std::set<std::string_view> paths;
   for (const FileEdit& edit : patch.edits) paths.insert(edit.path);
-  if (paths.size() > history::max_files) {
+  if (paths.size() > max_files) {
     return fail(Code::patch_failed, "The patch names {} files, and the limit is {}. Split it.", paths.size(),
-                history::max_files);
+                max_files);
   }
   Planner planner(tree);
   for (const auto& [path, sha256] : expected_sha256) planner.expect(path, sha256);
   for (const FileEdit& edit : patch.edits) planner.apply(edit);
   history::Plan plan = TRY(planner.finish());
   std::vector<std::string>& warnings = plan.report.warnings;
-  if (warnings.size() > history::max_warnings) {
-    warnings[history::max_warnings] =
-        fmt::format("There are {} more warnings like these.", warnings.size() - history::max_warnings);
-    warnings.resize(history::max_warnings + 1);
+  if (warnings.size() > max_warnings) {
+    warnings[max_warnings] =
+        fmt::format("There are {} more warnings like these.", warnings.size() - max_warnings);
+    warnings.resize(max_warnings + 1);
   }
   warnings.insert(warnings.end(), patch.warnings.begin(), patch.warnings.end());
   return plan;

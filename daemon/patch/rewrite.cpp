@@ -6,8 +6,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
-#include "history/limits.h"
-#include "patch/match/explain.h"
+#include "patch/match/miss.h"
 #include "patch/match/placement.h"
 
 namespace cordon::patch {
@@ -38,8 +37,7 @@ void sort_splices(std::vector<Splice>& splices) {
   std::ranges::sort(splices, {}, [](const Splice& s) { return std::tuple(s.start, s.removed > 0, s.hunk); });
 }
 
-history::Problem about_hunk(history::Problem problem, const std::string& path, std::span<const Hunk> hunks,
-                            size_t index) {
+Problem about_hunk(Problem problem, const std::string& path, std::span<const Hunk> hunks, size_t index) {
   problem.path = path;
   problem.hunk_index = index;
   problem.patch_line = hunks[index].patch_line;
@@ -47,26 +45,24 @@ history::Problem about_hunk(history::Problem problem, const std::string& path, s
 }
 
 /// Hunks may share context, but not a line that one removes or a point at which one inserts.
-std::vector<history::Problem> find_overlaps(std::span<const Splice> sorted, std::span<const Hunk> hunks,
-                                            const std::string& path) {
-  std::vector<history::Problem> problems;
+std::vector<Problem> find_overlaps(std::span<const Splice> sorted, std::span<const Hunk> hunks,
+                                   const std::string& path) {
+  std::vector<Problem> problems;
   const Splice* furthest = nullptr;
   for (const Splice& splice : sorted) {
-    const size_t reach = furthest != nullptr ? furthest->start + furthest->removed : 0;
+    const size_t covered = furthest != nullptr ? furthest->start + furthest->removed : 0;
     const bool same_point = furthest != nullptr && furthest->start == splice.start && splice.removed == 0 &&
                             (!hunks[splice.hunk].old_lines().empty() || furthest->added == splice.added);
-    if (furthest != nullptr && (splice.start < reach || same_point) &&
-        problems.size() < history::max_problems) {
+    if (furthest != nullptr && (splice.start < covered || same_point) && problems.size() < max_problems) {
       const auto [first, second] = std::minmax(furthest->hunk, splice.hunk);
-      history::Problem problem{
-          .error = {Code::patch_hunks_overlap,
-                    fmt::format("it and hunk {} both change line {}.", first + 1, splice.start + 1)},
-          .retry_hint = "Merge the two into one hunk, or give each context that sets it apart.",
-          .match_count = 1,
-          .candidate_lines = {splice.start + 1}};
+      Problem problem{.error = {Code::patch_hunks_overlap, fmt::format("it and hunk {} both change line {}.",
+                                                                       first + 1, splice.start + 1)},
+                      .retry_hint = "Merge the two into one hunk, or give each context that sets it apart.",
+                      .match_count = 1,
+                      .candidate_lines = {splice.start + 1}};
       problems.push_back(about_hunk(std::move(problem), path, hunks, second));
     }
-    if (splice.start + splice.removed >= reach) furthest = &splice;
+    if (splice.start + splice.removed >= covered) furthest = &splice;
   }
   return problems;
 }
@@ -161,30 +157,28 @@ std::vector<Hunk> as_text(std::vector<Hunk> hunks, Encoding encoding, std::deque
   return hunks;
 }
 
-std::expected<Rewritten, std::vector<history::Problem>> rewrite_text(std::string_view text,
-                                                                     std::span<const Hunk> hunks,
-                                                                     const std::string& path,
-                                                                     size_t earlier) {
+std::expected<Rewritten, std::vector<Problem>> rewrite_text(std::string_view text,
+                                                            std::span<const Hunk> hunks,
+                                                            const std::string& path, size_t earlier) {
   const history::Lines lines(text);
   Matcher matcher(lines, hunks);
   Placer placer(matcher);
   std::vector<Splice> splices;
-  std::vector<history::Problem> problems;
+  std::vector<Problem> problems;
   std::vector<std::string> warnings;
-  for (size_t i = 0; i < hunks.size() && earlier + problems.size() < history::max_problems; ++i) {
+  for (size_t i = 0; i < hunks.size() && earlier + problems.size() < max_problems; ++i) {
     const Placed placed = placer.place(hunks[i]);
     if (matcher.exhausted()) {
-      history::Problem problem{
-          .error = {Code::patch_failed,
-                    "the search for this many hunks in so repetitive a file "
-                    "reached its limit, and later hunks were not tried."},
-          .retry_hint = "Send fewer hunks at once, or a unified diff with exact line numbers."};
+      Problem problem{.error = {Code::patch_failed,
+                                "the search for this many hunks in so repetitive a file "
+                                "reached its limit, and later hunks were not tried."},
+                      .retry_hint = "Send fewer hunks at once, or a unified diff with exact line numbers."};
       problems.push_back(about_hunk(std::move(problem), path, hunks, i));
       break;
     }
     if (!placed) {
-      history::Problem problem = explain_miss(placed.error(), hunks[i], matcher,
-                                              earlier + problems.size() < history::max_detailed_problems);
+      Problem problem =
+          explain_miss(placed.error(), hunks[i], matcher, earlier + problems.size() < max_detailed_problems);
       problems.push_back(about_hunk(std::move(problem), path, hunks, i));
       continue;
     }
@@ -203,11 +197,11 @@ std::expected<Rewritten, std::vector<history::Problem>> rewrite_text(std::string
 
 }  // namespace
 
-std::expected<Rewritten, std::vector<history::Problem>> rewrite(std::string_view bytes, const FileEdit& edit,
-                                                                const std::string& path, size_t earlier) {
+std::expected<Rewritten, std::vector<Problem>> rewrite(std::string_view bytes, const FileEdit& edit,
+                                                       const std::string& path, size_t earlier) {
   const auto refuse = [&](const Error& error) {
     const std::string message = fmt::format("Cannot change {}: {}.", visible(path), error.message);
-    return std::unexpected(std::vector<history::Problem>{{.error = {error.code, message}, .path = path}});
+    return std::unexpected(std::vector<Problem>{{.error = {error.code, message}, .path = path}});
   };
   const auto text = decode_text(bytes);
   if (edit.unified && (!text || describes_bytes(bytes, edit.hunks))) {

@@ -1,3 +1,5 @@
+// From a file's bytes and a block of a patch to the file's new bytes.
+
 #pragma once
 
 #include <expected>
@@ -6,11 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "history/lines.h"
-#include "history/refusal.h"
+#include "history/diff.h"
 #include "patch/parse/syntax.h"
+#include "patch/refusal.h"
 
-// From a file's bytes and a block of a patch to the file's new bytes.
 namespace cordon::patch {
 
 struct Rewritten {
@@ -21,8 +22,8 @@ struct Rewritten {
 
 /// Applies a block's hunks, or gives a problem for each that does not apply. Lines that no hunk removes keep
 /// their bytes, and the file keeps its encoding. `earlier` is how many problems the patch has so far.
-std::expected<Rewritten, std::vector<history::Problem>> rewrite(std::string_view bytes, const FileEdit& edit,
-                                                                const std::string& path, size_t earlier);
+std::expected<Rewritten, std::vector<Problem>> rewrite(std::string_view bytes, const FileEdit& edit,
+                                                       const std::string& path, size_t earlier);
 
 /// The bytes of the file that a block adds.
 std::string added_bytes(const FileEdit& edit);

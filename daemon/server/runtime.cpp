@@ -12,7 +12,8 @@
 #include "commands/layers/quarantine/layer.h"
 #include "commands/running/commands.h"
 #include "delegate/engine.h"
-#include "patch/engine.h"
+#include "history/history.h"
+#include "ops/claims/binding.h"
 #include "patch/shell/layer.h"
 #include "permissions/gate.h"
 #include "server/daemon_paths.h"
@@ -63,23 +64,23 @@ Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup, Options opt
   runtime->confinement_->add(quarantine::make_layer(setup.workspace, classes->survey()));
   runtime->confinement_->add(std::move(network));
   runtime->confinement_->add(std::move(limits));
-  runtime->confinement_->add(
-      patch::make_layer(setup.workspace, *runtime->patches_, std::move(options.audit)));
+  runtime->confinement_->add(patch::make_layer(*runtime->history_, std::move(options.audit)));
   return runtime;
 }
 
 Runtime::Runtime(const Setup& setup, std::shared_ptr<tree::PathClasses> classes,
                  std::unique_ptr<cell::Confinement> confinement, std::shared_ptr<audit::Log> audit)
     : classes_(std::move(classes)),
-      patches_(std::make_unique<patch::Engine>(setup.workspace, history::HistoryLimits(), classes_)),
+      history_(
+          std::make_unique<history::History>(setup.workspace, claims::reader_for(setup.workspace), classes_)),
       confinement_(std::move(confinement)),
       gate_(std::make_unique<permissions::Gate>(setup.workspace, gate_options(setup, *confinement_))),
       commands_(std::make_unique<commands::Commands>(*confinement_, cell::spool_folder(setup.workspace))),
       ops_(std::make_unique<ops::Engines>(setup.workspace, worktrees::confined_git(*gate_, *confinement_))),
       tasks_(std::make_unique<delegate::Engine>(
-          setup.workspace, *patches_, worktrees::confined_git(*gate_, *confinement_), std::move(audit))),
+          setup.workspace, *history_, worktrees::confined_git(*gate_, *confinement_), std::move(audit))),
       engines_{setup.settings, setup.workspace, *confinement_, *confinement_, *gate_,
-               *classes_,      *patches_,       *commands_,    *ops_,         *tasks_} {}
+               *classes_,      *history_,       *commands_,    *ops_,         *tasks_} {}
 
 Runtime::~Runtime() {
   // Its threads use `engines_`.

@@ -40,7 +40,7 @@ class Runtime {
 
  private:
   std::shared_ptr<tree::PathClasses> classes_;
-  std::unique_ptr<patch::Engine> patches_;
+  std::unique_ptr<history::History> history_;
   std::unique_ptr<cell::Confinement> confinement_;
   std::unique_ptr<permissions::Gate> gate_;
   std::unique_ptr<commands::Commands> commands_;

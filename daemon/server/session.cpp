@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "commands/cell/confinement.h"
 #include "delegate/catalog.h"
-#include "patch/engine.h"
+#include "history/history.h"
 #include "tools/coding/catalog.h"
 #include "tools/ops/catalog.h"
 
@@ -33,7 +33,7 @@ Result<std::unique_ptr<Session>> Session::start(Setup setup, std::vector<sandbox
       session->setup_, {.confined = true, .path_rules = std::move(path_rules), .audit = audit}));
   tools::Engines& engines = session->runtime_->engines();
   if (!engines.workspace.git_problem().empty()) log::warning("{}", engines.workspace.git_problem());
-  if (const auto recovered = engines.patches.recover(); !recovered)
+  if (const auto recovered = engines.history.recover(); !recovered)
     log::warning("{}", recovered.error().message);
 
   ThreadPool& workers =

@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "commands/cell/confinement.h"
-#include "patch/engine.h"
+#include "history/history.h"
 #include "protocol/unsent.h"
 #include "server/consent.h"
 #include "settings/settings.h"
@@ -33,7 +33,7 @@ const tools::Tool* find_among(const std::vector<tools::Tool>& all, std::string_v
 Result<> check_workspace(tools::Engines& engines) {
   TRY(engines.confinement.check_reach());
   TRY(workspace::follow_replacement(engines.workspace));
-  if (const auto recovered = engines.patches.recover(); !recovered)
+  if (const auto recovered = engines.history.recover(); !recovered)
     log::warning("{}", recovered.error().message);
   return {};
 }

@@ -1,2 +1,2 @@
-cordon_tests(differential LINK cordon_patch cordon_workspace_tree cordon_policy cordon_workspace_files)
-target_sources(differential_tests PRIVATE ../patch/site.cpp)
+cordon_tests(differential LINK cordon_ops_claims cordon_patch cordon_workspace_tree cordon_policy cordon_workspace_files)
+target_sources(differential_tests PRIVATE ../patch/scratch_workspace.cpp)

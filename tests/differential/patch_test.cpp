@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "../patch/site.h"
+#include "../patch/scratch_workspace.h"
 #include "base/text.h"
 #include "support/dice.h"
 
@@ -46,35 +46,36 @@ Versions random_versions(support::Dice& dice, bool lines_repeat) {
   return versions;
 }
 
-/// Leaves the site's files as they are after.
-std::string diff_by_git(const Site& site, const Versions& versions, support::Dice& dice) {
+/// Leaves the workspace's files as they are after.
+std::string diff_by_git(const ScratchWorkspace& scratch, const Versions& versions, support::Dice& dice) {
   const std::string git = "git --git-dir=../outside/git --work-tree=. ";
-  site.reset(versions.before);
-  const std::string tree(trim(site.project.sh(git + "add -A; " + git + "write-tree")));
-  site.reset(versions.after);
+  scratch.reset(versions.before);
+  const std::string tree(trim(scratch.project.sh(git + "add -A; " + git + "write-tree")));
+  scratch.reset(versions.after);
   const std::string context = dice.pick({"-U1", "-U2", "-U3", "-W"});
   const std::string renames = dice.pick({"-M", "-C", "--no-renames"});
-  return site.project.sh(fmt::format("{0}add -A; {0}diff --cached {1} {2} {3}", git, context, renames, tree));
+  return scratch.project.sh(
+      fmt::format("{0}add -A; {0}diff --cached {1} {2} {3}", git, context, renames, tree));
 }
 
 TEST(AgainstGit, ADiffGivesTheTreeThatGitApplyGives) {
-  Site site = site_in_memory();
-  site.project.sh("git init -q --bare --template= ../outside/git");
+  ScratchWorkspace scratch = scratch_in_memory();
+  scratch.project.sh("git init -q --bare --template= ../outside/git");
   for (const unsigned seed : support::seeds(40)) {
     support::Dice dice(seed);
     const bool lines_repeat = dice.one_in(2);
     const bool has_drifted = dice.one_in(2);
     const Versions versions = random_versions(dice, lines_repeat);
-    const std::string diff = diff_by_git(site, versions, dice);
+    const std::string diff = diff_by_git(scratch, versions, dice);
     if (diff.empty()) continue;
 
-    site.reset(has_drifted ? versions.drifted : versions.before);
-    const auto git = support::run({"git", "apply", "--whitespace=nowarn"}, site.project.environment,
-                                  site.project.workspace, diff);
-    const Snapshot theirs = site.tree();
-    site.reset(has_drifted ? versions.drifted : versions.before);
-    const history::Applied applied = site.apply(diff);
-    SCOPED_TRACE(fmt::format("seed {}\n{}\n{}", seed, diff, history::render(applied)));
+    scratch.reset(has_drifted ? versions.drifted : versions.before);
+    const auto git = support::run({"git", "apply", "--whitespace=nowarn"}, scratch.project.environment,
+                                  scratch.project.workspace, diff);
+    const Snapshot theirs = scratch.tree();
+    scratch.reset(has_drifted ? versions.drifted : versions.before);
+    const Applied applied = scratch.apply(diff);
+    SCOPED_TRACE(fmt::format("seed {}\n{}\n{}", seed, diff, render(applied)));
     // Git also wants a hunk that lacks context on one side to be at the file's edge. Cordon does not.
     if (git.status != 0) {
       EXPECT_TRUE(has_drifted) << git.errors;
@@ -82,7 +83,7 @@ TEST(AgainstGit, ADiffGivesTheTreeThatGitApplyGives) {
     }
     // Among equal places Git takes the nearest, and Cordon asks for more context.
     if (has_drifted && code_of(applied) == "PATCH_CONTEXT_AMBIGUOUS") continue;
-    EXPECT_EQ(site.tree(), theirs);
+    EXPECT_EQ(scratch.tree(), theirs);
   }
 }
 

@@ -43,7 +43,7 @@ class MemoryTree final : public history::Tree {
 
   void carry_out(const history::Plan& plan) {
     std::set<std::string> changed;
-    for (const history::Change& change : plan.transaction.changes) {
+    for (const history::Change& change : plan.change_set.changes) {
       require(changed.insert(change.path).second, "a file changes once", change.path);
       const auto old = files.extract(change.path);
       require(change.before == (old ? std::optional(old.mapped()) : std::nullopt),
@@ -100,15 +100,15 @@ void check_untouched_lines(std::string_view bytes, const patch::FileEdit& edit) 
 
 void check_plan(std::string_view text, const MemoryTree& start) {
   const Result<patch::Patch> parsed = patch::parse_patch(text);
-  const history::Planned plan =
+  const patch::Planned plan =
       parsed ? patch::plan_patch(*parsed, {}, start) : std::unexpected(parsed.error());
-  require_printable(history::render(plan ? history::Applied(plan->report) : std::unexpected(plan.error())),
+  require_printable(patch::render(plan ? patch::Applied(plan->report) : std::unexpected(plan.error())),
                     "\n\t");
   if (!plan) return require(plan.error().error.code != Code::internal_error, "a refusal has a cause");
 
   MemoryTree tree = start;
   tree.carry_out(*plan);
-  for (const history::Change& change : plan->transaction.changes) {
+  for (const history::Change& change : plan->change_set.changes) {
     const auto names_it = [&](const patch::FileEdit& edit) {
       return normalize_path(edit.path) == change.path || normalize_path(edit.destination) == change.path;
     };
@@ -119,7 +119,7 @@ void check_plan(std::string_view text, const MemoryTree& start) {
       check_untouched_lines(start.files.at(edit.path).bytes, edit);
   }
 
-  const history::Planned undo = patch::plan_undo(plan->transaction, plan->report, tree);
+  const auto undo = history::plan_undo(plan->change_set, plan->report, tree);
   require(undo.has_value(), "a patch can be undone", undo ? "" : undo.error().error.message);
   tree.carry_out(*undo);
   require(tree.files == start.files, "an undo restores every byte and mode");

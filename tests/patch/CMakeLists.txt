@@ -1,4 +1,4 @@
-cordon_tests(patch LINK cordon_history cordon_patch cordon_workspace_root cordon_workspace_tree)
+cordon_tests(patch LINK cordon_history cordon_ops_claims cordon_patch cordon_workspace_root cordon_workspace_tree)
 add_dependencies(patch_tests cordon)
 
 # The linker sends these calls through steps.cpp, in this test program alone. The product has no fault hook.

@@ -10,7 +10,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "site.h"
+#include "scratch_workspace.h"
 #include "support/machine.h"
 
 namespace cordon::patch {
@@ -34,20 +34,20 @@ TEST_P(Case, GivesTheExpectedTree) {
   const std::string folder = cases_folder() + "/" + GetParam();
   const Snapshot input = snapshot_of(folder + "/input");
   const bool applies = support::exists(folder + "/expected");
-  Site site(input);
-  const history::Applied applied = site.apply(support::read_file(folder + "/patch"));
-  ASSERT_EQ(applied.has_value(), applies) << history::render(applied);
-  EXPECT_EQ(site.tree(), applies ? snapshot_of(folder + "/expected") : input);
+  ScratchWorkspace scratch(input);
+  const Applied applied = scratch.apply(support::read_file(folder + "/patch"));
+  ASSERT_EQ(applied.has_value(), applies) << render(applied);
+  EXPECT_EQ(scratch.tree(), applies ? snapshot_of(folder + "/expected") : input);
   if (!applies || support::exists(folder + "/says")) {
     const std::string says = support::read_file(folder + "/says");
     for (const std::string_view line : split(trim(says), '\n'))
-      EXPECT_THAT(history::render(applied), testing::HasSubstr(line));
+      EXPECT_THAT(render(applied), testing::HasSubstr(line));
   } else {
     EXPECT_THAT(applied->warnings, testing::IsEmpty());
   }
   if (!applies) return;
-  EXPECT_EQ(code_of(site.engine.undo("")), "ok");
-  EXPECT_EQ(site.tree(), input);
+  EXPECT_EQ(code_of(scratch.history.undo("")), "ok");
+  EXPECT_EQ(scratch.tree(), input);
 }
 
 INSTANTIATE_TEST_SUITE_P(Folder, Case, testing::ValuesIn(case_names()),

@@ -12,7 +12,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "history/journal.h"
-#include "site.h"
+#include "scratch_workspace.h"
 #include "steps.h"
 #include "support/machine.h"
 
@@ -35,11 +35,11 @@ class Faults : public testing::TestWithParam<bool> {
   void TearDown() override { log::set_level(log::Level::info); }
 
   void start_over() {
-    site.reset(old_tree);
-    ::setxattr(site.project.path("edit").c_str(), "user.note", "x", 1, 0);
-    // The survey reads what has changed since its last call. Left to the patch, that would renumber its
-    // steps.
-    EXPECT_TRUE(site.classes->for_writing());
+    scratch.reset(old_tree);
+    ::setxattr(scratch.project.path("edit").c_str(), "user.note", "x", 1, 0);
+    // The path classes read what has changed since their last call. Left to the patch, that would renumber
+    // its steps.
+    EXPECT_TRUE(scratch.classes->for_writing());
   }
 
   /// Runs `body`, asking `decide` about each step by its number. Gives the steps that it reached.
@@ -83,24 +83,24 @@ class Faults : public testing::TestWithParam<bool> {
   Snapshot settled() {
     steps_of(recover);
     EXPECT_TRUE(recovered) << recovered.error().message;
-    EXPECT_FALSE(history::Journal::may_have_unfinished(site.workspace.state_folder()));
-    Snapshot tree = site.tree();
-    EXPECT_EQ(tree, site.engine.history(2).value().empty() ? old_tree : new_tree);
+    EXPECT_FALSE(history::Journal::may_have_unfinished(scratch.workspace.state_folder()));
+    Snapshot tree = scratch.tree();
+    EXPECT_EQ(tree, scratch.history.latest(2).value().empty() ? old_tree : new_tree);
     return tree;
   }
 
   std::vector<Step> patch_steps() {
     // The first call also makes the state folder.
-    EXPECT_TRUE(site.engine.history(1));
+    EXPECT_TRUE(scratch.history.latest(1));
     start_over();
     return steps_of(apply);
   }
 
-  Site site = site_in_memory();
-  history::Applied applied;
+  ScratchWorkspace scratch = scratch_in_memory();
+  Applied applied;
   Result<> recovered;
-  const std::function<void()> apply = [this] { applied = site.apply(mixed); };
-  const std::function<void()> recover = [this] { recovered = site.engine.recover(); };
+  const std::function<void()> apply = [this] { applied = scratch.apply(mixed); };
+  const std::function<void()> recover = [this] { recovered = scratch.history.recover(); };
 };
 
 TEST_P(Faults, AnErrorAtAnyStepLeavesAllOldOrAllNew) {
@@ -114,10 +114,10 @@ TEST_P(Faults, AnErrorAtAnyStepLeavesAllOldOrAllNew) {
       ++outcomes[code_of(applied)];
       // Only a patch that says so may leave anything for recovery.
       if (!applied || applied->warnings.empty()) {
-        EXPECT_EQ(site.tree(), applied ? new_tree : old_tree) << history::render(applied);
+        EXPECT_EQ(scratch.tree(), applied ? new_tree : old_tree) << render(applied);
       }
       if (!applied && fault == no_space) {
-        EXPECT_EQ(code_of(applied), "NO_SPACE") << history::render(applied);
+        EXPECT_EQ(code_of(applied), "NO_SPACE") << render(applied);
       }
       EXPECT_EQ(settled(), applied ? new_tree : old_tree);
     }
@@ -134,7 +134,7 @@ TEST_P(Faults, DeathAtAnyStepLeavesAllOldOrAllNew) {
     SCOPED_TRACE(fmt::format("step {}, {}", at, steps[at].call));
     start_over();
     inject(death, at, apply);
-    interrupted.insert(site.tree());
+    interrupted.insert(scratch.tree());
     ends.insert(settled());
   }
   EXPECT_GT(interrupted.size(), 20U);
@@ -150,7 +150,7 @@ TEST_P(Faults, AFaultAtAnyStepOfAnyRecoveryIsSurvived) {
     start_over();
     cut_off(died, apply);
     const std::vector<Step> recovery = steps_of(recover);
-    const Snapshot expected = site.tree();
+    const Snapshot expected = scratch.tree();
     for (size_t at = 0; at < recovery.size() && !HasFailure(); ++at) {
       for (const Fault fault : {io_error, no_space, death}) {
         if (!recovery[at].alters && (fault != io_error || !GetParam())) continue;
@@ -175,8 +175,9 @@ TEST_P(Faults, RecoveryRestoresFromTheJournalWhenTheTemporaryFilesAreGone) {
     SCOPED_TRACE(died);
     start_over();
     cut_off(died, apply);
-    for (const auto& [path, bytes] : site.tree()) {
-      if (path.starts_with(".cordon-")) ::unlink(site.project.path(path.substr(0, path.find('*'))).c_str());
+    for (const auto& [path, bytes] : scratch.tree()) {
+      if (path.starts_with(".cordon-"))
+        ::unlink(scratch.project.path(path.substr(0, path.find('*'))).c_str());
     }
     settled();
   }
@@ -189,11 +190,11 @@ TEST_P(Faults, RecoveryKeepsWhatWasWrittenSince) {
     SCOPED_TRACE(died);
     start_over();
     cut_off(died, apply);
-    for (const char* path : {"edit", "run", "new/run"}) site.project.write(path, "mine\n");
+    for (const char* path : {"edit", "run", "new/run"}) scratch.project.write(path, "mine\n");
     steps_of(recover);
     EXPECT_TRUE(recovered);
-    for (const char* path : {"edit", "run", "new/run"}) EXPECT_EQ(site.project.read(path), "mine\n");
-    for (const auto& [path, bytes] : site.tree()) EXPECT_FALSE(path.contains(".cordon-")) << path;
+    for (const char* path : {"edit", "run", "new/run"}) EXPECT_EQ(scratch.project.read(path), "mine\n");
+    for (const auto& [path, bytes] : scratch.tree()) EXPECT_FALSE(path.contains(".cordon-")) << path;
   }
 }
 
@@ -207,20 +208,21 @@ TEST_P(Faults, AnOutsideWriteAtAnyStepIsNeverLost) {
       const auto write = [&](size_t step) {
         if (step != at) return 0;
         // In place, and as an editor does it, by turns.
-        site.project.write(at % 2 == 0 ? path : path + "~", "1\nmine\n");
-        if (at % 2 != 0) ::rename(site.project.path(path + "~").c_str(), site.project.path(path).c_str());
+        scratch.project.write(at % 2 == 0 ? path : path + "~", "1\nmine\n");
+        if (at % 2 != 0)
+          ::rename(scratch.project.path(path + "~").c_str(), scratch.project.path(path).c_str());
         return 0;
       };
       run(apply, write);
       ++outcomes[code_of(applied)];
-      const Snapshot tree = site.tree();
+      const Snapshot tree = scratch.tree();
       const auto is_mine = [](const auto& file) { return file.second.ends_with("mine\n"); };
       // Without RENAME_NOREPLACE, a file made between the check and the rename is replaced.
       if (!GetParam() && steps[at].call == "renameat2") continue;
       EXPECT_EQ(std::ranges::count_if(tree, is_mine), 1) << testing::PrintToString(tree);
       if (!applied) {
-        EXPECT_TRUE(site.project.read(path).ends_with("mine\n"));
-        EXPECT_EQ(site.project.read("gone/file"), "2\n");
+        EXPECT_TRUE(scratch.project.read(path).ends_with("mine\n"));
+        EXPECT_EQ(scratch.project.read("gone/file"), "2\n");
       }
       for (const auto& [name, bytes] : tree) EXPECT_FALSE(base_name(name).starts_with(".cordon-")) << name;
     }
@@ -233,23 +235,23 @@ TEST_P(Faults, AFolderSwappedForASymlinkAtAnyStepLeadsNowhere) {
   const Snapshot files{{"d/edit", "1\n"}, {"d/gone", "2\n"}};
   const std::string text =
       envelope("*** Update File: d/edit\n-1\n+one\n*** Delete File: d/gone\n*** Add File: d/e/new\n+3\n");
-  const std::string outside = site.project.outside();
+  const std::string outside = scratch.project.outside();
   for (const auto& [path, bytes] : files) support::write_file(outside + path.substr(1), bytes);
   const Snapshot canaries = snapshot_of(outside);
   bool swapped = true;
   size_t at = 0;
   for (; swapped && !HasFailure(); ++at) {
-    site.reset(files);
+    scratch.reset(files);
     swapped = false;
     const auto swap = [&](size_t step) {
       if (step != at) return 0;
-      const std::string folder = site.project.path("d");
+      const std::string folder = scratch.project.path("d");
       swapped = ::rename(folder.c_str(), (folder + ".moved").c_str()) == 0 &&
                 ::symlink(outside.c_str(), folder.c_str()) == 0;
       return 0;
     };
-    run([&] { applied = site.apply(text); }, swap);
-    EXPECT_EQ(code_of(site.apply(envelope("*** Add File: next\n"))), "ok") << at;
+    run([&] { applied = scratch.apply(text); }, swap);
+    EXPECT_EQ(code_of(scratch.apply(envelope("*** Add File: next\n"))), "ok") << at;
     EXPECT_EQ(snapshot_of(outside), canaries) << at;
   }
   EXPECT_GT(at, 50U);
@@ -259,8 +261,8 @@ INSTANTIATE_TEST_SUITE_P(Renames, Faults, testing::Bool(),
                          [](const auto& each) { return each.param ? "Atomic" : "Plain"; });
 
 TEST(Durability, EachStageIsSyncedBeforeTheNextBegins) {
-  Site site(Snapshot{{"a", "1\n"}});
-  site.engine.history(1).value();
+  ScratchWorkspace scratch(Snapshot{{"a", "1\n"}});
+  scratch.history.latest(1).value();
   std::string order;
   const auto note = [&](const Step& step) {
     if (step.call == "fsync" || step.call == "write" || step.call == "unlinkat")
@@ -268,7 +270,7 @@ TEST(Durability, EachStageIsSyncedBeforeTheNextBegins) {
     if (step.call == "renameat2") order += fmt::format("->{} ", step.name.substr(0, step.name.find('-')));
     return 0;
   };
-  with_steps(note, [&] { EXPECT_TRUE(site.apply(envelope("*** Update File: a\n-1\n+2\n"))); });
+  with_steps(note, [&] { EXPECT_TRUE(scratch.apply(envelope("*** Update File: a\n-1\n+2\n"))); });
   EXPECT_EQ(order,
             "write fsync fsync write fsync ->swapping fsync ->a fsync ->committed fsync unlinkat fsync ->1 ");
 }
@@ -283,34 +285,34 @@ TEST(Durability, TwoHundredKillsOfTheRealProgramLeaveAllOldOrAllNew) {
         "*** Update File: d/move{0}\n*** Move to: e/{0}\n*** Add File: f/{0}/new\n+new\n",
         i);
   }
-  Site site = site_in_memory();
-  site.reset(old_tree);
-  const std::string file = site.project.outside() + "/patch";
+  ScratchWorkspace scratch = scratch_in_memory();
+  scratch.reset(old_tree);
+  const std::string file = scratch.project.outside() + "/patch";
   support::write_file(file, envelope(blocks));
-  ASSERT_EQ(site.project.cordon({"patch", file}).status, 0);
-  const Snapshot new_tree = site.tree();
+  ASSERT_EQ(scratch.project.cordon({"patch", file}).status, 0);
+  const Snapshot new_tree = scratch.tree();
 
   // The delay adapts, so that kills fall all over the patch whatever the machine's speed.
   std::mt19937 random(1);
   double span_us = 2000;
   int half_done = 0;
   for (int kill = 0; kill < 200; ++kill) {
-    site.reset(old_tree);
-    support::Child child({support::cordon_program(), "patch", file}, site.project.environment,
-                         site.project.workspace);
+    scratch.reset(old_tree);
+    support::Child child({support::cordon_program(), "patch", file}, scratch.project.environment,
+                         scratch.project.workspace);
     const auto deadline = std::chrono::steady_clock::now() + support::patience;
-    while (std::filesystem::is_empty(site.journal()) && std::chrono::steady_clock::now() < deadline) {
+    while (std::filesystem::is_empty(scratch.journal()) && std::chrono::steady_clock::now() < deadline) {
       std::this_thread::sleep_for(std::chrono::microseconds(100));
     }
     std::this_thread::sleep_for(
         std::chrono::duration<double, std::micro>(std::uniform_real_distribution(0.0, span_us)(random)));
     ::kill(child.pid(), SIGKILL);
     child.wait();
-    const Snapshot left = site.tree();
+    const Snapshot left = scratch.tree();
     half_done += left != old_tree && left != new_tree ? 1 : 0;
     span_us *= left == new_tree ? 0.8 : 1.05;
-    ASSERT_TRUE(site.engine.recover());
-    ASSERT_EQ(site.tree(), site.engine.history(1).value().empty() ? old_tree : new_tree) << kill;
+    ASSERT_TRUE(scratch.history.recover());
+    ASSERT_EQ(scratch.tree(), scratch.history.latest(1).value().empty() ? old_tree : new_tree) << kill;
   }
   EXPECT_GT(half_done, 10);
   RecordProperty("half_done", half_done);

@@ -2,7 +2,8 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
-#include "site.h"
+#include "patch/plan.h"
+#include "scratch_workspace.h"
 
 namespace cordon::patch {
 namespace {
@@ -45,12 +46,11 @@ TEST(Formats, EveryToleratedSpellingGivesTheSameResult) {
       spellings.push_back(encode_text(with_endings(text, "\r\n"), encoding).value());
     }
   }
-  Site site;
+  ScratchWorkspace scratch;
   for (const std::string& text : spellings) {
-    site.reset({{"f", "café\n\nold\n"}});
-    const history::Applied applied = site.apply(text);
-    EXPECT_EQ(site.tree(), (Snapshot{{"f", "café\n\nnew\n"}})) << visible(text) << "\n"
-                                                               << history::render(applied);
+    scratch.reset({{"f", "café\n\nold\n"}});
+    const Applied applied = scratch.apply(text);
+    EXPECT_EQ(scratch.tree(), (Snapshot{{"f", "café\n\nnew\n"}})) << visible(text) << "\n" << render(applied);
   }
 }
 
@@ -83,55 +83,55 @@ TEST(Formats, MalformedPatchesNameTheCauseAndChangeNothing) {
       {good + "diff --git a/x b/x\nBinary files a/x and b/x differ\n", "binary"},
       {good + "diff --git a/x b/x\nnew file mode 120000\n", "symlinks"},
       {good + "diff --git a/x b/x\nindex 1..2 160000\n", "submodules"}};
-  Site site(Snapshot{{"f", "a\n"}});
+  ScratchWorkspace scratch(Snapshot{{"f", "a\n"}});
   for (const auto& [text, cause] : malformed) {
-    const history::Applied applied = site.apply(text);
+    const Applied applied = scratch.apply(text);
     EXPECT_EQ(code_of(applied), "PATCH_FAILED") << text;
-    EXPECT_THAT(history::render(applied), HasSubstr(cause)) << text;
-    ASSERT_EQ(site.tree(), (Snapshot{{"f", "a\n"}})) << text;
+    EXPECT_THAT(render(applied), HasSubstr(cause)) << text;
+    ASSERT_EQ(scratch.tree(), (Snapshot{{"f", "a\n"}})) << text;
   }
 }
 
 TEST(Formats, ABackslashInANewNameIsPointedOut) {
-  Site site;
-  EXPECT_THAT(history::render(site.apply(envelope("*** Add File: src\\x\n+x\n"))),
+  ScratchWorkspace scratch;
+  EXPECT_THAT(render(scratch.apply(envelope("*** Add File: src\\x\n+x\n"))),
               HasSubstr("is part of the name"));
 }
 
 TEST(Formats, PathsStartFromTheBaseFolder) {
-  Site site(Snapshot{{"sub/only", "a\n"}});
+  ScratchWorkspace scratch(Snapshot{{"sub/only", "a\n"}});
   const auto apply = [&](const std::string& text) {
-    return code_of(site.engine.apply({.text = text, .base = "sub"}));
+    return code_of(patch::apply(scratch.history, {.text = text, .base = "sub"}));
   };
   EXPECT_EQ(apply(envelope("*** Add File: ../../out\n+x\n")), "PATH_OUTSIDE_WORKSPACE");
   EXPECT_EQ(apply(envelope("*** Add File: ../.git/config\n+x\n")), "PERMISSION_DENIED");
   const auto advice = [&](const std::string& path) {
-    return history::render(
-        site.engine.apply({.text = envelope("*** Delete File: " + path + "\n"), .base = "sub"}));
+    return render(
+        patch::apply(scratch.history, {.text = envelope("*** Delete File: " + path + "\n"), .base = "sub"}));
   };
-  EXPECT_THAT(advice(site.project.path("sub/only")), HasSubstr("Use \"only\""));
-  EXPECT_THAT(advice(site.project.path("top")), HasSubstr("Use \"../top\""));
+  EXPECT_THAT(advice(scratch.project.path("sub/only")), HasSubstr("Use \"only\""));
+  EXPECT_THAT(advice(scratch.project.path("top")), HasSubstr("Use \"../top\""));
   EXPECT_THAT(advice("sub/only"), HasSubstr("but \"only\" does"));
   EXPECT_EQ(apply("diff --git a/only b/../top\nrename from only\nrename to ../top\n"), "ok");
-  EXPECT_EQ(site.tree(), (Snapshot{{"sub/", ""}, {"top", "a\n"}}));
+  EXPECT_EQ(scratch.tree(), (Snapshot{{"sub/", ""}, {"top", "a\n"}}));
 }
 
 TEST(Limits, FileCountIsBounded) {
   std::string blocks;
-  for (size_t i = 0; i < history::max_files; ++i) blocks += fmt::format("*** Add File: {}\n+x\n", i);
-  Site site = site_in_memory();
-  EXPECT_THAT(history::render(site.apply(envelope(blocks + "*** Add File: extra\n"))),
+  for (size_t i = 0; i < max_files; ++i) blocks += fmt::format("*** Add File: {}\n+x\n", i);
+  ScratchWorkspace scratch = scratch_in_memory();
+  EXPECT_THAT(render(scratch.apply(envelope(blocks + "*** Add File: extra\n"))),
               HasSubstr("the limit is 2000"));
-  EXPECT_EQ(code_of(site.apply(envelope(blocks))), "ok");
-  EXPECT_EQ(site.tree().size(), history::max_files);
+  EXPECT_EQ(code_of(scratch.apply(envelope(blocks))), "ok");
+  EXPECT_EQ(scratch.tree().size(), max_files);
 }
 
 TEST(Limits, FileSizeIsBounded) {
-  Site site(Snapshot{{"big", ""}});
+  ScratchWorkspace scratch(Snapshot{{"big", ""}});
   const auto move_at_size = [&](size_t size) {
-    site.project.sh(fmt::format("truncate -s {} big", size));
-    return history::render(
-        site.engine.apply({.text = envelope("*** Update File: big\n*** Move to: b\n"), .dry_run = true}));
+    scratch.project.sh(fmt::format("truncate -s {} big", size));
+    return render(patch::apply(
+        scratch.history, {.text = envelope("*** Update File: big\n*** Move to: b\n"), .dry_run = true}));
   };
   EXPECT_THAT(move_at_size(history::max_file_bytes), HasSubstr("R big -> b"));
   EXPECT_THAT(move_at_size(history::max_file_bytes + 1), HasSubstr("limit of 64 MiB"));
@@ -144,26 +144,26 @@ TEST(Limits, GitsHeadingsCostNoSearchInARepetitiveFile) {
     file += fmt::format("f{}:\n x\n", i);
     diff += fmt::format("@@ -{0} +{0} @@ f{1}:\n- x\n+ y\n", 2 * i + 2, i);
   }
-  Site site(Snapshot{{"f", file}});
-  EXPECT_THAT(history::render(site.apply(diff)), testing::EndsWith("(+5000 -5000)"));
+  ScratchWorkspace scratch(Snapshot{{"f", file}});
+  EXPECT_THAT(render(scratch.apply(diff)), testing::EndsWith("(+5000 -5000)"));
 }
 
 TEST(Limits, ARefusalIsBounded) {
-  Site site(Snapshot{{"f", "a\n"}});
-  const history::Applied applied =
-      site.apply(envelope("*** Update File: f\n" + with_endings(std::string(600, '\n'), "@@\n-b\n")));
-  EXPECT_EQ(applied.error().problems.size(), history::max_problems);
-  EXPECT_THAT(history::render(applied), HasSubstr("was not tried"));
+  ScratchWorkspace scratch(Snapshot{{"f", "a\n"}});
+  const Applied applied =
+      scratch.apply(envelope("*** Update File: f\n" + with_endings(std::string(600, '\n'), "@@\n-b\n")));
+  EXPECT_EQ(applied.error().problems.size(), max_problems);
+  EXPECT_THAT(render(applied), HasSubstr("was not tried"));
 }
 
 TEST(Limits, ALongHunkAmongIdenticalLinesStaysWithinTheSearchLimit) {
   const std::string same = with_endings(std::string(2'000, '\n'), " x\n");
   const std::string file = with_endings(std::string(10'000, '\n'), "x\n");
-  Site site(Snapshot{{"f", file + "y\n" + file}});
-  EXPECT_EQ(code_of(site.apply(envelope("*** Update File: f\n@@\n" + same + "-y\n" + same))), "ok");
-  EXPECT_THAT(history::render(site.apply(envelope("*** Update File: f\n@@\n" + same + "-x\n"))),
+  ScratchWorkspace scratch(Snapshot{{"f", file + "y\n" + file}});
+  EXPECT_EQ(code_of(scratch.apply(envelope("*** Update File: f\n@@\n" + same + "-y\n" + same))), "ok");
+  EXPECT_THAT(render(scratch.apply(envelope("*** Update File: f\n@@\n" + same + "-x\n"))),
               HasSubstr("fits 18000 places"));
-  EXPECT_THAT(history::render(site.apply(
+  EXPECT_THAT(render(scratch.apply(
                   envelope("*** Update File: f\n" + with_endings(std::string(500, '\n'), "@@\n-x\n")))),
               HasSubstr("reached its limit"));
 }

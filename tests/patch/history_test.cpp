@@ -8,7 +8,7 @@
 
 #include <gmock/gmock.h>
 
-#include "site.h"
+#include "scratch_workspace.h"
 #include "support/machine.h"
 #include "workspace/root/patch_lock.h"
 
@@ -22,84 +22,85 @@ std::string replace_line(std::string_view from, std::string_view to) {
   return envelope(fmt::format("*** Update File: f\n-{}\n+{}\n", from, to));
 }
 
-std::vector<std::string> history_ids(Site& site) {
-  const std::vector<HistoryEntry> entries = site.engine.history(100).value();
+std::vector<std::string> history_ids(ScratchWorkspace& scratch) {
+  const std::vector<history::Entry> entries = scratch.history.latest(100).value();
   std::vector<std::string> ids(entries.size());
-  std::ranges::transform(entries, ids.begin(), [](const HistoryEntry& entry) { return entry.report.id; });
+  std::ranges::transform(entries, ids.begin(), [](const history::Entry& entry) { return entry.report.id; });
   return ids;
 }
 
 TEST(Undo, KeepsLaterEditsElsewhereAndRefusesThoseThatTouch) {
-  Site site(Snapshot{{"f", "a\nb\nc\nd\n"}});
-  ASSERT_TRUE(site.apply(envelope("*** Update File: f\n-d\n+D\n*** Add File: g\n+new\n")));
-  site.project.write("f", "a\nb\nC\nD\n");
-  site.project.write("g", "edited\n");
-  const Snapshot edited = site.tree();
-  EXPECT_EQ(history::render(site.engine.undo("1")),
+  ScratchWorkspace scratch(Snapshot{{"f", "a\nb\nc\nd\n"}});
+  ASSERT_TRUE(scratch.apply(envelope("*** Update File: f\n-d\n+D\n*** Add File: g\n+new\n")));
+  scratch.project.write("f", "a\nb\nC\nD\n");
+  scratch.project.write("g", "edited\n");
+  const Snapshot edited = scratch.tree();
+  EXPECT_EQ(render(scratch.history.undo("1")),
             "PATCH_CONFLICT: Nothing was undone.\nf has been edited in the same lines since that patch.\n"
             "g has been edited since that patch.");
-  EXPECT_EQ(site.tree(), edited);
+  EXPECT_EQ(scratch.tree(), edited);
 
-  site.project.write("f", "top\na\nb\nc\nD\n");
-  site.project.write("g", "new\n");
-  EXPECT_EQ(code_of(site.engine.undo("1")), "ok");
-  EXPECT_EQ(site.tree(), (Snapshot{{"f", "top\na\nb\nc\nd\n"}}));
+  scratch.project.write("f", "top\na\nb\nc\nD\n");
+  scratch.project.write("g", "new\n");
+  EXPECT_EQ(code_of(scratch.history.undo("1")), "ok");
+  EXPECT_EQ(scratch.tree(), (Snapshot{{"f", "top\na\nb\nc\nd\n"}}));
 }
 
 TEST(Undo, CanItselfBeUndone) {
-  Site site(Snapshot{{"f", "a\n"}});
-  ASSERT_TRUE(site.apply(replace_line("a", "b")));
-  ASSERT_TRUE(site.engine.undo(""));
-  EXPECT_THAT(history::render(site.engine.undo("1")), HasSubstr("already undone, by patch 2"));
-  EXPECT_EQ(code_of(site.engine.undo("2")), "ok");
-  EXPECT_EQ(site.project.read("f"), "b\n");
-  EXPECT_EQ(site.engine.undo("")->undoes, "1");
-  EXPECT_EQ(code_of(site.engine.undo("9")), "NOT_FOUND");
+  ScratchWorkspace scratch(Snapshot{{"f", "a\n"}});
+  ASSERT_TRUE(scratch.apply(replace_line("a", "b")));
+  ASSERT_TRUE(scratch.history.undo(""));
+  EXPECT_THAT(render(scratch.history.undo("1")), HasSubstr("already undone, by patch 2"));
+  EXPECT_EQ(code_of(scratch.history.undo("2")), "ok");
+  EXPECT_EQ(scratch.project.read("f"), "b\n");
+  EXPECT_EQ(scratch.history.undo("")->undoes, "1");
+  EXPECT_EQ(code_of(scratch.history.undo("9")), "NOT_FOUND");
 }
 
 TEST(Undo, IsToldToARetryWithTheSameKey) {
-  Site site;
+  ScratchWorkspace scratch;
   const std::string text = envelope("*** Add File: f\n+x\n");
   const auto send = [&] {
-    return history::render(site.engine.apply({.text = text, .idempotency_key = "k"}));
+    return render(patch::apply(scratch.history, {.text = text, .idempotency_key = "k"}));
   };
   send();
   EXPECT_THAT(send(), testing::Not(testing::HasSubstr("undone")));
-  ASSERT_EQ(code_of(site.engine.undo("")), "ok");
+  ASSERT_EQ(code_of(scratch.history.undo("")), "ok");
   EXPECT_THAT(send(), testing::HasSubstr("undone, by patch 2"));
-  EXPECT_EQ(site.tree(), Snapshot());
+  EXPECT_EQ(scratch.tree(), Snapshot());
 }
 
 TEST(Undo, BringsBackAPrivateFolderAsPrivate) {
-  Site site(Snapshot{{"emptied/f", "a\n"}, {"replaced/f", "a\n"}});
-  site.project.sh("chmod 700 emptied replaced");
-  ASSERT_EQ(code_of(site.apply("--- a/emptied/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n")), "ok");
-  ASSERT_EQ(code_of(site.apply(envelope("*** Delete File: replaced/f\n*** Add File: replaced\n"))), "ok");
-  ASSERT_EQ(site.tree(), (Snapshot{{"replaced", ""}}));
-  EXPECT_EQ(code_of(site.engine.undo("")), "ok");
-  EXPECT_EQ(code_of(site.engine.undo("")), "ok");
-  EXPECT_EQ(site.project.sh("stat -c %a emptied replaced"), "700\n700\n");
+  ScratchWorkspace scratch(Snapshot{{"emptied/f", "a\n"}, {"replaced/f", "a\n"}});
+  scratch.project.sh("chmod 700 emptied replaced");
+  ASSERT_EQ(code_of(scratch.apply("--- a/emptied/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n")), "ok");
+  ASSERT_EQ(code_of(scratch.apply(envelope("*** Delete File: replaced/f\n*** Add File: replaced\n"))), "ok");
+  ASSERT_EQ(scratch.tree(), (Snapshot{{"replaced", ""}}));
+  EXPECT_EQ(code_of(scratch.history.undo("")), "ok");
+  EXPECT_EQ(code_of(scratch.history.undo("")), "ok");
+  EXPECT_EQ(scratch.project.sh("stat -c %a emptied replaced"), "700\n700\n");
 }
 
 TEST(Undo, NamesTheWorkspaceWhenItHasNoHistory) {
-  Site site;
-  EXPECT_THAT(history::render(site.engine.undo("")), testing::HasSubstr(site.workspace.path()));
+  ScratchWorkspace scratch;
+  EXPECT_THAT(render(scratch.history.undo("")), testing::HasSubstr(scratch.workspace.path()));
 }
 
 TEST(Undo, RemovesOnlyTheFoldersThatThePatchMade) {
-  Site site(Snapshot{{"empty/", ""}});
-  ASSERT_TRUE(site.apply(envelope("*** Add File: empty/a\n*** Add File: x/y/b\n*** Add File: z/c\n")));
-  site.project.write("z/mine", "");
-  ASSERT_TRUE(site.engine.undo(""));
-  EXPECT_EQ(site.tree(), (Snapshot{{"empty/", ""}, {"z/", ""}, {"z/mine", ""}}));
+  ScratchWorkspace scratch(Snapshot{{"empty/", ""}});
+  ASSERT_TRUE(scratch.apply(envelope("*** Add File: empty/a\n*** Add File: x/y/b\n*** Add File: z/c\n")));
+  scratch.project.write("z/mine", "");
+  ASSERT_TRUE(scratch.history.undo(""));
+  EXPECT_EQ(scratch.tree(), (Snapshot{{"empty/", ""}, {"z/", ""}, {"z/mine", ""}}));
 }
 
 TEST(History, IsPrunedBySizeAndByAge) {
-  Site site({{"f", std::string(10'000, '#') + "\n0\n"}}, {.bytes = 50'000});
-  for (int i = 0; i < 4; ++i) ASSERT_TRUE(site.apply(replace_line(std::to_string(i), std::to_string(i + 1))));
-  EXPECT_THAT(history_ids(site), ElementsAre("4", "3"));
+  ScratchWorkspace scratch({{"f", std::string(10'000, '#') + "\n0\n"}}, {.bytes = 50'000});
+  for (int i = 0; i < 4; ++i)
+    ASSERT_TRUE(scratch.apply(replace_line(std::to_string(i), std::to_string(i + 1))));
+  EXPECT_THAT(history_ids(scratch), ElementsAre("4", "3"));
 
-  Site aging(Snapshot{{"f", "0\n"}});
+  ScratchWorkspace aging(Snapshot{{"f", "0\n"}});
   ASSERT_TRUE(aging.apply(replace_line("0", "1")));
   ASSERT_TRUE(aging.apply(replace_line("1", "2")));
   aging.project.sh("cd " + aging.journal() +
@@ -110,70 +111,71 @@ TEST(History, IsPrunedBySizeAndByAge) {
 }
 
 TEST(History, ADamagedOrNewerRecordIsNeverUsed) {
-  Site site(Snapshot{{"f", "before\n"}});
-  ASSERT_TRUE(site.apply(replace_line("before", "after")));
-  site.project.sh("sed -i s/before/b3fore/ " + site.journal() + "/1-*");
-  EXPECT_THAT(history::render(site.engine.undo("")), HasSubstr("damaged"));
+  ScratchWorkspace scratch(Snapshot{{"f", "before\n"}});
+  ASSERT_TRUE(scratch.apply(replace_line("before", "after")));
+  scratch.project.sh("sed -i s/before/b3fore/ " + scratch.journal() + "/1-*");
+  EXPECT_THAT(render(scratch.history.undo("")), HasSubstr("damaged"));
 
-  support::write_file(site.journal() + "/staging", "cordon-patch 2\nanything");
-  EXPECT_THAT(history::render(site.apply(replace_line("after", "x"))), HasSubstr("newer version"));
-  support::write_file(site.journal() + "/staging", "cordon-patch 1\n00000");
-  EXPECT_TRUE(site.engine.recover());
-  support::write_file(site.journal() + "/swapping", "cordon-patch 1\n00000");
-  EXPECT_THAT(history::render(site.apply(replace_line("after", "x"))), HasSubstr("swapping: it is damaged"));
-  EXPECT_EQ(site.project.read("f"), "after\n");
+  support::write_file(scratch.journal() + "/staging", "cordon-patch 2\nanything");
+  EXPECT_THAT(render(scratch.apply(replace_line("after", "x"))), HasSubstr("newer version"));
+  support::write_file(scratch.journal() + "/staging", "cordon-patch 1\n00000");
+  EXPECT_TRUE(scratch.history.recover());
+  support::write_file(scratch.journal() + "/swapping", "cordon-patch 1\n00000");
+  EXPECT_THAT(render(scratch.apply(replace_line("after", "x"))), HasSubstr("swapping: it is damaged"));
+  EXPECT_EQ(scratch.project.read("f"), "after\n");
 }
 
 TEST(History, RecoveryWithNothingToDoCreatesNothing) {
-  Site site;
-  EXPECT_TRUE(site.engine.recover());
-  EXPECT_FALSE(support::exists(site.workspace.state_folder()));
+  ScratchWorkspace scratch;
+  EXPECT_TRUE(scratch.history.recover());
+  EXPECT_FALSE(support::exists(scratch.workspace.state_folder()));
 }
 
 TEST(Attributes, ModeOwnerAndExtendedAttributesSurviveEditMoveAndUndo) {
-  Site site(Snapshot{{"f", "a\n"}});
-  REQUIRE_OR_SKIP(::setxattr(site.project.path("f").c_str(), "user.note", "a\0b", 3, 0) == 0,
+  ScratchWorkspace scratch(Snapshot{{"f", "a\n"}});
+  REQUIRE_OR_SKIP(::setxattr(scratch.project.path("f").c_str(), "user.note", "a\0b", 3, 0) == 0,
                   "the temporary folder's filesystem has no extended attributes");
-  site.project.sh(::geteuid() == 0 ? "chmod 444 f; chown 1234:5678 f" : "chmod 444 f");
+  scratch.project.sh(::geteuid() == 0 ? "chmod 444 f; chown 1234:5678 f" : "chmod 444 f");
   const auto attributes = [&](const std::string& path) {
     std::array<char, 8> value{};
-    const ssize_t size = ::getxattr(site.project.path(path).c_str(), "user.note", value.data(), value.size());
-    return site.project.sh("stat -c '%a %u %g' " + path) +
+    const ssize_t size =
+        ::getxattr(scratch.project.path(path).c_str(), "user.note", value.data(), value.size());
+    return scratch.project.sh("stat -c '%a %u %g' " + path) +
            std::string(value.data(), std::max<ssize_t>(size, 0));
   };
   const std::string original = attributes("f");
-  EXPECT_EQ(code_of(site.apply(envelope("*** Update File: f\n*** Move to: d/g\n-a\n+b\n"))), "ok");
+  EXPECT_EQ(code_of(scratch.apply(envelope("*** Update File: f\n*** Move to: d/g\n-a\n+b\n"))), "ok");
   EXPECT_EQ(attributes("d/g"), original);
-  EXPECT_EQ(code_of(site.apply(envelope("*** Delete File: d/g\n"))), "ok");
-  ASSERT_TRUE(site.engine.undo(""));
-  ASSERT_TRUE(site.engine.undo(""));
+  EXPECT_EQ(code_of(scratch.apply(envelope("*** Delete File: d/g\n"))), "ok");
+  ASSERT_TRUE(scratch.history.undo(""));
+  ASSERT_TRUE(scratch.history.undo(""));
   EXPECT_EQ(attributes("f"), original);
 }
 
 TEST(Attributes, OtherHardLinksAndSetuidStayWithTheOldContents) {
-  Site site(Snapshot{{"f", "a\n"}});
-  site.project.sh("ln f ../outside/twin; chmod 4755 f");
-  EXPECT_THAT(site.apply(replace_line("a", "b"))->warnings,
+  ScratchWorkspace scratch(Snapshot{{"f", "a\n"}});
+  scratch.project.sh("ln f ../outside/twin; chmod 4755 f");
+  EXPECT_THAT(scratch.apply(replace_line("a", "b"))->warnings,
               ElementsAre(HasSubstr("hard links"), HasSubstr("setuid")));
-  EXPECT_EQ(site.project.sh("cat f ../outside/twin; stat -c %a f"), "b\na\n755\n");
+  EXPECT_EQ(scratch.project.sh("cat f ../outside/twin; stat -c %a f"), "b\na\n755\n");
 }
 
 TEST(Lock, ReadersNeverSeeHalfAPatchAndCannotStarveOne) {
-  Site site(Snapshot{{"f", "0\n"}, {"g", "0\n"}});
+  ScratchWorkspace scratch(Snapshot{{"f", "0\n"}, {"g", "0\n"}});
   std::atomic<int> reads = 0;
   const auto read = [&](const std::stop_token& stop) {
     while (!stop.stop_requested()) {
-      const auto lock = workspace::PatchLock::shared(site.workspace);
-      const std::string first = site.project.read("f");
+      const auto lock = workspace::PatchLock::shared(scratch.workspace);
+      const std::string first = scratch.project.read("f");
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
-      EXPECT_EQ(site.project.read("g"), first);
+      EXPECT_EQ(scratch.project.read("g"), first);
       ++reads;
     }
   };
   const std::array<std::jthread, 3> readers{std::jthread(read), std::jthread(read), std::jthread(read)};
   for (int i = 0; i < 10; ++i) {
     ASSERT_TRUE(support::eventually([&, seen = reads.load()] { return reads > seen; }));
-    EXPECT_EQ(code_of(site.apply(envelope(fmt::format(
+    EXPECT_EQ(code_of(scratch.apply(envelope(fmt::format(
                   "*** Update File: f\n-{0}\n+{1}\n*** Update File: g\n-{0}\n+{1}\n", i, i + 1)))),
               "ok");
   }

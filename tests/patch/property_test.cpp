@@ -6,7 +6,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
-#include "site.h"
+#include "scratch_workspace.h"
 #include "support/machine.h"
 
 namespace cordon::patch {
@@ -131,24 +131,24 @@ class Scenario {
 TEST(Property, APatchGivesExactlyTheEditedTreeOrARefusalAndUndoRestoresTheBytes) {
   const char* more = std::getenv("CORDON_TEST_SEEDS");
   const unsigned seeds = parse_integer<unsigned>(more != nullptr ? more : "").value_or(400);
-  Site site = site_in_memory();
+  ScratchWorkspace scratch = scratch_in_memory();
   unsigned envelopes_applied = 0;
   for (unsigned seed = 0; seed < seeds && !HasFailure(); ++seed) {
     for (const bool unified : {false, true}) {
       const Scenario scenario(seed, unified);
-      site.reset(scenario.before);
-      const history::Applied applied = site.apply(scenario.text);
-      SCOPED_TRACE(fmt::format("seed {}\n{}\n{}", seed, scenario.text, history::render(applied)));
-      EXPECT_EQ(site.tree(), applied ? scenario.after : scenario.before);
+      scratch.reset(scenario.before);
+      const Applied applied = scratch.apply(scenario.text);
+      SCOPED_TRACE(fmt::format("seed {}\n{}\n{}", seed, scenario.text, render(applied)));
+      EXPECT_EQ(scratch.tree(), applied ? scenario.after : scenario.before);
       // Exact line numbers leave nothing to doubt.
       EXPECT_TRUE(applied || (!unified && code_of(applied) == "PATCH_CONTEXT_AMBIGUOUS"));
       if (!applied) continue;
       envelopes_applied += unified ? 0 : 1;
-      const std::string shown = site.engine.diff(applied->id).value();
-      EXPECT_EQ(code_of(site.engine.undo("")), "ok");
-      EXPECT_EQ(site.tree(), scenario.before);
-      EXPECT_EQ(code_of(site.apply(shown)), "ok") << shown;
-      EXPECT_EQ(site.tree(), scenario.after) << shown;
+      const std::string shown = scratch.history.diff(applied->id).value();
+      EXPECT_EQ(code_of(scratch.history.undo("")), "ok");
+      EXPECT_EQ(scratch.tree(), scenario.before);
+      EXPECT_EQ(code_of(scratch.apply(shown)), "ok") << shown;
+      EXPECT_EQ(scratch.tree(), scenario.after) << shown;
     }
   }
   EXPECT_GT(envelopes_applied, seeds / 3);
@@ -171,46 +171,46 @@ TEST(Property, GitsDiffOfAnyBytesGivesThoseBytes) {
       if (side != 1) after[path] += piece;
     }
   }
-  Site source(before);
+  ScratchWorkspace source(before);
   source.project.commit_all();
   source.project.sh("rm f*");
   for (const auto& [path, bytes] : after) source.project.write(path, bytes);
   source.project.sh("git add -A");
   for (const int context : {1, 3}) {
-    Site site(before);
-    const history::Applied applied =
-        site.apply(source.project.sh(fmt::format("git diff --cached --text -U{}", context)));
-    ASSERT_TRUE(applied) << history::render(applied);
-    for (const auto& [path, bytes] : site.tree()) EXPECT_EQ(bytes, after[path]) << visible(before[path]);
-    EXPECT_EQ(site.tree().size(), after.size());
+    ScratchWorkspace scratch(before);
+    const Applied applied =
+        scratch.apply(source.project.sh(fmt::format("git diff --cached --text -U{}", context)));
+    ASSERT_TRUE(applied) << render(applied);
+    for (const auto& [path, bytes] : scratch.tree()) EXPECT_EQ(bytes, after[path]) << visible(before[path]);
+    EXPECT_EQ(scratch.tree().size(), after.size());
   }
 }
 
 TEST(Replay, ThisRepositorysHistoryGivesEveryCommitByteForByte) {
-  Site site;
+  ScratchWorkspace scratch;
   const std::string git = fmt::format("git -C '{}' ", support::source_folder());
   if (!support::exists(support::source_folder() + "/.git"))
     GTEST_SKIP() << "the source tree is not a Git checkout";
-  support::write_file(site.project.home() + "/.gitconfig", "[safe]\n\tdirectory = *\n");
+  support::write_file(scratch.project.home() + "/.gitconfig", "[safe]\n\tdirectory = *\n");
   const char* more = std::getenv("CORDON_TEST_COMMITS");
-  const std::string listed =
-      site.project.sh(git + "rev-list --first-parent --reverse HEAD -n " + (more != nullptr ? more : "30"));
+  const std::string listed = scratch.project.sh(git + "rev-list --first-parent --reverse HEAD -n " +
+                                                (more != nullptr ? more : "30"));
 
   // The first diff is against the empty tree. Git then hashes the result itself, with an index of its own.
   const std::string judge = "git --git-dir=../outside/judge --work-tree=. ";
-  site.project.sh(
+  scratch.project.sh(
       "git init -q --bare ../outside/judge; mkdir -p ../outside/judge/info; echo '* -text' > "
       "../outside/judge/info/attributes");
-  std::string previous(trim(site.project.sh(git + "hash-object -t tree /dev/null")));
+  std::string previous(trim(scratch.project.sh(git + "hash-object -t tree /dev/null")));
   for (const std::string_view commit : split(trim(listed), '\n')) {
     const std::string diff =
-        site.project.sh(fmt::format("{}diff-tree -p -M --text {} {}", git, previous, commit));
+        scratch.project.sh(fmt::format("{}diff-tree -p -M --text {} {}", git, previous, commit));
     previous = commit;
     if (diff.empty()) continue;
-    const history::Applied applied = site.apply(diff);
-    ASSERT_TRUE(applied) << commit << ": " << history::render(applied);
-    ASSERT_EQ(site.project.sh(judge + "add -Af; " + judge + "write-tree"),
-              site.project.sh(fmt::format("{}rev-parse {}^{{tree}}", git, commit)))
+    const Applied applied = scratch.apply(diff);
+    ASSERT_TRUE(applied) << commit << ": " << render(applied);
+    ASSERT_EQ(scratch.project.sh(judge + "add -Af; " + judge + "write-tree"),
+              scratch.project.sh(fmt::format("{}rev-parse {}^{{tree}}", git, commit)))
         << commit;
   }
 }

@@ -1,3 +1,3 @@
 cordon_library(
-  PUBLIC cordon_base cordon_base_state cordon_git_worktrees cordon_workspace_root Boost::json
+  PUBLIC cordon_base cordon_base_state cordon_git_worktrees cordon_history cordon_workspace_root Boost::json
   PRIVATE zlib)

@@ -1,10 +1,13 @@
 #include "ops/claims/binding.h"
 
 #include <map>
+#include <memory>
 
+#include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "ops/claims/checkouts.h"
+#include "ops/claims/registry.h"
 
 namespace cordon::claims {
 namespace {
@@ -54,39 +57,53 @@ std::vector<std::string> warn_holder(const Claim& carried, const workspace::Work
   return warnings;
 }
 
-}  // namespace
-
-Verdict judge_patch(const workspace::Workspace& workspace, const Snapshot& claims, std::string_view claim_id,
-                    std::span<const std::string> paths) {
+/// `paths` are relative to the workspace. `claim_id` is the one that the patch carries, or empty.
+std::expected<std::vector<std::string>, history::Refusal> judge_patch(const workspace::Workspace& workspace,
+                                                                      const Snapshot& claims,
+                                                                      std::string_view claim_id,
+                                                                      std::span<const std::string> paths) {
   constexpr size_t most_holders = 10;
   const Claim* carried = claims.find(claim_id);
   const std::string lapsed = carried != nullptr || claim_id.empty() ? "" : claims.why_missing(claim_id);
-  Verdict verdict;
-  if (!lapsed.empty()) verdict.warnings.push_back(lapsed);
-  if (claims.live.empty()) return verdict;
+  std::vector<std::string> warnings;
+  if (!lapsed.empty()) warnings.push_back(lapsed);
+  if (claims.live.empty()) return warnings;
 
   const Checkouts checkouts(workspace);
   std::map<std::string_view, std::vector<std::string>> held;
+  history::Refusal refusal(Error{Code::path_claimed, "Nothing was changed."});
   for (const std::string& path : paths) {
     const Claim* holder = find_holder(claims, carried, checkouts.locate(path));
     if (holder == nullptr || (held.size() == most_holders && !held.contains(holder->id))) continue;
-    if (held.empty()) verdict = {.path = path, .holder = *holder};
+    if (held.empty()) {
+      refusal.holder = {path, holder->id, holder->agent, holder->task,
+                        format_time(holder->hard_stop_ms / second_ms)};
+    }
     held[holder->id].push_back(path);
   }
-  if (held.empty()) {
-    if (carried != nullptr) verdict.warnings = warn_holder(*carried, workspace, checkouts, paths);
-    return verdict;
-  }
-  verdict.message = "Nothing was changed.";
+  if (held.empty()) return carried != nullptr ? warn_holder(*carried, workspace, checkouts, paths) : warnings;
+  std::string& message = refusal.error.message;
   for (const auto& [id, its_paths] : held) {
-    verdict.message += fmt::format(" {} held by {}.", first_and_count(its_paths),
-                                   claim_text(*claims.find(id), claims.now_ms));
+    message += fmt::format(" {} held by {}.", first_and_count(its_paths),
+                           claim_text(*claims.find(id), claims.now_ms));
   }
-  if (!lapsed.empty()) verdict.message += " " + lapsed;
-  verdict.message +=
+  if (!lapsed.empty()) message += " " + lapsed;
+  message +=
       " If that claim is yours, pass its claim_id (in a shell: --claim ID). If not, work on something else "
       "until it is released.";
-  return verdict;
+  return std::unexpected(std::move(refusal));
+}
+
+}  // namespace
+
+history::ReadClaims reader_for(const workspace::Workspace& workspace) {
+  return [&workspace, registry = std::make_shared<Registry>(workspace)](
+             std::string_view claim_id) -> Result<history::ClaimCheck> {
+    Snapshot claims = TRY(registry->read());
+    if (claims.live.empty() && claim_id.empty()) return history::ClaimCheck();
+    return [&workspace, claims = std::move(claims), id = std::string(claim_id)](
+               std::span<const std::string> paths) { return judge_patch(workspace, claims, id, paths); };
+  };
 }
 
 }  // namespace cordon::claims

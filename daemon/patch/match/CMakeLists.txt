@@ -1,1 +1,1 @@
-cordon_library(PUBLIC cordon_history cordon_patch_parse PRIVATE cordon_base)
+cordon_library(PUBLIC cordon_base cordon_history cordon_patch_parse)

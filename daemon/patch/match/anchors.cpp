@@ -41,7 +41,7 @@ std::expected<std::vector<size_t>, Miss> Anchors::find(const Hunk& hunk) {
 
 std::vector<size_t> Anchors::find_line(std::string_view text, size_t from, bool nested) {
   // A nested anchor often lacks its indentation, and must not skip to an unindented twin further on.
-  for (const Level level : std::span(ladder).last(nested ? 1 : ladder.size())) {
+  for (const Level level : std::span(all_levels).last(nested ? 1 : all_levels.size())) {
     std::vector<size_t> found = matcher_.find(Pattern(&text, 1), level, from);
     if (!found.empty()) return found;
   }
@@ -66,8 +66,9 @@ std::vector<size_t> Anchors::first_under(const std::vector<size_t>& outers,
   return chosen;
 }
 
-/// As when a class lacks the method and the next class has it. A label, a comment or a string at the margin
-/// does not end a class, so it takes a line that looks like another definition.
+/// Whether `inner` belongs to a block after that of `outer`, as when a class lacks the method and the next
+/// class has it. A label, a comment or a string at the margin does not end a class: only another definition
+/// does.
 bool Anchors::is_in_a_later_block(size_t outer, size_t inner) {
   const size_t depth = indentation_of(lines_[outer]);
   if (indentation_of(lines_[inner]) <= depth) return false;

@@ -1,3 +1,6 @@
+// An anchor is the text after `@@`, which names a line above the hunk, such as its function. This finds those
+// lines, and judges from indentation how far the block that each one opens reaches.
+
 #pragma once
 
 #include <cstddef>
@@ -11,7 +14,6 @@
 
 namespace cordon::patch {
 
-/// Finds the lines that `@@` names, and judges from indentation how far each one's block reaches.
 class Anchors {
  public:
   explicit Anchors(Matcher& matcher) : matcher_(matcher), lines_(matcher.lines()) {}

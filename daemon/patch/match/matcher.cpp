@@ -83,9 +83,9 @@ Matcher::Matcher(const history::Lines& lines, std::span<const Hunk> hunks)
       budget_(1'000'000 + 32 * lines.size() + lines.bytes(0, lines.size()).size()) {}
 
 const Matcher::Index& Matcher::index(Level level) {
-  std::optional<Index>& slot = indexes_.at(static_cast<size_t>(level));
-  if (slot) return *slot;
-  Index& index = slot.emplace();
+  std::optional<Index>& cached = indexes_.at(static_cast<size_t>(level));
+  if (cached) return *cached;
+  Index& index = cached.emplace();
   std::string buffer;
   const auto learn = [&](std::string_view line) {
     buffer.clear();

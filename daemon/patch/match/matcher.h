@@ -1,3 +1,6 @@
+// Finds runs of a patch's lines in one file, exactly or ignoring white space and punctuation. The file is
+// indexed once for each level that is used, and a search then costs at most one pass over integers.
+
 #pragma once
 
 #include <array>
@@ -12,7 +15,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "history/lines.h"
+#include "history/diff.h"
 #include "patch/parse/syntax.h"
 
 namespace cordon::patch {
@@ -20,16 +23,14 @@ namespace cordon::patch {
 /// What a comparison of two lines ignores. Each level also ignores what those before it do.
 enum class Level { exact, trailing_space, indentation, punctuation };
 
-inline constexpr std::array ladder{Level::exact, Level::trailing_space, Level::indentation,
-                                   Level::punctuation};
+inline constexpr std::array all_levels{Level::exact, Level::trailing_space, Level::indentation,
+                                       Level::punctuation};
 
 /// The part of a line that `level` compares. It points into `line` or `buffer`.
 std::string_view normalize_line(std::string_view line, Level level, std::string& buffer);
 
 using Pattern = std::span<const std::string_view>;
 
-/// Finds runs of a patch's lines in one file. The file is read once for each level that is used, and a search
-/// then costs at most one more pass over integers, however alike the lines are.
 class Matcher {
  public:
   static constexpr size_t all = std::numeric_limits<size_t>::max();
@@ -68,7 +69,7 @@ class Matcher {
 
   const history::Lines& lines_;
   std::span<const Hunk> hunks_;
-  std::array<std::optional<Index>, ladder.size()> indexes_;
+  std::array<std::optional<Index>, all_levels.size()> indexes_;
   size_t work_ = 0;
   size_t budget_;
 };

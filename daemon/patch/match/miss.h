@@ -1,10 +1,17 @@
+// Why a hunk has no place in its file: as the search finds it, and as the sender is told.
+
 #pragma once
 
 #include <cstddef>
 #include <expected>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
+
+#include "base/error.h"
+#include "patch/match/matcher.h"
+#include "patch/parse/syntax.h"
 
 namespace cordon::patch {
 
@@ -26,5 +33,33 @@ struct Miss {
 inline std::unexpected<Miss> ambiguous(std::vector<size_t> matches) {
   return std::unexpected(Miss{.kind = Miss::Kind::ambiguous, .matches = std::move(matches)});
 }
+
+/// Some lines of a file, for a model to copy.
+struct Excerpt {
+  /// Counted from 1.
+  size_t start_line = 0;
+  std::vector<std::string> lines;
+};
+
+/// Why one hunk or one block does not apply.
+struct Problem {
+  Error error;
+  std::string path;
+  std::string retry_hint;
+  /// Counted from 0 within the block. The members below are for hunks only.
+  std::optional<size_t> hunk_index;
+  size_t patch_line = 0;
+  size_t match_count = 0;
+  /// The first few places that match, counted from 1.
+  std::vector<size_t> candidate_lines;
+  /// The text around those places.
+  std::vector<Excerpt> candidates;
+  std::optional<Excerpt> nearest;
+  bool already_applied = false;
+};
+
+/// Says why a hunk has no place, with what it takes to repair it. Only a `detailed` problem quotes the file.
+/// The caller fills in the path and the hunk's position.
+Problem explain_miss(const Miss& miss, const Hunk& hunk, Matcher& matcher, bool detailed);
 
 }  // namespace cordon::patch

@@ -1,3 +1,5 @@
+// Decides where each hunk of one block goes. It never chooses between places without evidence.
+
 #pragma once
 
 #include <cstddef>
@@ -21,7 +23,6 @@ struct Placement {
 
 using Placed = std::expected<Placement, Miss>;
 
-/// Decides where each hunk of one block goes. It never chooses between places without evidence.
 class Placer {
  public:
   explicit Placer(Matcher& matcher) : matcher_(matcher), lines_(matcher.lines()), anchors_(matcher) {}
@@ -38,7 +39,7 @@ class Placer {
   Placed choose(const Hunk& hunk, std::vector<size_t> matches, size_t length) const;
   Placed choose_by_order(std::vector<size_t> matches, size_t length) const;
 
-  // Each weighs a place against something else that the hunk says.
+  // These test a place that matches against the hunk's anchor, line number and heading, and may refuse it.
   Placed check_block(Placement placement, const Hunk& hunk, Pattern old, const std::vector<size_t>& anchors);
   Placed check_stated_line(Placement placement, const Hunk& hunk, Pattern old) const;
   Placed check_heading(Placed placed, const Hunk& hunk, Pattern old);

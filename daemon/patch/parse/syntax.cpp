@@ -2,7 +2,6 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
-#include "history/limits.h"
 
 namespace cordon::patch {
 namespace {
@@ -82,8 +81,8 @@ std::vector<std::string_view> Hunk::new_lines() const {
 }
 
 Result<Patch> parse_patch(std::string_view text) {
-  if (text.size() > history::max_patch_bytes) {
-    return fail(Code::patch_failed, "The patch is over the limit of {} MiB.", history::max_patch_bytes / mib);
+  if (text.size() > max_patch_bytes) {
+    return fail(Code::patch_failed, "The patch is over the limit of {} MiB.", max_patch_bytes / mib);
   }
   const Encoding announced = announced_encoding(text);
   if (is_utf16(announced)) return parse_in_encoding(text);

@@ -1,3 +1,6 @@
+// What a patch says, whether it is a unified diff or in the "*** Begin Patch" format, which the code calls an
+// envelope. Parsing touches no file.
+
 #pragma once
 
 #include <cstddef>
@@ -9,9 +12,12 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/io.h"
 
-// What a patch says, in either format. Parsing touches no file.
 namespace cordon::patch {
+
+/// Enough to replace a file of the largest size. A request to the server has a lower limit of its own.
+inline constexpr size_t max_patch_bytes = 256 * mib;
 
 struct HunkLine {
   /// ' ' for context, '-' or '+'.

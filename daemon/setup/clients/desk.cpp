@@ -160,7 +160,7 @@ Result<> Desk::remove(const std::string& path) {
   if (path_exists(path)) TRY(check_writable(path));
   for (std::string folder(parent_path(path)); is_own(folder) || record.folders.contains(folder);
        folder = std::string(parent_path(folder)))
-    files_->tidy(folder);
+    files_->prune_if_empty(folder);
   return files_->remove(path);
 }
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/encoding.h"
-#include "history/publication.h"
+#include "setup/clients/publication.h"
 #include "setup/clients/record.h"
 #include "workspace/root/workspace.h"
 

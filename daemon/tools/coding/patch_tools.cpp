@@ -1,7 +1,7 @@
 #include "tools/coding/patch_tools.h"
 
 #include "base/text.h"
-#include "patch/engine.h"
+#include "patch/apply.h"
 #include "tools/coding/catalog.h"
 #include "tools/coding/refusal.h"
 
@@ -48,11 +48,11 @@ json::object affected_file_fields(const history::FileReport& file) {
   return fields;
 }
 
-json::object patch_excerpt_fields(const history::Excerpt& excerpt) {
+json::object patch_excerpt_fields(const patch::Excerpt& excerpt) {
   return {{"start_line", excerpt.start_line}, {"text", join(excerpt.lines, "\n")}};
 }
 
-json::object patch_problem_fields(const history::Problem& problem) {
+json::object patch_problem_fields(const patch::Problem& problem) {
   json::object fields{{"path", problem.path}};
   if (!problem.hunk_index) return fields;
   fields["hunk_index"] = *problem.hunk_index;
@@ -62,14 +62,14 @@ json::object patch_problem_fields(const history::Problem& problem) {
   fields["already_applied"] = problem.already_applied;
   fields["candidate_lines"] = json::array(problem.candidate_lines.begin(), problem.candidate_lines.end());
   json::array& candidates = fields["candidates"].emplace_array();
-  for (const history::Excerpt& excerpt : problem.candidates)
+  for (const patch::Excerpt& excerpt : problem.candidates)
     candidates.push_back(patch_excerpt_fields(excerpt));
   if (problem.nearest) fields["nearest"] = patch_excerpt_fields(*problem.nearest);
   return fields;
 }
 
 /// The details are the first problem's, and `failures` has them all.
-Failure patch_failure(const history::Refusal& refusal) {
+Failure patch_failure(const patch::Refusal& refusal) {
   Failure failure(refusal.error);
   if (const auto& holder = refusal.holder) {
     failure.details = {{"path", holder->path},
@@ -81,7 +81,7 @@ Failure patch_failure(const history::Refusal& refusal) {
   if (refusal.problems.empty()) return failure;
   failure.details = patch_problem_fields(refusal.problems.front());
   json::array& all = failure.details["failures"].emplace_array();
-  for (const history::Problem& problem : refusal.problems) {
+  for (const patch::Problem& problem : refusal.problems) {
     json::object fields = patch_problem_fields(problem);
     fields["code"] = describe(problem.error.code).name;
     fields["message"] = problem.error.message;
@@ -116,7 +116,7 @@ json::object patch_report_fields(const history::Report& report) {
   return fields;
 }
 
-Outcome patch_outcome(const history::Applied& applied) {
+Outcome patch_outcome(const patch::Applied& applied) {
   if (!applied) return std::unexpected(patch_failure(applied.error()));
   Success success{.fields = patch_report_fields(*applied),
                   .text = {history::report_text(*applied)},
@@ -128,14 +128,14 @@ Outcome patch_outcome(const history::Applied& applied) {
 }
 
 Outcome apply_with_grants(patch::Request request, const Call& call) {
-  const history::Applied applied = call.engines.patches.apply(request);
+  const patch::Applied applied = patch::apply(call.engines.history, request);
   if (applied || applied.error().missing.empty()) return patch_outcome(applied);
 
   const std::vector<policy::Need>& needs = applied.error().missing;
   const auto granted = call.engines.gate.authorize_call(subject_of("apply_patch", call.arguments), needs);
   if (!granted) return std::unexpected(refusal_failure(granted.error(), "apply_patch", call.arguments));
   for (const policy::Need& need : needs) request.permissions.insert(need.permission);
-  return patch_outcome(call.engines.patches.apply(request));
+  return patch_outcome(patch::apply(call.engines.history, request));
 }
 
 std::vector<Tool> patch_tools() {

@@ -20,8 +20,8 @@ class PathClasses;
 namespace cordon::ops {
 struct Engines;
 }
-namespace cordon::patch {
-class Engine;
+namespace cordon::history {
+class History;
 }
 namespace cordon::permissions {
 class Gate;
@@ -40,7 +40,7 @@ struct Engines {
   cell::Launcher& launcher;
   permissions::Gate& gate;
   tree::PathClasses& classes;
-  patch::Engine& patches;
+  history::History& history;
   commands::Commands& commands;
   ops::Engines& ops;
   delegate::Engine& tasks;

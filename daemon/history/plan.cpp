@@ -1,4 +1,4 @@
-#include "history/draft.h"
+#include "history/plan.h"
 
 #include <algorithm>
 
@@ -6,16 +6,15 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "history/diff.h"
-#include "history/limits.h"
 
 namespace cordon::history {
 namespace {
 
-bool existed(const Draft::File& file) {
+bool existed(const PlanBuilder::File& file) {
   return file.found.kind == Found::Kind::file;
 }
 
-bool has_changed(const Draft::File& file) {
+bool has_changed(const PlanBuilder::File& file) {
   return existed(file) ? file.now != file.found.file : file.now.has_value();
 }
 
@@ -34,16 +33,41 @@ void record_ranges(std::vector<Range> ranges, FileReport& report) {
   report.ranges = std::move(ranges);
 }
 
+Result<> undo_change(const Change& change, PlanBuilder& builder) {
+  PlanBuilder::File* file = TRY(builder.open(change.path));
+  const auto conflict = [&](std::string_view what) {
+    return fail(Code::patch_conflict, "{} {} since that patch.", excerpt(change.path), what);
+  };
+  file->ranges.reset();
+  if (!change.after) {
+    if (file->now && file->now->bytes != change.before->bytes) return conflict("has been created again");
+    if (!file->now) file->now = change.before;
+    return {};
+  }
+  if (!change.before) {
+    if (file->now && file->now->bytes != change.after->bytes) return conflict("has been edited");
+    file->now.reset();
+    return {};
+  }
+  if (!file->now) return conflict("has been deleted");
+  auto merged = merge_files(change.after->bytes, change.before->bytes, file->now->bytes);
+  if (!merged) return conflict("has been edited in the same lines");
+  file->now->bytes = std::move(*merged);
+  mode_t& mode = file->now->attributes.mode;
+  if (mode == change.after->attributes.mode) mode = change.before->attributes.mode;
+  return {};
+}
+
 }  // namespace
 
-Result<Draft::File*> Draft::open(std::string_view path_text) {
+Result<PlanBuilder::File*> PlanBuilder::open(std::string_view path_text) {
   const std::string path = TRY(tree_.admit(path_text));
   File* file = TRY(load(path));
   if (is_named_.insert(file).second) named_.push_back(file);
   return file;
 }
 
-Result<Draft::File*> Draft::load(const std::string& path) {
+Result<PlanBuilder::File*> PlanBuilder::load(const std::string& path) {
   if (const auto known = files_.find(path); known != files_.end()) return &known->second;
   Found found = TRY(tree_.look(path));
   TRY(reserve(found.file.bytes.size()));
@@ -55,7 +79,7 @@ Result<Draft::File*> Draft::load(const std::string& path) {
   return &file;
 }
 
-Result<> Draft::reserve(size_t bytes) {
+Result<> PlanBuilder::reserve(size_t bytes) {
   if (bytes_ + bytes > max_total_bytes) {
     return fail(Code::patch_failed, "The files of one patch may hold {} MiB together. Split it.",
                 max_total_bytes / mib);
@@ -64,8 +88,8 @@ Result<> Draft::reserve(size_t bytes) {
   return {};
 }
 
-/// Whether the patch removes all that a folder holds, and it holds something.
-Result<bool> Draft::is_vacated(const File& folder) {
+/// Whether a folder holds something, and all of it is to be removed.
+Result<bool> PlanBuilder::is_vacated(const File& folder) {
   const std::vector<std::string> names = TRY(tree_.list(folder.path));
   for (const std::string& name : names) {
     const std::string path = join_path(folder.path, name);
@@ -75,12 +99,12 @@ Result<bool> Draft::is_vacated(const File& folder) {
     if (entry->now) return false;
     if (entry->found.kind == Found::Kind::folder && !TRY(is_vacated(*entry))) return false;
   }
-  plan_.transaction.replaced_folders[folder.path] = folder.found.file.attributes.mode;
+  plan_.change_set.replaced_folders[folder.path] = folder.found.file.attributes.mode;
   return !names.empty();
 }
 
 /// Plans the folders that a new file needs, and gives the nearest that exists already.
-Result<std::string> Draft::make_room_for(const File& file) {
+Result<std::string> PlanBuilder::make_room_for(const File& file) {
   if (file.found.kind == Found::Kind::folder && !TRY(is_vacated(file))) {
     return fail(Code::is_directory, "{} is a folder. Give the file another name.", excerpt(file.path));
   }
@@ -97,13 +121,13 @@ Result<std::string> Draft::make_room_for(const File& file) {
   return nearest.value_or(".");
 }
 
-std::string Draft::surviving_folder(std::string_view path) const {
+std::string PlanBuilder::surviving_folder(std::string_view path) const {
   std::string folder(parent_path(path));
-  while (plan_.transaction.replaced_folders.contains(folder)) folder = std::string(parent_path(folder));
+  while (plan_.change_set.replaced_folders.contains(folder)) folder = std::string(parent_path(folder));
   return folder;
 }
 
-void Draft::report_files(const std::vector<File*>& changed) {
+void PlanBuilder::report_files(const std::vector<File*>& changed) {
   const auto source_of = [&](const File& file) -> const File* {
     const auto source = files_.find(file.origin);
     return file.now && source != files_.end() && existed(source->second) && !source->second.now
@@ -132,7 +156,7 @@ void Draft::report_files(const std::vector<File*>& changed) {
   }
 }
 
-Result<Plan> Draft::finish() {
+Result<Plan> PlanBuilder::finish() {
   std::vector<File*> changed;
   std::ranges::copy_if(named_, std::back_inserter(changed),
                        [](const File* file) { return has_changed(*file); });
@@ -152,21 +176,45 @@ Result<Plan> Draft::finish() {
   std::ranges::sort(changed, {}, [](const File* file) {
     return std::pair(file->now.has_value(), std::string_view(file->path));
   });
-  Transaction& transaction = plan_.transaction;
+  ChangeSet& change_set = plan_.change_set;
   for (File* file : changed) {
     Change change{.path = file->path, .after = std::move(file->now)};
     change.work_folder = existed(*file) ? surviving_folder(file->path) : work_folders[file];
     if (existed(*file)) change.before = std::move(file->found.file);
-    transaction.changes.push_back(std::move(change));
+    change_set.changes.push_back(std::move(change));
   }
-  transaction.new_folders.assign(new_folders_.begin(), new_folders_.end());
-  transaction.spare_folders.assign(spare_folders_.begin(), spare_folders_.end());
-  for (const std::string& folder : spare_folders_) {
+  change_set.new_folders.assign(new_folders_.begin(), new_folders_.end());
+  change_set.folders_to_prune.assign(folders_to_prune_.begin(), folders_to_prune_.end());
+  for (const std::string& folder : folders_to_prune_) {
     const Result<Found> found = tree_.look(folder);
     if (found && found->kind == Found::Kind::folder)
-      transaction.folder_modes[folder] = found->file.attributes.mode;
+      change_set.folder_modes[folder] = found->file.attributes.mode;
   }
   return std::move(plan_);
+}
+
+std::expected<Plan, Refusal> plan_undo(const ChangeSet& done, const Report& report, const Tree& tree) {
+  PlanBuilder builder(tree);
+  std::vector<Conflict> conflicts;
+  for (const Change& change : done.changes) {
+    Result<> result = undo_change(change, builder);
+    if (!result) conflicts.push_back({.error = std::move(result.error()), .path = change.path});
+  }
+  if (!conflicts.empty()) {
+    Refusal refusal(conflicts.front().error);
+    refusal.error.message = "Nothing was undone.";
+    for (const Conflict& conflict : conflicts) refusal.error.message += "\n" + conflict.error.message;
+    refusal.conflicts = std::move(conflicts);
+    return std::unexpected(std::move(refusal));
+  }
+  for (const FileReport& file : report.files) {
+    if (file.operation == Operation::move) TRY(builder.open(file.old_path))->origin = file.path;
+  }
+  for (const std::string& folder : done.new_folders) builder.prune_if_empty(folder);
+  Plan plan = TRY(builder.finish());
+  plan.change_set.folder_modes.insert(done.folder_modes.begin(), done.folder_modes.end());
+  plan.change_set.folder_modes.insert(done.replaced_folders.begin(), done.replaced_folders.end());
+  return plan;
 }
 
 }  // namespace cordon::history

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/file_lock.h"
+#include "history/commit.h"
 #include "history/disk.h"
-#include "history/draft.h"
-#include "history/journal.h"
+#include "history/plan.h"
 
 namespace cordon::history {
 
@@ -21,7 +21,7 @@ class Publication final : private Tree {
   /// recovery writes, so the serving daemon must not be able to write `folder`. A dry run does not create it.
   static Result<std::unique_ptr<Publication>> begin(const std::string& folder, bool dry_run);
   Publication(Fd root, bool dry_run)
-      : root_(std::move(root)), disk_(root_.get()), draft_(*this), dry_run_(dry_run) {}
+      : root_(std::move(root)), disk_(root_.get()), builder_(*this), dry_run_(dry_run) {}
 
   /// As the publication would leave it. Nothing where there is no file.
   Result<std::optional<FileState>> read(const std::string& path);
@@ -29,7 +29,7 @@ class Publication final : private Tree {
   Result<> write(const std::string& path, std::string bytes, mode_t mode);
   Result<> remove(const std::string& path);
   /// Has a folder removed if the publication leaves it empty.
-  void tidy(const std::string& folder) { draft_.tidy(folder.substr(1)); }
+  void prune_if_empty(const std::string& folder) { builder_.prune_if_empty(folder.substr(1)); }
 
   struct Done {
     std::vector<Change> changes;
@@ -47,12 +47,11 @@ class Publication final : private Tree {
 
   Fd root_;
   Disk disk_;
-  Draft draft_;
+  PlanBuilder builder_;
   bool dry_run_;
   FileLock lock_;
-  std::optional<Journal> journal_;
+  std::optional<Committer> committer_;
   std::vector<std::string> private_files_;
-  std::vector<std::string> notes_;
 };
 
 }  // namespace cordon::history

@@ -1,4 +1,4 @@
-#include "patch/path_rules.h"
+#include "history/guarded_tree.h"
 
 #include <fcntl.h>
 
@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 
-namespace cordon::patch {
+namespace cordon::history {
 namespace {
 
 /// From a folder below the top, a path may start by climbing back up.
@@ -81,13 +81,13 @@ std::vector<policy::Need> GuardedTree::lacks(std::string_view text) const {
   return needs;
 }
 
-Result<history::Found> GuardedTree::look(const std::string& path) const {
-  history::Found found = TRY(disk_.read(path));
-  if (found.kind == history::Found::Kind::symlink) return refuse_symlink(path);
-  if (found.kind == history::Found::Kind::other) {
+Result<Found> GuardedTree::look(const std::string& path) const {
+  Found found = TRY(disk_.read(path));
+  if (found.kind == Found::Kind::symlink) return refuse_symlink(path);
+  if (found.kind == Found::Kind::other) {
     return fail(Code::not_a_file, "{} is a FIFO, a socket or a device, not a regular file.", excerpt(path));
   }
-  if (found.kind == history::Found::Kind::file && !permissions_.contains(policy::Permission::secret_files) &&
+  if (found.kind == Found::Kind::file && !permissions_.contains(policy::Permission::secret_files) &&
       classes_.is_secret(path, std::string_view(found.file.bytes))) {
     return fail(Code::permission_required, "{} is a secret file, and needs secret_files.", excerpt(path));
   }
@@ -111,4 +111,4 @@ std::unexpected<Error> GuardedTree::refuse_symlink(const std::string& path) cons
               excerpt(path), advice);
 }
 
-}  // namespace cordon::patch
+}  // namespace cordon::history

@@ -1,4 +1,4 @@
-#include "patch/shell/mailbox.h"
+#include "patch/shell/listener.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -18,6 +18,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "patch/parse/syntax.h"
 #include "protocol/canonical.h"
 #include "sandbox/root.h"
 
@@ -25,60 +26,58 @@ namespace cordon::patch {
 namespace {
 
 /// Opens `name` only if it is of the file type `type`.
-Fd open_letter(int box, const char* name, mode_t type, int flags) {
-  const Fd found = sandbox::open_beneath(box, name, O_PATH);
+Fd open_of_type(int request_folder, const char* name, mode_t type, int flags) {
+  const Fd found = sandbox::open_beneath(request_folder, name, O_PATH);
   struct stat status{};
   if (!found || ::fstat(found.get(), &status) != 0 || (status.st_mode & S_IFMT) != type) return {};
-  Fd letter(::open(fmt::format("/proc/self/fd/{}", found.get()).c_str(), flags | O_NONBLOCK | O_CLOEXEC));
-  return letter ? std::move(letter) : retry_with_broker(found.get(), "", flags);
+  Fd opened(::open(fmt::format("/proc/self/fd/{}", found.get()).c_str(), flags | O_NONBLOCK | O_CLOEXEC));
+  return opened ? std::move(opened) : retry_with_broker(found.get(), "", flags);
 }
 
-Result<std::string> read_letter(int box, const char* name, size_t limit) {
-  auto text = read_all(open_letter(box, name, S_IFREG, O_RDONLY).get(), limit);
+Result<std::string> read_request_file(int request_folder, const char* name, size_t limit) {
+  auto text = read_all(open_of_type(request_folder, name, S_IFREG, O_RDONLY).get(), limit);
   if (!text) text.error().message = fmt::format("The {} is unusable: {}.", name, text.error().message);
   return text;
 }
 
 }  // namespace
 
-Result<std::shared_ptr<Mailbox>> Mailbox::open(const std::string& folder,
-                                               const workspace::Workspace& workspace, Engine& engine,
-                                               std::shared_ptr<audit::Log> audit) {
+Result<std::shared_ptr<Listener>> Listener::open(const std::string& folder, const history::History& history,
+                                                 std::shared_ptr<audit::Log> audit) {
   Fd handle = sandbox::open_without_symlinks(folder, O_PATH | O_DIRECTORY);
   if (!handle) return fail_errno("cannot open {}", folder);
-  // For writing too, so that it never reports an end.
-  Fd requests = open_letter(handle.get(), "requests", S_IFIFO, O_RDWR);
+  // Opened for writing too, so that reading it never gives end of file.
+  Fd requests = open_of_type(handle.get(), "requests", S_IFIFO, O_RDWR);
   Fd stop(::eventfd(0, EFD_CLOEXEC));
   if (!requests || !stop) return fail_errno("cannot listen in {}", folder);
-  return std::make_shared<Mailbox>(std::move(handle), std::move(requests), std::move(stop), workspace, engine,
-                                   std::move(audit));
+  return std::make_shared<Listener>(std::move(handle), std::move(requests), std::move(stop), history,
+                                    std::move(audit));
 }
 
-Mailbox::Mailbox(Fd folder, Fd requests, Fd stop, const workspace::Workspace& workspace, Engine& engine,
-                 std::shared_ptr<audit::Log> audit)
+Listener::Listener(Fd folder, Fd requests, Fd stop, const history::History& history,
+                   std::shared_ptr<audit::Log> audit)
     : folder_(std::move(folder)),
       requests_(std::move(requests)),
       stop_(std::move(stop)),
-      workspace_(workspace),
-      engine_(engine),
+      history_(history),
       audit_(std::move(audit)),
       thread_([this] { serve(); }) {}
 
-Mailbox::~Mailbox() {
+Listener::~Listener() {
   ::eventfd_write(stop_.get(), 1);
 }
 
-std::string Mailbox::admit(policy::Permissions permissions) {
+std::string Listener::issue_key(policy::Permissions permissions) {
   const std::scoped_lock lock(mutex_);
   return keys_.emplace(random_hex(16), std::move(permissions)).first->first;
 }
 
-void Mailbox::dismiss(const std::string& key) {
+void Listener::revoke_key(const std::string& key) {
   const std::scoped_lock lock(mutex_);
   keys_.erase(key);
 }
 
-void Mailbox::serve() {
+void Listener::serve() {
   std::string unread;
   std::array<char, PIPE_BUF> buffer{};
   for (;;) {
@@ -97,21 +96,21 @@ void Mailbox::serve() {
   }
 }
 
-void Mailbox::answer(std::string_view request) {
+void Listener::answer(std::string_view request) {
   const size_t space = request.rfind(' ');
   if (space == std::string_view::npos) return;
-  const Fd box =
+  const Fd request_folder =
       sandbox::open_beneath(folder_.get(), std::string(request.substr(space + 1)), O_PATH | O_DIRECTORY);
-  const Fd status = open_letter(box.get(), "status", S_IFIFO, O_WRONLY);
+  const Fd status = open_of_type(request_folder.get(), "status", S_IFIFO, O_WRONLY);
   if (!status) return;
   // Made first: a patch whose outcome cannot be told is not applied.
-  const Fd text = sandbox::open_beneath(box.get(), "answer", O_WRONLY | O_CREAT | O_EXCL, 0600);
+  const Fd text = sandbox::open_beneath(request_folder.get(), "answer", O_WRONLY | O_CREAT | O_EXCL, 0600);
   bool succeeded = false;
   try {
     if (text) {
-      const history::Applied applied = apply_on_record(std::string(request.substr(0, space)), box.get());
+      const Applied applied = apply_audited(std::string(request.substr(0, space)), request_folder.get());
       succeeded = applied.has_value();
-      std::ignore = write_all(text.get(), history::render(applied) + "\n");
+      std::ignore = write_all(text.get(), render(applied) + "\n");
     }
   } catch (const std::exception& fault) {
     log::error("apply_patch in the sandbox failed: {}", fault.what());
@@ -120,14 +119,14 @@ void Mailbox::answer(std::string_view request) {
   std::ignore = ::write(status.get(), succeeded ? "0\n" : "1\n", 2);
 }
 
-history::Applied Mailbox::apply_on_record(const std::string& key, int box) {
-  const Result<std::string> text = read_letter(box, "patch", history::max_patch_bytes);
-  if (!audit_) return apply(key, box, text);
+Applied Listener::apply_audited(const std::string& key, int request_folder) {
+  const Result<std::string> text = read_request_file(request_folder, "patch", max_patch_bytes);
+  if (!audit_) return apply(key, request_folder, text);
   boost::json::object arguments;
   if (text) arguments["patch"] = *text;
   const auto entry = TRY(audit_->start({.tool = "apply_patch", .from_command = true}, arguments));
-  history::Applied applied = apply(key, box, text);
-  audit::Ending ending{"ok", "", protocol::canonical_digest({{"text", history::render(applied)}})};
+  Applied applied = apply(key, request_folder, text);
+  audit::Ending ending{"ok", "", protocol::canonical_digest({{"text", render(applied)}})};
   if (!applied) {
     const CodeInfo& code = describe(applied.error().error.code);
     ending.outcome = audit::outcome_of_failure(code.category);
@@ -137,7 +136,7 @@ history::Applied Mailbox::apply_on_record(const std::string& key, int box) {
   return applied;
 }
 
-history::Applied Mailbox::apply(const std::string& key, int box, const Result<std::string>& text) {
+Applied Listener::apply(const std::string& key, int request_folder, const Result<std::string>& text) {
   Request request;
   {
     const std::scoped_lock lock(mutex_);
@@ -146,18 +145,18 @@ history::Applied Mailbox::apply(const std::string& key, int box, const Result<st
       return fail(Code::permission_denied, "CORDON_PATCH_KEY is not that of a running command.");
     request.permissions = known->second;
   }
-  std::string folder = TRY(read_letter(box, "folder", PATH_MAX));
+  std::string folder = TRY(read_request_file(request_folder, "folder", PATH_MAX));
   if (folder.ends_with('\n')) folder.pop_back();
   folder = normalize_path(folder);
-  if (!is_within(folder, workspace_.path())) {
+  if (!is_within(folder, history_.workspace().path())) {
     return fail(Code::path_outside_workspace,
                 "apply_patch works only in the workspace, and the current folder is {}.", excerpt(folder));
   }
   if (!text) return std::unexpected(text.error());
   request.text = *text;
-  request.claim_id = read_letter(box, "claim", kib).value_or("");
-  request.base = relative_to(folder, workspace_.path());
-  return engine_.apply(request);
+  request.claim_id = read_request_file(request_folder, "claim", kib).value_or("");
+  request.base = relative_to(folder, history_.workspace().path());
+  return patch::apply(history_, request);
 }
 
 }  // namespace cordon::patch

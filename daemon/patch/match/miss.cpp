@@ -1,4 +1,4 @@
-#include "patch/match/explain.h"
+#include "patch/match/miss.h"
 
 #include <algorithm>
 
@@ -12,11 +12,11 @@ constexpr size_t most_quoted = 4;
 constexpr size_t longest_quote = 30;
 constexpr size_t quote_margin = 2;
 
-history::Excerpt quote_lines(const history::Lines& lines, size_t start, size_t count) {
+Excerpt quote_lines(const history::Lines& lines, size_t start, size_t count) {
   constexpr size_t longest_line = 400;
   const size_t first = start - std::min(start, quote_margin);
   const size_t end = std::min(lines.size(), start + std::min(count, longest_quote) + quote_margin);
-  history::Excerpt quote{.start_line = first + 1};
+  Excerpt quote{.start_line = first + 1};
   for (size_t line = first; line < end; ++line) {
     quote.lines.emplace_back(utf8_prefix(lines[line], longest_line));
     if (lines[line].size() > longest_line) quote.lines.back() += "...";
@@ -26,7 +26,7 @@ history::Excerpt quote_lines(const history::Lines& lines, size_t start, size_t c
 
 /// Gives the line numbers as text too.
 std::string list_matches(const std::vector<size_t>& matches, size_t length, const history::Lines& lines,
-                         bool detailed, history::Problem& problem) {
+                         bool detailed, Problem& problem) {
   std::vector<std::string> numbers;
   for (const size_t start : std::span(matches).first(std::min(matches.size(), most_listed))) {
     problem.candidate_lines.push_back(start + 1);
@@ -41,7 +41,7 @@ std::string list_matches(const std::vector<size_t>& matches, size_t length, cons
 }
 
 /// Quotes the most similar text, and names the first line in which it differs.
-void show_nearest(Pattern pattern, size_t from, Matcher& matcher, history::Problem& problem) {
+void show_nearest(Pattern pattern, size_t from, Matcher& matcher, Problem& problem) {
   const std::optional<size_t> start = matcher.find_nearest(pattern, from);
   if (!start) return;
   const history::Lines& lines = matcher.lines();
@@ -81,8 +81,7 @@ bool result_proves_little(const Hunk& hunk, size_t start, size_t from, Matcher& 
   return nearest && (*nearest + old.size() <= start || start + hunk.new_lines().size() <= *nearest);
 }
 
-void explain_no_match(const Miss& miss, const Hunk& hunk, Matcher& matcher, bool detailed,
-                      history::Problem& problem) {
+void explain_no_match(const Miss& miss, const Hunk& hunk, Matcher& matcher, bool detailed, Problem& problem) {
   const std::vector<std::string_view> old = hunk.old_lines();
   const bool anchored = !hunk.anchors.empty();
   problem.error.message =
@@ -118,8 +117,8 @@ void explain_no_match(const Miss& miss, const Hunk& hunk, Matcher& matcher, bool
 
 }  // namespace
 
-history::Problem explain_miss(const Miss& miss, const Hunk& hunk, Matcher& matcher, bool detailed) {
-  history::Problem problem{.error = {Code::patch_context_not_found}};
+Problem explain_miss(const Miss& miss, const Hunk& hunk, Matcher& matcher, bool detailed) {
+  Problem problem{.error = {Code::patch_context_not_found}};
   const auto matches = [&] {
     return list_matches(miss.matches, hunk.old_lines().size(), matcher.lines(), detailed, problem);
   };

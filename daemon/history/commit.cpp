@@ -1,9 +1,12 @@
-#include "history/transaction.h"
+#include "history/commit.h"
 
 #include <algorithm>
 #include <ranges>
 #include <set>
 
+#include "base/clock.h"
+#include "base/crypto.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "history/swap.h"
@@ -14,14 +17,15 @@ namespace {
 /// Files written before any is synced. It bounds the open descriptors.
 constexpr size_t sync_batch = 128;
 
+/// The steps of one commit, forwards and backwards.
 class Run {
  public:
   Run(const Record& record, const Disk& disk, const Journal& journal)
-      : summary_(record.summary), transaction_(record.transaction), disk_(disk), journal_(journal) {
-    swaps_.reserve(transaction_.changes.size());
-    for (size_t i = 0; i < transaction_.changes.size(); ++i) swaps_.emplace_back(disk, transaction_, i);
+      : summary_(record.summary), change_set_(record.change_set), disk_(disk), journal_(journal) {
+    swaps_.reserve(change_set_.changes.size());
+    for (size_t i = 0; i < change_set_.changes.size(); ++i) swaps_.emplace_back(disk, change_set_, i);
     removals_ =
-        std::ranges::count_if(transaction_.changes, [](const Change& change) { return !change.after; });
+        std::ranges::count_if(change_set_.changes, [](const Change& change) { return !change.after; });
   }
 
   /// From a durable record to the commit mark.
@@ -32,12 +36,12 @@ class Run {
     TRY(journal_.sync());
     // Removals make way for folders, and folders for new files.
     TRY(swap_until(removals_));
-    for (const auto& [folder, mode] : std::views::reverse(transaction_.replaced_folders)) {
+    for (const auto& [folder, mode] : std::views::reverse(change_set_.replaced_folders)) {
       TRY(disk_.remove_folder(folder));
     }
-    for (const std::string& folder : transaction_.new_folders) {
-      const auto known = transaction_.folder_modes.find(folder);
-      TRY(disk_.make_folder(folder, known == transaction_.folder_modes.end() ? 0777 : known->second | 0700));
+    for (const std::string& folder : change_set_.new_folders) {
+      const auto known = change_set_.folder_modes.find(folder);
+      TRY(disk_.make_folder(folder, known == change_set_.folder_modes.end() ? 0777 : known->second | 0700));
     }
     TRY(swap_until(swaps_.size()));
     TRY(sync_folders());
@@ -48,8 +52,8 @@ class Run {
   Result<> clear_up() {
     TRY(journal_.sync());
     TRY(clear_temporaries());
-    for (const std::string& folder : std::views::reverse(transaction_.spare_folders)) {
-      // Such as a mount point. An empty folder that stays does no harm.
+    for (const std::string& folder : std::views::reverse(change_set_.folders_to_prune)) {
+      // A folder that cannot be removed, such as a mount point, does no harm by staying.
       const Result<> removed = disk_.remove_folder(folder);
       if (!removed && removed.error().system_error == EIO) return removed;
     }
@@ -94,8 +98,7 @@ class Run {
         Fd file = TRY(swaps_[i].stage(warnings));
         files.push_back(std::move(file));
       }
-      for (size_t i = 0; i < files.size(); ++i)
-        TRY(sync_file(files[i], transaction_.changes[first + i].path));
+      for (size_t i = 0; i < files.size(); ++i) TRY(sync_file(files[i], change_set_.changes[first + i].path));
     }
     return {};
   }
@@ -112,9 +115,9 @@ class Run {
 
   Result<> take_back() {
     for (size_t i = begun_; i > removals_; --i) TRY(swaps_[i - 1].take_back(leftovers));
-    for (const std::string& folder : std::views::reverse(transaction_.new_folders))
+    for (const std::string& folder : std::views::reverse(change_set_.new_folders))
       TRY(disk_.remove_folder(folder));
-    for (const auto& [folder, mode] : transaction_.replaced_folders) {
+    for (const auto& [folder, mode] : change_set_.replaced_folders) {
       const Result<> made = disk_.make_folder(folder, mode);
       if (!made && made.error().system_error != ENOTDIR && made.error().system_error != ENOENT) return made;
     }
@@ -134,20 +137,20 @@ class Run {
 
   Result<> sync_work_folders() const {
     std::set<std::string_view> folders;
-    for (const Change& change : transaction_.changes) folders.insert(change.work_folder);
+    for (const Change& change : change_set_.changes) folders.insert(change.work_folder);
     return sync_each(folders);
   }
 
   /// Every folder that gained or lost a name.
   Result<> sync_folders() const {
-    std::set<std::string_view> folders(transaction_.new_folders.begin(), transaction_.new_folders.end());
-    for (const auto& [folder, mode] : transaction_.replaced_folders) folders.insert(folder);
-    for (const Change& change : transaction_.changes) folders.insert(change.work_folder);
+    std::set<std::string_view> folders(change_set_.new_folders.begin(), change_set_.new_folders.end());
+    for (const auto& [folder, mode] : change_set_.replaced_folders) folders.insert(folder);
+    for (const Change& change : change_set_.changes) folders.insert(change.work_folder);
     return sync_each(folders);
   }
 
   const Summary& summary_;
-  const Transaction& transaction_;
+  const ChangeSet& change_set_;
   const Disk& disk_;
   const Journal& journal_;
   std::vector<Swap> swaps_;
@@ -162,12 +165,10 @@ std::unexpected<Error> not_applied(Error cause) {
   return std::unexpected(std::move(cause));
 }
 
-}  // namespace
-
 Result<std::vector<std::string>> commit_record(const Record& record, const Disk& disk,
                                                const Journal& journal) {
   if (const Result<> begun = journal.begin(record); !begun) {
-    // Should this fail too, the next patch discards the record.
+    // Should this fail too, the next recovery discards the record.
     std::ignore = journal.discard();
     return not_applied(begun.error());
   }
@@ -198,7 +199,7 @@ Result<std::vector<std::string>> recover_record(const Disk& disk, const Journal&
   if (!phase) return {};
   const Result<Record> record = journal.read(*phase);
   if (!record && *phase == Phase::staging && record.error().system_error == EBADMSG) {
-    // The record was still being written, so the workspace is untouched.
+    // The record was still being written, so no file has been touched.
     TRY(journal.discard());
     return {};
   }
@@ -222,6 +223,25 @@ Result<std::vector<std::string>> recover_record(const Disk& disk, const Journal&
                                          record->summary.report.id)
                            : "An earlier patch was interrupted, and has been rolled back.");
   return std::move(run.leftovers);
+}
+
+}  // namespace
+
+Result<Committer> Committer::open(int root, const std::string& state_folder) {
+  Committer committer(root, TRY(Journal::open(state_folder)));
+  committer.recovery_notes_ = TRY(recover_record(committer.disk_, committer.journal_));
+  return committer;
+}
+
+Result<std::vector<std::string>> Committer::commit(Record& record, const Retention& retention) const {
+  const std::vector<Archived> earlier = TRY(journal_.archived());
+  record.summary.report.id = std::to_string(earlier.empty() ? 1 : earlier.back().id + 1);
+  record.summary.time = unix_seconds_now();
+  record.change_set.token = random_hex(6);
+  std::vector<std::string> warnings = TRY(commit_record(record, disk_, journal_));
+  if (const Result<> pruned = journal_.prune(retention, record.summary.time); !pruned)
+    log::warning("{}", pruned.error().message);
+  return warnings;
 }
 
 }  // namespace cordon::history

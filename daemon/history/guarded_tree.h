@@ -1,3 +1,6 @@
+// The workspace behind the rules for what may be changed. Every path of every patch and undo passes through
+// admit(). Nothing here follows a symlink, so the path that is judged is the file that is changed.
+
 #pragma once
 
 #include <string>
@@ -5,34 +8,32 @@
 #include <vector>
 
 #include "history/disk.h"
-#include "history/draft.h"
+#include "history/plan.h"
 #include "policy/judge.h"
 #include "workspace/root/workspace.h"
 #include "workspace/tree/path_classes.h"
 
-namespace cordon::patch {
+namespace cordon::history {
 
-/// The real workspace, behind the rules for what a patch may touch. Every path of every patch and undo passes
-/// through admit(). Nothing here follows a symlink, so the path that is judged is the file that is changed.
-class GuardedTree : public history::Tree {
+class GuardedTree : public Tree {
  public:
   /// Paths are relative to `base`, a folder of the workspace.
-  GuardedTree(const workspace::Workspace& workspace, const tree::Classes& classes,
-              policy::Permissions permissions, std::string base)
+  GuardedTree(const workspace::Workspace& workspace, tree::Classes classes, policy::Permissions permissions,
+              std::string base)
       : workspace_(workspace),
-        classes_(classes),
+        classes_(std::move(classes)),
         permissions_(std::move(permissions)),
         disk_(workspace.root().fd()),
         base_(std::move(base)) {}
 
-  /// The permissions for want of which admit() or look() would refuse a path that a patch names.
+  /// The missing permissions that would make admit() or look() refuse a path.
   std::vector<policy::Need> lacks(std::string_view text) const;
 
   /// The path from the workspace. Refuses what no permission allows.
   Result<std::string> parse(std::string_view text) const;
 
   Result<std::string> admit(std::string_view text) const override;
-  Result<history::Found> look(const std::string& path) const override;
+  Result<Found> look(const std::string& path) const override;
   Result<std::vector<std::string>> list(const std::string& folder) const override {
     return disk_.list(folder);
   }
@@ -42,10 +43,10 @@ class GuardedTree : public history::Tree {
   std::unexpected<Error> refuse_symlink(const std::string& path) const;
 
   const workspace::Workspace& workspace_;
-  const tree::Classes& classes_;
+  tree::Classes classes_;
   policy::Permissions permissions_;
-  history::Disk disk_;
+  Disk disk_;
   std::string base_;
 };
 
-}  // namespace cordon::patch
+}  // namespace cordon::history

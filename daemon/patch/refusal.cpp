@@ -1,16 +1,15 @@
-#include "history/refusal.h"
+#include "patch/refusal.h"
 
 #include "base/text.h"
-#include "history/limits.h"
 
-namespace cordon::history {
+namespace cordon::patch {
 namespace {
 
 std::string numbered_lines(const Excerpt& excerpt) {
   std::string text;
   size_t number = excerpt.start_line;
   for (const std::string& line : excerpt.lines) {
-    text += fmt::format("\n{:>6}|{}", number++, printable_line(line));
+    text += fmt::format("\n{:>6}|{}", number++, history::printable_line(line));
   }
   return text;
 }
@@ -33,10 +32,9 @@ std::string problem_text(const Problem& problem) {
 
 }  // namespace
 
-std::string printable_line(std::string_view line) {
-  std::vector<std::string> parts;
-  for (const std::string_view part : split(line, '\t')) parts.push_back(visible(part));
-  return join(parts, "\t");
+Refusal::Refusal(history::Refusal cause) : error(std::move(cause.error)), holder(std::move(cause.holder)) {
+  for (history::Conflict& conflict : cause.conflicts)
+    problems.push_back({.error = std::move(conflict.error), .path = std::move(conflict.path)});
 }
 
 Refusal::Refusal(std::vector<Problem> found) : error(found.at(0).error), problems(std::move(found)) {
@@ -49,4 +47,12 @@ Refusal::Refusal(std::vector<Problem> found) : error(found.at(0).error), problem
   if (problems.size() >= max_problems) error.message += "\n\nThe rest of the patch was not tried.";
 }
 
-}  // namespace cordon::history
+std::string render(const Applied& applied) {
+  if (!applied)
+    return fmt::format("{}: {}", describe(applied.error().error.code).name, applied.error().error.message);
+  std::string text = history::report_text(*applied);
+  for (const std::string& warning : applied->warnings) text += "\nWarning: " + warning;
+  return text;
+}
+
+}  // namespace cordon::patch

@@ -1,4 +1,4 @@
-#include "history/publication.h"
+#include "setup/clients/publication.h"
 
 #include <fcntl.h>
 
@@ -9,7 +9,6 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "history/transaction.h"
 
 namespace cordon::history {
 namespace {
@@ -29,8 +28,7 @@ Result<std::unique_ptr<Publication>> Publication::begin(const std::string& folde
   if (dry_run && !path_exists(folder)) return publication;
 
   publication->lock_ = TRY(FileLock::on_file(folder + "/lock"));
-  const Journal& journal = publication->journal_.emplace(TRY(Journal::open(folder)));
-  publication->notes_ = TRY(recover_record(publication->disk_, journal));
+  publication->committer_ = TRY(Committer::open(publication->root_.get(), folder));
   return publication;
 }
 
@@ -47,15 +45,15 @@ Result<Found> Publication::look(const std::string& path) const {
 }
 
 Result<std::optional<FileState>> Publication::read(const std::string& path) {
-  const Draft::File* file = TRY(draft_.open(path));
+  const PlanBuilder::File* file = TRY(builder_.open(path));
   if (file->found.kind == Found::Kind::folder && !file->now)
     return fail(Code::is_directory, "{} is a folder, where a file belongs.", excerpt(path));
   return file->now;
 }
 
 Result<> Publication::write(const std::string& path, std::string bytes, mode_t mode) {
-  Draft::File* file = TRY(draft_.open(path));
-  TRY(draft_.reserve(bytes.size()));
+  PlanBuilder::File* file = TRY(builder_.open(path));
+  TRY(builder_.reserve(bytes.size()));
   if (!file->now) file->now = FileState{.attributes = {.mode = mode}};
   file->now->bytes = std::move(bytes);
   file->now->attributes.mode |= mode & S_IXUSR;
@@ -64,37 +62,33 @@ Result<> Publication::write(const std::string& path, std::string bytes, mode_t m
 }
 
 Result<> Publication::remove(const std::string& path) {
-  TRY(draft_.open(path))->now.reset();
+  TRY(builder_.open(path))->now.reset();
   return {};
 }
 
 Result<Publication::Done> Publication::finish() {
-  Plan plan = TRY(draft_.finish());
-  Record record{.summary = {.report = std::move(plan.report), .time = unix_seconds_now()},
-                .transaction = std::move(plan.transaction)};
-  Transaction& transaction = record.transaction;
-  Done done{.warnings = std::move(notes_)};
+  Plan plan = TRY(builder_.finish());
+  Record record{.summary = {.report = std::move(plan.report)}, .change_set = std::move(plan.change_set)};
+  ChangeSet& change_set = record.change_set;
+  Done done;
+  if (committer_) done.warnings = committer_->recovery_notes();
   std::ranges::copy(record.summary.report.warnings, std::back_inserter(done.warnings));
-  if (!dry_run_ && journal_ && !transaction.changes.empty()) {
-    for (const std::string& folder : transaction.new_folders) {
+  if (!dry_run_ && committer_ && !change_set.changes.empty()) {
+    for (const std::string& folder : change_set.new_folders) {
       if (std::ranges::any_of(private_files_,
                               [&](const std::string& file) { return is_within(file, folder); }))
-        transaction.folder_modes[folder] = 0700;
+        change_set.folder_modes[folder] = 0700;
     }
-    const std::vector<Archived> history = TRY(journal_->history());
-    record.summary.report.id = std::to_string(history.empty() ? 1 : history.back().id + 1);
-    transaction.token = random_hex(6);
-    auto warnings = commit_record(record, disk_, *journal_);
+    // The journal is only for recovery, so it keeps no record but the last.
+    auto warnings = committer_->commit(record, {.bytes = 0});
     if (!warnings) {
-      for (const Change& change : transaction.changes)
+      for (const Change& change : change_set.changes)
         warnings.error().message = with_slash(warnings.error().message, change.path);
       return std::unexpected(std::move(warnings.error()));
     }
     std::ranges::move(*warnings, std::back_inserter(done.warnings));
-    // The journal is only for recovery, so it keeps no patch but the last.
-    std::ignore = journal_->prune({.bytes = 0}, record.summary.time);
   }
-  done.changes = std::move(transaction.changes);
+  done.changes = std::move(change_set.changes);
   for (Change& change : done.changes) change.path.insert(0, "/");
   return done;
 }

@@ -1,7 +1,9 @@
-#include "site.h"
+#include "scratch_workspace.h"
 
 #include <cstdlib>
 #include <filesystem>
+
+#include "ops/claims/binding.h"
 
 namespace cordon::patch {
 namespace {
@@ -38,14 +40,14 @@ Snapshot snapshot_of(const std::string& folder) {
   return files;
 }
 
-Site::Site(const Snapshot& files, history::HistoryLimits limits)
+ScratchWorkspace::ScratchWorkspace(const Snapshot& files, history::Retention retention)
     : workspace(open_workspace(project)),
       classes(std::make_shared<tree::PathClasses>(workspace, tree::PathClasses::Options())),
-      engine(workspace, limits, classes) {
+      history(workspace, claims::reader_for(workspace), classes, retention) {
   reset(files);
 }
 
-void Site::reset(const Snapshot& files) const {
+void ScratchWorkspace::reset(const Snapshot& files) const {
   empty_folder(project.workspace);
   empty_folder(journal());
   for (const auto& [path, bytes] : files) {
@@ -59,7 +61,7 @@ void Site::reset(const Snapshot& files) const {
   }
 }
 
-Site site_in_memory() {
+ScratchWorkspace scratch_in_memory() {
   struct Redirect {
     const bool active = std::getenv("TMPDIR") == nullptr && ::access("/dev/shm", W_OK) == 0 &&
                         ::setenv("TMPDIR", "/dev/shm", 0) == 0;
@@ -68,14 +70,14 @@ Site site_in_memory() {
     }
   };
   const Redirect redirect;
-  return Site();
+  return ScratchWorkspace();
 }
 
 std::string envelope(std::string_view blocks) {
   return fmt::format("*** Begin Patch\n{}*** End Patch\n", blocks);
 }
 
-std::string code_of(const history::Applied& applied) {
+std::string code_of(const Applied& applied) {
   return std::string(applied ? "ok" : describe(applied.error().error.code).name);
 }
 

@@ -1,3 +1,5 @@
+// A workspace to apply patches to, and a way to compare whole trees.
+
 #pragma once
 
 #include <map>
@@ -5,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "patch/engine.h"
+#include "patch/apply.h"
 #include "support/project.h"
 #include "workspace/tree/path_classes.h"
 
@@ -16,29 +18,29 @@ using Snapshot = std::map<std::string, std::string>;
 
 Snapshot snapshot_of(const std::string& folder);
 
-/// A scratch workspace with an engine in this process.
-class Site {
+/// A scratch workspace whose history is open in this process.
+class ScratchWorkspace {
  public:
-  explicit Site(const Snapshot& files = {}, history::HistoryLimits limits = {});
+  explicit ScratchWorkspace(const Snapshot& files = {}, history::Retention retention = {});
 
   /// Leaves exactly these files, and no history.
   void reset(const Snapshot& files) const;
   Snapshot tree() const { return snapshot_of(project.workspace); }
   std::string journal() const { return workspace.state_folder() + "/patches"; }
-  history::Applied apply(std::string_view text) { return engine.apply({.text = text}); }
+  Applied apply(std::string_view text) { return patch::apply(history, {.text = text}); }
 
   support::Project project;
   workspace::Workspace workspace;
   std::shared_ptr<tree::PathClasses> classes;
-  Engine engine;
+  history::History history;
 };
 
-/// A site on a tmpfs where there is one, for tests that make thousands of files.
-Site site_in_memory();
+/// One on a tmpfs where there is one, for tests that make thousands of files.
+ScratchWorkspace scratch_in_memory();
 
 std::string envelope(std::string_view blocks);
 
 /// The error code's name, or "ok".
-std::string code_of(const history::Applied& applied);
+std::string code_of(const Applied& applied);
 
 }  // namespace cordon::patch

@@ -1,3 +1,5 @@
+// Planning a change set, or the undoing of one, in memory. Nothing here writes a file.
+
 #pragma once
 
 #include <expected>
@@ -9,16 +11,17 @@
 #include <vector>
 
 #include "history/change.h"
+#include "history/refusal.h"
 #include "history/report.h"
 
 namespace cordon::history {
 
-/// The workspace as planning sees it. Planning does no I/O but through this.
+/// The files as planning sees them. Planning does no I/O but through this.
 class Tree {
  public:
   virtual ~Tree() = default;
 
-  /// The normal form of a path that a patch names, or why a patch may not touch it.
+  /// The normal form of a path, or why it may not be changed.
   virtual Result<std::string> admit(std::string_view text) const = 0;
   /// A missing file, a regular file or a folder. Anything else is an error.
   virtual Result<Found> look(const std::string& path) const = 0;
@@ -26,37 +29,35 @@ class Tree {
 };
 
 struct Plan {
-  Transaction transaction;
+  ChangeSet change_set;
   Report report;
 };
 
-using Planned = std::expected<Plan, Refusal>;
-
-/// The files that a patch touches, changed in memory.
-class Draft {
+/// Builds a plan: the caller opens files and changes them in memory, and finish() works out the net effect.
+class PlanBuilder {
  public:
   struct File {
     std::string path;
     Found found;
     /// Empty where the file does not exist now.
     std::optional<FileState> now;
-    /// The path that it had before the patch, if it moved here.
+    /// The path that it had at first, if it moved here.
     std::string origin;
-    /// How it differs from what it was before the patch, where that is known.
+    /// How it differs from what it was at first, where that is known.
     std::optional<std::vector<Range>> ranges;
   };
 
-  explicit Draft(const Tree& tree) : tree_(tree) {}
+  explicit PlanBuilder(const Tree& tree) : tree_(tree) {}
 
-  /// Reads the file on first use. The pointer lasts as long as the draft.
+  /// Reads the file on first use. The pointer lasts as long as the builder.
   Result<File*> open(std::string_view path_text);
-  /// Counts bytes against the limit on one patch.
+  /// Counts bytes against `max_total_bytes`.
   Result<> reserve(size_t bytes);
   void warn(std::string warning) { plan_.report.warnings.push_back(std::move(warning)); }
-  /// Has a folder removed if the patch leaves it empty.
-  void tidy(std::string folder) { spare_folders_.insert(std::move(folder)); }
+  /// Has a folder removed if the changes leave it empty.
+  void prune_if_empty(std::string folder) { folders_to_prune_.insert(std::move(folder)); }
 
-  /// The net effect on each file. Ends the draft.
+  /// The builder must not be used afterwards.
   Result<Plan> finish();
 
  private:
@@ -68,13 +69,17 @@ class Draft {
 
   const Tree& tree_;
   std::map<std::string, File, std::less<>> files_;
-  /// Those that the patch names, in its order.
+  /// Those that the caller opened, in that order. The rest of `files_` are folders above or beside them.
   std::vector<File*> named_;
   std::set<const File*> is_named_;
   std::set<std::string> new_folders_;
-  std::set<std::string> spare_folders_;
+  std::set<std::string> folders_to_prune_;
   size_t bytes_ = 0;
   Plan plan_;
 };
+
+/// Works out how to take back `done`, whose report is `report`, keeping what was edited since. An edit that
+/// touches the lines which `done` changed is `patch_conflict`.
+std::expected<Plan, Refusal> plan_undo(const ChangeSet& done, const Report& report, const Tree& tree);
 
 }  // namespace cordon::history
