@@ -51,11 +51,8 @@ class RawMode {
 
 class Relay {
  public:
-  Relay(sandbox::Process process, const sandbox::Streams& streams, Fd signals)
-      : process_(std::move(process)),
-        ends_(process_.streams()),
-        streams_(streams),
-        signals_(std::move(signals)) {}
+  Relay(sandbox::Process& process, const sandbox::Streams& streams, Fd signals)
+      : process_(process), ends_(process_.streams()), streams_(streams), signals_(std::move(signals)) {}
 
   Result<int> run() {
     for (;;) {
@@ -125,7 +122,7 @@ class Relay {
     return signal != 0 ? 128 + signal : exited->code;
   }
 
-  sandbox::Process process_;
+  sandbox::Process& process_;
   sandbox::StreamEnds& ends_;
   sandbox::Streams streams_;
   Fd signals_;
@@ -154,7 +151,7 @@ sandbox::Streams streams_like_ours() {
   return streams;
 }
 
-Result<int> relay_until_exit(const std::function<Result<cell::Started>()>& start,
+Result<int> relay_until_exit(const std::function<Result<cell::StartedCommand>()>& start,
                              const sandbox::Streams& streams) {
   sigset_t passed;
   ::sigemptyset(&passed);
@@ -163,20 +160,16 @@ Result<int> relay_until_exit(const std::function<Result<cell::Started>()>& start
   Fd signals(::signalfd(-1, &passed, SFD_CLOEXEC));
   if (!signals) return fail_errno("cannot watch signals");
 
-  cell::Started started = TRY(start());
+  cell::StartedCommand started = TRY(start());
   auto status = [&] {
     const RawMode raw_mode(streams.terminal == sandbox::Terminal::interactive);
-    return Relay(std::move(started.process), streams, std::move(signals)).run();
+    return Relay(started.process(), streams, std::move(signals)).run();
   }();
-  for (const auto& companion : started.companions) {
-    companion->on_exit();
-    companion->on_gone();
-    for (const cell::Diagnostic& diagnostic : companion->take_diagnostics()) {
-      const std::string advice = diagnostic.permission ? fmt::format("It takes the permission {}.",
-                                                                     policy::name_of(*diagnostic.permission))
-                                                       : diagnostic.suggested_fix;
-      log::warning("{} {}", diagnostic.evidence, advice);
-    }
+  for (const commands::Diagnostic& diagnostic : started.finish(commands::Remaining::background_processes)) {
+    const std::string advice = diagnostic.permission ? fmt::format("It takes the permission {}.",
+                                                                   policy::name_of(*diagnostic.permission))
+                                                     : diagnostic.suggested_fix;
+    log::warning("{} {}", diagnostic.evidence, advice);
   }
   return status;
 }

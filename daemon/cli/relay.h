@@ -18,7 +18,7 @@ sandbox::Streams streams_like_ours();
 
 /// Starts a process and copies between our streams and its own, passing on signals and size changes, until
 /// its command exits. Whatever that left running is killed. Gives the status as a shell reports it.
-Result<int> relay_until_exit(const std::function<Result<cell::Started>()>& start,
+Result<int> relay_until_exit(const std::function<Result<cell::StartedCommand>()>& start,
                              const sandbox::Streams& streams);
 
 }  // namespace cordon::cli

@@ -127,9 +127,8 @@ bool Gate::is_private(const std::string& path) const {
   const auto overlaps = [&](const std::string& other) {
     return !other.empty() && (is_within(path, other) || is_within(other, path));
   };
-  if (!options_.private_folders || !(is_within(path, "/tmp") || is_within(path, workspace_.user().home)))
-    return false;
-  if (std::ranges::any_of(options_.visible_paths, overlaps)) return false;
+  if (!is_within(path, "/tmp") && !is_within(path, workspace_.user().home)) return false;
+  if (std::ranges::any_of(options_.visible_paths, overlaps) || !options_.has_private_folders()) return false;
   const auto records = grants_.list();
   return records && std::ranges::none_of(*records, [&](const Record& record) {
            return record.status == Status::granted && overlaps(record.request.path);

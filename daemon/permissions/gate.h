@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,8 +26,9 @@ struct GateOptions {
   GitAccess git = GitAccess::write;
   /// The absolute paths below which commands see the host's files, the workspace included.
   std::vector<std::string> visible_paths;
-  /// Commands have a /tmp and a home of their own, apart from the visible paths in them.
-  bool private_folders = false;
+  /// Whether commands surely have a /tmp and a home of their own, apart from the visible paths in them. It
+  /// may have to wait for the sandbox's tier to be chosen, so it is asked only when a verdict depends on it.
+  std::function<bool()> has_private_folders = [] { return false; };
 };
 
 /// One permission that a call lacks.

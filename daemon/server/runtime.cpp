@@ -22,7 +22,7 @@
 namespace cordon::server {
 namespace {
 
-permissions::GateOptions gate_options(const Setup& setup, const cell::Confinement& confinement) {
+permissions::GateOptions gate_options(const Setup& setup, cell::Confinement& confinement) {
   // In a subfolder git cannot see the rest of the work tree, so `git commit -a` would record it as deleted.
   const auto git = setup.workspace.git();
   const bool in_subfolder = git && git->top != setup.workspace.path();
@@ -33,7 +33,7 @@ permissions::GateOptions gate_options(const Setup& setup, const cell::Confinemen
           .allow_network = setup.settings.allow_network,
           .git = access,
           .visible_paths = confinement.visible_paths(),
-          .private_folders = setup.settings.sandbox == settings::SandboxChoice::full};
+          .has_private_folders = [&confinement] { return confinement.tier() == sandbox::Tier::full; }};
 }
 
 }  // namespace

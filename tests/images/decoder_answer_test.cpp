@@ -8,8 +8,8 @@ namespace {
 
 /// A decoder that says whatever it is told to.
 struct ScriptedDecoder : cell::Launcher {
-  Result<cell::Started> start(const permissions::ApprovedCommand& /*command*/,
-                              const sandbox::Streams& /*streams*/) override {
+  Result<cell::StartedCommand> start(const permissions::ApprovedCommand& /*command*/,
+                                     const sandbox::Streams& /*streams*/) override {
     return fail(Code::internal_error, "no commands here");
   }
   Result<cell::JobResult> run(const cell::Job& /*job*/) override { return result; }

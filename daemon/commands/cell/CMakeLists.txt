@@ -1,5 +1,6 @@
 cordon_library(
-  PUBLIC cordon_base cordon_permissions cordon_policy cordon_sandbox cordon_settings cordon_workspace_root
+  PUBLIC cordon_base cordon_commands cordon_permissions cordon_policy cordon_sandbox cordon_settings
+         cordon_workspace_root
   PRIVATE cordon_workspace_git_data)
 
 file(RELATIVE_PATH helper_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/cordon)

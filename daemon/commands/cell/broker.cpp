@@ -44,16 +44,20 @@ BrokerClient::~BrokerClient() {
   ::waitid(P_PIDFD, process_.get(), &ignored, WEXITED | WNOHANG);
 }
 
-Result<BrokerClient::NewCell> BrokerClient::start_cell() const {
+Result<ChosenTier> BrokerClient::choose_tier() const {
+  const sandbox::Packet answer = TRY(ask_broker(door_.get(), {.kind = BrokerRequest::Kind::choose_tier}));
+  return sandbox::decode<ChosenTier>(answer.bytes);
+}
+
+Result<std::shared_ptr<const RunningCell>> BrokerClient::start_cell() const {
   sandbox::Packet answer = TRY(ask_broker(door_.get(), {.kind = BrokerRequest::Kind::start_cell}));
   StartedCell started = TRY(sandbox::decode<StartedCell>(answer.bytes));
   if (answer.fds.size() != 2) return fail(Code::sandbox_unavailable, "cordon-broker sent no cell");
   const sandbox::CellPlan plan{.tier = started.layout.tier, .view = started.layout.view};
   auto cell = std::make_shared<sandbox::Cell>(std::move(answer.fds[0]), std::move(answer.fds[1]), plan,
                                               std::move(started.empty_caches));
-  return NewCell{std::make_shared<const RunningCell>(
-                     RunningCell{std::nullopt, std::move(started.layout), std::move(cell)}),
-                 std::move(started.fallback_reason)};
+  return std::make_shared<const RunningCell>(
+      RunningCell{std::nullopt, std::move(started.layout), std::move(cell)});
 }
 
 Result<Fd> BrokerClient::fetch_descriptor(const BrokerRequest& request, int fd) const {

@@ -19,12 +19,8 @@ class BrokerClient final : public Broker {
   BrokerClient(Fd door, Fd process) : door_(std::move(door)), process_(std::move(process)) {}
   ~BrokerClient() override;
 
-  struct NewCell {
-    std::shared_ptr<const RunningCell> cell;
-    /// Why `--sandbox auto` did not get the full tier.
-    std::string fallback_reason;
-  };
-  Result<NewCell> start_cell() const;
+  Result<ChosenTier> choose_tier() const;
+  Result<std::shared_ptr<const RunningCell>> start_cell() const;
 
   Result<Fd> open(const std::string& path, int flags) const override;
   Result<Fd> open_unnamed_file(const std::string& folder) const override;

@@ -68,6 +68,10 @@ class BrokerLoop {
   Result<sandbox::Packet> serve(const sandbox::Packet& packet) {
     const BrokerRequest request = TRY(sandbox::decode<BrokerRequest>(packet.bytes));
     if (request.kind == BrokerRequest::Kind::start_cell) return start_cell();
+    if (request.kind == BrokerRequest::Kind::choose_tier) {
+      const ChosenTier chosen = TRY(tier());
+      return sandbox::Packet{sandbox::encode(chosen)};
+    }
     Fd opened = TRY(open(request, packet.fds.empty() ? -1 : packet.fds[0].get()));
     sandbox::Packet answer;
     answer.fds.push_back(std::move(opened));
@@ -97,15 +101,14 @@ class BrokerLoop {
   }
 
   Result<sandbox::Packet> start_cell() {
-    if (!tier_) tier_ = TRY(choose_tier());
-    const auto running = TRY(start(*tier_, [&](const CellLocation& location) {
+    const ChosenTier chosen = TRY(tier());
+    const auto running = TRY(start(chosen.tier, [&](const CellLocation& location) {
       const ShortageWatch shortage;
       auto layout = plan_layout(policy_.workspace, policy_.settings, policy_.host, location);
       const Result<> complete = shortage.check();
       return complete ? layout : std::unexpected(complete.error());
     }));
-    sandbox::Packet answer{
-        sandbox::encode(StartedCell{running->layout, running->cell->empty_caches(), fallback_reason_})};
+    sandbox::Packet answer{sandbox::encode(StartedCell{running->layout, running->cell->empty_caches()})};
     for (const int fd : {running->cell->channel(), running->cell->helper()}) {
       Fd copy = TRY(duplicate(fd));
       answer.fds.push_back(std::move(copy));
@@ -114,35 +117,36 @@ class BrokerLoop {
     return answer;
   }
 
-  Result<sandbox::Tier> choose_tier() {
+  Result<ChosenTier> tier() {
+    if (!tier_) tier_ = TRY(choose_tier());
+    return *tier_;
+  }
+
+  Result<ChosenTier> choose_tier() const {
     using enum sandbox::Tier;
-    const settings::SandboxChoice choice = policy_.settings.sandbox;
-    if (choice == settings::SandboxChoice::full) return full;
-    if (choice == settings::SandboxChoice::off) return off;
-    if (choice == settings::SandboxChoice::landlock) return landlock;
+    if (const auto named = tier_named_by(policy_.settings)) return ChosenTier{*named};
 
     // The whole set-up is tried, since some hosts refuse only its last steps. It is tried once, and on a view
     // that no command can influence, so that a command cannot talk Cordon into the weaker tier.
     const auto trial = start(full, plan_bare_layout);
     const auto works = trial ? probe(**trial) : std::unexpected(trial.error());
-    if (works) return full;
+    if (works) return ChosenTier{full};
     const int cause = works.error().system_error;
     if (cause == EMFILE || cause == ENFILE || cause == ENOMEM || cause == EAGAIN ||
         works.error().code != Code::sandbox_unavailable || sandbox::landlock_abi() == 0) {
       return std::unexpected(works.error());
     }
     const std::string& message = works.error().message;
-    fallback_reason_ = "The full tier does not work here: " +
-                       message.substr(0, message.find(" Or start")).substr(message.find(": ") + 2);
-    return landlock;
+    return ChosenTier{landlock,
+                      "The full tier does not work here: " +
+                          message.substr(0, message.find(" Or start")).substr(message.find(": ") + 2)};
   }
 
   const BrokerPolicy& policy_;
   const Fd door_;
   /// Apart from the daemon's, so that the daemon cannot meddle with an init's question.
   const std::pair<Fd, Fd> helpers_door_;
-  std::optional<sandbox::Tier> tier_;
-  std::string fallback_reason_;
+  std::optional<ChosenTier> tier_;
   std::vector<std::shared_ptr<const RunningCell>> cells_;
 };
 
@@ -160,6 +164,20 @@ Result<> keep(const BrokerPolicy& policy, Fd door) {
 }
 
 }  // namespace
+
+std::optional<sandbox::Tier> tier_named_by(const settings::Settings& settings) {
+  switch (settings.sandbox) {
+    case settings::SandboxChoice::full:
+      return sandbox::Tier::full;
+    case settings::SandboxChoice::landlock:
+      return sandbox::Tier::landlock;
+    case settings::SandboxChoice::off:
+      return sandbox::Tier::off;
+    case settings::SandboxChoice::automatic:
+      break;
+  }
+  return std::nullopt;
+}
 
 void run_broker(const BrokerPolicy& policy, Fd door) {
   // Nothing may return into the daemon's code.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,9 +14,9 @@
 // It assumes that the daemon is hostile: what a cell shows, and its tier, come from the policy alone.
 namespace cordon::cell {
 
-/// All that the daemon can ask for. The last three are answered with a descriptor.
+/// All that the daemon can ask for. Those that open something are answered with a descriptor.
 struct BrokerRequest {
-  enum class Kind : uint8_t { start_cell, open, open_unnamed_file, open_terminal_peer };
+  enum class Kind : uint8_t { start_cell, open, open_unnamed_file, open_terminal_peer, choose_tier };
 
   Kind kind = Kind::start_cell;
   std::string path;
@@ -26,8 +27,17 @@ struct BrokerRequest {
 struct StartedCell {
   Layout layout;
   std::vector<std::string> empty_caches;
+};
+
+/// The tier of every cell that this broker starts. Once chosen it never changes.
+struct ChosenTier {
+  sandbox::Tier tier = sandbox::Tier::full;
+  /// Why `--sandbox auto` did not get the full tier. Empty otherwise.
   std::string fallback_reason;
 };
+
+/// The tier that the setting names. Nothing for `auto`, which takes a trial.
+std::optional<sandbox::Tier> tier_named_by(const settings::Settings& settings);
 
 /// Call it in a new child. It exits when the daemon's end of `door` closes.
 [[noreturn]] void run_broker(const BrokerPolicy& policy, Fd door);

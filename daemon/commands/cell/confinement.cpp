@@ -18,10 +18,9 @@ namespace cordon::cell {
 namespace {
 
 /// Keeps a cell that has been replaced alive until the commands in it have ended.
-class CellHolder final : public Companion {
+class CellHolder final : public commands::Attachment {
  public:
   explicit CellHolder(std::shared_ptr<const RunningCell> cell) : cell_(std::move(cell)) {}
-  std::vector<Diagnostic> take_diagnostics() override { return {}; }
 
  private:
   std::shared_ptr<const RunningCell> cell_;
@@ -55,7 +54,7 @@ Result<std::unique_ptr<Confinement>> Confinement::create(const workspace::Worksp
   if (!layout.missing.empty()) {
     return fail(Code::invalid_argument, "Cannot allow {}: No such file or directory.", layout.missing[0]);
   }
-  const bool unconfined = settings.sandbox == settings::SandboxChoice::off;
+  const bool unconfined = tier_named_by(settings) == sandbox::Tier::off;
   if (unconfined) log::warning("--sandbox off: commands run unconfined");
 
   // The daemon holds several descriptors for each command and one for each connection. Commands keep the
@@ -79,11 +78,13 @@ Confinement::Confinement(const workspace::Workspace& workspace, const settings::
       programs_(programs),
       visible_paths_(std::move(visible_paths)),
       broker_(std::move(broker)),
-      mounts_(workspace) {}
+      mounts_(workspace) {
+  if (const auto named = tier_named_by(settings)) chosen_ = ChosenTier{*named};
+}
 
 Result<> Confinement::confine_daemon(const std::vector<sandbox::PathRule>& path_rules) {
   // It could have any command run unconfined.
-  if (settings_.sandbox == settings::SandboxChoice::off) {
+  if (tier_named_by(settings_) == sandbox::Tier::off) {
     daemon_.not_enforced.emplace_back("With --sandbox off the daemon does not confine itself either.");
     return {};
   }
@@ -113,21 +114,33 @@ Result<> Confinement::check_reach() const {
   return {};
 }
 
-void Confinement::add(std::unique_ptr<Layer> layer) {
+void Confinement::add(std::unique_ptr<commands::Layer> layer) {
   if (layer) layers_.push_back(std::move(layer));
 }
 
+Result<sandbox::Tier> Confinement::tier() {
+  const std::scoped_lock lock(tier_mutex_);
+  if (chosen_) return chosen_->tier;
+  chosen_ = TRY(broker_->choose_tier());
+  if (!chosen_->fallback_reason.empty())
+    log::warning("using the landlock tier. {}", chosen_->fallback_reason);
+  return chosen_->tier;
+}
+
 Result<std::shared_ptr<const RunningCell>> Confinement::cell(const RunningCell* stale) {
+  const sandbox::Tier chosen = TRY(tier());
   const std::scoped_lock lock(mutex_);
   const uint64_t mounts = TRY(mounts_.version());
   if (cell_ && cell_.get() != stale && cell_mounts_ == mounts && cell_->is_current()) return cell_;
   cell_.reset();
   cell_mounts_ = mounts;
-  const BrokerClient::NewCell fresh = TRY(broker_->start_cell());
-  if (std::exchange(fallback_reason_, fresh.fallback_reason) != fresh.fallback_reason)
-    log::warning("using the landlock tier. {}", fallback_reason_);
-  for (const auto& layer : layers_) TRY(layer->on_new_cell(fresh.cell->cell));
-  cell_ = fresh.cell;
+  auto fresh = TRY(broker_->start_cell());
+  // Commands have been approved on the strength of the chosen tier.
+  if (fresh->layout.tier != chosen)
+    return fail(Code::sandbox_unavailable,
+                "cordon-broker started a sandbox of another tier. Restart Cordon.");
+  for (const auto& layer : layers_) TRY(layer->on_new_cell(fresh->cell));
+  cell_ = std::move(fresh);
   return cell_;
 }
 
@@ -170,34 +183,34 @@ Result<std::shared_ptr<const Layout>> Confinement::prepare() {
   return std::shared_ptr<const Layout>(running, &running->layout);
 }
 
-Assessment Confinement::assess() {
+commands::Assessment Confinement::assess() {
   auto assessment = with_cell([](const auto& running) { return probe(*running); });
   if (!assessment) return {.problems = {assessment.error().message}};
   if (!workspace_.git_problem().empty()) assessment->problems.push_back(workspace_.git_problem());
   for (const auto& layer : layers_) layer->assess(*assessment);
   std::ranges::copy(daemon_.layers, std::back_inserter(assessment->layers));
   std::ranges::copy(daemon_.not_enforced, std::back_inserter(assessment->not_enforced));
-  const std::scoped_lock lock(mutex_);
-  if (!fallback_reason_.empty()) assessment->problems.push_back(fallback_reason_);
+  const std::scoped_lock lock(tier_mutex_);
+  if (chosen_ && !chosen_->fallback_reason.empty()) assessment->problems.push_back(chosen_->fallback_reason);
   return std::move(*assessment);
 }
 
-Result<Started> Confinement::start(const permissions::ApprovedCommand& command,
-                                   const sandbox::Streams& streams) {
-  return with_cell([&](const auto& running) -> Result<Started> {
+Result<StartedCommand> Confinement::start(const permissions::ApprovedCommand& command,
+                                          const sandbox::Streams& streams) {
+  return with_cell([&](const auto& running) -> Result<StartedCommand> {
     const ShortageWatch shortage;
     const Layout& layout = running->layout;
     sandbox::Launch launch = TRY(command_launch(workspace_, layout, command, streams));
     Variables variables = command_variables(layout, command.allowance(), streams);
     sandbox::LaunchDescriptors descriptors;
-    Preparation preparation{command.allowance(), running->cell, launch,
-                            variables,           descriptors,   layout.mail_source};
+    commands::Preparation preparation{command.allowance(), running->cell, launch,
+                                      variables,           descriptors,   layout.mail_source};
     const std::string& checkout = command.command().task_checkout;
     preparation.may_patch = checkout.empty();
-    Companions companions;
-    companions.push_back(std::make_unique<CellHolder>(running));
+    StartedCommand::Attachments attachments;
+    attachments.push_back(std::make_unique<CellHolder>(running));
     for (const auto& layer : layers_) {
-      if (auto companion = TRY(layer->prepare(preparation))) companions.push_back(std::move(companion));
+      if (auto attachment = TRY(layer->prepare(preparation))) attachments.push_back(std::move(attachment));
     }
     if (!checkout.empty() && checkout != ".") fence_in(workspace_, checkout, launch);
     if (!command.allowance().git_only) overlay(variables, command.command().env);
@@ -206,7 +219,7 @@ Result<Started> Confinement::start(const permissions::ApprovedCommand& command,
     TRY(check_mounts(*running));
     TRY(shortage.check());
     sandbox::Process process = TRY(running->launch(std::move(launch), hidden, descriptors));
-    return Started{std::move(companions), std::move(process)};
+    return StartedCommand(std::move(attachments), std::move(process));
   });
 }
 
@@ -227,7 +240,7 @@ Result<JobResult> Confinement::run(const Job& job) {
     TRY(check_mounts(*running));
     TRY(shortage.check());
     sandbox::Process process = TRY(running->launch(std::move(launch), hidden, descriptors));
-    return run_to_end(std::move(process), job);
+    return run_to_end(process, job);
   });
 }
 

@@ -4,14 +4,15 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "commands/cell/broker.h"
 #include "commands/cell/launcher.h"
-#include "commands/cell/layer.h"
 #include "commands/cell/programs.h"
 #include "commands/cell/running_cell.h"
+#include "commands/layer.h"
 #include "sandbox/self.h"
 #include "settings/settings.h"
 #include "workspace/root/mount_watch.h"
@@ -38,17 +39,22 @@ class Confinement final : public Launcher {
   Result<> check_reach() const;
 
   /// Before the first command. Layers prepare a command in the order in which they were added.
-  void add(std::unique_ptr<Layer> layer);
+  void add(std::unique_ptr<commands::Layer> layer);
 
-  Result<Started> start(const permissions::ApprovedCommand& command,
-                        const sandbox::Streams& streams) override;
+  Result<StartedCommand> start(const permissions::ApprovedCommand& command,
+                               const sandbox::Streams& streams) override;
   Result<JobResult> run(const Job& job) override;
+
+  /// The tier in which every command runs, which never changes. Whatever depends on the tier asks here, and
+  /// not the settings. Under `--sandbox auto` the first call waits for a trial of the full tier. If that
+  /// decides nothing, as when memory is short, this fails, and the caller must assume the weaker tier.
+  Result<sandbox::Tier> tier();
 
   /// Starts the cell if it is not running, and gives its layout.
   Result<std::shared_ptr<const Layout>> prepare();
 
   /// Runs a command with every layer on.
-  Assessment assess();
+  commands::Assessment assess();
 
   /// The paths below which commands see the host's files.
   const std::vector<std::string>& visible_paths() const { return visible_paths_; }
@@ -71,12 +77,15 @@ class Confinement final : public Launcher {
   sandbox::SelfConfinement daemon_;
   /// The inode of each folder that has a rule for writing.
   std::map<std::string, uint64_t> ruled_folders_;
-  std::vector<std::unique_ptr<Layer>> layers_;
+  std::vector<std::unique_ptr<commands::Layer>> layers_;
   workspace::MountWatch mounts_;
 
+  /// Apart from `mutex_`, so that policy never waits for a cell to start.
+  std::mutex tier_mutex_;
+  /// Written once.
+  std::optional<ChosenTier> chosen_;
+
   std::mutex mutex_;
-  /// Why `--sandbox auto` did not get the full tier.
-  std::string fallback_reason_;
   std::shared_ptr<const RunningCell> cell_;
   /// The version of `mounts_` from before `cell_` was started.
   uint64_t cell_mounts_ = 0;

@@ -38,7 +38,7 @@ void feed(Fd& stream, std::string_view& input) {
 
 }  // namespace
 
-Result<JobResult> run_to_end(sandbox::Process process, const Job& job) {
+Result<JobResult> run_to_end(sandbox::Process& process, const Job& job) {
   using std::chrono::steady_clock;
   const Fd cancelled(::eventfd(0, EFD_CLOEXEC));
   if (!cancelled) return fail_errno("cannot create an eventfd");

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "commands/cell/companion.h"
+#include "commands/cell/started_command.h"
 #include "permissions/approved_command.h"
 #include "sandbox/process.h"
 #include "sandbox/streams.h"
@@ -46,12 +46,6 @@ struct JobResult {
   bool timed_out = false;
 };
 
-struct Started {
-  /// First, so that they outlive the process.
-  Companions companions;
-  sandbox::Process process;
-};
-
 /// How engines start processes. There is no other way, so every process is confined. Thread-safe.
 class Launcher {
  public:
@@ -61,8 +55,8 @@ class Launcher {
   /// The environment follows `streams.terminal`: `interactive` gets TERM=xterm-256color, and the others get
   /// TERM=dumb with pagers, editors and credential prompts off. Git's pager is off in all of them.
   /// Fails with `sandbox_unavailable` if any confinement step does.
-  virtual Result<Started> start(const permissions::ApprovedCommand& command,
-                                const sandbox::Streams& streams) = 0;
+  virtual Result<StartedCommand> start(const permissions::ApprovedCommand& command,
+                                       const sandbox::Streams& streams) = 0;
 
   virtual Result<JobResult> run(const Job& job) = 0;
 };

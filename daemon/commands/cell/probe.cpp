@@ -66,20 +66,20 @@ std::vector<std::string> find_layers(const std::string& seen) {
 
 }  // namespace
 
-Result<Assessment> probe(const RunningCell& running) {
+Result<commands::Assessment> probe(const RunningCell& running) {
   const sandbox::Tier tier = running.layout.tier;
   const sandbox::Launch trial{.program = running.layout.shell,
                               .argv = {"sh", "-c", "readlink /proc/$$/ns/*; cat /proc/self/status"},
                               .environment = {"PATH=/usr/bin:/bin"},
                               .streams = {.terminal = sandbox::Terminal::plain}};
   sandbox::Process process = TRY(running.launch(trial, {}));
-  const JobResult result = TRY(run_to_end(std::move(process), {}));
+  const JobResult result = TRY(run_to_end(process, {}));
   if (result.exit.code != 0 || result.exit.signal != 0) {
     return fail(Code::sandbox_unavailable, "The shell does not run in the sandbox: {}",
                 excerpt(result.errors));
   }
 
-  Assessment assessment{.tier = tier};
+  commands::Assessment assessment{.tier = tier};
   if (tier != sandbox::Tier::off) assessment.layers = find_layers(result.output);
   const int abi = sandbox::landlock_abi();
   for (const Lack& lack : tier_lacks) {

@@ -1,16 +1,16 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <string_view>
 
+#include "commands/layer.h"
 #include "sandbox/streams.h"
 #include "settings/settings.h"
 
 // The environment that commands get. All but host_variables() is pure.
 namespace cordon::cell {
 
-using Variables = std::map<std::string, std::string>;
+using commands::Variables;
 
 /// The daemon's own environment.
 Variables host_variables();

@@ -1,1 +1,1 @@
-cordon_library(PUBLIC cordon_commands_cell cordon_policy PRIVATE cordon_base cordon_commands_terminal)
+cordon_library(PUBLIC cordon_commands cordon_policy PRIVATE cordon_base cordon_commands_terminal)

@@ -5,18 +5,16 @@
 #include <string_view>
 #include <vector>
 
-#include "commands/cell/diagnostic.h"
+#include "commands/diagnostic.h"
 #include "policy/permission.h"
 
 namespace cordon::commands {
-
-using cell::Diagnostic;
 
 /// What the sandbox keeps from every command. Its functions take absolute paths, and run only on evidence.
 struct Bounds {
   /// False where the operator turned the sandbox off.
   bool confined = true;
-  /// Commands surely have a network of their own.
+  /// Commands have a network of their own.
   bool own_network = true;
   bool as_root = false;
   bool can_grant_git_write = true;

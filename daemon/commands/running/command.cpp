@@ -1,9 +1,8 @@
 #include "commands/running/command.h"
 
-#include <poll.h>
-
 #include <algorithm>
 #include <csignal>
+#include <iterator>
 #include <utility>
 
 #include "base/io.h"
@@ -30,7 +29,8 @@ bool names_permission(const std::vector<Diagnostic>& diagnostics) {
 }  // namespace
 
 Command::Command(const Owner& owner, std::string id, const permissions::ApprovedCommand& approved,
-                 const StartOptions& options, cell::Started launched, Clock::time_point started)
+                 const StartOptions& options, std::shared_ptr<cell::StartedCommand> launched,
+                 Clock::time_point started)
     : owner_(owner),
       id_(std::move(id)),
       cmd_(approved.command().cmd),
@@ -39,12 +39,12 @@ Command::Command(const Owner& owner, std::string id, const permissions::Approved
       permissions_(approved.allowance().permissions),
       bounds_(options.bounds),
       started_(started),
-      companions_(std::move(launched.companions)),
-      process_(std::move(launched.process)),
-      input_(owner.loop, process_->streams().terminal.get(), std::move(process_->streams().input)),
-      transcript_(process_->streams(), options, owner.space,
+      launched_(std::move(launched)),
+      input_(owner.loop, launched_->process().streams().terminal.get(),
+             std::move(launched_->process().streams().input)),
+      transcript_(launched_->process().streams(), options, owner.space,
                   [this](std::string_view bytes) { input_.answer(bytes); }),
-      probe_(owner.loop, [this] { process_->request_activity(); }),
+      probe_(owner.loop, [this] { launched_->process().request_activity(); }),
       timeout_(owner.loop),
       escalation_(owner.loop),
       drain_(owner.loop) {
@@ -52,11 +52,12 @@ Command::Command(const Owner& owner, std::string id, const permissions::Approved
     on_output();
     settle();
   });
-  events_.emplace(owner.loop, process_->events_fd(), Watch::For::reading, [this] {
+  events_.emplace(owner.loop, launched_->process().events_fd(), Watch::For::reading, [this] {
     on_events();
-    settle();
+    advance();
   });
-  tree_end_.emplace(owner.loop, process_->ended_fd(), Watch::For::reading, [this] { on_gone(); });
+  tree_end_.emplace(owner.loop, launched_->process().ended_fd(), Watch::For::reading,
+                    [this] { on_init_gone(); });
   timeout_.start(options.timeout, [this] { begin_stopping(Stopping::by_timeout, SIGTERM, timeout_grace); });
   if (!approved.command().input.empty()) input_.supply(approved.command().input);
 }
@@ -69,7 +70,7 @@ void Command::on_output() {
 
 void Command::on_events() {
   while (events_) {
-    const std::optional<sandbox::Event> event = process_->next_event();
+    const std::optional<sandbox::Event> event = launched_->process().next_event();
     if (!event) return;
     if (const auto* exit = std::get_if<sandbox::Exited>(&*event)) {
       on_exit(*exit);
@@ -85,21 +86,18 @@ void Command::on_exit(const sandbox::Exited& exit) {
   exit_ = exit;
   ended_ = Clock::now();
   background_ = exit.background_processes;
-  if (background_ == 0) {
-    for (const auto& companion : companions_) companion->on_nothing_left();
-    return become_over();
-  }
+  if (background_ == 0) return on_no_process_left();
   if (stopping_ != Stopping::no) return;
   drain_.start(straggler_wait, [this] {
     if (stopping_ != Stopping::no) return;
     transcript_.drain();
-    announce_exit();
-    settle();
+    exit_check_due_ = true;
+    advance();
   });
 }
 
 void Command::on_activity(const sandbox::Activity& activity) {
-  if (over_) return;
+  if (!is_running()) return;
   if (exit_ && activity.processes > 0) background_ = activity.processes;
   if (transcript_.drain()) on_output();
   probe_.note_answer(input_.queued_bytes() > 0 ? sandbox::InputWait::none : activity.input_wait);
@@ -107,8 +105,9 @@ void Command::on_activity(const sandbox::Activity& activity) {
 }
 
 /// Init takes a moment more to go, and a result does not wait for that.
-void Command::become_over() {
-  if (std::exchange(over_, true)) return;
+void Command::on_no_process_left() {
+  if (!is_running()) return;
+  stage_ = Stage::finishing;
   if (!exit_) {
     exit_ = sandbox::Exited{.signal = SIGKILL};
     ended_ = Clock::now();
@@ -120,74 +119,105 @@ void Command::become_over() {
            "with it this command. Check what it had done, and run it again."});
     }
   }
-  background_ = 0;
   probe_.stop();
   timeout_.cancel();
   drain_.cancel();
   transcript_.drain();
   transcript_.finish();
   input_.release();
-  owner_.on_over(id_);
-  announce_exit();
 }
 
-void Command::on_gone() {
+void Command::on_init_gone() {
   on_events();
-  become_over();
+  on_no_process_left();
   events_.reset();
   tree_end_.reset();
   escalation_.cancel();
-  process_.reset();
-  dismiss_companions();
-  settle();
-  transcript_.release();
-  std::string().swap(cmd_);
-  owner_.on_gone(id_);
+  init_gone_ = true;
+  advance();
 }
 
-void Command::announce_exit() {
-  if (!std::exchange(announced_, true)) {
-    for (const auto& companion : companions_) companion->on_exit();
-  }
-  examine_ending();
+/// Starts the step that is due, if there is one and none is under way, and answers the calls that can be.
+void Command::advance() {
+  if (!on_finisher_ && stage_ == Stage::finishing) start_check(Remaining::nothing);
+  if (!on_finisher_ && is_running() && std::exchange(exit_check_due_, false))
+    start_check(Remaining::background_processes);
+  log_failure([this] { settle(); });
+  if (!on_finisher_ && stage_ == Stage::ended && init_gone_) start_release();
 }
 
-void Command::collect_diagnostics() {
-  for (const auto& companion : companions_) {
-    for (Diagnostic& found : companion->take_diagnostics()) unreported_.push_back(std::move(found));
-  }
+/// `step` may read the members that never change while the command is being finished. `then` runs as one of
+/// the loop's tasks, and where it can on the finisher, so that the result need not wait for another thread.
+void Command::run_on_finisher(std::move_only_function<Findings()> step,
+                              std::move_only_function<void(Findings)> then) {
+  on_finisher_ = true;
+  owner_.finishers.post([this, step = std::move(step), then = std::move(then)]() mutable {
+    Findings findings;
+    log_failure([&] { findings = std::exchange(step, nullptr)(); });
+    log_failure([&] {
+      owner_.loop.dispatch([this, then = std::move(then), findings = std::move(findings)]() mutable {
+        on_finisher_ = false;
+        std::ranges::move(findings.of_layers, std::back_inserter(unreported_));
+        then(std::move(findings));
+      });
+    });
+  });
 }
 
-void Command::dismiss_companions() {
-  for (const auto& companion : companions_) companion->on_gone();
-  collect_diagnostics();
-  companions_.clear();
-  if (!names_permission(unreported_) && !names_permission(diagnostics_)) std::string().swap(request_);
+void Command::start_check(Remaining remaining) {
+  auto step = [this, remaining, init_gone = init_gone_, output = transcript_.spool(standard_output),
+               errors = transcript_.spool(standard_error)] {
+    return Findings{init_gone ? launched_->finish(remaining) : launched_->check(remaining),
+                    advise(*output, *errors)};
+  };
+  run_on_finisher(std::move(step), [this, remaining](Findings findings) {
+    advice_ = std::move(findings.advice);
+    announced_ = true;
+    if (remaining == Remaining::nothing) {
+      stage_ = Stage::ended;
+      background_ = 0;
+      owner_.on_ended(id_);
+    }
+    advance();
+  });
+}
+
+/// The step also destroys the process and closes the terminals, since it owns them.
+void Command::start_release() {
+  auto step = [launched = std::move(launched_), descriptors = transcript_.take_descriptors()] {
+    return Findings{launched->finish(Remaining::nothing)};
+  };
+  run_on_finisher(std::move(step), [this](const Findings& /*findings*/) {
+    stage_ = Stage::released;
+    if (!names_permission(unreported_) && !names_permission(advice_)) std::string().swap(request_);
+    std::string().swap(cmd_);
+    log_failure([this] { settle(); });
+    transcript_.release();
+    owner_.on_released(id_);
+  });
+}
+
+/// Runs on a finisher, since the evidence may lead it to look at the workspace.
+Diagnostics Command::advise(const Spool& output, const Spool& errors) const {
+  std::vector<std::string> others = owner_.live_ids(caller_name_);
+  std::erase(others, id_);
+  return diagnose({.cmd = cmd_,
+                   .failed = exit_->signal == 0 && exit_->code != 0,
+                   .output = end_of(output),
+                   .errors = end_of(errors),
+                   .signal = exit_->signal != 0 ? exit_->signal : std::max(exit_->code - 128, 0),
+                   .permissions = permissions_,
+                   .workdir = workdir_,
+                   .other_commands = std::move(others),
+                   .bounds = bounds_});
 }
 
 void Command::add_diagnostics(Report& report) {
-  collect_diagnostics();
+  if (launched_ && !on_finisher_)
+    std::ranges::move(launched_->take_diagnostics(), std::back_inserter(unreported_));
   report.diagnostics = std::exchange(unreported_, {});
-  report.diagnostics.insert(report.diagnostics.end(), diagnostics_.begin(), diagnostics_.end());
+  report.diagnostics.insert(report.diagnostics.end(), advice_.begin(), advice_.end());
   if (names_permission(report.diagnostics)) report.request = request_;
-}
-
-/// Everything that is checked when a command ends goes here, and its findings join the next report. It runs
-/// when the shell has exited, and again when the last process has gone if that is later.
-void Command::examine_ending() {
-  const std::string output = end_of(*transcript_.spool(standard_output));
-  const std::string errors = end_of(*transcript_.spool(standard_error));
-  std::vector<std::string> others = owner_.live_ids(caller_name_);
-  std::erase(others, id_);
-  diagnostics_ = diagnose({.cmd = cmd_,
-                           .failed = exit_->signal == 0 && exit_->code != 0,
-                           .output = output,
-                           .errors = errors,
-                           .signal = exit_->signal != 0 ? exit_->signal : std::max(exit_->code - 128, 0),
-                           .permissions = permissions_,
-                           .workdir = workdir_,
-                           .other_commands = std::move(others),
-                           .bounds = bounds_});
 }
 
 void Command::begin_stopping(Stopping reason, int signal, Clock::duration grace) {
@@ -204,26 +234,21 @@ void Command::begin_stopping(Stopping reason, int signal, Clock::duration grace)
 }
 
 void Command::send_signal(int signal) {
-  if (!over_ && signal_sent_ != SIGKILL) signal_sent_ = signal;
-  if (signal == SIGKILL) return process_->kill();
-  process_->signal_all(signal);
+  if (is_running() && signal_sent_ != SIGKILL) signal_sent_ = signal;
+  if (signal == SIGKILL) return launched_->process().kill();
+  launched_->process().signal_all(signal);
   // A stopped process acts on no other signal until it runs.
-  process_->signal_all(SIGCONT);
+  launched_->process().signal_all(SIGCONT);
 }
 
 void Command::kill() {
-  if (process_) begin_stopping(Stopping::by_request, SIGKILL, {});
+  if (!init_gone_) begin_stopping(Stopping::by_request, SIGKILL, {});
 }
 
-void Command::wait_until_gone(Clock::time_point deadline) {
-  if (!process_) return;
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
-  pollfd ended{.fd = process_->ended_fd(), .events = POLLIN};
-  if (retry_interrupted([&] { return ::poll(&ended, 1, static_cast<int>(std::max<int64_t>(left, 0))); }) !=
-      1) {
-    log::warning("command {} was killed, but the kernel has yet to end it", id_);
-  }
-  on_gone();
+void Command::stop_waiting_for_processes() {
+  if (init_gone_) return;
+  log::warning("command {} was killed, but the kernel has yet to end it", id_);
+  on_init_gone();
 }
 
 }  // namespace cordon::commands

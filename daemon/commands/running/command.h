@@ -1,11 +1,15 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/log.h"
+#include "base/thread_pool.h"
 #include "commands/cell/launcher.h"
 #include "commands/running/input.h"
 #include "commands/running/input_probe.h"
@@ -16,23 +20,39 @@
 
 namespace cordon::commands {
 
+/// For work on a finisher, where nothing may throw.
+template <class Work>
+void log_failure(Work work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    log::error("while finishing a command: {}", error.what());
+  }
+}
+
 /// What a command has from the engine that owns it.
 struct Owner {
   Loop& loop;
+  /// For all that may be slow when a command ends. It has a thread for each command that needs one.
+  ThreadPool& finishers;
   SpoolSpace& space;
   std::function<std::vector<std::string>(const std::string& caller)> live_ids;
-  /// None of the command's own processes is left.
-  std::function<void(const std::string& id)> on_over;
-  /// Its init has gone too and no call waits on it. It may be destroyed once this has returned.
-  std::function<void(const std::string& id)> on_gone;
+  /// None of the command's own processes is left, and its last check is done.
+  std::function<void(const std::string& id)> on_ended;
+  /// It holds nothing more and no call waits on it. It may be destroyed once this has returned.
+  std::function<void(const std::string& id)> on_released;
 };
 
-/// One command from its start until it is forgotten, and the calls that wait on it. For the loop's thread
+/// One command from its start until it is forgotten, and the calls that wait on it. For the loop's tasks
 /// only. command.cpp follows its processes, and command_calls.cpp decides when a call returns.
+///
+/// The loop serves every terminal, so it only notices that a command has ended. A finisher thread then runs
+/// the checks, and only after those does a result say that the command has ended.
 class Command {
  public:
   Command(const Owner& owner, std::string id, const permissions::ApprovedCommand& approved,
-          const StartOptions& options, cell::Started launched, Clock::time_point started);
+          const StartOptions& options, std::shared_ptr<cell::StartedCommand> launched,
+          Clock::time_point started);
   Command(const Command&) = delete;
   Command& operator=(const Command&) = delete;
   ~Command();
@@ -42,29 +62,48 @@ class Command {
   void write(Typing typing, Caller caller);
   void stop(const Stop& request, Caller caller);
 
-  /// Also for shutdown, when the loop has stopped: first kill(), then wait_until_gone(), which answers every
-  /// call.
   void kill();
-  void wait_until_gone(Clock::time_point deadline);
+  /// For shutdown: finishes the command now, though the kernel has yet to end its processes.
+  void stop_waiting_for_processes();
 
   const std::string& caller_name() const { return caller_name_; }
   Transcript& transcript() { return transcript_; }
-  bool over() const { return over_; }
+  bool has_ended() const { return stage_ >= Stage::ended; }
 
  private:
   struct Waiter;
   enum class Stopping { no, by_request, by_timeout };
+  /// In the order in which a command passes through them.
+  enum class Stage {
+    /// Some process is alive, though the shell may have exited.
+    running,
+    /// No process is left, and the last check is due or under way.
+    finishing,
+    /// The last check is done, and results say so.
+    ended,
+    /// Init has gone too, and the layers have released what the command held.
+    released,
+  };
+  /// What a finisher's step has to report.
+  struct Findings {
+    Diagnostics of_layers;
+    Diagnostics advice;
+  };
 
   void on_events();
   void on_exit(const sandbox::Exited& exit);
   void on_activity(const sandbox::Activity& activity);
   void on_output();
-  void on_gone();
-  void become_over();
-  void announce_exit();
-  void examine_ending();
-  void collect_diagnostics();
-  void dismiss_companions();
+  void on_init_gone();
+  void on_no_process_left();
+  bool is_running() const { return stage_ == Stage::running; }
+  bool is_being_checked() const { return stage_ == Stage::finishing || (is_running() && on_finisher_); }
+  void advance();
+  void run_on_finisher(std::move_only_function<Findings()> step,
+                       std::move_only_function<void(Findings)> then);
+  void start_check(Remaining remaining);
+  void start_release();
+  Diagnostics advise(const Spool& output, const Spool& errors) const;
   void begin_stopping(Stopping reason, int signal, Clock::duration grace);
   void send_signal(int signal);
 
@@ -81,7 +120,7 @@ class Command {
   const Owner& owner_;
   std::string id_;
   std::string caller_name_;
-  /// Until the ending has been examined.
+  /// Until the command is released.
   std::string cmd_;
   std::string request_;
   std::string workdir_;
@@ -90,9 +129,8 @@ class Command {
   Clock::time_point started_;
   Clock::time_point ended_;
 
-  /// Before the process, so that they outlive it.
-  cell::Companions companions_;
-  std::optional<sandbox::Process> process_;
+  /// Null once its release has begun.
+  std::shared_ptr<cell::StartedCommand> launched_;
   Input input_;
   Transcript transcript_;
   InputProbe probe_;
@@ -105,15 +143,20 @@ class Command {
   /// The shell's end, which callers hear of once it is `announced_`.
   std::optional<sandbox::Exited> exit_;
   bool announced_ = false;
-  bool over_ = false;
+  Stage stage_ = Stage::running;
+  bool init_gone_ = false;
+  /// The shell has left processes running, and its exit is to be checked and announced without them.
+  bool exit_check_due_ = false;
+  /// A step is under way. It has the attachments to itself, and keeps this object alive.
+  bool on_finisher_ = false;
   int background_ = 0;
   Stopping stopping_ = Stopping::no;
   /// The shell was still running when the stopping began.
   bool cut_short_ = false;
   int signal_sent_ = 0;
   std::optional<Clock::time_point> kill_at_;
-  std::vector<Diagnostic> diagnostics_;
-  std::vector<Diagnostic> unreported_;
+  Diagnostics advice_;
+  Diagnostics unreported_;
 
   std::list<Waiter> waiters_;
   /// What the last report said. A poll does not return only to say the same.
@@ -132,7 +175,7 @@ struct Command::Waiter {
   Caller caller;
   /// It waits for the whole tree to go.
   bool stops = false;
-  /// The command was over before this call could stop it.
+  /// The command had no process left when this call came.
   bool too_late = false;
   bool expired = false;
   bool matched = false;

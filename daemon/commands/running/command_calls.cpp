@@ -30,13 +30,13 @@ void Command::wait_first(Caller caller) {
 
 void Command::write(Typing typing, Caller caller) {
   // Output from before this input must not pass for the program's answer to it.
-  if (!over_ && transcript_.drain()) on_output();
+  if (is_running() && transcript_.drain()) on_output();
   if (!typing.chars.empty() || typing.close) {
     const bool line = typing.close || typing.chars.ends_with('\n') || typing.chars.ends_with('\r');
     Result<> written;
     if (!typing.chars.empty()) {
-      written = over_ ? fail(Code::command_closed, "It has ended, so nothing was written.")
-                      : input_.write(std::move(typing.chars));
+      written = has_ended() ? fail(Code::command_closed, "It has ended, so nothing was written.")
+                            : input_.write(std::move(typing.chars));
     }
     if (!written)
       return caller.done(fail(written.error().code, "Command {}: {}", id_, written.error().message));
@@ -44,12 +44,12 @@ void Command::write(Typing typing, Caller caller) {
     probe_.note_input(line ? Signs::Typed::line : Signs::Typed::keys);
     waiting_reported_ = false;
   }
-  if (!over_) probe_.start({});
+  if (is_running()) probe_.start({});
   add_waiter(std::move(caller), false);
 }
 
 void Command::stop(const Stop& request, Caller caller) {
-  if (!over_) begin_stopping(Stopping::by_request, request.signal, request.grace);
+  if (is_running()) begin_stopping(Stopping::by_request, request.signal, request.grace);
   caller.yield =
       request.kill_wait + (request.signal == SIGKILL ? std::chrono::milliseconds() : request.grace);
   add_waiter(std::move(caller), true);
@@ -58,11 +58,11 @@ void Command::stop(const Stop& request, Caller caller) {
 void Command::add_waiter(Caller caller, bool stops) {
   Waiter& waiter = waiters_.emplace_back(owner_.loop, std::move(caller));
   waiter.stops = stops;
-  waiter.too_late = over_;
+  waiter.too_late = !is_running();
   waiter.search = transcript_.begin_search();
   waiter.deadline.start(waiter.caller.yield, [this, &waiter] {
     waiter.expired = true;
-    if (!over_ && transcript_.drain()) on_output();
+    if (is_running() && transcript_.drain()) on_output();
     settle();
   });
   if (waiter.caller.progress) send_progress(waiter, first_progress);
@@ -97,15 +97,20 @@ void Command::settle() {
 }
 
 bool Command::is_due(Waiter& waiter) {
-  if (waiter.caller.cancelled.stop_requested() || search(waiter) || waiter.expired) return true;
-  if (waiter.stops || stopping_ != Stopping::no) return !process_ || waiter.too_late;
-  if (over_) return true;
+  if (waiter.caller.cancelled.stop_requested()) return true;
+  const bool matched = search(waiter);
+  if (waiter.expired) return true;
+  // Even a match waits for the checks, so that one result has both the last output and the exit.
+  if (is_being_checked()) return false;
+  if (matched) return true;
+  if (waiter.stops || stopping_ != Stopping::no) return stage_ == Stage::released || waiter.too_late;
+  if (has_ended()) return true;
   if (announced_) return !exit_reported_ || (transcript_.has_news() && !waiter.caller.wait_for);
   return (transcript_.has_news() || !waiting_reported_) && waits_for_input(waiter);
 }
 
 bool Command::search(Waiter& waiter) {
-  if (!waiter.caller.wait_for) return false;
+  if (!waiter.caller.wait_for || waiter.matched) return waiter.matched;
   const Transcript::Found found = transcript_.search(*waiter.caller.wait_for, waiter.search);
   if (found == Transcript::Found::not_yet) waiter.more_search.start({}, [this] { settle(); });
   waiter.searching = found == Transcript::Found::not_yet;
@@ -121,7 +126,7 @@ bool Command::waits_for_input(const Waiter& waiter) const {
 }
 
 Status Command::status(bool for_stop) const {
-  if (for_stop && !over_) return Status::terminating;
+  if (for_stop && !has_ended()) return Status::terminating;
   if (for_stop) return signal_sent_ == SIGKILL ? Status::killed : Status::terminated;
   if (!announced_) return Status::running;
   if (!cut_short_) return Status::exited;
@@ -131,12 +136,13 @@ Status Command::status(bool for_stop) const {
 void Command::answer(Waiter& waiter) {
   const Caller& caller = waiter.caller;
   const bool stopped_it = waiter.stops && !waiter.too_late;
-  Report report{.id = id_,
-                .status = waiter.stops && waiter.too_late ? Status::exited : status(stopped_it),
-                .signal_sent = stopped_it ? signal_sent_ : 0,
-                .timed_out = stopping_ == Stopping::by_timeout,
-                .waiting_for_input = waits_for_input(waiter),
-                .elapsed_ms = whole_milliseconds((announced_ ? ended_ : Clock::now()) - started_)};
+  Report report{
+      .id = id_,
+      .status = waiter.stops && waiter.too_late && has_ended() ? Status::exited : status(waiter.stops),
+      .signal_sent = stopped_it ? signal_sent_ : 0,
+      .timed_out = stopping_ == Stopping::by_timeout,
+      .waiting_for_input = waits_for_input(waiter),
+      .elapsed_ms = whole_milliseconds((announced_ ? ended_ : Clock::now()) - started_)};
   if (announced_) {
     report.exit_code = exit_->signal == 0 ? std::optional(exit_->code) : std::nullopt;
     report.signal = exit_->signal;

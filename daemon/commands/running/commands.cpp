@@ -45,20 +45,27 @@ class Commands::Engine {
       : launcher_(launcher),
         retention_(retention),
         space_{spool_folder, retention.stream_bytes, retention.bytes,
-               [this] { return pump_->registry.free_disk_space(); }} {}
+               [this] { return threads_->registry.free_disk_space(); },
+               [this](Fd file) { threads_->finishers.post([file = std::move(file)] {}); }} {}
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
   ~Engine() {
-    if (!pump_) return;
-    pump_->loop.stop();
-    space_.make_room = nullptr;
+    if (!threads_) return;
     try {
-      pump_->registry.end_all();
+      const auto finished = std::make_shared<std::promise<void>>();
+      const std::future<void> waiting = finished->get_future();
+      threads_->loop.post(
+          [this, finished] { threads_->registry.end_all([finished] { finished->set_value(); }); });
+      waiting.wait();
     } catch (const std::exception& error) {
       // Destroying a command kills it too, only without the wait.
       log::write(log::Level::error, error.what());
     }
+    threads_->finishers.finish();
+    threads_->loop.stop();
+    space_.make_room = nullptr;
+    space_.close_file = nullptr;
   }
 
   void start(permissions::ApprovedCommand command, const StartOptions& options, Caller caller) {
@@ -73,17 +80,16 @@ class Commands::Engine {
       dismiss(*id);
       return caller.done(std::unexpected(std::move(process.error())));
     }
-    pump_->loop.post([this, id = std::move(*id), command = std::move(command), options, started,
-                      launched = std::move(*process), caller = std::move(caller)]() mutable {
+    threads_->loop.post([this, id = std::move(*id), command = std::move(command), options, started,
+                         launched = std::make_shared<cell::StartedCommand>(std::move(*process)),
+                         caller = std::move(caller)]() mutable {
       std::unique_ptr<Command> made;
       try {
-        made = std::make_unique<Command>(pump_->owner, id, command, options, std::move(launched), started);
+        made = std::make_unique<Command>(threads_->owner, id, command, options, launched, started);
       } catch (const std::exception& error) {
-        dismiss(id);
-        return caller.done(
-            fail(Code::internal_error, "Cannot follow the command, so it was killed: {}", error.what()));
+        return abandon(std::move(id), std::move(launched), std::move(caller), error.what());
       }
-      pump_->registry.add(id, std::move(made)).wait_first(std::move(caller));
+      threads_->registry.add(id, std::move(made)).wait_first(std::move(caller));
     });
   }
 
@@ -91,11 +97,11 @@ class Commands::Engine {
   void with_command(const std::string& caller, const std::string& id,
                     std::move_only_function<void(Command*)> task) {
     std::unique_lock lock(mutex_);
-    Pump* pump = pump_.get();
+    Threads* threads = threads_.get();
     lock.unlock();
-    if (pump == nullptr) return task(nullptr);
-    pump->loop.post([pump, caller, id, task = std::move(task)]() mutable {
-      Command* command = pump->registry.find(id);
+    if (threads == nullptr) return task(nullptr);
+    threads->loop.post([threads, caller, id, task = std::move(task)]() mutable {
+      Command* command = threads->registry.find(id);
       task(command != nullptr && command->caller_name() == caller ? command : nullptr);
     });
   }
@@ -137,18 +143,37 @@ class Commands::Engine {
     Clock::time_point started;
   };
 
-  /// The thread, and what only it touches.
-  struct Pump {
-    explicit Pump(Engine& engine)
-        : owner{loop, engine.space_, [&engine](const std::string& caller) { return engine.live_ids(caller); },
+  /// The threads, and what only their tasks touch.
+  struct Threads {
+    explicit Threads(Engine& engine)
+        : owner{loop,
+                finishers,
+                engine.space_,
+                [&engine](const std::string& caller) { return engine.live_ids(caller); },
                 [&engine](const std::string& id) { engine.dismiss(id); },
                 [this](const std::string& id) { registry.retire(id); }},
           registry(loop, engine.retention_) {}
 
     Loop loop;
+    /// One thread is there from the start, so that a command can be finished even if it has used up the
+    /// user's processes.
+    ThreadPool finishers{{.min_threads = 1, .max_threads = max_live_commands}};
     Owner owner;
     Registry registry;
   };
+
+  /// For a command that has started, but that the loop lacks the descriptors or the memory to follow.
+  void abandon(std::string id, std::shared_ptr<cell::StartedCommand> launched, Caller caller,
+               std::string why) {
+    threads_->finishers.post([this, id = std::move(id), launched = std::move(launched),
+                              caller = std::move(caller), why = std::move(why)] {
+      log_failure([&] {
+        launched->finish(Remaining::background_processes);
+        dismiss(id);
+        caller.done(fail(Code::internal_error, "Cannot follow the command, so it was killed: {}", why));
+      });
+    });
+  }
 
   Result<> check_room_locked(const std::string& caller) const {
     const auto own = static_cast<size_t>(std::ranges::count(live_, caller, &Alive::caller));
@@ -169,7 +194,7 @@ class Commands::Engine {
     const std::scoped_lock lock(mutex_);
     TRY(check_room_locked(caller));
     try {
-      if (!pump_) pump_ = std::make_unique<Pump>(*this);
+      if (!threads_) threads_ = std::make_unique<Threads>(*this);
     } catch (const std::exception& error) {
       return fail(Code::internal_error, "Cannot start the thread that serves commands: {}", error.what());
     }
@@ -192,7 +217,7 @@ class Commands::Engine {
   mutable std::mutex mutex_;
   std::vector<Alive> live_;
   uint64_t started_commands_ = 0;
-  std::unique_ptr<Pump> pump_;
+  std::unique_ptr<Threads> threads_;
 };
 
 Commands::Commands(cell::Launcher& launcher, const std::string& spool_folder, const Retention& retention)
@@ -230,7 +255,7 @@ Result<KeptOutput> Commands::output(const std::string& caller, const std::string
   std::future<Result<KeptOutput>> found = promise.get_future();
   engine_->with_command(caller, id, [&id, stream, promise = std::move(promise)](Command* command) mutable {
     if (command == nullptr) return promise.set_value(unknown_command(id));
-    promise.set_value(KeptOutput{command->transcript().spool(stream), !command->over()});
+    promise.set_value(KeptOutput{command->transcript().spool(stream), !command->has_ended()});
   });
   return found.get();
 }

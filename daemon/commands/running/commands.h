@@ -42,8 +42,8 @@ struct KeptOutput {
   bool open = false;
 };
 
-/// The commands of one workspace. Destroying it kills them all and waits until they have gone.
-/// Thread-safe. A Caller is answered later, from a thread that this starts with the first command.
+/// The commands of one workspace. Destroying it kills them all and waits until each is finished.
+/// Thread-safe. A Caller is answered later, from one of the threads that this starts with the first command.
 class Commands {
  public:
   /// Output is spooled to unnamed files in `spool_folder`, which is created on first need.

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <cstdint>
+#include <mutex>
 #include <thread>
 #include <utility>
 
@@ -39,6 +40,8 @@ void run_until_stopped(asio::io_context& context) {
 }  // namespace
 
 struct Loop::State {
+  /// Held while any task runs.
+  std::mutex turn;
   asio::io_context context{1};
   /// Asio opens its own descriptors for the first timer. This one makes a lack of them show at the start.
   SteadyTimer first_timer{context};
@@ -52,7 +55,16 @@ Loop::~Loop() {
 }
 
 void Loop::post(std::move_only_function<void()> task) {
-  asio::post(state_->context, std::move(task));
+  asio::post(state_->context, [&turn = state_->turn, task = std::move(task)]() mutable {
+    const std::scoped_lock lock(turn);
+    std::exchange(task, nullptr)();
+  });
+}
+
+void Loop::dispatch(std::move_only_function<void()> task) {
+  const std::unique_lock lock(state_->turn, std::try_to_lock);
+  if (!lock) return post(std::move(task));
+  std::exchange(task, nullptr)();
 }
 
 void Loop::stop() {
@@ -66,12 +78,14 @@ void Loop::stop() {
 }
 
 struct Watch::State {
+  std::mutex& turn;
   Descriptor descriptor;
   Descriptor::wait_type direction;
   std::function<void()> ready;
 
   static void wait(const std::shared_ptr<State>& state) {
     state->descriptor.async_wait(state->direction, [state](const boost::system::error_code& error) {
+      const std::scoped_lock lock(state->turn);
       if (error || !state->descriptor.is_open()) return;
       state->ready();
       if (state->descriptor.is_open()) wait(state);
@@ -81,7 +95,7 @@ struct Watch::State {
 
 Watch::Watch(Loop& loop, int fd, For direction, std::function<void()> ready)
     : state_(std::make_shared<State>(State{
-          Descriptor(loop.state_->context, fd),
+          loop.state_->turn, Descriptor(loop.state_->context, fd),
           direction == For::reading ? Descriptor::wait_read : Descriptor::wait_write, std::move(ready)})) {
   State::wait(state_);
 }
@@ -91,19 +105,22 @@ Watch::~Watch() {
 }
 
 struct Timer::State {
+  std::mutex& turn;
   SteadyTimer timer;
   /// Asio cannot cancel a wait that is already due, so each one checks that it is still the latest.
   uint64_t latest = 0;
 };
 
-Timer::Timer(Loop& loop) : state_(std::make_shared<State>(State{SteadyTimer(loop.state_->context)})) {}
+Timer::Timer(Loop& loop)
+    : state_(std::make_shared<State>(State{loop.state_->turn, SteadyTimer(loop.state_->context)})) {}
 
 Timer::~Timer() = default;
 
 void Timer::start(Clock::duration delay, std::function<void()> task) {
   state_->timer.expires_after(delay);
-  state_->timer.async_wait([weak = std::weak_ptr(state_), number = ++state_->latest,
+  state_->timer.async_wait([&turn = state_->turn, weak = std::weak_ptr(state_), number = ++state_->latest,
                             task = std::move(task)](const boost::system::error_code& /*error*/) {
+    const std::scoped_lock lock(turn);
     const auto is_latest = [&] {
       const auto state = weak.lock();
       return state && state->latest == number;

@@ -17,6 +17,9 @@ class Loop {
 
   /// From any thread. Tasks run in order.
   void post(std::move_only_function<void()> task);
+  /// From any other thread. If the loop is idle, runs the task here and now while the loop is held still,
+  /// which saves waking its thread. Otherwise posts it. Either way the task may do all that the loop's may.
+  void dispatch(std::move_only_function<void()> task);
   /// Runs what has been posted and ends the thread. Watches and timers may then be destroyed from this one.
   void stop();
 

@@ -35,6 +35,9 @@ class Output final : private TerminalSink {
   /// The same, when no more will be read.
   void finish();
 
+  /// After finish(). Closing a terminal can take the kernel a while, so the caller chooses where.
+  Fd take_descriptor() { return std::move(source_); }
+
   /// What flush() would add.
   std::string held_back() const { return cleaner_ ? cleaner_->held_back() : ""; }
   /// The end of the cursor's line.

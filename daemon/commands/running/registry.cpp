@@ -26,6 +26,7 @@ void Registry::retire(const std::string& id) {
   memory_bytes_ += finished_.back().memory_bytes;
   files_ += finished_.back().files;
   expiry_.start({}, [this] { enforce_retention(); });
+  report_if_all_finished();
 }
 
 bool Registry::free_disk_space() {
@@ -53,10 +54,17 @@ void Registry::enforce_retention() {
   if (!finished_.empty()) expiry_.start(finished_.front().expires - now, [this] { enforce_retention(); });
 }
 
-void Registry::end_all() {
+void Registry::end_all(std::function<void()> done) {
+  on_all_finished_ = std::move(done);
   for (const auto& [id, command] : commands_) command->kill();
-  const Clock::time_point deadline = Clock::now() + shutdown_wait;
-  for (const auto& [id, command] : commands_) command->wait_until_gone(deadline);
+  shutdown_.start(shutdown_wait, [this] {
+    for (const auto& [id, command] : commands_) command->stop_waiting_for_processes();
+  });
+  report_if_all_finished();
+}
+
+void Registry::report_if_all_finished() {
+  if (on_all_finished_ && finished_.size() == commands_.size()) std::exchange(on_all_finished_, nullptr)();
 }
 
 }  // namespace cordon::commands

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
@@ -13,7 +14,7 @@ namespace cordon::commands {
 /// Holds commands by id, and forgets finished ones. For the loop's thread only.
 class Registry {
  public:
-  Registry(Loop& loop, const Retention& retention) : retention_(retention), expiry_(loop) {}
+  Registry(Loop& loop, const Retention& retention) : retention_(retention), expiry_(loop), shutdown_(loop) {}
 
   Command& add(const std::string& id, std::unique_ptr<Command> command);
   Command* find(const std::string& id);
@@ -23,8 +24,8 @@ class Registry {
   /// Forgets the oldest finished command that has output on disk. False if there is none.
   bool free_disk_space();
 
-  /// Kills every command and waits for them. The loop must have stopped.
-  void end_all();
+  /// Kills every command, and calls `done` once all are finished.
+  void end_all(std::function<void()> done);
 
  private:
   struct Finished {
@@ -36,6 +37,7 @@ class Registry {
 
   void forget(std::list<Finished>::iterator finished);
   void enforce_retention();
+  void report_if_all_finished();
 
   Retention retention_;
   std::map<std::string, std::unique_ptr<Command>> commands_;
@@ -44,6 +46,8 @@ class Registry {
   size_t memory_bytes_ = 0;
   size_t files_ = 0;
   Timer expiry_;
+  Timer shutdown_;
+  std::function<void()> on_all_finished_;
 };
 
 }  // namespace cordon::commands

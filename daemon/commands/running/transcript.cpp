@@ -70,6 +70,14 @@ void Transcript::finish() {
   }
 }
 
+std::vector<Fd> Transcript::take_descriptors() {
+  std::vector<Fd> descriptors;
+  for (std::optional<Output>& output : outputs_) {
+    if (output) descriptors.push_back(output->take_descriptor());
+  }
+  return descriptors;
+}
+
 void Transcript::release() {
   latest_ = nullptr;
   for (std::optional<Output>& output : outputs_) output.reset();

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "commands/running/output.h"
 #include "commands/running/types.h"
@@ -35,7 +36,9 @@ class Transcript {
   bool drain();
   /// No more output will come.
   void finish();
-  /// Closes the descriptors and frees what a finished command does not need.
+  /// After finish(), for the caller to close.
+  std::vector<Fd> take_descriptors();
+  /// Frees what a finished command does not need.
   void release();
 
   /// The end of the cursor's line, in the stream that was written last.

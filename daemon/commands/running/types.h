@@ -81,14 +81,14 @@ struct Report {
   /// What no earlier report has covered.
   std::array<Excerpt, 2> output;
   std::optional<std::string> screen;
-  /// The companions' diagnostics that no earlier report has covered, then the advice on the ending.
+  /// The layers' diagnostics that no earlier report has covered, then the advice on the ending.
   std::vector<Diagnostic> diagnostics;
   /// StartOptions::request, if one of them names a permission.
   std::string request;
   std::vector<std::string> warnings;
 };
 
-/// One call that waits on a command. Its functions run on the engine's thread and must not block.
+/// One call that waits on a command. Its functions must not block: no command is served while one runs.
 struct Caller {
   /// Who calls. A command belongs to whoever started it, and does not exist for anyone else.
   std::string name;

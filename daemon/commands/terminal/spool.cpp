@@ -36,6 +36,11 @@ std::string all_used(const SpoolSpace& space) {
 
 }  // namespace
 
+Spool::~Spool() {
+  space_.used_bytes -= file_bytes_;
+  if (file_ && space_.close_file) space_.close_file(std::move(file_));
+}
+
 void Spool::append(std::string_view bytes) {
   // Before taking the lock: making room looks at every spool.
   const size_t growth =

@@ -23,6 +23,8 @@ struct SpoolSpace {
   size_t max_bytes = 0;
   /// Frees some space, or returns false. Called by a spool that is being appended to.
   std::function<bool()> make_room;
+  /// If set, it closes the file of a spool that is destroyed. Freeing a large file takes the kernel a while.
+  std::function<void(Fd)> close_file;
   std::atomic<size_t> used_bytes = 0;
 };
 
@@ -51,7 +53,7 @@ class Spool {
   explicit Spool(SpoolSpace& space) : space_(space) {}
   Spool(const Spool&) = delete;
   Spool& operator=(const Spool&) = delete;
-  ~Spool() { space_.used_bytes -= file_bytes_; }
+  ~Spool();
 
   void append(std::string_view bytes);
 

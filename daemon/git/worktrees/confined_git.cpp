@@ -19,18 +19,17 @@ Result<GitAnswer> run_confined_git(permissions::Gate& gate, cell::Launcher& laun
                                      "core.ignoreStat=false"};
   arguments.insert(arguments.end(), call.arguments.begin(), call.arguments.end());
   const permissions::ApprovedCommand command = TRY(gate.authorize_own_git(arguments, call.writes));
-  cell::Started started = TRY(launcher.start(command, {}));
+  cell::StartedCommand started = TRY(launcher.start(command, {}));
   const cell::Job limits{
       .max_output = 64 * mib, .timeout = std::chrono::minutes(30), .cancelled = call.cancelled};
-  const auto result = cell::run_to_end(std::move(started.process), limits);
+  const auto result = cell::run_to_end(started.process(), limits);
 
   GitAnswer answer;
-  for (const auto& companion : started.companions) {
-    companion->on_exit();
-    companion->on_gone();
-    for (const cell::Diagnostic& finding : companion->take_diagnostics())
-      answer.warnings.push_back(
-          fmt::format("{} ({}): {}", finding.code, finding.evidence, finding.suggested_fix));
+  const bool ended_alone = result && result->exit.signal == 0 && result->exit.background_processes == 0;
+  for (const commands::Diagnostic& finding : started.finish(
+           ended_alone ? commands::Remaining::nothing : commands::Remaining::background_processes)) {
+    answer.warnings.push_back(
+        fmt::format("{} ({}): {}", finding.code, finding.evidence, finding.suggested_fix));
   }
   if (!result) return std::unexpected(result.error());
   answer.succeeded = !result->truncated && result->exit.code == 0 && result->exit.signal == 0;

@@ -5,30 +5,29 @@
 namespace cordon::patch {
 namespace {
 
-class CommandKey final : public cell::Companion {
+class CommandKey final : public commands::Attachment {
  public:
   CommandKey(std::shared_ptr<Listener> listener, std::string key)
       : listener_(std::move(listener)), key_(std::move(key)) {}
   ~CommandKey() override { listener_->revoke_key(key_); }
-  std::vector<cell::Diagnostic> take_diagnostics() override { return {}; }
 
  private:
   std::shared_ptr<Listener> listener_;
   std::string key_;
 };
 
-class ShellPatchLayer final : public cell::Layer {
+class ShellPatchLayer final : public commands::Layer {
  public:
   ShellPatchLayer(const history::History& history, std::shared_ptr<audit::Log> audit)
       : history_(history), audit_(std::move(audit)) {}
 
-  Result<std::unique_ptr<cell::Companion>> prepare(cell::Preparation& command) override {
+  Result<std::unique_ptr<commands::Attachment>> prepare(commands::Preparation& command) override {
     if (!command.may_patch) return nullptr;
     const std::scoped_lock lock(mutex_);
-    std::weak_ptr<Listener>& known = listeners_[command.mail_folder];
+    std::weak_ptr<Listener>& known = listeners_[command.patch_folder];
     std::shared_ptr<Listener> listener = known.lock();
     if (!listener) {
-      listener = TRY(Listener::open(command.mail_folder, history_, audit_));
+      listener = TRY(Listener::open(command.patch_folder, history_, audit_));
       known = latest_ = listener;
     }
     std::string key = listener->issue_key(command.allowance.permissions);
@@ -36,7 +35,7 @@ class ShellPatchLayer final : public cell::Layer {
     return std::make_unique<CommandKey>(std::move(listener), std::move(key));
   }
 
-  void assess(cell::Assessment& /*assessment*/) override {}
+  void assess(commands::Assessment& /*assessment*/) override {}
 
  private:
   const history::History& history_;
@@ -49,7 +48,8 @@ class ShellPatchLayer final : public cell::Layer {
 
 }  // namespace
 
-std::unique_ptr<cell::Layer> make_layer(const history::History& history, std::shared_ptr<audit::Log> audit) {
+std::unique_ptr<commands::Layer> make_layer(const history::History& history,
+                                            std::shared_ptr<audit::Log> audit) {
   return std::make_unique<ShellPatchLayer>(history, std::move(audit));
 }
 

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "commands/cell/layer.h"
+#include "commands/layer.h"
 #include "history/history.h"
 
 namespace cordon::audit {
@@ -15,6 +15,7 @@ class Log;
 namespace cordon::patch {
 
 /// `history` must outlive the layer. `audit` may be null.
-std::unique_ptr<cell::Layer> make_layer(const history::History& history, std::shared_ptr<audit::Log> audit);
+std::unique_ptr<commands::Layer> make_layer(const history::History& history,
+                                            std::shared_ptr<audit::Log> audit);
 
 }  // namespace cordon::patch

@@ -50,8 +50,9 @@ commands::Bounds bounds_of(const Engines& engines) {
     while (existing.size() > 1 && !path_exists(existing)) existing = std::string(parent_path(existing));
     return permissions::resolve_grantable_path(workspace, existing).value_or("");
   };
-  return {.confined = engines.settings.sandbox != settings::SandboxChoice::off,
-          .own_network = engines.settings.sandbox == settings::SandboxChoice::full,
+  const Result<sandbox::Tier> tier = engines.confinement.tier();
+  return {.confined = tier != sandbox::Tier::off,
+          .own_network = tier == sandbox::Tier::full,
           .as_root = ::geteuid() == 0,
           .can_grant_git_write = engines.settings.git == settings::GitAccess::write,
           .hides_git = engines.settings.git == settings::GitAccess::hidden,

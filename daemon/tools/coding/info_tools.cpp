@@ -111,7 +111,7 @@ Outcome check_exec_environment(const NoArguments& /*args*/, const Call& call) {
 }  // namespace
 
 Success environment_report(Engines& engines) {
-  const cell::Assessment assessment = engines.confinement.assess();
+  const commands::Assessment assessment = engines.confinement.assess();
   const auto layout = engines.confinement.prepare().value_or(nullptr);
   boost::json::object fields;
   add_surroundings(fields, engines, layout.get());

@@ -89,7 +89,7 @@ TEST(Explain, OnlyTheSandboxsOwnFoldersAreDeletedUnasked) {
   const std::string shared = project.home() + "/shared";
   support::write_file(shared + "/a", "");
   EXPECT_FALSE(asks({"rm -rf /tmp/scratch ~/shared"}));
-  EXPECT_TRUE(asks({"--sandbox", "auto", "rm -rf /tmp/scratch"}));
+  EXPECT_TRUE(asks({"--sandbox", "landlock", "rm -rf /tmp/scratch"}));
   EXPECT_TRUE(asks({"--allow-write", shared, "rm -rf ~/shared"}));
   EXPECT_TRUE(asks({"rm -rf " + project.workspace}));
 

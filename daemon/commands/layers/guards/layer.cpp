@@ -16,7 +16,7 @@
 namespace cordon::guards {
 namespace {
 
-using cell::Diagnostic;
+using commands::Diagnostic;
 using policy::Permission;
 
 std::string name_a_few(const std::vector<std::string>& paths, const std::string& top) {
@@ -87,7 +87,7 @@ bool is_copy_of(const std::string& copy, const std::string& original, int depth 
 }
 
 /// No mount can guard a file that does not exist, so one that appears is reported.
-class Lookout : public cell::Companion {
+class Lookout : public commands::Attachment {
  public:
   Lookout(const workspace::Workspace& workspace, tree::PathClasses& source, const tree::Classes& before,
           bool may_write_protected, std::vector<Diagnostic> diagnostics)
@@ -98,11 +98,11 @@ class Lookout : public cell::Companion {
         known_(list_protected(workspace, before, may_write_protected)),
         diagnostics_(std::move(diagnostics)) {}
 
-  /// The result waits for this, so it leaves the usual case, where nothing has changed, to on_gone().
-  void on_exit() override {
+  /// The result waits for this, so it leaves the usual case, where nothing has changed, to release().
+  void check(commands::Remaining /*remaining*/) override {
     if (source_.survey().entries() != surveyed_) look();
   }
-  void on_gone() override { look(); }
+  void release() override { look(); }
   std::vector<Diagnostic> take_diagnostics() override { return std::exchange(diagnostics_, {}); }
 
  private:
@@ -147,13 +147,13 @@ class Lookout : public cell::Companion {
   std::vector<Diagnostic> diagnostics_;
 };
 
-class ClassGuards : public cell::Layer {
+class ClassGuards : public commands::Layer {
  public:
   ClassGuards(const workspace::Workspace& workspace, const settings::Settings& settings,
               tree::PathClasses& source)
       : workspace_(workspace), hides_git_(settings.git == settings::GitAccess::hidden), source_(source) {}
 
-  Result<std::unique_ptr<cell::Companion>> prepare(cell::Preparation& command) override {
+  Result<std::unique_ptr<commands::Attachment>> prepare(commands::Preparation& command) override {
     const policy::Permissions& permissions = command.allowance.permissions;
     const tree::Classes classes = TRY(source_.for_writing());
     std::vector<Diagnostic> diagnostics;
@@ -175,7 +175,7 @@ class ClassGuards : public cell::Layer {
     return {};
   }
 
-  void assess(cell::Assessment& assessment) override {
+  void assess(commands::Assessment& assessment) override {
     if (assessment.tier != sandbox::Tier::full) {
       assessment.not_enforced.emplace_back(
           "Commands can read secret files, and write protected files and nested repositories.");
@@ -276,9 +276,9 @@ class ClassGuards : public cell::Layer {
 
 }  // namespace
 
-Result<std::unique_ptr<cell::Layer>> make_layer(const workspace::Workspace& workspace,
-                                                const settings::Settings& settings,
-                                                tree::PathClasses& classes) {
+Result<std::unique_ptr<commands::Layer>> make_layer(const workspace::Workspace& workspace,
+                                                    const settings::Settings& settings,
+                                                    tree::PathClasses& classes) {
   return std::make_unique<ClassGuards>(workspace, settings, classes);
 }
 

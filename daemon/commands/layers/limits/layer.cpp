@@ -11,7 +11,7 @@ constexpr int32_t fallback_niceness = 5;
 constexpr std::string_view delegation_remedy =
     "Start Cordon in a cgroup of its own, as with `systemd-run --user --scope -p Delegate=yes cordon ...`.";
 
-class Limits final : public cell::Layer {
+class Limits final : public commands::Layer {
  public:
   explicit Limits(const settings::Settings& settings) {
     if (auto claimed = Subtree::claim()) {
@@ -30,7 +30,7 @@ class Limits final : public cell::Layer {
       log::warning("--memory-max does not cover swap: the kernel was started without swap accounting.");
   }
 
-  Result<std::unique_ptr<cell::Companion>> prepare(cell::Preparation& command) override {
+  Result<std::unique_ptr<commands::Attachment>> prepare(commands::Preparation& command) override {
     if (!controllers_.pids)
       command.launch.max_processes = process_limit(what_is_counted(command.cell->tier()), budget_.tasks);
     if (!controllers_.cpu) command.launch.niceness = fallback_niceness;
@@ -50,7 +50,7 @@ class Limits final : public cell::Layer {
     if (subtree_) path_rules.push_back({sandbox::PathRule::Access::write, subtree_->top().path()});
   }
 
-  void assess(cell::Assessment& assessment) override {
+  void assess(commands::Assessment& assessment) override {
     if (!assessment.tier) return;
     assess_memory(assessment);
     assess_processes(assessment, what_is_counted(*assessment.tier));
@@ -76,7 +76,7 @@ class Limits final : public cell::Layer {
     return controllers_.memory && !subtree_->limits_swap() && inspect_machine().swap > 0;
   }
 
-  void assess_memory(cell::Assessment& assessment) const {
+  void assess_memory(commands::Assessment& assessment) const {
     if (controllers_.memory) {
       assessment.layers.emplace_back("cgroup_memory");
     } else {
@@ -87,7 +87,7 @@ class Limits final : public cell::Layer {
       assessment.not_enforced.emplace_back("Swap limit: the kernel was started without swap accounting.");
   }
 
-  void assess_processes(cell::Assessment& assessment, Counted counted) const {
+  void assess_processes(commands::Assessment& assessment, Counted counted) const {
     if (controllers_.pids) {
       assessment.layers.emplace_back("cgroup_pids");
     } else if (counted == Counted::nothing) {
@@ -114,7 +114,7 @@ class Limits final : public cell::Layer {
 
 }  // namespace
 
-Result<std::unique_ptr<cell::Layer>> make_layer(const settings::Settings& settings) {
+Result<std::unique_ptr<commands::Layer>> make_layer(const settings::Settings& settings) {
   return std::make_unique<Limits>(settings);
 }
 

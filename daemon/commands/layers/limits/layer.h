@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "commands/cell/layer.h"
+#include "commands/layer.h"
 #include "settings/settings.h"
 #include "workspace/root/workspace.h"
 
@@ -11,6 +11,6 @@ namespace cordon::limits {
 /// Limits each command's memory, processes and share of the CPU: with a cgroup where a subtree is delegated
 /// to the daemon, and otherwise as far as RLIMIT_NPROC and a nice value go. Warns of a limit in `settings`
 /// that cannot be enforced.
-Result<std::unique_ptr<cell::Layer>> make_layer(const settings::Settings& settings);
+Result<std::unique_ptr<commands::Layer>> make_layer(const settings::Settings& settings);
 
 }  // namespace cordon::limits

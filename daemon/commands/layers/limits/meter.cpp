@@ -5,7 +5,7 @@
 namespace cordon::limits {
 namespace {
 
-using cell::Diagnostic;
+using commands::Diagnostic;
 
 Diagnostic memory_diagnostic(const Cgroup& cgroup, const Budget& budget, uint64_t kills) {
   const std::string killed = fmt::format("the kernel killed {} of the command's processes", kills);
@@ -49,7 +49,7 @@ Result<int> Meter::open_entrance() {
   return entrance_.get();
 }
 
-void Meter::on_gone() {
+void Meter::release() {
   look();
   if (cgroup_) subtree_->remove_command(std::move(*cgroup_));
   cgroup_.reset();

@@ -2,13 +2,13 @@
 
 #include <optional>
 
-#include "commands/cell/companion.h"
+#include "commands/layer.h"
 #include "commands/layers/limits/subtree.h"
 
 namespace cordon::limits {
 
 /// Owns one command's cgroup, and reports what the kernel did there.
-class Meter final : public cell::Companion {
+class Meter final : public commands::Attachment {
  public:
   Meter(std::shared_ptr<Subtree> subtree, Cgroup cgroup, const Budget& budget);
   Meter(const Meter&) = delete;
@@ -18,9 +18,9 @@ class Meter final : public cell::Companion {
   /// For LaunchDescriptors::cgroup. It stays open until the command exits.
   Result<int> open_entrance();
 
-  void on_exit() override { entrance_.reset(); }
-  void on_gone() override;
-  std::vector<cell::Diagnostic> take_diagnostics() override;
+  void check(commands::Remaining /*remaining*/) override { entrance_.reset(); }
+  void release() override;
+  std::vector<commands::Diagnostic> take_diagnostics() override;
 
  private:
   void look();
@@ -32,7 +32,7 @@ class Meter final : public cell::Companion {
   Fd entrance_;
   uint64_t kills_seen_ = 0;
   uint64_t refusals_seen_ = 0;
-  std::vector<cell::Diagnostic> diagnostics_;
+  std::vector<commands::Diagnostic> diagnostics_;
 };
 
 }  // namespace cordon::limits

@@ -21,13 +21,13 @@ void Blocked::add_host(const std::string& host) {
   if (hosts_.size() < max_blocked_hosts && hosts_.insert(host).second) has_new_host_ = true;
 }
 
-void Blocked::add(cell::Diagnostic diagnostic) {
+void Blocked::add(commands::Diagnostic diagnostic) {
   const std::scoped_lock lock(mutex_);
   if (seen_.size() < max_other_diagnostics && seen_.insert(diagnostic.evidence).second)
     diagnostics_.push_back(std::move(diagnostic));
 }
 
-std::vector<cell::Diagnostic> Blocked::take() {
+std::vector<commands::Diagnostic> Blocked::take() {
   const std::scoped_lock lock(mutex_);
   auto diagnostics = std::exchange(diagnostics_, {});
   if (!std::exchange(has_new_host_, false)) return diagnostics;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "commands/cell/companion.h"
+#include "commands/diagnostic.h"
 #include "policy/hosts.h"
 
 namespace cordon::network {
@@ -17,9 +17,9 @@ class Blocked {
 
   /// A grant would allow it.
   void add_host(const std::string& host);
-  void add(cell::Diagnostic diagnostic);
+  void add(commands::Diagnostic diagnostic);
   /// What is new since the last call.
-  std::vector<cell::Diagnostic> take();
+  std::vector<commands::Diagnostic> take();
 
  private:
   const policy::HostLimit granted_;
@@ -27,7 +27,7 @@ class Blocked {
   std::set<std::string> hosts_;
   bool has_new_host_ = false;
   std::set<std::string> seen_;
-  std::vector<cell::Diagnostic> diagnostics_;
+  std::vector<commands::Diagnostic> diagnostics_;
 };
 
 }  // namespace cordon::network

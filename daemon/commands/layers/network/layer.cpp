@@ -13,7 +13,7 @@ namespace {
 using policy::Permission;
 
 /// One command's port of the proxy.
-class ProxyPort final : public cell::Companion {
+class ProxyPort final : public commands::Attachment {
  public:
   ProxyPort(std::shared_ptr<SocketPool> pool, std::shared_ptr<Dialer> dialer)
       : pool_(std::move(pool)), dialer_(std::move(dialer)) {}
@@ -29,8 +29,8 @@ class ProxyPort final : public cell::Companion {
     return port;
   }
 
-  void on_gone() override { close(); }
-  std::vector<cell::Diagnostic> take_diagnostics() override { return dialer_->blocked().take(); }
+  void release() override { close(); }
+  std::vector<commands::Diagnostic> take_diagnostics() override { return dialer_->blocked().take(); }
 
  private:
   void close() {
@@ -50,7 +50,7 @@ std::string machine_name() {
   return to_lower(names.nodename);
 }
 
-class NetworkLayer final : public cell::Layer {
+class NetworkLayer final : public commands::Layer {
  public:
   NetworkLayer(Options options, bool always_in_host_network)
       : options_(std::move(options)),
@@ -69,7 +69,7 @@ class NetworkLayer final : public cell::Layer {
     return {};
   }
 
-  Result<std::unique_ptr<cell::Companion>> prepare(cell::Preparation& command) override {
+  Result<std::unique_ptr<commands::Attachment>> prepare(commands::Preparation& command) override {
     const bool has_network = command.allowance.permissions.contains(Permission::network);
     const bool in_host_network = command.allowance.permissions.contains(Permission::host_network);
     if (in_host_network || command.cell->tier() != sandbox::Tier::full) {
@@ -80,8 +80,8 @@ class NetworkLayer final : public cell::Layer {
     // A command without `network` gets a port too, which reaches nothing but learns what it wanted.
     auto dialer = std::make_shared<Dialer>(
         machine_, command.cell, policy::EgressRules{has_network, command.allowance.hosts, options_.hosts});
-    auto companion = std::make_unique<ProxyPort>(pool_for(command.cell), std::move(dialer));
-    const auto port = companion->open(acceptor_);
+    auto attachment = std::make_unique<ProxyPort>(pool_for(command.cell), std::move(dialer));
+    const auto port = attachment->open(acceptor_);
     if (!port) {
       const bool helper_died = port.error().system_error == EPIPE;
       return std::unexpected(
@@ -91,10 +91,10 @@ class NetworkLayer final : public cell::Layer {
                 port.error().system_error});
     }
     point_at_proxy(command.variables, *port, has_network);
-    return companion;
+    return attachment;
   }
 
-  void assess(cell::Assessment& assessment) override {
+  void assess(commands::Assessment& assessment) override {
     if (assessment.tier != sandbox::Tier::full) {
       if (!options_.hosts.empty())
         assessment.not_enforced.emplace_back("--allow-host: this tier has no proxy");
@@ -133,7 +133,7 @@ class NetworkLayer final : public cell::Layer {
 
 }  // namespace
 
-Result<std::unique_ptr<cell::Layer>> make_layer(const settings::Settings& settings) {
+Result<std::unique_ptr<commands::Layer>> make_layer(const settings::Settings& settings) {
   Options options = TRY(read_options(settings));
   return std::make_unique<NetworkLayer>(
       std::move(options), policy::permissions_of(settings.mode).contains(Permission::host_network));

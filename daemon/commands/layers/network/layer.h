@@ -2,13 +2,13 @@
 
 #include <memory>
 
-#include "commands/cell/layer.h"
+#include "commands/layer.h"
 #include "settings/settings.h"
 #include "workspace/root/workspace.h"
 
 namespace cordon::network {
 
 /// The arguments must outlive it.
-Result<std::unique_ptr<cell::Layer>> make_layer(const settings::Settings& settings);
+Result<std::unique_ptr<commands::Layer>> make_layer(const settings::Settings& settings);
 
 }  // namespace cordon::network

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 #include <mutex>
+#include <utility>
 
 #include "base/crypto.h"
 #include "base/log.h"
@@ -15,8 +16,8 @@ namespace {
 constexpr size_t max_unreported_diagnostics = 12;
 
 void add_diagnostics(Diagnostics& list, const Diagnostics& more) {
-  for (const cell::Diagnostic& diagnostic : more) {
-    const auto is_same = [&](const cell::Diagnostic& old) {
+  for (const commands::Diagnostic& diagnostic : more) {
+    const auto is_same = [&](const commands::Diagnostic& old) {
       return old.evidence == diagnostic.evidence && old.suggested_fix == diagnostic.suggested_fix;
     };
     if (list.size() > max_unreported_diagnostics || std::ranges::any_of(list, is_same)) continue;
@@ -38,7 +39,7 @@ std::string repository_ledger(const workspace::Workspace& workspace) {
   return join_path(parent_path(workspace.state_folder()), "repositories/" + name);
 }
 
-class Quarantine final : public cell::Layer {
+class Quarantine final : public commands::Layer {
  public:
   Quarantine(const workspace::Workspace& workspace, tree::Survey& survey)
       : had_repository_(workspace.git().has_value()),
@@ -50,16 +51,16 @@ class Quarantine final : public cell::Layer {
     nested_.recover(unclaimed_);
   }
 
-  Result<std::unique_ptr<cell::Companion>> prepare(cell::Preparation& command) override {
+  Result<std::unique_ptr<commands::Attachment>> prepare(commands::Preparation& command) override {
     const sandbox::Tier tier = command.cell->tier();
     if (tier == sandbox::Tier::off) return nullptr;
     // Where the kernel keeps a command out of the repository, a change there is the user's own.
     const bool can_write_repository = tier != sandbox::Tier::full || !had_repository_ ||
                                       command.allowance.permissions.contains(policy::Permission::git_write);
-    auto escort = std::make_unique<Escort>(*this);
-    Result<> entered = can_write_repository ? escort->enter(repository_) : Result<>();
-    if (entered) entered = escort->enter(nested_);
-    if (entered) return escort;
+    auto participant = std::make_unique<Participant>(*this);
+    Result<> entered = can_write_repository ? participant->enter(repository_) : Result<>();
+    if (entered) entered = participant->enter(nested_);
+    if (entered) return participant;
     const int cause = entered.error().system_error;
     const Code code = cause == ENOSPC || cause == EDQUOT ? Code::no_space
                       : cause == EROFS                   ? Code::runtime_dir_unwritable
@@ -68,7 +69,7 @@ class Quarantine final : public cell::Layer {
                 entered.error().message);
   }
 
-  void assess(cell::Assessment& assessment) override {
+  void assess(commands::Assessment& assessment) override {
     if (assessment.tier == sandbox::Tier::off) {
       assessment.not_enforced.emplace_back("Changes to Git's configuration and hooks are not undone.");
     } else {
@@ -77,45 +78,43 @@ class Quarantine final : public cell::Layer {
   }
 
  private:
-  class Escort final : public cell::Companion {
+  /// One command's place in the watches that it has entered.
+  class Participant final : public commands::Attachment {
    public:
-    explicit Escort(Quarantine& owner) : owner_(owner) {
+    explicit Participant(Quarantine& owner) : owner_(owner) {
       const std::scoped_lock lock(owner_.mutex_);
-      owner_.escorts_.push_back(this);
+      owner_.participants_.push_back(this);
     }
-    Escort(const Escort&) = delete;
-    Escort& operator=(const Escort&) = delete;
+    Participant(const Participant&) = delete;
+    Participant& operator=(const Participant&) = delete;
 
-    ~Escort() override {
+    ~Participant() override {
       try {
-        on_gone();
+        leave_all();
       } catch (const std::exception& error) {
         // The baseline stays open, so the next start repeats the check.
         log::write(log::Level::error, error.what());
       }
       const std::scoped_lock lock(owner_.mutex_);
-      owner_.escorts_.remove(this);
+      owner_.participants_.remove(this);
     }
 
     Result<> enter(Watch& watch) {
+      Diagnostics recovered;
+      const Result<> entered = watch.enter(recovered);
       const std::scoped_lock lock(owner_.mutex_);
-      TRY(watch.enter(owner_.unclaimed_));
+      add_diagnostics(owner_.unclaimed_, recovered);
+      if (!entered) return entered;
       watches_.push_back(&watch);
       add_diagnostics(diagnostics_, std::exchange(owner_.unclaimed_, {}));
       return {};
     }
 
-    /// Init goes after the result. A check by then would judge what the user or the next command has begun.
-    void on_nothing_left() override { on_gone(); }
-
-    void on_exit() override {
-      const std::scoped_lock lock(owner_.mutex_);
-      for (Watch* watch : watches_) run(*watch, &Watch::check);
-    }
-
-    void on_gone() override {
-      const std::scoped_lock lock(owner_.mutex_);
-      for (; !watches_.empty(); watches_.erase(watches_.begin())) run(*watches_.front(), &Watch::leave);
+    /// The last check comes before the result. A later one would judge what the user or the next command has
+    /// begun.
+    void check(commands::Remaining remaining) override {
+      if (remaining == commands::Remaining::nothing) return leave_all();
+      for (Watch* watch : watches_) watch->check(report_to_all(watch));
     }
 
     Diagnostics take_diagnostics() override {
@@ -124,14 +123,24 @@ class Quarantine final : public cell::Layer {
     }
 
    private:
-    /// Nothing says which command made a change, so each that could have hears of it.
-    void run(Watch& watch, void (Watch::*step)(Diagnostics&)) const {
-      Diagnostics found;
-      (watch.*step)(found);
-      if (found.empty()) return;
-      for (Escort* escort : owner_.escorts_) {
-        if (std::ranges::count(escort->watches_, &watch) > 0) add_diagnostics(escort->diagnostics_, found);
+    void leave_all() {
+      while (!watches_.empty()) {
+        watches_.front()->leave(report_to_all(watches_.front()));
+        const std::scoped_lock lock(owner_.mutex_);
+        watches_.erase(watches_.begin());
       }
+    }
+
+    /// Nothing says which command made a change, so each that could have hears of it.
+    Watch::Report report_to_all(const Watch* watch) const {
+      return [this, watch](const Diagnostics& found) {
+        if (found.empty()) return;
+        const std::scoped_lock lock(owner_.mutex_);
+        for (Participant* participant : owner_.participants_) {
+          if (std::ranges::count(participant->watches_, watch) > 0)
+            add_diagnostics(participant->diagnostics_, found);
+        }
+      };
     }
 
     Quarantine& owner_;
@@ -140,17 +149,18 @@ class Quarantine final : public cell::Layer {
   };
 
   bool had_repository_;
-  std::mutex mutex_;
   Watch repository_;
   Watch nested_;
-  std::list<Escort*> escorts_;
+  /// Guards what follows, and each participant's lists. It is never held during a check.
+  std::mutex mutex_;
+  std::list<Participant*> participants_;
   /// From checks that no command was there for. The next one reports them.
   Diagnostics unclaimed_;
 };
 
 }  // namespace
 
-std::unique_ptr<cell::Layer> make_layer(const workspace::Workspace& workspace, tree::Survey& survey) {
+std::unique_ptr<commands::Layer> make_layer(const workspace::Workspace& workspace, tree::Survey& survey) {
   return std::make_unique<Quarantine>(workspace, survey);
 }
 

@@ -2,13 +2,13 @@
 
 #include <memory>
 
-#include "commands/cell/layer.h"
+#include "commands/layer.h"
 #include "workspace/root/workspace.h"
 #include "workspace/tree/survey.h"
 
 namespace cordon::quarantine {
 
 /// The arguments must outlive it.
-std::unique_ptr<cell::Layer> make_layer(const workspace::Workspace& workspace, tree::Survey& survey);
+std::unique_ptr<commands::Layer> make_layer(const workspace::Workspace& workspace, tree::Survey& survey);
 
 }  // namespace cordon::quarantine

@@ -54,6 +54,7 @@ Watch::Watch(Scope scope, std::string ledger_folder, std::string keep_folder, Li
       list_entries_(std::move(list_entries)) {}
 
 void Watch::recover(Diagnostics& diagnostics) {
+  const std::scoped_lock turn(mutex_);
   if (!ledger_.exists()) return;
   const auto lock = ledger_.lock();
   const Result<> finished = lock ? finish_abandoned(diagnostics) : std::unexpected(lock.error());
@@ -69,7 +70,17 @@ Result<> Watch::finish_abandoned(Diagnostics& diagnostics) {
   return {};
 }
 
+bool Watch::join_others() {
+  size_t count = commands_;
+  while (count > 0 && !commands_.compare_exchange_weak(count, count + 1)) {
+  }
+  return count > 0;
+}
+
 Result<> Watch::enter(Diagnostics& diagnostics) {
+  // A command that is being checked is still counted, so its baseline is open and serves this one too.
+  if (join_others()) return {};
+  const std::scoped_lock turn(mutex_);
   if (commands_ == 0) {
     const FileLock lock = TRY(ledger_.lock());
     TRY(finish_abandoned(diagnostics));
@@ -124,16 +135,22 @@ bool Watch::correct(Diagnostics& diagnostics) {
   return problems.empty();
 }
 
-void Watch::check(Diagnostics& diagnostics) {
+void Watch::check(const Report& report) {
+  const std::scoped_lock turn(mutex_);
   if (is_surely_unchanged()) return;
   // The lock only keeps two daemons from undoing the same thing. Undoing matters more.
   const auto lock = ledger_.lock();
-  correct(diagnostics);
+  Diagnostics found;
+  correct(found);
+  report(found);
 }
 
-void Watch::leave(Diagnostics& diagnostics) {
+void Watch::leave(const Report& report) {
+  const std::scoped_lock turn(mutex_);
   const auto lock = ledger_.lock();
-  const bool is_clean = correct(diagnostics);
+  Diagnostics found;
+  const bool is_clean = correct(found);
+  report(found);
   if (--commands_ > 0) return;
   ledger_.release();
   if (!lock || !is_clean || ledger_.is_held_by_others()) return;

@@ -2,9 +2,11 @@
 #include <sys/syscall.h>
 
 #include <csignal>
+#include <tuple>
 
 #include <boost/json/parse.hpp>
 
+#include "base/crypto.h"
 #include "base/text.h"
 #include "support/sandbox_fixture.h"
 
@@ -90,6 +92,39 @@ TEST_F(LackingHost, AutoNoticesAHostThatRefusesOnlyTheLastStep) {
   const std::vector<std::string> words{"run", "--sandbox", "auto", "--", "printenv", "CORDON_SANDBOX"};
   EXPECT_EQ(project.cordon(words).output, "full\n");
   EXPECT_EQ(run(cordon_without({{SYS_pivot_root, EPERM}}), words).output, "landlock\n");
+}
+
+TEST_F(LackingHost, PolicyAndAdviceFollowTheTierThatWasChosen) {
+  const std::vector<std::string> whole{support::cordon_program()};
+  const auto lacking = cordon_without({{SYS_unshare, EPERM}});
+  // Only in the full tier is this the sandbox's own. In the others the line is refused, and never runs.
+  const std::string own = "/tmp/" + random_hex(8);
+  const std::string line = fmt::format("mkdir -p {0} && rm -rf {0}", own);
+  const std::string complains = "echo 'curl: Could not resolve host: example.invalid' >&2; exit 6";
+  for (const auto& [cordon, setting, is_full] :
+       {std::tuple(whole, "full", true), std::tuple(whole, "auto", true),
+        std::tuple(whole, "landlock", false), std::tuple(lacking, "auto", false)}) {
+    SCOPED_TRACE(fmt::format("{}, {}", setting, is_full));
+    EXPECT_EQ(run(cordon, {"explain", "--sandbox", setting, line}).output.contains("destructive_command"),
+              !is_full);
+    support::Daemon served(project, {"--sandbox", setting, "--allow-network"}, cordon);
+    EXPECT_EQ(served.exec(line).code(), is_full ? "ok" : "PERMISSION_REQUIRED");
+    EXPECT_EQ(served.exec(complains).text().contains("went round it"), is_full);
+    EXPECT_EQ(served.call("server_info").str("sandbox/tier"), is_full ? "full" : "landlock");
+  }
+}
+
+TEST_F(LackingHost, WhereNoTierCanBeChosenPolicyAssumesTheWeaker) {
+  const auto cordon = cordon_without({{SYS_unshare, EPERM}, {SYS_landlock_create_ruleset, ENOSYS}});
+  EXPECT_THAT(run(cordon, {"explain", "--sandbox", "auto", "rm -rf /tmp/scratch"}).output,
+              HasSubstr("destructive_command"));
+}
+
+TEST_F(Sandbox, AReplacementCellHasTheTierThatWasChosen) {
+  serve({"--sandbox", "auto"});
+  EXPECT_EQ(expect_works("printenv CORDON_SANDBOX"), "full\n");
+  project.sh("rm -r " + project.home() + "/.cache/cordon");
+  EXPECT_EQ(expect_works("printenv CORDON_SANDBOX"), "full\n");
 }
 
 TEST_F(LackingHost, WithoutLandlockTooOnlyOffRuns) {

@@ -1,3 +1,5 @@
+// What a command's result says about the sandbox. The layers and the advice on a failure both produce it.
+
 #pragma once
 
 #include <optional>
@@ -6,7 +8,7 @@
 
 #include "policy/permission.h"
 
-namespace cordon::cell {
+namespace cordon::commands {
 
 /// Something that the sandbox did or may have caused, for the `diagnostics` of a command's result.
 struct Diagnostic {
@@ -22,4 +24,6 @@ struct Diagnostic {
   std::string path;
 };
 
-}  // namespace cordon::cell
+using Diagnostics = std::vector<Diagnostic>;
+
+}  // namespace cordon::commands
