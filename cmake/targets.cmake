@@ -6,10 +6,16 @@ include(GNUInstallDirs)
 # target cordon_workspace_files, whose headers are included as "workspace/files/read.h".
 #
 # This is what enforces the layers. A target's include folder holds links to its own headers and no others,
-# so an include of something that it does not link does not compile.
+# so an include of something that it does not link does not compile. And it may link only libraries that were
+# declared before it, so the order of the add_subdirectory() calls is the order of the layers.
 function(cordon_library)
   cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  foreach(library IN LISTS ARG_PUBLIC ARG_PRIVATE)
+    if(library MATCHES "^cordon_" AND NOT TARGET ${library} AND NOT folder MATCHES "^tests/")
+      message(FATAL_ERROR "${folder} links ${library}, which is not in a layer below it")
+    endif()
+  endforeach()
   string(REGEX REPLACE "^(daemon|tests)/" "" folder ${folder})
   string(REPLACE / _ name cordon_${folder})
 

@@ -1,3 +1,4 @@
+# The layers, from the bottom up. A folder may use only those that come before it.
 add_subdirectory(workspace)
 add_subdirectory(settings)
 add_subdirectory(audit)
