@@ -7,35 +7,27 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "workspace/git_data/git_config_text.h"
+#include "workspace/git_data/config.h"
 
 namespace cordon::git {
 namespace {
 
-using Config = std::vector<git_data::GitSetting>;
+using Config = git_data::GitSettings;
 
 constexpr int max_submodule_depth = 4;
 constexpr size_t max_submodules = 500;
 
-/// Empty for a missing file, and nothing for one that cannot be read. Commands can write these files, so no
-/// symlink is followed.
-std::optional<Config> read_config_file(const std::string& path) {
-  const Fd file = sandbox::open_without_symlinks(path, O_RDONLY | O_NONBLOCK);
-  if (!file) return errno == ENOENT ? std::optional(Config()) : std::nullopt;
-  const auto text = read_all(file.get(), mib);
-  return text ? git_data::parse_git_config(*text) : std::nullopt;
-}
-
-/// Nothing where it takes git to know the whole configuration.
+/// Nothing where it takes git to know the whole configuration: a file is unreadable, is a symlink, or has
+/// includes.
 std::optional<Config> read_plain_config(const git_data::GitLayout& layout) {
-  auto config = read_config_file(layout.common_dir + "/config");
-  const auto own = read_config_file(layout.git_dir + "/config.worktree");
-  if (!config || !own) return std::nullopt;
-  config->insert(config->end(), own->begin(), own->end());
-  const auto includes = [](const git_data::GitSetting& setting) {
-    return setting.key.starts_with("include");
-  };
-  return std::ranges::any_of(*config, includes) ? std::nullopt : config;
+  Config config;
+  for (const std::string& file : git_data::config_files(layout)) {
+    const auto settings = git_data::read_config_file(file, git_data::Symlinks::refuse);
+    if (!settings || std::ranges::any_of(*settings, git_data::is_include, &git_data::GitSetting::key))
+      return std::nullopt;
+    config.insert(config.end(), settings->begin(), settings->end());
+  }
+  return config;
 }
 
 Result<Config> ask_git_for_config(const Repository& repository) {
@@ -49,10 +41,12 @@ Result<Config> ask_git_for_config(const Repository& repository) {
   return config;
 }
 
-struct FilterSurvey {
+/// Collects the filters of a repository and of its submodules.
+struct FilterSearch {
   std::set<std::string> filters;
-  /// Submodules that git may look inside, unless the user said otherwise.
+  /// The `submodule.NAME.ignore` keys of submodules whose filters are known, and which set no such key.
   std::set<std::string> known;
+  /// The keys of those whose filters could not be found out.
   std::set<std::string> unknown;
   size_t visited = 0;
 
@@ -61,7 +55,8 @@ struct FilterSurvey {
       const git_data::GitKey key = git_data::split_git_key(setting.key);
       if (key.section == "filter" && key.subsection) filters.emplace(*key.subsection);
     }
-    const Config modules = read_config_file(top + "/.gitmodules").value_or(Config());
+    const Config modules =
+        git_data::read_config_file(top + "/.gitmodules", git_data::Symlinks::refuse).value_or(Config());
     for (const git_data::GitSetting& setting : modules) {
       const git_data::GitKey key = git_data::split_git_key(setting.key);
       if (key.section != "submodule" || !key.subsection || key.name != "path") continue;
@@ -89,14 +84,14 @@ struct FilterSurvey {
 Result<std::vector<std::string>> settings_without_filters(const Repository& repository) {
   auto config = read_plain_config(repository.layout());
   if (!config) config = TRY(ask_git_for_config(repository));
-  FilterSurvey survey;
-  survey.add_repository(repository.layout().top, *config, 0);
+  FilterSearch search;
+  search.add_repository(repository.layout().top, *config, 0);
 
   // With "dirty", git compares a submodule's commit and starts nothing inside it. The last setting wins.
   std::vector<std::string> settings{"diff.ignoreSubmodules=dirty"};
-  for (const std::string& key : survey.known) settings.push_back(key + "=none");
-  for (const std::string& key : survey.unknown) settings.push_back(key + "=dirty");
-  for (const std::string& name : survey.filters) {
+  for (const std::string& key : search.known) settings.push_back(key + "=none");
+  for (const std::string& key : search.unknown) settings.push_back(key + "=dirty");
+  for (const std::string& name : search.filters) {
     for (const std::string_view rest : {"clean=", "smudge=", "process=", "required=false"}) {
       settings.push_back(fmt::format("filter.{}.{}", name, rest));
     }

@@ -1,3 +1,5 @@
+// Keeps the git tools from running a repository's filter programs.
+
 #pragma once
 
 #include <string>

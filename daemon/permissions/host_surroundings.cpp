@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <set>
 
 #include "base/io.h"
 #include "base/path.h"
@@ -18,29 +17,6 @@ namespace {
 
 bool overlap(std::string_view a, std::string_view b) {
   return is_within(a, b) || is_within(b, a);
-}
-
-/// Every `core.hooksPath` of these files and of what they include, whatever the condition. Nothing where a
-/// file cannot be understood, or there are too many.
-std::optional<std::set<std::string>> find_hooks_paths(std::vector<std::string> files,
-                                                      const std::string& home) {
-  constexpr size_t max_files = 64;
-  std::set<std::string> found;
-  for (size_t next = 0; next < files.size(); ++next) {
-    const std::string file = files[next];
-    const auto text = read_file_at(AT_FDCWD, file, mib);
-    if (!text && text.error().system_error != 0) continue;
-    const auto settings = text ? git_data::parse_git_config(*text) : std::nullopt;
-    if (!settings || files.size() > max_files) return std::nullopt;
-    for (const auto& [key, value] : *settings) {
-      if (key == "core.hookspath") found.insert(value);
-      if (key != "include.path" && !(key.starts_with("includeif.") && key.ends_with(".path"))) continue;
-      files.push_back(value.starts_with('/')    ? value
-                      : value.starts_with("~/") ? home + value.substr(1)
-                                                : fmt::format("{}/{}", parent_path(file), value));
-    }
-  }
-  return found;
 }
 
 /// Why a path cannot be granted. Empty if it can.
@@ -106,31 +82,25 @@ bool HostSurroundings::is_own_worktree(const std::string& folder) const {
 std::optional<std::string> HostSurroundings::hooks_for_worktree(const std::string& folder) const {
   const auto git = git_data::find_git_layout(folder, home()).value_or(std::nullopt);
   if (!git) return std::nullopt;
-  const auto paths =
-      find_hooks_paths({git->common_dir + "/config", git->git_dir + "/config.worktree"}, home());
-  if (!paths) return std::nullopt;
-  const auto is_relative = [](const std::string& path) {
-    return !path.empty() && !path.starts_with('/') && !path.starts_with('~');
-  };
-  if (std::ranges::none_of(*paths, is_relative)) return "";
-  if (paths->size() > 1) return std::nullopt;
-  return fmt::format("{}/{}", workspace_.path(), *paths->begin());
+  // Without the user's global configuration, which the git in the sandbox does not read.
+  const git_data::ProgramPaths paths = git_data::find_program_paths(*git, {}, home());
+  if (!paths.is_complete) return std::nullopt;
+  const auto is_relative = [](const std::string& path) { return !path.empty() && !path.starts_with('/'); };
+  if (std::ranges::none_of(paths.hooks, is_relative)) return "";
+  if (paths.hooks.size() > 1) return std::nullopt;
+  return fmt::format("{}/{}", workspace_.path(), paths.hooks.front());
 }
 
 std::vector<HostSurroundings::Remote> HostSurroundings::git_remotes() const {
   const auto git = workspace_.git();
   if (!git) return {};
-  const auto text = read_file_at(AT_FDCWD, git->common_dir + "/config", mib);
-  const auto settings = text ? git_data::parse_git_config(*text) : std::nullopt;
+  const auto settings = git_data::read_repository_config(*git, git_data::Symlinks::follow);
   if (!settings) return {};
   std::vector<Remote> remotes;
   for (const auto& [key, value] : *settings) {
-    constexpr std::string_view section = "remote.";
-    const size_t dot = key.rfind('.');
-    if (key.starts_with(section) && dot >= section.size() &&
-        (key.ends_with(".url") || key.ends_with(".pushurl"))) {
-      remotes.push_back({key.substr(section.size(), dot - section.size()), value});
-    }
+    const auto [section, remote, name] = git_data::split_git_key(key);
+    if (section == "remote" && remote && (name == "url" || name == "pushurl"))
+      remotes.push_back({std::string(*remote), value});
   }
   return remotes;
 }

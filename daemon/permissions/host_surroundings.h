@@ -1,3 +1,6 @@
+// What the command rules need to know about the real filesystem and repository, and which outside paths may
+// be granted.
+
 #pragma once
 
 #include <functional>

@@ -10,7 +10,6 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "ops/skills/places.h"
-#include "workspace/root/global_ignore.h"
 #include "workspace/tree/git_rules.h"
 
 namespace cordon::server {
@@ -55,8 +54,7 @@ void add_git_surroundings(DaemonPaths& paths, const workspace::Workspace& worksp
     folder = std::string(parent_path(folder));
     paths.named_files.push_back(join_path(folder, ".gitignore"));
   }
-  const std::string own = workspace.path() + "/.git";
-  const std::array repositories{git.value_or(git_data::GitLayout{workspace.path(), own, own})};
+  const std::array repositories{workspace.git_or_default()};
   for (const tree::Rule& rule : tree::find_git_programs(workspace, repositories)) {
     if (is_within(rule.place.path, workspace.path())) continue;
     if (rule.place.type == tree::Type::folder) {

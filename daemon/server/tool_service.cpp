@@ -14,7 +14,6 @@
 #include "settings/settings.h"
 #include "tools/coding/catalog.h"
 #include "workspace/files/project_context.h"
-#include "workspace/root/presence.h"
 #include "workspace/tree/path_classes.h"
 
 namespace cordon::server {

@@ -4,11 +4,10 @@
 
 #include "base/text.h"
 #include "commands/layers/quarantine/config_rules.h"
-#include "commands/layers/quarantine/index_rules.h"
 #include "property.h"
 #include "targets.h"
-#include "workspace/git_data/git_config.h"
-#include "workspace/git_data/git_index.h"
+#include "workspace/git_data/config_syntax.h"
+#include "workspace/git_data/index.h"
 
 namespace cordon::fuzz {
 namespace {
@@ -50,8 +49,8 @@ void check_index_bytes(std::string_view bytes, std::string_view shared) {
   for (const size_t hash_size : {sha1_size, size_t{32}}) {
     const auto index = git_data::GitIndex::parse(
         bytes, hash_size, [&](const std::string&) -> Result<std::string> { return std::string(shared); });
-    const bool astray = quarantine::index_may_lead_astray(bytes, hash_size) ||
-                        quarantine::index_may_lead_astray(shared, hash_size);
+    const bool astray = git_data::index_may_leave_work_tree(bytes, hash_size) ||
+                        git_data::index_may_leave_work_tree(shared, hash_size);
     if (!index) {
       require_printable(index.error().message);
       continue;
@@ -107,7 +106,7 @@ void check_index_of_lines(std::string_view text) {
       const std::string_view start = path.substr(0, (path.size() + 1) / 2);
       require(index.has(start) == paths.contains(start), "an index has only its own paths", start);
     }
-    require(quarantine::index_may_lead_astray(bytes, sha1_size) == has_bad_path,
+    require(git_data::index_may_leave_work_tree(bytes, sha1_size) == has_bad_path,
             "a well-formed index is refused just when it has a bad path");
   }
 }

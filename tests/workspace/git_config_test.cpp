@@ -1,11 +1,10 @@
-#include "workspace/git_data/git_config.h"
-
 #include <random>
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "base/text.h"
 #include "support/project.h"
+#include "workspace/git_data/config.h"
 
 namespace cordon::workspace {
 namespace {
@@ -78,7 +77,8 @@ TEST(GitConfig, FollowsTheGlobalIncludesThatGitFollows) {
            "includeIf \"gitdir:work/**/.git\"", "includeIf \"gitdir:**/work/**\"",
            "includeIf \"gitdir:ork/\""}) {
     support::write_file(home + "/.gitconfig", "[test]\nvalue = own\n[" + section + "]\npath = more\n");
-    const auto settings = git_data::read_global_git_config(home, home + "/.config", project.path(".git"));
+    const auto settings =
+        git_data::read_global_config(home, home + "/.config", project.path(".git")).settings;
     EXPECT_EQ(git_data::find_setting(settings, "test.value").value_or("") + "\n",
               project.sh("git config test.value"))
         << section;
@@ -88,9 +88,111 @@ TEST(GitConfig, FollowsTheGlobalIncludesThatGitFollows) {
 TEST(GitConfig, AnIncludeLoopEnds) {
   const support::Project project;
   support::write_file(project.home() + "/.gitconfig", "[include]\npath = .gitconfig\n[a]\nb = c\n");
-  EXPECT_EQ(
-      git_data::find_setting(git_data::read_global_git_config(project.home(), project.home(), ""), "a.b"),
-      "c");
+  EXPECT_EQ(git_data::find_setting(git_data::read_global_config(project.home(), project.home(), "").settings,
+                                   "a.b"),
+            "c");
+}
+
+TEST(GitConfig, KeepsATabBetweenWordsAsNewerGitDoes) {
+  EXPECT_EQ(git_data::parse_git_config("[a]\nb = \tc\t d\t\n")->front().value, "c\t d");
+}
+
+TEST(GitConfig, AgreesWithGitOnBooleans) {
+  const support::Project project;
+  for (const std::string value :
+       {"", "= ", "= On", "= off", "= YES", "= no", "= 0", "= 1", "= 2", "= -1", "= 0x10"}) {
+    const std::string text = "[a]\nb " + value + "\n";
+    project.write("config", text);
+    EXPECT_EQ(*git_data::find_flag(*git_data::parse_git_config(text), "a.b") ? "true\n" : "false\n",
+              project.sh("git config -f config --type=bool a.b"))
+        << value;
+  }
+}
+
+TEST(GitConfig, ExpandsPathsAsGitDoes) {
+  const support::Project project;
+  for (const std::string value : {"~", "~/", "~/a", "~root", "~root/a", "~no-such-user/a", "a/~/b", "./~",
+                                  "/a/../b", "%(prefix)/a", "%(prefix)//a", "./%(prefix)/a", "%(prefix)"}) {
+    const auto git = support::run({"/usr/bin/git", "-c", "a.b=" + value, "config", "--type=path", "a.b"},
+                                  project.environment, project.workspace);
+    const auto ours = git_data::expand_path(value, project.home());
+    EXPECT_EQ(ours ? *ours + "\n" : "", git.output) << value;
+  }
+}
+
+class RepositoryConfig : public testing::Test {
+ protected:
+  RepositoryConfig() { project.sh("git init -q"); }
+
+  git_data::ProgramPaths program_paths() const {
+    const std::string home = project.home();
+    return git_data::find_program_paths(
+        git, git_data::read_global_config(home, home + "/.config", git.git_dir), home);
+  }
+
+  support::Project project;
+  git_data::GitLayout git{project.workspace, project.path(".git"), project.path(".git")};
+};
+
+TEST_F(RepositoryConfig, TakesTheWorktreesFileOnlyWhenGitDoes) {
+  project.sh("git config a.b shared; git config -f .git/config.worktree a.b own");
+  for (const std::string flag : {"false", "true"}) {
+    project.sh("git config extensions.worktreeConfig " + flag);
+    const auto settings = git_data::read_repository_config(git, git_data::Symlinks::refuse);
+    EXPECT_EQ(git_data::find_setting(settings.value(), "a.b").value() + "\n", project.sh("git config a.b"));
+  }
+}
+
+TEST_F(RepositoryConfig, IsMissingOrFailedButNeverSilentlyEmpty) {
+  using enum git_data::Symlinks;
+  project.sh("ln -s .git/config link; echo '[' > damaged; mkfifo pipe");
+  EXPECT_TRUE(git_data::read_config_file(project.path("none"), refuse).value().empty());
+  EXPECT_FALSE(git_data::read_config_file(project.path("link"), follow).value().empty());
+  EXPECT_FALSE(git_data::read_config_file(project.path("link"), refuse));
+  for (const auto symlinks : {follow, refuse}) {
+    EXPECT_FALSE(git_data::read_config_file(project.path("damaged"), symlinks));
+    EXPECT_FALSE(git_data::read_config_file(project.path("pipe"), symlinks));
+  }
+}
+
+TEST_F(RepositoryConfig, FindsTheHooksFolderThatGitUses) {
+  for (
+      const char* setup : {
+          "git config core.hooksPath plain",
+          "git config core.hooksPath '~'",
+          "git config core.hooksPath '~root/hooks'",
+          "git config --add core.hooksPath repeated",
+          "git config -f ~/more core.hooksPath from-home; git config include.path '~/more'",
+          // The second include starts beside the symlink, not beside its target.
+          R"(mkdir a; git config -f a/one include.path two; ln -s ../a/one .git/link
+              git config -f .git/two core.hooksPath beside-link; git config --add include.path link)",
+          "git config extensions.worktreeConfig true; git config --worktree core.hooksPath own",
+          R"(git config --worktree core.hooksPath padded; head -c 2000000 /dev/zero | tr '\0' '#' >> .git/config.worktree)",
+      }) {
+    project.sh(setup);
+    const git_data::ProgramPaths paths = program_paths();
+    EXPECT_THAT(paths.hooks, testing::Contains(trim(project.sh("git rev-parse --git-path hooks")))) << setup;
+    EXPECT_TRUE(paths.is_complete) << setup;
+  }
+}
+
+TEST_F(RepositoryConfig, CountsHooksThatAreNotInForceYet) {
+  project.sh(R"(git config --add core.hooksPath first; git config --add core.hooksPath ':(optional)second'
+                git config -f .git/config.worktree core.hooksPath unused
+                mkdir -p ~/.config/git; cd ~/.config/git
+                git config -f config includeIf.onbranch:other.path more; git config -f more core.hooksPath later)");
+  const git_data::ProgramPaths paths = program_paths();
+  EXPECT_THAT(paths.hooks, testing::ElementsAre("first", ":(optional)second", "second", "unused", "later"));
+  EXPECT_THAT(paths.included, testing::ElementsAre(project.home() + "/.config/git/more"));
+}
+
+TEST_F(RepositoryConfig, SaysWhenTheSearchForHooksFellShort) {
+  project.sh("git config include.path more");
+  EXPECT_TRUE(program_paths().is_complete);
+  for (const char* text : {"[", "[include]\npath = ./more\n", "[core]\nhooksPath = ~no-such-user/a\n"}) {
+    project.write(".git/more", text);
+    EXPECT_FALSE(program_paths().is_complete) << text;
+  }
 }
 
 }  // namespace

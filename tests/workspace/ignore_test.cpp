@@ -1,7 +1,7 @@
 #include "fixture.h"
 #include "workspace/files/ignored.h"
 #include "workspace/files/project_context.h"
-#include "workspace/git_data/git_index.h"
+#include "workspace/git_data/index.h"
 
 namespace cordon::files {
 namespace {

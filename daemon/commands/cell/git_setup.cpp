@@ -1,15 +1,14 @@
 #include "commands/cell/git_setup.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <array>
+#include <utility>
 
 #include "base/io.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "commands/cell/system_view.h"
-#include "workspace/git_data/git_config_text.h"
-#include "workspace/root/global_ignore.h"
 
 namespace cordon::cell {
 namespace {
@@ -19,10 +18,10 @@ constexpr auto carried_settings = std::to_array<std::string_view>(
     {"user.name", "user.email", "core.autocrlf", "core.eol", "core.safecrlf", "init.defaultbranch",
      "pull.rebase", "pull.ff", "push.default", "push.autosetupremote", "merge.conflictstyle"});
 
-/// Git skips a filter that it does not know, and would commit in the clear what the user's git encrypts. A
-/// required one without a program makes it refuse. Git LFS is carried whole, since it names no private
-/// program.
-void add_filters(const std::vector<git_data::GitSetting>& users, std::vector<git_data::GitSetting>& carried) {
+/// Git skips a filter that it does not know, so in the sandbox it would commit in the clear what the user's
+/// git encrypts. Marking each filter as required, with no program, makes it refuse instead. Git LFS is copied
+/// with its programs, since they are no secret.
+void add_filters(const git_data::GitSettings& users, git_data::GitSettings& carried) {
   for (const auto& [key, value] : users) {
     if (!key.starts_with("filter.") || key.ends_with(".required")) continue;
     if (key.starts_with("filter.lfs.") && value.starts_with("git-lfs ")) carried.push_back({key, value});
@@ -31,13 +30,13 @@ void add_filters(const std::vector<git_data::GitSetting>& users, std::vector<git
 }
 
 std::string config_text(const workspace::Workspace& workspace, const std::string& own_folder) {
-  std::vector<git_data::GitSetting> settings;
+  git_data::GitSettings settings;
   if (::access("/etc/gitconfig", R_OK) == 0) settings.push_back({"include.path", "/etc/gitconfig"});
   for (const std::string_view key : carried_settings) {
-    if (const auto value = git_data::find_setting(workspace.global_git_config(), key))
+    if (const auto value = git_data::find_setting(workspace.global_git_config().settings, key))
       settings.push_back({std::string(key), *value});
   }
-  add_filters(workspace.global_git_config(), settings);
+  add_filters(workspace.global_git_config().settings, settings);
   settings.push_back({"core.excludesFile", own_folder + "/git/ignore"});
   // Other users are unmapped here, so git cannot tell whose a folder is.
   settings.push_back({"safe.directory", "*"});
@@ -52,8 +51,9 @@ std::string global_ignore_text(const workspace::Workspace& workspace) {
   const auto traced = workspace::trace_host_path(path, {workspace.path()});
   if (!traced) return "";
   // It may lie in the workspace, where a command could have put a symlink in its place by now.
-  const Fd file = sandbox::open_without_symlinks(traced->real, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-  return file ? read_all(file.get(), mib).value_or("") : "";
+  return git_data::read_file(traced->real, git_data::Symlinks::refuse, mib)
+      .value_or(std::nullopt)
+      .value_or("");
 }
 
 void pin_parents(const workspace::Workspace& workspace, const std::string& path,
@@ -84,15 +84,14 @@ void guard_link_targets(const workspace::Workspace& workspace, const git_data::G
 void guard_other_worktrees(const workspace::Workspace& workspace, const git_data::GitLayout& git,
                            std::vector<sandbox::Guard>& guards) {
   const std::string folder = git.common_dir + "/worktrees";
-  const Fd listing = sandbox::open_without_symlinks(folder, O_RDONLY | O_DIRECTORY);
+  const auto records = git_data::list_worktrees(git);
+  if (!records) return guards.push_back({sandbox::Guard::Kind::read_only, folder});
   bool pinned = false;
-  for (const std::string& name : list_names(listing.get()).value_or(std::vector<std::string>())) {
-    const std::string record = join_path(folder, name);
-    const std::string pointer(trim(read_file_at(AT_FDCWD, record + "/gitdir", 8 * kib).value_or("")));
-    const std::string place = normalize_path(pointer.starts_with('/') ? pointer : join_path(record, pointer));
-    if (is_within(place, workspace.path()) || !path_exists(place)) continue;
+  for (const git_data::WorktreeRecord& record : *records) {
+    const bool is_out_of_sight = !is_within(record.dot_git, workspace.path()) && path_exists(record.dot_git);
+    if (!is_out_of_sight && !record.is_unreadable) continue;
     if (!std::exchange(pinned, true)) guards.push_back({sandbox::Guard::Kind::pinned, folder});
-    guards.push_back({sandbox::Guard::Kind::read_only, record});
+    guards.push_back({sandbox::Guard::Kind::read_only, record.git_dir});
   }
 }
 

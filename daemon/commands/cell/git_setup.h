@@ -1,3 +1,5 @@
+// What git needs in the sandbox, and what keeps its data safe there.
+
 #pragma once
 
 #include <optional>
@@ -10,7 +12,6 @@
 #include "settings/settings.h"
 #include "workspace/root/workspace.h"
 
-// What git needs in the sandbox, and what keeps its data safe there.
 namespace cordon::cell {
 
 /// The git in the system's folders, which no command can have replaced.

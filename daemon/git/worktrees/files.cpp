@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -9,11 +10,34 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "git/worktrees/records.h"
-#include "git/worktrees/remove_tree.h"
 
 namespace cordon::worktrees {
 namespace {
+
+constexpr int max_tree_depth = 256;
+
+/// Removes `name` from an open folder, with all that it holds. It follows no symlink and enters no other
+/// filesystem. A name that is not there is no failure.
+Result<> remove_tree(int folder, const std::string& name, int depth = 0) {
+  if (::unlinkat(folder, name.c_str(), 0) == 0 || errno == ENOENT) return {};
+  if (errno != EISDIR) return fail_errno("cannot remove {}", excerpt(name));
+  const Fd inner = sandbox::open_beneath(folder, name, O_PATH | O_DIRECTORY);
+  struct stat above{};
+  struct stat status{};
+  if (!inner || ::fstat(folder, &above) != 0 || ::fstat(inner.get(), &status) != 0)
+    return fail_errno("cannot open {}", excerpt(name));
+  if (depth == max_tree_depth || status.st_dev != above.st_dev)
+    return fail(Code::permission_denied, "cannot remove {}: it is a mount, or nested too deeply",
+                excerpt(name));
+  // Some tools leave their caches read-only. If this fails, so does the next step.
+  if ((status.st_mode & S_IRWXU) != S_IRWXU)
+    ::chmod(fmt::format("/proc/self/fd/{}", inner.get()).c_str(), S_IRWXU);
+  const std::vector<std::string> names = TRY(list_names(inner.get()));
+  for (const std::string& entry : names) TRY(remove_tree(inner.get(), entry, depth + 1));
+  if (::unlinkat(folder, name.c_str(), AT_REMOVEDIR) != 0)
+    return fail_errno("cannot remove {}", excerpt(name));
+  return {};
+}
 
 /// No worktree's name starts with a dot.
 std::string aside_name(std::string_view path) {
@@ -32,19 +56,10 @@ bool is_present(const std::string& path) {
   return sandbox::open_without_symlinks(path, O_PATH) || errno != ENOENT;
 }
 
-std::string find_record(const git_data::GitLayout& git, std::string_view path) {
-  const std::vector<Record> records = list_records(git);
-  const auto found = std::ranges::find(records, path, &Record::top);
-  return found == records.end() ? "" : git.common_dir + "/worktrees/" + found->name;
-}
-
-std::string current_branch(const std::string& record) {
-  constexpr std::string_view prefix = "ref: refs/heads/";
-  const Fd file = sandbox::open_without_symlinks(record + "/HEAD", O_RDONLY | O_NONBLOCK);
-  const std::string head = read_all(file.get(), 4 * kib).value_or("");
-  // With reftable, the file holds only a placeholder.
-  if (!head.starts_with(prefix) || head.contains("/.invalid")) return "";
-  return std::string(trim(head.c_str() + prefix.size()));
+Result<std::string> find_record(const git_data::GitLayout& git, std::string_view path) {
+  const auto records = TRY(git_data::list_worktrees(git));
+  const auto found = std::ranges::find(records, path, &git_data::WorktreeRecord::top);
+  return found == records.end() ? "" : found->git_dir;
 }
 
 Result<> exclude_worktrees(const git_data::GitLayout& git) {
@@ -76,19 +91,21 @@ Result<> erase_worktree(const workspace::Workspace& workspace, const git_data::G
   const auto open_folder = [&] {
     return sandbox::open_beneath(root, worktrees_folder, O_PATH | O_DIRECTORY);
   };
-  if (!find_record(git, path).empty()) {
+  const auto records = TRY(git_data::list_worktrees(git));
+  if (std::ranges::count(records, path, &git_data::WorktreeRecord::top) > 0) {
     TRY(set_worktree_aside(workspace, path));
   } else {
     // Git puts nothing there before the record names it, so a folder that is not empty is someone else's.
     ::unlinkat(open_folder().get(), std::string(base_name(path)).c_str(), AT_REMOVEDIR);
   }
-  const Fd records = sandbox::open_without_symlinks(git.common_dir + "/worktrees", O_PATH | O_DIRECTORY);
-  for (const Record& record : list_records(git)) {
-    if (record.top == path || (record.top.empty() && is_named_after(record.name, path)))
-      TRY(remove_tree(records.get(), record.name));
+  const Fd parent = sandbox::open_without_symlinks(git.common_dir + "/worktrees", O_PATH | O_DIRECTORY);
+  for (const git_data::WorktreeRecord& record : records) {
+    const std::string name(base_name(record.git_dir));
+    const bool is_half_made = record.top.empty() && !record.is_unreadable && is_named_after(name, path);
+    if (record.top == path || is_half_made) TRY(remove_tree(parent.get(), name));
   }
   if (const Fd folder = open_folder()) TRY(remove_tree(folder.get(), aside_name(path)));
-  // It fails unless that was the last.
+  // This fails, as it should, while other worktrees remain.
   ::unlinkat(root, worktrees_folder, AT_REMOVEDIR);
   return {};
 }

@@ -1,3 +1,6 @@
+// The changes to a worktree's files that Cordon makes itself, without git. Commands can write all of them, so
+// no symlink is followed. `path` is the absolute path of a worktree in the workspace's `.worktrees`.
+
 #pragma once
 
 #include <string>
@@ -6,8 +9,6 @@
 #include "base/error.h"
 #include "workspace/root/workspace.h"
 
-// What Cordon itself reads and changes of a worktree. Commands can write all of it, so no symlink is
-// followed. `path` is the absolute path of a worktree in the workspace's `.worktrees`.
 namespace cordon::worktrees {
 
 inline constexpr const char* worktrees_folder = ".worktrees";
@@ -16,15 +17,12 @@ inline constexpr const char* worktrees_folder = ".worktrees";
 bool is_present(const std::string& path);
 
 /// Git's folder for the worktree. Empty if it has none.
-std::string find_record(const git_data::GitLayout& git, std::string_view path);
-
-/// The branch that a record's HEAD names. Empty if it is detached.
-std::string current_branch(const std::string& record);
+Result<std::string> find_record(const git_data::GitLayout& git, std::string_view path);
 
 /// Adds `.worktrees` to `info/exclude`, once.
 Result<> exclude_worktrees(const git_data::GitLayout& git);
 
-/// Takes the worktree from its place in one step. erase_worktree() does the rest.
+/// Renames the worktree to a hidden name, so that it vanishes in one step. erase_worktree() deletes it.
 Result<> set_worktree_aside(const workspace::Workspace& workspace, std::string_view path);
 
 /// Removes the folder and Git's record. Git cannot do that in the sandbox, where protected and secret files

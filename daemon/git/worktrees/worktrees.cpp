@@ -11,7 +11,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "git/worktrees/files.h"
-#include "git/worktrees/records.h"
 #include "workspace/root/patch_lock.h"
 
 namespace cordon::worktrees {
@@ -60,7 +59,7 @@ Worktrees::Worktrees(const workspace::Workspace& workspace, std::string purpose,
     : workspace_(workspace),
       purpose_(std::move(purpose)),
       git_(std::move(git)),
-      state_folder_(repository_state_folder(workspace)),
+      state_folder_(workspace.repository_state_folder()),
       database_(state_folder_ + "/worktrees.db", worktree_migrations) {}
 
 std::string Worktrees::path_for(std::string_view name) const {
@@ -141,7 +140,7 @@ Result<> Worktrees::check_git_is_writable() const {
 Result<> Worktrees::recover(Worktree worktree) {
   if (worktree.is_ready && is_present(worktree.path)) return {};
   const git_data::GitLayout git = TRY(require_repository(workspace_));
-  const std::string record = find_record(git, worktree.path);
+  const std::string record = TRY(find_record(git, worktree.path));
   // Git keeps a record locked until the checkout is whole. Someone may have found such a one, and used it.
   if (!record.empty() && !is_present(record + "/locked") && is_present(worktree.path + "/.git")) {
     worktree.is_ready = true;
@@ -191,15 +190,15 @@ Result<MadeWorktree> Worktrees::create(const Turn& /*turn*/, const WantedWorktre
   const std::string shown(relative_to(path, workspace_.path()));
   if (is_present(path)) {
     const std::optional<Worktree> kept = TRY(find(path));
-    const std::string record = find_record(git, path);
+    const std::string record = TRY(find_record(git, path));
     if (!kept || !kept->is_ready || record.empty()) {
       return fail(Code::invalid_argument,
                   "{} exists, and is no worktree that Cordon made for a {}. Move it away, or use another id.",
                   shown, purpose_);
     }
     MadeWorktree made{.worktree = *kept, .resumed = true};
-    if (std::string branch = current_branch(record); !branch.empty())
-      made.worktree.branch = std::move(branch);
+    if (auto branch = git_data::read_branch(record).value_or(std::nullopt))
+      made.worktree.branch = std::move(*branch);
     if (wanted.branch.empty() || wanted.branch == made.worktree.branch) return made;
     return fail(
         Code::invalid_argument,
@@ -232,12 +231,13 @@ Result<MadeWorktree> Worktrees::create(const Turn& /*turn*/, const WantedWorktre
 
 Result<std::string> Worktrees::find_unsaved_work(const Worktree& worktree) const {
   const git_data::GitLayout git = TRY(require_repository(workspace_));
-  const std::string record = find_record(git, worktree.path);
+  const std::string record = TRY(find_record(git, worktree.path));
   if (record.empty()) return "Git no longer knows it as a worktree";
   for (const auto& [name, meaning] : signs_of_work) {
     if (is_present(join_path(record, name))) return meaning;
   }
-  for (const Record& other : list_records(git)) {
+  const auto others = TRY(git_data::list_worktrees(git));
+  for (const git_data::WorktreeRecord& other : others) {
     if (other.top.starts_with(worktree.path + '/') && is_present(other.top))
       return "it holds another worktree";
   }

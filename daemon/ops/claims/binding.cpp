@@ -6,18 +6,18 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "ops/claims/checkouts.h"
 #include "ops/claims/registry.h"
+#include "workspace/root/checkout.h"
 
 namespace cordon::claims {
 namespace {
 
-bool holds_place(const Claim& claim, const Place& place) {
+bool holds_place(const Claim& claim, const workspace::CheckoutPath& place) {
   return claim.worktree == place.checkout || claim.scope.meets(place.path);
 }
 
 /// The claim that keeps `carried` from a place. Of a parent and a child that both hold it, the child has it.
-const Claim* find_holder(const Snapshot& claims, const Claim* carried, const Place& place) {
+const Claim* find_holder(const Snapshot& claims, const Claim* carried, const workspace::CheckoutPath& place) {
   const bool is_own = carried != nullptr && holds_place(*carried, place);
   const Claim* holder = nullptr;
   for (const auto& [id, claim] : claims.live) {
@@ -34,11 +34,12 @@ std::string first_and_count(const std::vector<std::string>& paths) {
 }
 
 std::vector<std::string> warn_holder(const Claim& carried, const workspace::Workspace& workspace,
-                                     const Checkouts& checkouts, std::span<const std::string> paths) {
+                                     const workspace::Checkouts& checkouts,
+                                     std::span<const std::string> paths) {
   std::vector<std::string> unclaimed;
   std::vector<std::string> astray;
   for (const std::string& path : paths) {
-    const Place place = checkouts.locate(path);
+    const workspace::CheckoutPath place = checkouts.locate(path);
     if (carried.scope.has_paths() && !carried.scope.meets(place.path)) unclaimed.push_back(path);
     if (!carried.worktree.empty() && carried.worktree != place.checkout) astray.push_back(path);
   }
@@ -69,7 +70,7 @@ std::expected<std::vector<std::string>, history::Refusal> judge_patch(const work
   if (!lapsed.empty()) warnings.push_back(lapsed);
   if (claims.live.empty()) return warnings;
 
-  const Checkouts checkouts(workspace);
+  const workspace::Checkouts checkouts(workspace);
   std::map<std::string_view, std::vector<std::string>> held;
   history::Refusal refusal(Error{Code::path_claimed, "Nothing was changed."});
   for (const std::string& path : paths) {

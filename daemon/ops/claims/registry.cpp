@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "git/worktrees/records.h"
 
 namespace cordon::claims {
 namespace {
@@ -107,7 +106,7 @@ Result<> Change::clear_expired() {
 }
 
 Registry::Registry(const workspace::Workspace& workspace, Clock clock)
-    : folder_(worktrees::repository_state_folder(workspace)),
+    : folder_(workspace.repository_state_folder()),
       clock_(std::move(clock)),
       database_(folder_ + registry_file, registry_migrations) {}
 

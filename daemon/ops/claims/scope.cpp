@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "git/worktrees/files.h"
-#include "ops/claims/checkouts.h"
+#include "workspace/root/checkout.h"
 
 namespace cordon::claims {
 namespace {
@@ -107,7 +107,7 @@ Result<Scope> resolve_scope(const workspace::Workspace& workspace, const WantedS
   const bool is_elsewhere = !wanted.checkout.empty() && !is_within(wanted.checkout, workspace.path());
   const std::string_view base =
       wanted.checkout.empty() || is_elsewhere ? "." : relative_to(wanted.checkout, workspace.path());
-  const Checkouts checkouts(workspace);
+  const workspace::Checkouts checkouts(workspace);
   if (is_elsewhere && checkouts.locate(".").path != ".") {
     return fail(Code::invalid_argument,
                 "The workspace is only a part of the repository, so give paths from it and name no other.");
@@ -115,7 +115,8 @@ Result<Scope> resolve_scope(const workspace::Workspace& workspace, const WantedS
 
   Scope scope;
   const auto locate = [&](const std::string& text, bool is_tree) -> Result<std::string> {
-    Place place = checkouts.locate(TRY(resolve_claimed_path(workspace, base, text, is_tree)));
+    workspace::CheckoutPath place =
+        checkouts.locate(TRY(resolve_claimed_path(workspace, base, text, is_tree)));
     // Once a worktree is there, its files go by other paths, so this would hold nothing.
     if (!is_within(place.path, worktrees::worktrees_folder)) return std::move(place.path);
     return fail(Code::invalid_argument,

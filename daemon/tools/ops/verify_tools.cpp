@@ -5,11 +5,11 @@
 #include "base/shortage.h"
 #include "base/text.h"
 #include "git/status.h"
-#include "ops/claims/checkouts.h"
 #include "ops/verify/checkpoints.h"
 #include "settings/settings.h"
 #include "tools/ops/catalog.h"
 #include "tools/ops/findings.h"
+#include "workspace/root/checkout.h"
 
 namespace cordon::ops {
 namespace {
@@ -60,7 +60,7 @@ Result<verify::ChangedPaths> changed_since_head(const verify::Place& place, cons
 /// What has changed and where "/" leads differ between checkouts, so patterns in a worktree choose that one.
 Result<std::string> checkout_of_patterns(const workspace::Workspace& workspace,
                                          const tools::StringList& patterns) {
-  const claims::Checkouts checkouts(workspace);
+  const workspace::Checkouts checkouts(workspace);
   std::set<std::string> found;
   for (const std::string& pattern : patterns) {
     const auto path = workspace.parse_path(pattern);

@@ -2,37 +2,30 @@
 
 #include <fcntl.h>
 
+#include <array>
+
 #include "base/encoding.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "workspace/root/global_ignore.h"
 
 namespace cordon::files {
 namespace {
 
+using git_data::find_flag;
 using git_data::find_setting;
 using git_data::GitLayout;
-using git_data::GitSetting;
 using workspace::Workspace;
 
 constexpr size_t max_rules_bytes = 4 * mib;
-constexpr size_t max_index_bytes = 256 * mib;
 
-/// Reads the regular file at an absolute path that has no symlink in it.
-Result<std::string> read_plain_file(const Workspace& workspace, const std::string& path, size_t limit) {
-  constexpr int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY;
-  const Fd file = is_within(path, workspace.path())
-                      ? sandbox::open_beneath(workspace.root().fd(),
-                                              std::string(relative_to(path, workspace.path())), flags)
-                      : sandbox::open_without_symlinks(path, flags);
-  if (!file && errno == ELOOP) return fail(Code::symlink_escape, "it is reached through a symlink");
-  struct stat status{};
-  if (!file || ::fstat(file.get(), &status) != 0) return fail_errno("cannot open it");
-  if (!S_ISREG(status.st_mode)) return fail(Code::not_a_file, "it is not a regular file");
-  if (std::cmp_greater(status.st_size, limit))
-    return fail(Code::output_too_large, "it is larger than {} bytes", limit);
-  return read_all(file.get(), limit);
+/// Reads the ignore file at an absolute path that has no symlink in it.
+git_data::Lookup<std::string> read_plain_file(const Workspace& workspace, const std::string& path) {
+  if (!is_within(path, workspace.path()))
+    return git_data::read_file(path, git_data::Symlinks::refuse, max_rules_bytes);
+  const std::string relative(relative_to(path, workspace.path()));
+  const Fd file = sandbox::open_beneath(workspace.root().fd(), relative, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  return git_data::read_opened_file(file, max_rules_bytes);
 }
 
 /// Reads a file that a setting names, under the same path rules as read_file.
@@ -44,27 +37,6 @@ Result<std::string> read_named_file(const Workspace& workspace, const std::strin
 
 bool is_missing(const Error& error) {
   return error.system_error == ENOENT || error.system_error == ENOTDIR;
-}
-
-bool is_true(const std::optional<std::string>& value) {
-  const std::string word = to_lower(value.value_or(""));
-  return word == "true" || word == "yes" || word == "on" || word == "1";
-}
-
-std::vector<GitSetting> read_settings(const Workspace& workspace, const GitLayout& layout) {
-  std::vector<GitSetting> settings;
-  const auto add = [&](const std::string& file) {
-    const auto text = read_plain_file(workspace, file, mib);
-    const auto more = text ? git_data::parse_git_config(*text) : std::nullopt;
-    if (more) settings.insert(settings.end(), more->begin(), more->end());
-  };
-  add(layout.common_dir + "/config");
-  if (is_true(find_setting(settings, "extensions.worktreeconfig"))) add(layout.git_dir + "/config.worktree");
-  return settings;
-}
-
-std::string absolute_from(std::string_view folder, std::string_view path) {
-  return normalize_path(path.starts_with('/') ? std::string(path) : join_path(folder, path));
 }
 
 /// What makes an ignore file mean something else to Git than to its author. Empty if nothing does.
@@ -84,10 +56,12 @@ std::string_view why_git_misreads(std::string_view rules) {
 
 Repository::Repository(const Workspace& workspace, std::optional<GitLayout> layout, Notes& notes)
     : workspace_(workspace), layout_(std::move(layout)), notes_(notes) {
-  if (layout_) settings_ = read_settings(workspace_, *layout_);
-  const auto own_case = find_setting(settings_, "core.ignorecase");
-  ignores_case_ =
-      is_true(own_case ? own_case : find_setting(workspace_.global_git_config(), "core.ignorecase"));
+  if (layout_) {
+    settings_ = git_data::read_repository_config(*layout_, git_data::Symlinks::refuse)
+                    .value_or(git_data::GitSettings());
+  }
+  const auto users_case = find_flag(workspace_.global_git_config().settings, "core.ignorecase");
+  ignores_case_ = find_flag(settings_, "core.ignorecase").value_or(users_case.value_or(false));
   own_rules_ = read_global_rules();
   if (layout_) own_rules_ = add_rules(layout_->common_dir + "/info/exclude", 0, own_rules_, "");
 }
@@ -114,8 +88,11 @@ IgnoreRules::Chain Repository::read_global_rules() const {
 
 IgnoreRules::Chain Repository::add_rules(const std::string& file, size_t folder_length,
                                          IgnoreRules::Chain weaker, std::string_view note_key) const {
-  return parse_rules(read_plain_file(workspace_, file, max_rules_bytes), file, folder_length,
-                     std::move(weaker), note_key);
+  auto found = read_plain_file(workspace_, file);
+  if (found && !*found) return weaker;
+  const Result<std::string> text =
+      found ? Result<std::string>(std::move(**found)) : std::unexpected(found.error());
+  return parse_rules(text, file, folder_length, std::move(weaker), note_key);
 }
 
 IgnoreRules::Chain Repository::parse_rules(const Result<std::string>& text, const std::string& file,
@@ -144,39 +121,14 @@ bool Repository::excludes(const IgnoreRules& rules, std::string_view path, bool 
 }
 
 std::optional<GitLayout> Repository::find_nested(std::string_view folder) const {
-  const std::string top = join_path(workspace_.path(), folder);
-  GitLayout nested{top, top + "/.git", top + "/.git"};
-  if (const auto pointer = read_plain_file(workspace_, nested.git_dir, 8 * kib)) {
-    constexpr std::string_view prefix = "gitdir:";
-    if (!pointer->starts_with(prefix) || pointer->contains('\0')) return std::nullopt;
-    nested.git_dir = absolute_from(top, trim(std::string_view(*pointer).substr(prefix.size())));
-    const std::string_view parent = parent_path(nested.git_dir);
-    nested.common_dir = base_name(parent) == "worktrees" ? parent_path(parent) : nested.git_dir;
-    const auto outermost = workspace_.git();
-    if (!is_within(nested.common_dir, workspace_.path()) &&
-        !(outermost && is_within(nested.common_dir, outermost->common_dir))) {
-      return std::nullopt;
-    }
-  }
-  if (!read_plain_file(workspace_, nested.git_dir + "/HEAD", 8 * kib)) return std::nullopt;
-  return nested;
-}
-
-Result<git_data::GitIndex> Repository::read_index() const {
-  if (!layout_) return git_data::GitIndex();
-  const auto read = [&](const std::string& name) {
-    return read_plain_file(workspace_, join_path(layout_->git_dir, name), max_index_bytes);
-  };
-  const auto bytes = read("index");
-  if (!bytes && is_missing(bytes.error())) return git_data::GitIndex();
-  if (!bytes) return std::unexpected(bytes.error());
-  return git_data::GitIndex::parse(
-      *bytes, find_setting(settings_, "extensions.objectformat") == "sha256" ? 32 : 20, read);
+  const std::array allowed{workspace_.path(), workspace_.git_or_default().common_dir};
+  return git_data::find_nested_layout(join_path(workspace_.path(), folder), allowed).value_or(std::nullopt);
 }
 
 const git_data::GitIndex& Repository::index() const {
   std::call_once(index_once_, [&] {
-    auto index = read_index();
+    if (!layout_) return;
+    auto index = git_data::GitIndex::read(layout_->git_dir, git_data::hash_size_of(settings_));
     index_is_readable_ = index.has_value();
     if (index) {
       index_ = std::move(*index);

@@ -4,11 +4,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "workspace/files/ignore_rules.h"
 #include "workspace/files/notes.h"
-#include "workspace/git_data/git_index.h"
+#include "workspace/git_data/index.h"
 #include "workspace/root/workspace.h"
 
 namespace cordon::files {
@@ -44,12 +43,11 @@ class Repository {
                                  size_t folder_length, IgnoreRules::Chain weaker,
                                  std::string_view note_key) const;
   IgnoreRules::Chain read_global_rules() const;
-  Result<git_data::GitIndex> read_index() const;
 
   const workspace::Workspace& workspace_;
   std::optional<git_data::GitLayout> layout_;
   Notes& notes_;
-  std::vector<git_data::GitSetting> settings_;
+  git_data::GitSettings settings_;
   bool ignores_case_ = false;
   IgnoreRules::Chain own_rules_;
 

@@ -1,1 +1,1 @@
-cordon_library(PUBLIC cordon_base)
+cordon_library(PUBLIC cordon_base PRIVATE cordon_sandbox)

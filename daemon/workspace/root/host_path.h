@@ -1,3 +1,5 @@
+// Follows a path on the host without trusting the symlinks that a command could have made.
+
 #pragma once
 
 #include <string>
@@ -24,8 +26,8 @@ struct HostPath {
 /// command may have put it there to bring some other place into the view.
 Result<HostPath> trace_host_path(const std::string& path, const std::vector<std::string>& writable);
 
-/// Whether an absolute path lies in `writable`, or is reached through a symlink there. One that is missing is
-/// judged by its folder, where it may yet appear.
+/// Whether an absolute path lies in one of the `writable` folders, or is reached through a symlink there. A
+/// missing path is judged by its nearest existing parent, in which a command could create it.
 bool can_be_changed(std::string path, const std::vector<std::string>& writable);
 
 bool is_within_any(const std::string& path, const std::vector<std::string>& folders);

@@ -1,3 +1,5 @@
+// Notices a mount or an unmount in the workspace or its Git data.
+
 #pragma once
 
 #include <cstdint>
@@ -10,9 +12,8 @@
 
 namespace cordon::workspace {
 
-/// Notices a mount or an unmount in the workspace or its Git data. inotify reports neither, and a cell keeps
-/// the mounts that it began with, so guards that were planned on other mounts would miss their files.
-/// Thread-safe.
+/// inotify reports no mounts, and a cell keeps the mounts that it began with. After a change, guards that
+/// were planned on the old mounts would miss their files. Thread-safe.
 class MountWatch {
  public:
   explicit MountWatch(const Workspace& workspace) : workspace_(workspace) {}
@@ -23,7 +24,7 @@ class MountWatch {
  private:
   const Workspace& workspace_;
   std::mutex mutex_;
-  /// Open only while `mounts_` is as of its last poll.
+  /// /proc/self/mountinfo. It is closed if reading it failed, so that the next call reads it again.
   Fd table_;
   std::string mounts_;
   uint64_t version_ = 0;

@@ -1,3 +1,5 @@
+// The lock that keeps readers from seeing half a patch.
+
 #pragma once
 
 #include "base/error.h"
@@ -6,8 +8,8 @@
 
 namespace cordon::workspace {
 
-/// The workspace's patch lock, across threads and processes. A patch holds it alone and file tools share it,
-/// so they never see half a patch. Destroying it releases it.
+/// It works across threads and processes. A patch holds it alone and file tools share it. Destroying the
+/// object releases it.
 /// A waiting patch goes before later readers, so a caller that holds the lock must not take it again.
 class PatchLock {
  public:

@@ -1,3 +1,5 @@
+// The callback through which code that reads files asks whether a file is secret.
+
 #pragma once
 
 #include <functional>

@@ -1,6 +1,7 @@
 #include "workspace/root/workspace.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <climits>
@@ -9,6 +10,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "workspace/root/patch_lock.h"
 
 namespace cordon::workspace {
 namespace {
@@ -70,7 +72,7 @@ Workspace::Workspace(sandbox::Root root, UserFolders user) : root_(std::move(roo
   } else {
     git_problem_ = std::move(layout.error().message);
   }
-  global_git_config_ = git_data::read_global_git_config(user_.home, user_.config, git_ ? git_->git_dir : "");
+  global_git_config_ = git_data::read_global_config(user_.home, user_.config, git_ ? git_->git_dir : "");
 }
 
 Result<Workspace> Workspace::open_worktree(const Path& folder) const {
@@ -86,7 +88,16 @@ std::optional<git_data::GitLayout> Workspace::git() const {
   struct stat status{};
   if (::fstatat(root_.fd(), ".git", &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISDIR(status.st_mode))
     return std::nullopt;
-  return git_data::GitLayout{path(), path() + "/.git", path() + "/.git"};
+  return git_or_default();
+}
+
+git_data::GitLayout Workspace::git_or_default() const {
+  return git_ ? *git_ : git_data::GitLayout{path(), path() + "/.git", path() + "/.git"};
+}
+
+std::string Workspace::repository_state_folder() const {
+  const std::string id = sha256_hex(git_or_default().common_dir).substr(0, 32);
+  return join_path(parent_path(state_folder_), "repositories/" + id);
 }
 
 Result<Path> Workspace::parse_path(std::string_view text) const {
@@ -149,6 +160,51 @@ Result<Opened> Workspace::open_folder(const Path& path) const {
     return fail(Code::not_a_directory, "{} is a file, not a folder.", excerpt(path.str()));
   }
   return opened;
+}
+
+Result<> follow_replacement(const Workspace& workspace) {
+  const std::string& path = workspace.path();
+  struct stat held{};
+  struct stat found{};
+  if (::fstat(workspace.root().fd(), &held) != 0) return fail_errno("cannot inspect the workspace");
+  if (::lstat(path.c_str(), &found) == 0 && found.st_dev == held.st_dev && found.st_ino == held.st_ino)
+    return {};
+
+  // So that no patch has its files in two folders. Where there is no lock to be had, no patch runs either.
+  const auto lock = PatchLock::exclusive(workspace);
+  const Fd folder = sandbox::open_without_symlinks(path, O_RDONLY | O_DIRECTORY);
+  if (!folder && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP)) {
+    return fail(
+        Code::not_found,
+        "The workspace {} is gone. Ask the user to put a folder back there (a symlink does not count), "
+        "or to start Cordon on another.",
+        visible(path));
+  }
+  if (!folder || ::fstat(folder.get(), &found) != 0)
+    return fail_errno("cannot open the workspace {}", visible(path));
+  if (found.st_uid != held.st_uid) {
+    return fail(Code::permission_denied,
+                "The workspace {} was replaced by another user's folder. Ask the user to restart Cordon.",
+                visible(path));
+  }
+  // In place, because other threads are using the number.
+  if (::dup3(folder.get(), workspace.root().fd(), O_CLOEXEC) < 0)
+    return fail_errno("cannot open the workspace {}", visible(path));
+  return {};
+}
+
+std::string resolve_ignore_file(const Workspace& workspace, std::string_view top, std::string_view setting) {
+  const std::string path = git_data::expand_path(setting, workspace.user().home).value_or("");
+  return path.empty() ? "" : normalize_path(git_data::path_from(top, path));
+}
+
+std::string global_ignore_file(const Workspace& workspace, std::string_view top) {
+  const auto setting = git_data::find_setting(workspace.global_git_config().settings, "core.excludesfile");
+  return resolve_ignore_file(workspace, top, setting.value_or(workspace.user().config + "/git/ignore"));
+}
+
+std::string global_ignore_file(const Workspace& workspace) {
+  return global_ignore_file(workspace, workspace.git_or_default().top);
 }
 
 }  // namespace cordon::workspace

@@ -1,3 +1,6 @@
+// The workspace: its folder, its repository, where Cordon keeps its state, and the rules for opening a path
+// in it.
+
 #pragma once
 
 #include <sys/stat.h>
@@ -5,13 +8,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "sandbox/root.h"
-#include "workspace/git_data/git_config.h"
-#include "workspace/git_data/git_layout.h"
+#include "workspace/git_data/config.h"
+#include "workspace/git_data/layout.h"
 
 namespace cordon::workspace {
 
@@ -65,12 +67,19 @@ class Workspace {
   /// The sandbox's home and copy-on-write caches, and spooled output. Created the same way.
   const std::string& cache_folder() const { return cache_folder_; }
 
+  /// The state that all worktrees and subfolders of the repository share, such as claims. A plain folder gets
+  /// the one that it will have after `git init`. Created the same way.
+  std::string repository_state_folder() const;
+
   /// The repository. One that existed at start-up is resolved once; one made later counts only as a plain
   /// `.git` folder at the top of the workspace.
   std::optional<git_data::GitLayout> git() const;
+  /// The same, or where there is none, the layout that `git init` in the workspace would make.
+  git_data::GitLayout git_or_default() const;
   /// Why a `.git` that exists was not followed. Empty otherwise.
   const std::string& git_problem() const { return git_problem_; }
-  const std::vector<git_data::GitSetting>& global_git_config() const { return global_git_config_; }
+  /// As it was at start-up.
+  const git_data::GlobalConfig& global_git_config() const { return global_git_config_; }
 
   /// Checks the spelling of a path from a client: `absolute_path_denied`, `path_outside_workspace` or
   /// `invalid_argument`. Where the path lies inside the workspace, the message gives the form to use.
@@ -93,8 +102,20 @@ class Workspace {
   std::string cache_folder_;
   std::optional<git_data::GitLayout> git_;
   std::string git_problem_;
-  std::vector<git_data::GitSetting> global_git_config_;
+  git_data::GlobalConfig global_git_config_;
 };
+
+/// The workspace is whatever folder is at its path, since that is what commands get. Where it has been
+/// replaced, as by a fresh clone, this points the root's descriptor at the new one. `not_found` while there
+/// is none. Usually two stats. The caller must not hold the patch lock.
+Result<> follow_replacement(const Workspace& workspace);
+
+/// The absolute path that a `core.excludesFile` names in the checkout at `top`. Empty if it names none.
+std::string resolve_ignore_file(const Workspace& workspace, std::string_view top, std::string_view setting);
+/// The same for the user's own ignore file, which need not exist.
+std::string global_ignore_file(const Workspace& workspace, std::string_view top);
+/// The same in the workspace's own checkout.
+std::string global_ignore_file(const Workspace& workspace);
 
 /// Refuses a folder that commands may write if it overlaps Cordon's state, cache or configuration.
 Result<> check_clear_of_own_folders(const std::string& writable, const UserFolders& user);

@@ -1,25 +1,18 @@
 #include "workspace/tree/git_rules.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <array>
 #include <set>
 
-#include "base/io.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "policy/path_classes.h"
 
 namespace cordon::tree {
 namespace {
 
 using git_data::GitLayout;
-using git_data::GitSetting;
+using git_data::Symlinks;
 
-/// Git's own limit.
-constexpr int max_include_depth = 10;
-constexpr size_t max_config_files = 64;
 constexpr int max_module_depth = 32;
 
 /// From githooks(5), without those that only a server runs.
@@ -29,23 +22,16 @@ constexpr auto hook_names = std::to_array<std::string_view>(
      "pre-push", "reference-transaction", "pre-auto-gc", "post-rewrite", "sendemail-validate",
      "post-index-change"});
 
-std::string starting_from(std::string_view folder, std::string_view path) {
-  return path.starts_with('/') ? std::string(path) : join_path(folder, path);
-}
-
-/// Where a one-line file points, after `prefix`.
-std::optional<Destination> follow_pointer(const std::string& file, std::string_view prefix,
-                                          std::string_view from) {
-  const auto text = read_file_at(AT_FDCWD, file, 8 * kib);
-  if (!text || !text->starts_with(prefix)) return std::nullopt;
-  // Git reads it as a C string.
-  return follow(starting_from(from, trim(text->c_str() + prefix.size())));
+/// Nothing for a pointer that is missing, or that git could not read either.
+std::optional<Destination> destination_of(const git_data::Lookup<std::string>& pointer) {
+  if (!pointer || !*pointer) return std::nullopt;
+  return follow(**pointer);
 }
 
 void add_nested(const std::string& dot_git, Type type, GitPlaces& found) {
   const std::string top(parent_path(dot_git));
   found.rules.push_back({Class::git_data, {dot_git, type}});
-  // Any command can write a pointer, so one to an ordinary folder must not lock that folder away.
+  // Any command can write a pointer, so one to an ordinary folder must not make that folder read-only.
   const auto add = [&](Destination place) {
     if (type_at(place.path + "/HEAD") && !is_within(top, place.path))
       found.rules.push_back({Class::git_data, std::move(place)});
@@ -53,10 +39,10 @@ void add_nested(const std::string& dot_git, Type type, GitPlaces& found) {
   std::optional<Destination> own = type == Type::symlink ? follow(dot_git) : Destination{dot_git, type};
   if (own->type == Type::file) {
     if (type == Type::symlink) found.rules.push_back({Class::git_data, *own});
-    own = follow_pointer(own->path, "gitdir:", top);
+    own = destination_of(git_data::read_git_pointer(top, Symlinks::follow));
   }
   if (!own || own->type != Type::folder) return;
-  const auto common = follow_pointer(own->path + "/commondir", "", own->path);
+  const auto common = destination_of(git_data::read_common_pointer(own->path, Symlinks::follow));
   found.repositories.push_back({top, own->path, common ? common->path : own->path});
   if (own->path != dot_git) add(*own);
   if (common) add(*common);
@@ -67,15 +53,29 @@ class ProgramFinder {
   explicit ProgramFinder(const workspace::Workspace& workspace) : workspace_(workspace) {}
 
   void add_repository(const GitLayout& git) {
-    std::set<std::string> seen;
-    add_settings(workspace_.global_git_config(), workspace_.user().home, git.top, 0, seen);
-    add_config(git.common_dir + "/config", git.top, 0, seen);
-    add_config(git.git_dir + "/config.worktree", git.top, 0, seen);
+    for (const std::string& file : git_data::config_files(git)) {
+      if (type_at(file) == Type::symlink) add_file(file);
+    }
+    const git_data::ProgramPaths paths =
+        git_data::find_program_paths(git, workspace_.global_git_config(), workspace_.user().home);
+    for (const std::string& file : paths.included) add_file(file);
+    for (const std::string& folder : paths.hooks) {
+      if (!folder.empty()) add_hooks(git_data::path_from(git.top, folder));
+    }
     const auto own = workspace_.git();
     const bool is_own = own && own->common_dir == git.common_dir;
     add_default_hooks(git.common_dir + "/hooks", is_own);
     add_modules(git.common_dir + "/modules", is_own, 0);
     if (git.git_dir != git.common_dir) add_modules(git.git_dir + "/modules", is_own, 0);
+  }
+
+  /// The user's own configuration may include a file that commands can reach, such as a team's settings.
+  void add_global_includes() {
+    const auto is_inside = [&](const std::string& path) { return is_within(path, workspace_.path()); };
+    for (const std::string& file : workspace_.global_git_config().included) {
+      const Destination place = follow(file);
+      if (is_inside(place.path) || std::ranges::any_of(place.way, is_inside)) add_file(file);
+    }
   }
 
   std::vector<Rule> take() { return std::move(rules_); }
@@ -99,8 +99,8 @@ class ProgramFinder {
     }
   }
 
-  /// A guard would keep every command from deleting a scratch clone. While a nested repository has no hook,
-  /// it is left to the quarantine, as its configuration is.
+  /// The hooks folder of a nested repository gets no rule while it holds only samples, because a guard there
+  /// would keep commands from deleting a scratch clone. The quarantine removes a hook that appears in it.
   void add_default_hooks(const std::string& folder, bool is_own) {
     const auto is_sample = [](const Entry& entry) { return entry.path.ends_with(".sample"); };
     if (is_own || type_at(folder) != Type::folder || !std::ranges::all_of(entries_in(folder), is_sample))
@@ -117,33 +117,6 @@ class ProgramFinder {
           type_at(path + "/HEAD") == Type::file || type_at(path + "/config") == Type::file;
       if (is_repository) add_default_hooks(path + "/hooks", is_own);
       add_modules(is_repository ? path + "/modules" : path, is_own, depth + 1);
-    }
-  }
-
-  void add_config(const std::string& file, const std::string& top, int depth, std::set<std::string>& seen) {
-    if (depth > max_include_depth || seen.size() >= max_config_files || !seen.insert(file).second) return;
-    const auto text = read_file_at(AT_FDCWD, file, mib);
-    if (!text) return;
-    if (depth == 0 && type_at(file) == Type::symlink) add_file(file);
-    if (const auto settings = git_data::parse_git_config(*text))
-      add_settings(*settings, parent_path(file), top, depth, seen);
-  }
-
-  /// Every value counts, and every `includeIf`: a condition may come true, and a later value may go.
-  void add_settings(const std::vector<GitSetting>& settings, std::string_view folder, const std::string& top,
-                    int depth, std::set<std::string>& seen) {
-    for (const auto& [key, value] : settings) {
-      const bool includes =
-          key == "include.path" || (key.starts_with("includeif.") && key.ends_with(".path"));
-      if (value.empty() || (!includes && key != "core.hookspath")) continue;
-      const std::string path = value.starts_with("~/") ? workspace_.user().home + value.substr(1)
-                                                       : starting_from(includes ? folder : top, value);
-      if (includes) {
-        add_file(path);
-        add_config(path, top, depth + 1, seen);
-      } else {
-        add_hooks(path);
-      }
     }
   }
 
@@ -174,6 +147,7 @@ std::vector<Rule> find_git_programs(const workspace::Workspace& workspace,
                                     std::span<const GitLayout> repositories) {
   ProgramFinder finder(workspace);
   for (const GitLayout& git : repositories) finder.add_repository(git);
+  finder.add_global_includes();
   return finder.take();
 }
 

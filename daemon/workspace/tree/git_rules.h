@@ -1,3 +1,5 @@
+// Finds the paths that belong to Git in a workspace: its data, and the files from which it runs programs.
+
 #pragma once
 
 #include <span>

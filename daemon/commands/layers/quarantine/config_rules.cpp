@@ -10,7 +10,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "sandbox/root.h"
-#include "workspace/git_data/git_config_text.h"
+#include "workspace/git_data/files.h"
 
 namespace cordon::quarantine {
 namespace {
@@ -19,7 +19,7 @@ using git_data::git_config_text;
 using git_data::GitKey;
 using git_data::GitSetting;
 using git_data::split_git_key;
-using Settings = std::vector<GitSetting>;
+using Settings = git_data::GitSettings;
 
 enum class Value { any, remote, update_mode, work_tree, strategy };
 
@@ -104,8 +104,8 @@ bool is_harmless_remote(std::string_view url) {
          is_among(url.substr(0, colon), "https http ssh git file git+ssh ssh+git");
 }
 
-/// A submodule's folder has this setting. Aimed elsewhere, it has a checkout write over any of the user's
-/// files.
+/// Git sets `core.worktree` in a submodule's Git folder. With any other target, a checkout could overwrite
+/// any of the user's files.
 bool is_harmless_work_tree(std::string_view value, const ConfigPlace& place) {
   const std::string target = absolute_from(place.git_folder, value);
   return place.git_folder.contains("/modules/") && is_plain_path(place.git_folder, value) &&
@@ -119,7 +119,7 @@ bool is_removable(const GitSetting& setting) {
   return parts.subsection && is_among(parts.section, "remote branch submodule");
 }
 
-/// For files with thousands of settings.
+/// Fast look-up, since a file may have thousands of settings.
 class SettingSet {
  public:
   explicit SettingSet(const Settings& settings) {
@@ -156,7 +156,7 @@ std::string changed_keys(const Settings& wanted, const Settings& found) {
 }  // namespace
 
 std::string absolute_from(std::string_view base, std::string_view path) {
-  return normalize_path(path.starts_with('/') ? std::string(path) : join_path(base, path));
+  return normalize_path(git_data::path_from(base, path));
 }
 
 bool is_plain_path(std::string_view base, std::string_view path) {

@@ -1,3 +1,6 @@
+// Which changes a command may make to Git's configuration and to a stopped rebase, and how the others are
+// taken out. These are rules about text: snapshot.h reads the files and corrections.h writes them.
+
 #pragma once
 
 #include <optional>
@@ -5,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "workspace/git_data/git_config.h"
+#include "workspace/git_data/config_syntax.h"
 
 namespace cordon::quarantine {
 
@@ -45,7 +48,7 @@ bool are_harmless_apply_options(std::string_view line);
 /// to the same place for every process. What does not exist counts as no symlink.
 bool is_plain_path(std::string_view base, std::string_view path);
 
-/// `path` as seen from `base`, by its text alone.
+/// `path` as seen from `base`, normalized by its text alone.
 std::string absolute_from(std::string_view base, std::string_view path);
 
 }  // namespace cordon::quarantine

@@ -5,14 +5,23 @@
 
 #include <array>
 #include <climits>
+#include <cstdio>
 
+#include "base/crypto.h"
 #include "base/io.h"
 #include "sandbox/root.h"
+#include "workspace/git_data/files.h"
+#include "workspace/tree/stamp.h"
 
 namespace cordon::quarantine {
 namespace {
 
-constexpr size_t max_item_bytes = 8 * mib;
+Result<> move_into_place(int folder, const std::string& staged, const std::string& name, Result<> written) {
+  if (written && ::renameat(folder, staged.c_str(), folder, name.c_str()) != 0)
+    written = fail_errno("cannot replace {}", name);
+  if (!written) ::unlinkat(folder, staged.c_str(), 0);
+  return written;
+}
 
 }  // namespace
 
@@ -38,11 +47,11 @@ Result<Item> read_item(int folder, const std::string& name, const struct stat& s
     item.content.assign(target.data(), size);
     return item;
   }
-  if (S_ISREG(status.st_mode) && static_cast<size_t>(status.st_size) <= max_item_bytes) {
+  if (S_ISREG(status.st_mode) && static_cast<size_t>(status.st_size) <= git_data::max_text_bytes) {
     const Fd file = sandbox::open_beneath(folder, name, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     if (!file && errno != EACCES) return fail_errno("cannot open it");
     if (file) {
-      item.content = TRY(read_all(file.get(), max_item_bytes));
+      item.content = TRY(read_all(file.get(), git_data::max_text_bytes));
       item.linked = status.st_nlink > 1;
       return item;
     }
@@ -50,10 +59,26 @@ Result<Item> read_item(int folder, const std::string& name, const struct stat& s
   return unreadable_item(status, role);
 }
 
-std::string read_config(const std::string& path) {
-  if (type_at(AT_FDCWD, path.c_str()) != S_IFREG) return "";
-  const Fd file = sandbox::open_without_symlinks(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-  return file ? read_all(file.get(), max_item_bytes).value_or("") : "";
+Result<> write_item(int folder, const std::string& name, const Item& item) {
+  if (item.kind == Item::Kind::file) return replace_file(folder, name, item.content, item.mode);
+  const std::string staged = inert_name(name);
+  if (::symlinkat(item.content.c_str(), folder, staged.c_str()) != 0)
+    return fail_errno("cannot restore {}", name);
+  return move_into_place(folder, staged, name, {});
+}
+
+Result<> replace_file(int folder, const std::string& name, std::string_view bytes, mode_t mode) {
+  const std::string staged = inert_name(name);
+  const Fd file = sandbox::open_beneath(folder, staged, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+  if (!file) return fail_errno("cannot write {}", name);
+  Result<> written = write_all(file.get(), bytes);
+  if (written && (::fchmod(file.get(), mode) != 0 || ::fdatasync(file.get()) != 0))
+    written = fail_errno("cannot write {}", name);
+  return move_into_place(folder, staged, name, std::move(written));
+}
+
+std::string inert_name(std::string_view name) {
+  return fmt::format("{}.{}{}", name.substr(0, 64), random_hex(4), set_aside_suffix);
 }
 
 bool is_surely_repository(int folder) {
@@ -62,16 +87,12 @@ bool is_surely_repository(int folder) {
   };
   if (type_at(folder, "HEAD") != S_IFREG || type_at(folder, "commondir") != 0) return false;
   const std::string head = read_file_at(folder, "HEAD", kib).value_or("");
-  const bool is_commit = head.size() >= 40 && head.find_first_not_of("0123456789abcdef") >= 40;
-  return (head.starts_with("ref: refs/") || is_commit) && is_open("objects") && is_open("refs");
+  return git_data::parse_head(head) && is_open("objects") && is_open("refs");
 }
 
 std::optional<std::string_view> pointer_target(const Item& pointer) {
-  constexpr std::string_view prefix = "gitdir: ";
-  const std::string_view text = pointer.content;
-  if (pointer.kind == Item::Kind::symlink) return text;
-  if (pointer.kind != Item::Kind::file || !text.starts_with(prefix)) return std::nullopt;
-  return text.substr(0, text.find_last_not_of("\r\n") + 1).substr(prefix.size());
+  if (pointer.kind == Item::Kind::symlink) return pointer.content;
+  return pointer.kind == Item::Kind::file ? git_data::parse_git_pointer(pointer.content) : std::nullopt;
 }
 
 Fd open_git_folder(const std::string& path, mode_t access) {

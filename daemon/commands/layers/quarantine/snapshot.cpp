@@ -7,18 +7,19 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <ctime>
 #include <deque>
+#include <utility>
 
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "commands/layers/quarantine/config_rules.h"
-#include "commands/layers/quarantine/index_rules.h"
-#include "commands/layers/quarantine/items.h"
-#include "commands/layers/quarantine/watched.h"
 #include "policy/path_classes.h"
 #include "sandbox/root.h"
+#include "workspace/git_data/config.h"
+#include "workspace/git_data/index.h"
 #include "workspace/tree/listing.h"
 
 namespace cordon::quarantine {
@@ -29,6 +30,56 @@ using tree::Stamp;
 using Role = Item::Role;
 
 constexpr size_t max_index_bytes = 1024 * mib;
+
+/// What a folder is to git, which decides the names in it that are watched.
+enum class Folder {
+  git,
+  /// Everything in it counts as a program.
+  programs,
+  modules,
+  /// Below `modules`: a submodule's Git folder, or a folder on the way to one.
+  module,
+  worktrees,
+  rebase,
+  apply,
+  sequencer,
+  /// One of `record_folders`, or a Git folder. It is searched for symlinks.
+  records,
+};
+
+struct WatchedFile {
+  Folder in;
+  std::string_view name;
+  Item::Role role;
+};
+
+constexpr auto watched_files = std::to_array<WatchedFile>({
+    {Folder::git, "config", Item::Role::config},
+    {Folder::git, "config.worktree", Item::Role::config},
+    {Folder::git, "commondir", Item::Role::commondir},
+    {Folder::git, "MERGE_RR", Item::Role::conflict_list},
+    {Folder::apply, "apply-opt", Item::Role::apply_options},
+    {Folder::rebase, "git-rebase-todo", Item::Role::todo},
+    {Folder::rebase, "strategy", Item::Role::strategy},
+    {Folder::sequencer, "opts", Item::Role::config},
+});
+
+/// The watched subfolders of a Git folder. `remotes` and `branches` are the old way to give a remote its URL.
+constexpr auto watched_folders = std::to_array<std::pair<std::string_view, Folder>>({
+    {"hooks", Folder::programs},
+    {"remotes", Folder::programs},
+    {"branches", Folder::programs},
+    {"modules", Folder::modules},
+    {"worktrees", Folder::worktrees},
+    {"rebase-merge", Folder::rebase},
+    {"rebase-apply", Folder::apply},
+    {"sequencer", Folder::sequencer},
+});
+
+/// Git writes in place to files in these, as in the Git folder itself, and follows a symlink when it does.
+constexpr auto record_folders =
+    std::to_array<std::string_view>({"logs", "refs", "reftable", "info", "rr-cache", "rebase-apply",
+                                     "rebase-merge", "sequencer", "lost-found", "NOTES_MERGE_WORKTREE"});
 
 class Scan {
  public:
@@ -47,7 +98,8 @@ class Scan {
       follow_own_remotes();
     }
     examine_queue();
-    // Last, so that a symlink with a role of its own has that, and each configuration is known.
+    // The search for symlinks and indexes comes last. A symlink at a watched name then keeps the role of that
+    // name, and each `commondir`, which decides how an index is read, is known.
     for (const std::string& folder : found_.git_folders) add(folder, Folder::records);
     examine_queue();
     if (found_.problems.empty() && stamps_are_reliable()) found_.stamps = std::move(stamps_);
@@ -69,24 +121,26 @@ class Scan {
   }
 
   void note_problem(const std::string& path, const Error& error) {
-    // Something that has just gone is the business of the check that follows its remover.
+    // A file that has just vanished is covered by the check after the command that removed it.
     if (error.system_error != ENOENT)
       found_.problems.push_back(fmt::format("{}: {}", excerpt(path), error.message));
   }
 
-  /// Empty if it is not there. Another user's closed folder is as closed to commands.
+  /// Empty if it cannot be opened. A folder that is closed to Cordon is closed to commands too, so that is a
+  /// problem only if the baseline has items inside it.
   Fd open(const std::string& path, mode_t access) {
     Fd folder = open_git_folder(path, access);
     if (folder) return folder;
     const int number = errno;
     const auto was_inside = [&](const auto& item) { return is_within(item.first, path); };
-    const bool is_new_bar = baseline_ != nullptr && std::ranges::any_of(*baseline_, was_inside);
-    if (number != ENOTDIR && number != ELOOP && (number != EACCES || is_new_bar))
+    const bool is_newly_closed = baseline_ != nullptr && std::ranges::any_of(*baseline_, was_inside);
+    if (number != ENOTDIR && number != ELOOP && (number != EACCES || is_newly_closed))
       note_problem(path, system_error(number, "cannot open it"));
     return folder;
   }
 
-  /// Records a file, or queues a folder if one may be there.
+  /// A folder is queued as `kind`, if that is given. Anything else is recorded with `role`. Without a role,
+  /// only a symlink is recorded.
   void examine(int folder, const std::string& path, std::optional<Role> role, std::optional<Folder> kind) {
     const std::string name(base_name(path));
     struct stat status{};
@@ -132,10 +186,11 @@ class Scan {
   size_t hash_size_in(const std::string& git_folder) const {
     const auto common = found_.items.find(git_folder + "/commondir");
     const std::string folder =
-        common == found_.items.end() ? git_folder : absolute_from(git_folder, trim(common->second.content));
+        common == found_.items.end()
+            ? git_folder
+            : absolute_from(git_folder, git_data::parse_common_pointer(common->second.content));
     // The user may have made it a symlink. One that a command made is undone, and then this runs again.
-    const std::string text = read_config(real_path(folder + "/config").value_or(""));
-    return git_data::find_setting(settings_in(text), "extensions.objectformat") == "sha256" ? 32 : 20;
+    return git_data::hash_size_of(read_settings(real_path(folder + "/config").value_or("")));
   }
 
   void examine_index(int folder, const std::string& parent, const std::string& name) {
@@ -149,7 +204,7 @@ class Scan {
     if (file && std::cmp_less_equal(status.st_size, max_index_bytes)) {
       const auto bytes = read_all(file.get(), max_index_bytes);
       if (!bytes) return note_problem(path, bytes.error());
-      if (!index_may_lead_astray(*bytes, hash_size_in(parent))) return;
+      if (!git_data::index_may_leave_work_tree(*bytes, hash_size_in(parent))) return;
     }
     found_.items.emplace(path, unreadable_item(status, Role::index));
   }
@@ -233,7 +288,7 @@ class Scan {
     }
   }
 
-  /// The version of an item whose references may be followed.
+  /// The version of an item from before the command. Only paths named in that version are followed.
   const Item* trusted(const std::string& path, const Item& item) const {
     if (baseline_ == nullptr) return &item;
     const auto old = baseline_->find(path);
@@ -258,14 +313,15 @@ class Scan {
   void follow_config(const std::string& path, const Item& config) {
     const std::string_view folder = parent_path(path);
     if (config.kind == Item::Kind::file)
-      follow_remotes(base_name(folder) == ".git" ? parent_path(folder) : scope_.workspace, config.content);
+      follow_remotes(base_name(folder) == ".git" ? parent_path(folder) : scope_.workspace,
+                     settings_in(config.content));
     const Item* old = trusted(path, config);
     if (old == nullptr) return;
     if (old->kind == Item::Kind::symlink) return follow_reference(absolute_from(folder, old->content));
-    for (const auto& [key, value] : settings_in(old->content)) {
-      if (key == "include.path" || (key.starts_with("includeif.") && key.ends_with(".path")))
-        follow_reference(absolute_from(folder, value));
-      const std::string hooks = key == "core.hookspath" ? absolute_from(parent_path(folder), value) : "";
+    const auto named = git_data::program_paths_in(settings_in(old->content), path, scope_.home);
+    for (const std::string& file : named.included) follow_reference(normalize_path(file));
+    for (const std::string& spelled : named.hooks) {
+      const std::string hooks = absolute_from(parent_path(folder), spelled);
       if (is_in_git_data(hooks)) examine_path(hooks, Role::program, Folder::programs);
     }
   }
@@ -280,13 +336,17 @@ class Scan {
     if (is_in_git_data(path) && !found_.items.contains(path)) examine_path(path, Role::config, std::nullopt);
   }
 
-  static std::vector<git_data::GitSetting> settings_in(std::string_view text) {
-    return git_data::parse_git_config(text).value_or(std::vector<git_data::GitSetting>());
+  static git_data::GitSettings settings_in(std::string_view text) {
+    return git_data::parse_git_config(text).value_or(git_data::GitSettings());
+  }
+
+  static git_data::GitSettings read_settings(const std::string& path) {
+    return git_data::read_config_file(path, git_data::Symlinks::refuse).value_or(git_data::GitSettings());
   }
 
   /// A push to a repository on this machine runs that repository's hooks.
-  void follow_remotes(std::string_view top, std::string_view config) {
-    for (const git_data::GitSetting& setting : settings_in(config)) {
+  void follow_remotes(std::string_view top, const git_data::GitSettings& settings) {
+    for (const git_data::GitSetting& setting : settings) {
       const auto remote = local_remote(setting);
       if (!remote) continue;
       for (const char* suffix : {"", ".git"}) {
@@ -302,7 +362,7 @@ class Scan {
   void follow_own_remotes() {
     const std::string path = scope_.repository + "/config";
     stamps_.emplace(path, Stamp::at(path));
-    follow_remotes(scope_.workspace, read_config(path));
+    follow_remotes(scope_.workspace, read_settings(path));
   }
 
   /// A second change within one tick of the filesystem's clock leaves a stamp as it was, and so does a write

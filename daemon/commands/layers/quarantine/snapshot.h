@@ -1,60 +1,18 @@
+// A snapshot holds the files that decide what git runs, for a part of Git's data. The one taken before a
+// command starts is the baseline, with which later ones are compared.
+
 #pragma once
 
-#include <sys/types.h>
-
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "commands/layers/quarantine/items.h"
 #include "workspace/tree/stamp.h"
 
 namespace cordon::quarantine {
-
-/// Git runs and reads nothing whose name ends like this.
-inline constexpr std::string_view set_aside_suffix = ".quarantined";
-
-/// One file that decides what git runs. The numbers of both enums are stored.
-struct Item {
-  enum class Role : uint8_t {
-    /// Git may run whatever it holds or leads to: a hook, or a symlink in place of one of Git's folders.
-    program,
-    config,
-    /// A `.git` that is no folder.
-    pointer,
-    commondir,
-    todo,
-    strategy,
-    /// Only one that could lead git out of the work tree.
-    index,
-    /// A folder of the user's own that cannot be searched for repositories.
-    closed_folder,
-    /// The options with which a stopped `git am` goes on.
-    apply_options,
-    /// The paths whose resolution rerere is waiting to record.
-    conflict_list,
-  };
-  /// `other` includes a file that is too large, or cannot be read.
-  enum class Kind : uint8_t { file, symlink, other };
-
-  Role role = Role::program;
-  Kind kind = Kind::file;
-  mode_t mode = 0;
-  /// It has a second hard link, through which it could be changed later.
-  bool linked = false;
-  /// A file's bytes, a symlink's target, or what tells an `other` from the next.
-  std::string content;
-  /// The real path that a pointer leads to, if any.
-  std::string destination;
-
-  bool operator==(const Item&) const = default;
-};
-
-/// By absolute path.
-using Items = std::map<std::string, Item>;
 
 /// The part of Git's data that one baseline covers. All paths are absolute and free of symlinks.
 struct Scope {
@@ -69,6 +27,8 @@ struct Scope {
   std::string workspace;
   /// The common folder of the workspace's repository, or where a new one would be.
   std::string repository;
+  /// What `~` stands for in a setting.
+  std::string home;
 };
 
 struct Snapshot {
@@ -77,7 +37,7 @@ struct Snapshot {
   std::set<std::string> git_folders;
   /// What could not be examined.
   std::vector<std::string> problems;
-  /// Everything that the above rests on. Nothing where stamps could miss a change.
+  /// The stamp of every path that was looked at. Nothing where stamps could miss a change.
   std::optional<std::map<std::string, tree::Stamp>> stamps;
 
   /// Whether a new one would surely be the same, given the same `.git` entries.

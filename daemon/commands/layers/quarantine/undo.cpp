@@ -15,17 +15,6 @@
 namespace cordon::quarantine {
 namespace {
 
-std::string inert_name(std::string_view name) {
-  return fmt::format("{}.{}{}", name.substr(0, 64), random_hex(4), set_aside_suffix);
-}
-
-Result<> move_into_place(int folder, const std::string& staged, const std::string& name, Result<> written) {
-  if (written && ::renameat(folder, staged.c_str(), folder, name.c_str()) != 0)
-    written = fail_errno("cannot replace {}", name);
-  if (!written) ::unlinkat(folder, staged.c_str(), 0);
-  return written;
-}
-
 /// A symlink is kept as a file that holds its target. Nothing that is kept can be run.
 Result<std::string> keep_copy(const Correction& correction, const Item& found,
                               const std::string& keep_folder) {
@@ -38,14 +27,6 @@ Result<std::string> keep_copy(const Correction& correction, const Item& found,
   return join_path(keep_folder, name);
 }
 
-Result<> restore(int folder, const std::string& name, const Item& wanted) {
-  if (wanted.kind == Item::Kind::file) return replace_file(folder, name, wanted.content, wanted.mode);
-  const std::string staged = inert_name(name);
-  if (::symlinkat(wanted.content.c_str(), folder, staged.c_str()) != 0)
-    return fail_errno("cannot restore {}", name);
-  return move_into_place(folder, staged, name, {});
-}
-
 Result<std::string> reopen(const std::string& path, const Item& closed) {
   constexpr mode_t needed = S_IRUSR | S_IXUSR;
   if ((closed.mode & needed) == needed)
@@ -55,16 +36,6 @@ Result<std::string> reopen(const std::string& path, const Item& closed) {
 }
 
 }  // namespace
-
-Result<> replace_file(int folder, const std::string& name, std::string_view bytes, mode_t mode) {
-  const std::string staged = inert_name(name);
-  const Fd file = sandbox::open_beneath(folder, staged, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
-  if (!file) return fail_errno("cannot write {}", name);
-  Result<> written = write_all(file.get(), bytes);
-  if (written && (::fchmod(file.get(), mode) != 0 || ::fdatasync(file.get()) != 0))
-    written = fail_errno("cannot write {}", name);
-  return move_into_place(folder, staged, name, std::move(written));
-}
 
 Result<std::string> undo(const Correction& correction, const std::string& keep_folder) {
   if (correction.reopens_folder()) return reopen(correction.path, *correction.found);
@@ -80,7 +51,8 @@ Result<std::string> undo(const Correction& correction, const std::string& keep_f
       return fail_errno("cannot rename it");
     kept = join_path(parent, aside);
   }
-  const Result<> restored = correction.wanted ? restore(folder.get(), name, *correction.wanted) : Result<>();
+  const Result<> restored =
+      correction.wanted ? write_item(folder.get(), name, *correction.wanted) : Result<>();
   // Where the old file cannot be put back, as on a full disk, none is safer than the new one.
   if ((!correction.wanted || !restored) && ::unlinkat(folder.get(), name.c_str(), 0) != 0 && errno != ENOENT)
     return fail_errno("cannot remove it");

@@ -13,7 +13,4 @@ namespace cordon::quarantine {
 /// ignores.
 Result<std::string> undo(const Correction& correction, const std::string& keep_folder);
 
-/// Puts a new file in the place of `name`, in one step and durably.
-Result<> replace_file(int folder, const std::string& name, std::string_view bytes, mode_t mode);
-
 }  // namespace cordon::quarantine

@@ -105,6 +105,7 @@ class Judge {
         (pointer.destination.empty() || pointer.destination == old->destination)) {
       return true;
     }
+    if (pointer.content.contains('\0')) return false;
     if (pointer.kind != Item::Kind::file || !is_plain_path(parent_path(path), *spelled)) return false;
     const std::string target = absolute_from(parent_path(path), *spelled);
     if (is_within(target, scope_.repository))

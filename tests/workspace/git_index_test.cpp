@@ -1,10 +1,10 @@
-#include "commands/layers/quarantine/index_rules.h"
-
 #include <string>
 
 #include <gtest/gtest.h>
 
-namespace cordon::quarantine {
+#include "workspace/git_data/index.h"
+
+namespace cordon::git_data {
 namespace {
 
 constexpr size_t sha1_size = 20;
@@ -29,7 +29,7 @@ std::string index_file(size_t version, size_t count, const std::string& body) {
 }
 
 bool strays(const std::string& bytes) {
-  return index_may_lead_astray(bytes, sha1_size);
+  return index_may_leave_work_tree(bytes, sha1_size);
 }
 
 TEST(IndexPaths, MustStayInTheWorkTree) {
@@ -68,5 +68,11 @@ TEST(IndexPaths, CannotHideWhereOnlyGitLooks) {
     EXPECT_TRUE(strays(index_file(2, 1, entry.substr(0, kept)))) << kept;
 }
 
+TEST(IndexPaths, AreNotReadWhereGitWouldReadOthers) {
+  EXPECT_TRUE(GitIndex::parse(index_file(2, 1, padded_entry("abc", 3)), sha1_size, nullptr)->has("abc"));
+  // Git goes by the stated length, and would track "a".
+  EXPECT_FALSE(GitIndex::parse(index_file(2, 1, padded_entry("abc", 1)), sha1_size, nullptr));
+}
+
 }  // namespace
-}  // namespace cordon::quarantine
+}  // namespace cordon::git_data

@@ -1,14 +1,12 @@
-#include "workspace/git_data/git_config.h"
-
-#include <fcntl.h>
-#include <fnmatch.h>
+#include "workspace/git_data/config_syntax.h"
 
 #include <cctype>
 #include <cstdlib>
 #include <ranges>
+#include <utility>
 
-#include "base/io.h"
-#include "base/path.h"
+#include <fmt/core.h>
+
 #include "base/text.h"
 
 namespace cordon::git_data {
@@ -21,8 +19,8 @@ class ConfigParser {
     if (text_.starts_with("\xEF\xBB\xBF")) text_.remove_prefix(3);
   }
 
-  std::optional<std::vector<GitSetting>> parse() {
-    std::vector<GitSetting> settings;
+  std::optional<GitSettings> parse() {
+    GitSettings settings;
     while (!text_.empty()) {
       const char c = next();
       if (is_space(c)) continue;
@@ -91,18 +89,20 @@ class ConfigParser {
 
   std::optional<std::string> read_value() {
     std::string value;
-    size_t spaces = 0;
+    // Kept as it is between words, as since Git 2.45. Older versions turn each tab there into a space.
+    std::string spaces;
     bool quoted = false;
     for (char c = next(); c != '\n'; c = next()) {
       if (!quoted && is_space(c)) {
-        spaces += value.empty() ? 0 : 1;
+        if (!value.empty()) spaces += c;
         continue;
       }
       if (!quoted && (c == '#' || c == ';')) {
         skip_line();
         break;
       }
-      value.append(std::exchange(spaces, 0), ' ');
+      value += spaces;
+      spaces.clear();
       if (c == '"') {
         quoted = !quoted;
       } else if (c != '\\') {
@@ -121,80 +121,55 @@ class ConfigParser {
   std::string section_;
 };
 
-using Names = std::span<const std::string_view>;
-
-/// Matches name by name, so "*" stays within one. "**" is any number of names, and at the end at least one.
-bool names_match(Names pattern, Names path, int flags) {
-  if (pattern.empty() || path.empty()) return pattern.empty() && path.empty();
-  if (pattern.front() == "**") {
-    return pattern.size() == 1 || names_match(pattern.subspan(1), path, flags) ||
-           names_match(pattern, path.subspan(1), flags);
+std::string quoted_for_config(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\' || c == '\n') quoted += '\\';
+    quoted += c == '\n' ? 'n' : c;
   }
-  return ::fnmatch(std::string(pattern.front()).c_str(), std::string(path.front()).c_str(), flags) == 0 &&
-         names_match(pattern.subspan(1), path.subspan(1), flags);
+  return quoted + '"';
 }
-
-struct IncludeReader {
-  const std::string& home;
-  const std::string& git_dir;
-  std::vector<GitSetting> settings;
-
-  std::string expand(const std::string& path, const std::string& file) const {
-    if (path.starts_with("~/")) return home + path.substr(1);
-    return path.starts_with('/') ? path : join_path(parent_path(file), path);
-  }
-
-  bool is_active_include(std::string_view key, const std::string& file) const {
-    if (key == "include.path") return true;
-    if (!key.ends_with(".path") || git_dir.empty()) return false;
-    const bool any_case = key.starts_with("includeif.gitdir/i:");
-    if (!any_case && !key.starts_with("includeif.gitdir:")) return false;
-    key.remove_suffix(std::string_view(".path").size());
-    std::string pattern(key.substr(key.find(':') + 1));
-    if (pattern.starts_with("./")) pattern = expand(pattern.substr(2), file);
-    if (pattern.starts_with("~/")) pattern = expand(pattern, file);
-    if (!pattern.starts_with('/')) pattern = "**/" + pattern;
-    if (pattern.ends_with('/')) pattern += "**";
-    return names_match(path_components(pattern), path_components(git_dir), any_case ? FNM_CASEFOLD : 0);
-  }
-
-  void read(const std::string& file, int depth) {
-    constexpr int max_include_depth = 10;
-    const auto text = read_file_at(AT_FDCWD, file, mib);
-    if (!text || depth > max_include_depth) return;
-    for (GitSetting& setting : parse_git_config(*text).value_or(std::vector<GitSetting>())) {
-      if (is_active_include(setting.key, file)) {
-        read(expand(setting.value, file), depth + 1);
-      } else {
-        settings.push_back(std::move(setting));
-      }
-    }
-  }
-};
 
 }  // namespace
 
-std::optional<std::vector<GitSetting>> parse_git_config(std::string_view text) {
+std::optional<GitSettings> parse_git_config(std::string_view text) {
   return ConfigParser(text).parse();
 }
 
-std::optional<std::string> find_setting(const std::vector<GitSetting>& settings, std::string_view key) {
+GitKey split_git_key(std::string_view key) {
+  const size_t first = key.find('.');
+  const size_t last = key.rfind('.');
+  if (first == std::string_view::npos) return {.name = key};
+  GitKey parts{.section = key.substr(0, first), .name = key.substr(last + 1)};
+  if (first != last) parts.subsection = key.substr(first + 1, last - first - 1);
+  return parts;
+}
+
+std::string git_config_text(const GitSettings& settings) {
+  std::string text;
+  std::string current;
+  for (const GitSetting& setting : settings) {
+    const GitKey parts = split_git_key(setting.key);
+    const std::string subsection = parts.subsection ? " " + quoted_for_config(*parts.subsection) : "";
+    const std::string header = fmt::format("[{}{}]\n", parts.section, subsection);
+    if (header != "[]\n" && std::exchange(current, header) != header) text += header;
+    text += fmt::format("\t{} = {}\n", parts.name, quoted_for_config(setting.value));
+  }
+  return text;
+}
+
+std::optional<std::string> find_setting(const GitSettings& settings, std::string_view key) {
   for (const GitSetting& setting : std::views::reverse(settings)) {
     if (setting.key == key) return setting.value;
   }
   return std::nullopt;
 }
 
-std::vector<GitSetting> read_global_git_config(const std::string& home, const std::string& config_home,
-                                               const std::string& git_dir) {
-  IncludeReader reader{home, git_dir};
-  if (const char* only = std::getenv("GIT_CONFIG_GLOBAL")) {
-    reader.read(only, 0);
-  } else {
-    reader.read(config_home + "/git/config", 0);
-    reader.read(home + "/.gitconfig", 0);
-  }
-  return std::move(reader.settings);
+std::optional<bool> find_flag(const GitSettings& settings, std::string_view key) {
+  const auto value = find_setting(settings, key);
+  if (!value) return std::nullopt;
+  const std::string word = to_lower(*value);
+  return word == "true" || word == "yes" || word == "on" || std::strtoll(word.c_str(), nullptr, 0) != 0;
 }
 
 }  // namespace cordon::git_data

@@ -1,3 +1,6 @@
+// Git's index (gitformat-index(5), versions 2 to 4, split or whole): which paths it tracks, and whether it
+// could lead git out of the work tree.
+
 #pragma once
 
 #include <cstdint>
@@ -10,8 +13,7 @@
 
 namespace cordon::git_data {
 
-/// The paths and objects in Git's index (gitformat-index(5), versions 2 to 4, split or whole). A default one
-/// is empty.
+/// The paths in an index, and the object of each. A default one is empty.
 class GitIndex {
  public:
   /// Gives the bytes of a file that lies beside the index.
@@ -20,6 +22,9 @@ class GitIndex {
   /// `hash_size` is 20 for SHA-1 and 32 for SHA-256. The bytes are not trusted: any damage is an error whose
   /// message is a clause about the index.
   static Result<GitIndex> parse(std::string_view bytes, size_t hash_size, const ReadSibling& read_sibling);
+
+  /// Reads the index in `git_dir`, following no symlink. A missing one is empty.
+  static Result<GitIndex> read(const std::string& git_dir, size_t hash_size);
 
   bool has(std::string_view path) const;
   /// The raw name of the object that it holds for `path`. Empty where there is none.
@@ -46,5 +51,10 @@ class GitIndex {
   size_t id_size_ = 0;
   std::vector<Span> paths_;
 };
+
+/// Whether git, reading these bytes as an index, could find a path that leaves the work tree or enters a
+/// `.git`. Git checks a path when it adds one and never when it reads one, and `git status` starts a git in
+/// each submodule that the index names. Bytes that git might read in two ways count as such a path.
+bool index_may_leave_work_tree(std::string_view bytes, size_t hash_size);
 
 }  // namespace cordon::git_data

@@ -1,0 +1,74 @@
+// Git's configuration files on disk: which ones there are, what they include, and the paths that they name.
+
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "workspace/git_data/config_syntax.h"
+#include "workspace/git_data/files.h"
+#include "workspace/git_data/layout.h"
+
+namespace cordon::git_data {
+
+/// One file, without its includes. A missing file has no settings. One that git would refuse is an error.
+Result<GitSettings> read_config_file(const std::string& path, Symlinks symlinks);
+
+/// `config` and `config.worktree`. Git reads the second only while `extensions.worktreeConfig` is on, but a
+/// command may turn that on, so a check of what git could run has to read both.
+std::array<std::string, 2> config_files(const GitLayout& git);
+
+/// The repository's settings that are in force now, without includes.
+Result<GitSettings> read_repository_config(const GitLayout& git, Symlinks symlinks);
+
+/// The bytes in an object's name: 20 for SHA-1 and 32 for SHA-256.
+size_t hash_size_of(const GitSettings& repository);
+
+/// Whether `key` is `include.path` or `includeIf.CONDITION.path`.
+bool is_include(std::string_view key);
+
+/// Expands `~`, `~user` and `%(prefix)` at the start of a setting's path. A relative path stays relative.
+/// Nothing for an unknown user, which git refuses.
+std::optional<std::string> expand_path(std::string_view value, const std::string& home);
+
+/// The user's own configuration, from ~/.gitconfig and ~/.config/git/config.
+struct GlobalConfig {
+  /// With those of `included` in their places.
+  GitSettings settings;
+  /// The files of `include.path`, and of each `includeIf "gitdir:"` that matched. Some may not exist.
+  std::vector<std::string> included;
+  /// The files of every other `includeIf`. They were not read.
+  std::vector<std::string> conditional;
+};
+
+/// `git_dir` is what conditions are matched against, and may be empty. A file that cannot be read adds
+/// nothing.
+GlobalConfig read_global_config(const std::string& home, const std::string& config_home,
+                                const std::string& git_dir);
+
+/// The paths through which a configuration can make git run a program. Every value counts and so does every
+/// `includeIf`, because a later value may be removed and a condition may come true. Paths are not normalized,
+/// and need not exist.
+struct ProgramPaths {
+  /// The included files. Absolute.
+  std::vector<std::string> included;
+  /// Each distinct `core.hooksPath`, expanded. A relative one starts from the work tree where git runs. An
+  /// empty one turns hooks off.
+  std::vector<std::string> hooks;
+  /// False if a file could not be read or understood, or there were too many. The lists may then lack some.
+  bool is_complete = true;
+};
+
+/// Those that the `settings` of `file` name directly, for a caller that opens the included files itself.
+ProgramPaths program_paths_in(const GitSettings& settings, std::string_view file, const std::string& home);
+
+/// Those of a repository and of `global`, through all includes. It follows symlinks. The files of
+/// `global.included` are neither read again nor listed.
+ProgramPaths find_program_paths(const GitLayout& git, const GlobalConfig& global, const std::string& home);
+
+}  // namespace cordon::git_data
