@@ -4,5 +4,5 @@ cordon_library(
          cordon_server_oauth cordon_settings cordon_setup_clients cordon_tools_declare cordon_workspace_root
          Boost::json CLI11::CLI11
   PRIVATE cordon_cli_manual cordon_delegate cordon_delegate_model cordon_patch cordon_permissions
-          cordon_policy cordon_server_tokens cordon_setup_service cordon_tools_coding cordon_tools_ops)
+          cordon_policy cordon_server_tokens cordon_setup_guidance cordon_setup_service cordon_tools_coding cordon_tools_ops)
 add_subdirectory(main)

@@ -16,8 +16,7 @@
 #include "settings/config_file.h"
 #include "settings/user.h"
 #include "setup/service/install.h"
-#include "setup/service/registry.h"
-#include "setup/service/status.h"
+#include "setup/service/installed.h"
 
 namespace cordon::cli {
 namespace {
@@ -155,6 +154,7 @@ Result<int> run_service_install(const server::Setup& setup, const settings::Valu
 Result<int> run_service_uninstall(const settings::Values& flags, bool json) {
   const workspace::UserFolders user = TRY(settings::find_user_folders());
   const std::string workspace = TRY(named_workspace(flags));
+  TRY(service::recover(user));
   const std::optional<Installation> installation =
       TRY(find_service(service::find_installed(user), workspace));
   service::UninstallReport report;

@@ -17,10 +17,10 @@
 #include "settings/config_file.h"
 #include "settings/user.h"
 #include "setup/clients/clients.h"
-#include "setup/clients/desk.h"
 #include "setup/clients/install.h"
-#include "setup/clients/publish.h"
-#include "setup/clients/revisions.h"
+#include "setup/edit/session.h"
+#include "setup/guidance/publish.h"
+#include "setup/guidance/revisions.h"
 
 namespace cordon::cli {
 namespace {
@@ -38,9 +38,9 @@ struct InstallCommand {
 };
 
 /// Runs a verb in the registered workspace, which it gets.
-using WorkspaceVerb = std::function<Result<std::string>(setup::Desk&, const std::string& workspace)>;
+using WorkspaceVerb = std::function<Result<std::string>(setup::EditSession&, const std::string& workspace)>;
 
-using setup::Desk;
+using setup::EditSession;
 
 std::string printable_lines(std::string_view text) {
   std::vector<std::string> lines;
@@ -48,9 +48,9 @@ std::string printable_lines(std::string_view text) {
   return join(lines, "\n");
 }
 
-/// Adds what a publication changes. Files in `workspace` are named from there.
-void add_publication(history::Publication::Done done, const std::string& workspace, bool with_diff,
-                     tools::Success& result) {
+/// Adds what a commit changes. Files in `workspace` are named from there.
+void add_changes(setup::Committed done, const std::string& workspace, bool with_diff,
+                 tools::Success& result) {
   boost::json::array& files = result.fields["files"].emplace_array();
   std::string& text = result.text.front();
   std::string diff;
@@ -72,15 +72,16 @@ void add_publication(history::Publication::Done done, const std::string& workspa
 }
 
 Result<int> transact(const EnvironmentCall& call, const workspace::UserFolders& user,
-                     const std::string& workspace, const std::function<Result<std::string>(Desk&)>& verb) {
-  Desk desk = TRY(Desk::open(user, call.options, workspace));
-  const std::string summary = TRY(verb(desk));
+                     const std::string& workspace,
+                     const std::function<Result<std::string>(EditSession&)>& verb) {
+  EditSession session = TRY(EditSession::open(user, call.options, workspace));
+  const std::string summary = TRY(verb(session));
   // The first line says what was done, and the others what to do next.
   const size_t end = std::min(summary.find('\n'), summary.size());
   tools::Success result{.fields = {{"summary", summary.substr(0, end)}, {"dry_run", call.options.dry_run}},
                         .text = {call.options.dry_run ? "A dry run, so nothing was changed."
                                                       : visible(summary.substr(0, end))}};
-  add_publication(TRY(desk.finish()), workspace, call.options.dry_run, result);
+  add_changes(TRY(session.commit()), workspace, call.options.dry_run, result);
   if (!call.options.dry_run) result.text.front() += printable_lines(summary.substr(end));
   TRY(print_outcome(std::move(result), call.json));
   return 0;
@@ -102,8 +103,9 @@ std::string repository_above(const std::string& folder, const std::string& home)
   return "";
 }
 
-Result<int> change_client(const EnvironmentCall& call, const InstallCommand& command,
-                          const std::function<Result<std::string>(Desk&, const setup::Target&)>& verb) {
+Result<int> change_client(
+    const EnvironmentCall& call, const InstallCommand& command,
+    const std::function<Result<std::string>(EditSession&, const setup::Target&)>& verb) {
   setup::Target target{.client = *setup::find_client(command.client), .program = TRY(own_program())};
   workspace::UserFolders user = TRY(settings::find_user_folders());
   if (!command.user || call.flags.contains("workspace")) {
@@ -112,7 +114,11 @@ Result<int> change_client(const EnvironmentCall& call, const InstallCommand& com
     target.workspace = setup.workspace.path();
     if (!command.user) target.scope = target.workspace;
   }
-  return transact(call, user, target.scope, [&](Desk& desk) { return verb(desk, target); });
+  return transact(call, user, target.scope, [&](EditSession& session) -> Result<std::string> {
+    std::string summary = TRY(verb(session, target));
+    TRY(setup::publish(session, setup::Conflicts::warn));
+    return summary;
+  });
 }
 
 void add_wishes(const setup::Record& record, const std::string& workspace, tools::Success& result) {
@@ -145,10 +151,10 @@ Result<int> run_install(const EnvironmentCall& call, const InstallCommand& comma
         Code::invalid_argument,
         "A client's entry takes no --config. Put the settings in $XDG_CONFIG_HOME/cordon/config.toml.");
   }
-  return change_client(call, command, [&](Desk& desk, const setup::Target& target) {
-    if (const std::string top = repository_above(target.scope, desk.user.home); !top.empty())
-      desk.warnings.push_back(fmt::format("The agent gets only this folder of the repository {}.", top));
-    return setup::install(desk, target, command.hooks);
+  return change_client(call, command, [&](EditSession& session, const setup::Target& target) {
+    if (const std::string top = repository_above(target.scope, session.user.home); !top.empty())
+      session.warnings.push_back(fmt::format("The agent gets only this folder of the repository {}.", top));
+    return setup::install(session, target, command.hooks);
   });
 }
 
@@ -158,20 +164,22 @@ Result<int> run_uninstall(const EnvironmentCall& call, const InstallCommand& com
 
 Result<int> run_env_init(const EnvironmentCall& call, bool is_private) {
   const server::Setup setup = TRY(server::set_up(call.flags));
-  return transact(call, setup.workspace.user(), setup.workspace.path(),
-                  [&](Desk& desk) { return setup::register_workspace(desk, setup.workspace, is_private); });
+  return transact(call, setup.workspace.user(), setup.workspace.path(), [&](EditSession& session) {
+    return setup::register_workspace(session, setup.workspace, is_private);
+  });
 }
 
 Result<int> run_in_registered(const EnvironmentCall& call, const WorkspaceVerb& verb) {
   const server::Setup setup = TRY(server::set_up(call.flags));
   return transact(call, setup.workspace.user(), setup.workspace.path(),
-                  [&](Desk& desk) -> Result<std::string> {
-                    return verb(desk, TRY(setup::find_workspace(desk.record, setup.workspace.path())));
+                  [&](EditSession& session) -> Result<std::string> {
+                    return verb(session, TRY(setup::find_workspace(session.record, setup.workspace.path())));
                   });
 }
 
 /// Runs a verb that needs no workspace.
-Result<int> run_anywhere(const EnvironmentCall& call, const std::function<Result<std::string>(Desk&)>& verb) {
+Result<int> run_anywhere(const EnvironmentCall& call,
+                         const std::function<Result<std::string>(EditSession&)>& verb) {
   // Set-up makes root become the project's owner. It fails in the home folder, which is fine for these verbs.
   const Result<server::Setup> setup = server::set_up(call.flags);
   if (!setup && call.flags.contains("workspace")) return std::unexpected(setup.error());
@@ -180,8 +188,9 @@ Result<int> run_anywhere(const EnvironmentCall& call, const std::function<Result
 
 Result<int> run_env_status(const EnvironmentCall& call) {
   const server::Setup setup = TRY(server::set_up(call.flags));
-  Desk desk = TRY(Desk::open(setup.workspace.user(), {.dry_run = true}, setup.workspace.path()));
-  const setup::Record& record = desk.record;
+  EditSession session =
+      TRY(EditSession::open(setup.workspace.user(), {.dry_run = true}, setup.workspace.path()));
+  const setup::Record& record = session.record;
   const std::string workspace = TRY(setup::find_workspace(record, setup.workspace.path()));
   const bool is_private = record.wishes.workspaces.at(workspace).is_private;
   tools::Success result{
@@ -201,10 +210,10 @@ Result<int> run_env_status(const EnvironmentCall& call) {
         fmt::format("\nRevision {}, at {}: {}", last.number, format_time(last.time), visible(last.summary));
   }
   add_wishes(record, workspace, result);
-  TRY(setup::publish(desk, setup::Conflicts::warn));
-  history::Publication::Done pending = TRY(desk.finish());
+  TRY(setup::publish(session, setup::Conflicts::warn));
+  setup::Committed pending = TRY(session.commit());
   if (!pending.changes.empty()) text += "\n\n`cordon env sync` would change:";
-  add_publication(std::move(pending), workspace, false, result);
+  add_changes(std::move(pending), workspace, false, result);
   TRY(print_outcome(std::move(result), call.json));
   return 0;
 }
@@ -218,8 +227,9 @@ Result<int> run_env_context(const EnvironmentCall& call, const std::string& hook
   std::string text;
   const auto read = [&]() -> Result<> {
     const server::Setup setup = TRY(server::set_up(flags));
-    Desk desk = TRY(Desk::open(setup.workspace.user(), {.dry_run = true}, setup.workspace.path()));
-    text = desk.record.guidance[TRY(setup::find_workspace(desk.record, setup.workspace.path()))];
+    EditSession session =
+        TRY(EditSession::open(setup.workspace.user(), {.dry_run = true}, setup.workspace.path()));
+    text = session.record.guidance[TRY(setup::find_workspace(session.record, setup.workspace.path()))];
     return {};
   };
   const Result<> found = read();
@@ -248,7 +258,8 @@ struct EnvironmentFlags : setup::Options, InstallCommand {
 class EnvironmentDeclarer {
  public:
   using Run = std::function<Result<int>(const EnvironmentCall&, const EnvironmentFlags&)>;
-  using Verb = Result<std::string> (*)(setup::Desk&, const EnvironmentFlags&, const std::string& workspace);
+  using Verb = Result<std::string> (*)(setup::EditSession&, const EnvironmentFlags&,
+                                       const std::string& workspace);
 
   explicit EnvironmentDeclarer(Invocation& invocation) : invocation_(invocation) {}
 
@@ -280,9 +291,10 @@ class EnvironmentDeclarer {
                      Verb verb) {
     return writing(parent, name, description, example,
                    [verb](const EnvironmentCall& call, const EnvironmentFlags& given) {
-                     return run_in_registered(call, [&](setup::Desk& desk, const std::string& workspace) {
-                       return verb(desk, given, workspace);
-                     });
+                     return run_in_registered(call,
+                                              [&](setup::EditSession& session, const std::string& workspace) {
+                                                return verb(session, given, workspace);
+                                              });
                    });
   }
 
@@ -312,45 +324,48 @@ void add_install(CLI::App& app, EnvironmentDeclarer& declare) {
 }
 
 void add_revising_verbs(CLI::App& env, EnvironmentDeclarer& declare) {
-  using setup::Desk;
+  using setup::EditSession;
   EnvironmentFlags& flags = declare.flags();
   const auto operand = [&](CLI::App& app, const char* name, const char* help) -> CLI::App& {
     app.add_option(name, flags.operand, help)->type_name("")->required();
     return app;
   };
   const char* only_here = "Only for this workspace, and not for every registered one";
-  operand(declare.revising(env, "remember", "Add a rule",
-                           "cordon env remember 'Run the linter before you finish'",
-                           [](Desk& desk, const EnvironmentFlags& given, const std::string& workspace) {
-                             return setup::remember(desk, given.operand, given.project ? workspace : "");
-                           }),
+  operand(declare.revising(
+              env, "remember", "Add a rule", "cordon env remember 'Run the linter before you finish'",
+              [](EditSession& session, const EnvironmentFlags& given, const std::string& workspace) {
+                return setup::remember(session, given.operand, given.project ? workspace : "");
+              }),
           "TEXT", "The rule, in Markdown")
       .add_flag("--project", flags.project, only_here);
   declare
       .writing(env, "forget", "Remove a rule", "cordon env forget 3",
                [](const EnvironmentCall& call, const EnvironmentFlags& given) {
-                 return run_anywhere(call, [&](Desk& desk) { return setup::forget(desk, given.rule_id); });
+                 return run_anywhere(
+                     call, [&](EditSession& session) { return setup::forget(session, given.rule_id); });
                })
       .add_option("ID", flags.rule_id, "As `cordon env status` shows it")
       ->type_name("")
       ->required();
-  operand(declare.revising(env, "add-skill", "Add a skill, or update the one of that name",
-                           "cordon env add-skill ~/skills/release-notes",
-                           [](Desk& desk, const EnvironmentFlags& given, const std::string& workspace) {
-                             return setup::add_skill(desk, given.operand, given.project ? workspace : "");
-                           }),
-          "DIR", "The folder with its SKILL.md")
+  operand(
+      declare.revising(env, "add-skill", "Add a skill, or update the one of that name",
+                       "cordon env add-skill ~/skills/release-notes",
+                       [](EditSession& session, const EnvironmentFlags& given, const std::string& workspace) {
+                         return setup::add_skill(session, given.operand, given.project ? workspace : "");
+                       }),
+      "DIR", "The folder with its SKILL.md")
       .add_flag("--project", flags.project, only_here);
-  operand(declare.revising(env, "remove-skill", "Remove a skill, and its copies that were not edited",
-                           "cordon env remove-skill release-notes",
-                           [](Desk& desk, const EnvironmentFlags& given, const std::string& workspace) {
-                             return setup::remove_skill(desk, given.operand, workspace);
-                           }),
-          "NAME", "As `cordon env status` shows it");
+  operand(
+      declare.revising(env, "remove-skill", "Remove a skill, and its copies that were not edited",
+                       "cordon env remove-skill release-notes",
+                       [](EditSession& session, const EnvironmentFlags& given, const std::string& workspace) {
+                         return setup::remove_skill(session, given.operand, workspace);
+                       }),
+      "NAME", "As `cordon env status` shows it");
   declare.revising(env, "deinit", "Unregister this workspace, and take back what was published to it",
                    "cordon env deinit",
-                   [](Desk& desk, const EnvironmentFlags& /*given*/, const std::string& workspace) {
-                     return setup::unregister_workspace(desk, workspace);
+                   [](EditSession& session, const EnvironmentFlags& /*given*/, const std::string& workspace) {
+                     return setup::unregister_workspace(session, workspace);
                    });
 }
 

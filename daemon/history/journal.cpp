@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -68,6 +69,10 @@ Result<Journal> Journal::open(const std::string& state_folder) {
   journal.folder_ = open_folder(journal.path_);
   if (!journal.folder_) return journal.unwritable(errno);
   return journal;
+}
+
+bool Journal::exists(const std::string& state_folder) {
+  return path_exists(journal_path(state_folder));
 }
 
 bool Journal::may_have_unfinished(const std::string& state_folder) {
@@ -167,6 +172,15 @@ Result<> Journal::prune(const Retention& retention, int64_t now) const {
     if (::unlinkat(folder_.get(), archived_name(entries[i]).c_str(), 0) != 0) return unwritable(errno);
     total -= entries[i].bytes;
   }
+  return {};
+}
+
+Result<> Journal::erase() const {
+  const std::vector<Archived> entries = TRY(archived());
+  for (const Archived& entry : entries) {
+    if (::unlinkat(folder_.get(), archived_name(entry).c_str(), 0) != 0) return unwritable(errno);
+  }
+  if (::rmdir(path_.c_str()) != 0 && errno != ENOTEMPTY && errno != EEXIST) return unwritable(errno);
   return {};
 }
 

@@ -44,7 +44,8 @@ class Journal {
  public:
   /// Creates the folder if need be.
   static Result<Journal> open(const std::string& state_folder);
-  /// Needs no lock, and creates nothing.
+  /// These need no lock, and create nothing.
+  static bool exists(const std::string& state_folder);
   static bool may_have_unfinished(const std::string& state_folder);
 
   /// Makes the record durable, in the `staging` phase.
@@ -66,6 +67,8 @@ class Journal {
   Result<Summary> summary(const Archived& entry) const;
   /// The newest always stays, so that ids never start over.
   Result<> prune(const Retention& retention, int64_t now) const;
+  /// Deletes the finished records, and the folder too unless a commit is unfinished.
+  Result<> erase() const;
 
  private:
   Journal(Fd folder, std::string path) : folder_(std::move(folder)), path_(std::move(path)) {}

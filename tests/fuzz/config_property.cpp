@@ -3,9 +3,9 @@
 
 #include "base/text.h"
 #include "property.h"
-#include "setup/clients/config_text.h"
-#include "setup/clients/record.h"
-#include "setup/clients/section.h"
+#include "setup/edit/config_text.h"
+#include "setup/edit/record.h"
+#include "setup/guidance/section.h"
 #include "targets.h"
 
 namespace cordon::fuzz {

@@ -1,3 +1,1 @@
-cordon_library(
-  PUBLIC cordon_base cordon_history cordon_workspace_root Boost::json
-  PRIVATE cordon_ops_formats cordon_ops_skills cordon_policy cordon_workspace_files tomlplusplus::tomlplusplus)
+cordon_library(PUBLIC cordon_base cordon_setup_edit cordon_workspace_root Boost::json PRIVATE cordon_policy)

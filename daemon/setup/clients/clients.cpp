@@ -5,12 +5,12 @@
 #include <cstdlib>
 
 #include "base/path.h"
-#include "setup/clients/desk.h"
+#include "setup/edit/file_transaction.h"
 
 namespace cordon::setup {
 namespace {
 
-constexpr Place shared_skills{".agents/skills", ".agents/skills"};
+constexpr ConfigPath shared_skills{".agents/skills", ".agents/skills"};
 
 constexpr auto known_clients = std::to_array<Client>({
     {.name = "claude-code",
@@ -60,8 +60,8 @@ constexpr auto known_clients = std::to_array<Client>({
 
 }  // namespace
 
-Result<std::string> Place::resolve(const std::string& workspace,
-                                   const workspace::UserFolders& folders) const {
+Result<std::string> ConfigPath::resolve(const std::string& workspace,
+                                        const workspace::UserFolders& folders) const {
   if (!workspace.empty()) return resolve_links_in(workspace, project);
   const char* chosen = variable != nullptr ? std::getenv(variable) : nullptr;
   if (chosen == nullptr || *chosen != '/') return resolve_links(join_path(folders.home, user));

@@ -1,3 +1,5 @@
+// The table of agent clients: where each keeps its servers, hooks and skills, and in what form.
+
 #pragma once
 
 #include <string>
@@ -11,13 +13,14 @@
 
 namespace cordon::setup {
 
-/// A file or folder of a client's, in each scope.
-struct Place {
+/// Where a client keeps one file or folder, for a project and for the user.
+struct ConfigPath {
   /// From the workspace.
   std::string_view project;
   /// From the home folder, or from the folder that `variable` names.
   std::string_view user;
-  /// If it is set, it stands for the first `replaced` names of `user`.
+  /// An environment variable. If it is set, its value takes the place of the first `replaced` names of
+  /// `user`.
   const char* variable = nullptr;
   size_t replaced = 0;
 
@@ -28,23 +31,25 @@ struct Place {
 enum class HookStyle {
   /// A list of groups, each with its list of commands.
   grouped,
+  /// A list of commands.
   flat,
+  /// A list of commands, under names of Cursor's own.
   cursor,
 };
 
 struct Client {
   std::string_view name;
   std::string_view title;
-  Place servers;
+  ConfigPath servers;
   std::string_view servers_key;
   /// Whether an entry says that it is of the type "stdio".
   bool is_typed = false;
-  Place hooks;
+  ConfigPath hooks;
   HookStyle hook_style = HookStyle::grouped;
-  Place skills;
+  ConfigPath skills;
   /// What is left for the user to do after an installation in a project.
   std::string_view next_step;
-  /// And after that of a hook.
+  /// What is left to do after the installation of a hook.
   std::string_view hook_step;
   bool reads_agents_file = true;
   bool reads_comments = true;

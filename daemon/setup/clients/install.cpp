@@ -8,20 +8,19 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/fields.h"
-#include "setup/clients/config_text.h"
-#include "setup/clients/publish.h"
+#include "setup/edit/config_text.h"
 
 namespace cordon::setup {
 namespace {
 
-/// How a hook is known for Cordon's once it has been edited.
+/// A hook with these words in it is Cordon's, even if it has been edited.
 constexpr std::string_view hook_words = " env context --hook ";
 
 const ConfigFormat& format_of(const Entry& entry) {
   return entry.keys.front() == "mcp_servers" ? toml_format : json_format;
 }
 
-Result<Entry> server_entry(const Desk& desk, const Target& target) {
+Result<Entry> server_entry(const EditSession& session, const Target& target) {
   for (const std::string& path : {target.program, target.workspace}) {
     if (!is_utf8(path))
       return fail(Code::unsupported_encoding, "{} is not UTF-8, so no configuration can name it.", path);
@@ -35,13 +34,13 @@ Result<Entry> server_entry(const Desk& desk, const Target& target) {
   boost::json::array& words = value["args"].emplace_array();
   words.emplace_back("--stdio");
   if (!target.workspace.empty()) words.insert(words.end(), {"--workspace", target.workspace});
-  Entry entry{TRY(target.client.servers.resolve(target.scope, desk.user)),
+  Entry entry{TRY(target.client.servers.resolve(target.scope, session.user)),
               {std::string(target.client.servers_key), "cordon"}};
   entry.value = std::move(value);
   return entry;
 }
 
-Result<Entry> hook_entry(const Desk& desk, const Target& target) {
+Result<Entry> hook_entry(const EditSession& session, const Target& target) {
   const HookStyle style = target.client.hook_style;
   std::string line =
       fmt::format("{}{}{}", policy::shell_quote(target.program), hook_words, target.client.name);
@@ -49,7 +48,7 @@ Result<Entry> hook_entry(const Desk& desk, const Target& target) {
   boost::json::object command;
   if (style != HookStyle::cursor) command["type"] = "command";
   command["command"] = line;
-  Entry entry{TRY(target.client.hooks.resolve(target.scope, desk.user)),
+  Entry entry{TRY(target.client.hooks.resolve(target.scope, session.user)),
               {"hooks", style == HookStyle::cursor ? "sessionStart" : "SessionStart"},
               true};
   (style == HookStyle::grouped ? entry.value.emplace_object()["hooks"].emplace_array().emplace_back(nullptr)
@@ -57,9 +56,9 @@ Result<Entry> hook_entry(const Desk& desk, const Target& target) {
   return entry;
 }
 
-/// What is in an entry's place.
-struct Occupant {
-  /// They lead to it, or to where it would go.
+/// What a client's file has now where an entry belongs.
+struct Existing {
+  /// The path of keys to it, or to where it would go.
   std::vector<std::string> keys;
   std::optional<boost::json::value> value;
   /// It is one command in a group that has others. `value` is then a group with it alone.
@@ -70,33 +69,33 @@ bool is_our_hook(const boost::json::value& hook) {
   return boost::json::serialize(hook).contains(hook_words);
 }
 
-Result<Occupant> find_occupant(const Document& document, const Entry& entry) {
+Result<Existing> find_existing(const Document& document, const Entry& entry) {
   const auto find = [&](Keys keys) {
     return document.about(format_of(entry).find(document.text.utf8, keys));
   };
-  Occupant occupant{entry.keys};
-  if (!entry.is_hook) return Occupant{entry.keys, TRY(find(entry.keys))};
-  occupant.keys.emplace_back(list_end);
-  TRY(find(occupant.keys));
+  Existing existing{entry.keys};
+  if (!entry.is_hook) return Existing{entry.keys, TRY(find(entry.keys))};
+  existing.keys.emplace_back(list_end);
+  TRY(find(existing.keys));
   const std::optional<boost::json::value> list = TRY(find(entry.keys));
-  for (size_t i = 0; list && i < list->as_array().size() && occupant.value != entry.value; ++i) {
+  for (size_t i = 0; list && i < list->as_array().size() && existing.value != entry.value; ++i) {
     if (!is_our_hook(list->at(i))) continue;
-    occupant = {entry.keys};
-    occupant.keys.push_back(std::to_string(i));
+    existing = {entry.keys};
+    existing.keys.push_back(std::to_string(i));
     boost::json::error_code error;
     const boost::json::value* group = list->at(i).find_pointer("/hooks", error);
     const boost::json::array* commands = group != nullptr ? group->if_array() : nullptr;
-    occupant.shares_group = entry.value.as_object().contains("hooks") && commands != nullptr &&
+    existing.shares_group = entry.value.as_object().contains("hooks") && commands != nullptr &&
                             commands->size() > 1 && std::ranges::any_of(*commands, is_our_hook);
-    if (!occupant.shares_group) {
-      occupant.value.emplace(list->at(i));
+    if (!existing.shares_group) {
+      existing.value.emplace(list->at(i));
       continue;
     }
     const auto* ours = std::ranges::find_if(*commands, is_our_hook);
-    occupant.keys.insert(occupant.keys.end(), {"hooks", std::to_string(ours - commands->begin())});
-    occupant.value.emplace().emplace_object()["hooks"].emplace_array().push_back(*ours);
+    existing.keys.insert(existing.keys.end(), {"hooks", std::to_string(ours - commands->begin())});
+    existing.value.emplace().emplace_object()["hooks"].emplace_array().push_back(*ours);
   }
-  return occupant;
+  return existing;
 }
 
 std::unexpected<Error> refuse_edited(const Entry& entry, bool is_recorded, std::string_view remedy) {
@@ -113,20 +112,21 @@ std::vector<Entry>::iterator find_entry(Installation& installation, const Entry&
 }
 
 /// Gives whether the file changes.
-Result<bool> place_entry(Desk& desk, const Target& target, Installation& installation, Entry wanted) {
+Result<bool> place_entry(EditSession& session, const Target& target, Installation& installation,
+                         Entry wanted) {
   const ConfigFormat& format = format_of(wanted);
-  const Document document = TRY(desk.read(wanted.file));
+  const Document document = TRY(session.read(wanted.file));
   const auto recorded = find_entry(installation, wanted);
   const bool is_recorded = recorded != installation.entries.end();
-  const Occupant occupant = TRY(find_occupant(document, wanted));
-  const bool changes = occupant.value != wanted.value;
-  if (changes && occupant.value && !(is_recorded && occupant.value == recorded->value)) {
-    if (!desk.options.replace_edited) return refuse_edited(wanted, is_recorded, "overwrites");
-    TRY(desk.keep(wanted.file));
+  const Existing existing = TRY(find_existing(document, wanted));
+  const bool changes = existing.value != wanted.value;
+  if (changes && existing.value && !(is_recorded && existing.value == recorded->value)) {
+    if (!session.options.replace_edited) return refuse_edited(wanted, is_recorded, "overwrites");
+    TRY(session.back_up(wanted.file));
   }
   if (!target.client.reads_comments && needs_lenient_json(document.text.utf8))
-    desk.warnings.push_back(fmt::format("{} cannot read {} while it has comments or trailing commas.",
-                                        target.client.title, wanted.file));
+    session.warnings.push_back(fmt::format("{} cannot read {} while it has comments or trailing commas.",
+                                           target.client.title, wanted.file));
 
   std::string text = document.text.utf8;
   while (wanted.found_keys < wanted.keys.size() &&
@@ -137,12 +137,12 @@ Result<bool> place_entry(Desk& desk, const Target& target, Installation& install
     if (wanted.is_hook && target.client.hook_style == HookStyle::cursor && !TRY(format.find(text, version)))
       text = TRY(format.set(text, version, 1));
     text = TRY(document.about(format.set(
-        text, occupant.keys, occupant.shares_group ? wanted.value.at("hooks").at(0) : wanted.value)));
+        text, existing.keys, existing.shares_group ? wanted.value.at("hooks").at(0) : wanted.value)));
     const auto trace = installation.traces.contains(wanted.file)
                            ? std::optional(installation.traces[wanted.file])
                            : std::nullopt;
     installation.traces[wanted.file] =
-        TRY(desk.write(document, text, trace, target.scope.empty() ? 0600 : 0666));
+        TRY(session.write(document, text, trace, target.scope.empty() ? 0600 : 0666));
   }
   if (is_recorded) {
     recorded->value = std::move(wanted.value);
@@ -159,7 +159,8 @@ bool is_bare(std::string text) {
 }
 
 /// Takes the entry out of the text, with what was made only to hold it.
-Result<> erase_entry(Desk& desk, const Document& document, const Entry& entry, Keys keys, bool created) {
+Result<> erase_entry(EditSession& session, const Document& document, const Entry& entry, Keys keys,
+                     bool created) {
   const ConfigFormat& format = format_of(entry);
   std::string text = TRY(format.erase(document.text.utf8, keys));
   for (keys = keys.first(keys.size() - 1); keys.size() > entry.found_keys;
@@ -170,7 +171,7 @@ Result<> erase_entry(Desk& desk, const Document& document, const Entry& entry, K
       break;
     text = TRY(format.erase(text, keys));
   }
-  return desk.withdraw(document, text, created && is_bare(text));
+  return session.withdraw(document, text, created && is_bare(text));
 }
 
 std::vector<Installation>::iterator find_installation(Record& record, const Target& target) {
@@ -188,16 +189,15 @@ std::string describe_target(const Target& target) {
 
 }  // namespace
 
-Result<std::string> install(Desk& desk, const Target& target, bool hooks) {
-  Installation& installation = *find_installation(desk.record, target);
-  Entry server = TRY(server_entry(desk, target));
-  bool changed = TRY(place_entry(desk, target, installation, std::move(server)));
+Result<std::string> install(EditSession& session, const Target& target, bool hooks) {
+  Installation& installation = *find_installation(session.record, target);
+  Entry server = TRY(server_entry(session, target));
+  bool changed = TRY(place_entry(session, target, installation, std::move(server)));
   hooks = hooks || std::ranges::any_of(installation.entries, &Entry::is_hook);
   if (hooks) {
-    Entry hook = TRY(hook_entry(desk, target));
-    changed |= TRY(place_entry(desk, target, installation, std::move(hook)));
+    Entry hook = TRY(hook_entry(session, target));
+    changed |= TRY(place_entry(session, target, installation, std::move(hook)));
   }
-  TRY(publish(desk, Conflicts::warn));
   if (!changed) return fmt::format("Cordon is already installed in {}.", describe_target(target));
   return fmt::format(
       "Installed Cordon in {}.\n{}{}\nCordon confines only its own tools, so turn off the client's built-in "
@@ -206,13 +206,13 @@ Result<std::string> install(Desk& desk, const Target& target, bool hooks) {
       hooks ? target.client.hook_step : "");
 }
 
-Result<std::string> uninstall(Desk& desk, const Target& target) {
-  const auto found = find_installation(desk.record, target);
+Result<std::string> uninstall(EditSession& session, const Target& target) {
+  const auto found = find_installation(session.record, target);
   Installation installation = std::move(*found);
-  desk.record.installations.erase(found);
+  session.record.installations.erase(found);
   const size_t recorded = installation.entries.size();
-  // They may have come with a clone, or the record may have been lost.
-  for (Result<Entry> usual : {server_entry(desk, target), hook_entry(desk, target)}) {
+  // Entries that are not on record count too: they may have come with a clone, or the record may be lost.
+  for (Result<Entry> usual : {server_entry(session, target), hook_entry(session, target)}) {
     if (!usual || find_entry(installation, *usual) != installation.entries.end()) continue;
     usual->found_keys = usual->keys.size();
     installation.entries.push_back(std::move(*usual));
@@ -220,32 +220,31 @@ Result<std::string> uninstall(Desk& desk, const Target& target) {
 
   std::set<std::string> restored;
   for (const auto& [file, trace] : installation.traces) {
-    if (auto document = desk.read(file); document && TRY(desk.restore(*document, trace)))
+    if (auto document = session.read(file); document && TRY(session.restore(*document, trace)))
       restored.insert(file);
   }
   bool changed = !restored.empty();
   for (size_t i = 0; i < installation.entries.size(); ++i) {
     const Entry& entry = installation.entries[i];
-    // It may have been moved since, and a symlink left in its place.
+    // The file may have been moved since, and a symlink left in its place.
     const std::string path =
         TRY(target.scope.empty() ? resolve_links(entry.file)
                                  : resolve_links_in(target.scope, relative_to(entry.file, target.scope)));
-    const Result<Document> document = desk.read(path);
-    const Result<Occupant> occupant =
-        document ? find_occupant(*document, entry) : std::unexpected(document.error());
-    if (!occupant && (i < recorded || !entry.is_hook)) return std::unexpected(occupant.error());
-    if (!occupant || !occupant->value) continue;
-    if (occupant->value != entry.value) {
-      // What was there before Cordon is back.
+    const Result<Document> document = session.read(path);
+    const Result<Existing> existing =
+        document ? find_existing(*document, entry) : std::unexpected(document.error());
+    if (!existing && (i < recorded || !entry.is_hook)) return std::unexpected(existing.error());
+    if (!existing || !existing->value) continue;
+    if (existing->value != entry.value) {
+      // The file has been restored, so this is the user's own entry from before the install.
       if (restored.contains(entry.file)) continue;
-      if (!desk.options.replace_edited) return refuse_edited(entry, i < recorded, "removes");
-      TRY(desk.keep(path));
+      if (!session.options.replace_edited) return refuse_edited(entry, i < recorded, "removes");
+      TRY(session.back_up(path));
     }
-    TRY(erase_entry(desk, *document, entry, occupant->keys, installation.traces[entry.file].created));
+    TRY(erase_entry(session, *document, entry, existing->keys, installation.traces[entry.file].created));
     changed = true;
   }
-  TRY(publish(desk, Conflicts::warn));
-  const bool has_users = std::ranges::any_of(desk.record.installations, [&](const Installation& each) {
+  const bool has_users = std::ranges::any_of(session.record.installations, [&](const Installation& each) {
     return each.client == target.client.name && each.workspace.empty();
   });
   return fmt::format("{} {}.{}", changed ? "Removed Cordon from" : "Cordon is not installed in",

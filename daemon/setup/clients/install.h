@@ -1,11 +1,13 @@
+// Adding Cordon's server and hook to a client's configuration, and taking them out. Each function gives what
+// to tell the user. Guidance depends on the installed clients, so the caller publishes it afterwards.
+
 #pragma once
 
 #include <string>
 
 #include "setup/clients/clients.h"
-#include "setup/clients/desk.h"
+#include "setup/edit/session.h"
 
-// Cordon's entries in a client's configuration. Each function gives what to tell the user.
 namespace cordon::setup {
 
 struct Target {
@@ -19,7 +21,7 @@ struct Target {
 };
 
 /// A hook that is installed stays, with or without `hooks`.
-Result<std::string> install(Desk& desk, const Target& target, bool hooks);
-Result<std::string> uninstall(Desk& desk, const Target& target);
+Result<std::string> install(EditSession& session, const Target& target, bool hooks);
+Result<std::string> uninstall(EditSession& session, const Target& target);
 
 }  // namespace cordon::setup

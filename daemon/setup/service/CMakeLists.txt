@@ -1,6 +1,6 @@
 cordon_library(
   PUBLIC cordon_base cordon_commands_cell cordon_settings cordon_workspace_root
-  PRIVATE cordon_protocol cordon_server_tokens Boost::json)
+  PRIVATE cordon_protocol cordon_server_tokens cordon_setup_edit Boost::json)
 
 # Not CMAKE_INSTALL_LIBDIR: systemd reads lib/ on every architecture. The unit names `cordon` with no folder,
 # since systemd looks for programs under the same prefixes as for units.

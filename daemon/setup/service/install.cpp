@@ -5,25 +5,30 @@
 #include <algorithm>
 #include <ctime>
 #include <iterator>
+#include <memory>
 #include <tuple>
 
 #include "base/file_lock.h"
 #include "base/io.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "server/tokens/store.h"
-#include "setup/service/file_changes.h"
+#include "setup/edit/file_transaction.h"
+#include "setup/service/installed.h"
 #include "setup/service/manager.h"
-#include "setup/service/registry.h"
-#include "setup/service/status.h"
 
 namespace cordon::service {
 namespace {
 
-/// Two installs at once could pick one port, or take back each other's files. Not every filesystem can lock a
-/// folder, and none has to.
-FileLock lock_installations(const workspace::UserFolders& user) {
-  return FileLock::on_folder(user.home).value_or(FileLock());
+/// The lock lasts as long as the transaction, since two installs at once could pick one port, or take back
+/// each other's files. It is on the home folder where that can be locked, so that a refused install creates
+/// nothing.
+Result<std::unique_ptr<setup::FileTransaction>> begin_changes(const workspace::UserFolders& user) {
+  std::string folder = TRY(setup::resolve_links(user.config + "/cordon/services"));
+  Result<FileLock> on_home = FileLock::on_folder(user.home);
+  FileLock lock = TRY(on_home ? std::move(on_home) : FileLock::on_file(folder + "/lock"));
+  return setup::FileTransaction::begin(std::move(folder), std::move(lock), false);
 }
 
 std::string address_of(const Installation& installation) {
@@ -54,19 +59,21 @@ std::vector<std::string> describe_changes(const Installation& before, const Plan
 
 class Installer {
  public:
-  Installer(const Request& request, Plan plan, std::optional<Installation> earlier, Manager manager)
+  Installer(const Request& request, Plan plan, std::optional<Installation> earlier, Manager manager,
+            setup::FileTransaction& changes)
       : request_(request),
         plan_(std::move(plan)),
         earlier_(std::move(earlier)),
         manager_(std::move(manager)),
         files_(request.workspace.user(), plan_.installation),
         service_(plan_.installation.service_unit()),
-        socket_(plan_.installation.socket_unit()) {}
+        socket_(plan_.installation.socket_unit()),
+        changes_(changes) {}
 
   Result<InstallReport> run() {
     InstallReport report{.installation = plan_.installation, .is_new = !earlier_, .warnings = plan_.warnings};
     if (earlier_) report.changes = describe_changes(*earlier_, plan_);
-    const bool rewritten = TRY(write_files());
+    const bool rewritten = TRY(write_files(report.warnings));
     if (earlier_ && rewritten && report.changes.empty()) report.changes.emplace_back("the units' text");
     TRY(load());
     report.restarted = earlier_ && rewritten;
@@ -75,30 +82,32 @@ class Installer {
     return report;
   }
 
-  /// Each step may fail for the reason that the installation did, and the rest still count.
+  /// Any step may fail for the same reason that the installation did, so none depends on the one before.
   void take_back() {
-    if (started_ && (!earlier_ || moves())) std::ignore = manager_.run({"stop", socket_, service_});
+    if (started_ && (!earlier_ || changes_address())) std::ignore = manager_.run({"stop", socket_, service_});
     if (started_ && !earlier_) {
       ::unlink(files_.enabled.c_str());
       ::rmdir(std::string(parent_path(files_.enabled)).c_str());
     }
     // The manager keeps a failed unit loaded, and would reload it from the bare template.
     if (started_) forget_failures();
-    changes_.take_back();
+    if (const Result<> restored = changes_.take_back(); !restored)
+      log::warning("{}", restored.error().message);
     std::ignore = manager_.run({"daemon-reload"});
     if (started_ && earlier_) std::ignore = manager_.run({"restart", "--no-block", service_});
   }
 
  private:
-  bool moves() const { return earlier_ && address_of(*earlier_) != address_of(plan_.installation); }
+  bool changes_address() const { return earlier_ && address_of(*earlier_) != address_of(plan_.installation); }
 
-  Result<bool> write_files() {
+  Result<bool> write_files(std::vector<std::string>& warnings) {
     const std::string socket = TRY(socket_text(plan_.installation));
     const std::string service = TRY(service_text(plan_.installation));
-    // The socket first: by it, uninstalling finds whatever an interruption leaves.
-    bool rewritten = TRY(changes_.write(files_.socket, socket, 0644));
-    rewritten |= TRY(changes_.write(files_.environment, environment_text(plan_.variables), 0600));
-    rewritten |= TRY(changes_.write(files_.service, service, 0644));
+    bool rewritten = TRY(changes_.replace_own(files_.socket, socket, 0644));
+    rewritten |= TRY(changes_.replace_own(files_.environment, environment_text(plan_.variables), 0600));
+    rewritten |= TRY(changes_.replace_own(files_.service, service, 0644));
+    const setup::Committed done = TRY(changes_.commit());
+    std::ranges::copy(done.warnings, std::back_inserter(warnings));
     return rewritten;
   }
 
@@ -120,7 +129,7 @@ class Installer {
   Result<> start(bool again) {
     const time_t now = std::time(nullptr);
     started_ = true;
-    if (moves()) TRY(manager_.run({"stop", socket_, service_}));
+    if (changes_address()) TRY(manager_.run({"stop", socket_, service_}));
     forget_failures();
     TRY(manager_.run({"enable", socket_}));
     const auto started = manager_.run({again ? "restart" : "start", service_});
@@ -151,7 +160,7 @@ class Installer {
   ServiceFiles files_;
   std::string service_;
   std::string socket_;
-  FileChanges changes_;
+  setup::FileTransaction& changes_;
   bool started_ = false;
 };
 
@@ -159,7 +168,7 @@ class Installer {
 
 Result<InstallReport> install(const Request& request) {
   const workspace::UserFolders& user = request.workspace.user();
-  const FileLock lock = lock_installations(user);
+  const auto changes = TRY(begin_changes(user));
   Plan plan = TRY(make_plan(request, find_installed(user).services));
   const ServiceFiles files(user, plan.installation);
   std::optional<Installation> earlier = TRY(read_installation(files.socket));
@@ -173,14 +182,21 @@ Result<InstallReport> install(const Request& request) {
   }
   Manager manager = TRY(Manager::connect(plan.installation.writable));
 
-  Installer installer(request, std::move(plan), std::move(earlier), std::move(manager));
+  Installer installer(request, std::move(plan), std::move(earlier), std::move(manager), *changes);
   auto report = installer.run();
   if (!report) installer.take_back();
   return report;
 }
 
+Result<> recover(const workspace::UserFolders& user) {
+  const auto changes = TRY(begin_changes(user));
+  const setup::Committed done = TRY(changes->commit());
+  for (const std::string& note : done.warnings) log::warning("{}", note);
+  return {};
+}
+
 Result<UninstallReport> uninstall(const workspace::UserFolders& user, const Installation& installation) {
-  const FileLock lock = lock_installations(user);
+  const auto changes = TRY(begin_changes(user));
   const std::string socket = installation.socket_unit();
   const std::string service = installation.service_unit();
   UninstallReport report;
@@ -202,15 +218,12 @@ Result<UninstallReport> uninstall(const workspace::UserFolders& user, const Inst
 
   if (manager) std::ignore = manager->run({"reset-failed", socket, service});
 
-  // The socket last: by it, another try finds what is left.
   const ServiceFiles files(user, installation);
   for (const std::string& path : {files.enabled, files.service, files.environment, files.socket}) {
-    if (::unlink(path.c_str()) == 0) {
-      report.removed.push_back(path);
-    } else if (errno != ENOENT) {
-      return fail_errno("cannot remove {}", path);
-    }
+    if (TRY(changes->remove_own(path))) report.removed.push_back(path);
   }
+  const setup::Committed done = TRY(changes->commit());
+  std::ranges::copy(done.warnings, std::back_inserter(report.warnings));
   ::rmdir(std::string(parent_path(files.enabled)).c_str());
   if (manager) TRY(manager->run({"daemon-reload"}));
   return report;

@@ -1,15 +1,14 @@
+// Installing and removing a workspace's systemd user service: its files, the calls to systemctl, and its
+// token.
+
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "setup/service/plan.h"
 
 namespace cordon::service {
-
-/// The name of the token that installing makes.
-inline constexpr std::string_view token_name = "service";
 
 struct InstallReport {
   Installation installation;
@@ -25,6 +24,10 @@ struct InstallReport {
 /// Writes, enables and starts the workspace's units, and then makes its token. A failure leaves things as
 /// they were.
 Result<InstallReport> install(const Request& request);
+
+/// Finishes or rolls back the file changes of an install or uninstall that was killed. Both begin with this,
+/// and so must a caller that looks for the installation to remove.
+Result<> recover(const workspace::UserFolders& user);
 
 struct UninstallReport {
   std::vector<std::string> removed;

@@ -1,3 +1,5 @@
+// The user's systemd manager, reached by running systemctl and journalctl.
+
 #pragma once
 
 #include <ctime>
@@ -9,7 +11,6 @@
 
 namespace cordon::service {
 
-/// The user's systemd manager, reached through systemctl.
 class Manager {
  public:
   /// Fails, with the remedy, where none answers. Programs are not taken from the `writable` folders, even if

@@ -1,3 +1,6 @@
+// Deciding what `cordon service install` installs: the port, the flags and the variables. It refuses a
+// service that the agent could change, since a service runs outside the sandbox.
+
 #pragma once
 
 #include <span>

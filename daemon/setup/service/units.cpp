@@ -135,7 +135,7 @@ Result<std::string> service_text(const Installation& installation) {
                   command_word(installation.workspace), command_word(without_brackets(installation.host)),
                   installation.port);
   for (const std::string& flag : installation.flags) command += ' ' + command_word(flag);
-  // The file's name is a glob.
+  // systemd expands wildcards in this file name.
   const std::string file = without_specifiers(escaped(installation.environment_file, "\\*?[", '\\'));
   return fill_in(service_template, installation.service_unit(),
                  {{"Description", description("Cordon", installation)},

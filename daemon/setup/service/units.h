@@ -1,3 +1,5 @@
+// The text of one workspace's systemd units and environment file, written and read back. No I/O.
+
 #pragma once
 
 #include <sys/types.h>
@@ -11,7 +13,6 @@
 #include "base/error.h"
 #include "commands/cell/variables.h"
 
-// The text of one workspace's units. No I/O.
 namespace cordon::service {
 
 /// What `cordon service install` made for a workspace. It is kept in the socket unit, and has no secret.

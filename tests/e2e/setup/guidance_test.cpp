@@ -296,14 +296,18 @@ TEST_F(Guidance, AKillAtAnyStepOfAPublicationLeavesAllOfItOrNone) {
   works({"env", "undo"});
   const std::set<uint64_t> steps{SYS_fsync, SYS_fdatasync, SYS_renameat2, SYS_unlinkat, SYS_mkdirat};
   std::set<bool> outcomes;
+  std::set<std::string> journals;
   for (int step = 1; !HasFailure() && support::killed_at(project, adding, steps, step); ++step) {
     SCOPED_TRACE(step);
+    journals.insert(project.sh("ls ~/.config/cordon/environment/patches 2>/dev/null || true"));
     const bool is_on_record = works({"env", "context"}).contains("notes");
     EXPECT_EQ(everything(), is_on_record ? all : none);
     outcomes.insert(is_on_record);
     if (is_on_record) works({"env", "undo"});
   }
   EXPECT_EQ(outcomes.size(), 2U);
+  // Earlier releases leave their journal in the same place.
+  EXPECT_THAT(journals, testing::IsSupersetOf({"staging\n", "swapping\n", "committed\n"}));
 }
 
 TEST_F(Guidance, ARecordThatCannotBeReadChangesNothing) {

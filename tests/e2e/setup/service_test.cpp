@@ -1,4 +1,7 @@
+#include <sys/syscall.h>
+
 #include <filesystem>
+#include <set>
 
 #include <boost/json/parse.hpp>
 #include <fmt/core.h>
@@ -6,6 +9,7 @@
 
 #include "port.h"
 #include "support/daemon.h"
+#include "support/killing.h"
 #include "support/machine.h"
 
 // A script stands in for systemctl here. tests/guest/service has the same steps under a real manager.
@@ -37,7 +41,7 @@ case $1 in
 esac
 )sh";
 
-class Install : public testing::Test {
+class ServiceInstall : public testing::Test {
  protected:
   void SetUp() override {
     support::write_file(bin + "/systemctl", systemctl_script, 0755);
@@ -94,7 +98,7 @@ class Install : public testing::Test {
   std::string bin = project.outside() + "/bin";
 };
 
-TEST_F(Install, TheShippedUnitsPassVerification) {
+TEST_F(ServiceInstall, TheShippedUnitsPassVerification) {
   REQUIRE_OR_SKIP(support::on_path("systemd-analyze"), "needs systemd");
   // An installation has `cordon` where systemd looks.
   std::string unit = shipped_service;
@@ -105,7 +109,7 @@ TEST_F(Install, TheShippedUnitsPassVerification) {
               HasSubstr(" serve --workspace /srv/app\n"));
 }
 
-TEST_F(Install, SystemdReadsAnOddPathBackAsItWas) {
+TEST_F(ServiceInstall, SystemdReadsAnOddPathBackAsItWas) {
   REQUIRE_OR_SKIP(support::on_path("systemd-analyze"), "needs systemd");
   const std::string parent = project.workspace;
   project.workspace += "/.a b%h 'é' \"$HOME\"\nUser=x\\";
@@ -122,7 +126,7 @@ TEST_F(Install, SystemdReadsAnOddPathBackAsItWas) {
   EXPECT_EQ(service("status").str("services/0/workspace"), project.workspace);
 }
 
-TEST_F(Install, SecretsStayOutOfTheUnits) {
+TEST_F(ServiceInstall, SecretsStayOutOfTheUnits) {
   project.environment.insert({{"NPM_TOKEN", "hush-1"},
                               {"https_proxy", "http://a:hush-2@proxy"},
                               {"AWS_SECRET", "unasked"},
@@ -139,14 +143,14 @@ TEST_F(Install, SecretsStayOutOfTheUnits) {
   EXPECT_THAT(variables, HasSubstr("\nPATH=\"" + project.environment["PATH"] + "\"\n"));
 }
 
-TEST_F(Install, AFlagStillWinsOverAVariable) {
+TEST_F(ServiceInstall, AFlagStillWinsOverAVariable) {
   project.environment["CORDON_OAUTH_MODE"] = "1";
   const Reply installed = service("install", {"--auth-mode", "bearer", "--oauth-token-ttl", "60"});
   EXPECT_THAT(read_file(unit_path(installed, "service")),
               HasSubstr(" --auth-mode bearer --oauth-token-ttl 60\n"));
 }
 
-TEST_F(Install, BehindAProxyItSaysWhereItListens) {
+TEST_F(ServiceInstall, BehindAProxyItSaysWhereItListens) {
   expect_refused({"--server-url", "https://ada:hush@cordon.example"}, "--server-url must be");
   const std::string output =
       run("install", {"--server-url", "https://Cordon.example:443/", "--oauth-mode"}).output;
@@ -157,7 +161,7 @@ TEST_F(Install, BehindAProxyItSaysWhereItListens) {
   EXPECT_THAT(run("status").output, HasSubstr(address));
 }
 
-TEST_F(Install, ALibraryPathIntoTheWorkspaceReachesOnlyCommands) {
+TEST_F(ServiceInstall, ALibraryPathIntoTheWorkspaceReachesOnlyCommands) {
   const auto variables_with = [&](const std::string& library_path) {
     project.environment["LD_LIBRARY_PATH"] = library_path;
     EXPECT_TRUE(service("install").ok());
@@ -174,7 +178,7 @@ TEST_F(Install, ALibraryPathIntoTheWorkspaceReachesOnlyCommands) {
     EXPECT_THAT(variables_with(project.outside() + below), Not(HasSubstr("LD_LIBRARY_PATH="))) << below;
 }
 
-TEST_F(Install, InstallingAgainSaysWhatChangedAndKeepsPortAndToken) {
+TEST_F(ServiceInstall, InstallingAgainSaysWhatChangedAndKeepsPortAndToken) {
   const Reply first = service("install");
   const std::string before = home_files();
   calls();
@@ -193,7 +197,7 @@ TEST_F(Install, InstallingAgainSaysWhatChangedAndKeepsPortAndToken) {
   EXPECT_NE(service("install", {"--new-token"}).str("token"), first.str("token"));
 }
 
-TEST_F(Install, APortThatIsTakenIsPassedOverOrRefused) {
+TEST_F(ServiceInstall, APortThatIsTakenIsPassedOverOrRefused) {
   const auto usual = static_cast<uint16_t>(service("install").number("port"));
   service("uninstall");
   const ReservedPort taken(usual);
@@ -208,7 +212,7 @@ TEST_F(Install, APortThatIsTakenIsPassedOverOrRefused) {
                  "The service of " + project.workspace);
 }
 
-TEST_F(Install, UninstallRemovesWhatInstallMadeEvenWhenTheWorkspaceHasGone) {
+TEST_F(ServiceInstall, UninstallRemovesWhatInstallMadeEvenWhenTheWorkspaceHasGone) {
   project.write("app/file", "");
   const Reply kept = service("install");
   const Reply installed = service("install", {"--workspace", "app"});
@@ -229,7 +233,7 @@ TEST_F(Install, UninstallRemovesWhatInstallMadeEvenWhenTheWorkspaceHasGone) {
   EXPECT_TRUE(service("status").flag("services/0/has_token"));
 }
 
-TEST_F(Install, AFailureLeavesThingsAsTheyWere) {
+TEST_F(ServiceInstall, AFailureLeavesThingsAsTheyWere) {
   for (const char* verb : {"daemon-reload", "enable"}) {
     make_fail(verb);
     expect_refused({}, fmt::format("refused to {}", verb));
@@ -241,7 +245,64 @@ TEST_F(Install, AFailureLeavesThingsAsTheyWere) {
   expect_refused({"--allow-network", "--env", "A=b", "--new-token"}, "keeps its earlier settings");
 }
 
-TEST_F(Install, WithoutAManagerNothingIsMadeAndUninstallStillWorks) {
+TEST_F(ServiceInstall, AFileThatCannotBeRemovedLeavesTheOthersInstalled) {
+  ASSERT_TRUE(service("install").ok());
+  project.sh("cd ~/.config/cordon/services; name=$(ls); rm $name; mkdir $name");
+  const std::string before = home_files();
+  EXPECT_NE(run("uninstall").status, 0);
+  EXPECT_EQ(home_files(), before);
+}
+
+TEST_F(ServiceInstall, AKillAtAnyStepLeavesAllFilesOldOrAllNew) {
+  const auto versions = [&] {
+    return project.sh(
+        "cd ~/.config; for file in $(find . -type f); do grep -c -m1 -e 'allow-network' -e 'hush' "
+        "$file || true; done | tr -d '\\n'");
+  };
+  const Words changing{"service", "install", "--allow-network", "--env", "A=hush"};
+  const std::set<uint64_t> steps{SYS_fsync, SYS_renameat2, SYS_unlinkat};
+  std::set<std::string> outcomes;
+  ASSERT_TRUE(service("install").ok());
+  for (int step = 1; !HasFailure() && support::killed_at(project, changing, steps, step); ++step) {
+    // It has nothing to remove, and only recovers.
+    EXPECT_EQ(run("uninstall", {"--workspace", project.outside()}).status, 0) << step;
+    outcomes.insert(versions());
+    ASSERT_TRUE(service("install").ok()) << step;
+  }
+  EXPECT_THAT(outcomes, testing::ElementsAre("000", "111"));
+}
+
+TEST_F(ServiceInstall, ModesAreExactWhateverTheUmaskAndTheOldFiles) {
+  const std::string modes = "cd ~/.config; stat -c %a . systemd/user systemd/user/cordon@* cordon/services/*";
+  project.sh(fmt::format("umask 027; '{}' service install", support::cordon_program()));
+  EXPECT_EQ(project.sh(modes), "700\n700\n644\n644\n600\n");
+  project.sh("chmod 644 ~/.config/cordon/services/*");
+  ASSERT_TRUE(service("install", {"--env", "A=hush"}).ok());
+  EXPECT_EQ(project.sh(modes), "700\n700\n644\n644\n600\n");
+}
+
+TEST_F(ServiceInstall, LinkedFoldersAreFollowedAndALinkedFileIsNotWrittenThrough) {
+  project.sh(
+      "cd; mkdir -p dotfiles/config dotfiles/systemd; ln -s dotfiles/config .config;"
+      "ln -s ../systemd .config/systemd");
+  ASSERT_TRUE(service("install").ok());
+  project.sh(
+      "cd ~/.config/cordon/services; name=$(ls); mv $name ~/dotfiles/kept; ln -s ~/dotfiles/kept $name");
+  const std::string links = "cd; find . -type l -printf '%p %l\\n' | sort; cat dotfiles/kept";
+  const std::string before = project.sh(links);
+  EXPECT_THAT(run("install").output, testing::StartsWith("Nothing changed"));
+  make_fail("restart");
+  expect_refused({"--env", "A=hush"}, "keeps its earlier settings");
+  EXPECT_EQ(project.sh(links), before);
+
+  make_fail("");
+  ASSERT_TRUE(service("install", {"--env", "A=hush"}).ok());
+  EXPECT_THAT(project.sh("grep -rl hush ~"), testing::MatchesRegex("[^\n]*/services/[^\n]*env\n"));
+  EXPECT_EQ(service("uninstall").at("removed").as_array().size(), 4U);
+  EXPECT_EQ(project.sh("cd ~/dotfiles; find . ! -type d | sort"), "./config/systemd\n./kept\n");
+}
+
+TEST_F(ServiceInstall, WithoutAManagerNothingIsMadeAndUninstallStillWorks) {
   REQUIRE_OR_SKIP(support::on_path("systemctl"), "needs systemd");
   const support::Environment with_manager = project.environment;
   const support::Environment without{
@@ -257,7 +318,7 @@ TEST_F(Install, WithoutAManagerNothingIsMadeAndUninstallStillWorks) {
   EXPECT_THAT(home_files(), Not(HasSubstr("cordon@")));
 }
 
-TEST_F(Install, WhatCannotMakeASafeServiceIsRefused) {
+TEST_F(ServiceInstall, WhatCannotMakeASafeServiceIsRefused) {
   expect_refused({"--stdio"}, "speaks HTTP");
   expect_refused({"--auth-token", "a-token-on-the-command-line"}, "--auth-token-file");
   expect_refused({"--auth-mode", "none"}, "always asks for a token");
@@ -269,19 +330,19 @@ TEST_F(Install, WhatCannotMakeASafeServiceIsRefused) {
   expect_refused({}, "does not read");
 }
 
-TEST_F(Install, AUnitFolderThatWouldBeMadeInTheWorkspaceIsRefused) {
+TEST_F(ServiceInstall, AUnitFolderThatWouldBeMadeInTheWorkspaceIsRefused) {
   project.sh(fmt::format("mkdir -p systemd ~/.config; ln -s {} ~/.config/", project.path("systemd")));
   expect_refused({}, "could change the service");
 }
 
-TEST_F(Install, ASystemctlInTheWorkspaceIsNotRun) {
+TEST_F(ServiceInstall, ASystemctlInTheWorkspaceIsNotRun) {
   project.write(".venv/bin/systemctl", "#!/bin/sh\ntouch ran\n", 0755);
   project.environment["PATH"] = project.path(".venv/bin:") + project.environment["PATH"];
   for (const char* verb : {"install", "status", "uninstall"}) EXPECT_EQ(run(verb).status, 0) << verb;
   EXPECT_FALSE(support::exists(project.path("ran")));
 }
 
-TEST_F(Install, UnitsAndTokensOfOthersAreLeftAlone) {
+TEST_F(ServiceInstall, UnitsAndTokensOfOthersAreLeftAlone) {
   const std::string socket = unit_path(service("install"), "socket");
   std::string text = read_file(socket);
   service("uninstall");

@@ -1,9 +1,9 @@
-#include "setup/clients/section.h"
+#include "setup/guidance/section.h"
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "setup/clients/config_text.h"
+#include "setup/edit/config_text.h"
 
 namespace cordon::setup {
 namespace {
@@ -19,7 +19,7 @@ struct Markers {
   size_t after = 0;
 };
 
-struct Survey {
+struct MarkerScan {
   std::optional<Markers> markers;
   /// The line of a code fence that nothing closes, or 0.
   size_t open_fence = 0;
@@ -32,8 +32,8 @@ std::string_view fence_of(std::string_view line) {
   return line[0] == '`' && line.substr(fence.size()).contains('`') ? "" : fence;
 }
 
-Result<Survey> survey(std::string_view text) {
-  Survey found;
+Result<MarkerScan> scan_markers(std::string_view text) {
+  MarkerScan found;
   Markers markers;
   std::string_view fence;
   size_t number = 0;
@@ -70,7 +70,7 @@ Result<Survey> survey(std::string_view text) {
 }  // namespace
 
 Result<std::optional<std::string>> read_section(std::string_view text) {
-  const std::optional<Markers> markers = TRY(survey(text)).markers;
+  const std::optional<Markers> markers = TRY(scan_markers(text)).markers;
   if (!markers) return std::nullopt;
   std::string body(text.substr(markers->body, markers->end - markers->body));
   std::erase(body, '\r');
@@ -78,7 +78,7 @@ Result<std::optional<std::string>> read_section(std::string_view text) {
 }
 
 Result<std::string> with_section(std::string_view text, std::string_view body) {
-  const auto [markers, open_fence] = TRY(survey(text));
+  const auto [markers, open_fence] = TRY(scan_markers(text));
   const std::string_view line_end = line_end_of(text);
   std::string lines;
   for (const char c : body) lines += c == '\n' ? line_end : std::string_view(&c, 1);
@@ -90,7 +90,7 @@ Result<std::string> with_section(std::string_view text, std::string_view body) {
 }
 
 Result<std::string> without_section(std::string_view text) {
-  const std::optional<Markers> markers = TRY(survey(text)).markers;
+  const std::optional<Markers> markers = TRY(scan_markers(text)).markers;
   if (!markers) return std::string(text);
   std::string_view before = text.substr(0, markers->begin);
   const std::string_view after = text.substr(markers->after);

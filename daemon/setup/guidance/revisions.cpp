@@ -1,4 +1,4 @@
-#include "setup/clients/revisions.h"
+#include "setup/guidance/revisions.h"
 
 #include <algorithm>
 
@@ -6,50 +6,50 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "setup/clients/moves.h"
-#include "setup/clients/publish.h"
-#include "setup/clients/section.h"
-#include "setup/clients/skill_copies.h"
+#include "setup/guidance/publish.h"
+#include "setup/guidance/section.h"
+#include "setup/guidance/skill_copies.h"
 
 namespace cordon::setup {
 namespace {
 
 constexpr size_t max_revisions = 100;
 
-/// Deletes Cordon's copies of those of these skills that no revision can bring back.
-Result<> drop_unused(Desk& desk, const std::vector<Skill>& skills) {
+/// Deletes Cordon's copy of each of these skills, unless it is in use or an undo could bring it back.
+Result<> drop_unused(EditSession& session, const std::vector<Skill>& skills) {
   for (const Skill& skill : skills) {
     const auto has_it = [&](const Wishes& wishes) {
       return std::ranges::count(wishes.skills, skill.digest, &Skill::digest) > 0;
     };
-    if (has_it(desk.record.wishes) || std::ranges::any_of(desk.record.revisions, has_it, &Revision::before))
+    if (has_it(session.record.wishes) ||
+        std::ranges::any_of(session.record.revisions, has_it, &Revision::before))
       continue;
-    const SkillFiles files = TRY(desk.read_folder(store_of(desk, skill)));
-    for (const auto& [path, file] : files) TRY(desk.remove(join_path(store_of(desk, skill), path)));
+    const SkillFiles files = TRY(read_skill_files(session, store_of(session, skill)));
+    for (const auto& [path, file] : files) TRY(session.remove(join_path(store_of(session, skill), path)));
   }
   return {};
 }
 
-Result<std::string> revise(Desk& desk, Wishes wishes, const std::string& summary) {
-  Record& record = desk.record;
+Result<std::string> revise(EditSession& session, Wishes wishes, const std::string& summary) {
+  Record& record = session.record;
   record.revisions.push_back(
       {++record.last_revision, unix_seconds_now(), summary, std::exchange(record.wishes, std::move(wishes))});
-  TRY(publish(desk, Conflicts::stop_at_sections));
+  TRY(publish(session, Conflicts::stop_at_sections));
   if (record.revisions.size() > max_revisions) {
     const Revision oldest = std::move(record.revisions.front());
     record.revisions.erase(record.revisions.begin());
-    TRY(drop_unused(desk, oldest.before.skills));
+    TRY(drop_unused(session, oldest.before.skills));
   }
   return fmt::format("Revision {}: {}", record.last_revision, summary);
 }
 
-/// For a verb that finds its wish on record already.
-Result<std::string> publish_again(Desk& desk, std::string summary) {
-  TRY(publish(desk, Conflicts::stop_at_sections));
+/// For a verb that asks for what the record has already.
+Result<std::string> publish_again(EditSession& session, std::string summary) {
+  TRY(publish(session, Conflicts::stop_at_sections));
   return summary;
 }
 
-std::string reach_of(const std::string& owner) {
+std::string scope_text(const std::string& owner) {
   return owner.empty() ? "every registered workspace" : owner;
 }
 
@@ -59,18 +59,18 @@ void drop_workspace(Wishes& wishes, const std::string& workspace) {
   std::erase_if(wishes.skills, [&](const Skill& skill) { return skill.workspace == workspace; });
 }
 
-/// Gives whether there was anything to keep.
-Result<bool> keep_copies(Desk& desk, const std::string& workspace, const std::string& folder) {
+/// Backs up a workspace's instruction files and skills in `folder`. Gives whether it has any.
+Result<bool> keep_copies(EditSession& session, const std::string& workspace, const std::string& folder) {
   bool any = false;
   for (const char* name : {"AGENTS.md", "CLAUDE.md"}) {
     const Result<std::string> path = resolve_links_in(workspace, name);
-    const Result<Document> document = path ? desk.read(*path) : Document();
+    const Result<Document> document = path ? session.read(*path) : Document();
     if (!document || !document->bytes) continue;
-    TRY(desk.write(join_path(folder, name), *document->bytes, 0600));
+    TRY(session.write(join_path(folder, name), *document->bytes, 0600));
     any = true;
   }
-  for (const auto& [name, native] : find_native_skills(desk, workspace)) {
-    TRY(keep_skill(desk, native.skill, join_path(folder, native.path)));
+  for (const auto& [name, native] : find_native_skills(session, workspace)) {
+    TRY(keep_skill(session, native.skill, join_path(folder, native.path)));
     any = true;
   }
   return any;
@@ -105,105 +105,108 @@ Result<std::string> find_workspace(const Record& record, const std::string& fold
   return not_registered(folder + " is not");
 }
 
-Result<std::string> register_workspace(Desk& desk, const workspace::Workspace& workspace, bool is_private) {
+Result<std::string> register_workspace(EditSession& session, const workspace::Workspace& workspace,
+                                       bool is_private) {
   const std::string& path = workspace.path();
-  Wishes wishes = desk.record.wishes;
+  Wishes wishes = session.record.wishes;
   const auto [registration, is_new] = wishes.workspaces.try_emplace(path);
   const std::string_view how = is_private ? ", privately" : "";
   if (!is_new && registration->second.is_private == is_private)
-    return publish_again(desk, fmt::format("{} is already registered{}.", path, how));
+    return publish_again(session, fmt::format("{} is already registered{}.", path, how));
   // What is private stays so until the user says otherwise.
   if (!is_new && !is_private)
     return fail(Code::patch_conflict,
                 "{} is registered privately. To publish in its files, run `cordon env deinit` first.", path);
   registration->second.is_private = is_private;
-  const std::string kept =
-      desk.own(fmt::format("kept/{}-{}", base_name(workspace.state_folder()), desk.record.last_revision + 1));
-  const bool has_kept = is_new && TRY(keep_copies(desk, path, kept));
+  const std::string kept = session.own_path(
+      fmt::format("kept/{}-{}", base_name(workspace.state_folder()), session.record.last_revision + 1));
+  const bool has_kept = is_new && TRY(keep_copies(session, path, kept));
   const std::string summary =
-      TRY(revise(desk, std::move(wishes), fmt::format("Registered {}{}.", path, how)));
+      TRY(revise(session, std::move(wishes), fmt::format("Registered {}{}.", path, how)));
   return has_kept ? fmt::format("{}\nCopies of its instruction files and skills are in {}.", summary, kept)
                   : summary;
 }
 
-Result<std::string> unregister_workspace(Desk& desk, const std::string& workspace) {
-  Wishes wishes = desk.record.wishes;
+Result<std::string> unregister_workspace(EditSession& session, const std::string& workspace) {
+  Wishes wishes = session.record.wishes;
   drop_workspace(wishes, workspace);
-  return revise(desk, std::move(wishes), fmt::format("Unregistered {}.", workspace));
+  return revise(session, std::move(wishes), fmt::format("Unregistered {}.", workspace));
 }
 
-Result<std::string> remember(Desk& desk, std::string_view text, const std::string& owner) {
-  const Rule rule{desk.record.last_revision + 1, TRY(checked_rule(text)), owner};
-  Wishes wishes = desk.record.wishes;
+Result<std::string> remember(EditSession& session, std::string_view text, const std::string& owner) {
+  const Rule rule{session.record.last_revision + 1, TRY(checked_rule(text)), owner};
+  Wishes wishes = session.record.wishes;
   for (const Rule& known : wishes.rules) {
     if (known.text == rule.text && (known.workspace.empty() || known.workspace == owner))
-      return publish_again(desk, fmt::format("That is rule {} already.", known.id));
+      return publish_again(session, fmt::format("That is rule {} already.", known.id));
   }
   wishes.rules.push_back(rule);
-  return revise(desk, std::move(wishes), fmt::format("Added rule {}, for {}.", rule.id, reach_of(owner)));
+  return revise(session, std::move(wishes),
+                fmt::format("Added rule {}, for {}.", rule.id, scope_text(owner)));
 }
 
-Result<std::string> forget(Desk& desk, int64_t id) {
-  Wishes wishes = desk.record.wishes;
+Result<std::string> forget(EditSession& session, int64_t id) {
+  Wishes wishes = session.record.wishes;
   if (wishes.workspaces.empty()) return not_registered("No workspace is");
   const auto rule = std::ranges::find(wishes.rules, id, &Rule::id);
   if (rule == wishes.rules.end())
     return fail(Code::not_found, "There is no rule {}. `cordon env status` lists them.", id);
   const std::string summary = fmt::format("Forgot rule {}, \"{}\".", id, excerpt(rule->text, 60));
   wishes.rules.erase(rule);
-  return revise(desk, std::move(wishes), summary);
+  return revise(session, std::move(wishes), summary);
 }
 
-Result<std::string> add_skill(Desk& desk, const std::string& folder, const std::string& owner) {
+Result<std::string> add_skill(EditSession& session, const std::string& folder, const std::string& owner) {
   const std::string real = TRY(real_path(folder));
-  Skill skill = TRY(
-      read_skill(desk, base_name(real) == "SKILL.md" ? std::string(parent_path(real)) : real, desk.warnings));
+  Skill skill = TRY(read_skill(session, base_name(real) == "SKILL.md" ? std::string(parent_path(real)) : real,
+                               session.warnings));
   skill.workspace = owner;
-  TRY(keep_skill(desk, skill, store_of(desk, skill)));
-  Wishes wishes = desk.record.wishes;
+  TRY(keep_skill(session, skill, store_of(session, skill)));
+  Wishes wishes = session.record.wishes;
   const auto known = std::ranges::find_if(
       wishes.skills, [&](const Skill& each) { return each.name == skill.name && each.workspace == owner; });
   const bool is_new = known == wishes.skills.end();
   if (!is_new && known->digest == skill.digest)
-    return publish_again(desk, fmt::format("The skill {} has not changed.", skill.name));
+    return publish_again(session, fmt::format("The skill {} has not changed.", skill.name));
   (is_new ? wishes.skills.emplace_back() : *known) = skill;
   return revise(
-      desk, std::move(wishes),
-      fmt::format("{} the skill {}, for {}.", is_new ? "Added" : "Updated", skill.name, reach_of(owner)));
+      session, std::move(wishes),
+      fmt::format("{} the skill {}, for {}.", is_new ? "Added" : "Updated", skill.name, scope_text(owner)));
 }
 
-Result<std::string> remove_skill(Desk& desk, const std::string& name, const std::string& workspace) {
-  Wishes wishes = desk.record.wishes;
+Result<std::string> remove_skill(EditSession& session, const std::string& name,
+                                 const std::string& workspace) {
+  Wishes wishes = session.record.wishes;
   for (const std::string& owner : {workspace, std::string()}) {
     if (std::erase_if(wishes.skills,
                       [&](const Skill& skill) { return skill.name == name && skill.workspace == owner; }) > 0)
-      return revise(desk, std::move(wishes),
-                    fmt::format("Removed the skill {}, from {}.", name, reach_of(owner)));
+      return revise(session, std::move(wishes),
+                    fmt::format("Removed the skill {}, from {}.", name, scope_text(owner)));
   }
   return fail(Code::not_found, "No skill \"{}\" was added. `cordon env status` lists those that were.",
               excerpt(name));
 }
 
-Result<std::string> sync(Desk& desk) {
-  Wishes wishes = desk.record.wishes;
+Result<std::string> sync(EditSession& session) {
+  Wishes wishes = session.record.wishes;
   if (wishes.workspaces.empty()) return not_registered("No workspace is");
   std::vector<std::string> gone;
-  for (const auto& [workspace, registration] : desk.record.wishes.workspaces) {
+  for (const auto& [workspace, registration] : session.record.wishes.workspaces) {
     if (is_gone(workspace)) drop_workspace(wishes, gone.emplace_back(workspace));
   }
-  if (gone.empty()) return publish_again(desk, "Published to every registered workspace.");
-  return revise(desk, std::move(wishes), fmt::format("Dropped what is gone: {}.", join(gone, ", ")));
+  if (gone.empty()) return publish_again(session, "Published to every registered workspace.");
+  return revise(session, std::move(wishes), fmt::format("Dropped what is gone: {}.", join(gone, ", ")));
 }
 
-Result<std::string> undo(Desk& desk) {
-  Record& record = desk.record;
+Result<std::string> undo(EditSession& session) {
+  Record& record = session.record;
   if (record.last_revision == 0) return not_registered("No workspace is");
   if (record.revisions.empty()) return fail(Code::not_found, "There is no revision left to undo.");
   Revision last = std::move(record.revisions.back());
   record.revisions.pop_back();
   // A skill stays in Cordon's folder, where its only copy may be.
   record.wishes = std::move(last.before);
-  TRY(publish(desk, Conflicts::stop));
+  TRY(publish(session, Conflicts::stop));
   return fmt::format("Undid revision {}: {}", last.number, last.summary);
 }
 

@@ -1,3 +1,8 @@
+// record.json: the clients in which Cordon is installed, the user's rules and skills, and what Cordon wrote
+// into which file, so that it can tell its own text from the user's and take it out again.
+//
+// Paths are absolute and free of symlinks. The members' names are those of the stored format.
+
 #pragma once
 
 #include <cstdint>
@@ -12,17 +17,15 @@
 
 #include "base/error.h"
 
-// What Cordon keeps about a user's agents. Paths are absolute and free of symlinks. The members' names are
-// the stored format's.
 namespace cordon::setup {
 
-/// The way back from a file as Cordon left it to the bytes that it found.
+/// A reverse diff: it turns a file as Cordon left it back into the bytes that Cordon first found.
 struct Trace {
   /// There was no file.
   bool created = false;
   /// Of the file as Cordon left it. Empty once someone else has changed it.
   std::string sha256;
-  /// The bytes that differ, and in base64 what was there.
+  /// The range of bytes that Cordon changed, and in base64 what was there before.
   uint64_t start = 0;
   uint64_t length = 0;
   std::string replaced;
@@ -31,11 +34,11 @@ struct Trace {
 /// A value that Cordon put in a client's configuration.
 struct Entry {
   std::string file;
-  /// They lead to the value, or with `is_hook` to the list that has it.
+  /// The path of keys to the value, or with `is_hook` to the list that has it.
   std::vector<std::string> keys;
   bool is_hook = false;
   boost::json::value value;
-  /// How many of the keys the file had before.
+  /// How many of those keys the file had before. An uninstall removes the others if it leaves them empty.
   uint64_t found_keys = 0;
 };
 
@@ -65,6 +68,7 @@ struct Skill {
 };
 
 struct Registration {
+  /// No file in the workspace is changed. Its agents get the guidance through MCP or a hook.
   bool is_private = false;
 };
 
@@ -82,6 +86,7 @@ struct Revision {
   Wishes before;
 };
 
+/// Cordon's section of one instruction file.
 struct Section {
   /// The hashes of the latest bodies that Cordon wrote, since Git can bring an old one back.
   std::vector<std::string> written;
@@ -93,7 +98,7 @@ struct Section {
 
 /// A skill's folder that Cordon filled.
 struct Copy {
-  /// The skill's.
+  /// That of the skill which was copied.
   std::string digest;
   /// Paths from the folder, and their hashes.
   std::map<std::string, std::string> files;
@@ -104,19 +109,19 @@ struct Copy {
 struct Record {
   std::vector<Installation> installations;
   Wishes wishes;
-  /// It only grows.
+  /// An undo does not lower it, so no number is used twice.
   int64_t last_revision = 0;
   /// Those that can be undone, oldest first.
   std::vector<Revision> revisions;
 
-  // What is published, by path.
+  // What is published. `guidance` is the text for each workspace, and the others are by path.
   std::map<std::string, std::string> guidance;
   std::map<std::string, Section> sections;
   std::map<std::string, Copy> copies;
   std::set<std::string> private_files;
-  /// Cordon made them, and removes them once it has emptied them.
+  /// The folders that Cordon made. It removes each once it has emptied it.
   std::set<std::string> folders;
-  /// By what a workspace is known again after a move.
+  /// Each workspace's inode number and time of birth, by which it is recognised after a move.
   std::map<std::string, std::string> identities;
 };
 
@@ -129,5 +134,13 @@ std::optional<std::string> trace_back(const Trace& trace, std::string_view bytes
 /// The trace after a change from `before`, which is nothing for a new file.
 Trace trace_on(const std::optional<Trace>& earlier, const std::optional<std::string>& before,
                std::string_view after);
+
+/// Whether a workspace is no longer at this path.
+bool is_gone(const std::string& workspace);
+/// Brings `record.identities` up to date.
+void note_identities(Record& record);
+/// If `folder` or one above it is a workspace that was renamed or moved within its file system, gives the
+/// record its new path.
+void follow_move(Record& record, const std::string& folder);
 
 }  // namespace cordon::setup

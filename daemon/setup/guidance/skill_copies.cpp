@@ -1,4 +1,6 @@
-#include "setup/clients/skill_copies.h"
+#include "setup/guidance/skill_copies.h"
+
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -25,25 +27,25 @@ std::string digest_of(const SkillFiles& files) {
   return digest.finish().substr(0, 32);
 }
 
-Result<const SkillFiles*> files_of(Desk& desk, const Skill& skill) {
-  if (!desk.skills.contains(skill.digest)) {
-    SkillFiles files = TRY(desk.read_folder(store_of(desk, skill)));
+Result<const SkillFiles*> files_of(EditSession& session, const Skill& skill) {
+  if (!session.skills.contains(skill.digest)) {
+    SkillFiles files = TRY(read_skill_files(session, store_of(session, skill)));
     if (files.empty())
       return fail(Code::not_found, "Cordon's copy of the skill {} is gone from {}. Add it again.", skill.name,
-                  store_of(desk, skill));
-    desk.skills[skill.digest] = std::move(files);
+                  store_of(session, skill));
+    session.skills[skill.digest] = std::move(files);
   }
-  return &desk.skills[skill.digest];
+  return &session.skills[skill.digest];
 }
 
 /// Makes the folder hold `wanted`, unless it has a file that is neither that nor what Cordon wrote.
-Result<> replace_files(Desk& desk, const std::string& folder, const SkillFiles& wanted,
+Result<> replace_files(EditSession& session, const std::string& folder, const SkillFiles& wanted,
                        const std::string& digest, bool replaces) {
-  const auto known = desk.record.copies.find(folder);
-  const bool is_known = known != desk.record.copies.end();
+  const auto known = session.record.copies.find(folder);
+  const bool is_known = known != session.record.copies.end();
   const Hashes written = is_known ? known->second.files : Hashes();
   const Hashes hashes = hashes_of(wanted);
-  const Hashes found = hashes_of(TRY(desk.read_folder(folder)));
+  const Hashes found = hashes_of(TRY(read_skill_files(session, folder)));
   for (const auto& file : found) {
     if (std::ranges::count(written, file) > 0 || std::ranges::count(hashes, file) > 0) continue;
     if (!is_known)
@@ -53,21 +55,41 @@ Result<> replace_files(Desk& desk, const std::string& folder, const SkillFiles& 
                   "{} is left alone, because its {} is not as Cordon wrote it. `cordon env` with "
                   "--replace-edited, in that workspace, {} it.",
                   folder, file.first, wanted.empty() ? "deletes" : "overwrites");
-    TRY(desk.keep(join_path(folder, file.first)));
+    TRY(session.back_up(join_path(folder, file.first)));
   }
   for (const auto& [path, sha256] : found) {
-    if (!wanted.contains(path)) TRY(desk.remove(join_path(folder, path)));
+    if (!wanted.contains(path)) TRY(session.remove(join_path(folder, path)));
   }
   for (const auto& [path, file] : wanted)
-    TRY(desk.write(join_path(folder, path), file.bytes, file.is_executable ? 0777 : 0666));
+    TRY(session.write(join_path(folder, path), file.bytes, file.is_executable ? 0777 : 0666));
   // A folder that had all these files before is the user's own.
-  if (is_known || found != hashes) desk.record.copies[folder] = {digest, hashes};
+  if (is_known || found != hashes) session.record.copies[folder] = {digest, hashes};
   return {};
 }
 
 }  // namespace
 
-Result<Skill> read_skill(Desk& desk, const std::string& folder, std::vector<std::string>& left_out) {
+Result<SkillFiles> read_skill_files(EditSession& session, const std::string& folder) {
+  SkillFiles found;
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator at(folder, error), end; !error && at != end;
+       at.increment(error)) {
+    const std::string path = at->path();
+    if (skills::is_litter(base_name(path))) {
+      at.disable_recursion_pending();
+    } else if (at->symlink_status(error).type() != std::filesystem::file_type::directory) {
+      if (std::optional<history::FileState> file = TRY(session.read_file(path)))
+        found[std::string(relative_to(path, folder))] = {std::move(file->bytes),
+                                                         (file->attributes.mode & S_IXUSR) != 0};
+    }
+  }
+  if (error && error.value() != ENOENT)
+    return std::unexpected(system_error(error.value(), "cannot list " + folder));
+  return found;
+}
+
+Result<Skill> read_skill(EditSession& session, const std::string& folder,
+                         std::vector<std::string>& left_out) {
   const auto root = std::make_shared<const skills::Root>(TRY(skills::Root::outside(folder, folder)));
   skills::Scan scan;
   if (root->open(std::string(skills::skill_file_name))) skills::scan_root(root, ".", {}, {}, scan);
@@ -88,22 +110,22 @@ Result<Skill> read_skill(Desk& desk, const std::string& folder, std::vector<std:
     files[resource.path] = {TRY(root->read(file, skills::max_resource_bytes, {})), resource.executable};
   }
   Skill skill{found.name, found.description, digest_of(files)};
-  desk.skills[skill.digest] = std::move(files);
+  session.skills[skill.digest] = std::move(files);
   return skill;
 }
 
-Result<> keep_skill(Desk& desk, const Skill& skill, const std::string& folder) {
-  const SkillFiles* files = TRY(files_of(desk, skill));
+Result<> keep_skill(EditSession& session, const Skill& skill, const std::string& folder) {
+  const SkillFiles* files = TRY(files_of(session, skill));
   for (const auto& [path, file] : *files)
-    TRY(desk.write(join_path(folder, path), file.bytes, file.is_executable ? 0700 : 0600));
+    TRY(session.write(join_path(folder, path), file.bytes, file.is_executable ? 0700 : 0600));
   return {};
 }
 
-std::string store_of(const Desk& desk, const Skill& skill) {
-  return desk.own("skills/" + skill.digest);
+std::string store_of(const EditSession& session, const Skill& skill) {
+  return session.own_path("skills/" + skill.digest);
 }
 
-std::map<std::string, NativeSkill> find_native_skills(Desk& desk, const std::string& workspace) {
+std::map<std::string, NativeSkill> find_native_skills(EditSession& session, const std::string& workspace) {
   std::map<std::string, NativeSkill> natives;
   for (const char* name : {".agents/skills", ".claude/skills", ".codex/skills"}) {
     const Result<std::string> root = resolve_links_in(workspace, name);
@@ -115,35 +137,35 @@ std::map<std::string, NativeSkill> find_native_skills(Desk& desk, const std::str
     for (const std::string& path : paths) {
       const Result<std::string> folder = resolve_links_in(workspace, path);
       // A skill that holds the skill folders would grow with each copy.
-      if (!folder || desk.record.copies.contains(*folder) || is_within(*root, *folder)) continue;
+      if (!folder || session.record.copies.contains(*folder) || is_within(*root, *folder)) continue;
       std::vector<std::string> left_out;
-      if (const Result<Skill> skill = read_skill(desk, *folder, left_out))
+      if (const Result<Skill> skill = read_skill(session, *folder, left_out))
         natives.try_emplace(skill->name, *skill, path).first->second.roots.insert(*root);
     }
   }
   return natives;
 }
 
-Result<> write_copy(Desk& desk, const std::string& folder, const Skill& skill, bool replaces) {
-  return replace_files(desk, folder, *TRY(files_of(desk, skill)), skill.digest, replaces);
+Result<> write_copy(EditSession& session, const std::string& folder, const Skill& skill, bool replaces) {
+  return replace_files(session, folder, *TRY(files_of(session, skill)), skill.digest, replaces);
 }
 
-Result<> keep_if_last_copy(Desk& desk, const std::string& folder) {
-  const Copy& copy = desk.record.copies.at(folder);
+Result<> keep_if_last_copy(EditSession& session, const std::string& folder) {
+  const Copy& copy = session.record.copies.at(folder);
   const Skill skill{.name = std::string(base_name(folder)), .digest = copy.digest};
-  if (copy.is_left || desk.options.dry_run || files_of(desk, skill)) return {};
-  SkillFiles files = desk.read_folder(folder).value_or(SkillFiles());
+  if (copy.is_left || session.options.dry_run || files_of(session, skill)) return {};
+  SkillFiles files = read_skill_files(session, folder).value_or(SkillFiles());
   if (files.empty()) return {};
-  desk.skills[skill.digest] = std::move(files);
-  const std::string kept = desk.own(fmt::format("kept/{:.12}/{}", skill.digest, skill.name));
-  desk.warnings.push_back(
+  session.skills[skill.digest] = std::move(files);
+  const std::string kept = session.own_path(fmt::format("kept/{:.12}/{}", skill.digest, skill.name));
+  session.warnings.push_back(
       fmt::format("{} was a copy of a skill that is gone. It is kept in {}.", folder, kept));
-  return keep_skill(desk, skill, kept);
+  return keep_skill(session, skill, kept);
 }
 
-Result<> remove_copy(Desk& desk, const std::string& folder, bool replaces) {
-  TRY(replace_files(desk, folder, {}, "", replaces));
-  desk.record.copies.erase(folder);
+Result<> remove_copy(EditSession& session, const std::string& folder, bool replaces) {
+  TRY(replace_files(session, folder, {}, "", replaces));
+  session.record.copies.erase(folder);
   return {};
 }
 

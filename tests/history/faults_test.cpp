@@ -1,3 +1,6 @@
+// The commit under an error, a kill or an outside write at each of its steps. The changes are made with
+// patches.
+
 #include <sys/wait.h>
 #include <sys/xattr.h>
 
@@ -9,10 +12,10 @@
 
 #include <gmock/gmock.h>
 
+#include "../patch/scratch_workspace.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "history/journal.h"
-#include "scratch_workspace.h"
 #include "steps.h"
 #include "support/machine.h"
 

@@ -1,3 +1,5 @@
+// The JSON half of config_text.h.
+
 #include <algorithm>
 #include <vector>
 
@@ -7,7 +9,7 @@
 
 #include "base/text.h"
 #include "ops/formats/json_comments.h"
-#include "setup/clients/config_text.h"
+#include "setup/edit/config_text.h"
 
 namespace cordon::setup {
 namespace {
@@ -43,7 +45,8 @@ std::string lay_out(const json::value& value, const Layout& outer) {
                      outer.indent, brackets[1]);
 }
 
-/// JavaScript writes half of a surrogate pair as it is, and Boost refuses that.
+/// JavaScript can write half of a surrogate pair as an escape, which Boost.JSON refuses. This masks such
+/// escapes without moving any byte.
 std::string without_surrogates(std::string_view text) {
   std::string plain(text);
   for (size_t at = plain.find('\\'); at != nowhere && at + 2 < plain.size(); at = plain.find('\\', at + 2)) {
@@ -81,7 +84,7 @@ struct Reached {
   Keys missing;
 };
 
-/// Boost judges the text and reads values. It tells no offsets, so this finds them in text that has passed.
+/// Boost.JSON checks the text and reads values, but gives no offsets. This finds them once the text is valid.
 class JsonText {
  public:
   explicit JsonText(std::string_view text) : text_(text), bare_(formats::with_comments_blanked(text)) {}

@@ -1,4 +1,4 @@
-#include "setup/clients/publish.h"
+#include "setup/guidance/publish.h"
 
 #include <algorithm>
 
@@ -6,16 +6,15 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "setup/clients/clients.h"
-#include "setup/clients/moves.h"
-#include "setup/clients/section.h"
-#include "setup/clients/skill_copies.h"
+#include "setup/guidance/section.h"
+#include "setup/guidance/skill_copies.h"
 #include "workspace/files/project_context.h"
 
 namespace cordon::setup {
 namespace {
 
 constexpr size_t max_known_bodies = 100;
-constexpr size_t max_routed_description = 200;
+constexpr size_t max_listed_description = 200;
 constexpr std::string_view import_line = "@AGENTS.md\n";
 
 /// A list item whose text can neither end the section nor leave the item.
@@ -27,17 +26,18 @@ std::string list_item(std::string_view given) {
   return item;
 }
 
-std::string routing_line(const Skill& skill, std::string_view folder) {
-  std::string description(utf8_prefix(skill.description, max_routed_description));
+std::string skill_line(const Skill& skill, std::string_view folder) {
+  std::string description(utf8_prefix(skill.description, max_listed_description));
   if (description.size() < skill.description.size()) description += "...";
   std::ranges::replace_if(description, [](unsigned char c) { return c < ' '; }, ' ');
   return list_item(fmt::format("`{}/SKILL.md`: {}", visible(folder), trim(description)));
 }
 
 /// Makes a file's section hold `body`, or with an empty one takes it out.
-Result<> write_section(Desk& desk, const std::string& path, const std::string& body, bool replaces) {
-  Section section = desk.record.sections.contains(path) ? desk.record.sections[path] : Section();
-  Document document = TRY(desk.read(path));
+Result<> write_section(EditSession& session, const std::string& path, const std::string& body,
+                       bool replaces) {
+  Section section = session.record.sections.contains(path) ? session.record.sections[path] : Section();
+  Document document = TRY(session.read(path));
   std::optional<std::string> found = TRY(document.about(read_section(document.text.utf8)));
   const auto is_foreign = [&] {
     return found && !trim(*found).empty() && found != body &&
@@ -45,7 +45,7 @@ Result<> write_section(Desk& desk, const std::string& path, const std::string& b
   };
   if (is_foreign() && body.empty() && !section.trace) return {};
   if (is_foreign() && replaces) {
-    TRY(desk.keep(path));
+    TRY(session.back_up(path));
   } else if (is_foreign()) {
     const auto refusal =
         fail(Code::patch_conflict,
@@ -56,7 +56,7 @@ Result<> write_section(Desk& desk, const std::string& path, const std::string& b
              section.written.empty() ? "If it is a teammate's, `cordon env init --private` leaves it alone."
                                      : "Move what you want to keep outside them.");
     if (!section.trace || section.written.back() != sha256_hex(body)) return refusal;
-    desk.warnings.push_back(refusal.error().message);
+    session.warnings.push_back(refusal.error().message);
     return {};
   }
   if (!body.empty()) {
@@ -65,24 +65,26 @@ Result<> write_section(Desk& desk, const std::string& path, const std::string& b
     section.written.push_back(sha256_hex(body));
     if (section.written.size() > max_known_bodies) section.written.erase(section.written.begin());
     const std::string text = TRY(document.about(with_section(document.text.utf8, body)));
-    if (found != body || !section.trace) section.trace = TRY(desk.write(document, text, section.trace, 0666));
+    if (found != body || !section.trace)
+      section.trace = TRY(session.write(document, text, section.trace, 0666));
   } else {
     const Trace trace = std::exchange(section.trace, std::nullopt).value_or(Trace());
-    const bool is_restored = TRY(desk.restore(document, trace));
+    const bool is_restored = TRY(session.restore(document, trace));
     found = TRY(read_section(document.text.utf8));
     if (found && !(is_restored && is_foreign()) && !(trim(*found).empty() && section.found_markers)) {
       const std::string text = TRY(section.found_markers ? with_section(document.text.utf8, "")
                                                          : without_section(document.text.utf8));
-      TRY(desk.withdraw(document, text, trace.created && trim(text).empty()));
+      TRY(session.withdraw(document, text, trace.created && trim(text).empty()));
     }
   }
-  desk.record.sections[path] = std::move(section);
+  session.record.sections[path] = std::move(section);
   return {};
 }
 
 class Publisher {
  public:
-  Publisher(Desk& desk, Conflicts conflicts) : desk_(desk), record_(desk.record), conflicts_(conflicts) {}
+  Publisher(EditSession& session, Conflicts conflicts)
+      : session_(session), record_(session.record), conflicts_(conflicts) {}
 
   Result<> run() {
     for (const auto& [workspace, text] : record_.guidance) known_.insert(workspace);
@@ -91,7 +93,7 @@ class Publisher {
                   [&](const auto& each) { return !record_.wishes.workspaces.contains(each.first); });
     for (const auto& [workspace, registration] : record_.wishes.workspaces) {
       if (is_gone(workspace)) {
-        desk_.warnings.push_back(fmt::format("{} is gone. `cordon env sync` forgets it.", workspace));
+        session_.warnings.push_back(fmt::format("{} is gone. `cordon env sync` forgets it.", workspace));
         absent_.push_back(workspace);
       } else {
         TRY(publish_to(workspace, registration.is_private));
@@ -102,7 +104,7 @@ class Publisher {
 
  private:
   void warn(const std::string& message) {
-    if (std::ranges::count(desk_.warnings, message) == 0) desk_.warnings.push_back(message);
+    if (std::ranges::count(session_.warnings, message) == 0) session_.warnings.push_back(message);
   }
 
   /// The innermost workspace that holds a path, or empty.
@@ -112,14 +114,14 @@ class Publisher {
   }
 
   bool is_elsewhere(const std::string& path) const {
-    return !owner_of(path).empty() && owner_of(path) != owner_of(desk_.here);
+    return !owner_of(path).empty() && owner_of(path) != owner_of(session_.here);
   }
 
   bool replaces(const std::string& path) const {
-    return desk_.options.replace_edited && conflicts_ != Conflicts::warn && !is_elsewhere(path);
+    return session_.options.replace_edited && conflicts_ != Conflicts::warn && !is_elsewhere(path);
   }
 
-  Result<> weigh(const Result<>& result, Conflicts stops_from) {
+  Result<> stop_or_warn(const Result<>& result, Conflicts stops_from) {
     if (result) return {};
     if (conflicts_ >= stops_from)
       return fail(result.error().code, "Nothing was changed. {}", result.error().message);
@@ -127,8 +129,9 @@ class Publisher {
     return {};
   }
 
-  /// Nothing, and a warning, for a destination that leads where Cordon does not write.
-  std::optional<std::string> claim(const Result<std::string>& path) {
+  /// Notes that a destination is still wanted. Gives nothing, and warns, if it leads where Cordon does not
+  /// write.
+  std::optional<std::string> want(const Result<std::string>& path) {
     if (!path) warn(path.error().message);
     if (path) wanted_.insert(*path);
     return path ? std::optional(*path) : std::nullopt;
@@ -147,18 +150,18 @@ class Publisher {
   Result<std::string> copy_skill(const Skill& skill, const std::string& scope, const std::string& root) {
     const std::string spelled = join_path(root, skill.name);
     const std::optional<std::string> folder =
-        claim(scope.empty() ? resolve_links(spelled) : resolve_links_in(scope, relative_to(spelled, scope)));
+        want(scope.empty() ? resolve_links(spelled) : resolve_links_in(scope, relative_to(spelled, scope)));
     if (!folder) return "";
     const bool is_known = record_.copies.contains(*folder);
-    const Result<> written = write_copy(desk_, *folder, skill, replaces(*folder));
+    const Result<> written = write_copy(session_, *folder, skill, replaces(*folder));
     // Only a copy that this revision had to change can stop it.
     if (!written && is_known && record_.copies[*folder].digest != skill.digest)
-      TRY(weigh(written, Conflicts::stop));
+      TRY(stop_or_warn(written, Conflicts::stop));
     if (!written) warn(written.error().message);
     if (!written && !is_known) return "";
     if (!scope.empty()) return std::string(relative_to(spelled, scope));
-    return is_within(spelled, desk_.user.home) ? join_path("~", relative_to(spelled, desk_.user.home))
-                                               : spelled;
+    return is_within(spelled, session_.user.home) ? join_path("~", relative_to(spelled, session_.user.home))
+                                                  : spelled;
   }
 
   /// Gives the lines that lead an agent to the record's skills.
@@ -166,60 +169,61 @@ class Publisher {
     const std::string scope = is_private ? "" : workspace;
     std::set<std::string> roots;
     for (const Client* client : clients_of(workspace)) {
-      if (const auto root = claim(client->skills.resolve(scope, desk_.user))) roots.insert(*root);
+      if (const auto root = want(client->skills.resolve(scope, session_.user))) roots.insert(*root);
     }
-    std::map<std::string, NativeSkill> chosen = find_native_skills(desk_, workspace);
-    std::set<std::string> routed;
+    std::map<std::string, NativeSkill> chosen = find_native_skills(session_, workspace);
+    std::set<std::string> listed;
     for (const std::string& owner : {workspace, std::string()}) {
       for (const Skill& skill : record_.wishes.skills) {
         if (skill.workspace != owner) continue;
         chosen.try_emplace(skill.name, skill);
-        routed.insert(skill.name);
+        listed.insert(skill.name);
       }
     }
     std::string lines;
     for (auto& [name, each] : chosen) {
-      // The user's own folders serve every project.
+      // The user's own skill folders serve every project, so a private workspace gets only personal skills.
       const bool is_personal = each.roots.empty() && each.skill.workspace.empty();
       for (const std::string& root : roots) {
         if (each.roots.contains(root) || (is_private && !is_personal)) continue;
         const std::string copy = TRY(copy_skill(each.skill, scope, root));
         if (each.path.empty()) each.path = copy;
       }
-      if (routed.contains(name) && !each.path.empty()) lines += routing_line(each.skill, each.path);
+      if (listed.contains(name) && !each.path.empty()) lines += skill_line(each.skill, each.path);
       if (each.path.empty()) {
-        desk_.warnings.push_back(fmt::format("No agent in {} gets the skill {}{}.", workspace, name,
-                                             roots.empty() ? ", until `cordon install` adds a client"
-                                             : is_private && !is_personal
-                                                 ? ", since a private workspace takes no copy"
-                                                 : ""));
+        session_.warnings.push_back(fmt::format("No agent in {} gets the skill {}{}.", workspace, name,
+                                                roots.empty() ? ", until `cordon install` adds a client"
+                                                : is_private && !is_personal
+                                                    ? ", since a private workspace takes no copy"
+                                                    : ""));
       }
     }
     return lines;
   }
 
-  Result<std::string> guidance_for(const std::string& workspace, const std::string& routes) {
+  Result<std::string> guidance_for(const std::string& workspace, const std::string& skill_lines) {
     std::string rules;
     for (const Rule& rule : record_.wishes.rules) {
       if (rule.workspace.empty() || rule.workspace == workspace) rules += list_item(rule.text);
     }
     std::string text = rules.empty() ? "" : "The user's rules, which only `cordon env` changes:\n\n" + rules;
-    if (!routes.empty())
+    if (!skill_lines.empty())
       text += (text.empty() ? "" : "\n") +
-              ("Before a task that one of these skills is for, read it:\n\n" + routes);
+              ("Before a task that one of these skills is for, read it:\n\n" + skill_lines);
     if (text.size() <= max_section_bytes) return text;
-    TRY(weigh(fail(Code::output_too_large,
-                   "The guidance for {} would have {} bytes, and may have {}. Forget a rule or remove a "
-                   "skill first.",
-                   workspace, text.size(), max_section_bytes),
-              Conflicts::stop_at_sections));
+    TRY(stop_or_warn(
+        fail(Code::output_too_large,
+             "The guidance for {} would have {} bytes, and may have {}. Forget a rule or remove a "
+             "skill first.",
+             workspace, text.size(), max_section_bytes),
+        Conflicts::stop_at_sections));
     return record_.guidance[workspace];
   }
 
   /// What the section of CLAUDE.md holds, if it needs one. A new file only imports AGENTS.md, which Claude
   /// Code would otherwise no longer read.
   std::string claude_section(const std::string& workspace, const std::string& path, const std::string& text) {
-    const Result<Document> document = desk_.read(path);
+    const Result<Document> document = session_.read(path);
     const Result<std::string> rest = document ? without_section(document->text.utf8) : "";
     if (!document || !rest) return text;
     const auto imports = [](std::string_view line) {
@@ -231,7 +235,8 @@ class Publisher {
     return is_read ? std::string(import_line) : "";
   }
 
-  /// An entry that names no workspace has none at the time when MCP asks for instructions.
+  /// A client entry that names no workspace cannot deliver guidance through MCP's instructions, because the
+  /// workspace is not yet known when the client asks for them.
   void warn_of_missing_hooks(const std::string& workspace, bool is_private) {
     for (const Client* client : clients_of(workspace)) {
       const auto brings_it = [&](const Installation& each) {
@@ -247,32 +252,34 @@ class Publisher {
   }
 
   Result<> publish_to(const std::string& workspace, bool is_private) {
-    const std::string routes = TRY(publish_skills(workspace, is_private));
-    const std::string text = TRY(guidance_for(workspace, routes));
+    const std::string skill_lines = TRY(publish_skills(workspace, is_private));
+    const std::string text = TRY(guidance_for(workspace, skill_lines));
     const bool can_stop =
         std::exchange(record_.guidance[workspace], text) != text || !is_elsewhere(workspace);
     if (text.empty()) return {};
     warn_of_missing_hooks(workspace, is_private);
     if (is_private) {
-      const std::string path = join_path(
-          TRY(workspace::Workspace::open(workspace, desk_.user)).state_folder(), files::guidance_file_name);
+      const std::string path =
+          join_path(TRY(workspace::Workspace::open(workspace, session_.user)).state_folder(),
+                    files::guidance_file_name);
       wanted_.insert(path);
       record_.private_files.insert(path);
-      return desk_.write(path, text, 0600);
+      return session_.write(path, text, 0600);
     }
     for (const std::string_view name : {"AGENTS.md", "CLAUDE.md"}) {
       const Result<std::string> path = resolve_links_in(workspace, name);
       if (path && wanted_.contains(*path)) continue;
       const std::string body = path && name == "CLAUDE.md" ? claude_section(workspace, *path, text) : text;
-      if (body.empty() || !claim(path)) continue;
-      const Result<> written = write_section(desk_, *path, body, replaces(*path));
-      if (can_stop) TRY(weigh(written, Conflicts::stop_at_sections));
+      if (body.empty() || !want(path)) continue;
+      const Result<> written = write_section(session_, *path, body, replaces(*path));
+      if (can_stop) TRY(stop_or_warn(written, Conflicts::stop_at_sections));
       if (!written) warn(written.error().message);
     }
     return {};
   }
 
-  /// Of those that were published. A path that has become a symlink is no longer Cordon's.
+  /// The paths that were published and are no longer wanted. A path that has become a symlink is no longer
+  /// Cordon's.
   template <class Published>
   std::vector<std::string> unwanted(Published& published) const {
     std::vector<std::string> paths;
@@ -296,41 +303,42 @@ class Publisher {
   Result<> withdraw_the_rest() {
     for (const std::string& path : unwanted(record_.sections)) {
       const bool was_live = record_.sections[path].trace.has_value();
-      const Result<> written = write_section(desk_, path, "", replaces(path));
+      const Result<> written = write_section(session_, path, "", replaces(path));
       const bool is_registered = record_.wishes.workspaces.contains(owner_of(path));
-      // There must be a way to let go of a workspace whose file cannot be mended.
+      // With --replace-edited, a workspace can be unregistered even if its file cannot be mended.
       const bool lets_go = !is_registered && replaces(path);
-      if (was_live && !lets_go) TRY(weigh(written, Conflicts::stop_at_sections));
+      if (was_live && !lets_go) TRY(stop_or_warn(written, Conflicts::stop_at_sections));
       if (was_live && !written) warn(written.error().message);
       if (lets_go || (written && !is_registered)) record_.sections.erase(path);
     }
     for (const std::string& folder : unwanted(record_.copies)) {
       const bool has_read_skills = record_.wishes.workspaces.contains(owner_of(folder));
-      if (has_read_skills) TRY(keep_if_last_copy(desk_, folder));
-      const Result<> removed = remove_copy(desk_, folder, replaces(folder));
+      if (has_read_skills) TRY(keep_if_last_copy(session_, folder));
+      const Result<> removed = remove_copy(session_, folder, replaces(folder));
       if (!removed && !std::exchange(record_.copies[folder].is_left, true))
-        TRY(weigh(removed, Conflicts::stop));
+        TRY(stop_or_warn(removed, Conflicts::stop));
     }
     for (const std::string& path : unwanted(record_.private_files)) {
-      TRY(desk_.remove(path));
+      TRY(session_.remove(path));
       record_.private_files.erase(path);
     }
     return {};
   }
 
-  Desk& desk_;
+  EditSession& session_;
   Record& record_;
   Conflicts conflicts_;
   /// The workspaces that are registered, or were until now.
   std::set<std::string> known_;
   std::set<std::string> wanted_;
+  /// The registered workspaces that are gone.
   std::vector<std::string> absent_;
 };
 
 }  // namespace
 
-Result<> publish(Desk& desk, Conflicts conflicts) {
-  return Publisher(desk, conflicts).run();
+Result<> publish(EditSession& session, Conflicts conflicts) {
+  return Publisher(session, conflicts).run();
 }
 
 }  // namespace cordon::setup

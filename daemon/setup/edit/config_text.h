@@ -1,3 +1,5 @@
+// Changing one value in the text of a JSON or TOML file, and nothing around it: comments and layout stay.
+
 #pragma once
 
 #include <optional>
@@ -9,17 +11,16 @@
 
 #include "base/error.h"
 
-// Changing one value of a configuration file's text, and nothing around it.
 namespace cordon::setup {
 
-/// The way to a value. In a list a key is an index, or `list_end` to add an item.
+/// The path of keys to a value. In a list a key is an index, or `list_end` to add an item.
 using Keys = std::span<const std::string>;
 inline constexpr std::string_view list_end = "-";
 
 /// The text is UTF-8 with no byte order mark. An error starts with "line N: ".
 struct ConfigFormat {
   Result<std::optional<boost::json::value>> (*find)(std::string_view text, Keys keys);
-  /// Makes what is missing on the way.
+  /// Creates the objects and lists that the keys lead through, if they are missing.
   Result<std::string> (*set)(std::string_view text, Keys keys, const boost::json::value& value);
   Result<std::string> (*erase)(std::string_view text, Keys keys);
 };
@@ -35,7 +36,7 @@ bool needs_lenient_json(std::string_view text);
 /// Indented by two spaces, with a line end.
 std::string pretty_json(const boost::json::value& value);
 
-/// That of the first line, or "\n".
+/// The ending of the first line, or "\n".
 inline std::string_view line_end_of(std::string_view text) {
   const size_t end = text.find('\n');
   return end != std::string_view::npos && end > 0 && text[end - 1] == '\r' ? "\r\n" : "\n";

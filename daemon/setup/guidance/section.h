@@ -1,3 +1,6 @@
+// Cordon's section of an instruction file such as AGENTS.md: the lines between its two markers. Texts are
+// UTF-8, and a body has "\n" after each line.
+
 #pragma once
 
 #include <cstddef>
@@ -7,7 +10,6 @@
 
 #include "base/error.h"
 
-// Cordon's section of an instruction file. Texts are UTF-8, and a body has "\n" after each line.
 namespace cordon::setup {
 
 inline constexpr size_t max_section_bytes = 4096;

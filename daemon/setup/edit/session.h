@@ -1,3 +1,6 @@
+// One run of `cordon install`, `uninstall` or `env`: the record and the user's files, read and changed under
+// one lock. Nothing reaches the disk before commit(), which stores both together.
+
 #pragma once
 
 #include <map>
@@ -7,8 +10,8 @@
 #include <vector>
 
 #include "base/encoding.h"
-#include "setup/clients/publication.h"
-#include "setup/clients/record.h"
+#include "setup/edit/file_transaction.h"
+#include "setup/edit/record.h"
 #include "workspace/root/workspace.h"
 
 namespace cordon::setup {
@@ -41,13 +44,12 @@ struct SkillFile {
 /// By their paths from the skill's folder.
 using SkillFiles = std::map<std::string, SkillFile>;
 
-/// The record and the user's files, under one lock. Nothing reaches the disk before finish().
-class Desk {
+class EditSession {
  public:
-  static Result<Desk> open(workspace::UserFolders user, Options options, std::string here);
+  static Result<EditSession> open(workspace::UserFolders user, Options options, std::string here);
 
   /// A path in Cordon's own folder.
-  std::string own(std::string_view path) const;
+  std::string own_path(std::string_view path) const;
 
   Result<Document> read(const std::string& path);
   /// Keeps the document's encoding, and gives its new trace.
@@ -58,15 +60,15 @@ class Desk {
   /// Gives the document the bytes that Cordon found, if nobody has changed it since Cordon did.
   Result<bool> restore(Document& document, const Trace& trace);
 
-  /// The files below a folder, but for what running a skill's scripts leaves there. Empty if it is missing.
-  Result<SkillFiles> read_folder(const std::string& folder);
+  /// As commit() would leave it. Nothing where there is no file.
+  Result<std::optional<history::FileState>> read_file(const std::string& path) { return files_->read(path); }
   Result<> write(const std::string& path, std::string bytes, mode_t mode);
   Result<> remove(const std::string& path);
-  /// Saves a file that is about to lose what Cordon cannot make again, and tells the user where.
-  Result<> keep(const std::string& path);
+  /// Copies a file into Cordon's own folder before the user's edits in it are replaced, and says where.
+  Result<> back_up(const std::string& path);
 
-  /// Stores the record with the rest. The changes are those to the user's files.
-  Result<history::Publication::Done> finish();
+  /// Changes the record and the files, all or none. The result leaves out Cordon's own files.
+  Result<Committed> commit();
 
   workspace::UserFolders user;
   Options options;
@@ -74,22 +76,15 @@ class Desk {
   std::string here;
   Record record;
   std::vector<std::string> warnings;
-  /// The skills that were read, by digest.
+  /// A cache of the skills that were read, by digest.
   std::map<std::string, SkillFiles> skills;
 
  private:
   bool is_own(std::string_view path) const;
 
-  std::unique_ptr<history::Publication> files_;
+  std::unique_ptr<FileTransaction> files_;
   std::string folder_;
   std::string stored_;
 };
-
-/// Where a path leads, whether or not anything is there.
-Result<std::string> resolve_links(const std::string& path);
-
-/// The same for a path in a workspace, where an agent may have put any symlink. One that leads out of it,
-/// into Git's data, or to a secret or protected file is `symlink_escape`.
-Result<std::string> resolve_links_in(const std::string& workspace, std::string_view relative);
 
 }  // namespace cordon::setup

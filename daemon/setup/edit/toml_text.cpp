@@ -1,3 +1,5 @@
+// The TOML half of config_text.h.
+
 #include <algorithm>
 #include <set>
 #include <sstream>
@@ -7,7 +9,7 @@
 #include <toml++/toml.h>
 
 #include "base/text.h"
-#include "setup/clients/config_text.h"
+#include "setup/edit/config_text.h"
 
 namespace cordon::setup {
 namespace {
@@ -45,7 +47,8 @@ Result<std::optional<boost::json::value>> find_in_toml(std::string_view text, Ke
   return std::optional(boost::json::parse(as_json.str(), error));
 }
 
-/// From 1. A table's own place is its header, or else the first line that implies it.
+/// Adds the numbers, from 1, of the lines that a value takes. A table starts at its header, or else at the
+/// first line that implies it.
 void add_lines_of(const toml::node& node, std::set<size_t>& lines) {
   const toml::table* table = node.as_table();
   const toml::array* tables = node.is_array_of_tables() ? node.as_array() : nullptr;
@@ -81,7 +84,7 @@ std::string toml_value(const boost::json::value& value) {
     std::ranges::transform(*list, std::back_inserter(items), toml_value);
     return "[" + join(items, ", ") + "]";
   }
-  // JSON's strings are TOML's, but for this character.
+  // A JSON string is a valid TOML string, except that TOML wants DEL escaped.
   return replaced(boost::json::serialize(value), "\x7f", "\\u007f");
 }
 

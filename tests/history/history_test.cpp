@@ -1,3 +1,5 @@
+// Undo, retention, attributes and the lock. The changes are made with patches.
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -8,7 +10,7 @@
 
 #include <gmock/gmock.h>
 
-#include "scratch_workspace.h"
+#include "../patch/scratch_workspace.h"
 #include "support/machine.h"
 #include "workspace/root/patch_lock.h"
 
