@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "git/filters.h"
 #include "git/log.h"
-#include "git/records.h"
 #include "git/revision.h"
 
 namespace cordon::git {

@@ -1,3 +1,5 @@
+// git_blame: the commit that last changed each line of a file.
+
 #pragma once
 
 #include <cstdint>

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "git/records.h"
 
 namespace cordon::git {
 namespace {

@@ -1,3 +1,5 @@
+// What git_diff and git_show share: a patch or a summary, the files in it, and how it is cut into pages.
+
 #pragma once
 
 #include <cstddef>
@@ -8,7 +10,6 @@
 
 #include "git/repository.h"
 
-// What git_diff and git_show share: a text that describes files, and its pages.
 namespace cordon::git {
 
 struct ChangedFile {
@@ -43,12 +44,12 @@ struct PageRequest {
   size_t bytes_needed() const { return static_cast<size_t>(offset + max_bytes) + 64 * kib; }
 };
 
-/// A run of `subcommand` for the request's paths, whose output starts with `--raw -z` records.
+/// Prepares a run of `subcommand` for the request's paths, whose output starts with `--raw -z` records.
 Result<Invocation> listing_changes(const Repository& repository, std::string subcommand,
                                    const PageRequest& request);
 
-/// Runs it, and takes care that no file's name reaches the text in bytes that JSON cannot carry.
-/// `has_message` says that a commit's description and a NUL come first.
+/// Runs such an invocation for a patch. File names that are not UTF-8 are escaped, so that JSON can carry
+/// them. `has_message` says that a commit's description and a NUL come first.
 Result<Changes> read_patch(const Repository& repository, Invocation invocation, const PageRequest& request,
                            bool has_message);
 /// The same with a line for each file in place of its patch.

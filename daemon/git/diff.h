@@ -1,3 +1,5 @@
+// git_diff: the uncommitted changes, untracked files included.
+
 #pragma once
 
 #include "git/changes.h"

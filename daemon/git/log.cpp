@@ -1,7 +1,6 @@
 #include "git/log.h"
 
 #include "base/text.h"
-#include "git/records.h"
 #include "git/revision.h"
 
 namespace cordon::git {

@@ -1,3 +1,5 @@
+// git_log: a page of the history.
+
 #pragma once
 
 #include <cstdint>

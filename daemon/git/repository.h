@@ -1,7 +1,11 @@
+// The repository as the git tools see it: how they name paths to git, and the options that make it safe to
+// run.
+
 #pragma once
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -21,7 +25,7 @@ inline constexpr size_t max_git_output = 64 * mib;
 
 /// What keeps the work tree's secret files out of results.
 struct Secrets {
-  /// Those that Git tracks, with other bytes. Git itself cannot open them.
+  /// The secret files that Git tracks. Their bytes differ from the index's, and git cannot open them.
   std::function<std::vector<std::string>()> tracked;
   workspace::ReadCheck read_check;
 };
@@ -33,7 +37,7 @@ struct Invocation {
   std::vector<std::string> paths;
   /// Files to leave out of `paths`, or of everything.
   std::vector<std::string> excluded;
-  /// KEY=VALUE, which wins over the repository's configuration. The key may hold a "=", and the value not.
+  /// KEY=VALUE, which wins over the repository's configuration. Only the key may hold a "=".
   std::vector<std::string> settings;
   size_t max_output = max_git_output;
 };
@@ -43,6 +47,15 @@ struct Output {
   /// Git had more to say than `max_output`.
   bool cut = false;
 };
+
+/// Removes and gives git's output up to the next `end`. Nothing where there is no `end`, as in cut output.
+inline std::optional<std::string_view> take_until(std::string_view& text, char end) {
+  const size_t at = text.find(end);
+  if (at == std::string_view::npos) return std::nullopt;
+  const std::string_view field = text.substr(0, at);
+  text.remove_prefix(at + 1);
+  return field;
+}
 
 /// The workspace's repository, for the length of one call. Git runs confined, and with the settings that
 /// would change its formats or start another program overridden.

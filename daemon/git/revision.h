@@ -1,3 +1,6 @@
+// Checks a client's text as a revision. It must not be an option, and must not name a tree or a blob, since
+// that would get round the path rules.
+
 #pragma once
 
 #include <optional>
@@ -6,8 +9,6 @@
 
 #include "base/error.h"
 
-// A client's text as a revision. It can be no option, and it can name no tree or blob, since those would be
-// a way round the path rules.
 namespace cordon::git {
 
 /// One revision or a range, for `git log`, which lists commits alone.

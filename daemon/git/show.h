@@ -1,3 +1,5 @@
+// git_show: a commit, or a file or folder as it was in one.
+
 #pragma once
 
 #include <string>

@@ -3,7 +3,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "git/filters.h"
-#include "git/records.h"
 #include "workspace/root/patch_lock.h"
 
 namespace cordon::git {

@@ -1,3 +1,5 @@
+// git_status: the branch, and a page of the changed files.
+
 #pragma once
 
 #include <cstddef>

@@ -33,7 +33,7 @@ constexpr auto signs_of_work = std::to_array<std::pair<const char*, const char*>
     {"modules", "it has submodules, whose commits may exist nowhere else"},
 });
 
-/// Good as a folder and as a part of a branch's name.
+/// A form of `name` that is valid both as a folder's name and in a branch's name.
 std::string folder_name_for(std::string_view name) {
   std::string plain(name.substr(0, 48));
   std::ranges::replace_if(
@@ -141,7 +141,7 @@ Result<> Worktrees::recover(Worktree worktree) {
   if (worktree.is_ready && is_present(worktree.path)) return {};
   const git_data::GitLayout git = TRY(require_repository(workspace_));
   const std::string record = TRY(find_record(git, worktree.path));
-  // Git keeps a record locked until the checkout is whole. Someone may have found such a one, and used it.
+  // Git keeps a record locked until the checkout is whole. A whole one stays, since someone may be using it.
   if (!record.empty() && !is_present(record + "/locked") && is_present(worktree.path + "/.git")) {
     worktree.is_ready = true;
     return store(worktree);
@@ -293,8 +293,8 @@ Result<bool> Worktrees::drop_branch(const Worktree& worktree) const {
     refs.emplace_back("--");
     return TRY(require_success(git_({std::move(refs)}), "rev-list")).output.empty();
   };
-  // A branch that never moved needs only its base to be still there. Work counts as merged once a branch of
-  // the user's has it: one of Cordon's that was stacked on it may go too.
+  // A branch that never moved can go while any other ref holds its commit. One with commits counts as merged
+  // only when a branch of the user's has them, since Cordon's other branches may be deleted too.
   const bool is_unused = worktree.owns_branch && tip == worktree.start;
   const bool is_saved =
       TRY(is_unused ? is_held_by({"--exclude=" + ref, "--all"})

@@ -1,3 +1,5 @@
+// Makes and removes the linked worktrees of claims and delegated tasks.
+
 #pragma once
 
 #include <optional>
@@ -16,6 +18,7 @@ namespace cordon::worktrees {
 struct Worktree {
   /// Absolute.
   std::string path;
+  /// What it was made for, such as "claim".
   std::string purpose;
   std::string branch;
   /// The commit that it began at.
@@ -50,13 +53,13 @@ struct Removal {
   std::string path;
   /// Empty if it is gone. Otherwise a clause, such as "it has uncommitted changes".
   std::string kept_because;
-  /// Where it is gone: its branch, if that has commits to be merged.
+  /// If it is gone but its branch has commits to be merged, that branch.
   std::string kept_branch;
   std::vector<std::string> warnings;
 };
 
 /// The linked worktrees that Cordon makes in the workspace's `.worktrees`. Git runs only in the sandbox.
-/// Each is on record before git starts, so that the next turn can clear up after a crash.
+/// Each is on record before git starts, so that the next take_turn() can clear up after a crash.
 class Worktrees {
  public:
   /// While one lives, nobody else makes or removes a worktree of this repository through Cordon.
@@ -72,7 +75,7 @@ class Worktrees {
   std::string path_for(std::string_view name) const;
   /// What has to be set up before a worktree can be made here. Empty if nothing.
   Result<std::string> find_obstacle() const;
-  /// Those that stand, in every checkout of the repository. Creates nothing.
+  /// The finished ones that still exist, in every checkout of the repository. Creates nothing.
   Result<std::vector<Worktree>> list();
   /// The one on record at an absolute path, even if it is half made or half removed. Creates nothing.
   Result<std::optional<Worktree>> find(std::string_view path);
@@ -96,7 +99,7 @@ class Worktrees {
   Result<> check_git_is_writable() const;
   Result<> recover(Worktree worktree);
   Result<std::string> find_unsaved_work(const Worktree& worktree) const;
-  /// Removes whatever there is of it, unasked, but for a branch with commits of its own.
+  /// Removes whatever exists of it, without looking for unsaved work. A branch with commits of its own stays.
   Result<Removal> discard(const Worktree& worktree);
   /// Gives whether the branch has commits to be merged. If not, one that was made for it is deleted.
   Result<bool> drop_branch(const Worktree& worktree) const;

@@ -5,8 +5,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "commands/layers/quarantine/undo.h"
-#include "commands/layers/quarantine/verdict.h"
+#include "commands/layers/quarantine/corrections.h"
 
 namespace cordon::quarantine {
 namespace {
@@ -47,26 +46,26 @@ void report_undone(std::string_view file, const Correction& correction, const st
 
 }  // namespace
 
-Watch::Watch(Scope scope, std::string ledger_folder, std::string keep_folder, ListEntries list_entries)
+Watch::Watch(Scope scope, std::string store_folder, std::string keep_folder, ListEntries list_entries)
     : scope_(std::move(scope)),
-      ledger_(std::move(ledger_folder)),
+      store_(std::move(store_folder)),
       keep_folder_(std::move(keep_folder)),
       list_entries_(std::move(list_entries)) {}
 
 void Watch::recover(Diagnostics& diagnostics) {
   const std::scoped_lock turn(mutex_);
-  if (!ledger_.exists()) return;
-  const auto lock = ledger_.lock();
+  if (!store_.exists()) return;
+  const auto lock = store_.lock();
   const Result<> finished = lock ? finish_abandoned(diagnostics) : std::unexpected(lock.error());
   // enter() meets the same failure, and refuses the command with it.
   if (!finished) log::error("{}", finished.error().message);
 }
 
 Result<> Watch::finish_abandoned(Diagnostics& diagnostics) {
-  if (!ledger_.is_open()) return {};
-  baseline_ = TRY(ledger_.baseline());
+  if (!store_.is_open()) return {};
+  baseline_ = TRY(store_.baseline());
   // The check after another daemon's last command covers a dead daemon's too.
-  if (!ledger_.is_held_by_others() && correct(diagnostics)) return ledger_.close();
+  if (!store_.is_held_by_others() && correct(diagnostics)) return store_.close();
   return {};
 }
 
@@ -82,10 +81,10 @@ Result<> Watch::enter(Diagnostics& diagnostics) {
   if (join_others()) return {};
   const std::scoped_lock turn(mutex_);
   if (commands_ == 0) {
-    const FileLock lock = TRY(ledger_.lock());
+    const FileLock lock = TRY(store_.lock());
     TRY(finish_abandoned(diagnostics));
-    if (!ledger_.is_open()) TRY(take_baseline());
-    TRY(ledger_.hold());
+    if (!store_.is_open()) TRY(take_baseline());
+    TRY(store_.hold());
   }
   ++commands_;
   return {};
@@ -102,7 +101,7 @@ Result<> Watch::take_baseline() {
     quiet_entries_ = std::move(entries);
   }
   baseline_ = quiet_items_;
-  return ledger_.open(baseline_);
+  return store_.open(baseline_);
 }
 
 bool Watch::is_surely_unchanged() {
@@ -139,7 +138,7 @@ void Watch::check(const Report& report) {
   const std::scoped_lock turn(mutex_);
   if (is_surely_unchanged()) return;
   // The lock only keeps two daemons from undoing the same thing. Undoing matters more.
-  const auto lock = ledger_.lock();
+  const auto lock = store_.lock();
   Diagnostics found;
   correct(found);
   report(found);
@@ -147,14 +146,14 @@ void Watch::check(const Report& report) {
 
 void Watch::leave(const Report& report) {
   const std::scoped_lock turn(mutex_);
-  const auto lock = ledger_.lock();
+  const auto lock = store_.lock();
   Diagnostics found;
   const bool is_clean = correct(found);
   report(found);
   if (--commands_ > 0) return;
-  ledger_.release();
-  if (!lock || !is_clean || ledger_.is_held_by_others()) return;
-  if (const auto closed = ledger_.close(); !closed) log::warning("{}", closed.error().message);
+  store_.release();
+  if (!lock || !is_clean || store_.is_held_by_others()) return;
+  if (const auto closed = store_.close(); !closed) log::warning("{}", closed.error().message);
 }
 
 }  // namespace cordon::quarantine

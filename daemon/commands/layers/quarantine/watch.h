@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "commands/diagnostic.h"
-#include "commands/layers/quarantine/ledger.h"
+#include "commands/layers/quarantine/baseline_store.h"
 #include "commands/layers/quarantine/snapshot.h"
 
 namespace cordon::quarantine {
@@ -25,7 +25,7 @@ class Watch {
   /// Takes what a check undid or failed to undo. It is called before the next check can begin.
   using Report = std::function<void(const Diagnostics&)>;
 
-  Watch(Scope scope, std::string ledger_folder, std::string keep_folder, ListEntries list_entries);
+  Watch(Scope scope, std::string store_folder, std::string keep_folder, ListEntries list_entries);
 
   /// Finishes the check that a dead daemon left undone.
   void recover(Diagnostics& diagnostics);
@@ -48,7 +48,7 @@ class Watch {
   /// Held for the whole of a check, and while a baseline is taken.
   std::mutex mutex_;
   Scope scope_;
-  Ledger ledger_;
+  BaselineStore store_;
   std::string keep_folder_;
   ListEntries list_entries_;
   /// This daemon's commands that have entered and not left. It leaves and reaches zero only under `mutex_`.

@@ -159,6 +159,22 @@ TEST_F(PathClasses, WhatGitRunsIsNeverWritable) {
   expect_stopped("mv tools other");
 }
 
+TEST_F(PathClasses, HooksStayGuardedInAConfigurationThatACommandHasPadded) {
+  project.sh("mkdir hooks; git config core.hooksPath hooks");
+  serve({"--permission-mode", "dangerous"});
+  expect_works(R"(head -c 2000000 /dev/zero | tr '\0' '#' >> .git/config)");
+  ASSERT_EQ(project.sh("git config core.hooksPath"), "hooks\n");
+  expect_stopped("touch hooks/pre-commit");
+}
+
+TEST_F(PathClasses, AFileThatTheUsersOwnConfigurationIncludesIsNeverWritable) {
+  project.write("team.gitconfig", "");
+  project.sh("git config --global include.path \"$PWD/team.gitconfig\"");
+  serve({"--permission-mode", "dangerous"});
+  expect_stopped("touch team.gitconfig");
+  EXPECT_EQ(patch("*** Delete File: team.gitconfig\n").code(), "PERMISSION_DENIED");
+}
+
 TEST_F(PathClasses, CordonsOwnProgramsAreProtected) {
   project.sh(fmt::format("mkdir bin; cd '{}'; cp cordon cordon-sandbox \"$OLDPWD/bin\"",
                          support::programs_folder()));

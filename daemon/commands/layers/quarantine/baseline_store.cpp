@@ -1,7 +1,8 @@
-#include "commands/layers/quarantine/ledger.h"
+#include "commands/layers/quarantine/baseline_store.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 #include <limits>
@@ -10,7 +11,6 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "commands/layers/quarantine/undo.h"
 
 // The file `state` is one line: "cordon-quarantine VERSION open|done DIGEST". The baseline is in a file named
 // by its SHA-256, with a line for each item: role, kind, mode, linked, then path, content and destination in
@@ -18,9 +18,9 @@
 namespace cordon::quarantine {
 namespace {
 
-constexpr int ledger_version = 1;
-constexpr std::string_view ledger_magic = "cordon-quarantine";
-/// Bytes of `state` that are locked.
+constexpr int store_version = 1;
+constexpr std::string_view store_magic = "cordon-quarantine";
+/// Bytes of `state` that are locked: the first by lock(), alone, and the second by hold(), shared.
 constexpr off_t turn_byte = 0;
 constexpr off_t commands_byte = 1;
 
@@ -54,11 +54,11 @@ Items decode_items(std::string_view text) {
 
 }  // namespace
 
-bool Ledger::exists() const {
+bool BaselineStore::exists() const {
   return path_exists(join_path(folder_, "state"));
 }
 
-Result<FileLock> Ledger::lock() {
+Result<FileLock> BaselineStore::lock() {
   struct stat status{};
   // Someone may have deleted the folder, as damaged() advises.
   if (!state_ || ::fstat(state_.get(), &status) != 0 || status.st_nlink == 0) {
@@ -70,13 +70,13 @@ Result<FileLock> Ledger::lock() {
   return lock;
 }
 
-std::unexpected<Error> Ledger::damaged() const {
+std::unexpected<Error> BaselineStore::damaged() const {
   return fail(Code::internal_error,
               "{} is damaged. Look over the repository's configuration and hooks, then delete that folder",
               folder_);
 }
 
-Result<> Ledger::read_state() {
+Result<> BaselineStore::read_state() {
   std::array<char, 256> line{};
   const ssize_t size = ::pread(state_.get(), line.data(), line.size(), 0);
   if (size < 0) return fail_errno("cannot read {}", folder_);
@@ -84,8 +84,8 @@ Result<> Ledger::read_state() {
   digest_.clear();
   if (size == 0) return {};
   const std::vector<std::string_view> words = split(trim({line.data(), static_cast<size_t>(size)}), ' ');
-  if (words.size() < 2 || words[0] != ledger_magic) return damaged();
-  if (parse_integer<int>(words[1]).value_or(0) > ledger_version)
+  if (words.size() < 2 || words[0] != store_magic) return damaged();
+  if (parse_integer<int>(words[1]).value_or(0) > store_version)
     return fail(Code::internal_error, "{} was written by a newer Cordon. Upgrade this one", folder_);
   if (words.size() != 4 || (words[2] != "open" && words[2] != "done") || words[3].size() != 64 ||
       words[3].contains('/')) {
@@ -96,9 +96,9 @@ Result<> Ledger::read_state() {
   return {};
 }
 
-Result<> Ledger::write_state(bool open, const std::string& digest) {
+Result<> BaselineStore::write_state(bool open, const std::string& digest) {
   const std::string line =
-      fmt::format("{} {} {} {}\n", ledger_magic, ledger_version, open ? "open" : "done", digest);
+      fmt::format("{} {} {} {}\n", store_magic, store_version, open ? "open" : "done", digest);
   if (::pwrite(state_.get(), line.data(), line.size(), 0) != std::ssize(line))
     return fail_errno("cannot write to {}", folder_);
   is_open_ = open;
@@ -106,7 +106,7 @@ Result<> Ledger::write_state(bool open, const std::string& digest) {
   return {};
 }
 
-Result<> Ledger::open(const std::shared_ptr<const Items>& items) {
+Result<> BaselineStore::open(const std::shared_ptr<const Items>& items) {
   if (items == cached_ && cached_digest_ == digest_) return write_state(true, cached_digest_);
   const std::string text = encode_items(*items);
   const std::string digest = sha256_hex(text);
@@ -120,11 +120,11 @@ Result<> Ledger::open(const std::shared_ptr<const Items>& items) {
   return {};
 }
 
-Result<> Ledger::close() {
+Result<> BaselineStore::close() {
   return is_open_ ? write_state(false, digest_) : Result<>();
 }
 
-Result<std::shared_ptr<const Items>> Ledger::baseline() {
+Result<std::shared_ptr<const Items>> BaselineStore::baseline() {
   if (cached_ && cached_digest_ == digest_) return cached_;
   const auto text = read_file_at(AT_FDCWD, join_path(folder_, digest_), std::numeric_limits<size_t>::max());
   if (!text && text.error().system_error != ENOENT) return std::unexpected(text.error());
@@ -134,17 +134,17 @@ Result<std::shared_ptr<const Items>> Ledger::baseline() {
   return cached_;
 }
 
-Result<> Ledger::hold() {
+Result<> BaselineStore::hold() {
   if (!held_)
     held_ = TRY(FileLock::borrowing(state_.get(), folder_, {.shared = true, .byte = commands_byte}));
   return {};
 }
 
-void Ledger::release() {
+void BaselineStore::release() {
   held_ = {};
 }
 
-bool Ledger::is_held_by_others() const {
+bool BaselineStore::is_held_by_others() const {
   return is_byte_locked(state_.get(), commands_byte, folder_).value_or(true);
 }
 

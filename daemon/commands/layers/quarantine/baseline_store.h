@@ -1,3 +1,5 @@
+// Keeps a scope's baseline on disk, so that daemons share it and a crash does not lose it.
+
 #pragma once
 
 #include <memory>
@@ -10,12 +12,12 @@
 
 namespace cordon::quarantine {
 
-/// The baseline of one scope, in a folder that all daemons share. A baseline is *open* from before the first
+/// A baseline is *open* from before the first
 /// command starts until the check after the last one has succeeded, and no new one is taken meanwhile.
 /// Everything but exists() and release() needs the lock. Not thread-safe.
-class Ledger {
+class BaselineStore {
  public:
-  explicit Ledger(std::string folder) : folder_(std::move(folder)) {}
+  explicit BaselineStore(std::string folder) : folder_(std::move(folder)) {}
 
   bool exists() const;
   /// Waits for other daemons, and reads the state. Creates the folder.
@@ -25,7 +27,7 @@ class Ledger {
   /// Makes `items` the open baseline.
   Result<> open(const std::shared_ptr<const Items>& items);
   Result<> close();
-  /// The open baseline. It is the very object that open() was given, if that is still the one.
+  /// The open baseline. It is the same pointer that open() was given, unless another daemon has replaced it.
   Result<std::shared_ptr<const Items>> baseline();
 
   /// Says that this daemon has commands alive. The kernel takes that back if the daemon dies.
