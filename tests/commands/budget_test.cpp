@@ -4,8 +4,6 @@
 
 #include <gtest/gtest.h>
 
-#include "commands/layers/limits/process_limit.h"
-
 namespace cordon::limits {
 namespace {
 

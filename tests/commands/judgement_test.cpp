@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "commands/diagnostics/diagnostics.h"
-#include "commands/running/input_wait.h"
+#include "commands/running/input_probe.h"
 
 namespace cordon::commands {
 namespace {

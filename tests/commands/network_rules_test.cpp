@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "commands/layers/network/blocked.h"
+#include "commands/layers/network/dialer.h"
 #include "commands/layers/network/options.h"
 #include "commands/layers/network/proxy_variables.h"
 #include "policy/egress.h"

@@ -2,7 +2,7 @@
 #include <string>
 
 #include "base/text.h"
-#include "commands/cell/broker_process.h"
+#include "commands/cell/broker.h"
 #include "policy/hosts.h"
 #include "property.h"
 #include "sandbox/channel.h"

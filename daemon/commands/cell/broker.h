@@ -1,36 +1,78 @@
+// The broker: a fork of the daemon that stays unconfined, with one thread and no network.
+//
+// It starts the cells, since nothing can mount under a Landlock domain, and opens the files that the daemon
+// knows by name. It assumes that the daemon is hostile: what a cell shows, and its tier, come from the
+// BrokerPolicy alone.
+
 #pragma once
 
-#include <memory>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "base/broker.h"
-#include "commands/cell/broker_process.h"
-#include "commands/cell/running_cell.h"
+#include "base/error.h"
+#include "base/fd.h"
+#include "commands/cell/layout.h"
+#include "commands/cell/programs.h"
+#include "settings/settings.h"
+#include "workspace/root/workspace.h"
 
 namespace cordon::cell {
 
-/// The daemon's handle on its broker (see broker_process.h). Destroying it ends the broker and every cell.
-/// Thread-safe.
-class BrokerClient final : public Broker {
- public:
-  /// Forks. Call it before the process is confined.
-  static Result<std::shared_ptr<BrokerClient>> start(const BrokerPolicy& policy);
-  BrokerClient(Fd door, Fd process) : door_(std::move(door)), process_(std::move(process)) {}
-  ~BrokerClient() override;
+/// The most that the daemon can get from its broker. It comes from the operator's settings, and the broker
+/// has its own copy from before the daemon serves the workspace.
+struct BrokerPolicy {
+  /// Refuses a granted path that cannot be granted, or that needs a yes in a terminal and has none.
+  Result<> check_grant(const sandbox::Mount& grant) const;
 
-  Result<ChosenTier> choose_tier() const;
-  Result<std::shared_ptr<const RunningCell>> start_cell() const;
+  /// Opens the audit log, one of `named_files` for reading, or what lies in one of `patch_folders`. Anything
+  /// else is EACCES.
+  Result<Fd> open(const std::string& path, int flags, const std::vector<std::string>& patch_folders) const;
 
-  Result<Fd> open(const std::string& path, int flags) const override;
-  Result<Fd> open_unnamed_file(const std::string& folder) const override;
-  Result<Fd> open_terminal_peer(int master) const override;
-
- private:
-  Result<Fd> fetch_descriptor(const BrokerRequest& request, int fd = -1) const;
-
-  Fd door_;
-  Fd process_;
+  const workspace::Workspace& workspace;
+  const settings::Settings& settings;
+  const Programs& programs;
+  /// The environment that Cordon started with.
+  Variables host;
+  /// The limit on open files that commands get.
+  uint64_t open_files = 1024;
+  /// The layout that was planned at start-up.
+  Layout layout;
+  /// Files outside the daemon's folders that it may read, such as a TLS certificate. They go by name, since a
+  /// renewal replaces them.
+  std::vector<std::string> named_files;
 };
+
+/// Where output goes that is too large for memory.
+std::string spool_folder(const workspace::Workspace& workspace);
+
+/// All that the daemon can ask for. Those that open something are answered with a descriptor.
+struct BrokerRequest {
+  enum class Kind : uint8_t { start_cell, open, open_unnamed_file, open_terminal_peer, choose_tier };
+
+  Kind kind = Kind::start_cell;
+  std::string path;
+  int32_t flags = 0;
+};
+
+/// Its packet carries the helper's channel and a pidfd. The cell lasts until that channel is shut down.
+struct StartedCell {
+  Layout layout;
+  std::vector<std::string> empty_caches;
+};
+
+/// The tier of every cell that this broker starts. Once chosen it never changes.
+struct ChosenTier {
+  sandbox::Tier tier = sandbox::Tier::full;
+  /// Why `--sandbox auto` did not get the full tier. Empty otherwise.
+  std::string fallback_reason;
+};
+
+/// The tier that the setting names. Nothing for `auto`, which takes a trial.
+std::optional<sandbox::Tier> tier_named_by(const settings::Settings& settings);
+
+/// Call it in a new child. It exits when the daemon's end of `channel` closes.
+[[noreturn]] void run_broker(const BrokerPolicy& policy, Fd channel);
 
 }  // namespace cordon::cell

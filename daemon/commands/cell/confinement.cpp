@@ -9,9 +9,9 @@
 #include "base/log.h"
 #include "base/shortage.h"
 #include "base/text.h"
-#include "commands/cell/job.h"
-#include "commands/cell/launches.h"
-#include "commands/cell/probe.h"
+#include "commands/cell/launch_plan.h"
+#include "commands/cell/launcher.h"
+#include "commands/cell/running_cell.h"
 #include "commands/cell/system_view.h"
 
 namespace cordon::cell {
@@ -94,15 +94,15 @@ Result<> Confinement::confine_daemon(const std::vector<sandbox::PathRule>& path_
   daemon_ = std::move(*confined);
   set_broker(broker_);
   const bool has_rules = std::ranges::count(daemon_.layers, "daemon_landlock") > 0;
-  for (const sandbox::PathRule& need : path_rules) {
-    if (has_rules && need.access == sandbox::PathRule::Access::write)
-      ruled_folders_[need.path] = inode_at(need.path);
+  for (const sandbox::PathRule& rule : path_rules) {
+    if (has_rules && rule.access == sandbox::PathRule::Access::write)
+      writable_folders_[rule.path] = inode_at(rule.path);
   }
   return {};
 }
 
 Result<> Confinement::check_reach() const {
-  for (const auto& [path, inode] : ruled_folders_) {
+  for (const auto& [path, inode] : writable_folders_) {
     // A workspace that was only moved away may come back.
     const uint64_t now = inode_at(path);
     if (now == inode || (now == 0 && path == workspace_.path())) continue;
@@ -184,7 +184,7 @@ Result<std::shared_ptr<const Layout>> Confinement::prepare() {
 }
 
 commands::Assessment Confinement::assess() {
-  auto assessment = with_cell([](const auto& running) { return probe(*running); });
+  auto assessment = with_cell([](const auto& running) { return running->probe(); });
   if (!assessment) return {.problems = {assessment.error().message}};
   if (!workspace_.git_problem().empty()) assessment->problems.push_back(workspace_.git_problem());
   for (const auto& layer : layers_) layer->assess(*assessment);
@@ -204,7 +204,7 @@ Result<StartedCommand> Confinement::start(const permissions::ApprovedCommand& co
     Variables variables = command_variables(layout, command.allowance(), streams);
     sandbox::LaunchDescriptors descriptors;
     commands::Preparation preparation{command.allowance(), running->cell, launch,
-                                      variables,           descriptors,   layout.mail_source};
+                                      variables,           descriptors,   layout.patch_source};
     const std::string& checkout = command.command().task_checkout;
     preparation.may_patch = checkout.empty();
     StartedCommand::Attachments attachments;
@@ -212,7 +212,7 @@ Result<StartedCommand> Confinement::start(const permissions::ApprovedCommand& co
     for (const auto& layer : layers_) {
       if (auto attachment = TRY(layer->prepare(preparation))) attachments.push_back(std::move(attachment));
     }
-    if (!checkout.empty() && checkout != ".") fence_in(workspace_, checkout, launch);
+    if (!checkout.empty() && checkout != ".") limit_writes_to(workspace_, checkout, launch);
     if (!command.allowance().git_only) overlay(variables, command.command().env);
     launch.environment = TRY(to_entries(variables));
     const std::vector<std::string> hidden = private_files();

@@ -1,3 +1,5 @@
+// One workspace's sandbox: its tier, its current cell, and the layers that every launch passes through.
+
 #pragma once
 
 #include <chrono>
@@ -8,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "commands/cell/broker.h"
+#include "commands/cell/broker_client.h"
 #include "commands/cell/launcher.h"
 #include "commands/cell/programs.h"
 #include "commands/cell/running_cell.h"
@@ -19,7 +21,7 @@
 
 namespace cordon::cell {
 
-/// One workspace's sandbox. It starts the cell on first need, and a new one when that has died or gone stale.
+/// It starts the cell on first need, and a new one when that has died or gone stale.
 class Confinement final : public Launcher {
  public:
   /// The arguments must outlive it. Raises this process's limit on open files, but not that of commands.
@@ -76,7 +78,7 @@ class Confinement final : public Launcher {
   const std::shared_ptr<BrokerClient> broker_;
   sandbox::SelfConfinement daemon_;
   /// The inode of each folder that has a rule for writing.
-  std::map<std::string, uint64_t> ruled_folders_;
+  std::map<std::string, uint64_t> writable_folders_;
   std::vector<std::unique_ptr<commands::Layer>> layers_;
   workspace::MountWatch mounts_;
 

@@ -1,3 +1,5 @@
+// The two ways to start a process: as a command, or as a job of Cordon's own that writes nothing.
+
 #pragma once
 
 #include <chrono>
@@ -58,7 +60,11 @@ class Launcher {
   virtual Result<StartedCommand> start(const permissions::ApprovedCommand& command,
                                        const sandbox::Streams& streams) = 0;
 
+  /// Blocks until the job has ended. Layers attach nothing to it, since it can change nothing.
   virtual Result<JobResult> run(const Job& job) = 0;
 };
+
+/// Feeds a started job its input and collects its output, until it ends or passes one of its limits.
+Result<JobResult> run_to_end(sandbox::Process& process, const Job& job);
 
 }  // namespace cordon::cell

@@ -1,5 +1,7 @@
 #include "commands/cell/layout.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 
@@ -7,12 +9,63 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "commands/cell/git_setup.h"
-#include "commands/cell/own_files.h"
 #include "commands/cell/system_view.h"
 #include "commands/cell/toolchains.h"
+#include "workspace/root/host_path.h"
 
 namespace cordon::cell {
 namespace {
+
+SettingsFiles settings_files(const settings::Settings& settings) {
+  SettingsFiles files{.secret = {settings.config_file, settings.auth_token_file, settings.oauth.password_file,
+                                 settings.tls_key}};
+  std::erase(files.secret, "");
+  files.all = files.secret;
+  if (!settings.tls_cert.empty()) files.all.push_back(settings.tls_cert);
+  return files;
+}
+
+/// Those of `paths` that the view shows, with their symlinks resolved.
+std::vector<std::string> find_shown(const sandbox::View& view, const std::vector<std::string>& paths) {
+  std::vector<std::string> shown;
+  for (const std::string& path : paths) {
+    const std::string real = real_path(path).value_or(path);
+    const sandbox::Mount* mount = sandbox::find_enclosing(view, real + "/.");
+    if (!path.empty() && mount != nullptr && mount->source == mount->target) shown.push_back(real);
+  }
+  return shown;
+}
+
+/// Refuses a configuration, token, certificate or key file that lies in, or is reached through, `writable`.
+Result<> check_own_files_are_not_writable(const settings::Settings& settings,
+                                          const std::vector<std::string>& writable) {
+  const SettingsFiles files = settings_files(settings);
+  for (const std::string& file : files.all) {
+    if (!workspace::can_be_changed(file, writable)) continue;
+    return fail(
+        Code::invalid_argument,
+        "Commands could change {}, so it cannot configure Cordon. Move it out of the workspace and of "
+        "every --allow-write path.",
+        file);
+  }
+  return {};
+}
+
+/// Refuses a token or key file that commands could read.
+Result<> check_own_secrets_are_not_shown(const settings::Settings& settings, const sandbox::View& view) {
+  for (const std::string& real :
+       find_shown(view, {settings.auth_token_file, settings.oauth.password_file, settings.tls_key})) {
+    // Commands run as this user, so what the daemon cannot read they cannot either.
+    if (::access(real.c_str(), R_OK) != 0) continue;
+    const sandbox::Mount* mount = sandbox::find_enclosing(view, real + "/.");
+    const bool in_etc = mount->kind == sandbox::Mount::Kind::system && is_within(real, "/etc");
+    if (in_etc && workspace::is_within_any(real, find_private_system_files())) continue;
+    return fail(Code::invalid_argument, "Commands could read {}, since they see {}. {}", real, mount->target,
+                in_etc ? "Take away the world's right to read it."
+                       : "Move it, to ~/.config/cordon for one, or allow a narrower path.");
+  }
+  return {};
+}
 
 using Kind = sandbox::Mount::Kind;
 
@@ -65,8 +118,8 @@ class AllowedPaths {
                   "{} {}: --allow-device is for the paths in /dev, and only for those.", flag, path);
     }
     if (kind == Kind::writable) TRY(workspace::check_clear_of_own_folders(real, user_));
-    // One of Cordon's folders that lies inside an allowed one is hidden. The other way round nothing could
-    // be.
+    // A folder of Cordon's inside an allowed path is hidden by a guard. An allowed path inside one of
+    // Cordon's folders cannot be made safe that way, so it is refused.
     for (const std::string& base : {user_.state, user_.config, user_.cache}) {
       const std::string own = real_path(base + "/cordon").value_or(base + "/cordon");
       if (!is_within(real, own)) continue;
@@ -109,22 +162,22 @@ Result<std::string> place_audit_log(const std::string& file, std::vector<std::st
 
 /// Whether an entry adds anything where it lands.
 bool is_needed(const sandbox::Mount& entry, const sandbox::Mount* enclosing, const std::string& workspace) {
-  const bool on_own_ground =
+  const bool in_private_folder =
       enclosing == nullptr || enclosing->kind == Kind::private_folder || enclosing->kind == Kind::scratch;
   if (entry.target == workspace) return true;
   switch (entry.kind) {
     case Kind::system:
     case Kind::symlink:
-      return on_own_ground;
+      return in_private_folder;
     case Kind::read_only:
-      return on_own_ground || enclosing->kind == Kind::writable;
+      return in_private_folder || enclosing->kind == Kind::writable;
     case Kind::writable:
-      return on_own_ground || enclosing->kind != Kind::writable;
+      return in_private_folder || enclosing->kind != Kind::writable;
     case Kind::copy_on_write:
-      return on_own_ground || !sandbox::is_writable(enclosing->kind);
+      return in_private_folder || !sandbox::is_writable(enclosing->kind);
     case Kind::text:
-      // An empty one covers credentials, which is moot where they are not in the view.
-      return on_own_ground ? !entry.source.empty() : enclosing->kind != Kind::writable;
+      // An empty text covers a file of credentials, so it is needed only where that file would be shown.
+      return in_private_folder ? !entry.source.empty() : enclosing->kind != Kind::writable;
     default:
       return true;
   }
@@ -182,18 +235,18 @@ void add_sandbox_folders(Layout& layout, sandbox::View& entries, const workspace
   const std::string temporary = location.run_folder + "/tmp";
   layout.own_source = location.run_folder + "/own";
   layout.own_folder = has_mounts ? "/.cordon/own" : layout.own_source;
-  layout.mail_source = location.run_folder + "/mail";
-  const std::string mail = has_mounts ? "/.cordon/mail" : layout.mail_source;
+  layout.patch_source = location.run_folder + "/mail";
+  const std::string patch_folder = has_mounts ? "/.cordon/mail" : layout.patch_source;
   entries.push_back({Kind::private_folder, workspace.user().home, home});
   entries.push_back({Kind::read_only, layout.own_folder, layout.own_source});
-  entries.push_back({Kind::private_folder, mail, layout.mail_source});
+  entries.push_back({Kind::private_folder, patch_folder, layout.patch_source});
   if (!has_mounts) entries.push_back({Kind::private_folder, temporary, temporary});
 
   layout.own_files = git_files(workspace, layout.own_folder);
   layout.own_files.push_back({"bin/apply_patch", apply_patch_script});
   layout.own_files.push_back({"bin/applypatch", "apply_patch", true});
   layout.variables["PATH"] = layout.own_folder + "/bin:" + layout.variables["PATH"];
-  layout.variables["CORDON_PATCH_MAIL"] = mail;
+  layout.variables["CORDON_PATCH_MAIL"] = patch_folder;
   layout.variables["HOME"] = location.tier == sandbox::Tier::landlock ? home : workspace.user().home;
   layout.variables["TMPDIR"] = location.tier == sandbox::Tier::landlock ? temporary : "/tmp";
   if (location.tier != sandbox::Tier::off) overlay(layout.variables, git_variables(layout.own_folder));
@@ -248,6 +301,28 @@ Result<Layout> plan_layout(const workspace::Workspace& workspace, const settings
   if (location.tier != sandbox::Tier::off) TRY(check_own_secrets_are_not_shown(settings, layout.view));
   layout.hidden = find_shown(layout.view, private_paths);
   return layout;
+}
+
+Result<> check_grant_exposes_no_own_file(const Layout& layout, const std::string& path, bool writable) {
+  if (!layout.audit_log.empty() && is_within(layout.audit_log, path)) {
+    return fail(Code::permission_denied,
+                "The grant of {} would let commands {} the audit log. Ask the user to revoke it, and "
+                "request a narrower path.",
+                path, writable ? "change" : "read");
+  }
+  const SettingsFiles& files = layout.settings_files;
+  for (const std::string& file : writable ? files.all : files.secret) {
+    // Resolved each time, since a renewal may point a symlink elsewhere.
+    if (writable ? !workspace::can_be_changed(file, {path})
+                 : !is_within(real_path(file).value_or(file), path))
+      continue;
+    return fail(
+        Code::permission_denied,
+        "The grant of {} would let commands {} {}, which configures Cordon. Ask the user to revoke it, and "
+        "request a narrower path.",
+        path, writable ? "change" : "read", file);
+  }
+  return {};
 }
 
 Layout plan_bare_layout(const CellLocation& location) {

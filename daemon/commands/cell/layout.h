@@ -1,3 +1,6 @@
+// Planning what the commands of a cell see: the view, the environment and Cordon's own files. The plan keeps
+// the files that the daemon relies on away from commands, or is refused.
+
 #pragma once
 
 #include <set>
@@ -5,7 +8,6 @@
 #include <vector>
 
 #include "base/error.h"
-#include "commands/cell/own_files.h"
 #include "commands/cell/slot.h"
 #include "commands/cell/variables.h"
 #include "sandbox/launch.h"
@@ -14,10 +16,18 @@
 
 namespace cordon::cell {
 
+/// The files that the settings name, as they spell them.
+struct SettingsFiles {
+  /// Commands must not read these. The configuration file can hold a token or a password.
+  std::vector<std::string> secret;
+  /// Commands must not change these.
+  std::vector<std::string> all;
+};
+
 /// Where a cell is going to run.
 struct CellLocation {
   sandbox::Tier tier = sandbox::Tier::full;
-  /// Those of a Slot.
+  /// See Slot::folder() and Slot::run_folder().
   std::string folder;
   std::string run_folder;
 };
@@ -30,8 +40,8 @@ struct Layout {
   std::vector<OwnFile> own_files;
   std::string own_source;
   std::string own_folder;
-  /// The host folder through which `apply_patch` reaches the daemon, by the FIFO `requests`.
-  std::string mail_source;
+  /// The host folder through which the shell's `apply_patch` reaches the daemon, by the FIFO `requests`.
+  std::string patch_source;
   /// The environment before the terminal's, the operator's and the command's own variables.
   Variables variables;
   /// --env and SHELL_ENV_SET.
@@ -40,7 +50,7 @@ struct Layout {
   std::vector<std::string> hidden;
   /// The real path of the audit log, which no grant may open. Empty where there is none.
   std::string audit_log;
-  /// Nor may a grant open these.
+  /// No grant may open these either.
   SettingsFiles settings_files;
   /// The host folders that commands can change.
   std::vector<std::string> writable;
@@ -53,6 +63,11 @@ struct Layout {
 /// Fails with `invalid_argument` for a path that must not be allowed.
 Result<Layout> plan_layout(const workspace::Workspace& workspace, const settings::Settings& settings,
                            const Variables& host, const CellLocation& location);
+
+/// Refuses the grant of a real path that holds the audit log or a file that configures Cordon. Whoever
+/// approves a folder seldom thinks of them, and with the token or the password an agent could answer its own
+/// prompts.
+Result<> check_grant_exposes_no_own_file(const Layout& layout, const std::string& path, bool writable);
 
 /// The system alone. No command can influence it, so it can tell whether a tier works on this machine.
 Layout plan_bare_layout(const CellLocation& location);

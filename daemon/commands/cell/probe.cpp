@@ -1,14 +1,16 @@
-#include "commands/cell/probe.h"
+// RunningCell::probe(): finding out, by running a shell in a cell, what really confines a command.
 
 #include <array>
 
 #include "base/text.h"
-#include "commands/cell/job.h"
+#include "commands/cell/launcher.h"
+#include "commands/cell/running_cell.h"
 
 namespace cordon::cell {
 namespace {
 
-struct Lack {
+/// Something that a tier does not enforce.
+struct Gap {
   sandbox::Tier tier;
   /// The Landlock ABI from which it no longer holds.
   int until_abi;
@@ -16,7 +18,7 @@ struct Lack {
 };
 
 constexpr int always = 1000;
-constexpr auto tier_lacks = std::to_array<Lack>({
+constexpr auto tier_gaps = std::to_array<Gap>({
     {sandbox::Tier::full, 9,
      "A Unix socket below /opt, a toolchain or an --allow-read path can be connected to (Landlock ABI 9)."},
     {sandbox::Tier::full, 6,
@@ -66,13 +68,13 @@ std::vector<std::string> find_layers(const std::string& seen) {
 
 }  // namespace
 
-Result<commands::Assessment> probe(const RunningCell& running) {
-  const sandbox::Tier tier = running.layout.tier;
-  const sandbox::Launch trial{.program = running.layout.shell,
+Result<commands::Assessment> RunningCell::probe() const {
+  const sandbox::Tier tier = layout.tier;
+  const sandbox::Launch trial{.program = layout.shell,
                               .argv = {"sh", "-c", "readlink /proc/$$/ns/*; cat /proc/self/status"},
                               .environment = {"PATH=/usr/bin:/bin"},
                               .streams = {.terminal = sandbox::Terminal::plain}};
-  sandbox::Process process = TRY(running.launch(trial, {}));
+  sandbox::Process process = TRY(launch(trial, {}));
   const JobResult result = TRY(run_to_end(process, {}));
   if (result.exit.code != 0 || result.exit.signal != 0) {
     return fail(Code::sandbox_unavailable, "The shell does not run in the sandbox: {}",
@@ -82,8 +84,8 @@ Result<commands::Assessment> probe(const RunningCell& running) {
   commands::Assessment assessment{.tier = tier};
   if (tier != sandbox::Tier::off) assessment.layers = find_layers(result.output);
   const int abi = sandbox::landlock_abi();
-  for (const Lack& lack : tier_lacks) {
-    if (lack.tier == tier && abi < lack.until_abi) assessment.not_enforced.emplace_back(lack.what);
+  for (const Gap& gap : tier_gaps) {
+    if (gap.tier == tier && abi < gap.until_abi) assessment.not_enforced.emplace_back(gap.what);
   }
   if (abi == 1 && tier != sandbox::Tier::off) {
     assessment.problems.emplace_back(
@@ -95,11 +97,11 @@ Result<commands::Assessment> probe(const RunningCell& running) {
         "In the landlock tier commands have no loopback without the network permission, no /tmp (TMPDIR is "
         "set), no terminals but their own, and empty package caches.");
   }
-  for (const std::string& cache : running.cell->empty_caches()) {
+  for (const std::string& cache : cell->empty_caches()) {
     assessment.problems.push_back(
         fmt::format("overlayfs refused {}, so commands start with an empty cache there.", cache));
   }
-  for (const std::string& path : running.layout.missing) {
+  for (const std::string& path : layout.missing) {
     assessment.problems.push_back(fmt::format("The allowed path {} does not exist.", path));
   }
   return assessment;

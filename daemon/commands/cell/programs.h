@@ -1,3 +1,5 @@
+// Finding the helper programs that belong to this build of Cordon.
+
 #pragma once
 
 #include <string>

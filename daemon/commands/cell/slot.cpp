@@ -17,7 +17,7 @@ std::unexpected<Error> unwritable_cache(const Error& cause) {
               cause.message);
 }
 
-/// A command can make a folder that resists this, so each cell gets a new name and never depends on it.
+/// A command can leave a folder that cannot be removed, so each cell's run folder has a new name.
 void remove_run_folders(const std::string& slot_folder) {
   std::error_code ignored;
   std::filesystem::remove_all(slot_folder + "/run", ignored);
@@ -34,8 +34,8 @@ Result<> write_own_file(const std::string& path, const OwnFile& file) {
   return write_all(fd.get(), file.text);
 }
 
-Result<> create_furnishings(const sandbox::View& view, const std::string& own_folder,
-                            const std::vector<OwnFile>& files) {
+Result<> create_files(const sandbox::View& view, const std::string& own_folder,
+                      const std::vector<OwnFile>& files) {
   for (const sandbox::Mount& mount : view) {
     if (mount.kind == sandbox::Mount::Kind::private_folder) TRY(make_private_folders(mount.source));
     if (mount.kind != sandbox::Mount::Kind::copy_on_write) continue;
@@ -71,9 +71,9 @@ Slot::~Slot() {
   if (lock_ && path_exists(run_folder_)) remove_run_folders(folder_);
 }
 
-Result<> Slot::furnish(const sandbox::View& view, const std::string& own_folder,
-                       const std::vector<OwnFile>& files) {
-  const auto made = create_furnishings(view, own_folder, files);
+Result<> Slot::populate(const sandbox::View& view, const std::string& own_folder,
+                        const std::vector<OwnFile>& files) {
+  const auto made = create_files(view, own_folder, files);
   if (!made) return unwritable_cache(made.error());
   return {};
 }

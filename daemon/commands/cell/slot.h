@@ -1,3 +1,5 @@
+// The folders in Cordon's cache that back one cell.
+
 #pragma once
 
 #include <string>
@@ -33,8 +35,8 @@ class Slot {
   int lock() const { return lock_.fd(); }
 
   /// Creates the sandbox's own folders that `view` names, and writes `files` into `own_folder`.
-  static Result<> furnish(const sandbox::View& view, const std::string& own_folder,
-                          const std::vector<OwnFile>& files);
+  static Result<> populate(const sandbox::View& view, const std::string& own_folder,
+                           const std::vector<OwnFile>& files);
 
  private:
   Slot(std::string folder, FileLock lock);

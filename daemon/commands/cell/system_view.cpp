@@ -55,8 +55,8 @@ void replace_file(View& entries, const std::string& path, std::string text) {
   entries.push_back({Mount::Kind::text, traced->real, std::move(text)});
 }
 
-/// A user from a directory service, or from nowhere, has no line in /etc/passwd, and the service's socket is
-/// out of reach. Java, ssh and whoami need one, and ssh takes the home folder from it.
+/// A user from a directory service, or with a bare id in a container, has no line in /etc/passwd, and
+/// commands cannot reach the service. Java, ssh and whoami need one, and ssh takes the home folder from it.
 void add_user_entries(View& entries, const std::string& home) {
   const std::string users = read_file_at(AT_FDCWD, "/etc/passwd", 16 * mib).value_or("");
   const std::string id = std::to_string(::geteuid());

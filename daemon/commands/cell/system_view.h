@@ -1,3 +1,5 @@
+// The part of the view that is the same for every workspace: the operating system.
+
 #pragma once
 
 #include <string>
@@ -6,7 +8,6 @@
 #include "sandbox/view.h"
 #include "workspace/root/host_path.h"
 
-// The part of the view that is the same for every workspace: the operating system.
 namespace cordon::cell {
 
 /// Whether a real path lies in the system's folders, which every command can read.

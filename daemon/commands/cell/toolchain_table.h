@@ -1,9 +1,10 @@
+// Where toolchains keep their files. Adding one is a line here. Lists within a field are separated by spaces.
+
 #pragma once
 
 #include <array>
 #include <string_view>
 
-// Lists within a field are separated by spaces.
 namespace cordon::cell {
 
 /// A folder that a toolchain keeps for its user. Only the parts named here enter the sandbox, so the

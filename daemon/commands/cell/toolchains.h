@@ -1,3 +1,5 @@
+// Finding the user's toolchains and package caches, so that commands can use them with no configuration.
+
 #pragma once
 
 #include <set>

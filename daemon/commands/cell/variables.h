@@ -1,3 +1,5 @@
+// The environment that commands get. All but host_variables() is pure.
+
 #pragma once
 
 #include <string>
@@ -7,7 +9,6 @@
 #include "sandbox/streams.h"
 #include "settings/settings.h"
 
-// The environment that commands get. All but host_variables() is pure.
 namespace cordon::cell {
 
 using commands::Variables;

@@ -1,3 +1,5 @@
+// What each diagnostic says, and when its cause is possible. diagnostics.cpp has the evidence for each.
+
 #pragma once
 
 #include <optional>
@@ -6,7 +8,6 @@
 
 #include "commands/diagnostics/diagnostics.h"
 
-// What each diagnostic says, and when its cause is possible. diagnostics.cpp has the evidence for each.
 namespace cordon::commands {
 
 struct Advice {

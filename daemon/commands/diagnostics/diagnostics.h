@@ -1,3 +1,5 @@
+// Recognizing from a command's output that the sandbox made it fail, and saying what to do about it.
+
 #pragma once
 
 #include <functional>
@@ -24,7 +26,7 @@ struct Bounds {
   std::function<bool(const std::string& path)> is_hidden = [](const std::string&) { return false; };
   std::function<bool(const std::string& path)> is_readable = [](const std::string&) { return false; };
   std::function<bool(const std::string& path)> is_writable = [](const std::string&) { return false; };
-  /// The permissions that lift the guards on the files below a folder, or beside what is no folder.
+  /// The permissions that would lift the guards on the files below a folder, or on a file's siblings.
   std::function<policy::Permissions(const std::string& path)> guards_near = [](const std::string&) {
     return policy::Permissions();
   };

@@ -1,3 +1,5 @@
+// The half of Command that serves calls: when a waiting call returns, and what its report says.
+
 #include <csignal>
 #include <utility>
 

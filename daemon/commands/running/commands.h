@@ -1,3 +1,5 @@
+// Running commands for callers who come and go: start, type, wait, stop, and read the output later.
+
 #pragma once
 
 #include <chrono>

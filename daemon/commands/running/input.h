@@ -1,3 +1,5 @@
+// Writing to a command's stdin, whether that is a terminal or a pipe.
+
 #pragma once
 
 #include <cstddef>

@@ -1,3 +1,5 @@
+// The event loop that serves every command's streams and timers. Nothing that runs on it may block.
+
 #pragma once
 
 #include <chrono>
@@ -31,7 +33,7 @@ class Loop {
 };
 
 /// Calls `ready` again and again while a descriptor is ready, until it is destroyed, which `ready` may do.
-/// The descriptor must outlive it and have no other watch. For the loop's thread only.
+/// The descriptor must outlive it and have no other watch. For the loop's tasks only.
 class Watch {
  public:
   enum class For { reading, writing };
@@ -47,7 +49,7 @@ class Watch {
 };
 
 /// Runs a task later, unless it is started anew, cancelled or destroyed first. The task may do any of those.
-/// For the loop's thread only.
+/// For the loop's tasks only.
 class Timer {
  public:
   explicit Timer(Loop& loop);

@@ -1,3 +1,5 @@
+// From what a program writes to a terminal to the plain text that a result holds.
+
 #pragma once
 
 #include <cstddef>
@@ -6,8 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "commands/terminal/draft.h"
 #include "commands/terminal/escape_parser.h"
+#include "commands/terminal/line_buffer.h"
 
 namespace cordon::commands {
 
@@ -33,7 +35,7 @@ class Cleaner final : public TerminalSink {
   /// What flush() would emit.
   std::string held_back() const;
   /// The cursor's line, up to the cursor.
-  std::string_view before_cursor() const { return draft_.before_cursor(); }
+  std::string_view before_cursor() const { return lines_.before_cursor(); }
 
  private:
   /// The cursor's row within its line, as the column at which that row starts, and its place in the row.
@@ -54,13 +56,13 @@ class Cleaner final : public TerminalSink {
 
   size_t unchanged_length(std::string_view text) const;
   void emit_through(std::string_view text);
-  void limit_draft();
+  void limit_buffer();
 
   size_t columns_;
   bool wraps_;
   Emit emit_;
-  Draft draft_;
-  /// The start of the draft, as it was emitted.
+  LineBuffer lines_;
+  /// The start of the buffer, as it was emitted.
   std::string emitted_;
   /// The last thing done was writing. A cursor that has just filled a row is then still on that row.
   bool just_wrote_ = false;

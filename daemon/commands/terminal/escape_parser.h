@@ -1,3 +1,5 @@
+// Splitting terminal output into text and control sequences.
+
 #pragma once
 
 #include <array>

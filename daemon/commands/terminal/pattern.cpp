@@ -9,7 +9,7 @@
 namespace cordon::commands {
 namespace {
 
-/// Matching takes time in proportion to this, on the thread that pumps every command's output.
+/// Matching takes time in proportion to this, on the thread that reads every command's output.
 constexpr int max_program_size = 5000;
 
 }  // namespace

@@ -1,3 +1,5 @@
+// Regular expressions over a command's output, as for `wait_for`.
+
 #pragma once
 
 #include <cstddef>

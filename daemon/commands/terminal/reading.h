@@ -1,3 +1,5 @@
+// The ways of reading a spool: an excerpt, a page, and matching lines. None splits a UTF-8 character.
+
 #pragma once
 
 #include <cstddef>
@@ -11,7 +13,6 @@
 #include "commands/terminal/pattern.h"
 #include "commands/terminal/spool.h"
 
-// The ways of reading a spool. None splits a UTF-8 character.
 namespace cordon::commands {
 
 /// A stream's new output, cut to fit a result.

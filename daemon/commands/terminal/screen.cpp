@@ -43,26 +43,26 @@ void Screen::text(std::string_view text) {
   limit_backlog();
 }
 
-void Screen::queue(std::string_view bytes, Reach reach) {
+void Screen::queue(std::string_view bytes, Affects affects) {
   backlog_ += bytes;
   text_from_ = backlog_.size();
-  if (reach == Reach::screen) lines_from_ = backlog_.size();
+  if (affects == Affects::screen) lines_from_ = backlog_.size();
   limit_backlog();
 }
 
 void Screen::carriage_return() {
-  queue("\r", Reach::line);
+  queue("\r", Affects::line);
 }
 
 void Screen::backspace() {
-  queue("\b", Reach::line);
+  queue("\b", Affects::line);
 }
 
 void Screen::escape(char intermediate, char final) {
   if (intermediate == '(' && (final == '0' || final == 'B')) {
-    queue(fmt::format("\x1b({}", final), Reach::screen);
+    queue(fmt::format("\x1b({}", final), Affects::screen);
   } else if (intermediate == 0 && std::string_view("78DEMc").contains(final)) {
-    queue(fmt::format("\x1b{}{}", final, final == 'c' && lf_returns_ ? newline_mode : ""), Reach::screen);
+    queue(fmt::format("\x1b{}{}", final, final == 'c' && lf_returns_ ? newline_mode : ""), Affects::screen);
     if (final == 'c') full_screen_ = false;
   }
 }
@@ -76,14 +76,14 @@ void Screen::sequence(const ControlSequence& sequence) {
   const size_t number = sequence.parameters[0];
   if (within_line.contains(final)) {
     queue(fmt::format("\x1b[{}{}", final == 'K' ? number : std::min(sequence.amount(), columns_), final),
-          Reach::line);
+          Affects::line);
   } else if (across_lines.contains(final)) {
     queue(fmt::format("\x1b[{}{}", final == 'J' ? number : std::min(sequence.amount(), rows_), final),
-          Reach::screen);
+          Affects::screen);
   } else if (final == 'H' || final == 'f') {
     queue(fmt::format("\x1b[{};{}H", std::min(sequence.amount(0), rows_),
                       std::min(sequence.amount(1), columns_)),
-          Reach::screen);
+          Affects::screen);
   } else if (final == 'r') {
     set_scroll_region(sequence);
   } else if (final == 's' || final == 'u') {
@@ -101,14 +101,14 @@ void Screen::set_modes(const ControlSequence& sequence) {
     if (!insert && !wrap && !alternate) continue;
     if (alternate) full_screen_ = sequence.final == 'h';
     queue(fmt::format("\x1b[{}{}{}", insert ? "" : "?", mode == 47 ? 1047 : mode, sequence.final),
-          Reach::screen);
+          Affects::screen);
   }
 }
 
 void Screen::set_scroll_region(const ControlSequence& sequence) {
   const size_t top = sequence.amount(0);
   const size_t bottom = sequence.parameters[1] == 0 ? rows_ : std::min(sequence.amount(1), rows_);
-  if (top < bottom) queue(fmt::format("\x1b[{};{}r", top, bottom), Reach::screen);
+  if (top < bottom) queue(fmt::format("\x1b[{};{}r", top, bottom), Affects::screen);
 }
 
 /// No answer holds anything that the program chose, and none reads as a query when it is echoed.

@@ -1,3 +1,5 @@
+// A command's terminal as a person would see it, and the answers to a program's queries about it.
+
 #pragma once
 
 #include <cstddef>
@@ -42,9 +44,9 @@ class Screen final : public TerminalSink {
   size_t memory_bytes() const { return backlog_.capacity() + (frozen_ ? frozen_->capacity() : 0); }
 
  private:
-  enum class Reach { line, screen };
+  enum class Affects { line, screen };
 
-  void queue(std::string_view bytes, Reach reach);
+  void queue(std::string_view bytes, Affects affects);
   void set_modes(const ControlSequence& sequence);
   void set_scroll_region(const ControlSequence& sequence);
   bool answer_query(const ControlSequence& sequence);

@@ -1,3 +1,5 @@
+// Keeping a stream's output within bounds on memory and disk.
+
 #pragma once
 
 #include <atomic>

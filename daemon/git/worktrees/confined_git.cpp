@@ -5,7 +5,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "commands/cell/git_setup.h"
-#include "commands/cell/job.h"
+#include "commands/cell/launcher.h"
 #include "permissions/gate.h"
 
 namespace cordon::worktrees {

@@ -2,6 +2,7 @@
 
 #include "base/crypto.h"
 #include "base/text.h"
+#include "commands/cell/variables.h"
 #include "commands/layers/network/options.h"
 #include "protocol/http_approach.h"
 #include "server/oauth/urls.h"

@@ -1,3 +1,5 @@
+// Reading and writing the files of one cgroup.
+
 #pragma once
 
 #include <cstdint>

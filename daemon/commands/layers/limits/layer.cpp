@@ -1,11 +1,108 @@
 #include "commands/layers/limits/layer.h"
 
+#include <optional>
+#include <utility>
+
 #include "base/log.h"
-#include "commands/layers/limits/meter.h"
-#include "commands/layers/limits/process_limit.h"
+#include "commands/layer.h"
+#include "commands/layers/limits/budget.h"
+#include "commands/layers/limits/subtree.h"
 
 namespace cordon::limits {
 namespace {
+
+/// Owns one command's cgroup, and reports what the kernel did there.
+class CommandCgroup final : public commands::Attachment {
+ public:
+  CommandCgroup(std::shared_ptr<Subtree> subtree, Cgroup cgroup, const Budget& budget);
+  CommandCgroup(const CommandCgroup&) = delete;
+  CommandCgroup& operator=(const CommandCgroup&) = delete;
+  ~CommandCgroup() override;
+
+  /// For LaunchDescriptors::cgroup. It stays open until the command's shell exits.
+  Result<int> open_procs_file();
+
+  void check(commands::Remaining /*remaining*/) override { procs_file_.reset(); }
+  void release() override;
+  std::vector<commands::Diagnostic> take_diagnostics() override;
+
+ private:
+  void read_events();
+
+  std::shared_ptr<Subtree> subtree_;
+  /// Nothing once it is removed.
+  std::optional<Cgroup> cgroup_;
+  Budget budget_;
+  Fd procs_file_;
+  uint64_t kills_seen_ = 0;
+  uint64_t refusals_seen_ = 0;
+  std::vector<commands::Diagnostic> diagnostics_;
+};
+
+using commands::Diagnostic;
+
+Diagnostic memory_diagnostic(const Cgroup& cgroup, const Budget& budget, uint64_t kills) {
+  const std::string killed = fmt::format("the kernel killed {} of the command's processes", kills);
+  // "oom_kill" counts every kill, and "oom" only the times that this cgroup's own limit was reached.
+  if (cgroup.count("memory.events", "oom") == 0) {
+    return {.code = "OUT_OF_MEMORY",
+            .severity = "error",
+            .evidence = "The machine, or the cgroup around Cordon, ran out of memory, and " + killed + ".",
+            .suggested_fix = "Run fewer jobs and commands at once."};
+  }
+  return {.code = "MEMORY_LIMIT",
+          .severity = "error",
+          .evidence = fmt::format("At the memory limit of {}, {}.", describe_size(budget.memory), killed),
+          .suggested_fix = "Run fewer jobs at once, or ask the user to raise Cordon's --memory-max."};
+}
+
+Diagnostic process_diagnostic(const Cgroup& cgroup, const Budget& budget, uint64_t refusals) {
+  // Older kernels count a refusal where the fork was, whichever cgroup's limit caused it.
+  const bool is_outer = cgroup.number("pids.peak").value_or(budget.tasks) < budget.tasks;
+  const std::string limit = is_outer ? "the process limit of the cgroup around Cordon"
+                                     : fmt::format("the limit of {} processes and threads", budget.tasks);
+  return {
+      .code = "PROCESS_LIMIT",
+      .severity = "error",
+      .evidence = fmt::format("At {}, the kernel refused to start {} more.", limit, refusals),
+      .suggested_fix = fmt::format("Run fewer jobs at once, or ask the user to raise {}.",
+                                   is_outer ? "that limit (TasksMax= in systemd)" : "Cordon's --pids-max")};
+}
+
+CommandCgroup::CommandCgroup(std::shared_ptr<Subtree> subtree, Cgroup cgroup, const Budget& budget)
+    : subtree_(std::move(subtree)), cgroup_(std::move(cgroup)), budget_(budget) {}
+
+CommandCgroup::~CommandCgroup() {
+  if (cgroup_) subtree_->remove_command(std::move(*cgroup_));
+}
+
+Result<int> CommandCgroup::open_procs_file() {
+  if (cgroup_) procs_file_ = TRY(cgroup_->open_for_writing("cgroup.procs"));
+  return procs_file_.get();
+}
+
+void CommandCgroup::release() {
+  read_events();
+  if (cgroup_) subtree_->remove_command(std::move(*cgroup_));
+  cgroup_.reset();
+}
+
+std::vector<Diagnostic> CommandCgroup::take_diagnostics() {
+  read_events();
+  return std::exchange(diagnostics_, {});
+}
+
+void CommandCgroup::read_events() {
+  if (!cgroup_) return;
+  if (const uint64_t kills = cgroup_->count("memory.events", "oom_kill"); kills > kills_seen_) {
+    diagnostics_.push_back(memory_diagnostic(*cgroup_, budget_, kills - kills_seen_));
+    kills_seen_ = kills;
+  }
+  if (const uint64_t refusals = cgroup_->count("pids.events", "max"); refusals > refusals_seen_) {
+    diagnostics_.push_back(process_diagnostic(*cgroup_, budget_, refusals - refusals_seen_));
+    refusals_seen_ = refusals;
+  }
+}
 
 constexpr int32_t fallback_niceness = 5;
 constexpr std::string_view delegation_remedy =
@@ -41,9 +138,9 @@ class Limits final : public commands::Layer {
       return fail(Code::sandbox_unavailable, "The command was not run, because its limits cannot be set: {}",
                   cgroup.error().message);
     }
-    auto meter = std::make_unique<Meter>(subtree_, std::move(*cgroup), budget_);
-    command.descriptors.cgroup = TRY(meter->open_entrance());
-    return meter;
+    auto attachment = std::make_unique<CommandCgroup>(subtree_, std::move(*cgroup), budget_);
+    command.descriptors.cgroup = TRY(attachment->open_procs_file());
+    return attachment;
   }
 
   void add_path_rules(std::vector<sandbox::PathRule>& path_rules) const override {

@@ -1,3 +1,10 @@
+// The limits layer.
+//
+// It covers commands only: the git tools and the image decoder run in the daemon's own cgroup. Joining a
+// cgroup can make a command's start wait for an RCU grace period, unless cgroup2 is mounted with
+// `favordynmods`. Where the kernel schedules by session (kernel.sched_autogroup_enabled), the nice value has
+// no effect between a command and the daemon.
+
 #pragma once
 
 #include <memory>

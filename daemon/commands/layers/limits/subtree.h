@@ -1,3 +1,5 @@
+// Arranging the daemon's delegated cgroup so that each command can have one of its own.
+
 #pragma once
 
 #include <memory>

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "commands/cell/variables.h"
 #include "commands/layers/network/dialer.h"
 #include "commands/layers/network/ports.h"
 

@@ -1,3 +1,5 @@
+// Checking --allow-host, --publish and --forward.
+
 #pragma once
 
 #include <cstdint>

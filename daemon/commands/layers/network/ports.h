@@ -1,3 +1,5 @@
+// Listening sockets in a cell's network: those for proxy ports, and those of --publish and --forward.
+
 #pragma once
 
 #include <memory>

@@ -1,3 +1,5 @@
+// The proxy variables that the daemon was given, and those that it gives to commands. All of it is pure.
+
 #pragma once
 
 #include <cstdint>
@@ -5,13 +7,12 @@
 #include <string>
 
 #include "base/error.h"
-#include "commands/cell/variables.h"
+#include "commands/layer.h"
 #include "sandbox/proxy/handshake.h"
 
-// The proxy variables that the daemon was given, and those that it gives. All of it is pure.
 namespace cordon::network {
 
-using cell::Variables;
+using commands::Variables;
 
 /// Points a command's programs at its proxy port, leaving the sandbox's loopback direct.
 void point_at_proxy(Variables& variables, uint16_t port, bool has_network);

@@ -19,7 +19,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "commands/cell/broker.h"
+#include "commands/cell/broker_client.h"
 #include "commands/cell/confinement.h"
 #include "sandbox/cell.h"
 #include "sandbox/channel.h"
@@ -176,7 +176,7 @@ TEST_F(OwnConfinement, TheHelperMountsNoPathOnTheDaemonsWordAlone) {
     settings.sandbox = tier;
     const server::Setup setup = set_up();
     const auto broker = cell::BrokerClient::start({setup.workspace, setup.settings, setup.programs}).value();
-    const auto cell = broker->start_cell().value().cell->cell;
+    const auto cell = broker->start_cell().value()->cell;
     const auto mounts = [&](const std::string& source, const std::string& target) {
       return cell
           ->launch({.program = "/bin/true",
@@ -198,7 +198,7 @@ TEST_F(OwnConfinement, TheHelperMountsNoPathOnTheDaemonsWordAlone) {
 TEST_F(OwnConfinement, TheHelperHandsOutNoUnixSocket) {
   const server::Setup setup = set_up();
   const auto broker = cell::BrokerClient::start({setup.workspace, setup.settings, setup.programs}).value();
-  const auto cell = broker->start_cell().value().cell->cell;
+  const auto cell = broker->start_cell().value()->cell;
   EXPECT_TRUE(cell->open_socket(AF_INET));
   EXPECT_FALSE(cell->open_socket(AF_UNIX));
 }
@@ -206,7 +206,7 @@ TEST_F(OwnConfinement, TheHelperHandsOutNoUnixSocket) {
 TEST_F(OwnConfinement, NoCommandStartsInAHostFolderThatCameAsADescriptor) {
   const server::Setup setup = set_up();
   const auto broker = cell::BrokerClient::start({setup.workspace, setup.settings, setup.programs}).value();
-  const auto cell = broker->start_cell().value().cell->cell;
+  const auto cell = broker->start_cell().value()->cell;
   const Fd folder(::open(project.outside().c_str(), O_PATH | O_CLOEXEC));
   const Fd program(::open("/bin/true", O_PATH | O_CLOEXEC));
   const auto starts = [&](const std::vector<int>& fds, const std::string& workdir) {

@@ -1,4 +1,4 @@
-#include "commands/cell/launches.h"
+#include "commands/cell/launch_plan.h"
 
 #include <algorithm>
 
@@ -79,16 +79,6 @@ Variables command_variables(const Layout& layout, const permissions::Allowance& 
   return variables;
 }
 
-Result<> check_grant_spares_own_files(const Layout& layout, const std::string& path, bool writable) {
-  if (!layout.audit_log.empty() && is_within(layout.audit_log, path)) {
-    return fail(Code::permission_denied,
-                "The grant of {} would let commands {} the audit log. Ask the user to revoke it, and "
-                "request a narrower path.",
-                path, writable ? "change" : "read");
-  }
-  return check_grant_spares(layout.settings_files, path, writable);
-}
-
 Result<sandbox::Launch> command_launch(const workspace::Workspace& workspace, const Layout& layout,
                                        const permissions::ApprovedCommand& approved,
                                        const sandbox::Streams& streams) {
@@ -99,13 +89,13 @@ Result<sandbox::Launch> command_launch(const workspace::Workspace& workspace, co
       .program = layout.shell, .workdir = join_path(workspace.path(), command.workdir), .streams = streams};
   launch.argv = TRY(shell_arguments(layout.shell, command.cmd));
 
-  // Without a network namespace there is no place for a proxy to stand.
+  // Only the full tier has a proxy. In the others `network` means the host's whole network.
   if (allowance.permissions.contains(Permission::host_network) ||
       (layout.tier != sandbox::Tier::full && allowance.permissions.contains(Permission::network))) {
     launch.network = sandbox::Network::host;
   }
   for (const permissions::GrantedPath& path : allowance.paths) {
-    TRY(check_grant_spares_own_files(layout, path.path, path.writable));
+    TRY(check_grant_exposes_no_own_file(layout, path.path, path.writable));
     launch.granted.push_back(
         {path.writable ? sandbox::Mount::Kind::writable : sandbox::Mount::Kind::read_only, path.path,
          path.path});
@@ -120,7 +110,8 @@ Result<sandbox::Launch> command_launch(const workspace::Workspace& workspace, co
   return launch;
 }
 
-void fence_in(const workspace::Workspace& workspace, const std::string& folder, sandbox::Launch& launch) {
+void limit_writes_to(const workspace::Workspace& workspace, const std::string& folder,
+                     sandbox::Launch& launch) {
   using enum sandbox::Guard::Kind;
   // Pinning makes a folder a mount of its own, which freezing the workspace then passes over.
   launch.guards.insert(launch.guards.begin(),

@@ -1,4 +1,4 @@
-#include "commands/cell/job.h"
+#include "commands/cell/launcher.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>

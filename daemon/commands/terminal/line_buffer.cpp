@@ -1,4 +1,4 @@
-#include "commands/terminal/draft.h"
+#include "commands/terminal/line_buffer.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -20,21 +20,21 @@ std::string_view first_character(std::string_view text) {
 
 }  // namespace
 
-std::string_view Draft::used_text() const {
+std::string_view LineBuffer::used_text() const {
   return text().substr(0, std::max(line_end(), text_.find_last_not_of('\n') + 1));
 }
 
-size_t Draft::line_end() const {
+size_t LineBuffer::line_end() const {
   return std::min(text_.find('\n', at_), text_.size());
 }
 
-size_t Draft::start_of_line(size_t offset) const {
+size_t LineBuffer::start_of_line(size_t offset) const {
   const auto* newline = static_cast<const char*>(::memrchr(text_.data(), '\n', offset));
   return newline == nullptr ? 0 : newline - text_.data() + 1;
 }
 
 /// Goes forward over the characters that end at or before both `end` and `column`.
-Draft::Position Draft::walk(Position from, size_t end, size_t column) const {
+LineBuffer::Position LineBuffer::walk(Position from, size_t end, size_t column) const {
   while (from.offset < end) {
     const bool printable_ascii = static_cast<signed char>(text_[from.offset]) >= ' ';
     const size_t length = printable_ascii ? 1 : announced_length(text_[from.offset]);
@@ -46,43 +46,43 @@ Draft::Position Draft::walk(Position from, size_t end, size_t column) const {
   return from;
 }
 
-size_t Draft::column() const {
+size_t LineBuffer::column() const {
   return walk({line_, 0}, at_, SIZE_MAX).column + beyond_;
 }
 
-size_t Draft::line_width() const {
+size_t LineBuffer::line_width() const {
   return walk({line_, 0}, line_end(), SIZE_MAX).column;
 }
 
-void Draft::move_to_column(size_t column) {
+void LineBuffer::move_to_column(size_t column) {
   const Position reached = column == 0 ? Position{line_, 0} : walk({line_, 0}, line_end(), column);
   at_ = reached.offset;
   beyond_ = column - reached.column;
 }
 
-void Draft::start_line_at(size_t offset) {
+void LineBuffer::start_line_at(size_t offset) {
   line_ = at_ = offset;
   beyond_ = 0;
 }
 
-bool Draft::move_up() {
+bool LineBuffer::move_up() {
   if (line_ == 0) return false;
   start_line_at(start_of_line(line_ - 1));
   return true;
 }
 
-void Draft::move_down() {
+void LineBuffer::move_down() {
   const size_t end = line_end();
   if (end == text_.size()) text_ += '\n';
   start_line_at(end + 1);
 }
 
-void Draft::move_to_fresh_line() {
+void LineBuffer::move_to_fresh_line() {
   if (!text_.empty() && !text_.ends_with('\n')) text_ += '\n';
   start_line_at(text_.size());
 }
 
-void Draft::append(std::string_view text) {
+void LineBuffer::append(std::string_view text) {
   const auto* newline = static_cast<const char*>(::memrchr(text.data(), '\n', text.size()));
   if (newline != nullptr) line_ = text_.size() + (newline - text.data()) + 1;
   text_ += text;
@@ -90,14 +90,14 @@ void Draft::append(std::string_view text) {
 }
 
 /// A wide character that is about to be half covered becomes two blanks, as on a terminal.
-void Draft::split_at(Position from, size_t column) {
+void LineBuffer::split_at(Position from, size_t column) {
   const size_t end = line_end();
   const Position reached = walk(from, end, column);
   if (reached.column == column || reached.offset == end || text_[reached.offset] == '\t') return;
   text_.replace(reached.offset, announced_length(text_[reached.offset]), "  ");
 }
 
-void Draft::overwrite(std::string_view text) {
+void LineBuffer::overwrite(std::string_view text) {
   const size_t first = column();
   if (beyond_ > 0) {
     split_at({at_, first - beyond_}, first);
@@ -114,24 +114,24 @@ void Draft::overwrite(std::string_view text) {
   at_ += text.size();
 }
 
-void Draft::insert_blanks(size_t count) {
+void LineBuffer::insert_blanks(size_t count) {
   if (at_ < line_end()) text_.insert(at_, count, ' ');
 }
 
-void Draft::remove_columns(size_t count) {
+void LineBuffer::remove_columns(size_t count) {
   const size_t first = column();
   text_.erase(at_, walk({at_, first}, line_end(), first + count).offset - at_);
 }
 
-void Draft::erase_rest_of_line() {
+void LineBuffer::erase_rest_of_line() {
   text_.erase(at_, line_end() - at_);
 }
 
-void Draft::erase_rest() {
+void LineBuffer::erase_rest() {
   text_.resize(at_);
 }
 
-void Draft::trim_line(size_t column) {
+void LineBuffer::trim_line(size_t column) {
   move_to_column(column);
   const size_t end = line_end();
   size_t kept = end;
@@ -139,7 +139,7 @@ void Draft::trim_line(size_t column) {
   text_.erase(kept, end - kept);
 }
 
-void Draft::drop_front(size_t count) {
+void LineBuffer::drop_front(size_t count) {
   text_.erase(0, count);
   if (at_ < count) beyond_ = 0;
   at_ = at_ < count ? text_.size() : at_ - count;

@@ -1,3 +1,5 @@
+// The editable lines behind the Cleaner.
+
 #pragma once
 
 #include <cstddef>
@@ -8,7 +10,7 @@ namespace cordon::commands {
 
 /// The last lines of a terminal's output, which the program may still redraw, and a cursor in them. Lines are
 /// kept whole however long they are. Columns are counted from the start of the cursor's line.
-class Draft {
+class LineBuffer {
  public:
   /// UTF-8, with LF between lines.
   std::string_view text() const { return text_; }
