@@ -4,13 +4,11 @@
 #include <string_view>
 #include <utility>
 
-#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 #include <fmt/core.h>
 
 #include "base/crypto.h"
-#include "protocol/json_writer.h"
 
 namespace cordon::protocol {
 namespace {
@@ -32,7 +30,6 @@ void hash_object(Sha256& hash, const boost::json::object& object) {
 
 // The protocol bounds the depth.
 void hash_value(Sha256& hash, const boost::json::value& value) {
-  if (const auto* json = if_prewritten(value)) return hash_value(hash, boost::json::parse(*json));
   if (value.is_object()) return hash_object(hash, value.get_object());
   // Boost would write 0.5 as 5E-1.
   if (value.is_double()) return hash.update(fmt::format("{}", value.get_double()));

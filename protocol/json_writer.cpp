@@ -22,8 +22,6 @@ namespace {
 using ByteBlock = uint8_t __attribute__((vector_size(16)));
 static_assert(std::endian::native == std::endian::little, "plain_length() maps low bits to early bytes");
 
-constexpr size_t longest_escape = 6;
-
 /// Takes a byte or a block of them.
 auto needs_escape(auto bytes) {
   return (bytes < ' ') | (bytes == '"') | (bytes == '\\');
@@ -44,7 +42,7 @@ char* write_escape(char* out, char byte) {
   return letter == 'u' ? fmt::format_to(out, "{:04x}", static_cast<int>(byte)) : out;
 }
 
-/// `out` has room for `longest_escape` bytes for each of `text`.
+/// `out` has json_string_room() for `text`.
 char* write_escaped(char* out, std::string_view text) {
   const char* const end = text.end();
   const char* at = text.begin();
@@ -82,7 +80,7 @@ char* write_escaped(char* out, std::string_view text) {
 template <class Text>
 void append_quoted(Text& json, std::string_view text) {
   constexpr size_t piece_size = 512;
-  std::array<char, piece_size * longest_escape + 2> buffer;
+  std::array<char, json_string_room(piece_size)> buffer;
   char* end = buffer.data();
   *end++ = '"';
   for (; text.size() > piece_size; text.remove_prefix(piece_size)) {
@@ -93,6 +91,13 @@ void append_quoted(Text& json, std::string_view text) {
   end = write_escaped(end, text);
   *end++ = '"';
   json.append(std::string_view(buffer.data(), end));
+}
+
+/// The JSON of a value that prewritten() made, and null for any other.
+const json::string* if_prewritten(const json::value& value) {
+  const json::array* marked = value.if_array();
+  if (marked == nullptr || marked->size() != 2 || !marked->front().is_double()) return nullptr;
+  return std::isnan(marked->front().get_double()) ? marked->back().if_string() : nullptr;
 }
 
 /// Nearly always enough, so that megabytes are not moved to a larger buffer.
@@ -157,18 +162,19 @@ void append_json_string(json::string& json, std::string_view text) {
   append_quoted(json, text);
 }
 
+char* write_json_string(char* out, std::string_view text) {
+  *out++ = '"';
+  out = write_escaped(out, text);
+  *out++ = '"';
+  return out;
+}
+
 // The mark is a NaN, which JSON cannot spell.
 json::value prewritten(json::string json) {
   json::array marked;
   marked.emplace_back(std::numeric_limits<double>::quiet_NaN());
   marked.emplace_back(std::move(json));
   return marked;
-}
-
-const json::string* if_prewritten(const json::value& value) {
-  const json::array* marked = value.if_array();
-  if (marked == nullptr || marked->size() != 2 || !marked->front().is_double()) return nullptr;
-  return std::isnan(marked->front().get_double()) ? marked->back().if_string() : nullptr;
 }
 
 }  // namespace cordon::protocol

@@ -14,10 +14,15 @@ std::string write_json(boost::json::object message);
 /// Appends `text` in quotes, escaped. Bytes above ASCII pass as they are.
 void append_json_string(boost::json::string& json, std::string_view text);
 
-/// A value that write_json() writes as `json`, for a list so long that a tree of it would cost more than
-/// finding its items. No string and no parsed message can pass for one.
+/// The most that write_json_string() writes for a text of that size: two quotes, and \u0000 for each byte.
+constexpr size_t json_string_room(size_t size) {
+  return size * 6 + 2;
+}
+/// As append_json_string(), into a buffer that has that room. Gives the end of what it wrote.
+char* write_json_string(char* out, std::string_view text);
+
+/// A value that write_json() writes as `json`, so that a result need not be built as a tree first.
+/// No string and no parsed message can pass for one.
 boost::json::value prewritten(boost::json::string json);
-/// The JSON of such a value, and null for any other.
-const boost::json::string* if_prewritten(const boost::json::value& value);
 
 }  // namespace cordon::protocol

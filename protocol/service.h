@@ -10,13 +10,14 @@
 #include <boost/json/array.hpp>
 #include <boost/json/object.hpp>
 
+#include "base/error.h"
 #include "protocol/client.h"
 
 namespace cordon::protocol {
 
 /// What a service's resources always include. For the rest, `resources/list` and `resources/read` come to it
-/// as calls of those names. It answers with the method's `resources` or `contents` in `structuredContent`, or
-/// fails with an `error` there, whose `code` is NOT_FOUND for a resource that does not exist.
+/// as calls of those names. It responds with an object that has the method's `resources` or `contents`, or
+/// calls `fail`, with `not_found` for a resource that does not exist.
 struct ResourceOutline {
   boost::json::array fixed;
   boost::json::array templates;
@@ -62,6 +63,9 @@ struct ToolCall {
   std::function<void(std::string_view message)> progress;
   /// Takes the CallToolResult, without the fields that belong to one protocol era. Called exactly once.
   std::function<void(boost::json::object result)> respond;
+  /// Set only for a request for resources, whose failure is an error of the protocol. Called in place of
+  /// `respond`.
+  std::function<void(const Error& error)> fail;
 
   ClientAbilities client;
   /// Called in place of `respond`, with a question that `client` allows. The same call then comes anew, with

@@ -30,8 +30,11 @@ boost::json::value text_or_null(std::string_view text) {
 
 }  // namespace
 
-std::string_view outcome_of_failure(std::string_view category) {
-  return category == "permission" || category == "security" ? "refused" : "error";
+Ending ending_of(const Error* error, std::string result_digest) {
+  if (error == nullptr) return {"ok", "", std::move(result_digest)};
+  const CodeInfo& code = describe(error->code);
+  const bool is_refusal = code.category == "permission" || code.category == "security";
+  return {is_refusal ? "refused" : "error", std::string(code.name), std::move(result_digest)};
 }
 
 Log::Log(const std::string& path) : path_(path), stream_(random_hex(16)), file_(path) {}

@@ -36,8 +36,9 @@ struct Ending {
   std::string result_digest;
 };
 
-/// "refused" for an error of the categories `permission` and `security`, else "error".
-std::string_view outcome_of_failure(std::string_view category);
+/// `error` is null for a call that succeeded. One of the categories `permission` and `security` counts as
+/// "refused".
+Ending ending_of(const Error* error, std::string result_digest);
 
 class Entry;
 

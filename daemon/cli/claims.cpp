@@ -29,10 +29,10 @@ Result<int> refuse_claims_in_sandbox(bool json) {
   constexpr std::string_view reason =
       "A command that Cordon runs cannot reach the claims. "
       "Use the claim tools of `cordon --toolset ops`, or run this in a terminal.";
-  TRY(print_outcome({.fields = {{"outcome", outcome}, {"reason", reason}},
-                     .text = {fmt::format("{}: {}", outcome, reason)}},
-                    json));
-  return ops::exit_status_of(claims::Outcome::isolated_checkout_setup_required);
+  TRY(print_out(
+      {.fields = {{"outcome", outcome}, {"reason", reason}}, .text = fmt::format("{}: {}", outcome, reason)},
+      json));
+  return tools::exit_status_of(claims::Outcome::isolated_checkout_setup_required);
 }
 
 /// One run of `cordon claims`.
@@ -44,15 +44,15 @@ class ClaimRun {
   claims::Engine& engine() { return engine_; }
   const workspace::Workspace& workspace() const { return setup_.workspace; }
 
-  Result<int> print(tools::Success success) const {
-    TRY(print_outcome(std::move(success), json_));
+  Result<int> print(tools::AnyResult result) const {
+    TRY(print_outcome(std::move(result), json_));
     return 0;
   }
 
   Result<int> print(const Result<claims::Answer>& answer) const {
     if (!answer) return std::unexpected(answer.error());
-    TRY(print(ops::answer_result(workspace(), *answer)));
-    return ops::exit_status_of(answer->outcome);
+    TRY(print(tools::ClaimAnswer(workspace(), *answer)));
+    return tools::exit_status_of(answer->outcome);
   }
 
  private:
@@ -183,17 +183,17 @@ void add_claim_registry_verbs(const ClaimVerbs& verbs) {
       verbs.add("status", "Show the live claims and the kept worktrees", "cordon claims status --json",
                 [](ClaimRun& run, const ClaimFlags& flags) -> Result<int> {
                   const claims::Status status = TRY(run.engine().status());
-                  return run.print(ops::status_result(run.workspace(), status, flags.claim.claim_id));
+                  return run.print(tools::ClaimStatus(run.workspace(), status, flags.claim.claim_id));
                 }));
   verbs.add("reset", "End every claim. The journal and the worktrees stay", "cordon claims reset",
             [](ClaimRun& run, const ClaimFlags& /*flags*/) -> Result<int> {
-              return run.print(ops::reset_result(TRY(run.engine().reset())));
+              return run.print(tools::ClaimReset(TRY(run.engine().reset())));
             });
   verbs
       .add("maintain-journal", "Compress the journal's older days into archives",
            "cordon claims maintain-journal --hot-days 2",
            [](ClaimRun& run, const ClaimFlags& flags) -> Result<int> {
-             return run.print(ops::maintenance_result(
+             return run.print(tools::JournalMaintenance(
                  TRY(claims::archive_old_days(run.engine().registry(), flags.hot_days))));
            })
       .add_option("--hot-days", verbs.flags->hot_days, "How many days before today to leave (default 7)")
@@ -203,8 +203,8 @@ void add_claim_registry_verbs(const ClaimVerbs& verbs) {
       .add("report", "Show conflicts, waits, hold times and the most contested paths",
            "cordon claims report --since 7d",
            [](ClaimRun& run, const ClaimFlags& flags) -> Result<int> {
-             return run.print(
-                 ops::report_result(TRY(claims::report_contention(run.engine().registry(), flags.since))));
+             return run.print(tools::ContentionReport(
+                 TRY(claims::report_contention(run.engine().registry(), flags.since))));
            })
       .add_option("--since", verbs.flags->since, "An age such as 12h, a date or a time (default: all)")
       ->type_name("WHEN");

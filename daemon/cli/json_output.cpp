@@ -16,6 +16,12 @@ std::string json_escape(uint32_t point) {
   return json_escape(0xD800 + ((point - 0x10000) >> 10)) + json_escape(0xDC00 + (point & 0x3FF));
 }
 
+Result<> print_text(const std::string& text, const std::vector<std::string>& warnings) {
+  TRY(write_all(STDOUT_FILENO, text + "\n"));
+  for (const std::string& warning : warnings) fmt::print(stderr, "Warning: {}\n", visible(warning));
+  return {};
+}
+
 }  // namespace
 
 Result<> print_json(const boost::json::object& result) {
@@ -33,15 +39,27 @@ Result<> print_json(const boost::json::object& result) {
   return write_all(STDOUT_FILENO, line + "\n");
 }
 
-Result<> print_outcome_json(tools::Outcome outcome) {
-  return print_json(tools::to_call_result(std::move(outcome)).at("structuredContent").as_object());
+Result<> print_outcome_json(const tools::Outcome<>& outcome) {
+  return print_json(tools::structured_content(outcome));
 }
 
-Result<> print_outcome(tools::Success success, bool json) {
-  if (json) return print_outcome_json(std::move(success));
-  TRY(write_all(STDOUT_FILENO, join(success.text, "\n") + "\n"));
-  for (const std::string& warning : success.warnings) fmt::print(stderr, "Warning: {}\n", visible(warning));
-  return {};
+Result<> print_outcome(tools::AnyResult result, bool json) {
+  if (json) return print_outcome_json(std::move(result));
+  return print_text(join(result.to_text(), "\n"), result->warnings);
+}
+
+Printout printout_of(const tools::AnyResult& result) {
+  return {tools::to_json_object([&](tools::FieldWriter& out) { result.write_fields(out); }),
+          join(result.to_text(), "\n"), result->warnings};
+}
+
+Result<> print_out(Printout printout, bool json) {
+  const std::vector<std::string>& warnings = printout.warnings;
+  if (!json) return print_text(printout.text, warnings);
+  boost::json::object whole{{"ok", true}};
+  for (boost::json::key_value_pair& field : printout.fields) whole[field.key()] = std::move(field.value());
+  if (!warnings.empty()) whole["warnings"] = boost::json::array(warnings.begin(), warnings.end());
+  return print_json(whole);
 }
 
 }  // namespace cordon::cli

@@ -118,7 +118,8 @@ std::string history_entry_text(const history::Entry& entry, std::string_view dif
 }
 
 boost::json::object history_entry_fields(const history::Entry& entry, std::string_view diff) {
-  boost::json::object fields = tools::patch_report_fields(entry.report);
+  boost::json::object fields =
+      tools::to_json_object(tools::fields_of(&entry.report, tools::patch_report_fields));
   fields["time"] = format_time(entry.time);
   if (!entry.undone_by.empty()) fields["undone_by"] = entry.undone_by;
   const std::vector<std::string>& warnings = entry.report.warnings;
@@ -169,8 +170,7 @@ Result<int> run_history(const workspace::Workspace& workspace, const HistoryComm
     }
   }
   if (json) {
-    tools::Success success{.fields = {{"patches", std::move(patches)}, {"truncated", truncated}}};
-    TRY(print_outcome_json(std::move(success)));
+    TRY(print_out({.fields = {{"patches", std::move(patches)}, {"truncated", truncated}}}, json));
   } else if (entries.empty() || truncated) {
     TRY(write_all(STDOUT_FILENO, truncated ? "There are older patches. --count shows more.\n"
                                            : fmt::format("No patches yet in the workspace {}.\n",

@@ -49,10 +49,9 @@ std::string printable_lines(std::string_view text) {
 }
 
 /// Adds what a commit changes. Files in `workspace` are named from there.
-void add_changes(setup::Committed done, const std::string& workspace, bool with_diff,
-                 tools::Success& result) {
+void add_changes(setup::Committed done, const std::string& workspace, bool with_diff, Printout& result) {
   boost::json::array& files = result.fields["files"].emplace_array();
-  std::string& text = result.text.front();
+  std::string& text = result.text;
   std::string diff;
   for (history::Change& change : done.changes) {
     const history::Operation operation = !change.after   ? history::Operation::remove
@@ -78,12 +77,12 @@ Result<int> transact(const EnvironmentCall& call, const workspace::UserFolders& 
   const std::string summary = TRY(verb(session));
   // The first line says what was done, and the others what to do next.
   const size_t end = std::min(summary.find('\n'), summary.size());
-  tools::Success result{.fields = {{"summary", summary.substr(0, end)}, {"dry_run", call.options.dry_run}},
-                        .text = {call.options.dry_run ? "A dry run, so nothing was changed."
-                                                      : visible(summary.substr(0, end))}};
+  Printout result{
+      .fields = {{"summary", summary.substr(0, end)}, {"dry_run", call.options.dry_run}},
+      .text = call.options.dry_run ? "A dry run, so nothing was changed." : visible(summary.substr(0, end))};
   add_changes(TRY(session.commit()), workspace, call.options.dry_run, result);
-  if (!call.options.dry_run) result.text.front() += printable_lines(summary.substr(end));
-  TRY(print_outcome(std::move(result), call.json));
+  if (!call.options.dry_run) result.text += printable_lines(summary.substr(end));
+  TRY(print_out(std::move(result), call.json));
   return 0;
 }
 
@@ -121,15 +120,16 @@ Result<int> change_client(
   });
 }
 
-void add_wishes(const setup::Record& record, const std::string& workspace, tools::Success& result) {
-  std::string& text = result.text.front();
+void add_wishes(const setup::Record& record, const std::string& workspace, Printout& result) {
+  std::string& text = result.text;
   const auto add = [&](const char* list, const std::string& owner, boost::json::object fields,
                        const std::string& line) {
     boost::json::array& items = result.fields[list].as_array();
     if (!owner.empty() && owner != workspace) return;
     if (items.empty()) text += fmt::format("\n\n{}{}:", to_upper(std::string_view(list, 1)), list + 1);
-    fields["scope"] = owner.empty() ? "user" : "project";
-    text += fmt::format("\n  {:<7}  {}", fields["scope"].as_string().c_str(), visible(line));
+    const char* scope = owner.empty() ? "user" : "project";
+    fields["scope"] = scope;
+    text += fmt::format("\n  {:<7}  {}", scope, visible(line));
     items.push_back(std::move(fields));
   };
   for (const char* list : {"clients", "rules", "skills"}) result.fields[list].emplace_array();
@@ -193,10 +193,10 @@ Result<int> run_env_status(const EnvironmentCall& call) {
   const setup::Record& record = session.record;
   const std::string workspace = TRY(setup::find_workspace(record, setup.workspace.path()));
   const bool is_private = record.wishes.workspaces.at(workspace).is_private;
-  tools::Success result{
+  Printout result{
       .fields = {{"workspace", workspace}, {"private", is_private}},
-      .text = {fmt::format("{} is registered{}.", visible(workspace), is_private ? ", privately" : "")}};
-  std::string& text = result.text.front();
+      .text = fmt::format("{} is registered{}.", visible(workspace), is_private ? ", privately" : "")};
+  std::string& text = result.text;
   boost::json::array& all = result.fields["workspaces"].emplace_array();
   for (const auto& [path, registration] : record.wishes.workspaces) {
     all.emplace_back(path);
@@ -214,7 +214,7 @@ Result<int> run_env_status(const EnvironmentCall& call) {
   setup::Committed pending = TRY(session.commit());
   if (!pending.changes.empty()) text += "\n\n`cordon env sync` would change:";
   add_changes(std::move(pending), workspace, false, result);
-  TRY(print_outcome(std::move(result), call.json));
+  TRY(print_out(std::move(result), call.json));
   return 0;
 }
 
@@ -241,7 +241,7 @@ Result<int> run_env_context(const EnvironmentCall& call, const std::string& hook
     return 0;
   }
   TRY(Result<>(found));
-  TRY(call.json ? print_outcome_json(tools::Success{.fields = {{"context", text}}})
+  TRY(call.json ? print_out({.fields = {{"context", text}}}, true)
                 : write_all(STDOUT_FILENO, printable_lines(text)));
   return 0;
 }

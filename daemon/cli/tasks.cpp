@@ -33,10 +33,7 @@ struct TaskRun {
 
   Result<delegate::Task> task() const { return ledger.find(flags.id, std::nullopt); }
 
-  Result<> print(tools::Success result) const {
-    result.next_action.reset();
-    return print_outcome(std::move(result), json);
-  }
+  Result<> print(Printout printout) const { return print_out(std::move(printout), json); }
 };
 
 /// Indented, so that nothing in it can pass for a line of Cordon's.
@@ -75,9 +72,9 @@ Result<> show_task(const TaskRun& run) {
       if (run.json && run.flags.full) conversation.push_back(std::move(message));
     }
     if (run.flags.follow && delegate::is_live(task.state.status)) continue;
-    tools::Success receipt = delegate::receipt_of(TRY(run.ledger.standing(std::move(task))));
+    Printout receipt = printout_of(delegate::receipt_of(TRY(run.ledger.standing(std::move(task)))));
     if (run.flags.full) receipt.fields["conversation"] = std::move(conversation);
-    receipt.text.front().insert(0, "\n");
+    receipt.text.insert(0, "\n");
     return run.print(std::move(receipt));
   }
 }
@@ -99,12 +96,13 @@ Result<> print_task_diff(const TaskRun& run) {
 }
 
 Result<> list_all_tasks(const TaskRun& run) {
-  return run.print(delegate::list_of(TRY(run.ledger.latest(std::nullopt, run.flags.count))));
+  std::vector<delegate::Task> tasks = TRY(run.ledger.latest(std::nullopt, run.flags.count));
+  return run.print(printout_of(delegate::TaskList{.tasks = std::move(tasks)}));
 }
 
 Result<> cancel_any_task(const TaskRun& run) {
-  return run.print(
-      delegate::receipt_of(TRY(run.ledger.cancel(run.flags.id, std::nullopt, run.flags.cleanup))));
+  return run.print(printout_of(
+      delegate::receipt_of(TRY(run.ledger.cancel(run.flags.id, std::nullopt, run.flags.cleanup)))));
 }
 
 }  // namespace

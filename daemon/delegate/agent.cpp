@@ -2,8 +2,6 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "delegate/task_command.h"
-#include "delegate/task_patch.h"
 #include "workspace/files/project_context.h"
 
 namespace cordon::delegate {
@@ -140,25 +138,17 @@ class Agent {
     if (task_.order.verify_command.empty()) return Ending();
     Ending unverified{Status::failed, "verification_failed", "verify_command does not succeed."};
     if (!std::exchange(has_worked_, false)) return unverified;
-    const boost::json::object arguments{{"cmd", task_.order.verify_command},
-                                        {"max_output_bytes", int64_t{8 * kib}},
-                                        {"timeout_ms", (task_.order.max_seconds + 60) * 1000}};
-    std::optional<int64_t> exit_code;
-    const tools::Outcome outcome =
-        on_record(audit_, task_, "verify_command", arguments, [&]() -> tools::Outcome {
-          CommandEnd end = TRY(run_task_command(site_, arguments));
-          exit_code = end.exit_code;
-          return tools::Success{.text = {std::move(end.text)}};
-        });
+    const tools::Outcome<CommandEnd> outcome = run_verify_command(site_, audit_);
     if (stop_.stop_requested()) return std::nullopt;
     if (!outcome)
       return Ending{Status::failed, "verification_failed",
                     "verify_command did not run. " + outcome.error().error.message};
+    const std::optional<int64_t> exit_code = outcome->exit_code;
     task_.verify_exit_code = exit_code;
     task_.verification = exit_code == 0 ? "passed" : "failed";
     if (exit_code == 0) return Ending();
     TRY(go_on_with("The verification failed, so the task is not done. Fix the cause.\n" +
-                   redactor_.text(to_valid_utf8(text_for_model(outcome)))));
+                   redactor_.text(to_valid_utf8(outcome->text))));
     return ++verifications_ < max_verifications ? std::nullopt : std::optional(unverified);
   }
 

@@ -30,28 +30,73 @@ struct TaskArgs : Cleanup {
   int64_t max_bytes = 64 * kib;
 };
 
-tools::Outcome receipt_now(Ledger& ledger, Result<Task> task) {
+/// get_task gives a receipt, or without a `task_id` the latest tasks.
+struct ReceiptOrList : Receipt {
+  std::optional<TaskList> list;
+
+  static void declare(tools::Fields<ReceiptOrList>& fields) {
+    fields
+        .when([](const ReceiptOrList& result) { return !result.list; },
+              [](tools::Fields<ReceiptOrList>& one) { one.include(Receipt::declare); })
+        .include(&ReceiptOrList::list, TaskList::declare);
+  }
+
+  tools::TextBlocks to_text() const { return list ? list->to_text() : Receipt::to_text(); }
+};
+
+struct DiffPage : tools::ToolResult {
+  std::string task_id;
+  Status status = Status::queued;
+  std::string diff;
+  int64_t offset = 0;
+  /// Of the whole diff.
+  size_t total_bytes = 0;
+  std::string sha256;
+  /// On the first page.
+  std::optional<std::vector<ChangedFile>> changed_files;
+
+  static void declare(tools::Fields<DiffPage>& fields) {
+    fields.add("task_id", &DiffPage::task_id)
+        .add("status", [](const DiffPage& page) { return name_of(page.status); })
+        .add("diff", &DiffPage::diff)
+        .add("offset", &DiffPage::offset)
+        .add("total_bytes", &DiffPage::total_bytes)
+        .add("sha256", &DiffPage::sha256)
+        .add("truncated", [](const DiffPage& page) { return page.next_action.has_value(); })
+        .add_if_set("changed_files", &DiffPage::changed_files, changed_file_fields);
+  }
+
+  tools::TextBlocks to_text() const { return tools::text_blocks(total_bytes == 0 ? "No changes." : diff); }
+};
+
+tools::Outcome<Receipt> receipt_now(Ledger& ledger, Result<Task> task) {
   Task found = TRY(std::move(task));
   return receipt_of(TRY(ledger.standing(std::move(found))));
 }
 
-tools::Outcome run_delegate_task(const DelegateArgs& args, const tools::Call& call) {
+tools::Outcome<Receipt> run_delegate_task(const DelegateArgs& args, const tools::Call& call) {
   Engine& engine = call.engines.tasks;
   return receipt_now(engine.ledger(),
                      engine.start({call.engines, call.caller, call.revoked}, args.instruction, args));
 }
 
-tools::Outcome run_continue_task(const TaskArgs& args, const tools::Call& call) {
+tools::Outcome<Receipt> run_continue_task(const TaskArgs& args, const tools::Call& call) {
   Engine& engine = call.engines.tasks;
   return receipt_now(engine.ledger(), engine.resume({call.engines, call.caller, call.revoked}, args.task_id,
                                                     args.instruction));
 }
 
-tools::Outcome list_tasks(const tools::Call& call) {
-  return list_of(TRY(call.engines.tasks.ledger().latest(call.caller, listed_tasks)));
+tools::Outcome<ReceiptOrList> task_receipt(Ledger& ledger, Result<Task> task) {
+  Receipt receipt = TRY(receipt_now(ledger, std::move(task)));
+  return ReceiptOrList{std::move(receipt)};
 }
 
-void run_get_task(const TaskArgs& args, const tools::Call& call, tools::Respond respond) {
+tools::Outcome<ReceiptOrList> list_tasks(const tools::Call& call) {
+  std::vector<Task> tasks = TRY(call.engines.tasks.ledger().latest(call.caller, listed_tasks));
+  return ReceiptOrList{.list = TaskList{.tasks = std::move(tasks)}};
+}
+
+void run_get_task(const TaskArgs& args, const tools::Call& call, tools::Respond<ReceiptOrList> respond) {
   if (args.task_id.empty()) return respond(list_tasks(call));
   Waiters::Look look = [&ledger = call.engines.tasks.ledger(), id = args.task_id, caller = call.caller,
                         cancelled = call.cancelled, progress = call.progress, respond = std::move(respond),
@@ -62,7 +107,7 @@ void run_get_task(const TaskArgs& args, const tools::Call& call, tools::Respond 
         progress(fmt::format("Step {}", steps));
       return false;
     }
-    respond(receipt_now(ledger, std::move(task)));
+    respond(task_receipt(ledger, std::move(task)));
     return true;
   };
   if (look(args.wait_ms == 0)) return;
@@ -70,7 +115,7 @@ void run_get_task(const TaskArgs& args, const tools::Call& call, tools::Respond 
                                    std::move(look));
 }
 
-tools::Outcome run_get_diff(const TaskArgs& args, const tools::Call& call) {
+tools::Outcome<DiffPage> run_get_diff(const TaskArgs& args, const tools::Call& call) {
   Ledger& ledger = call.engines.tasks.ledger();
   Task found = TRY(ledger.find(args.task_id, call.caller));
   const Standing standing = TRY(ledger.standing(std::move(found)));
@@ -81,24 +126,19 @@ tools::Outcome run_get_diff(const TaskArgs& args, const tools::Call& call) {
     return fail(Code::invalid_argument, "`offset` is past the end. The diff has {} bytes.", whole.size());
   const std::string_view page = utf8_prefix(std::string_view(whole).substr(args.offset), args.max_bytes);
   const size_t end = args.offset + page.size();
-  tools::Success result{.fields = {{"task_id", task.id},
-                                   {"status", name_of(task.state.status)},
-                                   {"diff", page},
-                                   {"offset", args.offset},
-                                   {"total_bytes", whole.size()},
-                                   {"sha256", sha256_hex(whole)},
-                                   {"truncated", end < whole.size()}},
-                        .text = {whole.empty() ? "No changes." : std::string(page)}};
-  if (args.offset == 0) result.fields["changed_files"] = changed_file_fields(standing.files);
+  DiffPage result{.task_id = task.id,
+                  .status = task.state.status,
+                  .diff = std::string(page),
+                  .offset = args.offset,
+                  .total_bytes = whole.size(),
+                  .sha256 = sha256_hex(whole)};
+  if (args.offset == 0) result.changed_files = standing.files;
   result.warnings = warnings;
-  if (end < whole.size()) {
-    result.next_action = tools::NextAction{"get_diff", call.arguments};
-    result.next_action->arguments["offset"] = end;
-  }
+  if (end < whole.size()) result.next_action = call.again().with("offset", end);
   return result;
 }
 
-tools::Outcome run_cancel_task(const TaskArgs& args, const tools::Call& call) {
+tools::Outcome<Receipt> run_cancel_task(const TaskArgs& args, const tools::Call& call) {
   const Cleanup& cleanup = args;
   return receipt_of(TRY(call.engines.tasks.ledger().cancel(args.task_id, call.caller, cleanup)));
 }

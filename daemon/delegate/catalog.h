@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/coding/catalog.h"
+#include "tools/declare/tool.h"
 
 // The `delegate` toolset: bounded tasks for an agent that runs in the daemon.
 namespace cordon::delegate {

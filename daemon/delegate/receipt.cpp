@@ -1,8 +1,8 @@
 #include "delegate/receipt.h"
 
+#include <algorithm>
+#include <iterator>
 #include <ranges>
-
-#include <boost/json/serialize.hpp>
 
 #include "base/clock.h"
 #include "base/io.h"
@@ -13,8 +13,8 @@ namespace {
 
 constexpr size_t max_receipt_bytes = 1990;
 
-/// How much of each part that can grow a receipt shows.
-struct Shares {
+/// How much a receipt shows of each part that can grow.
+struct ReceiptLimits {
   size_t summary_bytes = 600;
   size_t note_bytes = 320;
   size_t files = 8;
@@ -33,106 +33,114 @@ std::string prose_of(std::string_view summary) {
   return join(lines, " ");
 }
 
-boost::json::value text_or_null(std::string_view text) {
-  return text.empty() ? boost::json::value() : boost::json::value(text);
+Receipt receipt_within(const ReceiptLimits& limits, const Standing& standing,
+                       const std::vector<std::string>& warnings) {
+  const Task& task = standing.task;
+  Receipt receipt{
+      .id = task.id,
+      .state = {task.state.status, task.state.reason, excerpt(task.state.detail, limits.note_bytes)},
+      .summary = excerpt(prose_of(task.summary), limits.summary_bytes),
+      .steps = task.steps,
+      .prompt_tokens = task.prompt_tokens,
+      .completion_tokens = task.completion_tokens,
+      .tokens_are_estimated = task.tokens_are_estimated,
+      .verification = task.verification,
+      .verify_exit_code = task.verify_exit_code,
+      .worktree = task.has_worktree ? task.checkout : "",
+      .changed_file_count = standing.files.size(),
+      .other_change_count = task.other_changes.size()};
+  std::ranges::copy(standing.files | std::views::take(limits.files),
+                    std::back_inserter(receipt.changed_files));
+  std::ranges::copy(task.other_changes | std::views::take(limits.other_changes),
+                    std::back_inserter(receipt.other_changes));
+  for (const std::string& warning : warnings) receipt.warnings.push_back(excerpt(warning, limits.note_bytes));
+  if (is_live(task.state.status))
+    receipt.next_action = tools::NextAction{"get_task", {{"task_id", task.id}, {"wait_ms", 45'000}}};
+  return receipt;
 }
 
-void add_progress(const Task& task, const Shares& shares, tools::Success& receipt) {
-  const int64_t tokens = task.prompt_tokens + task.completion_tokens;
-  const std::string summary = excerpt(prose_of(task.summary), shares.summary_bytes);
-  boost::json::object& fields = receipt.fields;
-  std::string& text = receipt.text.emplace_back(
-      fmt::format("{}: {}. Steps: {}. Tokens: {}{}. Verification: {}{}.", task.id, name_of(task.state.status),
-                  task.steps, task.tokens_are_estimated ? "about " : "", tokens, task.verification,
-                  task.verify_exit_code ? fmt::format(", exit code {}", *task.verify_exit_code) : ""));
-  fields = {{"task_id", task.id},
-            {"status", name_of(task.state.status)},
-            {"summary", summary},
-            {"steps", task.steps}};
-  fields["tokens"] = boost::json::object{{"total", tokens},
-                                         {"prompt", task.prompt_tokens},
-                                         {"completion", task.completion_tokens},
-                                         {"estimated", task.tokens_are_estimated}};
-  fields["verification"] =
-      boost::json::object{{"status", task.verification},
-                          {"exit_code", task.verify_exit_code ? boost::json::value(*task.verify_exit_code)
-                                                              : boost::json::value()}};
-  if (!task.state.reason.empty()) {
-    const std::string detail = excerpt(task.state.detail, shares.note_bytes);
-    fields["stop_reason"] = task.state.reason;
-    fields["stop_detail"] = detail;
-    text += fmt::format("\n{}: {}", task.state.reason, detail);
-  }
-  if (task.has_worktree) {
-    fields["worktree"] = task.checkout;
-    text += "\nWorktree: " + task.checkout;
-  }
-  if (!summary.empty()) text += "\nThe model says: " + summary;
+void token_fields(tools::Fields<Receipt>& fields) {
+  fields.add("total", &Receipt::tokens)
+      .add("prompt", &Receipt::prompt_tokens)
+      .add("completion", &Receipt::completion_tokens)
+      .add("estimated", &Receipt::tokens_are_estimated);
 }
 
-void add_changes(const Standing& standing, const Shares& shares, tools::Success& receipt) {
-  std::string& text = receipt.text.front();
-  const auto shown = std::span(standing.files).first(std::min(shares.files, standing.files.size()));
-  receipt.fields["changed_file_count"] = standing.files.size();
-  receipt.fields["changed_files"] = changed_file_fields(shown);
-  text += fmt::format("\nChanged files: {}{}", standing.files.size(),
-                      shown.size() < standing.files.size() ? " (get_diff has them all)" : "");
-  for (const auto& [path, before, after] : shown)
-    text += fmt::format("\n{} {} -> {}", visible(path), before.empty() ? "new" : before,
-                        after.empty() ? "deleted" : after);
-
-  const std::set<std::string>& others = standing.task.other_changes;
-  const std::vector<std::string> some(
-      others.begin(),
-      std::ranges::next(others.begin(), static_cast<ptrdiff_t>(shares.other_changes), others.end()));
-  receipt.fields["other_change_count"] = others.size();
-  receipt.fields["other_changes"] = boost::json::array(some.begin(), some.end());
-  if (!others.empty()) {
-    text += fmt::format("\nOther files that changed while its commands ran, in no diff: {} ({}{})",
-                        others.size(), visible(join(some, ", ")), some.size() < others.size() ? "..." : "");
-  }
+void verification_fields(tools::Fields<Receipt>& fields) {
+  fields.add("status", &Receipt::verification).add("exit_code", &Receipt::verify_exit_code);
 }
 
-bool fits(const tools::Success& receipt) {
-  const boost::json::object result = tools::to_call_result(receipt);
-  return std::ranges::all_of(result, [](const auto& part) {
-    return boost::json::serialize(part.value()).size() <= max_receipt_bytes;
-  });
+void stop_fields(tools::Fields<Ending>& fields) {
+  fields.add("stop_reason", &Ending::reason).add("stop_detail", &Ending::detail);
+}
+
+void listed_task_fields(tools::Fields<Task>& fields) {
+  fields.add("task_id", &Task::id)
+      .add("status", [](const Task& task) { return name_of(task.state.status); })
+      .add("created_at", [](const Task& task) { return tools::Time{task.created}; })
+      .add("steps", &Task::steps)
+      .add("title", &Task::title);
 }
 
 }  // namespace
 
-boost::json::array changed_file_fields(std::span<const ChangedFile> files) {
-  boost::json::array list;
-  for (const ChangedFile& file : files) {
-    list.push_back(boost::json::object{{"path", file.path},
-                                       {"sha256_before", text_or_null(file.sha256_before)},
-                                       {"sha256_after", text_or_null(file.sha256_after)}});
-  }
-  return list;
+void changed_file_fields(tools::Fields<ChangedFile>& fields) {
+  fields.add("path", &ChangedFile::path)
+      .add_or_null("sha256_before", &ChangedFile::sha256_before)
+      .add_or_null("sha256_after", &ChangedFile::sha256_after);
 }
 
-tools::Success receipt_of(const Standing& standing, const std::vector<std::string>& warnings) {
-  for (Shares shares;;) {
-    tools::Success receipt;
-    add_progress(standing.task, shares, receipt);
-    add_changes(standing, shares, receipt);
-    for (const std::string& warning : warnings)
-      receipt.warnings.push_back(excerpt(warning, shares.note_bytes));
-    if (is_live(standing.task.state.status))
-      receipt.next_action =
-          tools::NextAction{"get_task", {{"task_id", standing.task.id}, {"wait_ms", 45'000}}};
-    if (fits(receipt) || shares.note_bytes == 0) return receipt;
-    if (shares.files + shares.other_changes > 0) {
-      --(shares.files > shares.other_changes ? shares.files : shares.other_changes);
+void Receipt::declare(tools::Fields<Receipt>& fields) {
+  fields.add("task_id", &Receipt::id)
+      .add("status", [](const Receipt& receipt) { return name_of(receipt.state.status); })
+      .add("summary", &Receipt::summary)
+      .add("steps", &Receipt::steps)
+      .add_object("tokens", token_fields)
+      .add_object("verification", verification_fields)
+      .include([](const Receipt& receipt) { return receipt.state.reason.empty() ? nullptr : &receipt.state; },
+               stop_fields)
+      .add_if_set("worktree", &Receipt::worktree)
+      .add("changed_file_count", &Receipt::changed_file_count)
+      .add("changed_files", &Receipt::changed_files, changed_file_fields)
+      .add("other_change_count", &Receipt::other_change_count)
+      .add("other_changes", &Receipt::other_changes);
+}
+
+tools::TextBlocks Receipt::to_text() const {
+  std::string text =
+      fmt::format("{}: {}. Steps: {}. Tokens: {}{}. Verification: {}{}.", id, name_of(state.status), steps,
+                  tokens_are_estimated ? "about " : "", tokens(), verification,
+                  verify_exit_code ? fmt::format(", exit code {}", *verify_exit_code) : "");
+  if (!state.reason.empty()) text += fmt::format("\n{}: {}", state.reason, state.detail);
+  if (!worktree.empty()) text += "\nWorktree: " + worktree;
+  if (!summary.empty()) text += "\nThe model says: " + summary;
+  text += fmt::format("\nChanged files: {}{}", changed_file_count,
+                      changed_files.size() < changed_file_count ? " (get_diff has them all)" : "");
+  for (const auto& [path, before, after] : changed_files)
+    text += fmt::format("\n{} {} -> {}", visible(path), before.empty() ? "new" : before,
+                        after.empty() ? "deleted" : after);
+  if (other_change_count > 0) {
+    text += fmt::format("\nOther files that changed while its commands ran, in no diff: {} ({}{})",
+                        other_change_count, visible(join(other_changes, ", ")),
+                        other_changes.size() < other_change_count ? "..." : "");
+  }
+  return {text};
+}
+
+Receipt receipt_of(const Standing& standing, const std::vector<std::string>& warnings) {
+  for (ReceiptLimits limits;;) {
+    Receipt receipt = receipt_within(limits, standing, warnings);
+    if (tools::serialized_size(receipt) <= max_receipt_bytes || limits.note_bytes == 0) return receipt;
+    if (limits.files + limits.other_changes > 0) {
+      --(limits.files > limits.other_changes ? limits.files : limits.other_changes);
     } else {
-      shares.summary_bytes /= 2;
-      shares.note_bytes /= 2;
+      limits.summary_bytes /= 2;
+      limits.note_bytes /= 2;
     }
   }
 }
 
-tools::Success receipt_of(const Ledger::Cancelled& cancelled) {
+Receipt receipt_of(const Ledger::Cancelled& cancelled) {
   return receipt_of(cancelled.standing, cancelled.warnings);
 }
 
@@ -158,21 +166,18 @@ Result<TaskDiff> diff_of(Ledger& ledger, const Standing& standing, const model::
   return diff;
 }
 
-tools::Success list_of(std::span<const Task> tasks) {
-  boost::json::array list;
+void TaskList::declare(tools::Fields<TaskList>& fields) {
+  fields.add("tasks", &TaskList::tasks, listed_task_fields);
+}
+
+tools::TextBlocks TaskList::to_text() const {
   std::vector<std::string> lines;
+  lines.reserve(tasks.size());
   for (const Task& task : tasks) {
-    list.push_back(boost::json::object{{"task_id", task.id},
-                                       {"status", name_of(task.state.status)},
-                                       {"created_at", format_time(task.created)},
-                                       {"steps", task.steps},
-                                       {"title", task.title}});
     lines.push_back(fmt::format("{}  {:<11}  {}  {}", task.id, name_of(task.state.status),
                                 format_time(task.created), visible(task.title)));
   }
-  tools::Success result{.text = {lines.empty() ? "No tasks." : join(lines, "\n")}};
-  result.fields["tasks"] = std::move(list);
-  return result;
+  return {lines.empty() ? "No tasks." : join(lines, "\n")};
 }
 
 }  // namespace cordon::delegate

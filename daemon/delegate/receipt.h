@@ -1,6 +1,8 @@
 #pragma once
 
-#include <span>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "delegate/ledger.h"
 #include "delegate/model/redactor.h"
@@ -9,14 +11,43 @@
 // Tasks as the tools and the command line report them.
 namespace cordon::delegate {
 
-/// Neither the fields nor the text pass 2 KB, whatever the task did. Lists give way first, and have their
+/// What a task has done so far. The summary, the notes and the lists may be cut.
+struct Receipt : tools::ToolResult {
+  std::string id;
+  Ending state;
+  std::string summary;
+  int64_t steps = 0;
+  int64_t prompt_tokens = 0;
+  int64_t completion_tokens = 0;
+  bool tokens_are_estimated = false;
+  std::string verification;
+  std::optional<int64_t> verify_exit_code;
+  /// Empty unless it has one.
+  std::string worktree;
+  size_t changed_file_count = 0;
+  std::vector<ChangedFile> changed_files;
+  size_t other_change_count = 0;
+  std::vector<std::string> other_changes;
+
+  int64_t tokens() const { return prompt_tokens + completion_tokens; }
+
+  static void declare(tools::Fields<Receipt>& fields);
+  tools::TextBlocks to_text() const;
+};
+
+/// Neither the fields nor the text pass 2 KB, whatever the task did. The lists are cut first, and keep their
 /// counts.
-tools::Success receipt_of(const Standing& standing, const std::vector<std::string>& warnings = {});
-tools::Success receipt_of(const Ledger::Cancelled& cancelled);
+Receipt receipt_of(const Standing& standing, const std::vector<std::string>& warnings = {});
+Receipt receipt_of(const Ledger::Cancelled& cancelled);
 
-tools::Success list_of(std::span<const Task> tasks);
+struct TaskList : tools::ToolResult {
+  std::vector<Task> tasks;
 
-boost::json::array changed_file_fields(std::span<const ChangedFile> files);
+  static void declare(tools::Fields<TaskList>& fields);
+  tools::TextBlocks to_text() const;
+};
+
+void changed_file_fields(tools::Fields<ChangedFile>& fields);
 
 struct TaskDiff {
   std::string text;

@@ -1,18 +1,11 @@
 #include "delegate/site.h"
 
-#include <future>
 #include <thread>
 
 #include "commands/running/commands.h"
 #include "settings/settings.h"
-#include "tools/coding/catalog.h"
 
 namespace cordon::delegate {
-
-const tools::Tool& coding_tool(std::string_view name) {
-  return *std::ranges::find(tools::coding_toolset().tools, name,
-                            [](const tools::Tool& tool) { return tool.info.name; });
-}
 
 std::string caller_name(const Task& task) {
   return "task:" + task.id;
@@ -60,24 +53,16 @@ ChangeWatch& Site::watch() {
   return *watch_;
 }
 
-tools::Call Site::call_with(tools::Engines& chosen, const boost::json::object& arguments) const {
+tools::Call Site::call_with(tools::Engines& chosen, std::string_view tool,
+                            const boost::json::object& arguments) const {
   // `revoked` is what kills a command, background processes included.
   return {.engines = chosen,
+          .tool = tool,
           .arguments = arguments,
           .cancelled = ended_.get_token(),
           .caller = caller_name(task),
           .revoked = ended_.get_token(),
           .task_checkout = task.checkout};
-}
-
-tools::Outcome Site::run(std::string_view tool, tools::Engines& chosen,
-                         const boost::json::object& arguments) const {
-  auto promise = std::make_shared<std::promise<tools::Outcome>>();
-  std::future<tools::Outcome> outcome = promise->get_future();
-  coding_tool(tool).handler(
-      call_with(chosen, arguments),
-      [promise = std::move(promise)](tools::Outcome given) { promise->set_value(std::move(given)); });
-  return outcome.get();
 }
 
 }  // namespace cordon::delegate

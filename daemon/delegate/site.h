@@ -27,10 +27,8 @@ class Site {
   ChangeWatch& watch();
 
   /// A call by the task, which ends when the task is stopped.
-  tools::Call call_with(tools::Engines& chosen, const boost::json::object& arguments) const;
-  /// Runs one of the coding tools to its answer. The arguments have passed its checks.
-  tools::Outcome run(std::string_view tool, tools::Engines& chosen,
-                     const boost::json::object& arguments) const;
+  tools::Call call_with(tools::Engines& chosen, std::string_view tool,
+                        const boost::json::object& arguments) const;
 
   tools::Engines& engines;
   Ledger& ledger;
@@ -47,9 +45,6 @@ class Site {
   std::optional<tools::Engines> in_worktree_;
   std::optional<ChangeWatch> watch_;
 };
-
-/// The coding tool of that name, which must exist.
-const tools::Tool& coding_tool(std::string_view name);
 
 /// The task's name among the callers of commands, and in the audit log.
 std::string caller_name(const Task& task);

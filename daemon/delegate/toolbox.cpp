@@ -1,22 +1,31 @@
 #include "delegate/toolbox.h"
 
 #include <array>
+#include <functional>
+#include <future>
 
 #include <boost/json/serialize.hpp>
 
 #include "audit/log.h"
 #include "base/crypto.h"
 #include "base/io.h"
+#include "base/path.h"
 #include "base/text.h"
+#include "delegate/allowed_paths.h"
 #include "delegate/model/context.h"
-#include "delegate/task_command.h"
-#include "delegate/task_patch.h"
 #include "settings/settings.h"
+#include "tools/coding/catalog.h"
+#include "tools/coding/command_tools.h"
+#include "tools/coding/patch_tools.h"
 
 namespace cordon::delegate {
 namespace {
 
 constexpr size_t max_tool_output_bytes = 128 * kib;
+/// How many Ctrl-Ds a command on a terminal gets when it waits for input.
+constexpr size_t ends_of_input = 16;
+/// Longer than any task may run, so the task's own time limit comes first.
+constexpr int64_t endless_wait_ms = int64_t{48} * 3600 * 1000;
 
 struct PrivateTool {
   std::string_view name;
@@ -51,16 +60,183 @@ const PrivateTool* find_private_tool(std::string_view name) {
   return found == private_tools.end() ? nullptr : found;
 }
 
-tools::Outcome run_checked(Site& site, const PrivateTool& tool, const model::ToolCall& call,
-                           const std::string& key) {
+const tools::Tool& coding_tool(std::string_view name) {
+  return *tools::find_tool(tools::coding_toolset().tools, name);
+}
+
+/// Calls a handler that may respond later, and waits for that.
+template <class R, class Handler, class... Args>
+tools::Outcome<R> call_and_wait(const Handler& handler, const Args&... args) {
+  auto promise = std::make_shared<std::promise<tools::Outcome<R>>>();
+  std::future<tools::Outcome<R>> outcome = promise->get_future();
+  handler(args...,
+          [promise = std::move(promise)](tools::Outcome<R> given) { promise->set_value(std::move(given)); });
+  return outcome.get();
+}
+
+std::string result_text(const tools::AnyResult& result) {
+  std::vector<std::string> parts = result.to_text();
+  std::erase(parts, "");
+  for (const std::string& warning : result->warnings) parts.push_back("Warning: " + warning);
+  if (const PrivateTool* next = result->next_action ? find_private_tool(result->next_action->tool) : nullptr)
+    parts.push_back(
+        fmt::format("For more: {} {}", next->name, boost::json::serialize(result->next_action->arguments)));
+  return join(parts, "\n");
+}
+
+std::string text_for_model(const tools::Outcome<std::string>& outcome) {
+  if (outcome) return *outcome;
+  const tools::Failure& failure = outcome.error();
+  return fmt::format(
+      "{}: {}{}", describe(failure.error.code).name,
+      failure.missing ? failure.missing->summary : failure.error.message,
+      failure.error.code == Code::permission_required
+          ? " You cannot ask for permissions. Work another way, or stop and say what is needed."
+          : "");
+}
+
+Result<> check_change(const history::Change& change, const Task& task, const AllowedPaths& allowed,
+                      const patch::Request& request) {
+  const std::string_view path = relative_to(change.path, task.checkout);
+  if (!allowed.allows(path)) {
+    const std::vector<std::string> paths = task.order.paths.value_or(std::vector<std::string>());
+    return fail(Code::permission_denied, "Nothing was changed. {} is outside what this task may change: {}.",
+                excerpt(path), paths.empty() ? "nothing" : excerpt(join(paths, ", "), 1000));
+  }
+  const auto names_it = [&](const auto& expected) { return normalize_path(expected.first) == path; };
+  if (!change.before || std::ranges::any_of(request.expected_sha256, names_it)) return {};
+  return fail(
+      Code::invalid_argument,
+      R"(Nothing was changed. {0} exists, so the call needs expected_sha256: {{"{0}": "..."}}, with the )"
+      "sha256 that workspace_read gives for it.",
+      excerpt(path));
+}
+
+/// The patch engine names files from the workspace, and the model knows them from its checkout.
+void name_from_checkout(std::string& text, const Task& task) {
+  if (task.order.isolate) text = replaced(text, task.checkout + '/', "");
+}
+
+/// `apply_patch` in the task's checkout, within its paths, and only on files whose hash the call names.
+tools::Outcome<std::string> apply_task_patch(Site& site, const boost::json::object& arguments,
+                                             const std::string& key) {
+  const Task& task = site.task;
+  const AllowedPaths allowed = TRY(AllowedPaths::compile(site.engines.workspace, task.order.paths));
+  const tools::ApplyPatchArgs args = tools::read_patch_args(arguments);
+  patch::Request request{.text = args.patch,
+                         .base = task.checkout,
+                         .dry_run = args.dry_run,
+                         .expected_sha256 = args.expected_sha256,
+                         .idempotency_key = key,
+                         .claim_id = task.order.claim_id};
+  request.check = [&](const history::Change& change) { return check_change(change, task, allowed, request); };
+
+  TRY(site.ledger.store().note_patch(task.id, {.key = key}));
+  site.watch().look();
+  auto outcome = tools::apply_with_grants(request, site.call_with(site.engines, "apply_patch", arguments));
+  if (outcome) site.watch().pass_over();
+  // If this fails the note stays in doubt, and whoever reads it next asks the history.
+  std::ignore = site.ledger.settle_patches(site.lease, task);
+  if (!outcome) {
+    name_from_checkout(outcome.error().error.message, task);
+    if (outcome.error().missing) name_from_checkout(outcome.error().missing->summary, task);
+  }
+  std::string text = result_text(TRY(std::move(outcome)));
+  name_from_checkout(text, task);
+  return text;
+}
+
+std::string_view advice_for_task(const commands::Diagnostic& diagnostic) {
+  if (diagnostic.permission) return "(This task does not have that permission.)";
+  if (diagnostic.code == "WORKSPACE_READ_ONLY")
+    return "This task cannot write there. Use workspace_patch for an edit, and $TMPDIR for other output.";
+  return diagnostic.suggested_fix;
+}
+
+void add_command_result(const tools::CommandResult& result, CommandEnd& end) {
+  end.text += (end.text.empty() ? "" : "\n") + result.status_and_output();
+  for (const commands::Diagnostic& each : result.diagnostics)
+    end.text += fmt::format("\n{}: {} {}", each.code, each.evidence, advice_for_task(each));
+  if (result.report.exit_code) end.exit_code = *result.report.exit_code;
+}
+
+bool is_stuck_on_input(const commands::Report& report) {
+  return report.status == commands::Status::running && report.waiting_for_input &&
+         !report.matched.value_or(false);
+}
+
+/// The model cannot poll or type, so this waits for the command's end, or for `wait_for`. A command that
+/// waits for input gets the end of it, and is killed if it goes on waiting.
+tools::Outcome<CommandEnd> run_to_end(const tools::ExecArgs& args, const tools::Call& call) {
+  using tools::CommandResult;
+  CommandEnd end;
+  CommandResult result = TRY(call_and_wait<CommandResult>(tools::exec_command, args, call));
+  add_command_result(result, end);
+  if (!is_stuck_on_input(result.report)) return end;
+
+  // Each Ctrl-D ends one read. A closed terminal would hide a program that ignores them and goes on waiting.
+  tools::WriteStdinArgs typing{.command_id = result.report.id,
+                               .chars = std::string(args.tty.value_or(true) ? ends_of_input : 1, '\x04')};
+  typing.yield_time_ms = args.yield_time_ms;
+  typing.max_output_bytes = args.max_output_bytes;
+  typing.wait_for = args.wait_for;
+  end.text += "\nIts input was ended. Use `stdin` to give it some.";
+  auto later = call_and_wait<CommandResult>(tools::write_stdin, typing, call);
+  typing.chars.clear();
+  // Typing fails where the command has ended meanwhile, and a poll then gets its last output.
+  if (!later) later = call_and_wait<CommandResult>(tools::write_stdin, typing, call);
+  result = TRY(std::move(later));
+  add_command_result(result, end);
+  if (!is_stuck_on_input(result.report)) return end;
+
+  tools::KillArgs killing{.command_id = typing.command_id, .signal = "KILL"};
+  killing.max_output_bytes = args.max_output_bytes;
+  add_command_result(TRY(call_and_wait<CommandResult>(tools::kill_command, killing, call)), end);
+  return end;
+}
+
+/// `exec_command` in the task's checkout. The files that change meanwhile are noted in the task.
+tools::Outcome<CommandEnd> run_task_command(Site& site, const boost::json::object& arguments) {
+  tools::ExecArgs args = tools::read_exec_args(arguments);
+  const std::string cwd = std::exchange(args.cwd, "");
+  const std::string& folder = args.workdir.empty() || args.workdir == "." ? cwd : args.workdir;
+  args.workdir = join_path(site.task.checkout, TRY(site.engines.workspace.parse_path(folder)).str());
+  args.yield_time_ms = endless_wait_ms;
+  TRY(site.watch().begin());
+  auto end = run_to_end(args, site.call_with(site.engines, "exec_command", arguments));
+  // Also after a cancellation, since a revert must say what it leaves.
+  const std::vector<std::string> changed = site.watch().look();
+  if (end && !changed.empty()) {
+    end->text += fmt::format(
+        "\nWarning: These files changed while it ran: {}. Only changes by workspace_patch are in this task's "
+        "diff.",
+        excerpt(join(changed, ", "), 400));
+  }
+  return end;
+}
+
+tools::Outcome<std::string> run_checked(Site& site, const PrivateTool& tool, const model::ToolCall& call,
+                                        const std::string& key) {
   if (!call.fault.empty()) return fail(Code::invalid_argument, "Nothing was done. {}", call.fault);
-  boost::json::object arguments =
-      TRY(tools::check_arguments(coding_tool(tool.coding_name).parameters, call.arguments));
+  const tools::Tool& coding = coding_tool(tool.coding_name);
+  boost::json::object arguments = TRY(tools::check_arguments(coding.parameters, call.arguments));
   if (!tool.bound.empty()) arguments.emplace(tool.bound, tool.bound_default);
   if (tool.coding_name == "apply_patch") return apply_task_patch(site, arguments, key);
-  if (tool.coding_name == "exec_command")
-    return tools::Success{.text = {TRY(run_task_command(site, std::move(arguments))).text}};
-  return site.run(tool.coding_name, site.reading(), arguments);
+  if (tool.coding_name == "exec_command") return TRY(run_task_command(site, arguments)).text;
+  const tools::Call reading = site.call_with(site.reading(), tool.coding_name, arguments);
+  return result_text(TRY(call_and_wait<tools::AnyResult>(coding.handler, reading)));
+}
+
+/// Runs `work`, with its start and end in the audit log. It does not run if its start cannot be recorded.
+tools::Outcome<std::string> run_audited(audit::Log* audit, const Task& task, std::string_view tool,
+                                        const boost::json::object& arguments,
+                                        const std::function<tools::Outcome<std::string>()>& work) {
+  if (audit == nullptr) return work();
+  const auto entry = TRY(audit->start({.tool = std::string(tool), .caller = caller_name(task)}, arguments));
+  tools::Outcome<std::string> outcome = work();
+  entry->end(
+      audit::ending_of(outcome ? nullptr : &outcome.error().error, sha256_hex(text_for_model(outcome))));
+  return outcome;
 }
 
 }  // namespace
@@ -88,37 +264,22 @@ boost::json::array private_tool_list() {
   return list;
 }
 
-std::string text_for_model(const tools::Outcome& outcome) {
-  if (!outcome) {
-    const Error& error = outcome.error().error;
-    std::string text = fmt::format("{}: {}", describe(error.code).name, error.message);
-    if (error.code != Code::permission_required) return text;
-    return text.substr(0, text.find(" Ask the user")) +
-           " You cannot ask for permissions. Work another way, or stop and say what is needed.";
-  }
-  std::vector<std::string> parts = outcome->text;
-  std::erase(parts, "");
-  for (const std::string& warning : outcome->warnings) parts.push_back("Warning: " + warning);
-  if (const PrivateTool* next =
-          outcome->next_action ? find_private_tool(outcome->next_action->tool) : nullptr)
-    parts.push_back(
-        fmt::format("For more: {} {}", next->name, boost::json::serialize(outcome->next_action->arguments)));
-  return join(parts, "\n");
+std::string patch_key(const Task& task, size_t message, size_t call) {
+  return fmt::format("{}:{}:{}", task.id, message, call);
 }
 
-tools::Outcome on_record(audit::Log* audit, const Task& task, std::string_view tool,
-                         const boost::json::object& arguments, const std::function<tools::Outcome()>& work) {
-  if (audit == nullptr) return work();
-  const auto entry = TRY(audit->start({.tool = std::string(tool), .caller = caller_name(task)}, arguments));
-  tools::Outcome outcome = work();
-  audit::Ending ending{.outcome = "ok", .result_digest = sha256_hex(text_for_model(outcome))};
-  if (!outcome) {
-    const CodeInfo& code = describe(outcome.error().error.code);
-    ending.outcome = audit::outcome_of_failure(code.category);
-    ending.error_code = code.name;
-  }
-  entry->end(ending);
-  return outcome;
+tools::Outcome<CommandEnd> run_verify_command(Site& site, audit::Log* audit) {
+  const boost::json::object arguments{{"cmd", site.task.order.verify_command},
+                                      {"max_output_bytes", int64_t{8 * kib}},
+                                      {"timeout_ms", (site.task.order.max_seconds + 60) * 1000}};
+  CommandEnd end;
+  const auto outcome =
+      run_audited(audit, site.task, "verify_command", arguments, [&]() -> tools::Outcome<std::string> {
+        end = TRY(run_task_command(site, arguments));
+        return end.text;
+      });
+  if (!outcome) return std::unexpected(outcome.error());
+  return end;
 }
 
 std::string run_private_tool(Site& site, const model::ToolCall& call, const std::string& key,
@@ -129,8 +290,8 @@ std::string run_private_tool(Site& site, const model::ToolCall& call, const std:
     for (const PrivateTool& known : private_tools) text.append(" ").append(known.name);
     return text;
   }
-  const tools::Outcome outcome = on_record(audit, site.task, tool->name, call.arguments,
-                                           [&] { return run_checked(site, *tool, call, key); });
+  const auto outcome = run_audited(audit, site.task, tool->name, call.arguments,
+                                   [&] { return run_checked(site, *tool, call, key); });
   const model::Redactor redactor(site.engines.settings.model.api_key);
   return model::cut_middle(redactor.text(to_valid_utf8(text_for_model(outcome))), max_tool_output_bytes);
 }

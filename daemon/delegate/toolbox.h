@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "delegate/model/reply.h"
@@ -9,21 +10,29 @@ namespace cordon::audit {
 class Log;
 }
 
-// The five tools that only the inner agent has.
+// The five tools of a task's model. Each wraps a coding tool, keeps it to the task's checkout and paths, and
+// gives its result as one text, without the advice to poll or to ask that the model could not follow.
 namespace cordon::delegate {
 
 /// The `tools` of a request to the model.
 boost::json::array private_tool_list();
+
+/// The idempotency key of the patch in a task's call. `message` is the index of the assistant's message.
+std::string patch_key(const Task& task, size_t message, size_t call);
 
 /// Runs a call, and gives the text for the model, whether it failed or not. `key` is from patch_key().
 /// `audit` may be null.
 std::string run_private_tool(Site& site, const model::ToolCall& call, const std::string& key,
                              audit::Log* audit);
 
-/// Runs `work`, with its start and end on record. It does not run if its start cannot be recorded.
-tools::Outcome on_record(audit::Log* audit, const Task& task, std::string_view tool,
-                         const boost::json::object& arguments, const std::function<tools::Outcome()>& work);
+struct CommandEnd {
+  /// The status, the output and the sandbox's diagnostics, for the model.
+  std::string text;
+  /// Nothing if it still runs, or if a signal ended it.
+  std::optional<int64_t> exit_code;
+};
 
-std::string text_for_model(const tools::Outcome& outcome);
+/// Runs the task's `verify_command` as the model's commands are run. `audit` may be null.
+tools::Outcome<CommandEnd> run_verify_command(Site& site, audit::Log* audit);
 
 }  // namespace cordon::delegate

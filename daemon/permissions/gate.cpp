@@ -13,6 +13,7 @@
 namespace cordon::permissions {
 namespace {
 
+using policy::Need;
 using policy::Permission;
 
 void add_grant(Allowance& allowance, const Record& grant) {
@@ -37,7 +38,7 @@ void add_grant(Allowance& allowance, const Record& grant) {
   }
 }
 
-bool meets(const Allowance& allowance, const Lack& need) {
+bool meets(const Allowance& allowance, const Need& need) {
   if (need.permission == Permission::network && allowance.permissions.contains(Permission::host_network))
     return true;
   if (!allowance.permissions.contains(need.permission)) return false;
@@ -64,20 +65,21 @@ Result<> check_not_of_task(const Command& command) {
               "A task cannot change Git's data. Use git only to read, and leave commits to the user.");
 }
 
-/// For the model. It stays out of a lack's reason, which the person reads.
-std::string_view advice_on(const Lack& lack) {
-  if (lack.permission == Permission::git_write) {
+/// For the model. It stays out of a need's reason, which the person reads.
+std::string_view advice_on(const Need& need) {
+  if (need.permission == Permission::git_write) {
     return "; only a line of nothing but plain git commands, with no pipe into another program, no nested "
            "repository and no local remote, needs no grant";
   }
-  if (lack.permission == Permission::filesystem_escape && lack.path.empty())
+  if (need.permission == Permission::filesystem_escape && need.path.empty())
     return "; add the `path` to the request";
   return "";
 }
 
-Refusal refusal_for(std::vector<Lack> missing, const workspace::Workspace& workspace) {
-  const auto is_hopeless = [&](const Lack& lack) {
-    return !lack.path.empty() && !resolve_grantable_path(workspace, lack.path);
+Refusal refusal_for(std::vector<Need> missing, const Subject& subject,
+                    const workspace::Workspace& workspace) {
+  const auto is_hopeless = [&](const Need& need) {
+    return !need.path.empty() && !resolve_grantable_path(workspace, need.path);
   };
   // Nobody should be asked for the rest of a call that cannot run.
   if (const auto hopeless = std::ranges::find_if(missing, is_hopeless); hopeless != missing.end()) {
@@ -87,20 +89,23 @@ Refusal refusal_for(std::vector<Lack> missing, const workspace::Workspace& works
                           "Use a place inside the workspace or $TMPDIR, or name an existing path "
                           "that does not hold the workspace or the home folder.",
                           hopeless->reason, excerpt(hopeless->path))});
-    refusal.missing = {std::move(*hopeless)};
-    refusal.can_be_granted = false;
+    refusal.missing = Missing{.needs = {std::move(*hopeless)},
+                              .can_be_granted = false,
+                              .summary = refusal.error.message,
+                              .subject = subject};
     return refusal;
   }
   std::vector<std::string> parts;
   parts.reserve(missing.size());
-  for (const Lack& lack : missing)
-    parts.push_back(fmt::format("{} ({}{})", policy::name_of(lack.permission), lack.reason, advice_on(lack)));
+  for (const Need& need : missing)
+    parts.push_back(fmt::format("{} ({}{})", policy::name_of(need.permission), need.reason, advice_on(need)));
+  std::string summary = fmt::format("Nothing was run. This needs {}.", join(parts, " and "));
   Refusal refusal(
       Error{Code::permission_required,
-            fmt::format("Nothing was run. This needs {}. Ask the user for {} with request_permissions and "
-                        "then repeat the call, or do the work another way.",
-                        join(parts, " and "), parts.size() == 1 ? "it" : "each")});
-  refusal.missing = std::move(missing);
+            fmt::format("{} Ask the user for {} with request_permissions and then repeat the call, "
+                        "or do the work another way.",
+                        summary, parts.size() == 1 ? "it" : "each")});
+  refusal.missing = Missing{.needs = std::move(missing), .summary = std::move(summary), .subject = subject};
   return refusal;
 }
 
@@ -144,7 +149,7 @@ Result<Explanation> Gate::explain(const Command& command) const {
   const std::vector<Record> grants = TRY(grants_.grants_for(Subject::of_command(command)));
   for (const Record& grant : grants) add_grant(granted, grant);
 
-  const auto source_of = [&](const Lack& need) {
+  const auto source_of = [&](const Need& need) {
     const bool writes_git = need.permission == Permission::git_write;
     if (writes_git && !(check_git_is_writable() && check_not_of_task(command))) return Source::impossible;
     if (meets(standing, need)) return Source::mode;
@@ -154,7 +159,7 @@ Result<Explanation> Gate::explain(const Command& command) const {
                                                                               : Source::impossible;
   };
   Explanation explanation;
-  for (const Lack& need : verdict.needs) {
+  for (const Need& need : verdict.needs) {
     explanation.items.push_back({need, source_of(need)});
     if (explanation.items.back().source == Source::git_line) explanation.runs_as = verdict.git_line;
   }
@@ -177,7 +182,7 @@ Result<> Gate::check_git_is_writable() const {
 }
 
 std::expected<Allowance, Refusal> Gate::admit(const Subject& subject, const Allowance& allowance,
-                                              const std::vector<Lack>& needs) {
+                                              const std::vector<Need>& needs) {
   // Goes round again only when another call, or the person, has just ended a grant that was counted on.
   for (;;) {
     auto grants = grants_.grants_for(subject);
@@ -189,8 +194,8 @@ std::expected<Allowance, Refusal> Gate::admit(const Subject& subject, const Allo
       }
       for (const Record& grant : *grants) add_grant(widened, grant);
     }
-    std::vector<Lack> missing = needs;
-    std::erase_if(missing, [&](const Lack& need) { return meets(widened, need); });
+    std::vector<Need> missing = needs;
+    std::erase_if(missing, [&](const Need& need) { return meets(widened, need); });
 
     if (!grants) {
       // Grants only ever widen, so a call that needs none can do without them.
@@ -198,7 +203,7 @@ std::expected<Allowance, Refusal> Gate::admit(const Subject& subject, const Allo
       log::warning("{}", grants.error().message);
       return widened;
     }
-    if (!missing.empty()) return std::unexpected(refusal_for(std::move(missing), workspace_));
+    if (!missing.empty()) return std::unexpected(refusal_for(std::move(missing), subject, workspace_));
     if (TRY(grants_.use_up(*grants))) return widened;
   }
 }
@@ -207,12 +212,12 @@ std::expected<ApprovedCommand, Refusal> Gate::authorize(Command command,
                                                         const policy::Permissions& requested) {
   TRY(check_command(command));
   policy::Verdict verdict = judge(command);
-  std::vector<Lack>& needs = verdict.needs;
+  std::vector<Need>& needs = verdict.needs;
   for (const Permission permission : requested) {
-    if (std::ranges::count(needs, permission, &Lack::permission) == 0)
+    if (std::ranges::count(needs, permission, &Need::permission) == 0)
       needs.push_back({permission, "the call asks for it"});
   }
-  if (std::ranges::count(needs, Permission::git_write, &Lack::permission) > 0) {
+  if (std::ranges::count(needs, Permission::git_write, &Need::permission) > 0) {
     TRY(check_not_of_task(command));
     TRY(check_git_is_writable());
   }
@@ -221,7 +226,9 @@ std::expected<ApprovedCommand, Refusal> Gate::authorize(Command command,
   Allowance allowance{.permissions = standing_permissions()};
   allowance.git_only =
       !is_of_task && verdict.git_line && allowance.permissions.insert(Permission::git_write).second;
-  allowance = TRY(admit(Subject::of_command(command), allowance, needs));
+  auto admitted = admit(Subject::of_command(command), allowance, needs);
+  if (!admitted && admitted.error().missing) admitted.error().missing->command = command;
+  allowance = TRY(std::move(admitted));
   if (is_of_task) allowance.permissions.erase(Permission::git_write);
   if (allowance.git_only) command.cmd = std::move(*verdict.git_line);
   return ApprovedCommand(std::move(command), std::move(allowance));
@@ -252,7 +259,7 @@ Result<ApprovedCommand> Gate::authorize_own_git(const std::vector<std::string>& 
   return ApprovedCommand(std::move(command), std::move(allowance));
 }
 
-std::expected<void, Refusal> Gate::authorize_call(const Subject& subject, const std::vector<Lack>& needs) {
+std::expected<void, Refusal> Gate::authorize_call(const Subject& subject, const std::vector<Need>& needs) {
   TRY(admit(subject, {}, needs));
   return {};
 }
@@ -267,8 +274,8 @@ Result<> Gate::complete(Request& request, const std::optional<Command>& command)
     return {};
   }
   if (request.path.empty() && command) {
-    const std::vector<Lack> needs = judge(*command).needs;
-    const auto escape = std::ranges::find(needs, Permission::filesystem_escape, &Lack::permission);
+    const std::vector<Need> needs = judge(*command).needs;
+    const auto escape = std::ranges::find(needs, Permission::filesystem_escape, &Need::permission);
     if (escape != needs.end()) request.path = escape->path;
   }
   if (request.path.empty())

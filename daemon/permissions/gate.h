@@ -31,16 +31,12 @@ struct GateOptions {
   std::function<bool()> has_private_folders = [] { return false; };
 };
 
-/// One permission that a call lacks.
-using Lack = policy::Need;
-
 struct Refusal {
   Refusal(Error cause) : error(std::move(cause)) {}
 
   Error error;
   /// With `permission_required`: everything that is missing.
-  std::vector<Lack> missing;
-  bool can_be_granted = true;
+  std::optional<Missing> missing;
 };
 
 /// What authorizing a command would come to.
@@ -75,7 +71,7 @@ class Gate {
 
   /// For a tool that is no command, such as a patch that `needs` a permission. Only grants count, since a
   /// mode never gives a file tool a permission. Success uses up the `once` grants for `subject`.
-  std::expected<void, Refusal> authorize_call(const Subject& subject, const std::vector<Lack>& needs);
+  std::expected<void, Refusal> authorize_call(const Subject& subject, const std::vector<policy::Need>& needs);
 
   /// What every command has without asking.
   policy::Permissions standing_permissions() const;
@@ -100,7 +96,7 @@ class Gate {
   bool mode_covers(const Request& request, const std::optional<Command>& command) const;
   /// Adds the grants for `subject` to `allowance` and uses them up, unless that leaves one of `needs` unmet.
   std::expected<Allowance, Refusal> admit(const Subject& subject, const Allowance& allowance,
-                                          const std::vector<Lack>& needs);
+                                          const std::vector<policy::Need>& needs);
 
   const workspace::Workspace& workspace_;
   GateOptions options_;

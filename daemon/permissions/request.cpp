@@ -73,6 +73,10 @@ std::string Subject::digest() const {
   return hash.finish();
 }
 
+std::string_view path_to_ask_for(const policy::Need& need) {
+  return need.permission == policy::Permission::filesystem_escape ? need.path : std::string_view();
+}
+
 std::string_view name_of(Scope scope) {
   return scope == Scope::once ? "once" : "session";
 }

@@ -9,6 +9,7 @@
 
 #include "permissions/approved_command.h"
 #include "policy/hosts.h"
+#include "policy/judge.h"
 #include "policy/permission.h"
 
 namespace cordon::permissions {
@@ -30,6 +31,22 @@ struct Subject {
   /// Empty where a request of scope `session` names no call.
   std::vector<Part> parts;
 };
+
+/// The permissions that a call lacks, with all that it takes to ask a person for them.
+struct Missing {
+  /// At least one.
+  std::vector<policy::Need> needs;
+  /// False where one of them can never be granted.
+  bool can_be_granted = true;
+  /// The refusal's message without its advice to ask, for a caller that cannot ask.
+  std::string summary;
+  Subject subject;
+  /// The call, where it is a command.
+  std::optional<Command> command;
+};
+
+/// The `path` of a request that would meet the need. Only `filesystem_escape` has one.
+std::string_view path_to_ask_for(const policy::Need& need);
 
 enum class Scope { once, session };
 

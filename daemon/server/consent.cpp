@@ -7,7 +7,7 @@
 #include "permissions/gate.h"
 #include "permissions/terminal_approvals.h"
 #include "settings/settings.h"
-#include "tools/coding/permission_requests.h"
+#include "tools/coding/refusal.h"
 
 namespace cordon::server {
 namespace {
@@ -77,6 +77,29 @@ bool are_decided(permissions::GrantStore& store, const std::vector<std::string>&
   return !waiting;
 }
 
+/// The requests on which the failed call depends, made where they do not exist yet. Empty where it lacks no
+/// permission, and where asking a person would not help.
+Result<std::vector<Record>> requests_behind(const tools::Failure& failure, permissions::Gate& gate) {
+  std::vector<Record> records;
+  if (failure.request && failure.request->is_pending) {
+    if (auto record = gate.grants().find(failure.request->id)) records.push_back(std::move(*record));
+  }
+  if (!failure.missing) return records;
+  for (const policy::Need& need : failure.missing->needs) {
+    auto asked = gate.ask({.permission = need.permission,
+                           .subject = failure.missing->subject,
+                           .reason = need.reason,
+                           .path = std::string(permissions::path_to_ask_for(need))},
+                          failure.missing->command);
+    // The refusal already tells the model how to make a request that needs more than the call shows.
+    if (!asked && asked.error().code == Code::invalid_argument) return {};
+    std::optional<Record> record = TRY(std::move(asked));
+    if (record && std::ranges::count(records, record->id, &Record::id) == 0)
+      records.push_back(std::move(*record));
+  }
+  return records;
+}
+
 }  // namespace
 
 Result<> record_consent(const protocol::Answer& answer, tools::Engines& engines) {
@@ -94,7 +117,7 @@ Result<> record_consent(const protocol::Answer& answer, tools::Engines& engines)
 std::optional<protocol::Question> seek_consent(tools::Failure& failure, const tools::NextAction& call,
                                                const std::optional<protocol::Answer>& answer,
                                                tools::Engines& engines) {
-  auto found = tools::requests_behind(failure, call, engines);
+  auto found = requests_behind(failure, engines.gate);
   if (!found) {
     failure = tools::Failure(found.error());
     return std::nullopt;

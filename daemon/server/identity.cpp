@@ -4,7 +4,7 @@
 #include <boost/json/value.hpp>
 
 #include "audit/identity.h"
-#include "tools/coding/catalog.h"
+#include "tools/declare/tool.h"
 
 namespace cordon::server {
 namespace {

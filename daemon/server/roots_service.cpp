@@ -2,9 +2,7 @@
 
 #include <unistd.h>
 
-#include "audit/tool_calls.h"
 #include "base/log.h"
-#include "tools/coding/catalog.h"
 
 namespace cordon::server {
 namespace {
@@ -72,7 +70,7 @@ void RootsService::call_tool(protocol::ToolCall call) {
     call.answer.reset();
   } else if (awaits_roots(call.client)) {
     // A list of resources that may ask nothing must not settle the workspace, so it has only the fixed ones.
-    if (!call.ask) return call.respond(tools::to_call_result(tools::Success{}));
+    if (!call.ask) return call.respond({});
     return call.ask(
         {.method = "roots/list", .memo = std::string(roots_memo), .time_limit = roots_time_limit});
   }
@@ -82,14 +80,15 @@ void RootsService::call_tool(protocol::ToolCall call) {
 }
 
 void RootsService::refuse(protocol::ToolCall call, const Error& cause) {
+  Reply reply(call);
   // The call fails either way, and the log itself reports a record that it loses.
   if (const std::lock_guard lock(mutex_); audit_ && !found_workspace_)
-    std::ignore = audit::record(*audit_, call);
-  call.respond(tools::to_call_result(
+    std::ignore = reply.record_in(*audit_, call);
+  reply.send(
       fail(cause.code,
            "Cordon has no workspace. {} Ask the user to open one project folder in the client, or to start "
            "Cordon with --workspace DIR.",
-           cause.message)));
+           cause.message));
 }
 
 Result<> RootsService::outcome() {

@@ -17,7 +17,7 @@
 #include "patch/shell/layer.h"
 #include "permissions/gate.h"
 #include "server/daemon_paths.h"
-#include "tools/ops/engines.h"
+#include "tools/ops/catalog.h"
 
 namespace cordon::server {
 namespace {
@@ -76,7 +76,8 @@ Runtime::Runtime(const Setup& setup, std::shared_ptr<tree::PathClasses> classes,
       confinement_(std::move(confinement)),
       gate_(std::make_unique<permissions::Gate>(setup.workspace, gate_options(setup, *confinement_))),
       commands_(std::make_unique<commands::Commands>(*confinement_, cell::spool_folder(setup.workspace))),
-      ops_(std::make_unique<ops::Engines>(setup.workspace, worktrees::confined_git(*gate_, *confinement_))),
+      ops_(std::make_unique<tools::OpsEngines>(setup.workspace,
+                                               worktrees::confined_git(*gate_, *confinement_))),
       tasks_(std::make_unique<delegate::Engine>(
           setup.workspace, *history_, worktrees::confined_git(*gate_, *confinement_), std::move(audit))),
       engines_{setup.settings, setup.workspace, *confinement_, *confinement_, *gate_,

@@ -16,8 +16,8 @@ namespace {
 /// Workers also sleep on disks and on git, so there are more of them than cores.
 constexpr size_t worker_count = 16;
 
-/// In the order of config::Toolset.
-constexpr std::array all_toolsets{tools::coding_toolset, ops::toolset, delegate::toolset};
+/// In the order of settings::Toolset.
+constexpr std::array all_toolsets{tools::coding_toolset, tools::ops_toolset, delegate::toolset};
 
 }  // namespace
 

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 
-#include "audit/tool_calls.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "commands/cell/confinement.h"
 #include "history/history.h"
+#include "protocol/canonical.h"
 #include "protocol/unsent.h"
 #include "server/consent.h"
 #include "settings/settings.h"
@@ -23,11 +22,6 @@ namespace {
 constexpr auto tools_without_workspace =
     std::to_array<std::string_view>({"write_stdin", "kill_command", "read_output", "server_info"});
 
-const tools::Tool* find_among(const std::vector<tools::Tool>& all, std::string_view name) {
-  const auto tool = std::ranges::find(all, name, [](const tools::Tool& each) { return each.info.name; });
-  return tool == all.end() ? nullptr : &*tool;
-}
-
 /// Whether the workspace can be worked on. It also finishes the patch of another daemon that died in one.
 Result<> check_workspace(tools::Engines& engines) {
   TRY(engines.confinement.check_reach());
@@ -37,21 +31,57 @@ Result<> check_workspace(tools::Engines& engines) {
   return {};
 }
 
-/// Responds, unless the call lacks a permission that the person can be asked for. Handlers give such a
-/// refusal before they return, so `engines` is alive whenever it is used.
-tools::Respond asking_first(tools::Respond respond, const protocol::ToolCall& call,
-                            std::shared_ptr<const tools::NextAction> same_call, tools::Engines& engines) {
-  return [respond = std::move(respond), ask = call.ask, answer = call.answer,
-          same_call = std::move(same_call), &engines](tools::Outcome outcome) {
+/// Sends the outcome, unless the call lacks a permission that the person can be asked for. Handlers give such
+/// a refusal before they return, so `engines` is alive whenever it is used.
+tools::Respond<> asking_first(std::shared_ptr<Reply> reply, std::optional<protocol::Answer> answer,
+                              std::shared_ptr<const tools::NextAction> same_call, tools::Engines& engines) {
+  return [reply = std::move(reply), answer = std::move(answer), same_call = std::move(same_call),
+          &engines](tools::Outcome<> outcome) {
     if (!outcome) {
       if (auto question = seek_consent(outcome.error(), *same_call, answer, engines))
-        return ask(std::move(*question));
+        return reply->ask(std::move(*question));
     }
-    respond(std::move(outcome));
+    reply->send(outcome);
   };
 }
 
 }  // namespace
+
+Reply::Reply(protocol::ToolCall& call)
+    : respond_(std::move(call.respond)),
+      fail_(std::move(call.fail)),
+      ask_(std::move(call.ask)),
+      cancelled_(call.cancelled) {}
+
+Result<> Reply::record_in(audit::Log& log, const protocol::ToolCall& call) {
+  entry_ = TRY(log.start({.tool = call.name, .caller = call.caller, .resumed = call.answer.has_value()},
+                         call.arguments));
+  return {};
+}
+
+void Reply::send(const tools::Outcome<>& outcome) {
+  const bool is_for_resources = fail_ != nullptr;
+  // The audit log's digest sorts the fields, so it needs them unserialized.
+  boost::json::object result;
+  if (entry_ || !is_for_resources)
+    result =
+        tools::to_call_result(outcome, entry_ ? tools::JsonForm::for_reading : tools::JsonForm::for_sending);
+  audit::Ending ending;
+  if (entry_)
+    ending = audit::ending_of(outcome ? nullptr : &outcome.error().error, protocol::canonical_digest(result));
+  if (cancelled_.stop_requested()) ending.outcome = "cancelled";
+  if (is_for_resources) result = tools::structured_content(outcome);
+
+  if (ended_.test_and_set()) return;
+  if (entry_) entry_->end(ending);
+  is_for_resources && !outcome ? fail_(outcome.error().error) : respond_(std::move(result));
+}
+
+void Reply::ask(protocol::Question question) {
+  // A modern client need never come back with the answer, so asking ends the call's record.
+  if (entry_) entry_->end({.outcome = "asked"});
+  ask_(std::move(question));
+}
 
 CatalogService::CatalogService(const tools::Toolset& toolset)
     : toolset_(toolset),
@@ -63,12 +93,12 @@ CatalogService::CatalogService(const tools::Toolset& toolset)
 }
 
 bool CatalogService::has_tool(std::string_view name) const {
-  return find_among(toolset_.tools, name) != nullptr;
+  return tools::find_tool(toolset_.tools, name) != nullptr;
 }
 
 const tools::Tool* CatalogService::find(std::string_view name) const {
-  const tools::Tool* tool = find_among(toolset_.tools, name);
-  return tool == nullptr && toolset_.resources ? find_among(toolset_.resources->handlers, name) : tool;
+  const tools::Tool* tool = tools::find_tool(toolset_.tools, name);
+  return tool == nullptr && toolset_.resources ? tools::find_tool(toolset_.resources->handlers, name) : tool;
 }
 
 ToolService::ToolService(tools::Engines& engines, const tools::Toolset& toolset, ThreadPool& workers,
@@ -117,48 +147,49 @@ void ToolService::call_tool(protocol::ToolCall call) {
 }
 
 void ToolService::run(protocol::ToolCall call) {
-  if (const auto on_record = audit_ ? audit::record(*audit_, call) : Result<>(); !on_record)
-    return call.respond(tools::to_call_result(std::unexpected(on_record.error())));
-  const tools::Respond respond = [send = std::move(call.respond),
-                                  answered = std::make_shared<std::atomic_flag>()](tools::Outcome outcome) {
-    boost::json::object result = tools::to_call_result(std::move(outcome));
-    if (!answered->test_and_set()) send(std::move(result));
-  };
+  const auto reply = std::make_shared<Reply>(call);
+  if (const auto recorded = audit_ ? reply->record_in(*audit_, call) : Result<>(); !recorded)
+    return reply->send(std::unexpected(recorded.error()));
   try {
     const tools::Tool& tool = *find(call.name);
     auto arguments = tools::check_arguments(tool.parameters, std::move(call.arguments));
-    if (!arguments) return respond(std::unexpected(arguments.error()));
+    if (!arguments) return reply->send(std::unexpected(arguments.error()));
     if (call.revoked.stop_requested()) {
-      return respond(fail(Code::permission_denied, "The caller's token is revoked, so nothing was done."));
+      return reply->send(
+          fail(Code::permission_denied, "The caller's token is revoked, so nothing was done."));
     }
     if (protocol::Unsent::is_over_budget() && call.name != "kill_command") {
-      return respond(fail(Code::output_too_large,
-                          "Nothing was done, because more than {} MiB of earlier answers wait to be read. "
-                          "Read those, or make a smaller batch, and call again.",
-                          protocol::Unsent::budget / mib));
+      return reply->send(
+          fail(Code::output_too_large,
+               "Nothing was done, because more than {} MiB of earlier answers wait to be read. "
+               "Read those, or make a smaller batch, and call again.",
+               protocol::Unsent::budget / mib));
     }
     log::debug("calling {}", call.name);
     if (const Result<> usable = check_workspace(engines_);
         !usable && std::ranges::count(tools_without_workspace, call.name) == 0) {
-      return respond(std::unexpected(usable.error()));
+      return reply->send(std::unexpected(usable.error()));
     }
     if (call.answer) {
       const auto recorded = record_consent(*call.answer, engines_);
-      if (!recorded) return respond(std::unexpected(recorded.error()));
+      if (!recorded) return reply->send(std::unexpected(recorded.error()));
       if (call.cancelled.stop_requested()) {
-        return respond(fail(Code::permission_pending,
-                            "The call was stopped while it waited for the user, and nothing was run."));
+        return reply->send(fail(Code::permission_pending,
+                                "The call was stopped while it waited for the user, and nothing was run."));
       }
     }
-    const bool may_ask = call.ask && call.client.elicitation && engines_.settings.ask_timeout_seconds > 0;
+    const bool may_ask =
+        reply->can_ask() && call.client.elicitation && engines_.settings.ask_timeout_seconds > 0;
     const auto checked =
         std::make_shared<const tools::NextAction>(tools::NextAction{call.name, std::move(*arguments)});
     tool.handler(
-        {engines_, checked->arguments, call.cancelled, std::move(call.progress), call.caller, call.revoked},
-        may_ask ? asking_first(respond, call, checked, engines_) : respond);
+        {engines_, checked->tool, checked->arguments, call.cancelled, std::move(call.progress), call.caller,
+         call.revoked},
+        may_ask ? asking_first(reply, std::move(call.answer), checked, engines_)
+                : [reply](const tools::Outcome<>& outcome) { reply->send(outcome); });
   } catch (const std::exception& fault) {
     log::error("{} failed: {}", call.name, fault.what());
-    respond(fail(Code::internal_error, "{} failed inside Cordon: {}", call.name, fault.what()));
+    reply->send(fail(Code::internal_error, "{} failed inside Cordon: {}", call.name, fault.what()));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <future>
 #include <memory>
 #include <mutex>
@@ -7,9 +8,33 @@
 #include "audit/log.h"
 #include "base/thread_pool.h"
 #include "protocol/service.h"
-#include "tools/coding/catalog.h"
+#include "tools/declare/tool.h"
 
+// Joins the tools to the protocol. This is where a typed result becomes JSON, and where a call is audited.
 namespace cordon::server {
+
+/// Ends a call, with an outcome or with a question to the client. It may be used from any thread.
+class Reply {
+ public:
+  /// Takes the functions that answer out of `call`.
+  explicit Reply(protocol::ToolCall& call);
+
+  /// Records the call's start, and later its end. After an error the call must not run.
+  Result<> record_in(audit::Log& log, const protocol::ToolCall& call);
+
+  /// Only the first outcome counts.
+  void send(const tools::Outcome<>& outcome);
+  bool can_ask() const { return ask_ != nullptr; }
+  void ask(protocol::Question question);
+
+ private:
+  std::function<void(boost::json::object)> respond_;
+  std::function<void(const Error&)> fail_;
+  std::function<void(protocol::Question)> ask_;
+  std::stop_token cancelled_;
+  std::shared_ptr<audit::Entry> entry_;
+  std::atomic_flag ended_;
+};
 
 /// The part of serving a catalog of tools that needs no workspace.
 class CatalogService : public protocol::Service {

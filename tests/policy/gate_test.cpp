@@ -98,10 +98,11 @@ TEST_F(GateTest, AOnceGrantCoversExactlyItsCommandOneTime) {
 TEST_F(GateTest, ARefusedCommandUsesUpNothing) {
   const Command command{.cmd = "bash -c 'rm -r src'"};
   grant({.permission = Permission::inline_script}, command);
-  EXPECT_EQ(gate.authorize(command, {}).error().missing.at(0).permission, Permission::destructive_command);
+  EXPECT_EQ(gate.authorize(command, {}).error().missing->needs.at(0).permission,
+            Permission::destructive_command);
   grant({.permission = Permission::destructive_command}, command);
   EXPECT_TRUE(gate.authorize(command, {}));
-  EXPECT_EQ(gate.authorize(command, {}).error().missing.size(), 2);
+  EXPECT_EQ(gate.authorize(command, {}).error().missing->needs.size(), 2);
 }
 
 TEST_F(GateTest, OnlyOneOfManyGatesGetsAOnceGrant) {
@@ -155,7 +156,7 @@ TEST_F(GateTest, SomePathsCannotBeAskedFor) {
 TEST_F(GateTest, APatchGetsItsOwnGrantAndNothingFromTheMode) {
   Gate dangerous(workspace, {.mode = policy::Mode::dangerous});
   const Subject patch = Subject::of_patch("one");
-  const std::vector<Lack> needs{{Permission::protected_path, "it writes .envrc"}};
+  const std::vector<policy::Need> needs{{Permission::protected_path, "it writes .envrc"}};
   EXPECT_FALSE(dangerous.authorize_call(patch, needs));
   const auto pending =
       dangerous.ask({.permission = Permission::protected_path, .subject = patch}, std::nullopt);

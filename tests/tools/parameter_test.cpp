@@ -51,12 +51,5 @@ TEST(Catalog, HasEighteenToolsInUnder18KB) {
   EXPECT_LT(json::serialize(listing).size(), 18'000U);
 }
 
-TEST(Outcome, BytesThatAreNotUtf8NeverReachTheClient) {
-  const json::value result =
-      to_call_result(Success{.fields = {{"names", json::array{"caf\xE9"}}}, .text = {"caf\xE9"}});
-  EXPECT_EQ(result.at_pointer("/structuredContent/names/0"), "caf\xEF\xBF\xBD");
-  EXPECT_EQ(result.at_pointer("/content/0/text"), "caf\xEF\xBF\xBD");
-}
-
 }  // namespace
 }  // namespace cordon::tools

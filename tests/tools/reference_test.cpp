@@ -66,7 +66,7 @@ std::string reference_page() {
       "[`delegate`](#the-delegate-toolset) toolsets, and the [error codes](#error-codes). Each description "
       "is "
       "what a model\nreads. [Protocol](protocol.md#toolsets-and-results) describes what all results share.\n";
-  for (const Toolset* toolset : {&coding_toolset(), &ops::toolset(), &delegate::toolset()})
+  for (const Toolset* toolset : {&coding_toolset(), &ops_toolset(), &delegate::toolset()})
     page += toolset_section(*toolset);
   return page + error_section();
 }

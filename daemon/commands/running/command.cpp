@@ -189,7 +189,7 @@ void Command::start_release() {
   };
   run_on_finisher(std::move(step), [this](const Findings& /*findings*/) {
     stage_ = Stage::released;
-    if (!names_permission(unreported_) && !names_permission(advice_)) std::string().swap(request_);
+    if (!names_permission(unreported_) && !names_permission(advice_)) request_.reset();
     std::string().swap(cmd_);
     log_failure([this] { settle(); });
     transcript_.release();

@@ -122,7 +122,7 @@ class Command {
   std::string caller_name_;
   /// Until the command is released.
   std::string cmd_;
-  std::string request_;
+  std::any request_;
   std::string workdir_;
   policy::Permissions permissions_;
   Bounds bounds_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <array>
 #include <chrono>
 #include <cstddef>
@@ -45,7 +46,7 @@ struct StartOptions {
   /// For the whole tree, background processes included.
   std::chrono::milliseconds timeout{};
   /// The caller's own record of what it asked for. It comes back in each report that names a permission.
-  std::string request;
+  std::any request;
   Bounds bounds;
 };
 
@@ -84,7 +85,7 @@ struct Report {
   /// The layers' diagnostics that no earlier report has covered, then the advice on the ending.
   std::vector<Diagnostic> diagnostics;
   /// StartOptions::request, if one of them names a permission.
-  std::string request;
+  std::any request;
   std::vector<std::string> warnings;
 };
 

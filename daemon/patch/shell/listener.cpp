@@ -126,13 +126,8 @@ Applied Listener::apply_audited(const std::string& key, int request_folder) {
   if (text) arguments["patch"] = *text;
   const auto entry = TRY(audit_->start({.tool = "apply_patch", .from_command = true}, arguments));
   Applied applied = apply(key, request_folder, text);
-  audit::Ending ending{"ok", "", protocol::canonical_digest({{"text", render(applied)}})};
-  if (!applied) {
-    const CodeInfo& code = describe(applied.error().error.code);
-    ending.outcome = audit::outcome_of_failure(code.category);
-    ending.error_code = code.name;
-  }
-  entry->end(ending);
+  entry->end(audit::ending_of(applied ? nullptr : &applied.error().error,
+                              protocol::canonical_digest({{"text", render(applied)}})));
   return applied;
 }
 

@@ -1,8 +1,5 @@
 #include "tools/coding/catalog.h"
 
-#include <algorithm>
-#include <iterator>
-
 namespace cordon::tools {
 namespace {
 
@@ -18,17 +15,11 @@ constexpr std::string_view coding_usage =
 
 }  // namespace
 
-std::vector<Tool> join_groups(std::initializer_list<std::vector<Tool> (*)()> groups) {
-  std::vector<Tool> all;
-  for (const auto group : groups) std::ranges::move(group(), std::back_inserter(all));
-  return all;
-}
-
 const Toolset& coding_toolset() {
   static const Toolset coding{.name = "coding",
                               .usage = coding_usage,
                               .tools = join_groups({file_tools, image_tools, patch_tools, command_tools,
-                                                    permission_tools, git_tools, info_tools})};
+                                                    output_tools, permission_tools, git_tools, info_tools})};
   return coding;
 }
 

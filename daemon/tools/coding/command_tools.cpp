@@ -1,3 +1,5 @@
+#include "tools/coding/command_tools.h"
+
 #include <csignal>
 
 #include "base/io.h"
@@ -6,8 +8,6 @@
 #include "permissions/gate.h"
 #include "tools/coding/catalog.h"
 #include "tools/coding/command_bounds.h"
-#include "tools/coding/command_report.h"
-#include "tools/coding/read_output_tool.h"
 #include "tools/coding/refusal.h"
 #include "workspace/root/workspace.h"
 
@@ -19,45 +19,8 @@ using std::chrono::milliseconds;
 constexpr int64_t max_wait_ms = 45'000;
 constexpr int64_t max_timeout_ms = 24 * 60 * 60 * 1000;
 
-struct OutputArgs {
-  int64_t max_output_bytes = 64 * kib;
-  std::string verbosity;
-  int64_t preview_bytes = 4 * kib;
-};
-
-struct WaitArgs : OutputArgs {
-  int64_t yield_time_ms = 10'000;
-  std::string wait_for;
-};
-
-struct ExecArgs : WaitArgs {
-  std::string cmd;
-  std::string workdir;
-  std::string cwd;
-  int64_t timeout_ms = 30 * 60 * 1000;
-  std::string input;
-  std::optional<bool> tty;
-  StringMap env;
-  int64_t rows = 40;
-  int64_t cols = 120;
-  StringList permissions;
-};
-
-struct WriteStdinArgs : WaitArgs {
-  std::string command_id;
-  std::string chars;
-  bool close_stdin = false;
-  bool screen = false;
-};
-
-struct KillArgs : OutputArgs {
-  std::string command_id;
-  std::string signal = "TERM";
-  int64_t wait_ms = 5000;
-  int64_t kill_wait_ms = 2000;
-};
-
-commands::Caller caller_for(const OutputArgs& args, const Call& call, Respond respond, std::string id = "") {
+commands::Caller caller_for(const OutputArgs& args, const Call& call, Respond<CommandResult> respond,
+                            std::string id = "") {
   Verbosity verbosity = Verbosity::full;
   int64_t budget = args.max_output_bytes;
   if (args.verbosity == "summary") {
@@ -68,7 +31,7 @@ commands::Caller caller_for(const OutputArgs& args, const Call& call, Respond re
     budget = std::min(budget, args.preview_bytes);
   }
   auto done = [verbosity, id = std::move(id), respond = std::move(respond)](Result<commands::Report> report) {
-    if (report) return respond(command_result(*report, verbosity));
+    if (report) return respond(CommandResult(std::move(*report), verbosity));
     Failure failure(std::move(report.error()));
     if (failure.error.code == Code::command_closed) failure.next_action = poll_action(id);
     respond(std::unexpected(std::move(failure)));
@@ -126,7 +89,7 @@ Result<policy::Permissions> requested_permissions(const StringList& names) {
   return requested;
 }
 
-std::expected<void, Failure> start_command(const ExecArgs& args, const Call& call, commands::Caller caller) {
+Outcome<void> start_command(const ExecArgs& args, const Call& call, commands::Caller caller) {
   TRY(set_wait(args, caller));
   permissions::Command command = TRY(command_from(args, call.engines.workspace));
   command.task_checkout = call.task_checkout;
@@ -134,36 +97,16 @@ std::expected<void, Failure> start_command(const ExecArgs& args, const Call& cal
   // Every other refusal comes first, since authorizing uses up a grant.
   TRY(call.engines.commands.check_room(call.caller));
   auto approved = call.engines.gate.authorize(std::move(command), requested);
-  if (!approved) return std::unexpected(refusal_failure(approved.error(), "exec_command", call.arguments));
+  if (!approved) return std::unexpected(refusal_failure(std::move(approved.error()), call));
 
   commands::StartOptions options{.rows = static_cast<uint16_t>(args.rows),
                                  .columns = static_cast<uint16_t>(args.cols),
                                  .timeout = milliseconds(args.timeout_ms),
-                                 .request = record_request(call.arguments),
+                                 .request = keep_arguments(call.arguments),
                                  .bounds = bounds_of(call.engines)};
   if (args.tty) options.tty = *args.tty ? commands::Tty::interactive : commands::Tty::pipes;
   call.engines.commands.start(std::move(*approved), options, std::move(caller));
   return {};
-}
-
-void exec_command(const ExecArgs& args, const Call& call, Respond respond) {
-  const Respond refuse = respond;
-  auto started = start_command(args, call, caller_for(args, call, std::move(respond)));
-  if (!started) refuse(std::unexpected(std::move(started.error())));
-}
-
-void write_stdin(const WriteStdinArgs& args, const Call& call, Respond respond) {
-  commands::Caller caller = caller_for(args, call, std::move(respond), args.command_id);
-  caller.wants_screen = args.screen;
-  if (auto set = set_wait(args, caller); !set) return caller.done(std::unexpected(std::move(set.error())));
-  call.engines.commands.write(args.command_id, {args.chars, args.close_stdin}, std::move(caller));
-}
-
-void kill_command(const KillArgs& args, const Call& call, Respond respond) {
-  const int signal = args.signal == "KILL" ? SIGKILL : args.signal == "INT" ? SIGINT : SIGTERM;
-  call.engines.commands.stop(args.command_id,
-                             {signal, milliseconds(args.wait_ms), milliseconds(args.kill_wait_ms)},
-                             caller_for(args, call, std::move(respond)));
 }
 
 template <class Args>
@@ -182,7 +125,7 @@ Declaration<Args>& with_wait_args(Declaration<Args>& tool) {
 
 constexpr Annotations runs_programs{.destructive = true, .open_world = true};
 
-Tool exec_command_tool() {
+Declaration<ExecArgs> exec_command_declaration() {
   Declaration<ExecArgs> tool(
       {.name = "exec_command",
        .title = "Run a command",
@@ -205,7 +148,7 @@ Tool exec_command_tool() {
       .arg("rows", &ExecArgs::rows, "", {.min = 2, .max = 200})
       .arg("cols", &ExecArgs::cols, "", {.min = 10, .max = 500})
       .arg("permissions", &ExecArgs::permissions, "To ask for up front, such as network or git_write");
-  return with_wait_args(tool).handle_later(exec_command);
+  return std::move(with_wait_args(tool));
 }
 
 Tool write_stdin_tool() {
@@ -237,8 +180,32 @@ Tool kill_command_tool() {
 
 }  // namespace
 
+ExecArgs read_exec_args(const boost::json::object& arguments) {
+  return exec_command_declaration().read(arguments);
+}
+
+void exec_command(const ExecArgs& args, const Call& call, Respond<CommandResult> respond) {
+  const Respond<CommandResult> refuse = respond;
+  auto started = start_command(args, call, caller_for(args, call, std::move(respond)));
+  if (!started) refuse(std::unexpected(std::move(started.error())));
+}
+
+void write_stdin(const WriteStdinArgs& args, const Call& call, Respond<CommandResult> respond) {
+  commands::Caller caller = caller_for(args, call, std::move(respond), args.command_id);
+  caller.wants_screen = args.screen;
+  if (auto set = set_wait(args, caller); !set) return caller.done(std::unexpected(std::move(set.error())));
+  call.engines.commands.write(args.command_id, {args.chars, args.close_stdin}, std::move(caller));
+}
+
+void kill_command(const KillArgs& args, const Call& call, Respond<CommandResult> respond) {
+  const int signal = args.signal == "KILL" ? SIGKILL : args.signal == "INT" ? SIGINT : SIGTERM;
+  call.engines.commands.stop(args.command_id,
+                             {signal, milliseconds(args.wait_ms), milliseconds(args.kill_wait_ms)},
+                             caller_for(args, call, std::move(respond)));
+}
+
 std::vector<Tool> command_tools() {
-  return {exec_command_tool(), write_stdin_tool(), kill_command_tool(), read_output_tool()};
+  return {exec_command_declaration().handle_later(exec_command), write_stdin_tool(), kill_command_tool()};
 }
 
 }  // namespace cordon::tools

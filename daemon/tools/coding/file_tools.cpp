@@ -1,17 +1,19 @@
+// read_file, list_dir, list_files and search_text: their arguments, and the calls of the file engines.
+
 #include <algorithm>
+#include <iterator>
 
 #include "base/text.h"
 #include "tools/coding/catalog.h"
-#include "tools/coding/file_formats.h"
-#include "tools/coding/read_file_tool.h"
-#include "tools/coding/secret_check.h"
+#include "tools/coding/file_results.h"
+#include "tools/coding/refusal.h"
 
 namespace cordon::tools {
 namespace {
 
 constexpr int64_t max_page_items = 100'000;
 
-/// A cursor is a key of the page's order. Keys are bytes, and JSON carries only text.
+/// A cursor is the sort key of the last item on a page. Keys are bytes, and JSON carries only text.
 std::string encode_cursor(std::string_view key) {
   std::string cursor;
   for (const char c : key) {
@@ -39,24 +41,21 @@ std::string_view path_of_item(const files::SearchItem& item) {
   return item.path;
 }
 
-/// Adds a page's warnings and the call that gives the next one.
+/// Adds the warnings of the page that `items` came from, and the call that gives the next page.
 template <class Item>
-Success with_paging(Success result, files::Page<Item> page, std::string_view tool, const Call& call) {
+void add_paging(ToolResult& result, const std::vector<Item>& items, files::Page<Item>& page,
+                const Call& call) {
   result.warnings = std::move(page.warnings);
-  const auto odd =
-      std::ranges::find_if(page.items, [](const Item& item) { return !is_utf8(path_of_item(item)); });
-  if (odd != page.items.end()) {
+  const auto odd = std::ranges::find_if(items, [](const Item& item) { return !is_utf8(path_of_item(item)); });
+  if (odd != items.end()) {
     result.warnings.push_back(fmt::format("The name {} is not UTF-8, so only a command can reach it.",
                                           excerpt(path_of_item(*odd))));
   }
-  if (page.items.empty() && page.skipped_ignored) {
+  if (items.empty() && page.skipped_ignored) {
     result.warnings.emplace_back("What Git ignores was left out. Set include_ignored to look there too.");
   }
-  if (page.next) {
-    result.next_action = NextAction{std::string(tool), call.arguments};
-    result.next_action->arguments["cursor"] = encode_cursor(*page.next);
-  }
-  return result;
+  if (page.next)
+    result.next_action = call.again().with("cursor", boost::json::string(encode_cursor(*page.next)));
 }
 
 files::Globs gather_globs(const std::string& glob, const StringList& include, const StringList& exclude) {
@@ -70,6 +69,76 @@ files::Order order_named(std::string_view sort) {
   return sort == "modified" ? files::Order::newest_first : files::Order::path;
 }
 
+struct ReadFileArgs {
+  std::string path;
+  int64_t start_line = 1;
+  std::optional<int64_t> end_line;
+  int64_t max_lines = 2000;
+  int64_t max_bytes = 128 * kib;
+  std::string encoding;
+  bool line_numbers = false;
+  std::optional<int64_t> line_offset;
+};
+
+Result<files::ReadRequest> read_request(const ReadFileArgs& args, const workspace::Workspace& workspace) {
+  workspace::Path path = TRY(workspace.parse_path(args.path));
+  files::ReadRequest request{.path = std::move(path)};
+  request.start.line = args.start_line;
+  request.start.offset = args.line_offset.value_or(0);
+  request.max_lines = args.max_lines;
+  request.max_bytes = args.max_bytes;
+  if (args.end_line) request.end_line = *args.end_line;
+  if (request.end_line < request.start.line) {
+    return fail(Code::invalid_argument, "`end_line` ({}) is before `start_line` ({}).", request.end_line,
+                args.start_line);
+  }
+  if (args.encoding.empty() || args.encoding == "auto") return request;
+  request.encoding = find_encoding(args.encoding);
+  if (request.encoding) return request;
+  return fail(
+      Code::unsupported_encoding,
+      "The encoding {} is not supported. Leave it out to have it detected, name utf-8, utf-16le, utf-16be or "
+      "windows-1252, or read the file with the iconv command.",
+      excerpt(args.encoding));
+}
+
+std::string with_line_numbers(std::string_view content, uint64_t line) {
+  std::string numbered;
+  while (!content.empty()) {
+    const size_t length = std::min(content.find('\n'), content.size() - 1) + 1;
+    fmt::format_to(std::back_inserter(numbered), "{}\t{}", line++, content.substr(0, length));
+    content.remove_prefix(length);
+  }
+  return numbered;
+}
+
+Outcome<ReadResult> run_read_file(const ReadFileArgs& args, const Call& call) {
+  files::ReadRequest request = TRY(read_request(args, call.engines.workspace));
+  tree::Classes classes = TRY(call.engines.classes.for_reading());
+  SecretCheck secrets(call, std::move(classes));
+  request.read_check = secrets.for_named_file();
+  ReadResult result{.path = request.path.str(), .start = request.start};
+  files::Excerpt& read = result.excerpt;
+  read = TRY(secrets.explain(files::read_excerpt(call.engines.workspace, request, call.cancelled)));
+  if (args.line_numbers) read.content = with_line_numbers(read.content, request.start.line);
+  if (request.start.line > std::max<uint64_t>(read.total_lines, 1)) {
+    result.warnings.push_back(
+        fmt::format("start_line is past the end. The file has {} lines.", read.total_lines));
+  }
+  if (!read.cut_by) return result;
+  // This skips the rest of a line that was cut, so that a client that pages by it alone always gets further.
+  if (read.end_line < std::min(read.total_lines, request.end_line))
+    result.next_start_line = read.end_line + 1;
+  result.next_action = call.again().with("start_line", read.next.line);
+  result.next_action->arguments.erase("line_offset");
+  if (read.next.offset > 0) {
+    result.next_action->arguments["line_offset"] = read.next.offset;
+    result.warnings.push_back(
+        fmt::format("Line {} is longer than max_bytes. The next action goes on within it.", read.next.line));
+  }
+  return result;
+}
+
 struct ListDirArgs {
   std::string path = ".";
   std::optional<bool> recursive;
@@ -81,7 +150,7 @@ struct ListDirArgs {
   std::string cursor;
 };
 
-Outcome run_list_dir(const ListDirArgs& args, const Call& call) {
+Outcome<FolderListing> run_list_dir(const ListDirArgs& args, const Call& call) {
   workspace::Path path = TRY(call.engines.workspace.parse_path(args.path));
   files::ListRequest request{.path = std::move(path),
                              .include_hidden = args.include_hidden,
@@ -91,8 +160,9 @@ Outcome run_list_dir(const ListDirArgs& args, const Call& call) {
   if (!args.recursive.value_or(args.max_depth.has_value())) request.max_depth = 1;
   request.page = TRY(page_request(args.cursor, args.max_entries));
   auto page = TRY(files::list(call.engines.workspace, request, call.cancelled));
-  Success result = format_folder(request, page);
-  return with_paging(std::move(result), std::move(page), "list_dir", call);
+  FolderListing result(request.path.str(), std::move(page.items), page.next.has_value());
+  add_paging(result, result.items, page, call);
+  return result;
 }
 
 struct ListFilesArgs {
@@ -107,7 +177,7 @@ struct ListFilesArgs {
   std::string cursor;
 };
 
-Outcome run_list_files(const ListFilesArgs& args, const Call& call) {
+Outcome<FileListing> run_list_files(const ListFilesArgs& args, const Call& call) {
   workspace::Path path = TRY(call.engines.workspace.parse_path(args.path));
   files::ListRequest request{.path = std::move(path),
                              .files_only = true,
@@ -117,8 +187,10 @@ Outcome run_list_files(const ListFilesArgs& args, const Call& call) {
                              .order = order_named(args.sort)};
   request.page = TRY(page_request(args.cursor, args.max_results));
   auto page = TRY(files::list(call.engines.workspace, request, call.cancelled));
-  Success result = format_files(request, page);
-  return with_paging(std::move(result), std::move(page), "list_files", call);
+  FileListing result(request.path.str(), std::move(page.items), page.next.has_value());
+  result.shows_times = request.order == files::Order::newest_first;
+  add_paging(result, result.items, page, call);
+  return result;
 }
 
 struct SearchTextArgs {
@@ -136,7 +208,7 @@ struct SearchTextArgs {
   std::string cursor;
 };
 
-Outcome run_search_text(const SearchTextArgs& args, const Call& call) {
+Outcome<SearchResult> run_search_text(const SearchTextArgs& args, const Call& call) {
   workspace::Path path = TRY(call.engines.workspace.parse_path(args.path));
   files::SearchRequest request{.path = std::move(path),
                                .query = {args.query, args.regex, args.case_sensitive},
@@ -146,7 +218,7 @@ Outcome run_search_text(const SearchTextArgs& args, const Call& call) {
                                .preview_bytes = static_cast<size_t>(args.max_preview_bytes)};
   request.page = TRY(page_request(args.cursor, args.max_results));
   tree::Classes classes = TRY(call.engines.classes.for_reading());
-  SecretCheck secrets(call, "search_text", std::move(classes));
+  SecretCheck secrets(call, std::move(classes));
   request.check_named_file = secrets.for_named_file();
   request.check_other_files = secrets.for_other_files();
   auto page = TRY(secrets.explain(files::search(call.engines.workspace, request, call.cancelled)));
@@ -156,8 +228,32 @@ Outcome run_search_text(const SearchTextArgs& args, const Call& call) {
   if (page.items.empty() && !args.regex && (args.query.contains('|') || args.query.contains(".*"))) {
     page.warnings.emplace_back("The query was taken as plain text. Set regex if it is a pattern.");
   }
-  Success result = format_matches(request, page);
-  return with_paging(std::move(result), std::move(page), "search_text", call);
+  SearchResult result{.query = args.query,
+                      .matches = std::move(page.items),
+                      .truncated = page.next.has_value(),
+                      .is_first_page = request.page.after.empty(),
+                      .has_context = args.context_lines > 0};
+  add_paging(result, result.matches, page, call);
+  return result;
+}
+
+Tool declare_read_file() {
+  using Args = ReadFileArgs;
+  return Declaration<Args>(
+             {.name = "read_file",
+              .title = "Read a file",
+              .description = "Read a text file verbatim, or a range of its lines, with its sha256. Paths are "
+                             "relative to the workspace. If truncated, run next_action.",
+              .annotations = reads_only})
+      .arg("path", &Args::path, "", {.required = true})
+      .arg("start_line", &Args::start_line, "", {.min = 1})
+      .arg("end_line", &Args::end_line, "Inclusive", {.min = 1})
+      .arg("max_lines", &Args::max_lines, "", {.min = 1})
+      .arg("max_bytes", &Args::max_bytes, "", {.min = 1, .max = mib})
+      .arg("encoding", &Args::encoding, "Detected if omitted")
+      .arg("line_numbers", &Args::line_numbers)
+      .arg("line_offset", &Args::line_offset, "Bytes of start_line to skip")
+      .handle(run_read_file);
 }
 
 Tool declare_list_dir() {
@@ -224,7 +320,7 @@ Tool declare_search_text() {
 }  // namespace
 
 std::vector<Tool> file_tools() {
-  return {read_file_tool(), declare_list_dir(), declare_list_files(), declare_search_text()};
+  return {declare_read_file(), declare_list_dir(), declare_list_files(), declare_search_text()};
 }
 
 }  // namespace cordon::tools

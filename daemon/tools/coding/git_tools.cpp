@@ -1,3 +1,5 @@
+// git_status, git_diff, git_log, git_show and git_blame.
+
 #include "base/clock.h"
 #include "base/shortage.h"
 #include "base/text.h"
@@ -13,28 +15,33 @@
 namespace cordon::tools {
 namespace {
 
-namespace json = boost::json;
-
 /// Git takes its counts and line numbers as C ints.
 constexpr int64_t max_git_count = 1'000'000'000;
 
-json::value string_or_null(const std::string& text) {
-  return text.empty() ? json::value() : json::value(text);
-}
+/// What the five results share. With no repository, the other fields are there but empty.
+struct GitResult : ToolResult {
+  bool is_repo = true;
+  bool truncated = false;
 
-/// Marks a result as cut short, and has the same call go on from `position`.
-void continue_git_call(Success& success, const Call& call, std::string tool, std::string_view argument,
-                       int64_t position) {
-  success.fields["truncated"] = true;
-  success.text.emplace_back("[Truncated: there is more.]");
-  success.next_action = NextAction{std::move(tool), call.arguments};
-  success.next_action->arguments[argument] = position;
-}
+  /// Marks it as cut short, and has the same call go on from `position`.
+  void continue_at(const Call& call, std::string_view argument, int64_t position) {
+    truncated = true;
+    next_action = call.again().with(argument, position);
+  }
 
-/// Runs `Read` and words its result with `Present`. With no repository, the result has empty fields.
-template <class Request, class Value, Result<Value> (*Read)(const git::Repository&, const Request&),
-          auto Present>
-Outcome handle_git_tool(const Request& request, const Call& call) {
+  TextBlocks with_ending(std::string text) const {
+    if (!is_repo) return {"The workspace is not in a Git repository."};
+    return text_blocks(std::move(text), next_action ? "[Truncated: there is more.]" : "");
+  }
+
+  static void declare(Fields<GitResult>& fields) {
+    fields.add("is_repo", &GitResult::is_repo).add("truncated", &GitResult::truncated);
+  }
+};
+
+/// Runs `Read`, and makes the result `R` of what it gives.
+template <class R, class Request, auto Read>
+Outcome<R> handle_git_tool(const Request& request, const Call& call) {
   if (call.engines.settings.git == settings::GitAccess::hidden) {
     return fail(Code::permission_denied,
                 "The operator has hidden the repository with --git hidden, from the git tools and from "
@@ -47,17 +54,13 @@ Outcome handle_git_tool(const Request& request, const Call& call) {
   const ShortageWatch shortage;
   const auto repository = git::Repository::open(call.engines.workspace, call.engines.launcher,
                                                 std::move(secrets), call.cancelled);
-  Value value;
+  typename decltype(Read(*repository, request))::value_type value;
   if (repository) value = TRY(Read(*repository, request));
   TRY(shortage.check());
-  Success success = Present(request, call, std::move(value));
-  success.fields["is_repo"] = repository.has_value();
-  success.fields.emplace("truncated", false);
-  if (!repository) {
-    success.text = {"The workspace is not in a Git repository."};
-    if (!repository.error().empty()) success.warnings.push_back(repository.error());
-  }
-  return success;
+  R result(request, call, std::move(value));
+  result.is_repo = repository.has_value();
+  if (!repository && !repository.error().empty()) result.warnings.push_back(repository.error());
+  return result;
 }
 
 std::string branch_line(const git::Status& status) {
@@ -68,112 +71,181 @@ std::string branch_line(const git::Status& status) {
                      visible(status.upstream));
 }
 
-Success present_status(const git::StatusRequest& request, const Call& call, const git::Status& status) {
-  std::string text = branch_line(status) + (status.total == 0 ? "\nNo changes." : "");
-  json::array entries;
-  for (const git::StatusEntry& entry : status.entries) {
-    entries.push_back(json::object{{"path", entry.path},
-                                   {"original_path", string_or_null(entry.original_path)},
-                                   {"index_status", std::string(1, entry.index)},
-                                   {"worktree_status", std::string(1, entry.worktree)}});
-    text += fmt::format("\n{}{} {}{}", entry.index, entry.worktree,
-                        entry.original_path.empty() ? "" : git::quote_name(entry.original_path) + " -> ",
-                        git::quote_name(entry.path));
+void status_entry_fields(Fields<git::StatusEntry>& fields) {
+  using git::StatusEntry;
+  fields.add("path", &StatusEntry::path)
+      .add_or_null("original_path", &StatusEntry::original_path)
+      .add("index_status", [](const StatusEntry& entry) { return std::string_view(&entry.index, 1); })
+      .add("worktree_status", [](const StatusEntry& entry) { return std::string_view(&entry.worktree, 1); });
+}
+
+void git_status_fields(Fields<git::Status>& fields) {
+  fields.add("clean", [](const git::Status& status) { return status.total == 0; })
+      .add_or_null("branch", &git::Status::branch)
+      .add_or_null("head", &git::Status::head)
+      .add_or_null("upstream", &git::Status::upstream)
+      .add("ahead", &git::Status::ahead)
+      .add("behind", &git::Status::behind)
+      .add("entries", &git::Status::entries, status_entry_fields);
+}
+
+struct StatusResult : GitResult {
+  StatusResult(const git::StatusRequest& request, const Call& call, git::Status read)
+      : status(std::move(read)) {
+    const int64_t seen = request.skip + std::ssize(status.entries);
+    if (seen < status.total) continue_at(call, "skip", seen);
   }
-  Success success{.fields = {{"clean", status.total == 0},
-                             {"branch", string_or_null(status.branch)},
-                             {"head", string_or_null(status.head)},
-                             {"upstream", string_or_null(status.upstream)},
-                             {"ahead", status.ahead},
-                             {"behind", status.behind}},
-                  .text = {std::move(text)}};
-  success.fields["entries"] = std::move(entries);
-  const int64_t seen = request.skip + std::ssize(status.entries);
-  if (seen < status.total) continue_git_call(success, call, "git_status", "skip", seen);
-  return success;
-}
 
-Success present_changes(const git::PageRequest& request, const Call& call, git::Changes changes,
-                        std::string tool, std::string_view field) {
-  json::array files;
-  for (const git::ChangedFile& file : changes.files) {
-    json::object entry{{"path", file.path}, {"status", file.status}, {"binary", file.binary}};
-    if (!file.old_path.empty()) entry["old_path"] = file.old_path;
-    files.push_back(std::move(entry));
+  git::Status status;
+
+  static void declare(Fields<StatusResult>& fields) {
+    fields.include(&StatusResult::status, git_status_fields).include(GitResult::declare);
   }
-  const int64_t end = request.offset + std::ssize(changes.text);
-  Success success{.warnings = std::move(changes.warnings)};
-  success.fields[field] = changes.text;
-  success.fields["files"] = std::move(files);
-  success.text.push_back(changes.text.empty() ? "Nothing to show." : std::move(changes.text));
-  if (changes.cut && end <= static_cast<int64_t>(git::max_git_output)) {
-    continue_git_call(success, call, std::move(tool), "offset", end);
-  } else if (changes.cut) {
-    success.fields["truncated"] = true;
-    success.warnings.emplace_back("There is more, but pages end here. Name fewer files in `paths`.");
-  }
-  return success;
-}
 
-Success present_diff(const git::DiffRequest& request, const Call& call, git::Changes changes) {
-  const bool empty = changes.text.empty();
-  Success success = present_changes(request, call, std::move(changes), "git_diff", "diff");
-  if (empty) success.text = {request.staged ? "No changes." : "No unstaged changes."};
-  return success;
-}
-
-Success present_revision(const git::ShowRequest& request, const Call& call, git::Changes changes) {
-  Success success = present_changes(request, call, std::move(changes), "git_show", "content");
-  success.fields["rev"] = request.rev;
-  return success;
-}
-
-Success present_log(const git::LogRequest& request, const Call& call, const git::Log& log) {
-  std::string text;
-  json::array commits;
-  for (const git::Commit& commit : log.commits) {
-    commits.push_back(json::object{{"hash", commit.hash},
-                                   {"short_hash", commit.short_hash},
-                                   {"author_name", commit.author_name},
-                                   {"author_email", commit.author_email},
-                                   {"author_date", commit.author_date},
-                                   {"subject", commit.subject}});
-    text += fmt::format("{} {} {} <{}> {}\n", commit.short_hash, commit.author_date,
-                        visible(commit.author_name), visible(commit.author_email), visible(commit.subject));
-  }
-  Success success{.text = {text.empty() ? "No commits." : std::move(text)}};
-  success.fields["ref"] = request.ref;
-  success.fields["commits"] = std::move(commits);
-  if (log.more) continue_git_call(success, call, "git_log", "skip", request.skip + std::ssize(log.commits));
-  return success;
-}
-
-Success present_blame(const git::BlameRequest& request, const Call& call, git::Blame blame) {
-  std::string text;
-  json::array lines;
-  std::string_view previous;
-  for (const git::BlamedLine& line : blame.lines) {
-    lines.push_back(json::object{{"commit", line.commit},
-                                 {"original_line", line.original_line},
-                                 {"line", line.line},
-                                 {"author", line.author},
-                                 {"author_mail", line.author_mail},
-                                 {"author_time", line.author_time},
-                                 {"summary", line.summary},
-                                 {"content", line.content}});
-    if (std::exchange(previous, line.commit) != line.commit) {
-      text += fmt::format("{:.12} {} {} <{}> {}\n", line.commit, format_time(line.author_time),
-                          visible(line.author), visible(line.author_mail), visible(line.summary));
+  TextBlocks to_text() const {
+    std::string text = branch_line(status) + (status.total == 0 ? "\nNo changes." : "");
+    for (const git::StatusEntry& entry : status.entries) {
+      text += fmt::format("\n{}{} {}{}", entry.index, entry.worktree,
+                          entry.original_path.empty() ? "" : git::quote_name(entry.original_path) + " -> ",
+                          git::quote_name(entry.path));
     }
-    text += fmt::format("{:6}\t{}\n", line.line, line.content);
+    return with_ending(std::move(text));
   }
-  Success success{.text = {text.empty() ? "No lines." : std::move(text)},
-                  .warnings = std::move(blame.warnings)};
-  success.fields["path"] = blame.path.empty() ? request.path : blame.path;
-  success.fields["lines"] = std::move(lines);
-  if (blame.more) continue_git_call(success, call, "git_blame", "start_line", blame.lines.back().line + 1);
-  return success;
+};
+
+void changed_file_fields(Fields<git::ChangedFile>& fields) {
+  fields.add("path", &git::ChangedFile::path)
+      .add("status", &git::ChangedFile::status)
+      .add("binary", &git::ChangedFile::binary)
+      .add_if_set("old_path", &git::ChangedFile::old_path);
 }
+
+/// One page of a text that describes changed files.
+struct ChangesResult : GitResult {
+  ChangesResult(const git::PageRequest& request, const Call& call, git::Changes changes)
+      : page(std::move(changes.text)), files(std::move(changes.files)) {
+    warnings = std::move(changes.warnings);
+    const int64_t end = request.offset + std::ssize(page);
+    if (changes.cut && end <= static_cast<int64_t>(git::max_git_output)) {
+      continue_at(call, "offset", end);
+    } else if (changes.cut) {
+      truncated = true;
+      warnings.emplace_back("There is more, but pages end here. Name fewer files in `paths`.");
+    }
+  }
+
+  std::string page;
+  std::vector<git::ChangedFile> files;
+};
+
+struct DiffResult : ChangesResult {
+  DiffResult(const git::DiffRequest& request, const Call& call, git::Changes changes)
+      : ChangesResult(request, call, std::move(changes)), has_staged(request.staged) {}
+
+  bool has_staged;
+
+  static void declare(Fields<DiffResult>& fields) {
+    fields.add("diff", &DiffResult::page)
+        .add("files", &DiffResult::files, changed_file_fields)
+        .include(GitResult::declare);
+  }
+
+  TextBlocks to_text() const {
+    return with_ending(!page.empty() ? page : has_staged ? "No changes." : "No unstaged changes.");
+  }
+};
+
+struct ShowResult : ChangesResult {
+  ShowResult(const git::ShowRequest& request, const Call& call, git::Changes changes)
+      : ChangesResult(request, call, std::move(changes)), rev(request.rev) {}
+
+  std::string rev;
+
+  static void declare(Fields<ShowResult>& fields) {
+    fields.add("content", &ShowResult::page)
+        .add("files", &ShowResult::files, changed_file_fields)
+        .add("rev", &ShowResult::rev)
+        .include(GitResult::declare);
+  }
+
+  TextBlocks to_text() const { return with_ending(page.empty() ? "Nothing to show." : page); }
+};
+
+void commit_fields(Fields<git::Commit>& fields) {
+  fields.add("hash", &git::Commit::hash)
+      .add("short_hash", &git::Commit::short_hash)
+      .add("author_name", &git::Commit::author_name)
+      .add("author_email", &git::Commit::author_email)
+      .add("author_date", &git::Commit::author_date)
+      .add("subject", &git::Commit::subject);
+}
+
+struct LogResult : GitResult {
+  LogResult(const git::LogRequest& request, const Call& call, git::Log log)
+      : ref(request.ref), commits(std::move(log.commits)) {
+    if (log.more) continue_at(call, "skip", request.skip + std::ssize(commits));
+  }
+
+  std::string ref;
+  std::vector<git::Commit> commits;
+
+  static void declare(Fields<LogResult>& fields) {
+    fields.add("ref", &LogResult::ref)
+        .add("commits", &LogResult::commits, commit_fields)
+        .include(GitResult::declare);
+  }
+
+  TextBlocks to_text() const {
+    std::string text = commits.empty() ? "No commits." : "";
+    for (const git::Commit& commit : commits) {
+      text += fmt::format("{} {} {} <{}> {}\n", commit.short_hash, commit.author_date,
+                          visible(commit.author_name), visible(commit.author_email), visible(commit.subject));
+    }
+    return with_ending(std::move(text));
+  }
+};
+
+void blamed_line_fields(Fields<git::BlamedLine>& fields) {
+  using git::BlamedLine;
+  fields.add("commit", &BlamedLine::commit)
+      .add("original_line", &BlamedLine::original_line)
+      .add("line", &BlamedLine::line)
+      .add("author", &BlamedLine::author)
+      .add("author_mail", &BlamedLine::author_mail)
+      .add("author_time", &BlamedLine::author_time)
+      .add("summary", &BlamedLine::summary)
+      .add("content", &BlamedLine::content);
+}
+
+struct BlameResult : GitResult {
+  BlameResult(const git::BlameRequest& request, const Call& call, git::Blame blame)
+      : path(blame.path.empty() ? request.path : blame.path), lines(std::move(blame.lines)) {
+    warnings = std::move(blame.warnings);
+    if (blame.more) continue_at(call, "start_line", lines.back().line + 1);
+  }
+
+  std::string path;
+  std::vector<git::BlamedLine> lines;
+
+  static void declare(Fields<BlameResult>& fields) {
+    fields.add("path", &BlameResult::path)
+        .add("lines", &BlameResult::lines, blamed_line_fields)
+        .include(GitResult::declare);
+  }
+
+  TextBlocks to_text() const {
+    std::string text = lines.empty() ? "No lines." : "";
+    std::string_view previous;
+    for (const git::BlamedLine& line : lines) {
+      if (std::exchange(previous, line.commit) != line.commit) {
+        text += fmt::format("{:.12} {} {} <{}> {}\n", line.commit, format_time(line.author_time),
+                            visible(line.author), visible(line.author_mail), visible(line.summary));
+      }
+      text += fmt::format("{:6}\t{}\n", line.line, line.content);
+    }
+    return with_ending(std::move(text));
+  }
+};
 
 template <class Request>
 Declaration<Request>& with_page_arguments(Declaration<Request>& tool) {
@@ -194,7 +266,7 @@ Tool git_status_tool() {
       .arg("include_untracked", &Request::include_untracked)
       .arg("max_entries", &Request::max_entries, "", {.min = 1, .max = 10000})
       .arg("skip", &Request::skip)
-      .handle(handle_git_tool<Request, git::Status, git::read_status, present_status>);
+      .handle(handle_git_tool<StatusResult, Request, git::read_status>);
 }
 
 Tool git_diff_tool() {
@@ -209,7 +281,7 @@ Tool git_diff_tool() {
       .arg("staged", &Request::staged)
       .arg("unstaged", &Request::unstaged)
       .arg("include_untracked", &Request::include_untracked)
-      .handle(handle_git_tool<Request, git::Changes, git::read_diff, present_diff>);
+      .handle(handle_git_tool<DiffResult, Request, git::read_diff>);
 }
 
 Tool git_log_tool() {
@@ -222,7 +294,7 @@ Tool git_log_tool() {
       .arg("ref", &Request::ref, "A revision or a range")
       .arg("max_count", &Request::max_count, "", {.min = 1, .max = 1000})
       .arg("skip", &Request::skip, "", {.max = max_git_count})
-      .handle(handle_git_tool<Request, git::Log, git::read_log, present_log>);
+      .handle(handle_git_tool<LogResult, Request, git::read_log>);
 }
 
 Tool git_show_tool() {
@@ -233,7 +305,7 @@ Tool git_show_tool() {
                              .annotations = reads_only});
   return with_page_arguments(tool.arg("rev", &Request::rev))
       .arg("include_diff", &Request::include_diff)
-      .handle(handle_git_tool<Request, git::Changes, git::read_revision, present_revision>);
+      .handle(handle_git_tool<ShowResult, Request, git::read_revision>);
 }
 
 Tool git_blame_tool() {
@@ -247,7 +319,7 @@ Tool git_blame_tool() {
       .arg("start_line", &Request::start_line, "", {.min = 1, .max = max_git_count})
       .arg("end_line", &Request::end_line)
       .arg("max_lines", &Request::max_lines, "", {.min = 1, .max = 5000})
-      .handle(handle_git_tool<Request, git::Blame, git::read_blame, present_blame>);
+      .handle(handle_git_tool<BlameResult, Request, git::read_blame>);
 }
 
 }  // namespace

@@ -1,8 +1,10 @@
+// view_image.
+
 #include "base/io.h"
 #include "base/text.h"
 #include "images/view_image.h"
 #include "tools/coding/catalog.h"
-#include "tools/coding/secret_check.h"
+#include "tools/coding/refusal.h"
 
 namespace cordon::tools {
 namespace {
@@ -15,11 +17,12 @@ struct ViewImageArgs {
   bool auto_resize = true;
 };
 
-boost::json::object image_fields(const images::Encoding& image) {
-  return {{"mime_type", mime_type_of(image.format)},
-          {"bytes", image.bytes},
-          {"width", image.size.width},
-          {"height", image.size.height}};
+void image_fields(Fields<images::Encoding>& fields) {
+  using images::Encoding;
+  fields.add("mime_type", [](const Encoding& image) { return mime_type_of(image.format); })
+      .add("bytes", &Encoding::bytes)
+      .add("width", [](const Encoding& image) { return image.size.width; })
+      .add("height", [](const Encoding& image) { return image.size.height; });
 }
 
 std::string image_words(const images::Encoding& image) {
@@ -27,30 +30,43 @@ std::string image_words(const images::Encoding& image) {
                      image.bytes);
 }
 
-Outcome handle_view_image(const ViewImageArgs& args, const Call& call) {
+struct ImageResult : ToolResult {
+  std::string path;
+  images::Encoding shown;
+  images::Encoding original;
+
+  bool is_resized() const { return shown.size != original.size; }
+
+  static void declare(Fields<ImageResult>& fields) {
+    fields.include(&ImageResult::shown, image_fields)
+        .add("path", &ImageResult::path)
+        .add("resized", &ImageResult::is_resized)
+        .add("original", &ImageResult::original, image_fields);
+  }
+
+  TextBlocks to_text() const {
+    std::string text = fmt::format("{}: {}", visible(path), image_words(shown));
+    if (const std::string before = image_words(original); before != image_words(shown))
+      text += fmt::format(" ({} from {})", is_resized() ? "resized" : "converted", before);
+    return {text};
+  }
+};
+
+Outcome<ImageResult> handle_view_image(const ViewImageArgs& args, const Call& call) {
   const auto path = TRY(call.engines.workspace.parse_path(args.path));
   const image_wire::Limits limits{
       .max_bytes = static_cast<size_t>(args.max_bytes),
       .box = {static_cast<uint32_t>(args.max_width), static_cast<uint32_t>(args.max_height)},
       .may_resize = args.auto_resize};
   tree::Classes classes = TRY(call.engines.classes.for_reading());
-  SecretCheck secrets(call, "view_image", std::move(classes));
+  SecretCheck secrets(call, std::move(classes));
   auto view = TRY(secrets.explain(images::view_image(call.engines.workspace, call.engines.launcher, path,
                                                      limits, call.cancelled, secrets.for_named_file())));
 
-  const bool resized = view.shown.size != view.original.size;
-  Success success{.fields = image_fields(view.shown)};
-  success.fields["path"] = path.str();
-  success.fields["resized"] = resized;
-  success.fields["original"] = image_fields(view.original);
-  std::string text = fmt::format("{}: {}", visible(path.str()), image_words(view.shown));
-  if (const std::string before = image_words(view.original); before != image_words(view.shown)) {
-    text += fmt::format(" ({} from {})", resized ? "resized" : "converted", before);
-  }
-  success.text.push_back(std::move(text));
-  success.image = Image{std::string(mime_type_of(view.shown.format)), std::move(view.data)};
-  if (view.animated) success.warnings.emplace_back("The file is an animation. This is its first frame.");
-  return success;
+  ImageResult result{.path = path.str(), .shown = view.shown, .original = view.original};
+  result.image = Image{std::string(mime_type_of(view.shown.format)), std::move(view.data)};
+  if (view.animated) result.warnings.emplace_back("The file is an animation. This is its first frame.");
+  return result;
 }
 
 }  // namespace

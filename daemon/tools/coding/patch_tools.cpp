@@ -1,5 +1,8 @@
 #include "tools/coding/patch_tools.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "base/text.h"
 #include "patch/apply.h"
 #include "tools/coding/catalog.h"
@@ -8,7 +11,8 @@
 namespace cordon::tools {
 namespace {
 
-namespace json = boost::json;
+using history::FileReport;
+using patch::Problem;
 
 constexpr std::string_view apply_patch_description =
     R"(Create, edit, move or delete files, all at once or not at all. Takes a unified diff, or:
@@ -26,71 +30,67 @@ constexpr std::string_view apply_patch_description =
 *** End Patch
 Paths are relative to the workspace. Move to is optional. Start each hunk with @@, then lines that begin with a space (context), - or +. Copy about 3 context lines exactly from the file. If they occur more than once, put a line from above them, such as their function, after @@: the hunk takes the first match from there. A hunk of only + lines goes after its @@ line, or else at the end of the file. To rewrite a file, Delete it and Add it in one patch. Line endings, encoding and mode are kept. A failure changes nothing and shows the nearest text for each failing hunk.)";
 
-struct ApplyPatchArgs {
-  std::string patch;
-  bool dry_run = false;
-  StringMap expected_sha256;
-  std::string idempotency_key;
-  std::string claim_id;
-};
-
-json::object affected_file_fields(const history::FileReport& file) {
-  json::object fields{{"path", file.path}, {"operation", history::operation_name(file.operation)}};
-  if (!file.old_path.empty()) fields["old_path"] = file.old_path;
-  if (file.operation == history::Operation::remove) return fields;
-  fields["sha256"] = file.sha256;
-  json::array& ranges = fields["changed_ranges"].emplace_array();
-  for (const history::Range& range : file.ranges) {
-    ranges.push_back(json::object{{"start_line", range.new_start + 1},
-                                  {"end_line", range.new_end()},
-                                  {"removed_lines", range.removed}});
-  }
-  return fields;
+void range_fields(Fields<history::Range>& fields) {
+  fields.add("start_line", [](const history::Range& range) { return range.new_start + 1; })
+      .add("end_line", &history::Range::new_end)
+      .add("removed_lines", &history::Range::removed);
 }
 
-json::object patch_excerpt_fields(const patch::Excerpt& excerpt) {
-  return {{"start_line", excerpt.start_line}, {"text", join(excerpt.lines, "\n")}};
+void affected_file_fields(Fields<FileReport>& fields) {
+  fields.add("path", &FileReport::path)
+      .add("operation", [](const FileReport& file) { return history::operation_name(file.operation); })
+      .add_if_set("old_path", &FileReport::old_path)
+      .when(
+          [](const FileReport& file) { return file.operation != history::Operation::remove; },
+          [](Fields<FileReport>& kept) {
+            kept.add("sha256", &FileReport::sha256).add("changed_ranges", &FileReport::ranges, range_fields);
+          });
 }
 
-json::object patch_problem_fields(const patch::Problem& problem) {
-  json::object fields{{"path", problem.path}};
-  if (!problem.hunk_index) return fields;
-  fields["hunk_index"] = *problem.hunk_index;
-  fields["patch_line"] = problem.patch_line;
-  fields["match_count"] = problem.match_count;
-  fields["retry_hint"] = problem.retry_hint;
-  fields["already_applied"] = problem.already_applied;
-  fields["candidate_lines"] = json::array(problem.candidate_lines.begin(), problem.candidate_lines.end());
-  json::array& candidates = fields["candidates"].emplace_array();
-  for (const patch::Excerpt& excerpt : problem.candidates)
-    candidates.push_back(patch_excerpt_fields(excerpt));
-  if (problem.nearest) fields["nearest"] = patch_excerpt_fields(*problem.nearest);
-  return fields;
+std::string patch_summary(const history::Report& report) {
+  std::vector<std::string> labels;
+  std::ranges::transform(report.files, std::back_inserter(labels), history::file_label);
+  return join(labels, "\n");
 }
 
-/// The details are the first problem's, and `failures` has them all.
-Failure patch_failure(const patch::Refusal& refusal) {
-  Failure failure(refusal.error);
-  if (const auto& holder = refusal.holder) {
-    failure.details = {{"path", holder->path},
-                       {"claim_id", holder->claim_id},
-                       {"agent", holder->agent},
-                       {"task", holder->task},
-                       {"hard_stop_at", holder->hard_stop}};
-  }
-  if (refusal.problems.empty()) return failure;
-  failure.details = patch_problem_fields(refusal.problems.front());
-  json::array& all = failure.details["failures"].emplace_array();
-  for (const patch::Problem& problem : refusal.problems) {
-    json::object fields = patch_problem_fields(problem);
-    fields["code"] = describe(problem.error.code).name;
-    fields["message"] = problem.error.message;
-    all.push_back(std::move(fields));
-  }
-  return failure;
+void patch_excerpt_fields(Fields<patch::Excerpt>& fields) {
+  fields.add("start_line", &patch::Excerpt::start_line).add("text", [](const patch::Excerpt& excerpt) {
+    return join(excerpt.lines, "\n");
+  });
 }
 
-Outcome apply_patch(const ApplyPatchArgs& args, const Call& call) {
+void hunk_fields(Fields<Problem>& fields) {
+  fields.add("hunk_index", &Problem::hunk_index)
+      .add("patch_line", &Problem::patch_line)
+      .add("match_count", &Problem::match_count)
+      .add("retry_hint", &Problem::retry_hint)
+      .add("already_applied", &Problem::already_applied)
+      .add("candidate_lines", &Problem::candidate_lines)
+      .add("candidates", &Problem::candidates, patch_excerpt_fields)
+      .add_if_set("nearest", &Problem::nearest, patch_excerpt_fields);
+}
+
+void problem_fields(Fields<Problem>& fields) {
+  fields.add("path", &Problem::path)
+      .when([](const Problem& problem) { return problem.hunk_index.has_value(); }, hunk_fields);
+}
+
+void listed_problem_fields(Fields<Problem>& fields) {
+  fields.include(problem_fields)
+      .add("code", [](const Problem& problem) { return describe(problem.error.code).name; })
+      .add("message", [](const Problem& problem) { return problem.error.message; });
+}
+
+void claim_holder_fields(Fields<history::ClaimHolder>& fields) {
+  using history::ClaimHolder;
+  fields.add("path", &ClaimHolder::path)
+      .add("claim_id", &ClaimHolder::claim_id)
+      .add("agent", &ClaimHolder::agent)
+      .add("task", &ClaimHolder::task)
+      .add("hard_stop_at", &ClaimHolder::hard_stop);
+}
+
+Outcome<PatchResult> apply_patch(const ApplyPatchArgs& args, const Call& call) {
   patch::Request request{.text = args.patch,
                          .dry_run = args.dry_run,
                          .expected_sha256 = args.expected_sha256,
@@ -99,59 +99,84 @@ Outcome apply_patch(const ApplyPatchArgs& args, const Call& call) {
   return apply_with_grants(std::move(request), call);
 }
 
+Declaration<ApplyPatchArgs> apply_patch_declaration() {
+  return Declaration<ApplyPatchArgs>({.name = "apply_patch",
+                                      .title = "Apply patch",
+                                      .description = apply_patch_description,
+                                      .annotations = {.destructive = true}})
+      .arg("patch", &ApplyPatchArgs::patch, "", {.required = true})
+      .arg("dry_run", &ApplyPatchArgs::dry_run, "Check without writing")
+      .arg("expected_sha256", &ApplyPatchArgs::expected_sha256,
+           "Path to sha256 from read_file. Refuses if the file has changed, and lets Add File "
+           "overwrite it")
+      .arg("idempotency_key", &ApplyPatchArgs::idempotency_key, "A retry with the same key applies only once")
+      .arg("claim_id", &ApplyPatchArgs::claim_id, "Your claim, if the files are claimed");
+}
+
 }  // namespace
 
-json::object patch_report_fields(const history::Report& report) {
-  std::vector<std::string> labels;
-  json::array files;
-  for (const history::FileReport& file : report.files) {
-    labels.push_back(history::file_label(file));
-    files.push_back(affected_file_fields(file));
+ApplyPatchArgs read_patch_args(const boost::json::object& arguments) {
+  return apply_patch_declaration().read(arguments);
+}
+
+void patch_report_fields(Fields<history::Report>& fields) {
+  using history::Report;
+  fields.add("summary", patch_summary)
+      .add("additions", &Report::additions)
+      .add("removals", &Report::removals)
+      .add("affected_files", &Report::files, affected_file_fields)
+      .add_if_set("patch_id", &Report::id)
+      .add_if_set("undoes", &Report::undoes);
+}
+
+void patch_refusal_fields(Fields<patch::Refusal>& fields) {
+  using R = const patch::Refusal&;
+  fields
+      .include([](R refusal) { return refusal.problems.empty() ? refusal.holder : std::nullopt; },
+               claim_holder_fields)
+      // The first problem's fields stand by themselves, and `failures` has every problem.
+      .include([](R refusal) { return refusal.problems.empty() ? nullptr : refusal.problems.data(); },
+               problem_fields)
+      .add_if_set("failures", &patch::Refusal::problems, listed_problem_fields);
+}
+
+void PatchResult::declare(Fields<PatchResult>& fields) {
+  fields.include(&PatchResult::report, patch_report_fields)
+      .add("dry_run", [](const PatchResult& result) { return result.report.dry_run; })
+      // A patch never applies in part.
+      .add("clean", [](const PatchResult& /*result*/) { return true; });
+}
+
+TextBlocks PatchResult::to_text() const {
+  return text_blocks(history::report_text(report));
+}
+
+Outcome<PatchResult> patch_outcome(patch::Applied applied) {
+  if (!applied) {
+    Failure failure(applied.error().error);
+    failure.details = [refusal = std::move(applied.error())](FieldWriter& out) {
+      fields_of(&refusal, patch_refusal_fields)(out);
+    };
+    return std::unexpected(std::move(failure));
   }
-  json::object fields{
-      {"summary", join(labels, "\n")}, {"additions", report.additions()}, {"removals", report.removals()}};
-  fields["affected_files"] = std::move(files);
-  if (!report.id.empty()) fields["patch_id"] = report.id;
-  if (!report.undoes.empty()) fields["undoes"] = report.undoes;
-  return fields;
+  PatchResult result{.report = std::move(*applied)};
+  result.warnings = result.report.warnings;
+  return result;
 }
 
-Outcome patch_outcome(const patch::Applied& applied) {
-  if (!applied) return std::unexpected(patch_failure(applied.error()));
-  Success success{.fields = patch_report_fields(*applied),
-                  .text = {history::report_text(*applied)},
-                  .warnings = applied->warnings};
-  success.fields["dry_run"] = applied->dry_run;
-  // A patch never applies in part.
-  success.fields["clean"] = true;
-  return success;
-}
-
-Outcome apply_with_grants(patch::Request request, const Call& call) {
-  const patch::Applied applied = patch::apply(call.engines.history, request);
-  if (applied || applied.error().missing.empty()) return patch_outcome(applied);
+Outcome<PatchResult> apply_with_grants(patch::Request request, const Call& call) {
+  patch::Applied applied = patch::apply(call.engines.history, request);
+  if (applied || applied.error().missing.empty()) return patch_outcome(std::move(applied));
 
   const std::vector<policy::Need>& needs = applied.error().missing;
-  const auto granted = call.engines.gate.authorize_call(subject_of("apply_patch", call.arguments), needs);
-  if (!granted) return std::unexpected(refusal_failure(granted.error(), "apply_patch", call.arguments));
+  auto granted = call.engines.gate.authorize_call(permissions::Subject::of_patch(request.text), needs);
+  if (!granted) return std::unexpected(refusal_failure(std::move(granted.error()), call));
   for (const policy::Need& need : needs) request.permissions.insert(need.permission);
   return patch_outcome(patch::apply(call.engines.history, request));
 }
 
 std::vector<Tool> patch_tools() {
-  return {Declaration<ApplyPatchArgs>({.name = "apply_patch",
-                                       .title = "Apply patch",
-                                       .description = apply_patch_description,
-                                       .annotations = {.destructive = true}})
-              .arg("patch", &ApplyPatchArgs::patch, "", {.required = true})
-              .arg("dry_run", &ApplyPatchArgs::dry_run, "Check without writing")
-              .arg("expected_sha256", &ApplyPatchArgs::expected_sha256,
-                   "Path to sha256 from read_file. Refuses if the file has changed, and lets Add File "
-                   "overwrite it")
-              .arg("idempotency_key", &ApplyPatchArgs::idempotency_key,
-                   "A retry with the same key applies only once")
-              .arg("claim_id", &ApplyPatchArgs::claim_id, "Your claim, if the files are claimed")
-              .handle(apply_patch)};
+  return {apply_patch_declaration().handle(apply_patch)};
 }
 
 }  // namespace cordon::tools

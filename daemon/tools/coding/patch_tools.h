@@ -1,18 +1,39 @@
 #pragma once
 
-#include <boost/json/value.hpp>
+#include <string>
 
 #include "patch/apply.h"
 #include "tools/declare/tool.h"
 
-// The patch engine's results as `apply_patch` gives them. The command line's --json gives the same.
+// apply_patch. A delegated task and the command line's --json use its arguments and results too.
 namespace cordon::tools {
 
-boost::json::object patch_report_fields(const history::Report& report);
+struct ApplyPatchArgs {
+  std::string patch;
+  bool dry_run = false;
+  StringMap expected_sha256;
+  std::string idempotency_key;
+  std::string claim_id;
+};
 
-Outcome patch_outcome(const patch::Applied& applied);
+/// The arguments have passed check_arguments().
+ApplyPatchArgs read_patch_args(const boost::json::object& arguments);
+
+struct PatchResult : ToolResult {
+  history::Report report;
+
+  static void declare(Fields<PatchResult>& fields);
+  TextBlocks to_text() const;
+};
+
+/// The fields that an entry of the history has too.
+void patch_report_fields(Fields<history::Report>& fields);
+/// `error.details` of a patch that was refused.
+void patch_refusal_fields(Fields<patch::Refusal>& fields);
+
+Outcome<PatchResult> patch_outcome(patch::Applied applied);
 
 /// Where the patch lacks a permission, tries again with the grants for the call.
-Outcome apply_with_grants(patch::Request request, const Call& call);
+Outcome<PatchResult> apply_with_grants(patch::Request request, const Call& call);
 
 }  // namespace cordon::tools

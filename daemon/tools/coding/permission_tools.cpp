@@ -1,10 +1,10 @@
-#include <algorithm>
+// request_permissions: asks the Gate, and says where the request stands.
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "permissions/gate.h"
 #include "tools/coding/catalog.h"
-#include "tools/coding/permission_requests.h"
+#include "tools/coding/command_tools.h"
 #include "tools/coding/refusal.h"
 #include "workspace/root/workspace.h"
 
@@ -24,12 +24,50 @@ struct RequestPermissionsArgs {
   std::string path;
 };
 
-Result<const Tool*> requested_tool(const RequestPermissionsArgs& args) {
-  const std::vector<Tool>& catalog = coding_toolset().tools;
-  const auto tool = std::ranges::find(catalog, args.tool_name, [](const Tool& one) { return one.info.name; });
-  if (tool == catalog.end())
-    return fail(Code::invalid_argument, "There is no tool {}.", excerpt(args.tool_name, 80));
-  return &*tool;
+struct GrantResult : ToolResult {
+  std::string permission;
+  /// Nothing where the mode gives the permission.
+  std::optional<permissions::Record> grant;
+
+  static void declare(Fields<GrantResult>& fields);
+  TextBlocks to_text() const;
+};
+
+void grant_fields(Fields<permissions::Record>& fields) {
+  using permissions::Record;
+  fields.add("request_id", &Record::id)
+      .add("scope", [](const Record& grant) { return name_of(grant.request.scope); })
+      .add_if_set("hosts", [](const Record& grant) { return grant.request.hosts; })
+      .when([](const Record& grant) { return !grant.request.path.empty(); },
+            [](Fields<Record>& of_path) {
+              of_path.add("path", [](const Record& grant) { return grant.request.path; })
+                  .add("writable", &Record::writable);
+            });
+}
+
+void GrantResult::declare(Fields<GrantResult>& fields) {
+  using R = const GrantResult&;
+  fields.add("status", [](R /*result*/) { return "granted"; })
+      .add("permission", &GrantResult::permission)
+      .add("grant_id", [](R result) { return result.grant ? &result.grant->id : nullptr; })
+      .add("expires_at",
+           [](R result) {
+             return result.grant ? std::optional(Time{result.grant->expires_at}) : std::nullopt;
+           })
+      .include(&GrantResult::grant, grant_fields);
+}
+
+TextBlocks GrantResult::to_text() const {
+  if (!grant) return {fmt::format("{} is granted: the permission mode already gives it.", permission)};
+  const permissions::Request& request = grant->request;
+  std::string text =
+      fmt::format("{} is granted for {} until {} (grant {}).", permission,
+                  request.scope == permissions::Scope::once ? "exactly this call, one time," : "every call",
+                  format_time(grant->expires_at), grant->id);
+  if (request.hosts) text += fmt::format(" Hosts: {}.", join(*request.hosts, ", "));
+  if (!request.path.empty())
+    text += fmt::format(" Path: {}, {}.", visible(request.path), grant->writable ? "writable" : "read-only");
+  return {text};
 }
 
 /// Reads the arguments as the tool itself would, so that a grant matches the call that it was asked for.
@@ -40,24 +78,18 @@ Result<boost::json::object> check_requested_call(const Tool& tool, const Request
               checked.error().message);
 }
 
-Result<permissions::Command> requested_command(const boost::json::object& arguments,
-                                               const workspace::Workspace& workspace) {
-  const auto read = [&](std::string_view name, auto& field) {
-    if (const auto* value = arguments.if_contains(name)) detail::read_into(field, *value);
-  };
-  permissions::Command command;
-  read("cmd", command.cmd);
-  read("workdir", command.workdir);
-  if (command.workdir.empty() || command.workdir == ".") read("cwd", command.workdir);
-  read("env", command.env);
-  read("stdin", command.input);
-  const workspace::Path folder = TRY(workspace.parse_path(command.workdir));
-  command.workdir = TRY(workspace.open_folder(folder)).resolved;
-  return command;
+Result<permissions::Command> requested_command(ExecArgs args, const workspace::Workspace& workspace) {
+  const std::string& named = args.workdir.empty() || args.workdir == "." ? args.cwd : args.workdir;
+  const workspace::Path folder = TRY(workspace.parse_path(named.empty() ? "." : named));
+  std::string workdir = TRY(workspace.open_folder(folder)).resolved;
+  return permissions::Command{std::move(args.cmd), std::move(workdir), std::move(args.env),
+                              std::move(args.input)};
 }
 
 Result<std::optional<permissions::Record>> ask_gate(const RequestPermissionsArgs& args, Engines& engines) {
-  const Tool* tool = TRY(requested_tool(args));
+  const Tool* tool = find_tool(coding_toolset().tools, args.tool_name);
+  if (tool == nullptr)
+    return fail(Code::invalid_argument, "There is no tool {}.", excerpt(args.tool_name, 80));
   permissions::Request request{
       .permission = *policy::parse_permission(args.permission),
       .scope = args.scope == "once" ? permissions::Scope::once : permissions::Scope::session,
@@ -78,126 +110,31 @@ Result<std::optional<permissions::Record>> ask_gate(const RequestPermissionsArgs
     if (!is_command) {
       request.subject = subject_of(args.tool_name, arguments);
     } else {
-      command = TRY(requested_command(arguments, engines.workspace));
+      command = TRY(requested_command(read_exec_args(arguments), engines.workspace));
       request.subject = permissions::Subject::of_command(*command);
     }
   }
   return engines.gate.ask(std::move(request), command);
 }
 
-Success granted_result(const RequestPermissionsArgs& args, const std::optional<permissions::Record>& grant) {
-  Success success{.fields = {{"status", "granted"},
-                             {"permission", args.permission},
-                             {"grant_id", nullptr},
-                             {"expires_at", nullptr}}};
-  if (!args.arguments.empty()) success.next_action = NextAction{args.tool_name, args.arguments};
-  if (!grant) {
-    success.text = {fmt::format("{} is granted: the permission mode already gives it.", args.permission)};
-    return success;
+Outcome<GrantResult> request_permissions(const RequestPermissionsArgs& args, const Call& call) {
+  auto answer = ask_gate(args, call.engines);
+  if (!answer) {
+    Failure failure(std::move(answer.error()));
+    if (failure.error.code == Code::permission_denied) failure.request = RequestState();
+    return std::unexpected(std::move(failure));
   }
-  const permissions::Request& request = grant->request;
-  std::string text =
-      fmt::format("{} is granted for {} until {} (grant {}).", args.permission,
-                  request.scope == permissions::Scope::once ? "exactly this call, one time," : "every call",
-                  format_time(grant->expires_at), grant->id);
-  success.fields["grant_id"] = grant->id;
-  success.fields["request_id"] = grant->id;
-  success.fields["expires_at"] = format_time(grant->expires_at);
-  success.fields["scope"] = name_of(request.scope);
-  if (request.hosts) {
-    success.fields["hosts"] = boost::json::array(request.hosts->begin(), request.hosts->end());
-    text += fmt::format(" Hosts: {}.", join(*request.hosts, ", "));
-  }
-  if (!request.path.empty()) {
-    success.fields["path"] = request.path;
-    success.fields["writable"] = grant->writable;
-    text += fmt::format(" Path: {}, {}.", visible(request.path), grant->writable ? "writable" : "read-only");
-  }
-  success.text = {std::move(text)};
-  return success;
-}
-
-Failure denied_result(Error error) {
-  Failure failure(std::move(error));
-  if (failure.error.code == Code::permission_denied) failure.fields["status"] = "denied";
-  return failure;
-}
-
-Outcome request_permissions(const RequestPermissionsArgs& args, const Call& call) {
-  const auto answer = ask_gate(args, call.engines);
-  if (!answer) return std::unexpected(denied_result(answer.error()));
-  const std::optional<permissions::Record>& record = *answer;
-  if (!record || record->status == permissions::Status::granted) return granted_result(args, record);
-  if (record->status != permissions::Status::pending) return std::unexpected(denied_failure(*record));
-  return std::unexpected(
-      pending_failure({&*record, 1}, {"request_permissions", call.arguments}, call.engines.workspace.path()));
-}
-
-/// What request_permissions would be given for one entry of a refusal's `details.missing`.
-RequestPermissionsArgs request_for(const boost::json::object& lack, const NextAction& call) {
-  RequestPermissionsArgs args{.tool_name = call.tool, .arguments = call.arguments};
-  detail::read_into(args.permission, lack.at("permission"));
-  detail::read_into(args.reason, lack.at("reason"));
-  if (const auto* path = lack.if_contains("path")) detail::read_into(args.path, *path);
-  return args;
+  std::optional<permissions::Record>& record = *answer;
+  if (record && record->status == permissions::Status::pending)
+    return std::unexpected(pending_failure({&*record, 1}, call.again(), call.engines.workspace.path()));
+  if (record && record->status != permissions::Status::granted)
+    return std::unexpected(denied_failure(*record));
+  GrantResult result{.permission = args.permission, .grant = std::move(record)};
+  if (!args.arguments.empty()) result.next_action = NextAction{args.tool_name, args.arguments};
+  return result;
 }
 
 }  // namespace
-
-Result<std::vector<permissions::Record>> requests_behind(const Failure& failure, const NextAction& call,
-                                                         Engines& engines) {
-  std::vector<permissions::Record> records;
-  if (const auto* id = failure.details.if_contains("request_id");
-      id && failure.error.code == Code::permission_pending) {
-    if (auto record = engines.gate.grants().find(id->as_string())) records.push_back(std::move(*record));
-  }
-  const auto* missing = failure.details.if_contains("missing");
-  if (missing == nullptr || failure.error.code != Code::permission_required) return records;
-  for (const boost::json::value& lack : missing->as_array()) {
-    auto asked = ask_gate(request_for(lack.as_object(), call), engines);
-    // The refusal already tells the model how to make a request that needs more than the call shows.
-    if (!asked && asked.error().code == Code::invalid_argument) return {};
-    std::optional<permissions::Record> record = TRY(std::move(asked));
-    if (record && std::ranges::count(records, record->id, &permissions::Record::id) == 0)
-      records.push_back(std::move(*record));
-  }
-  return records;
-}
-
-Failure pending_failure(std::span<const permissions::Record> records, NextAction call,
-                        std::string_view workspace) {
-  StringList waiting;
-  StringList commands;
-  std::string notes;
-  for (const permissions::Record& record : records) {
-    waiting.push_back(fmt::format("{} (request {})", policy::name_of(record.request.permission), record.id));
-    commands.push_back(permissions::answer_command("approve", record.id, workspace));
-    if (record.request.path.empty()) continue;
-    notes += fmt::format("\nThat makes {} readable. To make it writable too, they add --writable.",
-                         visible(record.request.path));
-  }
-  const std::string approve = join(commands, " && ");
-  Failure failure(
-      Error{Code::permission_pending,
-            fmt::format("Only the user can grant {}, and they have not answered yet. Ask them to run this in "
-                        "a terminal of their own, then make the same call again:\n{}{}",
-                        join(waiting, " and "), approve, notes)});
-  const permissions::Record& first = records.front();
-  failure.details = {{"request_id", first.id}, {"approve_command", approve}};
-  if (!first.request.path.empty()) failure.details["path"] = first.request.path;
-  failure.fields = {{"status", "pending"}, {"request_id", first.id}};
-  failure.next_action = std::move(call);
-  return failure;
-}
-
-Failure denied_failure(const permissions::Record& record) {
-  Failure failure = denied_result(
-      {Code::permission_denied,
-       fmt::format("The user {} {} (request {}). Do without it, or ask them what they would like instead.",
-                   name_of(record.status), policy::name_of(record.request.permission), record.id)});
-  failure.fields["request_id"] = record.id;
-  return failure;
-}
 
 std::vector<Tool> permission_tools() {
   using Args = RequestPermissionsArgs;

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string_view>
 
-#include <boost/json/value.hpp>
-
 #include "permissions/gate.h"
-#include "tools/declare/outcome.h"
+#include "tools/declare/tool.h"
+#include "workspace/root/read_check.h"
+#include "workspace/tree/path_classes.h"
 
+// The failures of calls that lack a permission, at each stage: not asked for yet, pending, and denied.
 namespace cordon::tools {
 
 /// What a grant of scope `once` covers for a tool that is no command: a patch's text, or all of another
@@ -14,10 +17,40 @@ namespace cordon::tools {
 /// same.
 permissions::Subject subject_of(std::string_view tool_name, const boost::json::object& arguments);
 
-/// The failure for a call that the Gate turned away. Where permissions are missing it names them in
-/// `details`, and its `next_action` asks for the first. `arguments` are those of the refused call.
-/// Where the client can elicit, the server asks for all that `details` names and then repeats the call.
-Failure refusal_failure(const permissions::Refusal& refusal, std::string_view tool_name,
-                        const boost::json::object& arguments);
+/// The call of request_permissions that asks for `permission` on behalf of the `refused` call.
+NextAction request_action(NextAction refused, policy::Permission permission, std::string_view reason);
+
+/// For a call that the Gate turned away. Its next action asks for the first permission that is missing.
+Failure refusal_failure(permissions::Refusal refusal, const Call& call);
+
+/// For a `call` that waits for these requests, of which there is at least one.
+Failure pending_failure(std::span<const permissions::Record> records, NextAction call,
+                        std::string_view workspace);
+
+/// For a request that the person denied, or a grant that they revoked.
+Failure denied_failure(const permissions::Record& record);
+
+/// Keeps one call of a tool that reads files from the secrets. It must outlive the checks that it gives.
+class SecretCheck {
+ public:
+  SecretCheck(const Call& call, tree::Classes classes) : call_(call), classes_(std::move(classes)) {}
+
+  /// For the one file that the call names. A secret passes with a grant of `secret_files`.
+  workspace::ReadCheck for_named_file();
+  /// For files that the call comes across. No secret passes.
+  workspace::ReadCheck for_other_files() const;
+
+  /// An engine's result. Where a grant was missing, the failure has the call that asks for it.
+  template <class T>
+  Outcome<T> explain(Result<T> result) const {
+    if (result) return std::move(*result);
+    return std::unexpected(refused_ ? *refused_ : Failure(std::move(result.error())));
+  }
+
+ private:
+  const Call& call_;
+  tree::Classes classes_;
+  std::optional<Failure> refused_;
+};
 
 }  // namespace cordon::tools

@@ -1,1 +1,1 @@
-cordon_library(PUBLIC cordon_base Boost::json)
+cordon_library(PUBLIC cordon_base cordon_permissions Boost::json PRIVATE cordon_protocol)

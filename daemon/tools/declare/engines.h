@@ -1,6 +1,7 @@
 #pragma once
 
-// Declared, not included, so that an adapter compiles against only the engines that it calls.
+// The engines that a tool can call. They are only declared here, so that each tool compiles against only the
+// ones that it uses.
 namespace cordon::commands {
 class Commands;
 }
@@ -17,9 +18,6 @@ class Engine;
 namespace cordon::tree {
 class PathClasses;
 }
-namespace cordon::ops {
-struct Engines;
-}
 namespace cordon::history {
 class History;
 }
@@ -32,6 +30,8 @@ class Workspace;
 
 namespace cordon::tools {
 
+struct OpsEngines;
+
 /// What the tools of one workspace work with.
 struct Engines {
   const settings::Settings& settings;
@@ -42,7 +42,7 @@ struct Engines {
   tree::PathClasses& classes;
   history::History& history;
   commands::Commands& commands;
-  ops::Engines& ops;
+  OpsEngines& ops;
   delegate::Engine& tasks;
 };
 

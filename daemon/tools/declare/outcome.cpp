@@ -1,97 +1,159 @@
 #include "tools/declare/outcome.h"
 
+#include <algorithm>
+
 #include <boost/json/serialize.hpp>
 
 #include "base/crypto.h"
 #include "base/text.h"
+#include "protocol/json_writer.h"
 
 namespace cordon::tools {
 namespace {
 
 namespace json = boost::json;
+using permissions::Missing;
 
-void repair_strings(json::value& value) {
-  if (json::string* text = value.if_string()) {
-    if (!is_utf8(*text)) *text = to_valid_utf8(*text);
-  } else if (json::array* items = value.if_array()) {
-    for (json::value& item : *items) repair_strings(item);
-  } else if (json::object* members = value.if_object()) {
-    for (json::key_value_pair& member : *members) repair_strings(member.value());
-  }
+void common_result_fields(Fields<ToolResult>& fields) {
+  fields.add_if_set("warnings", &ToolResult::warnings)
+      .add_if_set("next_action", &ToolResult::next_action, NextAction::declare);
 }
 
-json::object text_block(std::string_view text) {
+void need_fields(Fields<policy::Need>& fields) {
+  fields.add("permission", [](const policy::Need& need) { return policy::name_of(need.permission); })
+      .add("reason", &policy::Need::reason)
+      .add_if_set("path", permissions::path_to_ask_for);
+}
+
+std::vector<std::string_view> missing_permission_names(const Missing& missing) {
+  std::vector<std::string_view> names;
+  for (const policy::Need& need : missing.needs) {
+    const std::string_view name = policy::name_of(need.permission);
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  return names;
+}
+
+void missing_fields(Fields<Missing>& fields) {
+  fields.add("permission", [](const Missing& all) { return policy::name_of(all.needs.front().permission); })
+      .add("permissions", missing_permission_names)
+      .add("missing", &Missing::needs, need_fields)
+      .add_if_set("path", [](const Missing& all) { return all.needs.front().path; });
+}
+
+void request_fields(Fields<RequestState>& fields) {
+  fields.add("status", [](const RequestState& request) { return request.is_pending ? "pending" : "denied"; })
+      .add_if_set("request_id", &RequestState::id);
+}
+
+void request_detail_fields(Fields<RequestState>& fields) {
+  fields.when(&RequestState::is_pending, [](Fields<RequestState>& pending) {
+    pending.add("request_id", &RequestState::id)
+        .add("approve_command", &RequestState::approve_command)
+        .add_if_set("path", &RequestState::path);
+  });
+}
+
+/// `failure` is null for the names alone.
+void write_failure(FieldWriter& out, const Failure* failure) {
+  Fields<Failure> fields(out, failure);
+  fields.include(&Failure::request, request_fields)
+      .add_if_set("next_action", &Failure::next_action, NextAction::declare);
+  out.key("error");
+  out.begin_object();
+  fields.add("code", [](const Failure& each) { return describe(each.error.code).name; })
+      .add("message", [](const Failure& each) { return std::string_view(each.error.message); })
+      .add("category", [](const Failure& each) { return describe(each.error.code).category; })
+      .add("retryable", [](const Failure& each) { return describe(each.error.code).retryable; });
+  out.key("details");
+  out.begin_object();
+  fields.include(&Failure::missing, missing_fields).include(&Failure::request, request_detail_fields);
+  if (failure != nullptr && failure->details) failure->details(out);
+  out.end_object();
+  out.end_object();
+}
+
+WriteFields fields_of_outcome(const Outcome<>& outcome) {
+  return [&outcome](FieldWriter& out) {
+    out.key("ok");
+    out.flag(outcome.has_value());
+    if (!outcome) return write_failure(out, &outcome.error());
+    outcome->write_fields(out);
+    detail::write_members<ToolResult>(out, outcome->operator->(), common_result_fields);
+  };
+}
+
+void add_text_block(json::array& content, std::string_view text) {
+  // Some model APIs refuse an empty text block.
+  if (text.empty()) return;
   json::object block(2);
   block.emplace("type", "text");
-  block.emplace("text", text);
-  return block;
+  is_utf8(text) ? block.emplace("text", text) : block.emplace("text", to_valid_utf8(text));
+  content.push_back(std::move(block));
 }
 
-std::string next_action_line(const NextAction& action) {
-  return fmt::format("Next: {} {}", action.tool, json::serialize(action.arguments));
-}
-
-json::object envelope(json::array content, bool ok, json::object fields) {
-  json::object structured(fields.size() + 1);
-  structured["ok"] = ok;
-  for (json::key_value_pair& field : fields) structured[field.key()] = std::move(field.value());
-  json::object result(3);
-  result["content"] = std::move(content);
-  result["structuredContent"] = std::move(structured);
-  result["isError"] = !ok;
-  for (json::key_value_pair& member : result) repair_strings(member.value());
-  return result;
-}
-
-json::object success_result(Success success) {
+json::array content_of(const Outcome<>& outcome) {
   json::array content;
-  for (const std::string& text : success.text) {
-    // Some model APIs refuse an empty text block.
-    if (!text.empty()) content.push_back(text_block(text));
+  std::vector<std::string> last_lines;
+  if (outcome) {
+    const AnyResult& result = *outcome;
+    for (const std::string& text : result.to_text()) add_text_block(content, text);
+    if (const auto& image = result->image) {
+      content.push_back(
+          json::object{{"type", "image"}, {"data", to_base64(image->bytes)}, {"mimeType", image->mime_type}});
+    }
+    for (const std::string& warning : result->warnings) last_lines.push_back("Warning: " + warning);
+  } else {
+    const Error& error = outcome.error().error;
+    last_lines.push_back(fmt::format("{}: {}", describe(error.code).name, error.message));
   }
-  if (success.image) {
-    content.push_back(json::object{{"type", "image"},
-                                   {"data", to_base64(success.image->bytes)},
-                                   {"mimeType", success.image->mime_type}});
-  }
-  std::vector<std::string> notes;
-  notes.reserve(success.warnings.size() + 1);
-  for (const std::string& warning : success.warnings) notes.push_back("Warning: " + warning);
-  if (!notes.empty())
-    success.fields["warnings"] = json::array(success.warnings.begin(), success.warnings.end());
-  if (success.next_action) {
-    success.fields["next_action"] = to_json(*success.next_action);
-    notes.push_back(next_action_line(*success.next_action));
-  }
-  if (!notes.empty()) content.push_back(text_block(join(notes, "\n")));
-  return envelope(std::move(content), true, std::move(success.fields));
-}
-
-json::object failure_result(Failure failure) {
-  const CodeInfo& code = describe(failure.error.code);
-  std::string text = fmt::format("{}: {}", code.name, failure.error.message);
-  if (failure.next_action) {
-    failure.fields["next_action"] = to_json(*failure.next_action);
-    text += "\n" + next_action_line(*failure.next_action);
-  }
-  failure.fields["error"] = json::object{{"code", code.name},
-                                         {"message", failure.error.message},
-                                         {"category", code.category},
-                                         {"retryable", code.retryable},
-                                         {"details", std::move(failure.details)}};
-  json::array content;
-  content.push_back(text_block(text));
-  return envelope(std::move(content), false, std::move(failure.fields));
+  if (const auto& next = outcome ? (*outcome)->next_action : outcome.error().next_action)
+    last_lines.push_back("Next: " + next->to_text());
+  add_text_block(content, join(last_lines, "\n"));
+  return content;
 }
 
 }  // namespace
 
-json::object to_json(const NextAction& action) {
-  return {{"tool", action.tool}, {"arguments", action.arguments}};
+NextAction NextAction::with(std::string_view argument, json::value value) && {
+  arguments[argument] = std::move(value);
+  return std::move(*this);
 }
 
-json::object to_call_result(Outcome outcome) {
-  return outcome ? success_result(std::move(*outcome)) : failure_result(std::move(outcome.error()));
+std::string NextAction::to_text() const {
+  return fmt::format("{} {}", tool, json::serialize(arguments));
+}
+
+void NextAction::declare(Fields<NextAction>& fields) {
+  fields.add("tool", &NextAction::tool).add("arguments", &NextAction::arguments);
+}
+
+json::object structured_content(const Outcome<>& outcome) {
+  return to_json_object(fields_of_outcome(outcome));
+}
+
+json::object to_call_result(const Outcome<>& outcome, JsonForm form) {
+  json::object result(3);
+  result["content"] = content_of(outcome);
+  result["structuredContent"] = form == JsonForm::for_reading
+                                    ? json::value(structured_content(outcome))
+                                    : protocol::prewritten(to_json_text(fields_of_outcome(outcome),
+                                                                        outcome ? (*outcome)->size_hint : 0));
+  result["isError"] = !outcome;
+  return result;
+}
+
+size_t serialized_size(const Outcome<>& outcome) {
+  return std::max(json::serialize(content_of(outcome)).size(),
+                  to_json_text(fields_of_outcome(outcome)).size());
+}
+
+std::vector<std::string> common_field_names() {
+  return field_names([](FieldWriter& out) {
+    out.key("ok");
+    detail::write_members<ToolResult>(out, nullptr, common_result_fields);
+    write_failure(out, nullptr);
+  });
 }
 
 }  // namespace cordon::tools

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 
+// The arguments of a tool: their JSON Schema, and the checking of what a client sends.
 namespace cordon::tools {
 
 enum class ParameterType { string, integer, boolean, string_list, string_map, object };

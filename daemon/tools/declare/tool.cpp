@@ -1,5 +1,8 @@
 #include "tools/declare/tool.h"
 
+#include <algorithm>
+#include <iterator>
+
 namespace cordon::tools {
 
 namespace json = boost::json;
@@ -59,6 +62,17 @@ void read_into(json::object& field, const json::value& value) {
 }
 
 }  // namespace detail
+
+const Tool* find_tool(const std::vector<Tool>& tools, std::string_view name) {
+  const auto found = std::ranges::find(tools, name, [](const Tool& tool) { return tool.info.name; });
+  return found == tools.end() ? nullptr : &*found;
+}
+
+std::vector<Tool> join_groups(std::initializer_list<std::vector<Tool> (*)()> groups) {
+  std::vector<Tool> all;
+  for (const auto group : groups) std::ranges::move(group(), std::back_inserter(all));
+  return all;
+}
 
 json::object to_json(const Tool& tool) {
   const Annotations& hints = tool.info.annotations;

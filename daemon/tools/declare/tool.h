@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <initializer_list>
 #include <map>
 #include <optional>
 #include <stop_token>
@@ -12,7 +13,11 @@
 #include "tools/declare/outcome.h"
 #include "tools/declare/parameter.h"
 
+// How a tool is declared, called and gathered into a toolset.
 namespace cordon::tools {
+
+inline constexpr std::string_view server_name = "cordon";
+inline constexpr std::string_view server_title = "Cordon";
 
 /// MCP's hints about what a tool does. Clients decide by them when to ask, so they must be true.
 struct Annotations {
@@ -27,7 +32,8 @@ inline constexpr Annotations reads_only{.read_only = true, .idempotent = true};
 /// What a handler has besides its typed arguments. It lives only until the handler returns.
 struct Call {
   Engines& engines;
-  /// The arguments as given, after checking. A `next_action` usually starts as a copy of them.
+  std::string_view tool;
+  /// The arguments as given, after checking.
   const boost::json::object& arguments;
   std::stop_token cancelled;
   /// Empty unless the client asked for progress. A copy may be called from any thread.
@@ -37,10 +43,14 @@ struct Call {
   std::stop_token revoked;
   /// Where a delegated task makes the call: its checkout, from the workspace.
   std::string task_checkout;
+
+  /// This call once more, which is how most next actions start.
+  NextAction again() const { return {std::string(tool), arguments}; }
 };
 
 /// Ends a call. It may be called from any thread, once.
-using Respond = std::function<void(Outcome)>;
+template <class R = AnyResult>
+using Respond = std::function<void(Outcome<R>)>;
 
 struct ToolInfo {
   std::string_view name;
@@ -53,8 +63,34 @@ struct Tool {
   ToolInfo info;
   std::vector<Parameter> parameters;
   /// Runs on a worker thread, with arguments that passed check_arguments().
-  std::function<void(const Call&, Respond)> handler;
+  std::function<void(const Call&, Respond<>)> handler;
+  /// The names of the fields that its result declares, as field_names() gives them.
+  std::vector<std::string> (*result_fields)() = nullptr;
 };
+
+/// A toolset's MCP resources, as protocol::ResourceOutline describes them.
+struct Resources {
+  boost::json::array fixed;
+  boost::json::array templates;
+  /// Named "resources/list" and "resources/read". No client can call them as tools.
+  std::vector<Tool> handlers;
+};
+
+/// The tools that a client sees together.
+struct Toolset {
+  std::string_view name;
+  /// The lines on using its tools, which start a server's `instructions`.
+  std::string_view usage;
+  /// In the order of `tools/list`.
+  std::vector<Tool> tools;
+  /// Empty for a toolset that has none.
+  std::optional<Resources> resources;
+};
+
+/// Null where none has that name.
+const Tool* find_tool(const std::vector<Tool>& tools, std::string_view name);
+
+std::vector<Tool> join_groups(std::initializer_list<std::vector<Tool> (*)()> groups);
 
 using StringList = std::vector<std::string>;
 using StringMap = std::map<std::string, std::string>;
@@ -89,7 +125,8 @@ void read_into(std::optional<T>& field, const boost::json::value& value) {
 
 }  // namespace detail
 
-/// Declares a tool once. `Args` is a struct whose member initializers are the defaults:
+/// Declares a tool once. `Args` is a struct whose member initializers are the defaults, and the type that the
+/// handler returns declares the result (see ToolResult):
 ///
 ///     Declaration<CountArgs>({.name = "count", .title = "Count", .description = "..."})
 ///         .arg("path", &CountArgs::path, "The file", {.required = true})
@@ -115,28 +152,39 @@ class Declaration {
     return *this;
   }
 
+  /// Reads arguments that passed check_arguments(), for code that wants them without calling the tool.
+  Args read(const boost::json::object& arguments) const { return read(readers_, arguments); }
+
   /// For a tool that waits. The handler returns at once and responds later, so the wait holds no worker.
-  Tool handle_later(void (*handler)(const Args&, const Call&, Respond)) {
-    tool_.handler = [readers = std::move(readers_), handler](const Call& call, Respond respond) {
-      handler(read(readers, call), call, std::move(respond));
+  template <class R>
+  Tool handle_later(void (*handler)(const Args&, const Call&, Respond<R>)) {
+    tool_.handler = [readers = std::move(readers_), handler](const Call& call, Respond<> respond) {
+      handler(read(readers, call.arguments), call, std::move(respond));
     };
-    return std::move(tool_);
+    return finish<R>();
   }
 
-  Tool handle(Outcome (*handler)(const Args&, const Call&)) {
-    tool_.handler = [readers = std::move(readers_), handler](const Call& call, const Respond& respond) {
-      respond(handler(read(readers, call), call));
+  template <class R>
+  Tool handle(Outcome<R> (*handler)(const Args&, const Call&)) {
+    tool_.handler = [readers = std::move(readers_), handler](const Call& call, const Respond<>& respond) {
+      respond(handler(read(readers, call.arguments), call));
     };
-    return std::move(tool_);
+    return finish<R>();
   }
 
  private:
   using Reader = std::function<void(Args&, const boost::json::object&)>;
 
-  static Args read(const std::vector<Reader>& readers, const Call& call) {
+  static Args read(const std::vector<Reader>& readers, const boost::json::object& arguments) {
     Args args{};
-    for (const Reader& reader : readers) reader(args, call.arguments);
+    for (const Reader& reader : readers) reader(args, arguments);
     return args;
+  }
+
+  template <class R>
+  Tool finish() {
+    tool_.result_fields = [] { return field_names(fields_of<R>(nullptr, R::declare)); };
+    return std::move(tool_);
   }
 
   Tool tool_;

@@ -1,6 +1,6 @@
 #include "tools/ops/catalog.h"
 
-namespace cordon::ops {
+namespace cordon::tools {
 namespace {
 
 constexpr std::string_view ops_usage =
@@ -12,13 +12,12 @@ constexpr std::string_view ops_usage =
 
 }  // namespace
 
-const tools::Toolset& toolset() {
-  static const tools::Toolset ops{
-      .name = "ops",
-      .usage = ops_usage,
-      .tools = tools::join_groups({claim_tools, verify_tools, skill_tools, detection_tools}),
-      .resources = skill_resources()};
+const Toolset& ops_toolset() {
+  static const Toolset ops{.name = "ops",
+                           .usage = ops_usage,
+                           .tools = join_groups({claim_tools, verify_tools, skill_tools, detection_tools}),
+                           .resources = skill_resources()};
   return ops;
 }
 
-}  // namespace cordon::ops
+}  // namespace cordon::tools

@@ -1,16 +1,31 @@
 #pragma once
 
-#include "tools/coding/catalog.h"
+#include <utility>
+#include <vector>
 
-// The `ops` toolset: thin adapters over the engines for agents that share a repository.
-namespace cordon::ops {
+#include "ops/claims/engine.h"
+#include "ops/skills/shelf.h"
+#include "tools/declare/tool.h"
+#include "workspace/root/workspace.h"
 
-const tools::Toolset& toolset();
+// The `ops` toolset: claims, checks and skills, for agents that share a repository.
+namespace cordon::tools {
 
-std::vector<tools::Tool> claim_tools();
-std::vector<tools::Tool> verify_tools();
-std::vector<tools::Tool> skill_tools();
-std::vector<tools::Tool> detection_tools();
-tools::Resources skill_resources();
+/// What the ops tools keep between calls. Every daemon makes one, so making it must read and start nothing.
+struct OpsEngines {
+  OpsEngines(const workspace::Workspace& workspace, worktrees::RunGit git)
+      : claims(workspace, std::move(git)) {}
 
-}  // namespace cordon::ops
+  claims::Engine claims;
+  skills::Shelf skills;
+};
+
+const Toolset& ops_toolset();
+
+std::vector<Tool> claim_tools();
+std::vector<Tool> verify_tools();
+std::vector<Tool> skill_tools();
+std::vector<Tool> detection_tools();
+Resources skill_resources();
+
+}  // namespace cordon::tools

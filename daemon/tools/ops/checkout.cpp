@@ -2,7 +2,7 @@
 
 #include "workspace/root/checkout.h"
 
-namespace cordon::ops {
+namespace cordon::tools {
 
 Result<std::string> find_checkout(const workspace::Workspace& workspace, const InCheckout& named) {
   std::optional<std::string> found;
@@ -24,4 +24,4 @@ Result<workspace::Path> find_checkout_folder(const workspace::Workspace& workspa
   return workspace::checkout_folder(workspace, checkout);
 }
 
-}  // namespace cordon::ops
+}  // namespace cordon::tools

@@ -6,7 +6,8 @@
 #include "tools/declare/tool.h"
 #include "workspace/root/workspace.h"
 
-namespace cordon::ops {
+// The arguments with which an ops tool is told which checkout to work in.
+namespace cordon::tools {
 
 /// The base of a tool's arguments. The three names mean the same.
 struct InCheckout {
@@ -17,7 +18,7 @@ struct InCheckout {
 
 /// Adds InCheckout's arguments to a declaration.
 template <class Args>
-tools::Declaration<Args>& in_checkout(tools::Declaration<Args>& tool) {
+Declaration<Args>& in_checkout(Declaration<Args>& tool) {
   return tool.arg("repository", &InCheckout::repository, "The workspace (default) or one of its worktrees")
       .arg("repository_root", &InCheckout::repository_root, "The same as repository")
       .arg("project_root", &InCheckout::project_root, "The same as repository");
@@ -30,4 +31,4 @@ Result<std::string> find_checkout(const workspace::Workspace& workspace, const I
 /// The same relative to the workspace, for tools that read files. It refuses a work tree that lies outside.
 Result<workspace::Path> find_checkout_folder(const workspace::Workspace& workspace, const InCheckout& named);
 
-}  // namespace cordon::ops
+}  // namespace cordon::tools

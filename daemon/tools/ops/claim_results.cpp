@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 
-namespace cordon::ops {
+namespace cordon::tools {
 namespace {
 
 struct ClaimOutcomeInfo {
@@ -38,99 +38,104 @@ const ClaimOutcomeInfo& info_of(claims::Outcome outcome) {
   return *std::ranges::find(claim_outcomes, outcome, &ClaimOutcomeInfo::outcome);
 }
 
-std::string claim_time(int64_t ms) {
-  return format_time(ms / claims::second_ms);
+Time claim_time(int64_t ms) {
+  return {ms / claims::second_ms};
 }
 
-/// Relative where the coding tools can reach it.
-std::string_view worktree_path(const workspace::Workspace& workspace, std::string_view path) {
-  return is_within(path, workspace.path()) ? relative_to(path, workspace.path()) : path;
+std::string worktree_path(const workspace::Workspace& workspace, std::string_view path) {
+  return std::string(is_within(path, workspace.path()) ? relative_to(path, workspace.path()) : path);
 }
 
-tools::Success claim_success(std::string_view outcome, std::string_view text) {
-  return {.fields = {{"outcome", outcome}}, .text = {fmt::format("{}: {}", outcome, text)}};
+ShownClaim show_claim(const workspace::Workspace& workspace, const claims::Claim& claim, int64_t now_ms,
+                      size_t most_entries = shown_scope_entries) {
+  ShownClaim shown{claim, now_ms, most_entries};
+  if (!claim.worktree.empty()) shown.worktree = worktree_path(workspace, claim.worktree);
+  return shown;
 }
 
-boost::json::object scope_fields(const claims::Scope& scope, size_t most) {
-  boost::json::object fields{{"all_files", scope.trees.contains(".")}};
+struct ShownScope {
+  const claims::Scope& scope;
+  size_t most_entries;
+};
+
+void scope_fields(Fields<ShownScope>& fields) {
+  fields.add("all_files", [](const ShownScope& shown) { return shown.scope.trees.contains("."); });
   for (const claims::ScopePart& part : claims::scope_parts) {
-    const claims::Names& names = scope.*part.names;
-    fields[part.key] = boost::json::array(
-        names.begin(), std::ranges::next(names.begin(), static_cast<ptrdiff_t>(most), names.end()));
-    if (names.size() > most) fields["truncated"] = true;
+    fields.add(part.key, [&](const ShownScope& shown) {
+      return shown.scope.*part.names | std::views::take(shown.most_entries);
+    });
   }
-  return fields;
+  fields.add_if_set("truncated", [](const ShownScope& shown) {
+    return std::ranges::any_of(claims::scope_parts, [&](const claims::ScopePart& part) {
+      return (shown.scope.*part.names).size() > shown.most_entries;
+    });
+  });
 }
 
-boost::json::object claim_fields(const workspace::Workspace& workspace, const claims::Claim& claim,
-                                 int64_t now_ms, size_t most = shown_scope_entries) {
-  boost::json::object fields{{"claim_id", claim.id}, {"agent", claim.agent}, {"task", claim.task}};
-  if (!claim.root_task_id.empty()) fields["root_task_id"] = claim.root_task_id;
-  if (!claim.parent_id.empty()) fields["parent_claim_id"] = claim.parent_id;
-  fields["scope"] = scope_fields(claim.scope, most);
-  if (!claim.worktree.empty()) {
-    fields["worktree"] = worktree_path(workspace, claim.worktree);
-    fields["branch"] = claim.branch;
-  }
-  fields["acquired_at"] = claim_time(claim.acquired_ms);
-  fields["heartbeat_at"] = claim_time(claim.heartbeat_ms);
-  fields["expected_duration_seconds"] = claim.expected_ms / claims::second_ms;
-  fields["hard_stop_at"] = claim_time(claim.hard_stop_ms);
-  fields["stale"] = claim.is_stale(now_ms);
-  return fields;
+void worktree_fields(Fields<ShownClaim>& fields) {
+  fields.add("worktree", &ShownClaim::worktree).add("branch", &ShownClaim::branch);
 }
 
-std::string claim_line(const workspace::Workspace& workspace, const claims::Claim& claim, int64_t now_ms,
-                       size_t most = shown_scope_entries) {
-  std::string line = claims::claim_text(claim, now_ms) + " on " + claims::scope_text(claim.scope, most);
+void claim_fields(Fields<ShownClaim>& fields) {
+  using C = const ShownClaim&;
+  fields.add("claim_id", &ShownClaim::id)
+      .add("agent", &ShownClaim::agent)
+      .add("task", &ShownClaim::task)
+      .add_if_set("root_task_id", &ShownClaim::root_task_id)
+      .add_if_set("parent_claim_id", &ShownClaim::parent_id)
+      .add(
+          "scope", [](C claim) { return ShownScope{claim.scope, claim.most_entries}; }, scope_fields)
+      .when([](C claim) { return !claim.worktree.empty(); }, worktree_fields)
+      .add("acquired_at", [](C claim) { return claim_time(claim.acquired_ms); })
+      .add("heartbeat_at", [](C claim) { return claim_time(claim.heartbeat_ms); })
+      .add("expected_duration_seconds", [](C claim) { return claim.expected_ms / claims::second_ms; })
+      .add("hard_stop_at", [](C claim) { return claim_time(claim.hard_stop_ms); })
+      .add("stale", [](C claim) { return claim.is_stale(claim.now_ms); });
+}
+
+std::string claim_line(const ShownClaim& claim) {
+  std::string line =
+      claims::claim_text(claim, claim.now_ms) + " on " + claims::scope_text(claim.scope, claim.most_entries);
   if (!claim.parent_id.empty()) line += ", under claim " + visible(claim.parent_id);
   if (claim.worktree.empty()) return line;
-  return fmt::format("{}, in the worktree {} on the branch {}", line,
-                     visible(worktree_path(workspace, claim.worktree)), visible(claim.branch));
+  return fmt::format("{}, in the worktree {} on the branch {}", line, visible(claim.worktree),
+                     visible(claim.branch));
 }
 
-void add_conflicts(tools::Success& success, const workspace::Workspace& workspace,
-                   const claims::Answer& answer) {
-  std::string& text = success.text.front();
-  text += "Nothing was claimed. Wait and try again, or take other work.";
-  boost::json::array all;
-  for (const claims::Conflict& conflict : answer.conflicts | std::views::take(shown_conflicts)) {
-    all.push_back(boost::json::object{{"holder", claim_fields(workspace, conflict.holder, answer.now_ms)},
-                                      {"overlap", scope_fields(conflict.overlap, shown_scope_entries)}});
-    text += fmt::format("\n{}: held by {}", claims::scope_text(conflict.overlap, shown_scope_entries),
-                        claims::claim_text(conflict.holder, answer.now_ms));
-  }
-  if (answer.conflicts.size() > shown_conflicts)
-    success.warnings.push_back(
-        fmt::format("{} more claims are in the way.", answer.conflicts.size() - shown_conflicts));
-  success.fields["holder"] = all.front().at("holder");
-  success.fields["overlap"] = all.front().at("overlap");
-  success.fields["conflicts"] = std::move(all);
+void conflict_fields(Fields<ClaimAnswer::Conflict>& fields) {
+  using Conflict = ClaimAnswer::Conflict;
+  fields.add("holder", &Conflict::holder, claim_fields)
+      .add(
+          "overlap",
+          [](const Conflict& conflict) { return ShownScope{conflict.overlap, shown_scope_entries}; },
+          scope_fields);
 }
 
-void add_removal(tools::Success& success, const workspace::Workspace& workspace,
-                 const worktrees::Removal& removal) {
-  const std::string_view path = worktree_path(workspace, removal.path);
-  success.fields["worktree"] = path;
-  success.fields["worktree_kept"] = !removal.kept_because.empty();
-  success.warnings.insert(success.warnings.end(), removal.warnings.begin(), removal.warnings.end());
-  if (removal.kept_because.empty()) {
-    success.text.front() += fmt::format("\nThe worktree {} is removed.", visible(path));
-    if (removal.kept_branch.empty()) return;
-    success.fields["kept_branch"] = removal.kept_branch;
-    success.text.front() +=
-        fmt::format(" Its commits stay on the branch {}, to be merged.", visible(removal.kept_branch));
-    return;
+void removal_fields(Fields<worktrees::Removal>& fields) {
+  using worktrees::Removal;
+  fields.add("worktree", &Removal::path)
+      .add("worktree_kept", [](const Removal& removal) { return !removal.kept_because.empty(); })
+      .add_if_set(
+          "kept_branch",
+          [](const Removal& removal) { return removal.kept_because.empty() ? removal.kept_branch : ""; })
+      .add_if_set("kept_because", &Removal::kept_because);
+}
+
+std::string removal_text(const worktrees::Removal& removal) {
+  if (!removal.kept_because.empty()) {
+    return fmt::format(
+        "The worktree {} is kept: {}. Acquire the same claim_id with isolate to go on in it, or save its "
+        "work and release again to remove it.",
+        visible(removal.path), visible(removal.kept_because));
   }
-  success.fields["kept_because"] = removal.kept_because;
-  success.text.front() += fmt::format(
-      "\nThe worktree {} is kept: {}. Acquire the same claim_id with isolate to go on in it, or save its "
-      "work and release again to remove it.",
-      visible(path), visible(removal.kept_because));
+  std::string text = fmt::format("The worktree {} is removed.", visible(removal.path));
+  if (removal.kept_branch.empty()) return text;
+  return fmt::format("{} Its commits stay on the branch {}, to be merged.", text,
+                     visible(removal.kept_branch));
 }
 
 /// What the holder does next.
-std::string advice_for(const workspace::Workspace& workspace, const claims::Answer& answer) {
+std::string advice_for(const ClaimAnswer& answer) {
   switch (answer.outcome) {
     case claims::Outcome::shared_checkout_acquired:
       return "Pass this claim_id to apply_patch.";
@@ -138,7 +143,7 @@ std::string advice_for(const workspace::Workspace& workspace, const claims::Answ
       return fmt::format(
           "{}Start patch paths with {}/, use it as workdir, and pass this claim_id to apply_patch.",
           answer.resumed ? "The worktree was kept from earlier, and is as it was left. " : "",
-          visible(worktree_path(workspace, answer.claim->worktree)));
+          visible(answer.claim->worktree));
     case claims::Outcome::claim_id_exists:
       return "If it is yours, go on with it. If not, choose another claim_id.";
     default:
@@ -146,30 +151,70 @@ std::string advice_for(const workspace::Workspace& workspace, const claims::Answ
   }
 }
 
-void add_durations(tools::Success& success, std::string_view key, std::string_view title,
-                   const claims::Durations& times) {
-  const auto seconds = [](int64_t ms) { return static_cast<double>(ms) / claims::second_ms; };
-  success.fields[key] = {{"count", times.count},
-                         {"median_seconds", seconds(times.median_ms)},
-                         {"p95_seconds", seconds(times.p95_ms)},
-                         {"max_seconds", seconds(times.max_ms)},
-                         {"total_seconds", seconds(times.total_ms)}};
-  success.text.front() += fmt::format("\n{}: {}", title, times.count);
-  if (times.count == 0) return;
-  success.text.front() += fmt::format(
-      ", median {:.1f} s, 95th percentile {:.1f} s, longest {:.1f} s, in all {:.1f} s",
-      seconds(times.median_ms), seconds(times.p95_ms), seconds(times.max_ms), seconds(times.total_ms));
+void kept_worktree_fields(Fields<worktrees::Worktree>& fields) {
+  fields.add("worktree", &worktrees::Worktree::path).add("branch", &worktrees::Worktree::branch);
 }
 
-void add_contested(tools::Success& success, std::string_view kind,
-                   const std::vector<claims::Contested>& list) {
-  boost::json::array all;
-  if (!list.empty()) success.text.front() += fmt::format("\nThe most contested {}s:", kind);
-  for (const claims::Contested& each : list) {
-    all.push_back(boost::json::object{{kind, each.name}, {"conflicts", each.conflicts}});
-    success.text.front() += fmt::format("\n{:>6}  {}", each.conflicts, visible(each.name));
-  }
-  success.fields[fmt::format("contested_{}s", kind)] = std::move(all);
+void archived_day_fields(Fields<claims::ArchivedDay>& fields) {
+  using claims::ArchivedDay;
+  fields.add("day", &ArchivedDay::day).add("file", &ArchivedDay::file).add("events", &ArchivedDay::events);
+}
+
+double in_seconds(int64_t ms) {
+  return static_cast<double>(ms) / claims::second_ms;
+}
+
+void duration_fields(Fields<claims::Durations>& fields) {
+  using D = const claims::Durations&;
+  fields.add("count", &claims::Durations::count)
+      .add("median_seconds", [](D times) { return in_seconds(times.median_ms); })
+      .add("p95_seconds", [](D times) { return in_seconds(times.p95_ms); })
+      .add("max_seconds", [](D times) { return in_seconds(times.max_ms); })
+      .add("total_seconds", [](D times) { return in_seconds(times.total_ms); });
+}
+
+std::string durations_text(const claims::Durations& times) {
+  if (times.count == 0) return "0";
+  return fmt::format("{}, median {:.1f} s, 95th percentile {:.1f} s, longest {:.1f} s, in all {:.1f} s",
+                     times.count, in_seconds(times.median_ms), in_seconds(times.p95_ms),
+                     in_seconds(times.max_ms), in_seconds(times.total_ms));
+}
+
+void contested_path_fields(Fields<claims::Contested>& fields) {
+  fields.add("path", &claims::Contested::name).add("conflicts", &claims::Contested::conflicts);
+}
+
+void contested_resource_fields(Fields<claims::Contested>& fields) {
+  fields.add("resource", &claims::Contested::name).add("conflicts", &claims::Contested::conflicts);
+}
+
+std::string contested_text(std::string_view kinds, const std::vector<claims::Contested>& list) {
+  std::string text = list.empty() ? "" : fmt::format("\nThe most contested {}:", kinds);
+  for (const claims::Contested& each : list)
+    text += fmt::format("\n{:>6}  {}", each.conflicts, visible(each.name));
+  return text;
+}
+
+void contention_fields(Fields<claims::Report>& fields) {
+  using claims::Report;
+  fields.add("outcome", [](const Report& /*report*/) { return "REPORT"; })
+      .add_if_set("since",
+                  [](const Report& report) {
+                    return report.since_ms == 0 ? std::nullopt : std::optional(claim_time(report.since_ms));
+                  })
+      .add("conflicts",
+           [](const Report& report) {
+             return report.events.contains("conflict") ? report.events.at("conflict") : 0;
+           })
+      .add("events",
+           [](const Report& report) {
+             return boost::json::object(report.events.begin(), report.events.end());
+           })
+      .add("waits", &Report::waits, duration_fields)
+      .add("unresolved_waits", &Report::unresolved_waits)
+      .add("holds", &Report::holds, duration_fields)
+      .add("contested_paths", &Report::paths, contested_path_fields)
+      .add("contested_resources", &Report::resources, contested_resource_fields);
 }
 
 }  // namespace
@@ -178,101 +223,131 @@ int exit_status_of(claims::Outcome outcome) {
   return info_of(outcome).exit_status;
 }
 
-tools::Success answer_result(const workspace::Workspace& workspace, const claims::Answer& answer) {
-  tools::Success success = claim_success(info_of(answer.outcome).name, visible(answer.reason));
-  success.warnings = answer.warnings;
-  if (!answer.reason.empty()) success.fields["reason"] = answer.reason;
-  if (const auto& claim = answer.claim) {
-    success.fields["claim"] = claim_fields(workspace, *claim, answer.now_ms);
-    success.text.front() +=
-        answer.outcome == claims::Outcome::released
-            ? fmt::format("claim {} of agent {}.", visible(claim->id), visible(claim->agent))
-            : claim_line(workspace, *claim, answer.now_ms) + ".";
-  }
-  if (answer.outcome == claims::Outcome::isolated_checkout_acquired) {
-    success.fields["worktree"] = worktree_path(workspace, answer.claim->worktree);
-    success.fields["branch"] = answer.claim->branch;
-    success.fields["resumed"] = answer.resumed;
-  }
-  if (const std::string advice = advice_for(workspace, answer); !advice.empty())
-    success.text.front() += "\n" + advice;
-  if (!answer.conflicts.empty()) add_conflicts(success, workspace, answer);
-  if (answer.removal) add_removal(success, workspace, *answer.removal);
-  return success;
+ClaimAnswer::ClaimAnswer(const workspace::Workspace& workspace, const claims::Answer& answer)
+    : outcome(answer.outcome), reason(answer.reason), resumed(answer.resumed), removal(answer.removal) {
+  warnings = answer.warnings;
+  if (answer.claim) claim = show_claim(workspace, *answer.claim, answer.now_ms);
+  for (const claims::Conflict& conflict : answer.conflicts | std::views::take(shown_conflicts))
+    conflicts.push_back({show_claim(workspace, conflict.holder, answer.now_ms), conflict.overlap});
+  if (answer.conflicts.size() > shown_conflicts)
+    warnings.push_back(
+        fmt::format("{} more claims are in the way.", answer.conflicts.size() - shown_conflicts));
+  if (!removal) return;
+  removal->path = worktree_path(workspace, removal->path);
+  warnings.insert(warnings.end(), removal->warnings.begin(), removal->warnings.end());
 }
 
-tools::Success status_result(const workspace::Workspace& workspace, const claims::Status& status,
-                             std::string_view only) {
+void ClaimAnswer::declare(Fields<ClaimAnswer>& fields) {
+  using R = const ClaimAnswer&;
+  fields.add("outcome", [](R answer) { return info_of(answer.outcome).name; })
+      .add_if_set("reason", &ClaimAnswer::reason)
+      .add_if_set("claim", &ClaimAnswer::claim, claim_fields)
+      .when([](R answer) { return answer.outcome == claims::Outcome::isolated_checkout_acquired; },
+            [](Fields<ClaimAnswer>& isolated) {
+              isolated.include(&ClaimAnswer::claim, worktree_fields).add("resumed", &ClaimAnswer::resumed);
+            })
+      // The first conflict's fields stand by themselves too.
+      .include([](R answer) { return answer.conflicts.empty() ? nullptr : answer.conflicts.data(); },
+               conflict_fields)
+      .add_if_set("conflicts", &ClaimAnswer::conflicts, conflict_fields)
+      .include(&ClaimAnswer::removal, removal_fields);
+}
+
+TextBlocks ClaimAnswer::to_text() const {
+  std::string text = fmt::format("{}: {}", info_of(outcome).name, visible(reason));
+  if (claim) {
+    text += outcome == claims::Outcome::released
+                ? fmt::format("claim {} of agent {}.", visible(claim->id), visible(claim->agent))
+                : claim_line(*claim) + ".";
+  }
+  if (const std::string advice = advice_for(*this); !advice.empty()) text += "\n" + advice;
+  if (!conflicts.empty()) text += "Nothing was claimed. Wait and try again, or take other work.";
+  for (const auto& [holder, overlap] : conflicts) {
+    text += fmt::format("\n{}: held by {}", claims::scope_text(overlap, shown_scope_entries),
+                        claims::claim_text(holder, holder.now_ms));
+  }
+  if (removal) text += "\n" + removal_text(*removal);
+  return {text};
+}
+
+ClaimStatus::ClaimStatus(const workspace::Workspace& workspace, const claims::Status& status,
+                         std::string_view only)
+    : kept_worktrees(status.kept_worktrees) {
   const size_t most = only.empty() ? shown_scope_entries : claims::max_scope_entries;
-  std::string text;
-  boost::json::array live;
-  std::optional<tools::NextAction> whole;
   for (const auto& [id, claim] : status.claims.live) {
     if (!only.empty() && id != only) continue;
-    live.push_back(claim_fields(workspace, claim, status.claims.now_ms, most));
-    text += "\n" + claim_line(workspace, claim, status.claims.now_ms, most);
-    if (claim.scope.size() > most && !whole) whole = tools::NextAction{"claim_status", {{"claim_id", id}}};
+    live.push_back(show_claim(workspace, claim, status.claims.now_ms, most));
+    if (claim.scope.size() > most && !next_action)
+      next_action = NextAction{"claim_status", {{"claim_id", id}}};
   }
-  boost::json::array kept;
-  for (const worktrees::Worktree& worktree : status.kept_worktrees) {
-    const std::string_view path = worktree_path(workspace, worktree.path);
-    kept.push_back(boost::json::object{{"worktree", path}, {"branch", worktree.branch}});
-    text += fmt::format("\nKept from an ended claim: the worktree {} on the branch {}", visible(path),
-                        visible(worktree.branch));
-  }
-  tools::Success success = claim_success(
-      "STATUS", fmt::format("{} live claim{}.{}", live.size(), live.size() == 1 ? "" : "s", text));
-  success.fields["claims"] = std::move(live);
-  success.fields["kept_worktrees"] = std::move(kept);
-  success.next_action = std::move(whole);
-  return success;
+  for (worktrees::Worktree& worktree : kept_worktrees)
+    worktree.path = worktree_path(workspace, worktree.path);
 }
 
-tools::Success reset_result(const std::vector<claims::Claim>& ended) {
-  std::vector<std::string> ids;
-  std::ranges::transform(ended, std::back_inserter(ids), &claims::Claim::id);
-  tools::Success success = claim_success(
-      "RESET", "The registry is empty." + (ids.empty() ? "" : " Ended: " + visible(join(ids, ", ")) + "."));
-  success.fields["ended"] = boost::json::array(ids.begin(), ids.end());
-  success.fields["claims"].emplace_array();
-  return success;
+void ClaimStatus::declare(Fields<ClaimStatus>& fields) {
+  fields.add("outcome", [](const ClaimStatus& /*status*/) { return "STATUS"; })
+      .add("claims", &ClaimStatus::live, claim_fields)
+      .add("kept_worktrees", &ClaimStatus::kept_worktrees, kept_worktree_fields);
 }
 
-tools::Success maintenance_result(const claims::Maintenance& done) {
-  tools::Success success =
-      claim_success("JOURNAL_MAINTAINED", fmt::format("{} events stay in the journal.", done.hot_events));
-  boost::json::array archived;
-  for (const claims::ArchivedDay& day : done.archived) {
-    archived.push_back(boost::json::object{{"day", day.day}, {"file", day.file}, {"events", day.events}});
-    success.text.front() += fmt::format("\nArchived {} events in {}", day.events, day.file);
+TextBlocks ClaimStatus::to_text() const {
+  std::string text = fmt::format("STATUS: {} live claim{}.", live.size(), live.size() == 1 ? "" : "s");
+  for (const ShownClaim& claim : live) text += "\n" + claim_line(claim);
+  for (const worktrees::Worktree& worktree : kept_worktrees) {
+    text += fmt::format("\nKept from an ended claim: the worktree {} on the branch {}",
+                        visible(worktree.path), visible(worktree.branch));
   }
-  success.fields["archived"] = std::move(archived);
-  success.fields["hot_events"] = done.hot_events;
-  return success;
+  return {text};
 }
 
-tools::Success report_result(const claims::Report& report) {
+ClaimReset::ClaimReset(const std::vector<claims::Claim>& ended) {
+  std::ranges::transform(ended, std::back_inserter(ended_ids), &claims::Claim::id);
+}
+
+void ClaimReset::declare(Fields<ClaimReset>& fields) {
+  fields.add("outcome", [](const ClaimReset& /*reset*/) { return "RESET"; })
+      .add("ended", &ClaimReset::ended_ids)
+      // The live claims, as claim_status has them. A reset leaves none.
+      .add("claims", [](const ClaimReset& /*reset*/) { return std::vector<std::string>(); });
+}
+
+TextBlocks ClaimReset::to_text() const {
+  return {"RESET: The registry is empty." +
+          (ended_ids.empty() ? "" : " Ended: " + visible(join(ended_ids, ", ")) + ".")};
+}
+
+void JournalMaintenance::declare(Fields<JournalMaintenance>& fields) {
+  fields.add("outcome", [](const JournalMaintenance& /*done*/) { return "JOURNAL_MAINTAINED"; })
+      .add("archived", &JournalMaintenance::archived, archived_day_fields)
+      .add("hot_events", &JournalMaintenance::hot_events);
+}
+
+TextBlocks JournalMaintenance::to_text() const {
+  std::string text = fmt::format("JOURNAL_MAINTAINED: {} events stay in the journal.", hot_events);
+  for (const claims::ArchivedDay& day : archived)
+    text += fmt::format("\nArchived {} events in {}", day.events, day.file);
+  return {text};
+}
+
+ContentionReport::ContentionReport(claims::Report given) : report(std::move(given)) {
+  warnings = std::move(report.warnings);
+}
+
+void ContentionReport::declare(Fields<ContentionReport>& fields) {
+  fields.include(&ContentionReport::report, contention_fields);
+}
+
+TextBlocks ContentionReport::to_text() const {
   std::vector<std::string> counts;
-  boost::json::object events;
-  for (const auto& [event, count] : report.events) {
+  counts.reserve(report.events.size());
+  for (const auto& [event, count] : report.events)
     counts.push_back(fmt::format("{} {}", count, visible(event)));
-    events[event] = count;
-  }
-  tools::Success success =
-      claim_success("REPORT", fmt::format("Events{}: {}",
-                                          report.since_ms == 0 ? "" : " since " + claim_time(report.since_ms),
-                                          counts.empty() ? "none" : join(counts, ", ")));
-  if (report.since_ms != 0) success.fields["since"] = claim_time(report.since_ms);
-  success.fields["conflicts"] = events.contains("conflict") ? events.at("conflict") : 0;
-  success.fields["events"] = std::move(events);
-  add_durations(success, "waits", "Waits that ended", report.waits);
-  success.fields["unresolved_waits"] = report.unresolved_waits;
-  success.text.front() += fmt::format("\nWaits that did not: {}", report.unresolved_waits);
-  add_durations(success, "holds", "Holds", report.holds);
-  add_contested(success, "path", report.paths);
-  add_contested(success, "resource", report.resources);
-  success.warnings = report.warnings;
-  return success;
+  return {
+      fmt::format("REPORT: Events{}: {}\nWaits that ended: {}\nWaits that did not: {}\nHolds: {}{}{}",
+                  report.since_ms == 0 ? "" : " since " + format_time(report.since_ms / claims::second_ms),
+                  counts.empty() ? "none" : join(counts, ", "), durations_text(report.waits),
+                  report.unresolved_waits, durations_text(report.holds),
+                  contested_text("paths", report.paths), contested_text("resources", report.resources))};
 }
 
-}  // namespace cordon::ops
+}  // namespace cordon::tools

@@ -1,10 +1,11 @@
+// The claim tools: their arguments, and the calls of the claims engine.
+
 #include "ops/claims/engine.h"
 #include "tools/ops/catalog.h"
 #include "tools/ops/checkout.h"
 #include "tools/ops/claim_results.h"
-#include "tools/ops/engines.h"
 
-namespace cordon::ops {
+namespace cordon::tools {
 namespace {
 
 struct ClaimArgs : InCheckout {
@@ -33,66 +34,66 @@ struct ClaimReportArgs : InCheckout {
 };
 
 /// Every checkout has the same registry, so naming one changes only where paths start.
-Result<claims::Engine*> claims_for(const InCheckout& args, const tools::Call& call) {
+Result<claims::Engine*> claims_for(const InCheckout& args, const Call& call) {
   TRY(find_checkout(call.engines.workspace, args));
   return &call.engines.ops.claims;
 }
 
-tools::Outcome claim_outcome(const Result<claims::Answer>& answer, const tools::Call& call) {
+Outcome<ClaimAnswer> claim_outcome(const Result<claims::Answer>& answer, const Call& call) {
   if (!answer) return std::unexpected(answer.error());
-  return answer_result(call.engines.workspace, *answer);
+  return ClaimAnswer(call.engines.workspace, *answer);
 }
 
-tools::Outcome claim_acquire(const ClaimAcquireArgs& args, const tools::Call& call) {
+Outcome<ClaimAnswer> claim_acquire(const ClaimAcquireArgs& args, const Call& call) {
   claims::Acquisition wanted = static_cast<const claims::Acquisition&>(args);
   wanted.scope = static_cast<const claims::WantedScope&>(args);
   wanted.scope.checkout = TRY(find_checkout(call.engines.workspace, args));
   return claim_outcome(call.engines.ops.claims.acquire(wanted, call.cancelled), call);
 }
 
-tools::Outcome claim_extend(const ClaimScopeArgs& args, const tools::Call& call) {
+Outcome<ClaimAnswer> claim_extend(const ClaimScopeArgs& args, const Call& call) {
   claims::WantedScope more = static_cast<const claims::WantedScope&>(args);
   more.checkout = TRY(find_checkout(call.engines.workspace, args));
   return claim_outcome(call.engines.ops.claims.extend(args.claim_id, more), call);
 }
 
-tools::Outcome claim_extend_deadline(const ClaimDeadlineArgs& args, const tools::Call& call) {
+Outcome<ClaimAnswer> claim_extend_deadline(const ClaimDeadlineArgs& args, const Call& call) {
   claims::Engine* engine = TRY(claims_for(args, call));
   return claim_outcome(engine->extend_deadline(args.claim_id, args.hard_stop_seconds, args.reason), call);
 }
 
-tools::Outcome claim_heartbeat(const ClaimArgs& args, const tools::Call& call) {
+Outcome<ClaimAnswer> claim_heartbeat(const ClaimArgs& args, const Call& call) {
   claims::Engine* engine = TRY(claims_for(args, call));
   return claim_outcome(engine->heartbeat(args.claim_id), call);
 }
 
-tools::Outcome claim_release(const ClaimReleaseArgs& args, const tools::Call& call) {
+Outcome<ClaimAnswer> claim_release(const ClaimReleaseArgs& args, const Call& call) {
   claims::Engine* engine = TRY(claims_for(args, call));
   return claim_outcome(engine->release(args.claim_id, args.disposition), call);
 }
 
-tools::Outcome claim_status(const ClaimArgs& args, const tools::Call& call) {
+Outcome<ClaimStatus> claim_status(const ClaimArgs& args, const Call& call) {
   claims::Engine* engine = TRY(claims_for(args, call));
-  return status_result(call.engines.workspace, TRY(engine->status()), args.claim_id);
+  return ClaimStatus(call.engines.workspace, TRY(engine->status()), args.claim_id);
 }
 
-tools::Outcome claim_reset(const InCheckout& args, const tools::Call& call) {
+Outcome<ClaimReset> claim_reset(const InCheckout& args, const Call& call) {
   claims::Engine* engine = TRY(claims_for(args, call));
-  return reset_result(TRY(engine->reset()));
+  return ClaimReset(TRY(engine->reset()));
 }
 
-tools::Outcome claim_maintain_journal(const ClaimJournalArgs& args, const tools::Call& call) {
+Outcome<JournalMaintenance> claim_maintain_journal(const ClaimJournalArgs& args, const Call& call) {
   claims::Engine* engine = TRY(claims_for(args, call));
-  return maintenance_result(TRY(claims::archive_old_days(engine->registry(), args.hot_days)));
+  return JournalMaintenance(TRY(claims::archive_old_days(engine->registry(), args.hot_days)));
 }
 
-tools::Outcome claim_report(const ClaimReportArgs& args, const tools::Call& call) {
+Outcome<ContentionReport> claim_report(const ClaimReportArgs& args, const Call& call) {
   claims::Engine* engine = TRY(claims_for(args, call));
-  return report_result(TRY(claims::report_contention(engine->registry(), args.since)));
+  return ContentionReport(TRY(claims::report_contention(engine->registry(), args.since)));
 }
 
 template <class Args>
-tools::Declaration<Args>& with_scope(tools::Declaration<Args>& tool) {
+Declaration<Args>& with_scope(Declaration<Args>& tool) {
   using claims::WantedScope;
   return tool.arg("files", &WantedScope::files, "Files, which need not exist yet. No globs")
       .arg("trees", &WantedScope::trees, "Folders, with all that they hold")
@@ -102,10 +103,10 @@ tools::Declaration<Args>& with_scope(tools::Declaration<Args>& tool) {
       .arg("work_item_id", &WantedScope::work_item_id, "A ticket or backlog item. It holds no file");
 }
 
-std::vector<tools::Tool> claim_acquire_tools() {
+std::vector<Tool> claim_acquire_tools() {
   using Args = ClaimAcquireArgs;
-  const tools::Rules seconds{.min = 1, .max = claims::max_claim_seconds};
-  tools::Declaration<Args> tool(
+  const Rules seconds{.min = 1, .max = claims::max_claim_seconds};
+  Declaration<Args> tool(
       {.name = "claim_acquire",
        .title = "Acquire a claim",
        .description =
@@ -130,32 +131,31 @@ std::vector<tools::Tool> claim_acquire_tools() {
   return {in_checkout(tool).handle(claim_acquire)};
 }
 
-std::vector<tools::Tool> claim_holder_tools() {
-  const tools::Rules required{.required = true};
-  tools::Declaration<ClaimScopeArgs> extend(
+std::vector<Tool> claim_holder_tools() {
+  const Rules required{.required = true};
+  Declaration<ClaimScopeArgs> extend(
       {.name = "claim_extend",
        .title = "Extend a claim",
        .description = "Add to a claim's scope. On a conflict it stays as it was.",
        .annotations = {.idempotent = true}});
   with_scope(extend.arg("claim_id", &ClaimArgs::claim_id, "", required));
 
-  tools::Declaration<ClaimDeadlineArgs> deadline(
-      {.name = "claim_extend_deadline",
-       .title = "Extend a claim's deadline",
-       .description = "Move a live claim's hard stop to a later time."});
+  Declaration<ClaimDeadlineArgs> deadline({.name = "claim_extend_deadline",
+                                           .title = "Extend a claim's deadline",
+                                           .description = "Move a live claim's hard stop to a later time."});
   deadline.arg("claim_id", &ClaimArgs::claim_id, "", required)
       .arg("hard_stop_seconds", &ClaimDeadlineArgs::hard_stop_seconds, "From now",
            {.required = true, .min = 1, .max = claims::max_claim_seconds})
       .arg("reason", &ClaimDeadlineArgs::reason, "For the journal", required);
 
-  tools::Declaration<ClaimArgs> heartbeat(
+  Declaration<ClaimArgs> heartbeat(
       {.name = "claim_heartbeat",
        .title = "Keep a claim fresh",
        .description =
            "Say that you are still at work, so that the claim is not marked stale. Its hard stop stays."});
   heartbeat.arg("claim_id", &ClaimArgs::claim_id, "", required);
 
-  tools::Declaration<ClaimReleaseArgs> release(
+  Declaration<ClaimReleaseArgs> release(
       {.name = "claim_release",
        .title = "Release a claim",
        .description = "End a claim. Its worktree is removed, ignored files included, unless it has "
@@ -169,21 +169,21 @@ std::vector<tools::Tool> claim_holder_tools() {
           in_checkout(heartbeat).handle(claim_heartbeat), in_checkout(release).handle(claim_release)};
 }
 
-std::vector<tools::Tool> claim_registry_tools() {
-  tools::Declaration<ClaimArgs> status({.name = "claim_status",
-                                        .title = "List claims",
-                                        .description = "List the repository's live claims, with stale ones "
-                                                       "marked, and the worktrees kept from ended ones.",
-                                        .annotations = tools::reads_only});
+std::vector<Tool> claim_registry_tools() {
+  Declaration<ClaimArgs> status({.name = "claim_status",
+                                 .title = "List claims",
+                                 .description = "List the repository's live claims, with stale ones "
+                                                "marked, and the worktrees kept from ended ones.",
+                                 .annotations = reads_only});
   status.arg("claim_id", &ClaimArgs::claim_id, "Only this claim, with its whole scope");
 
-  tools::Declaration<InCheckout> reset({.name = "claim_reset",
-                                        .title = "End all claims",
-                                        .description = "End every agent's claims. Only for when no other "
-                                                       "agent is at work. The journal and worktrees stay.",
-                                        .annotations = {.destructive = true, .idempotent = true}});
+  Declaration<InCheckout> reset({.name = "claim_reset",
+                                 .title = "End all claims",
+                                 .description = "End every agent's claims. Only for when no other "
+                                                "agent is at work. The journal and worktrees stay.",
+                                 .annotations = {.destructive = true, .idempotent = true}});
 
-  tools::Declaration<ClaimJournalArgs> maintain(
+  Declaration<ClaimJournalArgs> maintain(
       {.name = "claim_maintain_journal",
        .title = "Archive the claim journal",
        .description = "Compress the journal's older days into archives, which claim_report still reads.",
@@ -191,12 +191,12 @@ std::vector<tools::Tool> claim_registry_tools() {
   maintain.arg("hot_days", &ClaimJournalArgs::hot_days, "How many UTC days before today to leave as they are",
                {.max = claims::max_hot_days});
 
-  tools::Declaration<ClaimReportArgs> report(
+  Declaration<ClaimReportArgs> report(
       {.name = "claim_report",
        .title = "Report contention",
        .description =
            "Count conflicts, waits and hold times, and list the most contested paths and resources.",
-       .annotations = tools::reads_only});
+       .annotations = reads_only});
   report.arg("since", &ClaimReportArgs::since,
              "An age such as 12h or 7d, a date, or an RFC 3339 time. Default: all");
 
@@ -206,8 +206,8 @@ std::vector<tools::Tool> claim_registry_tools() {
 
 }  // namespace
 
-std::vector<tools::Tool> claim_tools() {
-  return tools::join_groups({claim_acquire_tools, claim_holder_tools, claim_registry_tools});
+std::vector<Tool> claim_tools() {
+  return join_groups({claim_acquire_tools, claim_holder_tools, claim_registry_tools});
 }
 
-}  // namespace cordon::ops
+}  // namespace cordon::tools

@@ -1,3 +1,5 @@
+// detect_technology_skills and describe_agent_system.
+
 #include <array>
 #include <ranges>
 #include <set>
@@ -10,18 +12,18 @@
 #include "tools/ops/findings.h"
 #include "tools/ops/skill_access.h"
 
-namespace cordon::ops {
+namespace cordon::tools {
 namespace {
 
 struct DetectArgs : InCheckout {
-  tools::StringList scopes{"."};
+  StringList scopes{"."};
   int64_t max_results = 100;
   int64_t skip = 0;
 };
 
 struct AgentSystemArgs {};
 
-std::string_view name_of(detection::Status status) {
+std::string_view detection_status_name(detection::Status status) {
   constexpr auto names = std::to_array<std::string_view>({"NO_VARIANT", "READY", "BLOCKED"});
   return names.at(static_cast<size_t>(status));
 }
@@ -37,39 +39,70 @@ Result<detection::Registry> configured_registry(const verify::Place& place,
   return registry;
 }
 
-boost::json::object present_choice(const detection::Choice& choice, std::string& text) {
+void evidence_fields(Fields<detection::Evidence>& fields) {
+  using detection::Evidence;
+  fields.add("path", &Evidence::path).add_or_null("line", &Evidence::line).add("reason", &Evidence::reason);
+}
+
+void choice_fields(Fields<detection::Choice>& fields) {
+  using detection::Choice;
+  fields.add("skill", &Choice::skill)
+      .add("required", &Choice::required)
+      .add("available", &Choice::available)
+      .add("evidence", &Choice::evidence, evidence_fields)
+      .add_if_set("companion_of", &Choice::companion_of);
+}
+
+std::string choice_text(const detection::Choice& choice) {
   std::vector<std::string> reasons;
-  boost::json::array evidence;
-  for (const detection::Evidence& each : choice.evidence) {
-    evidence.push_back(
-        boost::json::object{{"path", each.path}, {"line", line_or_null(each.line)}, {"reason", each.reason}});
+  reasons.reserve(choice.evidence.size() + 1);
+  for (const detection::Evidence& each : choice.evidence)
     reasons.push_back(fmt::format("{} {}", place_in_text(each.path, each.line), each.reason));
-  }
-  boost::json::object fields{
-      {"skill", choice.skill}, {"required", choice.required}, {"available", choice.available}};
-  fields["evidence"] = std::move(evidence);
-  if (!choice.companion_of.empty()) {
-    fields["companion_of"] = choice.companion_of;
-    reasons.push_back("a companion of " + visible(choice.companion_of));
-  }
-  text += fmt::format("\n  {}{}: {}", visible(choice.skill), choice.required ? " (required)" : "",
-                      join(reasons, "; "));
-  return fields;
+  if (!choice.companion_of.empty()) reasons.push_back("a companion of " + visible(choice.companion_of));
+  return fmt::format("{}{}: {}", visible(choice.skill), choice.required ? " (required)" : "",
+                     join(reasons, "; "));
 }
 
-boost::json::object present_verdict(const detection::Verdict& verdict, std::string& text) {
-  text += fmt::format("\n{}: {}", visible(verdict.path), name_of(verdict.status()));
-  boost::json::object fields{
-      {"scope", verdict.scope}, {"path", verdict.path}, {"status", name_of(verdict.status())}};
-  boost::json::array chosen;
-  for (const detection::Choice& choice : verdict.skills) chosen.push_back(present_choice(choice, text));
-  fields["skills"] = std::move(chosen);
-  for (const std::string& blocker : verdict.blockers) text += "\n  " + blocker;
-  fields["blockers"] = boost::json::array(verdict.blockers.begin(), verdict.blockers.end());
-  return fields;
+void verdict_fields(Fields<detection::Verdict>& fields) {
+  using detection::Verdict;
+  fields.add("scope", &Verdict::scope)
+      .add("path", &Verdict::path)
+      .add("status", [](const Verdict& verdict) { return detection_status_name(verdict.status()); })
+      .add("skills", &Verdict::skills, choice_fields)
+      .add("blockers", &Verdict::blockers);
 }
 
-tools::Outcome run_detect(const DetectArgs& args, const tools::Call& call) {
+struct DetectedSkills : ToolResult {
+  std::string catalog_digest;
+  /// These three cover every verdict, also those on other pages.
+  size_t total = 0;
+  detection::Status status = detection::Status::no_variant;
+  std::set<std::string> available;
+  std::vector<detection::Verdict> page;
+
+  static void declare(Fields<DetectedSkills>& fields) {
+    fields.add("status", [](const DetectedSkills& found) { return detection_status_name(found.status); })
+        .add("catalog_digest", &DetectedSkills::catalog_digest)
+        .add("total_results", &DetectedSkills::total)
+        .add("truncated", [](const DetectedSkills& found) { return found.next_action.has_value(); })
+        .add("available_skills", &DetectedSkills::available)
+        .add("results", &DetectedSkills::page, verdict_fields);
+  }
+
+  TextBlocks to_text() const {
+    std::string text =
+        fmt::format("{}. Of these skills, the catalog has {}.", detection_status_name(status),
+                    available.empty() ? "none" : join(StringList(available.begin(), available.end()), ", "));
+    for (const detection::Verdict& verdict : page) {
+      text += fmt::format("\n{}: {}", visible(verdict.path), detection_status_name(verdict.status()));
+      for (const detection::Choice& choice : verdict.skills) text += "\n  " + choice_text(choice);
+      for (const std::string& blocker : verdict.blockers) text += "\n  " + blocker;
+    }
+    return {text};
+  }
+};
+
+Outcome<DetectedSkills> run_detect(const DetectArgs& args, const Call& call) {
   const auto catalog = TRY(current_catalog(call));
   const tree::Classes classes = TRY(call.engines.classes.for_reading());
   const verify::Place place = TRY(place_to_read(args, call, classes));
@@ -77,81 +110,72 @@ tools::Outcome run_detect(const DetectArgs& args, const tools::Call& call) {
   detection::Detection found = TRY(detection::detect(
       place, args.scopes, registry, [&](std::string_view name) { return catalog->skills().contains(name); }));
 
-  auto status = detection::Status::no_variant;
-  std::set<std::string> loadable;
+  DetectedSkills result{.catalog_digest = catalog->digest(), .total = found.verdicts.size()};
+  result.warnings = std::move(found.warnings);
   for (const detection::Verdict& verdict : found.verdicts) {
-    status = std::max(status, verdict.status());
+    result.status = std::max(result.status, verdict.status());
     for (const detection::Choice& choice : verdict.skills) {
-      if (choice.available) loadable.insert(choice.skill);
+      if (choice.available) result.available.insert(choice.skill);
     }
   }
-  std::string text = fmt::format(
-      "{}. Of these skills, the catalog has {}.", name_of(status),
-      loadable.empty() ? "none" : join(tools::StringList(loadable.begin(), loadable.end()), ", "));
-  boost::json::array results;
-  for (const auto& verdict :
-       found.verdicts | std::views::drop(args.skip) | std::views::take(args.max_results))
-    results.push_back(present_verdict(verdict, text));
-  const size_t next = args.skip + results.size();
-  tools::Success success{.fields = {{"status", name_of(status)},
-                                    {"catalog_digest", catalog->digest()},
-                                    {"total_results", found.verdicts.size()},
-                                    {"truncated", next < found.verdicts.size()}},
-                         .text = {std::move(text)},
-                         .warnings = std::move(found.warnings)};
-  success.fields["available_skills"] = boost::json::array(loadable.begin(), loadable.end());
-  success.fields["results"] = std::move(results);
-  if (next < found.verdicts.size()) {
-    success.next_action = tools::NextAction{"detect_technology_skills", call.arguments};
-    success.next_action->arguments["skip"] = next;
-  }
-  return success;
+  for (auto& verdict : found.verdicts | std::views::drop(args.skip) | std::views::take(args.max_results))
+    result.page.push_back(std::move(verdict));
+  if (const size_t next = args.skip + result.page.size(); next < result.total)
+    result.next_action = call.again().with("skip", next);
+  return result;
 }
 
-Result<skills::AgentSystem> read_own_agents(const tools::Call& call) {
+Result<skills::AgentSystem> read_own_agents(const Call& call) {
   const tree::Classes classes = TRY(call.engines.classes.for_reading());
   const skills::Root folder = TRY(skills::open_agents_folder(call.engines.workspace, call.engines.settings));
   return skills::read_agent_system(folder, read_check_of(classes));
 }
 
-tools::Outcome run_describe_agents(const AgentSystemArgs& /*args*/, const tools::Call& call) {
-  const auto system = read_own_agents(call);
-  if (!system) return fail(system.error().code, "~/.agents: {}", system.error().message);
-  const auto outline = [](const skills::Agent& agent) {
-    return boost::json::object{
-        {"name", agent.name}, {"description", agent.description}, {"file", agent.file}};
-  };
-  const skills::Agent& lead = system->orchestrator;
-  std::string text =
-      fmt::format("Orchestrator {}: {}\nIts tools: {}", visible(lead.name), visible(lead.description),
-                  lead.tools.empty() ? "not stated" : visible(join(lead.tools, ", ")));
-  boost::json::object orchestrator = outline(lead);
-  orchestrator["tools"] = boost::json::array(lead.tools.begin(), lead.tools.end());
-  boost::json::array specialists;
-  for (const skills::Agent& agent : system->specialists) {
-    specialists.push_back(outline(agent));
-    text += fmt::format("\nSpecialist {}: {}", visible(agent.name), visible(agent.description));
-  }
-  boost::json::array files;
-  for (const skills::Agent& agent : system->all) {
-    files.push_back(
-        boost::json::object{{"file", agent.file}, {"name", agent.name}, {"sha256", agent.sha256}});
-    text += fmt::format("\n{}  {}", agent.sha256, visible(agent.file));
-  }
-  tools::Success success{.text = {std::move(text)}};
-  success.fields["orchestrator"] = std::move(orchestrator);
-  success.fields["specialists"] = std::move(specialists);
-  success.fields["files"] = std::move(files);
-  return success;
+void specialist_fields(Fields<skills::Agent>& fields) {
+  using skills::Agent;
+  fields.add("name", &Agent::name).add("description", &Agent::description).add("file", &Agent::file);
 }
 
-tools::Tool declare_detect() {
-  tools::Declaration<DetectArgs> tool(
+void orchestrator_fields(Fields<skills::Agent>& fields) {
+  fields.include(specialist_fields).add("tools", &skills::Agent::tools);
+}
+
+void agent_file_fields(Fields<skills::Agent>& fields) {
+  using skills::Agent;
+  fields.add("file", &Agent::file).add("name", &Agent::name).add("sha256", &Agent::sha256);
+}
+
+struct DescribedAgents : ToolResult, skills::AgentSystem {
+  static void declare(Fields<DescribedAgents>& fields) {
+    fields.add("orchestrator", &AgentSystem::orchestrator, orchestrator_fields)
+        .add("specialists", &AgentSystem::specialists, specialist_fields)
+        .add("files", &AgentSystem::all, agent_file_fields);
+  }
+
+  TextBlocks to_text() const {
+    std::string text = fmt::format(
+        "Orchestrator {}: {}\nIts tools: {}", visible(orchestrator.name), visible(orchestrator.description),
+        orchestrator.tools.empty() ? "not stated" : visible(join(orchestrator.tools, ", ")));
+    for (const skills::Agent& agent : specialists)
+      text += fmt::format("\nSpecialist {}: {}", visible(agent.name), visible(agent.description));
+    for (const skills::Agent& agent : all) text += fmt::format("\n{}  {}", agent.sha256, visible(agent.file));
+    return {text};
+  }
+};
+
+Outcome<DescribedAgents> run_describe_agents(const AgentSystemArgs& /*args*/, const Call& call) {
+  auto system = read_own_agents(call);
+  if (!system) return fail(system.error().code, "~/.agents: {}", system.error().message);
+  return DescribedAgents{{}, std::move(*system)};
+}
+
+Tool declare_detect() {
+  Declaration<DetectArgs> tool(
       {.name = "detect_technology_skills",
        .title = "Find the skills that folders call for",
        .description = "Say which languages, frameworks and skills a folder calls for, with the evidence. "
                       "Each project below a scope gets its own answer.",
-       .annotations = tools::reads_only});
+       .annotations = reads_only});
   tool.arg("scopes", &DetectArgs::scopes, "Folders or files. Default: the whole checkout")
       .arg("max_results", &DetectArgs::max_results, "", {.min = 1, .max = 1'000})
       .arg("skip", &DetectArgs::skip, "From next_action", {.max = max_skipped_findings});
@@ -160,14 +184,14 @@ tools::Tool declare_detect() {
 
 }  // namespace
 
-std::vector<tools::Tool> detection_tools() {
+std::vector<Tool> detection_tools() {
   return {declare_detect(),
-          tools::Declaration<AgentSystemArgs>({.name = "describe_agent_system",
-                                               .title = "Describe the agents",
-                                               .description = "Give the orchestrator that ~/.agents defines, "
-                                                              "and the specialists that it may call.",
-                                               .annotations = tools::reads_only})
+          Declaration<AgentSystemArgs>({.name = "describe_agent_system",
+                                        .title = "Describe the agents",
+                                        .description = "Give the orchestrator that ~/.agents defines, "
+                                                       "and the specialists that it may call.",
+                                        .annotations = reads_only})
               .handle(run_describe_agents)};
 }
 
-}  // namespace cordon::ops
+}  // namespace cordon::tools

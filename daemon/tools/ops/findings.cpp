@@ -4,14 +4,13 @@
 
 #include "base/text.h"
 
-namespace cordon::ops {
+namespace cordon::tools {
 
 workspace::ReadCheck read_check_of(const tree::Classes& classes) {
   return [&classes](const std::string& path, int file) { return classes.check_read(path, file); };
 }
 
-Result<verify::Place> place_to_read(const InCheckout& args, const tools::Call& call,
-                                    const tree::Classes& classes) {
+Result<verify::Place> place_to_read(const InCheckout& args, const Call& call, const tree::Classes& classes) {
   const workspace::Path folder = TRY(find_checkout_folder(call.engines.workspace, args));
   return verify::Place{call.engines.workspace, folder.str(), read_check_of(classes), call.cancelled};
 }
@@ -20,54 +19,50 @@ std::string counted_noun(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-boost::json::value line_or_null(size_t line) {
-  return line == 0 ? boost::json::value() : boost::json::value(line);
-}
-
 std::string place_in_text(std::string_view path, size_t line) {
   return line == 0 ? visible(path) : fmt::format("{}:{}", visible(path), line);
 }
 
-boost::json::object to_json(const formats::Finding& finding) {
-  return {{"path", finding.path},
-          {"line", line_or_null(finding.line)},
-          {"code", finding.code},
-          {"message", finding.message}};
+void finding_fields(Fields<formats::Finding>& fields) {
+  using formats::Finding;
+  fields.add("path", &Finding::path)
+      .add_or_null("line", &Finding::line)
+      .add("code", &Finding::code)
+      .add("message", &Finding::message);
 }
 
-std::string to_text(const formats::Finding& finding) {
+std::string finding_text(const formats::Finding& finding) {
   return fmt::format("{}: {}: {}", place_in_text(finding.path, finding.line), finding.code, finding.message);
 }
 
-tools::Success present_findings(verify::Report report, const FindingsArgs& args, std::string tool,
-                                const tools::Call& call) {
-  const bool valid = report.total_findings == 0;
-  std::string text = fmt::format("{}: checked {}, with {}.", valid ? "Valid" : "Not valid",
-                                 counted_noun(report.checked_files, "file"),
-                                 valid ? "no findings" : counted_noun(report.total_findings, "finding"));
-  boost::json::array findings;
-  for (const formats::Finding& finding : report.findings) {
-    findings.push_back(to_json(finding));
-    text += "\n" + to_text(finding);
+Findings::Findings(verify::Report report, const FindingsArgs& args, const Call& call)
+    : page(std::move(report.findings)),
+      checked_files(report.checked_files),
+      total(report.total_findings),
+      truncated(std::cmp_less(args.skip + std::ssize(page), total)) {
+  warnings = std::move(report.warnings);
+  if (!truncated) return;
+  if (const int64_t next = args.skip + std::ssize(page); next > max_skipped_findings) {
+    warnings.emplace_back("To see the rest, check fewer files at a time.");
+  } else {
+    next_action = call.again().with("skip", next);
   }
-  const int64_t next = args.skip + std::ssize(report.findings);
-  const bool truncated = std::cmp_less(next, report.total_findings);
-  tools::Success success{.fields = {{"valid", valid},
-                                    {"checked_files", report.checked_files},
-                                    {"total_findings", report.total_findings},
-                                    {"truncated", truncated}},
-                         .text = {std::move(text)},
-                         .warnings = std::move(report.warnings)};
-  success.fields["findings"] = std::move(findings);
-  if (!truncated) return success;
-  success.text.emplace_back("[Truncated: there is more.]");
-  if (next > max_skipped_findings) {
-    success.warnings.emplace_back("To see the rest, check fewer files at a time.");
-    return success;
-  }
-  success.next_action = tools::NextAction{std::move(tool), call.arguments};
-  success.next_action->arguments["skip"] = next;
-  return success;
 }
 
-}  // namespace cordon::ops
+void Findings::declare(Fields<Findings>& fields) {
+  fields.add("valid", &Findings::is_valid)
+      .add("checked_files", &Findings::checked_files)
+      .add("total_findings", &Findings::total)
+      .add("truncated", &Findings::truncated)
+      .add("findings", &Findings::page, finding_fields);
+}
+
+TextBlocks Findings::to_text() const {
+  std::string text = fmt::format("{}: checked {}, with {}.", is_valid() ? "Valid" : "Not valid",
+                                 counted_noun(checked_files, "file"),
+                                 is_valid() ? "no findings" : counted_noun(total, "finding"));
+  for (const formats::Finding& finding : page) text += "\n" + finding_text(finding);
+  return text_blocks(std::move(text), truncated ? "[Truncated: there is more.]" : "");
+}
+
+}  // namespace cordon::tools

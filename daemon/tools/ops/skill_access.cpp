@@ -4,33 +4,34 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "ops/formats/markdown.h"
-#include "tools/ops/engines.h"
+#include "tools/ops/catalog.h"
 #include "tools/ops/findings.h"
 #include "workspace/root/patch_lock.h"
 
-namespace cordon::ops {
+namespace cordon::tools {
 
-Result<skills::Shelf::Snapshot> build_catalog(const tools::Call& call) {
+Result<skills::Shelf::Snapshot> build_catalog(const Call& call) {
   const tree::Classes classes = TRY(call.engines.classes.for_reading());
   const auto lock = workspace::PatchLock::shared(call.engines.workspace);
   const skills::Roots roots = skills::open_skill_roots(call.engines.workspace, call.engines.settings);
   return std::make_shared<const skills::Catalog>(TRY(skills::Catalog::build(roots, read_check_of(classes))));
 }
 
-Result<skills::Shelf::Snapshot> current_catalog(const tools::Call& call) {
+Result<skills::Shelf::Snapshot> current_catalog(const Call& call) {
   return call.engines.ops.skills.current([&] { return build_catalog(call); });
 }
 
-boost::json::object outline_of(const skills::Skill& skill) {
-  return {{"name", skill.name},
-          {"description", skill.description},
-          {"digest", skill.digest},
-          {"source", skill.source()},
-          {"resource_count", skill.resources.size()}};
+void skill_outline_fields(Fields<skills::Skill>& fields) {
+  using skills::Skill;
+  fields.add("name", &Skill::name)
+      .add("description", &Skill::description)
+      .add("digest", &Skill::digest)
+      .add("source", &Skill::source)
+      .add("resource_count", [](const Skill& skill) { return skill.resources.size(); });
 }
 
 Result<LoadedFile> load_skill_file(const skills::Catalog& catalog, std::string_view request, size_t room,
-                                   const tools::Call& call) {
+                                   const Call& call) {
   const size_t slash = request.find('/');
   if (slash == 0 || slash == std::string_view::npos) {
     return fail(Code::invalid_argument,
@@ -59,4 +60,4 @@ Result<LoadedFile> load_skill_file(const skills::Catalog& catalog, std::string_v
   return file;
 }
 
-}  // namespace cordon::ops
+}  // namespace cordon::tools

@@ -7,17 +7,17 @@
 #include "tools/declare/tool.h"
 
 // What the skill tools, the skill resources and detection share.
-namespace cordon::ops {
+namespace cordon::tools {
 
 /// Of the texts and files in one answer.
 inline constexpr size_t max_loaded_bytes = 1 * mib;
 
-Result<skills::Shelf::Snapshot> build_catalog(const tools::Call& call);
+Result<skills::Shelf::Snapshot> build_catalog(const Call& call);
 /// Builds the first one.
-Result<skills::Shelf::Snapshot> current_catalog(const tools::Call& call);
+Result<skills::Shelf::Snapshot> current_catalog(const Call& call);
 
 /// A skill's entry in a list.
-boost::json::object outline_of(const skills::Skill& skill);
+void skill_outline_fields(Fields<skills::Skill>& fields);
 
 /// A file of a skill, in a form that JSON can carry.
 struct LoadedFile {
@@ -29,6 +29,6 @@ struct LoadedFile {
 
 /// `request` is "NAME/PATH". A file larger than `room` is refused unread.
 Result<LoadedFile> load_skill_file(const skills::Catalog& catalog, std::string_view request, size_t room,
-                                   const tools::Call& call);
+                                   const Call& call);
 
-}  // namespace cordon::ops
+}  // namespace cordon::tools

@@ -1,11 +1,14 @@
-#include <boost/json/serialize.hpp>
+// The skills as MCP resources, under skill://.
+
+#include <array>
+#include <ranges>
 
 #include "base/text.h"
 #include "ops/formats/markdown.h"
 #include "tools/ops/catalog.h"
 #include "tools/ops/skill_access.h"
 
-namespace cordon::ops {
+namespace cordon::tools {
 namespace {
 
 constexpr std::string_view skill_scheme = "skill://";
@@ -22,34 +25,71 @@ std::string uri_of(const skills::Skill& skill) {
   return uri == catalog_uri ? fmt::format("{}/{}", uri, skills::skill_file_name) : uri;
 }
 
-tools::Outcome list_skill_resources(const ResourceArgs& /*args*/, const tools::Call& call) {
-  const auto catalog = TRY(current_catalog(call));
-  tools::Success success;
-  boost::json::array& listed = success.fields["resources"].emplace_array();
-  for (const auto& [name, skill] : catalog->skills()) {
-    listed.push_back(boost::json::object{{"uri", uri_of(skill)},
-                                         {"name", name},
-                                         {"description", skill.description},
-                                         {"mimeType", "text/markdown"},
-                                         {"size", skill.text.size()}});
-  }
-  return success;
+void listed_resource_fields(Fields<skills::Skill>& fields) {
+  using skills::Skill;
+  fields.add("uri", uri_of)
+      .add("name", &Skill::name)
+      .add("description", &Skill::description)
+      .add("mimeType", [](const Skill& /*skill*/) { return "text/markdown"; })
+      .add("size", [](const Skill& skill) { return skill.text.size(); });
 }
 
-boost::json::object catalog_contents(const skills::Catalog& catalog) {
-  boost::json::array listed;
-  for (const auto& [name, skill] : catalog.skills()) {
-    boost::json::object entry = outline_of(skill);
-    entry["source"] = to_valid_utf8(skill.source());
-    entry["uri"] = uri_of(skill);
-    listed.push_back(std::move(entry));
-  }
-  const boost::json::object whole{{"catalog_digest", catalog.digest()}, {"skills", std::move(listed)}};
-  return {{"mimeType", "application/json"}, {"text", boost::json::serialize(whole)}};
+auto skills_in(const skills::Catalog& catalog) {
+  return catalog.skills() | std::views::values;
 }
 
-Result<boost::json::object> file_contents(const skills::Catalog& catalog, std::string_view uri,
-                                          const tools::Call& call) {
+struct ResourceList : ToolResult {
+  skills::Shelf::Snapshot catalog;
+
+  static void declare(Fields<ResourceList>& fields) {
+    fields.add(
+        "resources", [](const ResourceList& list) { return skills_in(*list.catalog); },
+        listed_resource_fields);
+  }
+  static TextBlocks to_text() { return {}; }
+};
+
+Outcome<ResourceList> list_skill_resources(const ResourceArgs& /*args*/, const Call& call) {
+  auto catalog = TRY(current_catalog(call));
+  return ResourceList{.catalog = std::move(catalog)};
+}
+
+struct ResourceContents : ToolResult {
+  std::string uri;
+  std::string_view mime_type;
+  /// One of these is set. The second is in base64.
+  std::optional<std::string> text;
+  std::optional<std::string> blob;
+
+  static void item_fields(Fields<ResourceContents>& fields) {
+    fields.add("mimeType", &ResourceContents::mime_type)
+        .add_if_set("text", &ResourceContents::text)
+        .add_if_set("blob", &ResourceContents::blob)
+        .add("uri", &ResourceContents::uri);
+  }
+
+  /// MCP has a list here, and a skill's resource is always one item.
+  static void declare(Fields<ResourceContents>& fields) {
+    fields.add("contents", [](const ResourceContents& item) { return std::array{&item}; }, item_fields);
+  }
+  static TextBlocks to_text() { return {}; }
+};
+
+void catalog_entry_fields(Fields<skills::Skill>& fields) {
+  fields.include(skill_outline_fields).add("uri", uri_of);
+}
+
+void catalog_fields(Fields<skills::Catalog>& fields) {
+  fields.add("catalog_digest", &skills::Catalog::digest).add("skills", skills_in, catalog_entry_fields);
+}
+
+ResourceContents catalog_contents(const skills::Catalog& catalog) {
+  return {.mime_type = "application/json",
+          .text = std::string(to_json_text(fields_of(&catalog, catalog_fields)))};
+}
+
+Result<ResourceContents> file_contents(const skills::Catalog& catalog, std::string_view uri,
+                                       const Call& call) {
   const auto target =
       uri.starts_with(skill_scheme) ? formats::local_target(uri.substr(skill_scheme.size())) : std::nullopt;
   if (!target)
@@ -64,26 +104,23 @@ Result<boost::json::object> file_contents(const skills::Catalog& catalog, std::s
     return fail(is_absent ? Code::not_found : file.error().code, "{}", file.error().message);
   }
   if (file->is_base64)
-    return boost::json::object{{"mimeType", "application/octet-stream"}, {"blob", file->content}};
-  return boost::json::object{
-      {"mimeType", formats::is_markdown_name(request) ? "text/markdown" : "text/plain"},
-      {"text", file->content}};
+    return ResourceContents{.mime_type = "application/octet-stream", .blob = file->content};
+  return ResourceContents{.mime_type = formats::is_markdown_name(request) ? "text/markdown" : "text/plain",
+                          .text = file->content};
 }
 
-tools::Outcome read_skill_resource(const ResourceArgs& args, const tools::Call& call) {
+Outcome<ResourceContents> read_skill_resource(const ResourceArgs& args, const Call& call) {
   const auto catalog = TRY(current_catalog(call));
-  boost::json::object contents =
+  ResourceContents contents =
       args.uri == catalog_uri ? catalog_contents(*catalog) : TRY(file_contents(*catalog, args.uri, call));
-  contents["uri"] = args.uri;
-  tools::Success success;
-  success.fields["contents"].emplace_array().push_back(std::move(contents));
-  return success;
+  contents.uri = args.uri;
+  return contents;
 }
 
 }  // namespace
 
-tools::Resources skill_resources() {
-  tools::Resources resources;
+Resources skill_resources() {
+  Resources resources;
   resources.fixed.push_back(
       boost::json::object{{"uri", catalog_uri},
                           {"name", "catalog"},
@@ -96,13 +133,12 @@ tools::Resources skill_resources() {
   resources.templates.push_back(boost::json::object{{"uriTemplate", "skill://{name}/{+path}"},
                                                     {"name", "skill-file"},
                                                     {"description", "A file that comes with a skill"}});
-  resources.handlers = {
-      tools::Declaration<ResourceArgs>({.name = "resources/list", .annotations = tools::reads_only})
-          .handle(list_skill_resources),
-      tools::Declaration<ResourceArgs>({.name = "resources/read", .annotations = tools::reads_only})
-          .arg("uri", &ResourceArgs::uri)
-          .handle(read_skill_resource)};
+  resources.handlers = {Declaration<ResourceArgs>({.name = "resources/list", .annotations = reads_only})
+                            .handle(list_skill_resources),
+                        Declaration<ResourceArgs>({.name = "resources/read", .annotations = reads_only})
+                            .arg("uri", &ResourceArgs::uri)
+                            .handle(read_skill_resource)};
   return resources;
 }
 
-}  // namespace cordon::ops
+}  // namespace cordon::tools

@@ -1,17 +1,18 @@
+// skill_list, skill_load, skill_resource_load, skill_refresh and skill_validate.
+
 #include <ranges>
-#include <set>
+#include <span>
 
 #include "base/path.h"
 #include "base/text.h"
 #include "ops/skills/validation.h"
 #include "ops/verify/tally.h"
 #include "tools/ops/catalog.h"
-#include "tools/ops/engines.h"
 #include "tools/ops/findings.h"
 #include "tools/ops/skill_access.h"
 #include "workspace/root/patch_lock.h"
 
-namespace cordon::ops {
+namespace cordon::tools {
 namespace {
 
 constexpr size_t max_loaded_items = 64;
@@ -25,61 +26,90 @@ struct SkillListArgs {
 };
 
 struct SkillLoadArgs {
-  tools::StringList items;
+  StringList items;
 };
 
 struct SkillValidateArgs : FindingsArgs {
-  tools::StringList paths;
+  StringList paths;
 };
 
 struct SkillRefreshArgs {};
 
-void add_catalog_problems(const skills::Catalog& catalog, tools::Success& success) {
-  boost::json::array problems;
-  for (const formats::Finding& problem : catalog.problems() | std::views::take(max_listed_problems)) {
-    problems.push_back(to_json(problem));
-    success.text.front() += "\nNot usable: " + to_text(problem);
-  }
-  success.fields["problems"] = std::move(problems);
-  if (catalog.problems().size() > max_listed_problems)
-    success.warnings.emplace_back("More skills are not usable. skill_validate lists them all.");
+template <class T>
+std::span<const T> first_of(const std::vector<T>& all, size_t most) {
+  return std::span(all).first(std::min(all.size(), most));
 }
 
-void add_shadowed_skills(const skills::Catalog& catalog, tools::Success& success) {
-  boost::json::array shadowed;
-  for (const auto& skill : catalog.shadowed() | std::views::take(max_listed_problems)) {
-    shadowed.push_back(
-        boost::json::object{{"name", skill.name}, {"source", skill.source}, {"identical", skill.identical}});
-    if (!skill.identical)
-      success.text.front() +=
-          fmt::format("\nShadowed by an earlier {}: {}", skill.name, visible(skill.source));
+/// A result about one catalog. It keeps that alive, so it may point to its skills.
+struct CatalogResult : ToolResult {
+  explicit CatalogResult(skills::Shelf::Snapshot snapshot) : catalog(std::move(snapshot)) {}
+
+  skills::Shelf::Snapshot catalog;
+
+  const std::string& digest() const { return catalog->digest(); }
+  size_t total() const { return catalog->skills().size(); }
+  auto problems() const { return first_of(catalog->problems(), max_listed_problems); }
+
+  void warn_of_unlisted_problems() {
+    if (catalog->problems().size() > max_listed_problems)
+      warnings.emplace_back("More skills are not usable. skill_validate lists them all.");
   }
-  success.fields["shadowed"] = std::move(shadowed);
+
+  std::string heading() const {
+    return fmt::format("{} in the catalog {}.", counted_noun(total(), "skill"), digest());
+  }
+
+  std::string problem_lines() const {
+    std::string text;
+    for (const formats::Finding& problem : problems()) text += "\nNot usable: " + finding_text(problem);
+    return text;
+  }
+};
+
+void shadowed_skill_fields(Fields<skills::Catalog::Shadowed>& fields) {
+  using Shadowed = skills::Catalog::Shadowed;
+  fields.add("name", &Shadowed::name).add("source", &Shadowed::source).add("identical", &Shadowed::identical);
 }
 
-tools::Outcome run_skill_list(const SkillListArgs& args, const tools::Call& call) {
-  const auto catalog = TRY(current_catalog(call));
-  const size_t total = catalog->skills().size();
-  std::string text = fmt::format("{} in the catalog {}.", counted_noun(total, "skill"), catalog->digest());
-  if (total == 0) text += " Skills go in .agents/skills/NAME/SKILL.md, and skill_refresh finds new ones.";
-  boost::json::array listed;
+struct SkillList : CatalogResult {
+  using CatalogResult::CatalogResult;
+
+  std::vector<const skills::Skill*> page;
+
+  auto shadowed() const { return first_of(catalog->shadowed(), max_listed_problems); }
+
+  static void declare(Fields<SkillList>& fields) {
+    fields.add("catalog_digest", &SkillList::digest)
+        .add("total_skills", &SkillList::total)
+        .add("truncated", [](const SkillList& list) { return list.next_action.has_value(); })
+        .add("skills", &SkillList::page, skill_outline_fields)
+        .add("problems", &SkillList::problems, finding_fields)
+        .add("shadowed", &SkillList::shadowed, shadowed_skill_fields);
+  }
+
+  TextBlocks to_text() const {
+    std::string text = heading();
+    if (total() == 0) text += " Skills go in .agents/skills/NAME/SKILL.md, and skill_refresh finds new ones.";
+    for (const skills::Skill* skill : page)
+      text += fmt::format("\n{}: {}", skill->name, visible(skill->description));
+    text += problem_lines();
+    for (const auto& skill : shadowed()) {
+      if (!skill.identical)
+        text += fmt::format("\nShadowed by an earlier {}: {}", skill.name, visible(skill.source));
+    }
+    return {text};
+  }
+};
+
+Outcome<SkillList> run_skill_list(const SkillListArgs& args, const Call& call) {
+  SkillList list(TRY(current_catalog(call)));
   for (const auto& [name, skill] :
-       catalog->skills() | std::views::drop(args.skip) | std::views::take(args.max_results)) {
-    listed.push_back(outline_of(skill));
-    text += fmt::format("\n{}: {}", name, visible(skill.description));
-  }
-  const size_t next = args.skip + listed.size();
-  tools::Success success{
-      .fields = {{"catalog_digest", catalog->digest()}, {"total_skills", total}, {"truncated", next < total}},
-      .text = {std::move(text)}};
-  success.fields["skills"] = std::move(listed);
-  add_catalog_problems(*catalog, success);
-  add_shadowed_skills(*catalog, success);
-  if (next < total) {
-    success.next_action = tools::NextAction{"skill_list", call.arguments};
-    success.next_action->arguments["skip"] = next;
-  }
-  return success;
+       list.catalog->skills() | std::views::drop(args.skip) | std::views::take(args.max_results))
+    list.page.push_back(&skill);
+  list.warn_of_unlisted_problems();
+  if (const size_t next = args.skip + list.page.size(); next < list.total())
+    list.next_action = call.again().with("skip", next);
+  return list;
 }
 
 /// Each item once, in the order given.
@@ -95,106 +125,158 @@ Result<std::vector<std::string_view>> items_to_load(const SkillLoadArgs& args) {
   return items;
 }
 
-boost::json::object resource_fields(const skills::Resource& resource) {
-  return {{"path", resource.path},
-          {"bytes", resource.bytes},
-          {"sha256", resource.sha256},
-          {"executable", resource.executable}};
+void resource_fields(Fields<skills::Resource>& fields) {
+  using skills::Resource;
+  fields.add("path", &Resource::path)
+      .add("bytes", &Resource::bytes)
+      .add("sha256", &Resource::sha256)
+      .add("executable", &Resource::executable);
 }
 
-tools::Outcome run_skill_load(const SkillLoadArgs& args, const tools::Call& call) {
+std::span<const skills::Resource> listed_resources(const skills::Skill& skill) {
+  return first_of(skill.resources, max_listed_resources);
+}
+
+void loaded_skill_fields(Fields<skills::Skill>& fields) {
+  fields.include(skill_outline_fields)
+      .add("content", &skills::Skill::text)
+      .add("resources", listed_resources, resource_fields);
+}
+
+struct LoadedSkills : CatalogResult {
+  using CatalogResult::CatalogResult;
+
+  std::vector<const skills::Skill*> loaded;
+
+  static void declare(Fields<LoadedSkills>& fields) {
+    fields.add("catalog_digest", &LoadedSkills::digest)
+        .add("skills", &LoadedSkills::loaded, loaded_skill_fields);
+  }
+
+  TextBlocks to_text() const {
+    TextBlocks text;
+    for (const skills::Skill* skill : loaded) {
+      std::string title = fmt::format("Skill {}, digest {}.", skill->name, skill->digest);
+      if (!skill->resources.empty()) title += " Its files, for skill_resource_load:";
+      for (const skills::Resource& resource : listed_resources(*skill))
+        title += fmt::format("\n{}/{} ({} bytes)", skill->name, visible(resource.path), resource.bytes);
+      text.push_back(std::move(title));
+      text.push_back(skill->text);
+    }
+    return text;
+  }
+};
+
+Outcome<LoadedSkills> run_skill_load(const SkillLoadArgs& args, const Call& call) {
   const auto names = TRY(items_to_load(args));
-  const auto catalog = TRY(current_catalog(call));
-  tools::Success success{.fields = {{"catalog_digest", catalog->digest()}}};
-  boost::json::array loaded;
+  LoadedSkills result(TRY(current_catalog(call)));
   size_t bytes = 0;
   for (const std::string_view name : names) {
-    const skills::Skill* skill = TRY(catalog->find(name));
+    const skills::Skill* skill = TRY(result.catalog->find(name));
     if (bytes += skill->text.size(); bytes > max_loaded_bytes) {
       return fail(Code::output_too_large,
                   "One call loads at most {} KiB. Load {} and what follows it in another.",
                   max_loaded_bytes / kib, skill->name);
     }
-    std::string heading = fmt::format("Skill {}, digest {}.", skill->name, skill->digest);
-    if (!skill->resources.empty()) heading += " Its files, for skill_resource_load:";
-    boost::json::array resources;
-    for (const skills::Resource& resource : skill->resources | std::views::take(max_listed_resources)) {
-      resources.push_back(resource_fields(resource));
-      heading += fmt::format("\n{}/{} ({} bytes)", skill->name, visible(resource.path), resource.bytes);
-    }
-    if (resources.size() < skill->resources.size()) {
-      success.warnings.push_back(
-          fmt::format("Only {} of the {} files of {} are listed. The others load as well.", resources.size(),
-                      skill->resources.size(), skill->name));
+    if (skill->resources.size() > max_listed_resources) {
+      result.warnings.push_back(
+          fmt::format("Only {} of the {} files of {} are listed. The others load as well.",
+                      max_listed_resources, skill->resources.size(), skill->name));
     }
     if (!skill->left_out.empty()) {
-      success.warnings.push_back(fmt::format("{} of {} cannot be loaded. The first is {}",
-                                             counted_noun(skill->left_out.size(), "file"), skill->name,
-                                             to_text(skill->left_out.front())));
+      result.warnings.push_back(fmt::format("{} of {} cannot be loaded. The first is {}",
+                                            counted_noun(skill->left_out.size(), "file"), skill->name,
+                                            finding_text(skill->left_out.front())));
     }
-    boost::json::object fields = outline_of(*skill);
-    fields["content"] = skill->text;
-    fields["resources"] = std::move(resources);
-    loaded.push_back(std::move(fields));
-    success.text.push_back(std::move(heading));
-    success.text.push_back(skill->text);
+    result.loaded.push_back(skill);
   }
-  success.fields["skills"] = std::move(loaded);
-  return success;
+  return result;
 }
 
-tools::Outcome run_skill_resource_load(const SkillLoadArgs& args, const tools::Call& call) {
+void loaded_file_fields(Fields<LoadedFile>& fields) {
+  fields.include(&LoadedFile::resource, resource_fields)
+      .add("skill", &LoadedFile::skill)
+      .add("encoding", [](const LoadedFile& file) { return file.is_base64 ? "base64" : "utf-8"; })
+      .add("content", &LoadedFile::content);
+}
+
+struct LoadedFiles : CatalogResult {
+  using CatalogResult::CatalogResult;
+
+  std::vector<LoadedFile> loaded;
+
+  static void declare(Fields<LoadedFiles>& fields) {
+    fields.add("catalog_digest", &LoadedFiles::digest)
+        .add("resources", &LoadedFiles::loaded, loaded_file_fields);
+  }
+
+  TextBlocks to_text() const {
+    TextBlocks text;
+    for (const LoadedFile& file : loaded) {
+      text.push_back(fmt::format("{}/{}, sha256 {}{}:\n{}", file.skill, visible(file.resource.path),
+                                 file.resource.sha256, file.is_base64 ? ", in base64" : "", file.content));
+    }
+    return text;
+  }
+};
+
+Outcome<LoadedFiles> run_skill_resource_load(const SkillLoadArgs& args, const Call& call) {
   const auto requests = TRY(items_to_load(args));
-  const auto catalog = TRY(current_catalog(call));
-  tools::Success success{.fields = {{"catalog_digest", catalog->digest()}}};
-  boost::json::array loaded;
+  LoadedFiles result(TRY(current_catalog(call)));
   size_t room = max_loaded_bytes;
   for (const std::string_view request : requests) {
-    const LoadedFile file = TRY(load_skill_file(*catalog, request, room, call));
-    room -= file.resource.bytes;
-    boost::json::object fields = resource_fields(file.resource);
-    fields["skill"] = file.skill;
-    fields["encoding"] = file.is_base64 ? "base64" : "utf-8";
-    fields["content"] = file.content;
-    loaded.push_back(std::move(fields));
-    success.text.push_back(fmt::format("{}/{}, sha256 {}{}:\n{}", file.skill, visible(file.resource.path),
-                                       file.resource.sha256, file.is_base64 ? ", in base64" : "",
-                                       file.content));
+    result.loaded.push_back(TRY(load_skill_file(*result.catalog, request, room, call)));
+    room -= result.loaded.back().resource.bytes;
   }
-  success.fields["resources"] = std::move(loaded);
-  return success;
+  return result;
 }
 
-tools::Outcome run_skill_refresh(const SkillRefreshArgs& /*args*/, const tools::Call& call) {
+struct SkillRefresh : CatalogResult {
+  using CatalogResult::CatalogResult;
+
+  StringList added;
+  StringList changed;
+  StringList removed;
+
+  static void declare(Fields<SkillRefresh>& fields) {
+    fields.add("catalog_digest", &SkillRefresh::digest)
+        .add("total_skills", &SkillRefresh::total)
+        .add("added", &SkillRefresh::added)
+        .add("changed", &SkillRefresh::changed)
+        .add("removed", &SkillRefresh::removed)
+        .add("problems", &SkillRefresh::problems, finding_fields);
+  }
+
+  TextBlocks to_text() const {
+    const auto line = [](std::string_view kind, const StringList& names) {
+      return names.empty() ? "" : fmt::format("\n{}: {}", kind, join(names, ", "));
+    };
+    return {heading() + line("added", added) + line("changed", changed) + line("removed", removed) +
+            problem_lines()};
+  }
+};
+
+Outcome<SkillRefresh> run_skill_refresh(const SkillRefreshArgs& /*args*/, const Call& call) {
   const skills::Shelf::Change change =
       TRY(call.engines.ops.skills.refresh([&] { return build_catalog(call); }));
-  const skills::Catalog& catalog = *change.after;
-  std::map<std::string_view, tools::StringList> lists{{"added", {}}, {"changed", {}}, {"removed", {}}};
-  for (const auto& [name, skill] : catalog.skills()) {
+  SkillRefresh result(change.after);
+  for (const auto& [name, skill] : change.after->skills()) {
     if (!change.before || !change.before->skills().contains(name)) {
-      lists["added"].push_back(name);
+      result.added.push_back(name);
     } else if (change.before->skills().at(name).digest != skill.digest) {
-      lists["changed"].push_back(name);
+      result.changed.push_back(name);
     }
   }
   if (change.before) {
     for (const auto& [name, skill] : change.before->skills()) {
-      if (!catalog.skills().contains(name)) lists["removed"].push_back(name);
+      if (!change.after->skills().contains(name)) result.removed.push_back(name);
     }
   }
-  tools::Success success{
-      .fields = {{"catalog_digest", catalog.digest()}, {"total_skills", catalog.skills().size()}},
-      .text = {fmt::format("{} in the catalog {}.", counted_noun(catalog.skills().size(), "skill"),
-                           catalog.digest())}};
-  for (const auto& [kind, names] : lists) {
-    success.fields[kind] = boost::json::array(names.begin(), names.end());
-    if (!names.empty()) success.text.front() += fmt::format("\n{}: {}", kind, join(names, ", "));
-  }
-  add_catalog_problems(catalog, success);
-  return success;
+  result.warn_of_unlisted_problems();
+  return result;
 }
 
-tools::Outcome run_skill_validate(const SkillValidateArgs& args, const tools::Call& call) {
+Outcome<Findings> run_skill_validate(const SkillValidateArgs& args, const Call& call) {
   if (args.paths.size() > max_validated_paths)
     return fail(Code::invalid_argument, "A call takes at most {} paths. Name their folder.",
                 max_validated_paths);
@@ -211,56 +293,54 @@ tools::Outcome run_skill_validate(const SkillValidateArgs& args, const tools::Ca
   skills::Scan scan = TRY(skills::validate(place.workspace, paths, roots, place.read_check));
   verify::Tally tally(args.request({}));
   for (formats::Finding& finding : scan.findings) tally.add(std::move(finding));
-  return present_findings(tally.finish(scan.checked_files), args, "skill_validate", call);
+  return Findings(tally.finish(scan.checked_files), args, call);
 }
 
-tools::Tool declare_skill_validate() {
-  tools::Declaration<SkillValidateArgs> tool(
+Tool declare_skill_validate() {
+  Declaration<SkillValidateArgs> tool(
       {.name = "skill_validate",
        .title = "Check skills",
        .description = "Check skills, as they are on disk now, against the Agent Skills specification.",
-       .annotations = tools::reads_only});
+       .annotations = reads_only});
   tool.arg("paths", &SkillValidateArgs::paths, "SKILL.md files, or folders with skills. Default: every root");
   return with_pages_of_findings(tool).handle(run_skill_validate);
 }
 
 }  // namespace
 
-std::vector<tools::Tool> skill_tools() {
+std::vector<Tool> skill_tools() {
   return {
-      tools::Declaration<SkillListArgs>({.name = "skill_list",
-                                         .title = "List skills",
-                                         .description =
-                                             "List the names and descriptions of the Agent Skills, "
-                                             "and those that cannot be used.",
-                                         .annotations = tools::reads_only})
+      Declaration<SkillListArgs>({.name = "skill_list",
+                                  .title = "List skills",
+                                  .description = "List the names and descriptions of the Agent Skills, "
+                                                 "and those that cannot be used.",
+                                  .annotations = reads_only})
           .arg("max_results", &SkillListArgs::max_results, "", {.min = 1, .max = 1'000})
           .arg("skip", &SkillListArgs::skip, "From next_action", {.max = max_skipped_findings})
           .handle(run_skill_list),
-      tools::Declaration<SkillLoadArgs>({.name = "skill_load",
-                                         .title = "Load skills",
-                                         .description = "Give the instructions of skills and list their "
-                                                        "other files. It loads all or none.",
-                                         .annotations = tools::reads_only})
+      Declaration<SkillLoadArgs>({.name = "skill_load",
+                                  .title = "Load skills",
+                                  .description = "Give the instructions of skills and list their "
+                                                 "other files. It loads all or none.",
+                                  .annotations = reads_only})
           .arg("names", &SkillLoadArgs::items, "From skill_list", {.required = true})
           .handle(run_skill_load),
-      tools::Declaration<SkillLoadArgs>({.name = "skill_resource_load",
-                                         .title = "Load files of skills",
-                                         .description =
-                                             "Give files that come with skills, such as references "
-                                             "and scripts. It loads all or none.",
-                                         .annotations = tools::reads_only})
+      Declaration<SkillLoadArgs>({.name = "skill_resource_load",
+                                  .title = "Load files of skills",
+                                  .description = "Give files that come with skills, such as references "
+                                                 "and scripts. It loads all or none.",
+                                  .annotations = reads_only})
           .arg("requests", &SkillLoadArgs::items, "Each is NAME/PATH, such as pdf/scripts/fill.py",
                {.required = true})
           .handle(run_skill_resource_load),
-      tools::Declaration<SkillRefreshArgs>({.name = "skill_refresh",
-                                            .title = "Read the skills again",
-                                            .description = "Replace the catalog with what is on disk now, "
-                                                           "and say what changed.",
-                                            .annotations = tools::reads_only})
+      Declaration<SkillRefreshArgs>({.name = "skill_refresh",
+                                     .title = "Read the skills again",
+                                     .description = "Replace the catalog with what is on disk now, "
+                                                    "and say what changed.",
+                                     .annotations = reads_only})
           .handle(run_skill_refresh),
       declare_skill_validate(),
   };
 }
 
-}  // namespace cordon::ops
+}  // namespace cordon::tools

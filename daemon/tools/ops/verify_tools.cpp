@@ -1,3 +1,5 @@
+// verify_yaml, verify_markdown_links and capture_repository_state.
+
 #include <limits>
 #include <set>
 
@@ -11,27 +13,58 @@
 #include "tools/ops/findings.h"
 #include "workspace/root/checkout.h"
 
-namespace cordon::ops {
+namespace cordon::tools {
 namespace {
 
 struct VerifyYamlArgs : FindingsArgs {
-  tools::StringList paths;
+  StringList paths;
 };
 
 struct VerifyLinksArgs : FindingsArgs {
-  tools::StringList patterns{"**/*.md"};
+  StringList patterns{"**/*.md"};
   std::optional<std::string> scope;
   std::optional<std::string> checkpoint_id;
 };
 
-tools::Outcome run_verify_yaml(const VerifyYamlArgs& args, const tools::Call& call) {
+struct LinkFindings : Findings {
+  using Findings::Findings;
+
+  std::string scope;
+  /// The scope is what has changed, and nothing has.
+  bool is_unchanged = false;
+
+  static void declare(Fields<LinkFindings>& fields) {
+    fields.include(Findings::declare).add("scope", &LinkFindings::scope);
+  }
+
+  TextBlocks to_text() const {
+    TextBlocks text = Findings::to_text();
+    if (is_unchanged) text.emplace_back("Nothing has changed.");
+    return text;
+  }
+};
+
+struct CapturedState : ToolResult {
+  std::string checkpoint_id;
+  size_t files = 0;
+
+  static void declare(Fields<CapturedState>& fields) {
+    fields.add("checkpoint_id", &CapturedState::checkpoint_id).add("captured_files", &CapturedState::files);
+  }
+
+  TextBlocks to_text() const {
+    return {fmt::format("Captured {}. The checkpoint_id is {}.", counted_noun(files, "file"), checkpoint_id)};
+  }
+};
+
+Outcome<Findings> run_verify_yaml(const VerifyYamlArgs& args, const Call& call) {
   const tree::Classes classes = TRY(call.engines.classes.for_reading());
   const verify::Place place = TRY(place_to_read(args, call, classes));
   verify::Report report = TRY(verify::check_yaml(place, args.request(args.paths)));
-  return present_findings(std::move(report), args, "verify_yaml", call);
+  return Findings(std::move(report), args, call);
 }
 
-Result<verify::ChangedPaths> changed_since_head(const verify::Place& place, const tools::Call& call,
+Result<verify::ChangedPaths> changed_since_head(const verify::Place& place, const Call& call,
                                                 const tree::Classes& classes) {
   constexpr std::string_view remedy = "Use the scope changed_since_checkpoint or all.";
   if (call.engines.settings.git == settings::GitAccess::hidden)
@@ -58,8 +91,7 @@ Result<verify::ChangedPaths> changed_since_head(const verify::Place& place, cons
 }
 
 /// What has changed and where "/" leads differ between checkouts, so patterns in a worktree choose that one.
-Result<std::string> checkout_of_patterns(const workspace::Workspace& workspace,
-                                         const tools::StringList& patterns) {
+Result<std::string> checkout_of_patterns(const workspace::Workspace& workspace, const StringList& patterns) {
   const workspace::Checkouts checkouts(workspace);
   std::set<std::string> found;
   for (const std::string& pattern : patterns) {
@@ -74,7 +106,7 @@ Result<std::string> checkout_of_patterns(const workspace::Workspace& workspace,
               excerpt(*found.begin()), excerpt(*found.rbegin()));
 }
 
-tools::Outcome run_verify_links(const VerifyLinksArgs& args, const tools::Call& call) {
+Outcome<LinkFindings> run_verify_links(const VerifyLinksArgs& args, const Call& call) {
   const std::string scope = args.scope.value_or(args.checkpoint_id ? "changed_since_checkpoint" : "all");
   if (args.checkpoint_id.has_value() != (scope == "changed_since_checkpoint")) {
     return fail(Code::invalid_argument,
@@ -88,42 +120,41 @@ tools::Outcome run_verify_links(const VerifyLinksArgs& args, const tools::Call& 
   if (scope == "git_changed") changed = TRY(changed_since_head(place, call, classes));
   if (args.checkpoint_id) changed = TRY(verify::changed_since(place, *args.checkpoint_id));
   verify::Report report = TRY(verify::check_links(place, args.request(args.patterns), changed));
-  tools::Success success = present_findings(std::move(report), args, "verify_markdown_links", call);
-  success.fields["scope"] = scope;
-  if (changed && changed->empty()) success.text.emplace_back("Nothing has changed.");
-  return success;
+  LinkFindings result(std::move(report), args, call);
+  result.scope = scope;
+  result.is_unchanged = changed && changed->empty();
+  return result;
 }
 
-tools::Outcome run_capture_state(const InCheckout& args, const tools::Call& call) {
+Outcome<CapturedState> run_capture_state(const InCheckout& args, const Call& call) {
   const tree::Classes classes = TRY(call.engines.classes.for_reading());
   const verify::Place place = TRY(place_to_read(args, call, classes));
   verify::Checkpoint checkpoint = TRY(verify::capture_checkpoint(place));
-  return tools::Success{.fields = {{"checkpoint_id", checkpoint.id}, {"captured_files", checkpoint.files}},
-                        .text = {fmt::format("Captured {}. The checkpoint_id is {}.",
-                                             counted_noun(checkpoint.files, "file"), checkpoint.id)},
-                        .warnings = std::move(checkpoint.warnings)};
+  CapturedState result{.checkpoint_id = checkpoint.id, .files = checkpoint.files};
+  result.warnings = std::move(checkpoint.warnings);
+  return result;
 }
 
-tools::Tool declare_verify_yaml() {
-  tools::Declaration<VerifyYamlArgs> tool(
+Tool declare_verify_yaml() {
+  Declaration<VerifyYamlArgs> tool(
       {.name = "verify_yaml",
        .title = "Check YAML",
        .description = "Find syntax errors and duplicate keys in every document of YAML files.",
-       .annotations = tools::reads_only});
+       .annotations = reads_only});
   tool.arg("paths", &VerifyYamlArgs::paths, "Files, folders or globs; \"!glob\" excludes",
            {.required = true});
   return with_pages_of_findings(tool).handle(run_verify_yaml);
 }
 
-tools::Tool declare_verify_links() {
-  tools::Declaration<VerifyLinksArgs> tool(
+Tool declare_verify_links() {
+  Declaration<VerifyLinksArgs> tool(
       {.name = "verify_markdown_links",
        .title = "Check Markdown links",
        .description =
            "Check that local links and images lead to files and headings that exist, as on GitHub. "
            "URLs are not fetched. A changed scope checks what changed, and the links elsewhere to "
            "deleted or renamed files and headings.",
-       .annotations = tools::reads_only});
+       .annotations = reads_only});
   tool.arg("patterns", &VerifyLinksArgs::patterns, "As verify_yaml's paths. Default **/*.md")
       .arg("scope", &VerifyLinksArgs::scope, "Default all. git_changed is what is not committed",
            {.choices = {"all", "git_changed", "changed_since_checkpoint"}})
@@ -131,20 +162,20 @@ tools::Tool declare_verify_links() {
   return with_pages_of_findings(tool).handle(run_verify_links);
 }
 
-tools::Tool declare_capture_state() {
-  tools::Declaration<InCheckout> tool(
+Tool declare_capture_state() {
+  Declaration<InCheckout> tool(
       {.name = "capture_repository_state",
        .title = "Take a checkpoint",
        .description = "Note the state of the files before you edit. With its checkpoint_id, "
                       "verify_markdown_links checks only what changed since. It is not a backup.",
-       .annotations = tools::reads_only});
+       .annotations = reads_only});
   return in_checkout(tool).handle(run_capture_state);
 }
 
 }  // namespace
 
-std::vector<tools::Tool> verify_tools() {
+std::vector<Tool> verify_tools() {
   return {declare_verify_yaml(), declare_verify_links(), declare_capture_state()};
 }
 
-}  // namespace cordon::ops
+}  // namespace cordon::tools

@@ -4,7 +4,7 @@
 
 #include "support/project.h"
 
-namespace cordon::ops {
+namespace cordon::tools {
 namespace {
 
 class NamedCheckout : public testing::Test {
@@ -51,4 +51,4 @@ TEST_F(NamedCheckout, IsNothingElse) {
 }
 
 }  // namespace
-}  // namespace cordon::ops
+}  // namespace cordon::tools
