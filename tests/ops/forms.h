@@ -9,7 +9,7 @@
 #include "base/encoding.h"
 #include "base/text.h"
 
-namespace cordon::verify {
+namespace cordon::formats {
 
 using Strings = std::vector<std::string>;
 
@@ -31,4 +31,4 @@ inline std::string repeated(std::string_view text, size_t count) {
   return all;
 }
 
-}  // namespace cordon::verify
+}  // namespace cordon::formats

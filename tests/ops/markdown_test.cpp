@@ -2,7 +2,7 @@
 
 #include "forms.h"
 
-namespace cordon::verify {
+namespace cordon::formats {
 namespace {
 
 using testing::ElementsAre;
@@ -10,16 +10,15 @@ using testing::UnorderedElementsAre;
 
 /// "LINE DESTINATION" for each link.
 Strings links_in(std::string_view bytes) {
-  const formats::MarkdownFile file = formats::parse_markdown(bytes);
+  const MarkdownFile file = parse_markdown(bytes);
   EXPECT_FALSE(file.fault) << file.fault->message;
   Strings links;
-  for (const formats::Link& link : file.links)
-    links.push_back(fmt::format("{} {}", link.line, link.destination));
+  for (const Link& link : file.links) links.push_back(fmt::format("{} {}", link.line, link.destination));
   return links;
 }
 
 Strings anchors_in(std::string_view bytes) {
-  return formats::parse_markdown(bytes).anchors;
+  return parse_markdown(bytes).anchors;
 }
 
 TEST(MarkdownLinks, AreFoundInEverySyntax) {
@@ -101,10 +100,10 @@ TEST(Markdown, ReadsTheSameHoweverItWasSaved) {
 
 TEST(Markdown, RefusesWhatItCannotRead) {
   const auto code_for = [](const std::string& bytes) {
-    return formats::parse_markdown(bytes).fault.value_or(formats::Finding()).code;
+    return parse_markdown(bytes).fault.value_or(Finding()).code;
   };
   EXPECT_EQ(code_for(std::string("a\0", 2)), "NOT_TEXT");
-  EXPECT_EQ(code_for(std::string(formats::max_markdown_bytes + 1, 'a')), "FILE_TOO_LARGE");
+  EXPECT_EQ(code_for(std::string(max_markdown_bytes + 1, 'a')), "FILE_TOO_LARGE");
   const std::string definition = "[a]: " + std::string(100'000, 'x') + "\n\n";
   EXPECT_EQ(code_for(definition + repeated("[a] ", 3)), "");
   EXPECT_EQ(code_for(definition + repeated("[a] ", 500)), "MARKDOWN_TOO_COMPLEX");
@@ -114,7 +113,7 @@ TEST(Markdown, RefusesWhatItCannotRead) {
 
 TEST(Destination, IsTakenApartAndDecoded) {
   const auto parts = [](std::string_view destination) {
-    const auto target = formats::local_target(destination);
+    const auto target = local_target(destination);
     return target ? target->path + "|" + target->fragment : "remote";
   };
   EXPECT_EQ(parts("a%20b/%E4%B8%AD.md?raw=1#%C3%BC"), "a b/中.md|ü");
@@ -128,15 +127,15 @@ TEST(Destination, IsTakenApartAndDecoded) {
 }
 
 TEST(FrontMatter, LiesBetweenTwoMarkersAtTheTop) {
-  const auto parts = formats::split_front_matter("--- \na: 1\n...\nbody\n");
+  const auto parts = split_front_matter("--- \na: 1\n...\nbody\n");
   ASSERT_TRUE(parts);
   EXPECT_EQ(parts->yaml, "a: 1\n");
   EXPECT_EQ(parts->body, "body\n");
   EXPECT_EQ(parts->body_line, 4U);
-  EXPECT_EQ(formats::split_front_matter("---\n---").value().body, "");
+  EXPECT_EQ(split_front_matter("---\n---").value().body, "");
   for (const char* none : {"", "---\na: 1\n", "\n---\na: 1\n---\n", "----\na\n---\n"})
-    EXPECT_FALSE(formats::split_front_matter(none)) << none;
+    EXPECT_FALSE(split_front_matter(none)) << none;
 }
 
 }  // namespace
-}  // namespace cordon::verify
+}  // namespace cordon::formats

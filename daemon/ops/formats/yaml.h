@@ -1,3 +1,5 @@
+// Reads YAML files into trees, within fixed limits of size and depth, and reports their mistakes by line.
+
 #pragma once
 
 #include <cstddef>
@@ -13,7 +15,7 @@
 namespace cordon::formats {
 
 inline constexpr size_t max_yaml_bytes = 4 * mib;
-/// These hold with every alias counted as a copy, so a tree is safe to walk by recursion.
+/// Both limits count every alias as a copy of its value, so a tree is safe to walk by recursion.
 inline constexpr size_t max_yaml_depth = 100;
 inline constexpr size_t max_yaml_nodes = 1'000'000;
 
@@ -45,7 +47,7 @@ struct YamlNode {
 };
 
 struct YamlFile {
-  /// Those that parsed. A file with only comments has none.
+  /// The documents that parsed. A file with only comments has none.
   std::vector<YamlNode> documents;
   /// NOT_TEXT, FILE_TOO_LARGE, YAML_SYNTAX, YAML_DUPLICATE_KEY, YAML_TOO_DEEP, YAML_TOO_COMPLEX or
   /// YAML_ALIAS_EXPANSION. After a syntax error, reading goes on at the next `---`.
