@@ -1,5 +1,7 @@
 # From the top of the checkout: docker build -f packaging/Dockerfile -t cordon .
 # docs/install.md has the flags for `docker run`.
+# `--build-context packages=dist` takes the .deb that `./dev package` made, instead of compiling one.
+# BASE can be any Debian 12 image.
 ARG BASE=docker.io/library/debian:12-slim
 
 FROM $BASE AS build

@@ -1,5 +1,7 @@
 #!/usr/bin/env bash
 # package.sh BUILD OUT: packs a build made with CORDON_PORTABLE and the prefix /usr. `./dev package` runs it.
+# The project names no licence or maintainer, so lintian reports a missing changelog, maintainer and copyright notice.
+# CORDON_MAINTAINER='Name <address>' fills in the maintainer.
 set -euo pipefail
 umask 022
 export LC_ALL=C

@@ -1,3 +1,5 @@
+// The daemon's side of view_image: reads the file, runs the confined decoder, and checks its answer.
+
 #pragma once
 
 #include <cstddef>

@@ -1,2 +1,2 @@
-cordon_tests(workspace LINK cordon_ops_formats cordon_policy cordon_workspace_files cordon_workspace_git_data
+cordon_tests(workspace LINK cordon_policy cordon_workspace_files cordon_workspace_git_data
   cordon_workspace_root cordon_workspace_tree)

@@ -13,7 +13,7 @@
 namespace cordon::model {
 namespace {
 
-/// Code takes three to four, so this errs towards more tokens.
+/// A token of code is three to four bytes, so this overestimates the tokens.
 constexpr size_t bytes_of_token = 3;
 constexpr int max_attempts = 8;
 constexpr std::chrono::milliseconds first_backoff{250};

@@ -1,3 +1,5 @@
+// Asks an OpenAI-compatible model for the next message of a conversation.
+
 #pragma once
 
 #include <chrono>
@@ -14,8 +16,8 @@ using Clock = std::chrono::steady_clock;
 /// Sleeps, and gives false as soon as `stop` is requested.
 bool pause_for(Clock::duration time, const std::stop_token& stop);
 
-/// Asks a model for its next message. It tries again where that can help, and keeps the conversation within
-/// the context, whose size it corrects when the endpoint reports an overflow. For one thread at a time.
+/// Retries where that can help, and trims the conversation to fit the model's context. When the endpoint
+/// reports an overflow, it lowers its estimate of that size. For one thread at a time.
 class Client {
  public:
   struct Answer {
@@ -25,10 +27,11 @@ class Client {
     bool is_estimate = false;
   };
 
-  /// `tools` is the request's list of that name.
+  /// `tools` is sent as the `tools` field of each request.
   Client(const settings::ModelSettings& settings, std::string system_prompt, boost::json::array tools);
 
-  /// Waits for no retry that would come after `deadline`. Only `stop` ends a request.
+  /// `deadline` only limits retries: none is waited for that would start after it. Only `stop` interrupts a
+  /// request.
   std::expected<Answer, Fault> complete(std::span<const boost::json::object> conversation,
                                         Clock::time_point deadline, const std::stop_token& stop);
 
@@ -43,7 +46,7 @@ class Client {
   const std::string system_prompt_;
   const boost::json::array tools_;
   Connection connection_;
-  /// For a whole request.
+  /// The most bytes that a whole request may have.
   size_t room_bytes_;
 };
 

@@ -1,3 +1,5 @@
+// The HTTP connection to the model's endpoint.
+
 #pragma once
 
 #include <chrono>

@@ -36,7 +36,7 @@ Message shortened(Message message, size_t limit) {
   }
   if (boost::json::value* calls = message.if_contains("tool_calls")) {
     for (boost::json::value& call : calls->as_array()) {
-      // Servers parse these, so they go whole or not at all.
+      // Servers parse a call's arguments as JSON, so they are kept whole or dropped, never cut.
       boost::json::string& arguments = call.at("function").at("arguments").as_string();
       if (arguments.size() > limit) arguments = removed_arguments;
     }
@@ -44,10 +44,10 @@ Message shortened(Message message, size_t limit) {
   return message;
 }
 
-/// A message that is left out is empty.
-class Fitting {
+/// Shrinks a copy of a conversation step by step. A dropped message stays in place, empty, until finish().
+class MessageTrimmer {
  public:
-  Fitting(std::span<const Message> conversation, size_t room)
+  MessageTrimmer(std::span<const Message> conversation, size_t room)
       : messages_(conversation.begin(), conversation.end()), room_(room) {
     for (size_t i = 0; i < messages_.size(); ++i) {
       size_ += size_of(messages_[i]);
@@ -126,11 +126,11 @@ std::string cut_middle(std::string_view text, size_t limit) {
 }
 
 boost::json::array fit_messages(std::span<const Message> conversation, size_t room) {
-  Fitting fitting(conversation, room);
-  fitting.remove_old_outputs();
-  fitting.remove_old_steps();
-  fitting.shorten_latest_step(conversation);
-  return fitting.finish();
+  MessageTrimmer trimmer(conversation, room);
+  trimmer.remove_old_outputs();
+  trimmer.remove_old_steps();
+  trimmer.shorten_latest_step(conversation);
+  return trimmer.finish();
 }
 
 }  // namespace cordon::model

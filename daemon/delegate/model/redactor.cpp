@@ -13,7 +13,8 @@ namespace {
 constexpr std::string_view key_mark = "[API key]";
 constexpr size_t least_real_key = 12;
 constexpr size_t least_piece = 8;
-/// The longer ones that local servers' manuals give, and that projects therefore hold.
+/// Placeholder keys from local servers' manuals that are long enough to pass for real ones. Projects' files
+/// hold them too.
 constexpr auto placeholders = std::to_array<std::string_view>(
     {"sk-no-key-required", "no-key-required", "not-required", "token-abc123", "your-api-key"});
 
@@ -29,7 +30,8 @@ bool Redactor::has_marked(std::string_view text) const {
 
 std::string Redactor::text(std::string text) const {
   if (is_placeholder_) return text;
-  // The mark has a space, which no key has, and is shorter than any. So this ends, and leaves none behind.
+  // The mark has a space, which no key has, and is shorter than any key. So the loop ends, and a replacement
+  // cannot leave a new copy of the key.
   for (size_t at = text.find(key_); at != std::string::npos;
        at = text.find(key_, at - std::min(at, key_.size())))
     text.replace(at, key_.size(), key_mark);

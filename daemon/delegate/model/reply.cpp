@@ -45,7 +45,8 @@ int64_t count_at(const json::value& value, std::string_view pointer) {
   return error || count > max_counted_tokens ? 0 : std::max<int64_t>(count, 0);
 }
 
-/// OpenAI, vLLM and Ollama nest it in `error`, older ones have it at the top, and Gemini wraps all in a list.
+/// The endpoint's error message. OpenAI, vLLM and Ollama nest it in `error`, older servers have it at the
+/// top, and Gemini wraps all in a list.
 std::string_view complaint_in(const json::value& top, std::string_view body) {
   for (const char* pointer : {"/error/message", "/error", "/message", "/detail", "/0/error/message"}) {
     if (const std::string_view text = text_at(top, pointer); !text.empty()) return text;
@@ -66,7 +67,8 @@ Fault read_fault(long status, const json::value& top, std::string_view body, con
   static const RE2 overflow(
       "(?i)context[ _](?:length|size|window)|maximum model length|prompt is too long|too many (?:input "
       ")?tokens");
-  // Written anew, JSON has no escape that could hide the key. The cut comes after the key is out.
+  // Serializing the JSON again removes any escape that could hide the key. The text is shortened only after
+  // the key is out.
   const std::string plain = top.is_null() ? std::string(body) : json::serialize(top);
   const std::string complaint = redactor.complaint(trim(complaint_in(top, plain)).substr(0, 16 * kib));
   Fault fault{.message = fmt::format("The endpoint answered {}: {}", status,
@@ -103,7 +105,7 @@ ToolCall read_call(const json::value& given, const Redactor& redactor) {
   json::value arguments = at(given, "/function/arguments");
   const bool has_none =
       arguments.is_null() || (arguments.is_string() && trim(arguments.get_string()).empty());
-  // Some models encode them twice.
+  // Some models encode the arguments as JSON twice.
   for (int round = 0; round < 2 && arguments.is_string(); ++round)
     arguments = parse_leniently(arguments.get_string());
   redactor.all(arguments);
@@ -163,7 +165,7 @@ std::expected<Reply, Fault> read_reply(long status, std::string_view body, const
               .is_refusal = finish == "content_filter" || !text_at(message, "/refusal").empty()};
   if (reply.content.empty()) reply.content = text_at(message, "/refusal");
   reply.message = {{"role", "assistant"}, {"content", reply.content}};
-  // DeepSeek wants it back along with the calls.
+  // DeepSeek requires its reasoning to be sent back along with the calls.
   if (const std::string_view thought = text_at(message, "/reasoning_content"); !thought.empty())
     reply.message["reasoning_content"] = thought;
   if (const json::array* calls = at(message, "/tool_calls").if_array()) read_calls(*calls, redactor, reply);

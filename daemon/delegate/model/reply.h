@@ -1,3 +1,5 @@
+// Reads what an OpenAI-compatible endpoint answers to a chat completion, in every form that servers give it.
+
 #pragma once
 
 #include <cstdint>
@@ -11,7 +13,6 @@
 
 #include "delegate/model/redactor.h"
 
-// What an OpenAI-compatible endpoint answers to a chat completion, in every form that servers give it.
 namespace cordon::model {
 
 inline constexpr size_t max_calls_in_reply = 64;
@@ -46,6 +47,7 @@ struct Reply {
 };
 
 struct Fault {
+  /// A retry can help with a `passing` fault but not a `lasting` one. `overflow` calls for a shorter request.
   enum class Kind { lasting, passing, overflow };
 
   Kind kind = Kind::lasting;

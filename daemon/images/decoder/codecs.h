@@ -1,3 +1,6 @@
+// Decodes and encodes each image format. A decoder reads its file to the end, and refuses one that is damaged
+// or incomplete.
+
 #pragma once
 
 #include <string>
@@ -6,7 +9,6 @@
 #include "orientation.h"
 #include "picture.h"
 
-// Each decoder reads its file to the end, and refuses one that is damaged or incomplete.
 namespace cordon::image_decoder {
 
 struct Decoded {

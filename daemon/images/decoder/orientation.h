@@ -1,3 +1,5 @@
+// Reads a photograph's EXIF orientation, and turns its pixels upright.
+
 #pragma once
 
 #include <string_view>

@@ -1,3 +1,5 @@
+// An image as pixels in memory, with the limit on its size, and scaling.
+
 #pragma once
 
 #include <cstdint>

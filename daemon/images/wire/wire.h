@@ -1,3 +1,6 @@
+// What the daemon and cordon-image say to each other. The limits go in as arguments and the file on stdin.
+// Out comes a report on one line, and after it the new image if there is one.
+
 #pragma once
 
 #include <cstddef>
@@ -10,8 +13,6 @@
 
 #include "base/io.h"
 
-// What the daemon and cordon-image say to each other. The limits go in as arguments and the file on stdin.
-// Out comes a report on one line, and after it the new image if there is one.
 namespace cordon::image_wire {
 
 inline constexpr size_t max_file_bytes = 128 * mib;

@@ -64,7 +64,8 @@ Result<> each_hot_event(state::Transaction& transaction,
   }
 }
 
-/// Takes the oldest events, as long as they are of one day before `first_hot_day`. None is no failure.
+/// Archives the oldest events of a single day before `first_hot_day`. With no such events it succeeds with a
+/// count of 0.
 Result<ArchivedDay> archive_oldest(const std::string& folder, state::Transaction& transaction,
                                    int64_t first_hot_day) {
   ArchivedDay archived;
@@ -89,7 +90,7 @@ Result<ArchivedDay> archive_oldest(const std::string& folder, state::Transaction
   TRY(each_hot_event(transaction, take));
   if (archived.events == 0) return archived;
 
-  // Only the table makes a file count, so one that a crash left behind is simply written again.
+  // A file counts only once the database lists it, so one that a crash left behind is simply written again.
   const std::string path = join_path(folder, archived.file);
   const std::string sha256 = sha256_hex(text);
   TRY(make_private_folders(folder));

@@ -1,3 +1,5 @@
+// Moves old days of the claims' journal into compressed files, and reads the journal across them.
+
 #pragma once
 
 #include <cstdint>
@@ -23,11 +25,11 @@ struct ArchivedDay {
 
 struct Maintenance {
   std::vector<ArchivedDay> archived;
-  /// What stays in the journal.
+  /// How many events stay in the database.
   int64_t hot_events = 0;
 };
 
-/// Moves the days before today and the `hot_days` before it into gzipped JSON Lines files. A day leaves the
+/// Moves every day but today and the `hot_days` before it into gzipped JSON Lines files. A day leaves the
 /// journal only once its file is durable and has been read back.
 Result<Maintenance> archive_old_days(Registry& registry, int64_t hot_days);
 

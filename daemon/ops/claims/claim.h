@@ -1,3 +1,5 @@
+// A claim: one agent's hold on files or named resources, for a limited time. Also its stored form.
+
 #pragma once
 
 #include <cstdint>
@@ -29,7 +31,8 @@ struct Claim {
   int64_t expected_ms = 0;
   int64_t hard_stop_ms = 0;
 
-  /// Its holder has been silent for longer than it expected the work to take. It still binds.
+  /// Whether its holder has been silent for longer than the work was expected to take. A stale claim is still
+  /// enforced.
   bool is_stale(int64_t now_ms) const { return now_ms - heartbeat_ms > expected_ms; }
 };
 

@@ -21,8 +21,8 @@ Result<> check_seconds(std::string_view what, int64_t seconds) {
   return fail(Code::invalid_argument, "{} is 1 to {} (30 days), not {}.", what, max_claim_seconds, seconds);
 }
 
-/// All but its scope. Its times count from 0.
-Result<Claim> draft_claim(const Acquisition& wanted) {
+/// The claim that was asked for, still without its scope, and with its times counted from 0.
+Result<Claim> claim_from(const Acquisition& wanted) {
   TRY(check_name("claim_id", wanted.claim_id));
   TRY(check_name("agent", wanted.agent));
   TRY(check_prose("task", wanted.task));
@@ -113,7 +113,7 @@ Result<Answer> Engine::admit(Claim claim, bool keep) {
 }
 
 Result<Answer> Engine::acquire(const Acquisition& wanted, const std::stop_token& cancelled) {
-  Claim claim = TRY(draft_claim(wanted));
+  Claim claim = TRY(claim_from(wanted));
   auto scope = resolve_scope(workspace_, wanted.scope);
   if (!scope) return Answer{.outcome = Outcome::invalid_scope, .reason = std::move(scope.error().message)};
   claim.scope = std::move(*scope);
@@ -125,7 +125,7 @@ Result<Answer> Engine::acquire(const Acquisition& wanted, const std::stop_token&
 Result<Answer> Engine::acquire_isolated(Claim claim, const worktrees::WantedWorktree& wanted) {
   constexpr Outcome success = Outcome::isolated_checkout_acquired;
   claim.worktree = worktrees_.path_for(wanted.name);
-  // A refusal need not wait for another's checkout.
+  // Check for conflicts first, so that a refusal does not wait while another claim's worktree is checked out.
   if (TRY(registry_.exists())) {
     if (Answer trial = TRY(admit(claim, false)); trial.outcome != success) return trial;
   }

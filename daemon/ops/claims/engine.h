@@ -1,3 +1,5 @@
+// The operations on claims: acquire, extend, heartbeat and release, with a worktree for an isolated claim.
+
 #pragma once
 
 #include <array>
@@ -66,7 +68,7 @@ struct Answer {
 
 struct Status {
   Snapshot claims;
-  /// Those that no live claim has.
+  /// Worktrees that were left behind by claims that have ended.
   std::vector<worktrees::Worktree> kept_worktrees;
 };
 
@@ -78,12 +80,12 @@ class Engine {
   Engine(const workspace::Workspace& workspace, worktrees::RunGit git, Clock clock = system_now_ms);
 
   Result<Answer> acquire(const Acquisition& wanted, const std::stop_token& cancelled = {});
-  /// All of `more`, or none of it.
+  /// Adds all of `more` to the claim's scope, or none of it.
   Result<Answer> extend(const std::string& id, const WantedScope& more);
   /// Puts the hard stop `seconds` from now, which has to be later than it was.
   Result<Answer> extend_deadline(const std::string& id, int64_t seconds, std::string_view reason);
   Result<Answer> heartbeat(const std::string& id);
-  /// Where the claim has ended already, removing the worktree that it left counts as its release.
+  /// Ends the claim. If it has ended already but left a worktree, removing that counts as its release.
   Result<Answer> release(const std::string& id, std::string_view disposition);
 
   Result<Status> status();
@@ -93,10 +95,11 @@ class Engine {
   Registry& registry() { return registry_; }
 
  private:
-  /// With `keep` false, only a refusal is recorded.
+  /// Saves the claim unless it conflicts. With `keep` false it only checks, though a refusal is still
+  /// journalled.
   Result<Answer> admit(Claim claim, bool keep);
   Result<Answer> acquire_isolated(Claim claim, const worktrees::WantedWorktree& wanted);
-  /// Runs `work` on a copy of a live claim, whose holder has thereby been heard from.
+  /// Runs `work` on a copy of a live claim. The call counts as a heartbeat.
   Result<Answer> with_claim(const std::string& id, const std::function<Result<Answer>(Change&, Claim)>& work);
   Result<std::optional<worktrees::Removal>> remove_unclaimed(const std::string& path);
 

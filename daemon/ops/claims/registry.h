@@ -1,3 +1,5 @@
+// Stores a repository's live claims, and a journal of all that happened to them, in SQLite.
+
 #pragma once
 
 #include <functional>
@@ -23,10 +25,11 @@ struct Snapshot {
   std::vector<Claim> expired;
 
   const Claim* find(std::string_view id) const;
-  /// A sentence for an id that find() does not know.
+  /// Says why find() does not know an id, as a sentence.
   std::string why_missing(std::string_view id) const;
   bool is_ancestor(std::string_view id, const Claim& of) const;
-  /// Its children go to its parent, so a later claim with the same id does not inherit them.
+  /// Removes a claim. Its children pass to its parent, so that a later claim with the same id does not
+  /// inherit them.
   void forget(const std::string& id);
 };
 
@@ -38,7 +41,7 @@ class Change {
   /// `details` go into the journal's entry, after the time, the event and the claim's identity.
   Result<> save(const Claim& claim, std::string_view event, const boost::json::object& details = {});
   Result<> end(Claim claim, std::string_view event, boost::json::object details = {});
-  /// For what changes no claim, such as a conflict.
+  /// Journals an event that changes no claim, such as a conflict.
   Result<> note(const Claim& claim, std::string_view event, const boost::json::object& details);
 
  private:
@@ -53,7 +56,7 @@ class Change {
   Snapshot claims_;
 };
 
-/// A repository's claims and their journal, in one SQLite file. Safe across threads and processes.
+/// Safe across threads and processes.
 class Registry {
  public:
   /// Touches no file.

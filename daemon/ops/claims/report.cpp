@@ -115,7 +115,7 @@ Result<Report> report_contention(Registry& registry, std::string_view since) {
   };
   const auto gather = [&](state::Transaction& transaction) -> Result<> {
     report.warnings = TRY(walk_journal(registry, transaction, report.since_ms, visit));
-    // The journal hears of these only with the next change.
+    // Claims that have expired are journalled only at the next change, so add them here.
     const Snapshot claims = TRY(registry.load(transaction));
     for (const Claim& claim : claims.expired) {
       tally.add({{"time_ms", claim.hard_stop_ms},

@@ -1,3 +1,5 @@
+// Sums up the claims' journal: how long agents waited and held, and what they contended for.
+
 #pragma once
 
 #include <cstdint>

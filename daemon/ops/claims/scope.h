@@ -1,3 +1,5 @@
+// What a claim holds, how a client's paths are resolved into that, and when two scopes overlap.
+
 #pragma once
 
 #include <array>
@@ -30,9 +32,9 @@ struct Scope {
 };
 
 struct ScopePart {
-  /// In results and in the journal.
+  /// Its field name in results and in the journal.
   std::string_view key;
-  /// Before a name, in text.
+  /// The word before each name in a message.
   std::string_view label;
   Names Scope::* names;
 };
@@ -44,7 +46,7 @@ inline constexpr auto scope_parts = std::to_array<ScopePart>({
     {"work_item_ids", "work item", &Scope::work_items},
 });
 
-/// What both have. Of two paths, one within the other, that is the inner one.
+/// What both scopes hold. Where one's path lies inside the other's, the result has the inner path.
 Scope overlap(const Scope& one, const Scope& other);
 
 /// Such as "file a.c, tree docs and 3 more". Safe for a terminal.

@@ -1,3 +1,5 @@
+// GitHub's rules for naming a heading's anchor, and for matching a link's #fragment to one.
+
 #pragma once
 
 #include <cstddef>
@@ -11,7 +13,8 @@ namespace cordon::formats {
 /// "user-content-" that GitHub puts before each id.
 std::string anchor_key(std::string_view name);
 
-/// The same for names that differ only in punctuation, or in the invisible parts that an emoji leaves behind.
+/// A looser form of a name, for suggesting the anchor that was meant. It ignores punctuation, and the
+/// invisible characters that an emoji leaves behind.
 std::string loose_anchor(std::string_view name);
 
 /// "#" and the anchor, as it can be typed into a link.

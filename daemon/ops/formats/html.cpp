@@ -1,6 +1,9 @@
 #include "ops/formats/html.h"
 
+#include <cmark-gfm.h>
+
 #include <algorithm>
+#include <memory>
 
 #include "base/text.h"
 
@@ -58,6 +61,31 @@ HtmlPiece take_html_piece(std::string_view& html) {
   take_front(html, 1);
   if (piece.tag == "script" || piece.tag == "style") skip_to_closing_tag(html, piece.tag);
   return piece;
+}
+
+std::string without_entities(std::string_view html) {
+  constexpr size_t longest_entity = 34;
+  std::string text;
+  for (size_t at = html.find('&'); at != std::string_view::npos; at = html.find('&')) {
+    text += html.substr(0, at);
+    html.remove_prefix(at);
+    const std::string_view start = html.substr(0, longest_entity);
+    const size_t end =
+        start.find_first_not_of("#0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz", 1);
+    if (end == std::string_view::npos || start[end] != ';') {
+      text += '&';
+      html.remove_prefix(1);
+      continue;
+    }
+    // cmark-gfm has the table of names, and this is the only public way to it.
+    const std::string_view entity = html.substr(0, end + 1);
+    const std::unique_ptr<cmark_node, void (*)(cmark_node*)> root(
+        cmark_parse_document(entity.data(), entity.size(), CMARK_OPT_DEFAULT), cmark_node_free);
+    const char* resolved = cmark_node_get_literal(cmark_node_first_child(cmark_node_first_child(root.get())));
+    if (resolved != nullptr) text += resolved;
+    html.remove_prefix(end + 1);
+  }
+  return text += html;
 }
 
 }  // namespace cordon::formats

@@ -1,3 +1,5 @@
+// Reads the HTML inside Markdown, far enough to find its links, anchors and headings.
+
 #pragma once
 
 #include <string>
@@ -21,8 +23,11 @@ struct HtmlPiece {
   std::vector<HtmlAttribute> attributes;
 };
 
-/// Takes a piece off the front of `html`, which must not be empty. It is as lenient as a browser. The content
-/// of a script or a style goes with its tag.
+/// Removes the next piece from the front of `html`, which must not be empty. It is as lenient as a browser.
+/// The content of a <script> or <style> is skipped.
 HtmlPiece take_html_piece(std::string_view& html);
+
+/// Text from HTML with its entities, such as "&amp;", resolved.
+std::string without_entities(std::string_view html);
 
 }  // namespace cordon::formats

@@ -1,3 +1,5 @@
+// Lets a strict JSON parser read files that have comments.
+
 #pragma once
 
 #include <string>

@@ -10,7 +10,6 @@
 #include "ops/formats/anchors.h"
 #include "ops/formats/html.h"
 #include "ops/formats/markdown_tree.h"
-#include "ops/formats/source_cursor.h"
 
 namespace cordon::formats {
 namespace {
@@ -39,15 +38,16 @@ void make_footnotes_items(std::string& text) {
   }
 }
 
-/// A page may also start with a rule, so what lies between two lines of "---" needs a field to be front
-/// matter.
+/// A page may also start with a horizontal rule, so text between two "---" lines counts as front matter only
+/// if it has a YAML field.
 FrontMatter without_front_matter(std::string_view text) {
   static const RE2 field(R"((?m)^ *[^\s#\[<>*-][^:\n]*:(?:\s|$))");
   const auto parts = split_front_matter(text);
   return parts && RE2::PartialMatch(parts->yaml, field) ? *parts : FrontMatter{.body = text};
 }
 
-/// Each use of a reference is a copy of its destination, which a caller may keep.
+/// Whether the links take far more memory than their source. Each use of a reference copies its destination,
+/// so a small file can yield a huge list.
 bool outgrows(const MarkdownFile& file, size_t source_bytes) {
   size_t bytes = 0;
   for (const Link& link : file.links) bytes += link.destination.size();
@@ -219,6 +219,17 @@ class TreeReader {
   bool in_autolink_ = false;
 };
 
+constexpr auto markdown_extensions = std::to_array<std::string_view>(
+    {".md", ".markdown", ".mdown", ".mdwn", ".mkd", ".mkdn", ".mkdown", ".mdx"});
+
+bool has_scheme(std::string_view url) {
+  const auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
+  const auto* const end = std::ranges::find_if_not(url, [&](char c) {
+    return is_letter(c) || (c >= '0' && c <= '9') || c == '+' || c == '-' || c == '.';
+  });
+  return end != url.end() && *end == ':' && is_letter(url[0]);
+}
+
 }  // namespace
 
 MarkdownFile parse_markdown(std::string_view bytes) {
@@ -234,6 +245,41 @@ MarkdownFile parse_markdown(std::string_view bytes) {
   return {.fault =
               Finding{.code = "MARKDOWN_TOO_COMPLEX",
                       .message = "The file takes too much time or memory to parse, so it was not checked."}};
+}
+
+bool is_markdown_name(std::string_view path) {
+  const std::string_view extension = path.substr(std::min(path.rfind('.'), path.size()));
+  return std::ranges::any_of(markdown_extensions,
+                             [&](std::string_view known) { return equals_ignoring_case(extension, known); });
+}
+
+std::optional<LocalTarget> local_target(std::string_view destination) {
+  destination = trim(destination);
+  if (destination.starts_with("//") || has_scheme(destination)) return std::nullopt;
+  const std::string_view address = destination.substr(0, destination.find('#'));
+  const std::string_view path = address.substr(0, address.find('?'));
+  std::string_view fragment = destination.substr(std::min(address.size() + 1, destination.size()));
+  // What follows ":~:" is text for the browser to find, and ?plain=1 shows numbered lines with no headings.
+  fragment = fragment.substr(0, fragment.find(":~:"));
+  if (address.substr(path.size()).contains("plain=1")) fragment = {};
+  return LocalTarget{percent_decode(path), percent_decode(fragment)};
+}
+
+std::optional<FrontMatter> split_front_matter(std::string_view text) {
+  size_t yaml_start = 0;
+  for (size_t start = 0, number = 1; start < text.size(); ++number) {
+    const size_t next = std::min(text.find('\n', start), text.size() - 1) + 1;
+    std::string_view line = text.substr(start, next - start);
+    line = line.substr(0, line.find_last_not_of(" \t\n") + 1);
+    if (number == 1) {
+      if (line != "---") break;
+      yaml_start = next;
+    } else if (line == "---" || line == "...") {
+      return FrontMatter{text.substr(yaml_start, start - yaml_start), text.substr(next), number + 1};
+    }
+    start = next;
+  }
+  return std::nullopt;
 }
 
 }  // namespace cordon::formats

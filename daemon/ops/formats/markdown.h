@@ -1,3 +1,5 @@
+// Reads Markdown as GitHub does, for its links, the anchors that links can point to, and its front matter.
+
 #pragma once
 
 #include <cstddef>

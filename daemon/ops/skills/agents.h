@@ -1,3 +1,5 @@
+// Reads the NAME.agent.md files of a folder, and works out which agent directs the others.
+
 #pragma once
 
 #include <string>
@@ -15,7 +17,7 @@ struct Agent {
   std::string sha256;
   std::string name;
   std::string description;
-  /// Those that it may call. "*" stands for all.
+  /// The agents that it may call. "*" stands for all.
   std::vector<std::string> agents;
   std::vector<std::string> tools;
 };

@@ -1,3 +1,5 @@
+// The skills that the tools offer, by name, as one scan of the roots found them.
+
 #pragma once
 
 #include <functional>

@@ -1,3 +1,5 @@
+// Reads the YAML fields at the top of a SKILL.md or an agent's definition.
+
 #pragma once
 
 #include <cstddef>
@@ -22,7 +24,8 @@ struct Definition {
   std::vector<formats::Finding> findings;
 };
 
-/// An unquoted value with ": " in it is not YAML, but many clients take it. It is read, and is a finding.
+/// An unquoted value with ": " in it is not valid YAML, but many clients accept it. So such a file still gets
+/// its fields, along with a finding.
 Definition parse_definition(std::string_view bytes);
 
 }  // namespace cordon::skills

@@ -1,3 +1,5 @@
+// Reads files below one folder, which may lie outside the workspace, without ever leaving it.
+
 #pragma once
 
 #include <cstddef>
@@ -11,8 +13,9 @@
 
 namespace cordon::skills {
 
-/// A folder that no read leaves, whatever its symlinks say. No error has a path of the host, and each message
-/// is a sentence about "it", to follow the name of what was asked for. Safe to share between threads.
+/// No symlink leads a read out of the folder. An error never holds a path of the host: its message is a
+/// sentence about "it", which the caller puts after the name that was asked for. Safe to share between
+/// threads.
 class Root {
  public:
   /// The folder may itself be a symlink that stays in the workspace.
@@ -22,15 +25,15 @@ class Root {
 
   /// What results call it.
   const std::string& label() const { return label_; }
-  /// Never for a result.
+  /// Must not be shown to a client.
   const std::string& host_path() const { return root_.path(); }
 
   /// A file or a folder, by its path from the root. `resolved` is from the root too.
   Result<workspace::Opened> open(const std::string& path) const;
   /// The names in a folder, sorted.
   static Result<std::vector<std::string>> list(const workspace::Opened& folder);
-  /// Refuses a secret file. `read_check` judges those in the workspace, and the usual names and keys the
-  /// others.
+  /// Refuses a secret file. In the workspace `read_check` decides what is secret. Outside it, the file's name
+  /// and any private key in it do.
   Result<std::string> read(const workspace::Opened& file, size_t limit,
                            const workspace::ReadCheck& read_check) const;
 

@@ -1,3 +1,5 @@
+// Walks a root for its skills and the files that come with them, within limits on their number and size.
+
 #pragma once
 
 #include <cstddef>
@@ -42,12 +44,13 @@ struct Scan {
   std::vector<Skill> skills;
   /// One for each skill or folder that could not be used.
   std::vector<formats::Finding> problems;
-  /// Those, and every lesser fault.
+  /// The problems, and also every fault that leaves a skill usable.
   std::vector<formats::Finding> findings;
   size_t checked_files = 0;
 };
 
-/// Whether a file or folder of that name is no part of a skill.
+/// Whether a name, such as .git or node_modules, is one that tools leave behind and that is no part of a
+/// skill.
 bool is_litter(std::string_view name);
 
 /// Adds the skills at or below the folder `start` of `root`, in the order of their paths. A symlink to

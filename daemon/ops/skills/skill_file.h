@@ -1,3 +1,5 @@
+// Checks a SKILL.md against https://agentskills.io/specification.
+
 #pragma once
 
 #include <optional>
@@ -7,7 +9,6 @@
 
 #include "ops/formats/finding.h"
 
-// The SKILL.md format of https://agentskills.io/specification.
 namespace cordon::skills {
 
 inline constexpr std::string_view skill_file_name = "SKILL.md";

@@ -8,11 +8,117 @@
 #include "base/path.h"
 #include "base/shortage.h"
 #include "base/text.h"
+#include "ops/skills/detection/projects.h"
+#include "ops/skills/detection/source_text.h"
 #include "workspace/files/walker.h"
 #include "workspace/root/patch_lock.h"
 
 namespace cordon::detection {
 namespace {
+
+using Found = std::vector<Evidence>;
+
+/// Tests conditions on the files that one project has in a scope.
+class EvidenceFinder {
+ public:
+  EvidenceFinder(const ProjectPart& part, std::string_view checkout, ProjectReader& reader)
+      : part_(part), checkout_(checkout), reader_(reader) {}
+
+  /// What shows that the condition holds. Empty if it does not.
+  Result<Found> find(const Condition& condition) {
+    switch (condition.kind) {
+      case Condition::Kind::all_of:
+      case Condition::Kind::any_of:
+        return in_group(condition);
+      case Condition::Kind::file:
+        return by_name(condition, part_.files);
+      case Condition::Kind::manifest:
+        return by_name(condition, reader_.folder(part_.project).paths);
+      case Condition::Kind::dependency:
+        return by_dependency(condition);
+      case Condition::Kind::content:
+        return by_content(condition, part_.files);
+      case Condition::Kind::owning_content:
+        return by_content(condition, *TRY(reader_.files_of(part_.project)));
+      case Condition::Kind::source_import:
+        break;
+    }
+    return by_import(condition);
+  }
+
+ private:
+  Result<Found> in_group(const Condition& group) {
+    Found all;
+    for (const Condition& condition : group.parts) {
+      Found some = TRY(find(condition));
+      if (some.empty() == (group.kind == Condition::Kind::all_of)) return some;
+      std::ranges::move(some, std::back_inserter(all));
+    }
+    return all;
+  }
+
+  /// A glob is tried on the path from the project and on that from the checkout.
+  bool admits(const Condition& condition, std::string_view path) const {
+    const auto ends_it = [&](std::string_view extension) {
+      return path.size() > extension.size() &&
+             equals_ignoring_case(path.substr(path.size() - extension.size()), extension);
+    };
+    if (!condition.extensions.empty() && std::ranges::none_of(condition.extensions, ends_it)) return false;
+    return !condition.glob || condition.glob->admits(relative_to(path, part_.project), false) ||
+           (part_.project != checkout_ && is_within(path, checkout_) &&
+            condition.glob->admits(relative_to(path, checkout_), false));
+  }
+
+  Found by_name(const Condition& condition, const std::vector<std::string>& paths) const {
+    const auto found = std::ranges::find_if(paths, [&](const auto& path) { return admits(condition, path); });
+    if (found == paths.end()) return {};
+    return {
+        {*found, 0, condition.kind == Condition::Kind::manifest ? "is at the top of the project" : "exists"}};
+  }
+
+  Found by_dependency(const Condition& condition) {
+    for (const auto& [path, manifest] : reader_.folder(part_.project).manifests) {
+      for (const Mention& listed : manifest.dependencies) {
+        if (std::ranges::any_of(condition.values,
+                                [&](const auto& name) { return is_dependency(listed.name, name); }))
+          return {{path, listed.line, "depends on " + excerpt(listed.name)}};
+      }
+    }
+    return {};
+  }
+
+  Found by_content(const Condition& condition, const std::vector<std::string>& paths) {
+    for (const std::string& path : paths) {
+      if (!admits(condition, path)) continue;
+      const std::string text = reader_.text_of(path).value_or("");
+      for (const std::string& wanted : condition.values) {
+        const size_t at = text.find(wanted);
+        if (at == std::string::npos) continue;
+        const size_t line = std::ranges::count(std::string_view(text).substr(0, at), '\n') + 1;
+        return {{path, line, fmt::format("contains \"{}\"", excerpt(wanted))}};
+      }
+    }
+    return {};
+  }
+
+  Found by_import(const Condition& condition) {
+    for (const std::string& path : part_.files) {
+      if (!admits(condition, path)) continue;
+      for (const Mention& imported : reader_.imports_of(path)) {
+        if (std::ranges::any_of(condition.values, [&](const auto& module) {
+              return is_part_of_module(imported.name, module);
+            })) {
+          return {{path, imported.line, "imports " + excerpt(imported.name)}};
+        }
+      }
+    }
+    return {};
+  }
+
+  const ProjectPart& part_;
+  std::string_view checkout_;
+  ProjectReader& reader_;
+};
 
 constexpr size_t max_scopes = 100;
 constexpr size_t max_evidence_of_skill = 8;
@@ -44,7 +150,7 @@ void settle_groups(std::vector<Match>& matches, std::vector<std::string>& blocke
   }
 }
 
-/// A companion brings its own, and is required wherever a skill that brings it is.
+/// Adds the companions of the chosen skills, and theirs in turn. A companion of a required skill is required.
 void add_companions(std::vector<Choice>& chosen, const Registry& registry) {
   std::map<std::string, size_t> places;
   std::vector<size_t> pending;
@@ -63,12 +169,13 @@ void add_companions(std::vector<Choice>& chosen, const Registry& registry) {
   }
 }
 
-Result<Verdict> judge(const Part& part, const verify::Place& place, const Registry& registry,
-                      Survey& survey) {
+Result<Verdict> judge(const ProjectPart& part, const verify::Place& place, const Registry& registry,
+                      ProjectReader& reader) {
+  EvidenceFinder finder(part, place.checkout, reader);
   std::vector<Match> matches;
   for (const Rule& rule : registry.rules) {
     if (place.cancelled.stop_requested()) return files::cancelled_error();
-    std::vector<Evidence> evidence = TRY(find_evidence(rule.activation, part, place.checkout, survey));
+    std::vector<Evidence> evidence = TRY(finder.find(rule.activation));
     evidence.resize(std::min(evidence.size(), max_evidence_of_skill));
     if (!evidence.empty()) matches.push_back({&rule, std::move(evidence)});
   }
@@ -108,16 +215,17 @@ Result<Detection> detect(const verify::Place& place, std::span<const std::string
     return fail(Code::invalid_argument, "`scopes` takes 1 to {} folders or files.", max_scopes);
   const ShortageWatch shortage;
   const auto lock = workspace::PatchLock::shared(place.workspace);
-  Survey survey(place);
+  ProjectReader reader(place);
   Detection detection{.warnings = registry.warnings};
   std::set<std::string> seen;
   for (const std::string& given : scopes) {
     const workspace::Path path = TRY(verify::path_in_checkout(place, given));
     const workspace::Opened scope = TRY(place.workspace.open_file_or_folder(path));
     if (!seen.insert(scope.resolved).second) continue;
-    const std::vector<Part> parts = TRY(survey.parts_of(scope.resolved, S_ISDIR(scope.status.st_mode)));
-    for (const Part& part : parts) {
-      Verdict verdict = TRY(judge(part, place, registry, survey));
+    const std::vector<ProjectPart> parts =
+        TRY(reader.parts_of(scope.resolved, S_ISDIR(scope.status.st_mode)));
+    for (const ProjectPart& part : parts) {
+      Verdict verdict = TRY(judge(part, place, registry, reader));
       check_availability(verdict, is_available);
       const bool is_own = &part == &parts.front();
       verdict.scope = scope.resolved;
@@ -126,7 +234,7 @@ Result<Detection> detect(const verify::Place& place, std::span<const std::string
     }
   }
   TRY(shortage.check());
-  std::ranges::move(survey.warnings(), std::back_inserter(detection.warnings));
+  std::ranges::move(reader.warnings(), std::back_inserter(detection.warnings));
   return detection;
 }
 

@@ -1,16 +1,29 @@
+// Decides which skills the projects in some folders call for, by testing the registry's rules on their files.
+
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "ops/skills/detection/evidence.h"
+#include "ops/skills/detection/registry.h"
+#include "ops/verify/check.h"
 
 namespace cordon::detection {
 
-/// In the order of weight: that of several folders is the greatest of theirs.
+struct Evidence {
+  /// From the workspace.
+  std::string path;
+  /// From 1, or 0 for the file as a whole.
+  size_t line = 0;
+  /// A clause to follow the path, such as "depends on react".
+  std::string reason;
+};
+
+/// Ordered so that the status of several folders is the greatest of theirs.
 enum class Status { no_variant, ready, blocked };
 
 struct Choice {
@@ -20,11 +33,11 @@ struct Choice {
   bool available = false;
   /// Empty for a skill that is chosen only as a companion.
   std::vector<Evidence> evidence;
-  /// The skill that brought it, in that case.
+  /// For such a companion, the skill whose rule lists it.
   std::string companion_of;
 };
 
-/// The answer for what one project has of a scope. Paths are from the workspace.
+/// The skills for the files that one project has in a scope. Paths are relative to the workspace.
 struct Verdict {
   std::string scope;
   /// The project's folder, or the scope where that lies inside it.
@@ -38,7 +51,7 @@ struct Verdict {
 };
 
 struct Detection {
-  /// Each scope's own, followed by those of the projects below it that call for anything.
+  /// For each scope, its own verdict, and then one for each project below it that calls for a skill.
   std::vector<Verdict> verdicts;
   std::vector<std::string> warnings;
 };

@@ -1,3 +1,5 @@
+// Reads the files that mark a project's folder and list its dependencies, such as package.json.
+
 #pragma once
 
 #include <string>
@@ -6,7 +8,6 @@
 
 #include "ops/skills/detection/source_text.h"
 
-// The files that mark a project's folder and list its dependencies.
 namespace cordon::detection {
 
 struct Manifest {
@@ -20,7 +21,7 @@ struct Manifest {
 /// `name` is a file's path from the project: its name alone, or "requirements/NAME".
 bool is_manifest_name(std::string_view name);
 
-/// Needs is_manifest_name(name). `text` comes from verify::plain_text().
+/// Needs is_manifest_name(name). `text` comes from formats::plain_text().
 Manifest parse_manifest(std::string_view name, std::string_view text);
 
 /// Letter case and the choice among "-", "_" and "." make no difference, and `wanted` may end in "*".

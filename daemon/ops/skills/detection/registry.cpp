@@ -14,36 +14,42 @@ using formats::YamlNode;
 using formats::YamlType;
 using Kind = Condition::Kind;
 
-/// Of conditions and their texts together, since aliases can make a small file hold very many.
+/// Counts conditions and their texts together, since aliases can make a small file hold very many.
 constexpr size_t max_registry_items = 20'000;
 constexpr size_t max_registry_text_bytes = 1024;
 constexpr size_t max_registry_warnings = 10;
 
-/// Where a condition's texts go.
-enum class Slot { globs, extensions, values };
+/// The member of Condition that a field's texts are stored in.
+enum class Member { globs, extensions, values };
 
 struct Field {
   /// Empty where the condition's value is the field itself.
   std::string_view key;
-  Slot slot;
+  Member member;
 };
 
-struct Form {
+struct ConditionSyntax {
   std::string_view name;
   Kind kind;
   Field first;
   std::optional<Field> second;
 };
 
-constexpr auto forms = std::to_array<Form>({
-    {"fileExtension", Kind::file, {"", Slot::extensions}},
-    {"fileGlob", Kind::file, {"", Slot::globs}},
-    {"fileMatch", Kind::file, {"glob", Slot::globs}, Field{"extensions", Slot::extensions}},
-    {"manifestFile", Kind::manifest, {"", Slot::globs}},
-    {"owningDependency", Kind::dependency, {"", Slot::values}},
-    {"contentPattern", Kind::content, {"glob", Slot::globs}, Field{"contains", Slot::values}},
-    {"owningContentPattern", Kind::owning_content, {"glob", Slot::globs}, Field{"contains", Slot::values}},
-    {"sourceImport", Kind::source_import, {"module", Slot::values}, Field{"extensions", Slot::extensions}},
+constexpr auto condition_syntaxes = std::to_array<ConditionSyntax>({
+    {"fileExtension", Kind::file, {"", Member::extensions}},
+    {"fileGlob", Kind::file, {"", Member::globs}},
+    {"fileMatch", Kind::file, {"glob", Member::globs}, Field{"extensions", Member::extensions}},
+    {"manifestFile", Kind::manifest, {"", Member::globs}},
+    {"owningDependency", Kind::dependency, {"", Member::values}},
+    {"contentPattern", Kind::content, {"glob", Member::globs}, Field{"contains", Member::values}},
+    {"owningContentPattern",
+     Kind::owning_content,
+     {"glob", Member::globs},
+     Field{"contains", Member::values}},
+    {"sourceImport",
+     Kind::source_import,
+     {"module", Member::values},
+     Field{"extensions", Member::extensions}},
 });
 
 constexpr auto rule_keys = std::to_array<std::string_view>(
@@ -102,13 +108,15 @@ class RegistryReader {
     return texts;
   }
 
-  Result<> read_field(const YamlNode& value, const Form& form, const Field& field, Condition& condition) {
+  Result<> read_field(const YamlNode& value, const ConditionSyntax& syntax, const Field& field,
+                      Condition& condition) {
     const YamlNode* node = field.key.empty() ? &value : value.find(field.key);
-    if (node == nullptr) return refuse_at(value.line, fmt::format("`{}` needs `{}`.", form.name, field.key));
-    std::vector<std::string> texts = TRY(read_texts(*node, field.key.empty() ? form.name : field.key));
-    if (field.slot == Slot::values) {
+    if (node == nullptr)
+      return refuse_at(value.line, fmt::format("`{}` needs `{}`.", syntax.name, field.key));
+    std::vector<std::string> texts = TRY(read_texts(*node, field.key.empty() ? syntax.name : field.key));
+    if (field.member == Member::values) {
       condition.values = std::move(texts);
-    } else if (field.slot == Slot::extensions) {
+    } else if (field.member == Member::extensions) {
       for (const std::string& text : texts)
         condition.extensions.push_back((text.starts_with('.') ? "" : ".") + to_lower(text));
     } else {
@@ -127,16 +135,17 @@ class RegistryReader {
       if (!group.parts.empty()) return group;
       return refuse_at(key.line, fmt::format("`{}` needs a list of conditions.", key.text));
     }
-    const auto* form = std::ranges::find(forms, key.text, &Form::name);
-    if (form == forms.end()) {
+    const auto* syntax = std::ranges::find(condition_syntaxes, key.text, &ConditionSyntax::name);
+    if (syntax == condition_syntaxes.end()) {
       std::string known = "allOf, anyOf";
-      for (const Form& each : forms) known.append(", ").append(each.name);
+      for (const ConditionSyntax& each : condition_syntaxes) known.append(", ").append(each.name);
       return refuse_at(
           key.line, fmt::format("There is no condition `{}`. There are {}.", excerpt(key.text, 80), known));
     }
-    Condition condition{.kind = form->kind};
-    TRY(read_field(value, *form, form->first, condition));
-    if (const std::optional<Field> second = form->second) TRY(read_field(value, *form, *second, condition));
+    Condition condition{.kind = syntax->kind};
+    TRY(read_field(value, *syntax, syntax->first, condition));
+    if (const std::optional<Field> second = syntax->second)
+      TRY(read_field(value, *syntax, *second, condition));
     return condition;
   }
 

@@ -1,3 +1,5 @@
+// The rules that say which skills a folder calls for: the built-in ones, or those of --detection-registry.
+
 #pragma once
 
 #include <cstdint>
@@ -9,16 +11,15 @@
 #include "base/error.h"
 #include "workspace/files/path_filter.h"
 
-// The rules that say which skills a folder calls for.
 namespace cordon::detection {
 
 struct Condition {
   enum class Kind { all_of, any_of, file, manifest, dependency, content, owning_content, source_import };
 
   Kind kind = Kind::all_of;
-  /// Of all_of and any_of. Never empty there.
+  /// The conditions that all_of or any_of combines. Never empty for those.
   std::vector<Condition> parts;
-  /// The files to look at. Each of the two admits every file where it is empty.
+  /// A file is looked at if it passes both `glob` and `extensions`. One that is empty passes every file.
   std::optional<files::PathFilter> glob;
   /// In lower case, with the dot.
   std::vector<std::string> extensions;
@@ -32,15 +33,15 @@ struct Rule {
   std::vector<std::string> companions;
   /// Lower wins.
   int64_t priority = 100;
-  /// Empty for an additive rule.
+  /// Of the matching rules in one group, only that with the lowest priority is chosen. Empty for no group.
   std::string exclusive_group;
   bool required = false;
 };
 
 struct Registry {
-  /// Each skill has one.
+  /// One rule for each skill.
   std::vector<Rule> rules;
-  /// About fields that mean nothing here.
+  /// One for each field of the file that has no effect.
   std::vector<std::string> warnings;
 };
 

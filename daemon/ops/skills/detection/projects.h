@@ -1,3 +1,6 @@
+// Divides a folder's files among the projects that own them, and reads those files for detection. A project
+// is a folder with a manifest, and owns every file that has no nearer one above it.
+
 #pragma once
 
 #include <cstddef>
@@ -13,32 +16,32 @@
 namespace cordon::detection {
 
 /// The files of a scope that have the same nearest manifest. Paths are from the workspace.
-struct Part {
+struct ProjectPart {
   /// The folder of that manifest, or else the checkout's.
   std::string project;
   /// Sorted.
   std::vector<std::string> files;
 };
 
-/// What one call has learnt of the workspace. It reads a file only when asked to, and keeps what it found.
-class Survey {
+/// Serves one call. It reads a file only when asked to, and caches folders, manifests and imports.
+class ProjectReader {
  public:
-  explicit Survey(const verify::Place& place) : place_(place) {}
+  explicit ProjectReader(const verify::Place& place) : place_(place) {}
 
   /// `scope` is a folder, or a file, that is free of symlinks. What Git ignores is left out.
-  Result<std::vector<Part>> parts_of(const std::string& scope, bool is_folder);
-  /// All that a project owns, in any scope.
+  Result<std::vector<ProjectPart>> parts_of(const std::string& scope, bool is_folder);
+  /// Every file that a project owns, also outside the scopes that were asked for.
   Result<const std::vector<std::string>*> files_of(const std::string& project);
 
   struct Folder {
-    /// Of all that it holds directly.
+    /// The paths of its own entries, sorted.
     std::vector<std::string> paths;
     std::map<std::string, Manifest> manifests;
   };
   const Folder& folder(const std::string& path);
 
-  /// Empty for a secret, for what is not text, and once the call has read its share. All but the first two
-  /// leave a warning.
+  /// Nothing for a secret or a file that is not text. Also nothing, but with a warning, for a file that
+  /// cannot be read and once the call has reached its limit on reading.
   std::optional<std::string> text_of(const std::string& path);
   const std::vector<Mention>& imports_of(const std::string& path);
 

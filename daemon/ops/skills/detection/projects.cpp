@@ -1,4 +1,4 @@
-#include "ops/skills/detection/survey.h"
+#include "ops/skills/detection/projects.h"
 
 #include <fcntl.h>
 
@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "ops/formats/text.h"
-#include "ops/skills/detection/imports.h"
+#include "ops/skills/detection/source_text.h"
 #include "ops/verify/selection.h"
 #include "workspace/files/walker.h"
 
@@ -26,8 +26,8 @@ constexpr auto foreign_folders =
 
 }  // namespace
 
-Result<std::vector<Part>> Survey::parts_of(const std::string& scope, bool is_folder) {
-  if (!is_folder) return std::vector<Part>{{project_of(std::string(parent_path(scope))), {scope}}};
+Result<std::vector<ProjectPart>> ProjectReader::parts_of(const std::string& scope, bool is_folder) {
+  if (!is_folder) return std::vector<ProjectPart>{{project_of(std::string(parent_path(scope))), {scope}}};
   std::array<std::vector<std::string>, files::max_walk_threads> found;
   files::WalkPlan plan{.start = scope};
   plan.wants = [](const files::Entry& entry) {
@@ -47,7 +47,7 @@ Result<std::vector<Part>> Survey::parts_of(const std::string& scope, bool is_fol
   }
 
   // The scope's own part comes first, even if it is empty.
-  std::vector<Part> parts{{project_of(scope)}};
+  std::vector<ProjectPart> parts{{project_of(scope)}};
   std::map<std::string, std::vector<std::string>> owned;
   for (auto& some : found) {
     for (std::string& path : some)
@@ -60,15 +60,15 @@ Result<std::vector<Part>> Survey::parts_of(const std::string& scope, bool is_fol
   return parts;
 }
 
-Result<const std::vector<std::string>*> Survey::files_of(const std::string& project) {
+Result<const std::vector<std::string>*> ProjectReader::files_of(const std::string& project) {
   if (!project_files_.contains(project)) {
-    std::vector<Part> parts = TRY(parts_of(project, true));
+    std::vector<ProjectPart> parts = TRY(parts_of(project, true));
     project_files_[project] = std::move(parts.front().files);
   }
   return &project_files_[project];
 }
 
-const std::string& Survey::project_of(const std::string& path) {
+const std::string& ProjectReader::project_of(const std::string& path) {
   if (const auto known = projects_.find(path); known != projects_.end()) return known->second;
   const bool is_top = path == place_.checkout || path == "." ||
                       std::ranges::any_of(folder(path).manifests,
@@ -77,7 +77,7 @@ const std::string& Survey::project_of(const std::string& path) {
   return projects_[path] = is_top ? path : project_of(std::string(parent_path(path)));
 }
 
-const Survey::Folder& Survey::folder(const std::string& path) {
+const ProjectReader::Folder& ProjectReader::folder(const std::string& path) {
   const auto [place, is_new] = folders_.try_emplace(path);
   Folder& found = place->second;
   if (!is_new) return found;
@@ -104,7 +104,7 @@ const Survey::Folder& Survey::folder(const std::string& path) {
   return found;
 }
 
-std::optional<std::string> Survey::read_text(const std::string& path, bool must_be_text) {
+std::optional<std::string> ProjectReader::read_text(const std::string& path, bool must_be_text) {
   const auto bytes = verify::read_checked(place_, path, max_source_bytes);
   auto text = bytes ? formats::plain_text(*bytes) : std::unexpected(bytes.error());
   bytes_read_ += bytes ? bytes->size() : 0;
@@ -114,7 +114,7 @@ std::optional<std::string> Survey::read_text(const std::string& path, bool must_
   return std::nullopt;
 }
 
-std::optional<std::string> Survey::text_of(const std::string& path) {
+std::optional<std::string> ProjectReader::text_of(const std::string& path) {
   if (place_.cancelled.stop_requested()) return std::nullopt;
   if (++files_read_ <= max_sources_of_call && bytes_read_ <= max_source_bytes_of_call)
     return read_text(path, false);
@@ -123,7 +123,7 @@ std::optional<std::string> Survey::text_of(const std::string& path) {
   return std::nullopt;
 }
 
-const std::vector<Mention>& Survey::imports_of(const std::string& path) {
+const std::vector<Mention>& ProjectReader::imports_of(const std::string& path) {
   const auto [place, is_new] = imports_.try_emplace(path);
   if (is_new) place->second = find_imports(path, text_of(path).value_or(""));
   return place->second;
