@@ -1,7 +1,8 @@
+// Notes which files a task's commands change, since those are not in the task's diff.
+
 #pragma once
 
 #include <functional>
-#include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -9,15 +10,13 @@
 
 #include "delegate/store.h"
 #include "workspace/root/workspace.h"
-#include "workspace/tree/stamp.h"
+#include "workspace/tree/state.h"
 
 namespace cordon::delegate {
 
 /// Fills a task's `other_changes`: the files that change, other than by its patches, while it has a command.
 class ChangeWatch {
  public:
-  using Stamps = std::map<std::string, tree::Stamp>;
-
   ChangeWatch(const workspace::Workspace& checkout, Store& store, Task& task,
               std::function<bool()> has_commands, std::stop_token stop);
 
@@ -25,17 +24,18 @@ class ChangeWatch {
   Result<> begin();
   /// Notes and gives what has changed since the last look. The watch ends if no command is left.
   std::vector<std::string> look();
-  /// Takes the files as they are now, after a patch.
+  /// After a patch: accepts the files as they are now, without noting any change.
   void pass_over();
 
  private:
-  const workspace::Workspace& checkout_;
+  /// What Git does not ignore in the checkout. It is first read for the first command.
+  tree::TreeState tree_;
   Store& store_;
   Task& task_;
   std::function<bool()> has_commands_;
   std::stop_token stop_;
-  /// Nothing while there is no command.
-  std::optional<Stamps> seen_;
+  /// The moment up to which changes are accounted for. Nothing while there is no command.
+  std::optional<tree::Mark> seen_;
 };
 
 }  // namespace cordon::delegate

@@ -61,7 +61,7 @@ Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup, Options opt
   const auto classes = std::make_shared<tree::PathClasses>(setup.workspace, std::move(rules));
   auto runtime = std::make_unique<Runtime>(setup, classes, std::move(confinement), options.audit);
   runtime->confinement_->add(TRY(guards::make_layer(setup.workspace, setup.settings, *classes)));
-  runtime->confinement_->add(quarantine::make_layer(setup.workspace, classes->survey()));
+  runtime->confinement_->add(quarantine::make_layer(setup.workspace, *classes));
   runtime->confinement_->add(std::move(network));
   runtime->confinement_->add(std::move(limits));
   runtime->confinement_->add(patch::make_layer(*runtime->history_, std::move(options.audit)));

@@ -1,6 +1,6 @@
 #include "ops/verify/checkpoints.h"
 
-#include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -12,14 +12,16 @@
 #include "base/state/database.h"
 #include "base/text.h"
 #include "ops/formats/markdown.h"
+#include "ops/verify/parallel.h"
 #include "ops/verify/selection.h"
 #include "workspace/files/walker.h"
 #include "workspace/root/patch_lock.h"
+#include "workspace/tree/walk.h"
 
 namespace cordon::verify {
 namespace {
 
-/// `files` is the records of take_records(), each followed by a NUL.
+/// `files` is the records of take_records(), sorted, and each followed by a NUL.
 constexpr auto checkpoint_migrations = std::to_array<std::string_view>({
     "CREATE TABLE checkpoints (number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, "
     "checkout TEXT NOT NULL, bytes INTEGER NOT NULL, files TEXT NOT NULL)",
@@ -35,39 +37,62 @@ state::Database checkpoint_database(const Place& place) {
   return {join_path(place.workspace.state_folder(), "checkpoints.db"), checkpoint_migrations};
 }
 
-std::string fingerprint_of(const Place& place, int folder, const files::Entry& entry) {
-  if (entry.type == files::EntryType::file && formats::is_markdown_name(entry.key)) {
-    if (const auto bytes = read_checked(place, entry.key, formats::max_markdown_bytes))
+/// "/" for a folder. Markdown goes by its bytes, so that a checkout which rewrites it is no change. Device
+/// and inode numbers are left out, since they may not outlast a restart of the machine.
+std::string fingerprint_of(const Place& place, const tree::Entry& entry) {
+  if (entry.type == tree::Type::folder || entry.type == tree::Type::sealed) return "/";
+  if (S_ISREG(entry.mode) && formats::is_markdown_name(entry.path)) {
+    if (const auto bytes = read_checked(place, entry.path, formats::max_markdown_bytes))
       return sha256_hex(*bytes).substr(0, digest_digits);
   }
-  struct stat status{};
-  if (::fstatat(folder, std::string(entry.name()).c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return "?";
-  return fmt::format("{:x}.{:x}.{:x}", status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+  if (entry.mode == 0) return "?";
+  const tree::Stamp& stamp = entry.stamp;
+  return fmt::format("{:x}.{:x}.{:x}", stamp.size, stamp.changed_ns / tree::second_ns,
+                     stamp.changed_ns % tree::second_ns);
 }
 
-/// "FINGERPRINT PATH" for each file and folder, sorted.
+/// "FINGERPRINT PATH" for each file and folder, in no particular order.
 Result<std::vector<std::string>> take_records(const Place& place, files::Notes& notes) {
   const auto lock = workspace::PatchLock::shared(place.workspace);
-  std::array<std::vector<std::string>, files::max_walk_threads> found;
-  files::WalkPlan plan{.start = place.checkout, .wants = [](const files::Entry& /*entry*/) { return true; }};
-  plan.visit = [&](size_t thread, int folder, std::span<files::Entry> batch) {
-    for (const files::Entry& entry : batch) {
-      found.at(thread).push_back(
-          fmt::format("{} {}", entry.is_folder() ? "/" : fingerprint_of(place, folder, entry), entry.path()));
-    }
-  };
-  TRY(files::walk(place.workspace, plan, notes, place.cancelled));
-  std::vector<std::string> records;
-  for (auto& some : found) std::ranges::move(some, std::back_inserter(records));
-  std::ranges::sort(records);
+  const tree::Coverage coverage{.top = place.checkout, .skips_ignored = true, .tick = {}};
+  tree::Walk walk(place.workspace, coverage, nullptr, notes);
+  walk.add_top();
+  const std::vector<tree::Entry> entries = TRY(walk.run(place.cancelled));
+  std::vector<std::string> records(entries.size());
+  TRY(in_parallel(
+      entries.size(), place.cancelled,
+      [&](size_t index) {
+        records[index] = fmt::format("{} {}", fingerprint_of(place, entries[index]), entries[index].path);
+      },
+      files::max_walk_threads));
   return records;
+}
+
+/// A record, split for tree::compare().
+struct Fingerprinted {
+  std::string_view fingerprint;
+  std::string_view path;
+
+  bool operator==(const Fingerprinted&) const = default;
+};
+
+std::vector<Fingerprinted> sorted_by_path(const auto& records) {
+  std::vector<Fingerprinted> sorted;
+  sorted.reserve(records.size());
+  for (const std::string_view record : records) {
+    const size_t space = record.find(' ');
+    sorted.push_back({record.substr(0, space), record.substr(space + 1)});
+  }
+  std::ranges::sort(sorted, {}, &Fingerprinted::path);
+  return sorted;
 }
 
 }  // namespace
 
 Result<Checkpoint> capture_checkpoint(const Place& place) {
   files::Notes notes;
-  const auto records = TRY(take_records(place, notes));
+  auto records = TRY(take_records(place, notes));
+  std::ranges::sort(records);
   Checkpoint checkpoint{.warnings = notes.summary()};
   std::string stored;
   for (const std::string& record : records) {
@@ -106,11 +131,10 @@ Result<ChangedPaths> changed_since(const Place& place, std::string_view checkpoi
   before.pop_back();
   files::Notes notes;
   const auto records = TRY(take_records(place, notes));
-  const std::vector<std::string_view> now(records.begin(), records.end());
-  std::vector<std::string_view> differing;
-  std::ranges::set_symmetric_difference(before, now, std::back_inserter(differing));
   ChangedPaths changed;
-  for (const std::string_view record : differing) changed.emplace(record.substr(record.find(' ') + 1));
+  tree::compare(sorted_by_path(before), sorted_by_path(records), [&](const auto* was, const auto* now) {
+    changed.emplace(was != nullptr ? was->path : now->path);
+  });
   return changed;
 }
 

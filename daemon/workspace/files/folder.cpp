@@ -4,7 +4,6 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -12,11 +11,11 @@
 namespace cordon::files {
 namespace {
 
-EntryType type_of_record(int folder, const dirent64& record) {
-  if (record.d_type != DT_UNKNOWN) return type_of(DTTOIF(record.d_type));
+EntryType type_of_listed(int folder, const char* name, unsigned char d_type) {
+  if (d_type != DT_UNKNOWN) return type_of(DTTOIF(d_type));
   struct stat status{};
-  return ::fstatat(folder, record.d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? type_of(status.st_mode)
-                                                                             : EntryType::other;
+  return ::fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? type_of(status.st_mode)
+                                                                    : EntryType::other;
 }
 
 struct Contents {
@@ -24,14 +23,14 @@ struct Contents {
   std::vector<Entry> entries;
   RuleSources sources{.dot_git = false, .ignore_file = false};
 
-  void add(const workspace::Workspace& workspace, std::string_view prefix, const dirent64& record) {
-    const std::string_view name = record.d_name;
+  void add(const workspace::Workspace& workspace, std::string_view prefix, const char* listed,
+           unsigned char d_type) {
+    const std::string_view name = listed;
     if (name.starts_with('.')) {
-      sources.dot_git |= name == ".git";
-      sources.ignore_file |= name == ".gitignore";
-      if (name == "." || name == ".." || equals_ignoring_case(name, ".git")) return;
+      sources.note(name);
+      if (equals_ignoring_case(name, ".git")) return;
     }
-    Entry entry{.type = type_of_record(fd.get(), record)};
+    Entry entry{.type = type_of_listed(fd.get(), listed, d_type)};
     entry.key.reserve(prefix.size() + name.size() + 1);
     entry.key.append(prefix).append(name);
     if (entry.is_folder() && workspace.is_git_data(entry.key)) return;
@@ -44,21 +43,14 @@ Result<Contents> read_contents(const workspace::Workspace& workspace, std::strin
   Fd fd = TRY(open_folder(workspace, path));
   Contents contents{.fd = std::move(fd)};
   const std::string prefix = path == "." ? "" : std::string(path) + '/';
-  alignas(dirent64) std::array<char, 32 * kib> buffer;
-  for (;;) {
-    const ssize_t size =
-        retry_interrupted([&] { return ::getdents64(contents.fd.get(), buffer.data(), buffer.size()); });
-    if (size < 0) return fail_errno("cannot list {}", excerpt(path));
-    if (size == 0) return contents;
-    for (ssize_t at = 0; at < size;) {
-      const auto& record = *reinterpret_cast<const dirent64*>(buffer.data() + at);
-      contents.add(workspace, prefix, record);
-      at += record.d_reclen;
-    }
-    if (contents.entries.size() > limit) {
-      return fail(Code::output_too_large, "{} has more than {} entries", excerpt(path), limit);
-    }
-  }
+  const int failure = for_each_name(contents.fd.get(), [&](const char* name, unsigned char d_type) {
+    contents.add(workspace, prefix, name, d_type);
+    return contents.entries.size() <= limit;
+  });
+  if (failure != 0) return std::unexpected(system_error(failure, "cannot list " + excerpt(path)));
+  if (contents.entries.size() > limit)
+    return fail(Code::output_too_large, "{} has more than {} entries", excerpt(path), limit);
+  return contents;
 }
 
 Folder judge_contents(Contents contents, IgnoreScope scope) {

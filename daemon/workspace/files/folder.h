@@ -1,5 +1,8 @@
 #pragma once
 
+#include <dirent.h>
+
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <string>
@@ -8,10 +11,30 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/io.h"
 #include "workspace/files/entry.h"
 #include "workspace/files/ignore_scope.h"
 
 namespace cordon::files {
+
+/// Calls `visit(const char* name, unsigned char d_type)` for all that a newly opened folder holds but "." and
+/// "..", until that gives false. Gives 0, or the errno of a failure.
+template <class Visit>
+int for_each_name(int folder, Visit visit) {
+  alignas(dirent64) std::array<char, 32 * kib> buffer;
+  for (;;) {
+    const ssize_t size =
+        retry_interrupted([&] { return ::getdents64(folder, buffer.data(), buffer.size()); });
+    if (size <= 0) return size == 0 ? 0 : errno;
+    for (ssize_t at = 0; at < size;) {
+      const auto& record = *reinterpret_cast<const dirent64*>(buffer.data() + at);
+      at += record.d_reclen;
+      const char* name = record.d_name;
+      if (name[0] == '.' && (name[1] == '\0' || (name[1] == '.' && name[2] == '\0'))) continue;
+      if (!visit(name, record.d_type)) return 0;
+    }
+  }
+}
 
 /// One folder as it was read.
 struct Folder {

@@ -11,8 +11,16 @@
 
 namespace cordon::files {
 
-/// Which of the names that change the rules a folder may hold. Knowing saves looking for them.
+/// Whether a folder may hold each of the two names that change the rules in it. A caller that has listed the
+/// folder knows, which saves looking for them.
 struct RuleSources {
+  static bool is_one(std::string_view name) { return name == ".git" || name == ".gitignore"; }
+  /// Takes account of one name in the folder.
+  void note(std::string_view name) {
+    dot_git |= name == ".git";
+    ignore_file |= name == ".gitignore";
+  }
+
   bool dot_git = true;
   bool ignore_file = true;
 };

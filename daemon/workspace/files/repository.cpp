@@ -66,11 +66,12 @@ Repository::Repository(const Workspace& workspace, std::optional<GitLayout> layo
   if (layout_) own_rules_ = add_rules(layout_->common_dir + "/info/exclude", 0, own_rules_, "");
 }
 
-IgnoreRules::Chain Repository::read_global_rules() const {
+IgnoreRules::Chain Repository::read_global_rules() {
   const std::string& top = layout_ ? layout_->top : workspace_.path();
   const std::string users = workspace::global_ignore_file(workspace_, top);
   const auto own = find_setting(settings_, "core.excludesfile");
-  std::string file = own ? workspace::resolve_ignore_file(workspace_, top, *own) : users;
+  std::string& file = global_file_;
+  file = own ? workspace::resolve_ignore_file(workspace_, top, *own) : users;
   if (file.empty()) return nullptr;
   if (layout_ && is_within(file, layout_->common_dir)) return add_rules(file, 0, nullptr, "");
   if (file != users && !is_within(file, workspace_.path())) {
@@ -84,6 +85,16 @@ IgnoreRules::Chain Repository::read_global_rules() const {
   return parse_rules(is_within(file, workspace_.path()) ? read_named_file(workspace_, file)
                                                         : read_file_at(AT_FDCWD, file, max_rules_bytes),
                      file, 0, nullptr, "");
+}
+
+std::vector<std::string> Repository::rule_files() const {
+  std::vector<std::string> files;
+  if (layout_) {
+    files = {layout_->git_dir + "/index", layout_->git_dir + "/config.worktree",
+             layout_->common_dir + "/config", layout_->common_dir + "/info/exclude"};
+  }
+  if (!global_file_.empty()) files.push_back(global_file_);
+  return files;
 }
 
 IgnoreRules::Chain Repository::add_rules(const std::string& file, size_t folder_length,

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "workspace/files/ignore_rules.h"
 #include "workspace/files/notes.h"
@@ -12,9 +13,9 @@
 
 namespace cordon::files {
 
-/// What one repository says about ignoring, as it stands during one call. Nothing is kept between calls, so
-/// nothing is ever stale. Commands may have written all of it: no symlink in it is followed, and no file that
-/// it names is read unless that lies in the workspace or in Git's folder. Safe to share between threads.
+/// What one repository says about ignoring, as it stood when it was read. Each walk reads it afresh. Commands
+/// may have written all of it: no symlink in it is followed, and no file that it names is read unless that
+/// lies in the workspace or in Git's folder. Safe to share between threads.
 class Repository {
  public:
   /// Without a layout it tracks nothing and has only the user's global rules.
@@ -26,6 +27,9 @@ class Repository {
   const workspace::Workspace& workspace() const { return workspace_; }
   Notes& notes() const { return notes_; }
   bool exists() const { return layout_.has_value(); }
+
+  /// The absolute paths of the files that decide all this, apart from `.gitignore` files. Some may not exist.
+  std::vector<std::string> rule_files() const;
 
   /// The global file and info/exclude.
   const IgnoreRules::Chain& own_rules() const { return own_rules_; }
@@ -42,12 +46,14 @@ class Repository {
   IgnoreRules::Chain parse_rules(const Result<std::string>& text, const std::string& file,
                                  size_t folder_length, IgnoreRules::Chain weaker,
                                  std::string_view note_key) const;
-  IgnoreRules::Chain read_global_rules() const;
+  IgnoreRules::Chain read_global_rules();
 
   const workspace::Workspace& workspace_;
   std::optional<git_data::GitLayout> layout_;
   Notes& notes_;
   git_data::GitSettings settings_;
+  /// The one that read_global_rules() chose, or empty.
+  std::string global_file_;
   bool ignores_case_ = false;
   IgnoreRules::Chain own_rules_;
 

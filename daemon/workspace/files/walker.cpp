@@ -142,6 +142,10 @@ class Walk {
 
 }  // namespace
 
+void note_ignored_start(std::string_view start, Notes& notes) {
+  notes.add("", fmt::format("Git ignores {}. It is included because the call names it.", excerpt(start)));
+}
+
 std::unexpected<Error> cancelled_error() {
   return fail(Code::internal_error, "The call was cancelled.");
 }
@@ -150,10 +154,7 @@ Result<Walked> walk(const workspace::Workspace& workspace, const WalkPlan& plan,
                     const std::stop_token& cancelled) {
   Folder top = TRY(read_folder(plan.start, IgnoreScope::of(workspace, plan.start, notes)));
   const bool named_ignored = !plan.include_ignored && top.scope.is_ignored();
-  if (named_ignored) {
-    notes.add("",
-              fmt::format("Git ignores {}. It is included because the call names it.", excerpt(plan.start)));
-  }
+  if (named_ignored) note_ignored_start(plan.start, notes);
   const Walked walked =
       Walk(plan, plan.include_ignored || named_ignored, notes, cancelled).run(std::move(top));
   if (cancelled.stop_requested()) return cancelled_error();

@@ -6,6 +6,7 @@
 #include <span>
 #include <stop_token>
 #include <string>
+#include <string_view>
 
 #include "base/error.h"
 #include "workspace/files/entry.h"
@@ -38,6 +39,9 @@ struct Walked {
 /// symlink and never shows Git's data. A folder that cannot be read leaves a note.
 Result<Walked> walk(const workspace::Workspace& workspace, const WalkPlan& plan, Notes& notes,
                     const std::stop_token& cancelled);
+
+/// Tells the client that a walk includes what Git ignores, because it starts in an ignored folder.
+void note_ignored_start(std::string_view start, Notes& notes);
 
 std::unexpected<Error> cancelled_error();
 

@@ -4,33 +4,19 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <array>
-
-#include "base/io.h"
 #include "sandbox/root.h"
+#include "workspace/files/folder.h"
 
 namespace cordon::tree {
 
 Result<std::vector<Entry>> list_entries(int folder) {
   std::vector<Entry> entries;
-  alignas(dirent64) std::array<char, 32 * kib> buffer;
-  for (;;) {
-    const ssize_t count =
-        retry_interrupted([&] { return ::getdents64(folder, buffer.data(), buffer.size()); });
-    if (count < 0) return fail_errno("cannot list a folder");
-    if (count == 0) return entries;
-    for (ssize_t at = 0; at < count;) {
-      const auto* record = reinterpret_cast<const dirent64*>(buffer.data() + at);
-      at += record->d_reclen;
-      std::string name = record->d_name;
-      if (name == "." || name == "..") continue;
-      std::optional<Type> type = Type::file;
-      if (record->d_type == DT_DIR) type = Type::folder;
-      if (record->d_type == DT_LNK) type = Type::symlink;
-      if (record->d_type == DT_UNKNOWN) type = type_at(folder, name);
-      if (type) entries.push_back({std::move(name), *type});
-    }
-  }
+  const int failure = files::for_each_name(folder, [&](const char* name, unsigned char d_type) {
+    if (const auto type = listed_type(folder, name, d_type)) entries.push_back({name, *type});
+    return true;
+  });
+  if (failure != 0) return std::unexpected(system_error(failure, "cannot list a folder"));
+  return entries;
 }
 
 std::vector<Entry> entries_in(const std::string& folder) {
@@ -48,6 +34,12 @@ std::optional<Type> type_at(int folder, const std::string& name) {
 
 std::optional<Type> type_at(const std::string& path) {
   return type_at(AT_FDCWD, path);
+}
+
+std::optional<Type> listed_type(int folder, const char* name, unsigned char d_type) {
+  if (d_type == DT_UNKNOWN) return type_at(folder, name);
+  if (d_type == DT_DIR) return Type::folder;
+  return d_type == DT_LNK ? Type::symlink : Type::file;
 }
 
 }  // namespace cordon::tree

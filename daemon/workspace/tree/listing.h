@@ -1,4 +1,9 @@
+// The entries of a tree: what is known about one, how two sets of them are compared, and how to list a
+// folder.
+
 #pragma once
+
+#include <sys/types.h>
 
 #include <cstdint>
 #include <optional>
@@ -6,15 +11,16 @@
 #include <vector>
 
 #include "base/error.h"
+#include "workspace/tree/stamp.h"
 
 namespace cordon::tree {
 
 enum class Type : uint8_t {
-  /// Anything but the next two.
+  /// Anything but a folder or a symlink, so also a FIFO, a socket or a device.
   file,
   folder,
   symlink,
-  /// What it is or holds cannot be found out.
+  /// What it is or holds cannot be found out, as with a folder that may not be read.
   sealed,
 };
 
@@ -22,10 +28,41 @@ struct Entry {
   std::string path;
   Type type = Type::file;
 
-  bool operator==(const Entry&) const = default;
+  // Only a Walk fills in the rest.
+
+  /// As `stat` gives it, with the bits for the type. 0 where `stat` failed.
+  mode_t mode = 0;
+  /// Left empty for a folder that the walk entered, since the entries in it say how it changed.
+  Stamp stamp{};
+  /// A hash of the bytes, for a file that was written so recently that its stamp may survive another write.
+  std::optional<size_t> digest = std::nullopt;
+
+  /// Whether nothing shows that the entry changed between the two readings.
+  bool operator==(const Entry& other) const {
+    return path == other.path && type == other.type && mode == other.mode && stamp == other.stamp &&
+           (!digest || !other.digest || digest == other.digest);
+  }
 };
 
-/// What an open folder holds, by name. The descriptor must be fresh.
+/// Calls `differs(const Item* before, const Item* after)` for each path whose item is not the same in both
+/// lists, in order, with null for the side that lacks it. The lists are sorted by their items' `path`.
+template <class Item, class Differs>
+void compare(const std::vector<Item>& before, const std::vector<Item>& after, Differs differs) {
+  constexpr const Item* absent = nullptr;
+  auto was = before.begin();
+  for (const Item& now : after) {
+    for (; was != before.end() && was->path < now.path; ++was) differs(&*was, absent);
+    if (was == before.end() || was->path != now.path) {
+      differs(absent, &now);
+      continue;
+    }
+    if (*was != now) differs(&*was, &now);
+    ++was;
+  }
+  for (; was != before.end(); ++was) differs(&*was, absent);
+}
+
+/// What a newly opened folder holds, with names as paths.
 Result<std::vector<Entry>> list_entries(int folder);
 /// The same for an absolute path that has no symlink in it. Empty where it cannot be read.
 std::vector<Entry> entries_in(const std::string& folder);
@@ -33,5 +70,7 @@ std::vector<Entry> entries_in(const std::string& folder);
 /// Of a name in `folder`, or of an absolute path. Nothing where it does not exist.
 std::optional<Type> type_at(int folder, const std::string& name);
 std::optional<Type> type_at(const std::string& path);
+/// The same for a name that a listing of `folder` gave with this `d_type`. It seldom takes a system call.
+std::optional<Type> listed_type(int folder, const char* name, unsigned char d_type);
 
 }  // namespace cordon::tree

@@ -13,6 +13,21 @@ namespace cordon::tree {
 
 using policy::Secrecy;
 
+namespace {
+
+bool may_have_class(std::string_view path, Type type) {
+  if (type == Type::sealed || policy::is_dot_git(base_name(path))) return true;
+  if (type == Type::folder) return false;
+  if (policy::is_protected_file(path) || policy::secrecy_of(path) != Secrecy::none) return true;
+  return type == Type::symlink && (policy::holds_protected_files(path) || policy::holds_secret_files(path));
+}
+
+}  // namespace
+
+Coverage classed_names() {
+  return {.wants = may_have_class, .follows_writes = false};
+}
+
 void Classes::add(const Entry& entry) {
   const Destination place{join_path(workspace_->path(), entry.path), entry.type};
   if (entry.type == Type::sealed) rules_.push_back({Class::sealed, place});
@@ -132,18 +147,26 @@ std::vector<std::string> Classes::tracked_secrets() const {
 
 PathClasses::PathClasses(const workspace::Workspace& workspace, Options options)
     : workspace_(workspace),
-      survey_(workspace),
+      tree_(workspace, classed_names()),
       secrets_(workspace, std::move(options.exemptions)),
       own_programs_(std::move(options.own_programs)) {
   std::erase_if(own_programs_, [&](const std::string& path) { return !is_within(path, workspace.path()); });
 }
 
+Result<std::vector<std::string>> PathClasses::git_entries() {
+  const TreeState::Snapshot snapshot = TRY(tree_.snapshot());
+  std::vector<std::string> paths;
+  for (const Entry& entry : *snapshot.entries) {
+    if (entry.type == Type::sealed || policy::is_dot_git(base_name(entry.path))) paths.push_back(entry.path);
+  }
+  return paths;
+}
+
 Result<Classes> PathClasses::gather(bool with_git_programs) {
-  const auto entries = TRY(survey_.entries());
+  Classes classes(workspace_, secrets_, TRY(tree_.snapshot()));
+  const auto& entries = classes.snapshot_.entries;
   const ShortageWatch shortage;
   GitPlaces git = find_git_data(workspace_, *entries);
-  Classes classes(workspace_, secrets_);
-  classes.surveyed_ = entries;
   classes.rules_ = std::move(git.rules);
   for (const Entry& entry : *entries) classes.add(entry);
   for (const std::string& program : own_programs_)

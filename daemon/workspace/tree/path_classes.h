@@ -1,3 +1,5 @@
+// Which paths of the workspace are Git's data, programs that Git runs, protected files or secrets.
+
 #pragma once
 
 #include <memory>
@@ -9,7 +11,7 @@
 #include "workspace/tree/git_rules.h"
 #include "workspace/tree/rule.h"
 #include "workspace/tree/secrets.h"
-#include "workspace/tree/survey.h"
+#include "workspace/tree/state.h"
 
 namespace cordon::tree {
 
@@ -39,8 +41,8 @@ class Classes {
   /// The secrets that the workspace's own repository tracks, with other bytes.
   std::vector<std::string> tracked_secrets() const;
 
-  /// What the survey had found. It gives this same list for as long as it finds nothing else.
-  const std::shared_ptr<const std::vector<Entry>>& surveyed() const { return surveyed_; }
+  /// The entries of PathClasses::tree() that these classes were worked out from, and the mark of that moment.
+  const TreeState::Snapshot& snapshot() const { return snapshot_; }
 
  private:
   friend class PathClasses;
@@ -50,8 +52,8 @@ class Classes {
     Destination place;
   };
 
-  Classes(const workspace::Workspace& workspace, Secrets& secrets)
-      : workspace_(&workspace), secrets_(&secrets) {}
+  Classes(const workspace::Workspace& workspace, Secrets& secrets, TreeState::Snapshot snapshot)
+      : workspace_(&workspace), secrets_(&secrets), snapshot_(std::move(snapshot)) {}
 
   void add(const Entry& entry);
   void add_symlink(const std::string& name);
@@ -62,11 +64,14 @@ class Classes {
 
   const workspace::Workspace* workspace_;
   Secrets* secrets_;
-  std::shared_ptr<const std::vector<Entry>> surveyed_;
+  TreeState::Snapshot snapshot_;
   std::vector<Rule> rules_;
   std::vector<Alias> aliases_;
   std::vector<Destination> maybe_secret_;
 };
+
+/// Covers the entries whose names may give them a class, and sealed folders. Ignored folders are included.
+Coverage classed_names();
 
 /// Gives the Classes of one workspace. Thread-safe.
 class PathClasses {
@@ -80,7 +85,10 @@ class PathClasses {
 
   PathClasses(const workspace::Workspace& workspace, Options options);
 
-  Survey& survey() { return survey_; }
+  /// Follows classed_names() of the workspace.
+  TreeState& tree() { return tree_; }
+  /// The path of every entry named `.git`, and of every sealed folder, which could hide one.
+  Result<std::vector<std::string>> git_entries();
 
   /// Enough to judge a read. It leaves out the class `git_program`, which takes reading Git's configuration.
   Result<Classes> for_reading() { return gather(false); }
@@ -90,7 +98,7 @@ class PathClasses {
   Result<Classes> gather(bool with_git_programs);
 
   const workspace::Workspace& workspace_;
-  Survey survey_;
+  TreeState tree_;
   Secrets secrets_;
   std::vector<std::string> own_programs_;
 };

@@ -1,3 +1,5 @@
+// What `stat` says about a file, kept in order to tell later whether it has changed.
+
 #pragma once
 
 #include <sys/stat.h>

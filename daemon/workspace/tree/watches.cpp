@@ -33,36 +33,36 @@ size_t half_of_the_users_watches() {
 
 }  // namespace
 
-bool Watches::add(int folder, const std::string& path) {
+std::optional<int> Watches::add(int folder, const std::string& path) {
+  const std::scoped_lock lock(adding_);
   if (!limit_) limit_ = half_of_the_users_watches();
-  if (by_watch_.size() >= *limit_ || !reports_every_change(folder)) return false;
+  if (paths_.size() >= *limit_ || !reports_every_change(folder)) return std::nullopt;
   if (!inotify_) inotify_ = Fd(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+  // A write through a mapping makes no event. IN_CLOSE_WRITE comes once the file is unmapped and closed.
+  const uint32_t events = IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_ONLYDIR |
+                          (reports_writes_ ? IN_MODIFY | IN_CLOSE_WRITE : 0);
   // By descriptor, so that the folder that is watched is the one that is then read.
-  const int watch = ::inotify_add_watch(inotify_.get(), fmt::format("/proc/self/fd/{}", folder).c_str(),
-                                        IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_ONLYDIR);
-  if (watch < 0) return false;
-  by_path_[path] = watch;
-  by_watch_[watch].insert(path);
-  return true;
+  const int watch =
+      ::inotify_add_watch(inotify_.get(), fmt::format("/proc/self/fd/{}", folder).c_str(), events);
+  if (watch < 0) return std::nullopt;
+  paths_.emplace(watch, path);
+  return watch;
 }
 
-void Watches::remove(const std::string& path) {
-  const auto known = by_path_.extract(path);
-  if (!known) return;
-  std::set<std::string>& paths = by_watch_[known.mapped()];
-  paths.erase(path);
-  if (!paths.empty()) return;
-  by_watch_.erase(known.mapped());
-  ::inotify_rm_watch(inotify_.get(), known.mapped());
+void Watches::remove(int watch, const std::string& path) {
+  const auto [first, last] = paths_.equal_range(watch);
+  const auto known = std::find_if(first, last, [&](const auto& each) { return each.second == path; });
+  if (known == last) return;
+  paths_.erase(known);
+  if (!paths_.contains(watch)) ::inotify_rm_watch(inotify_.get(), watch);
 }
 
 void Watches::clear() {
   inotify_.reset();
-  by_path_.clear();
-  by_watch_.clear();
+  paths_.clear();
 }
 
-bool Watches::drain(const Changed& changed) {
+bool Watches::drain(const Report& report) {
   if (!inotify_) return true;
   std::array<char, 64 * kib> buffer;
   // Bounded, since a running command can make events as fast as they are read.
@@ -76,17 +76,15 @@ bool Watches::drain(const Changed& changed) {
       const char* name = at + sizeof event;
       at = name + event.len;
       if ((event.mask & (IN_Q_OVERFLOW | IN_UNMOUNT)) != 0) return false;
-      const auto watched = by_watch_.find(event.wd);
-      if (watched == by_watch_.end()) continue;
-      // The top was deleted, and a new one may have been given its inode number.
-      if ((event.mask & IN_IGNORED) != 0 && watched->second.contains(".")) return false;
-      if (event.len == 0) continue;
-      Change change = (event.mask & IN_ISDIR) != 0 ? Change::folder : Change::file;
+      Event kind = (event.mask & IN_ISDIR) != 0 ? Event::folder : Event::file;
       if ((event.mask & IN_ATTRIB) != 0) {
-        if (change == Change::file) continue;
-        change = Change::folder_attributes;
+        if (kind == Event::file && !reports_writes_) continue;
+        if (kind == Event::folder) kind = Event::folder_attributes;
       }
-      for (const std::string& folder : watched->second) changed(join_path(folder, name), change);
+      for (auto [each, last] = paths_.equal_range(event.wd); each != last; ++each) {
+        if ((event.mask & IN_IGNORED) != 0) report(each->second, Event::folder);
+        if (event.len > 0) report(join_path(each->second, name), kind);
+      }
     }
   }
   return false;

@@ -1,39 +1,51 @@
+// inotify, as TreeState uses it: to learn which paths are worth another look.
+
 #pragma once
 
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "base/fd.h"
 
 namespace cordon::tree {
 
-/// Learns from inotify which names come and go in some folders. Not thread-safe.
+/// Watches on some folders. One thread uses it at a time, except that several may call add() at once.
 class Watches {
  public:
-  /// By default it takes at most half of the user's watches, since editors need theirs.
-  explicit Watches(std::optional<size_t> limit) : limit_(limit) {}
+  /// Without a `limit` it takes at most half of the user's watches, since editors need theirs. Without
+  /// `reports_writes` it reports names that come and go, but no change to a file's bytes or mode.
+  Watches(std::optional<size_t> limit, bool reports_writes)
+      : limit_(limit), reports_writes_(reports_writes) {}
 
-  /// False where the folder's changes will not be reported: the watches have run out, or its filesystem can
-  /// change without this kernel knowing.
-  bool add(int folder, const std::string& path);
-  void remove(const std::string& path);
+  /// Gives the watch's number. Nothing where the folder's changes will not be reported: the watches have run
+  /// out, or its filesystem can change without this kernel knowing.
+  std::optional<int> add(int folder, const std::string& path);
+  void remove(int watch, const std::string& path);
   void clear();
 
-  enum class Change { file, folder, folder_attributes };
-  using Changed = std::function<void(std::string path, Change change)>;
-  /// Reports every change so far. False if some were lost.
-  bool drain(const Changed& changed);
+  enum class Event {
+    /// Something other than a folder came, went or was written.
+    file,
+    /// A folder came or went.
+    folder,
+    /// A folder's mode, owner or times changed.
+    folder_attributes,
+  };
+  using Report = std::function<void(std::string path, Event event)>;
+  /// Reports every event so far. False if some were lost.
+  bool drain(const Report& report);
 
  private:
   std::optional<size_t> limit_;
+  bool reports_writes_;
+  std::mutex adding_;
   Fd inotify_;
-  std::map<std::string, int> by_path_;
-  /// One folder has several paths under a bind mount, and for a moment when it moves.
-  std::map<int, std::set<std::string>> by_watch_;
+  /// By watch. One folder has several paths under a bind mount, and for a moment when it moves.
+  std::multimap<int, std::string> paths_;
 };
 
 }  // namespace cordon::tree

@@ -48,9 +48,9 @@ std::set<std::string> list_protected(const workspace::Workspace& workspace, cons
   return paths;
 }
 
-/// Whether a protected file can appear only under a name that the survey looks for, and not where a symlink
-/// or Git's configuration points.
-bool survey_sees_all(const workspace::Workspace& workspace, const tree::Classes& classes) {
+/// Whether a protected file can appear only under a name that the tree state follows, and not also where a
+/// symlink or Git's configuration points.
+bool names_tell_all(const workspace::Workspace& workspace, const tree::Classes& classes) {
   const auto is_symlink = [](const tree::Entry& entry) { return entry.type == tree::Type::symlink; };
   const auto is_in_work_tree = [&](const tree::Rule& rule) {
     const std::string& path = rule.place.path;
@@ -58,7 +58,7 @@ bool survey_sees_all(const workspace::Workspace& workspace, const tree::Classes&
            (!rule.place.way.empty() ||
             (is_within(path, workspace.path()) && !classes.is_git_data(relative_to(path, workspace.path()))));
   };
-  return std::ranges::none_of(*classes.surveyed(), is_symlink) &&
+  return std::ranges::none_of(*classes.snapshot().entries, is_symlink) &&
          std::ranges::none_of(classes.rules(), is_in_work_tree);
 }
 
@@ -87,20 +87,22 @@ bool is_copy_of(const std::string& copy, const std::string& original, int depth 
 }
 
 /// No mount can guard a file that does not exist, so one that appears is reported.
-class Lookout : public commands::Attachment {
+class NewFileReporter : public commands::Attachment {
  public:
-  Lookout(const workspace::Workspace& workspace, tree::PathClasses& source, const tree::Classes& before,
-          bool may_write_protected, std::vector<Diagnostic> diagnostics)
+  NewFileReporter(const workspace::Workspace& workspace, tree::PathClasses& source,
+                  const tree::Classes& before, bool may_write_protected, std::vector<Diagnostic> diagnostics)
       : workspace_(workspace),
         source_(source),
         may_write_protected_(may_write_protected),
-        surveyed_(survey_sees_all(workspace, before) ? before.surveyed() : nullptr),
+        start_(names_tell_all(workspace, before) ? std::optional(before.snapshot().mark) : std::nullopt),
         known_(list_protected(workspace, before, may_write_protected)),
         diagnostics_(std::move(diagnostics)) {}
 
   /// The result waits for this, so it leaves the usual case, where nothing has changed, to release().
   void check(commands::Remaining /*remaining*/) override {
-    if (source_.survey().entries() != surveyed_) look();
+    if (!start_) return look();
+    const auto changes = source_.tree().changes_since(*start_);
+    if (!changes || !changes->list.empty()) look();
   }
   void release() override { look(); }
   std::vector<Diagnostic> take_diagnostics() override { return std::exchange(diagnostics_, {}); }
@@ -142,7 +144,8 @@ class Lookout : public commands::Attachment {
   const workspace::Workspace& workspace_;
   tree::PathClasses& source_;
   bool may_write_protected_;
-  std::shared_ptr<const std::vector<tree::Entry>> surveyed_;
+  /// When the command started. Nothing where an unchanged tree state would not rule out a new protected file.
+  std::optional<tree::Mark> start_;
   std::set<std::string> known_;
   std::vector<Diagnostic> diagnostics_;
 };
@@ -163,9 +166,9 @@ class ClassGuards : public commands::Layer {
       if (const auto sealed = newly_sealed(classes); !sealed.empty())
         diagnostics.push_back(sealed_diagnostic(sealed));
     }
-    return std::make_unique<Lookout>(workspace_, source_, classes,
-                                     permissions.contains(Permission::protected_path),
-                                     std::move(diagnostics));
+    return std::make_unique<NewFileReporter>(workspace_, source_, classes,
+                                             permissions.contains(Permission::protected_path),
+                                             std::move(diagnostics));
   }
 
   /// Git writes nothing here, so only what is hidden matters.

@@ -41,12 +41,12 @@ std::string repository_ledger(const workspace::Workspace& workspace) {
 
 class Quarantine final : public commands::Layer {
  public:
-  Quarantine(const workspace::Workspace& workspace, tree::Survey& survey)
+  Quarantine(const workspace::Workspace& workspace, tree::PathClasses& classes)
       : had_repository_(workspace.git().has_value()),
         repository_(scope_of(workspace, Scope::Part::repository), repository_ledger(workspace),
                     workspace.state_folder() + "/quarantine/kept", [] { return std::vector<std::string>(); }),
         nested_(scope_of(workspace, Scope::Part::nested), workspace.state_folder() + "/quarantine/nested",
-                workspace.state_folder() + "/quarantine/kept", [&survey] { return survey.git_entries(); }) {
+                workspace.state_folder() + "/quarantine/kept", [&classes] { return classes.git_entries(); }) {
     repository_.recover(unclaimed_);
     nested_.recover(unclaimed_);
   }
@@ -160,8 +160,9 @@ class Quarantine final : public commands::Layer {
 
 }  // namespace
 
-std::unique_ptr<commands::Layer> make_layer(const workspace::Workspace& workspace, tree::Survey& survey) {
-  return std::make_unique<Quarantine>(workspace, survey);
+std::unique_ptr<commands::Layer> make_layer(const workspace::Workspace& workspace,
+                                            tree::PathClasses& classes) {
+  return std::make_unique<Quarantine>(workspace, classes);
 }
 
 }  // namespace cordon::quarantine

@@ -216,11 +216,12 @@ class Scan {
       return;
     }
     const bool is_top = found_.git_folders.contains(parent);
-    for (const auto& [name, type] : *entries) {
+    for (const tree::Entry& entry : *entries) {
+      const std::string& name = entry.path;
       const auto is_named = [&name](std::string_view known) { return equals_ignoring_case(name, known); };
-      if (type == tree::Type::symlink) {
+      if (entry.type == tree::Type::symlink) {
         examine(folder, join_path(parent, name), std::nullopt, std::nullopt);
-      } else if (type == tree::Type::folder) {
+      } else if (entry.type == tree::Type::folder) {
         if (!is_top || std::ranges::any_of(record_folders, is_named))
           add(join_path(parent, name), Folder::records);
       } else if (is_top && !name.ends_with(set_aside_suffix) &&

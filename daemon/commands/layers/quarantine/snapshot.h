@@ -44,7 +44,7 @@ struct Snapshot {
   bool is_current() const;
 };
 
-/// `entries` are those of Survey::git_entries. With a `baseline`, only the pointers and the
+/// `entries` are those of PathClasses::git_entries. With a `baseline`, only the pointers and the
 /// includes in that are followed, so a command cannot aim the quarantine at other files.
 Snapshot take_snapshot(const Scope& scope, const std::vector<std::string>& entries, const Items* baseline);
 
