@@ -4,9 +4,8 @@
 #include <map>
 
 #include "base/text.h"
+#include "git/commits.h"
 #include "git/filters.h"
-#include "git/log.h"
-#include "git/revision.h"
 
 namespace cordon::git {
 namespace {

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "git/changes.h"
-#include "git/revision.h"
+#include "git/commits.h"
 
 namespace cordon::git {
 namespace {
