@@ -30,8 +30,7 @@ enum class Phase {
   committed,
 };
 
-/// What the file name of a finished record says. It lets the journal be pruned and searched without opening
-/// any record.
+/// What a finished record's file name says, so that pruning and searching need not open it.
 struct Archived {
   uint64_t id = 0;
   int64_t time = 0;

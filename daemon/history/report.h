@@ -49,8 +49,7 @@ std::string file_label(const FileReport& file);
 /// The report without its warnings. It ends with "(+A -R)".
 std::string report_text(const Report& report);
 
-/// A line of a file that is safe for a terminal. Tabs stay, because a reader must see which indentation it
-/// has.
+/// Makes a line of a file safe for a terminal. Tabs stay, so that a reader sees how it is indented.
 std::string printable_line(std::string_view line);
 
 }  // namespace cordon::history

@@ -107,8 +107,8 @@ Result<> Swap::finish_interrupted_exchange() const {
   return {};
 }
 
-/// For when the displaced file is gone, as after `git clean`. It gets the temporary name only once it is
-/// whole.
+/// Writes the old file anew where the displaced one is gone, as after `git clean`. It gets the temporary name
+/// only once it is complete.
 Result<> Swap::restore_from_journal() const {
   const std::string restored = suffixed(temporary_, restored_suffix);
   std::vector<std::string> lost;

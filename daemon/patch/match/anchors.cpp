@@ -67,8 +67,7 @@ std::vector<size_t> Anchors::first_under(const std::vector<size_t>& outers,
 }
 
 /// Whether `inner` belongs to a block after that of `outer`, as when a class lacks the method and the next
-/// class has it. A label, a comment or a string at the margin does not end a class: only another definition
-/// does.
+/// class has it. A label, a comment or a string at the margin does not end a class, but a definition does.
 bool Anchors::is_in_a_later_block(size_t outer, size_t inner) {
   const size_t depth = indentation_of(lines_[outer]);
   if (indentation_of(lines_[inner]) <= depth) return false;

@@ -19,8 +19,7 @@ struct ConfigPath {
   std::string_view project;
   /// From the home folder, or from the folder that `variable` names.
   std::string_view user;
-  /// An environment variable. If it is set, its value takes the place of the first `replaced` names of
-  /// `user`.
+  /// An environment variable whose value, if it is set, stands for the first `replaced` names of `user`.
   const char* variable = nullptr;
   size_t replaced = 0;
 

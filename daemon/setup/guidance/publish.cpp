@@ -129,8 +129,7 @@ class Publisher {
     return {};
   }
 
-  /// Notes that a destination is still wanted. Gives nothing, and warns, if it leads where Cordon does not
-  /// write.
+  /// Notes that a destination is still wanted. One that could not be resolved gives a warning instead.
   std::optional<std::string> want(const Result<std::string>& path) {
     if (!path) warn(path.error().message);
     if (path) wanted_.insert(*path);
@@ -278,8 +277,7 @@ class Publisher {
     return {};
   }
 
-  /// The paths that were published and are no longer wanted. A path that has become a symlink is no longer
-  /// Cordon's.
+  /// The published paths that are no longer wanted. One that has become a symlink is only forgotten.
   template <class Published>
   std::vector<std::string> unwanted(Published& published) const {
     std::vector<std::string> paths;

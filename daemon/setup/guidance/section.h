@@ -16,8 +16,8 @@ inline constexpr size_t max_section_bytes = 4096;
 /// No body may hold this.
 inline constexpr std::string_view marker_start = "<!-- cordon:";
 
-/// Nothing where there are no markers. Those in a fenced code block do not count. An error starts with "line
-/// N: ".
+/// Nothing where there are no markers. Those in a fenced code block do not count.
+/// An error starts with "line N: ".
 Result<std::optional<std::string>> read_section(std::string_view text);
 /// Adds the markers at the end if there are none.
 Result<std::string> with_section(std::string_view text, std::string_view body);

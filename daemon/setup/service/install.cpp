@@ -22,8 +22,7 @@ namespace cordon::service {
 namespace {
 
 /// The lock lasts as long as the transaction, since two installs at once could pick one port, or take back
-/// each other's files. It is on the home folder where that can be locked, so that a refused install creates
-/// nothing.
+/// each other's files. It is on the home folder if possible, so that a refused install creates nothing.
 Result<std::unique_ptr<setup::FileTransaction>> begin_changes(const workspace::UserFolders& user) {
   std::string folder = TRY(setup::resolve_links(user.config + "/cordon/services"));
   Result<FileLock> on_home = FileLock::on_folder(user.home);

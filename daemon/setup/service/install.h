@@ -1,5 +1,4 @@
-// Installing and removing a workspace's systemd user service: its files, the calls to systemctl, and its
-// token.
+// Installing and removing a workspace's systemd user service, with its files and its token.
 
 #pragma once
 
