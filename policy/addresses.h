@@ -1,3 +1,5 @@
+// Parses IP addresses, and tells public ones from those of this machine and of private networks.
+
 #pragma once
 
 #include <array>
@@ -16,7 +18,7 @@ using Address = std::array<uint8_t, 16>;
 /// brackets, zone or white space.
 std::optional<Address> parse_address(std::string_view text);
 
-/// The one spelling that rules compare.
+/// The canonical form of an address, which is what rules compare.
 std::string address_text(const Address& address);
 
 /// Whether `range`, such as "10.0.0.0/8" or "fc00::/7", is well formed and holds the address.

@@ -1,3 +1,5 @@
+// Expands a command's words into the arguments that its program would get, without running anything.
+
 #pragma once
 
 #include <span>

@@ -9,13 +9,13 @@
 namespace cordon::policy {
 namespace {
 
-/// Their operands are text, or names that they do not open.
+/// Programs whose operands are text, or names that they do not open.
 constexpr std::string_view text_programs =
     "echo printf apply_patch applypatch basename dirname realpath tr expr seq test [ ln alias read set unset "
     ": true";
-/// They act on a symlink itself.
+/// Programs that act on a symlink itself, and not on its target.
 constexpr std::string_view link_programs = "rm rmdir unlink mv ls stat readlink file du tar find";
-/// They create every operand, or their last.
+/// Programs that create every operand, and programs that create their last.
 constexpr std::string_view creating_programs = "mkdir touch tee";
 constexpr std::string_view copying_programs = "cp mv install rsync";
 

@@ -1,3 +1,5 @@
+// Takes a git command apart, and knows what each subcommand reads, writes and contacts.
+
 #pragma once
 
 #include <optional>
@@ -19,11 +21,11 @@ struct GitSubcommand {
   };
 
   std::string_view names;
-  /// The most that it does.
+  /// Its greatest effect, with any arguments.
   Effect effect = Effect::reads;
-  /// The options that take a value, and those that do not. A line with `git_write` unasked may have these and
-  /// no others, spelt in full, so none may run a program or name a file to write. With both lists empty the
-  /// subcommand is not allowed in such a line at all.
+  /// The options that take a value, and those that do not. A line gets `git_write` without asking only if it
+  /// has these options, spelt in full, and no others. So none of them may run a program or name a file to
+  /// write. If both lists are empty, the subcommand never gets `git_write` that way.
   std::string_view valued;
   std::string_view flags;
   /// Where set, says whether these arguments only read.

@@ -139,7 +139,7 @@ class GitLineWriter {
   bool is_in_own_repository(std::string_view folder) {
     if (!paths_.in_workspace(folder)) return false;
     for (; folder != surroundings_.workspace(); folder = parent_path(folder)) {
-      // An earlier command of this line may have made one by then.
+      // An earlier command of this line may have created a repository here by the time that git runs.
       if (files_changed_) return false;
       if (surroundings_.is_own_worktree(std::string(folder))) return true;
       for (const std::string_view marker : {".git", "HEAD"}) {
@@ -150,7 +150,8 @@ class GitLineWriter {
     return true;
   }
 
-  /// A worktree's hooks folder is whatever its branch or a command put there, so the workspace's stands in.
+  /// The `-c core.hooksPath=` option for git in a linked worktree. A branch or a command can put anything in
+  /// that worktree's hooks folder, so the workspace's is used instead. Nothing if the setting is unclear.
   std::optional<std::string> write_hooks_option(std::string_view folder) const {
     for (; folder != surroundings_.workspace(); folder = parent_path(folder)) {
       if (!surroundings_.is_own_worktree(std::string(folder))) continue;
@@ -191,7 +192,8 @@ class GitLineWriter {
     const GitCommand git = read_git_command(fields);
     if (!is_allowed_git(git) || fields.front().text != git.name) return std::nullopt;
     if (!folder || !is_in_own_repository(*folder) || !is_in_own_repository(start_)) return std::nullopt;
-    // Should a cd fail, git runs where the line started, so that place's option serves if this one has none.
+    // If an earlier cd fails, git runs in the folder where the line started. So where `folder` needs no hooks
+    // option, use that of the starting folder.
     const auto hooks = write_hooks_option(*folder);
     const auto hooks_at_start = write_hooks_option(start_);
     if (!hooks || !hooks_at_start) return std::nullopt;
@@ -206,7 +208,8 @@ class GitLineWriter {
     return text + write_fields(fields);
   }
 
-  /// A local remote runs its own hooks, and ssh what its configuration names.
+  /// Whether every remote is reached over HTTP or git://. A local remote would run its own hooks, and ssh
+  /// whatever its configuration names.
   bool contacts_only_servers(const GitCommand& git) {
     if (!remotes_) remotes_ = surroundings_.git_remotes();
     const std::vector<std::string> addresses = git.addresses(*remotes_);

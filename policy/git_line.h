@@ -1,3 +1,5 @@
+// Recognises the command lines that safe mode lets write to .git without asking.
+
 #pragma once
 
 #include <optional>

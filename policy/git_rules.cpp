@@ -1,3 +1,5 @@
+// The permissions that a git command needs: to write, to discard work, or to reach a remote.
+
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -40,7 +42,8 @@ void judge_git_remote(const GitCommand& git, bool in_own_repository, const Scope
   const std::vector<std::string> addresses =
       git.addresses(in_own_repository ? inspection.remotes() : std::vector<Surroundings::Remote>());
   if (addresses.size() == 1) inspection.operand({.text = addresses.front()}, scope);
-  // Which of several remotes git picks is not plain, so one that is local lets the command run.
+  // It is not known which of several remotes git will pick, so `network` is needed only if none of them is
+  // local.
   const auto is_far = [](const std::string& address) {
     const auto host = host_of_remote_path(address);
     return host && !is_loopback(*host);

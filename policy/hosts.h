@@ -1,3 +1,5 @@
+// Parses host names and patterns, finds the host in a URL, and matches one against the other.
+
 #pragma once
 
 #include <optional>
@@ -14,11 +16,11 @@ using HostLimit = std::optional<std::vector<std::string>>;
 /// dot, and an address as address_text writes it.
 std::optional<std::string> parse_host(std::string_view text);
 
-/// The same, and also takes "*.domain".
+/// Like parse_host(), but also takes "*.domain".
 std::optional<std::string> parse_host_pattern(std::string_view text);
 
-/// Whether all that `host` stands for is within the limit. It may be a pattern itself. "*.example.com" covers
-/// every name below example.com, but not that name.
+/// Whether the limit allows `host`. If that is a pattern, it must allow every name that the pattern covers.
+/// "*.example.com" covers every name below example.com, but not that name.
 bool allows_host(const HostLimit& limit, std::string_view host);
 
 /// The host in "scheme://user@host:port/path", where all but the host is optional. Nothing if it is not

@@ -24,7 +24,8 @@ constexpr auto sensitive_prefixes = std::to_array<std::string_view>({"LD_", "BAS
 constexpr auto program_rules = std::to_array<bool (*)(const Invocation&)>(
     {judge_builtin, judge_git, judge_wrapper, judge_interpreter, judge_network_client});
 
-/// They cannot put existing work, or a link to it, under a new name.
+/// Programs that cannot put an existing file, or a link to it, under a new name. After these, a path that was
+/// missing still holds nothing that could be lost.
 constexpr std::string_view making_nothing = "rm rmdir mkdir cd pwd ls echo true : set test [";
 
 /// Whether the line names HOME other than to read it.
@@ -116,7 +117,7 @@ void Inspection::script(const shell::Parsed& parsed, Scope& scope) {
 
 void Inspection::code(std::string_view text, Scope& scope) {
   if (!may_go_into(text.size())) return;
-  // What the outer shell fills in is as unknown to the inner one's rules as a variable is.
+  // What the outer shell would expand is unknown, so the inner code gets a variable in its place.
   std::string source;
   for (const char c : text) source += c == shell::unknown ? "${_}" : std::string(1, c);
   script(shell::parse(source), scope);

@@ -1,3 +1,6 @@
+// The walk over a parsed command line, and the rules that it applies to each command. The rules are in the
+// *_rules.cpp files. Only this folder uses it: judge.h is the way in.
+
 #pragma once
 
 #include <optional>
@@ -10,7 +13,6 @@
 #include "policy/options.h"
 #include "policy/paths.h"
 
-// The walk over a command line, and the rules that it applies to each command.
 namespace cordon::policy {
 
 /// What a command inherits from the shell.
@@ -28,12 +30,12 @@ class Inspection {
   Inspection(const Surroundings& surroundings, const CommandLine& line);
 
   void script(const shell::Parsed& parsed, Scope& scope);
-  /// Shell code that a command is given as text.
+  /// Judges shell code that a command is given as text, as by `sh -c`.
   void code(std::string_view text, Scope& scope);
-  /// A program and its arguments.
+  /// Judges a program and its arguments.
   void command(Fields fields, Scope& scope);
 
-  /// A NAME=VALUE, or a name alone.
+  /// Judges a variable that is set, given as NAME=VALUE or as a name alone.
   void variable(std::string_view assignment);
   void operand(const Field& field, const Scope& scope, PathFinder::Last last = PathFinder::Last::follow,
                bool creates = false);
@@ -62,7 +64,8 @@ class Inspection {
   std::optional<std::vector<Surroundings::Remote>> remotes_;
   std::vector<Need> needs_;
   int depth_ = 0;
-  /// How many more bytes of commands and code may be read, since each wrapper has the rest read again.
+  /// How many more bytes of commands and code may be read. A wrapper such as `env` has its arguments read
+  /// again, so nested ones would otherwise take quadratic time.
   size_t bytes_left_;
   bool may_change_home_;
   /// Something that can make or move files runs before the current command, or may run beside it.
@@ -70,14 +73,15 @@ class Inspection {
 };
 
 struct Invocation {
-  /// Without its folder.
+  /// The program's name, without its folder.
   std::string_view name;
   Fields arguments;
   Scope& scope;
   Inspection& inspection;
 };
 
-// Each is true if it knows the program and has dealt with all of its arguments.
+// The rules for each family of programs. One gives true if it knows the program and has judged all of its
+// arguments.
 bool judge_builtin(const Invocation& call);
 bool judge_wrapper(const Invocation& call);
 bool judge_interpreter(const Invocation& call);
@@ -86,7 +90,7 @@ bool judge_git(const Invocation& call);
 /// For every other program.
 void judge_files(const Invocation& call);
 
-/// The folder that `cd` or a -C option leads to, after judging it as an operand.
+/// Judges the target of `cd` or a -C option as an operand, and makes it the folder of `scope`.
 void enter_folder(const Field& target, Scope& scope, Inspection& inspection);
 
 }  // namespace cordon::policy

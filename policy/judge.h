@@ -1,3 +1,8 @@
+// Says which permissions a command line plainly needs, before it runs. This lets Cordon ask first and explain
+// a refusal. The sandbox enforces the limits whatever is decided here.
+//
+// Nothing in this folder does I/O: what it needs to know of the machine, it asks of Surroundings.
+
 #pragma once
 
 #include <optional>
@@ -42,8 +47,8 @@ class Surroundings {
   /// Whether this absolute path is the top of a linked worktree that the workspace's repository has on
   /// record.
   virtual bool is_own_worktree(const std::string& folder) const = 0;
-  /// A relative `core.hooksPath` starts from the work tree where git runs. This is where it leads from the
-  /// workspace: empty if that worktree has no such setting, and nothing if it has several.
+  /// A relative `core.hooksPath` starts from the work tree where git runs. This gives that worktree's setting
+  /// resolved from the workspace instead: empty if it has no such setting, and nothing if it has several.
   virtual std::optional<std::string> hooks_for_worktree(const std::string& folder) const = 0;
   /// One entry for each fetch or push URL of the workspace's repository.
   virtual std::vector<Remote> git_remotes() const = 0;
@@ -63,7 +68,7 @@ struct Need {
 struct Verdict {
   /// In the order met, whatever the mode. A command may turn out to need more; the kernel decides then.
   std::vector<Need> needs;
-  /// Set where the line may have `git_write` unasked. It is the line written anew from the words that were
+  /// Set if the line may have `git_write` without asking. It is the line rebuilt from the words that were
   /// judged, and must run in place of the original, so that no quirk of a shell can make it mean anything
   /// else.
   std::optional<std::string> git_line;

@@ -1,3 +1,5 @@
+// Divides a program's arguments into options and operands, for the rules to look at.
+
 #pragma once
 
 #include <optional>

@@ -1,9 +1,10 @@
+// What a path's spelling says about its class: Git's own, protected or secret. Paths are relative to the
+// workspace, and any letter case matches, since some filesystems fold it.
+
 #pragma once
 
 #include <string_view>
 
-// What a path's spelling says about its class. Paths are relative to the workspace, and any letter case
-// matches, since some filesystems fold it.
 namespace cordon::policy {
 
 bool is_dot_git(std::string_view name);

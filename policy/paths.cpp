@@ -11,7 +11,7 @@ namespace cordon::policy {
 namespace {
 
 constexpr int max_symlinks = 40;
-/// Reading a folder or Git's ignore rules, against 1 for looking at a file.
+/// What reading a folder or Git's ignore rules costs of PathFinder's budget. Looking at one file costs 1.
 constexpr size_t costly_question = 16;
 
 /// The leading folders of an operand that no glob or expansion changes, or all of a literal one.
@@ -61,7 +61,7 @@ std::optional<PathFinder::Found> PathFinder::find(const Folder& from, std::strin
     }
     found.path = std::move(next);
     found.kind = entry.kind;
-    // The sandbox has its own, whose links lead elsewhere than the host's.
+    // The sandbox has its own /proc and /dev, whose links lead elsewhere than the host's.
     if (found.path == "/proc" || found.path == "/dev") return std::nullopt;
   }
   return found;

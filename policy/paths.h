@@ -1,3 +1,5 @@
+// Works out where the paths in a command line lead, through ".." and symlinks.
+
 #pragma once
 
 #include <optional>

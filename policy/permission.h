@@ -1,3 +1,5 @@
+// The permissions that a command can be granted, and which of them each mode gives without asking.
+
 #pragma once
 
 #include <optional>

@@ -1,3 +1,5 @@
+// Parses Bash's syntax into a tree, as far as it decides what would run.
+
 #pragma once
 
 #include <memory>
@@ -5,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-// Bash's syntax, as far as it decides what would run.
 namespace cordon::policy::shell {
 
 /// Stands in a word's text for a value that only the running shell knows. No command line can hold this byte.

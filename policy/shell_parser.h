@@ -1,3 +1,5 @@
+// The parser behind shell::parse(), which its two source files share.
+
 #pragma once
 
 #include <cstddef>
@@ -59,7 +61,7 @@ class Parser {
   void skip_blanks();
   void skip_lines();
 
-  // shell_grammar.cpp
+  // Statements, in shell_parser.cpp.
   std::string_view keyword() const;
   bool take_keyword(std::string_view word);
   void expect(std::string_view token);
@@ -78,7 +80,7 @@ class Parser {
   std::string heredoc_text(const Heredoc& heredoc);
   void read_heredocs();
 
-  // shell_words.cpp
+  // Words, in shell_words.cpp.
   bool at_word() const;
   Word word(Subscript subscript_at = Subscript::nowhere);
   Word pattern(bool is_regex);

@@ -1,3 +1,5 @@
+// The parser's reading of one word: quotes, escapes, expansions and substitutions.
+
 #include <algorithm>
 #include <charconv>
 #include <cstdint>

@@ -7,7 +7,8 @@
 namespace cordon::protocol {
 namespace {
 
-/// One subscriber has a whole /64. Whatever is no address counts as one client.
+/// The key under which an address is counted. One IPv6 subscriber has a whole /64, and all text that is no
+/// address shares one key.
 std::string subscriber_of(std::string_view text) {
   std::optional<SocketAddress> address = parse_address(text);
   if (!address) return "";
@@ -32,7 +33,8 @@ void AttemptLimiter::record_failure(std::string_view address, Clock::time_point 
   const auto has_room = [&] {
     return forgiven_at_.size() < limits_.addresses || forgiven_at_.contains(subscriber);
   };
-  // Only the forgiven make room. Else a flood from many addresses would clear the record of each.
+  // Only entries whose failures have expired are dropped. Otherwise a flood from many addresses would erase
+  // the record of each.
   if (!has_room()) std::erase_if(forgiven_at_, [&](const auto& entry) { return entry.second <= now; });
   Clock::time_point& forgiven = has_room() ? forgiven_at_[subscriber] : others_forgiven_at_;
   forgiven = std::min(std::max(forgiven, now) + limits_.interval, now + limits_.burst * limits_.interval);

@@ -1,3 +1,5 @@
+// Slows down the guessing of tokens and passwords, by counting failures for each client address.
+
 #pragma once
 
 #include <chrono>
@@ -12,9 +14,9 @@ namespace cordon::protocol {
 struct AttemptLimits {
   /// Failures that an address may have in a row.
   int burst = 10;
-  /// After those, one more in each such time.
+  /// After those, one more attempt is allowed in each interval.
   std::chrono::seconds interval{6};
-  /// Addresses that are told apart. While that many have recent failures, all others share one allowance.
+  /// How many addresses are tracked. While that many have recent failures, all others share one allowance.
   size_t addresses = 4096;
 };
 

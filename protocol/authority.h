@@ -1,3 +1,5 @@
+// The interface through which named tokens and OAuth plug into the HTTP server.
+
 #pragma once
 
 #include <functional>
@@ -35,10 +37,11 @@ class Authority {
   /// calls and running commands end. A token that merely awaits its refresh is not revoked.
   virtual bool has_revoked(std::string_view /*caller*/) { return false; }
 
-  /// Whether requests need a token on this authority's account.
+  /// Whether this authority makes a token mandatory for every request.
   virtual bool is_in_force() { return true; }
 
-  /// If so, it is not asked about tokens from an address that has sent too many wrong ones.
+  /// Whether its tokens might be guessed. If so, it is not asked about those from an address that has sent
+  /// too many wrong ones.
   virtual bool is_guessable() const { return false; }
 
   /// Parameters to add to the `WWW-Authenticate: Bearer` challenge, such as `resource_metadata="..."`.

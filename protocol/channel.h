@@ -1,6 +1,13 @@
+// How answers get back to a client on either transport, and the bound on those that it has not yet read.
+
 #pragma once
 
+#include <atomic>
+#include <cstddef>
 #include <string>
+#include <utility>
+
+#include "base/io.h"
 
 namespace cordon::protocol {
 
@@ -8,7 +15,7 @@ namespace cordon::protocol {
 enum class Ending {
   /// With a result, or with an error that the method gave.
   answered,
-  /// It needs no answer.
+  /// It was a notification or a response, which needs no answer.
   accepted,
   /// The client cancelled it, and gets no answer.
   cancelled,
@@ -27,10 +34,36 @@ class Channel {
   /// Has the client send this `Mcp-Session-Id` from now on. Only HTTP has one. Unlike the
   /// others, call it on the transport's thread.
   virtual void name_session(const std::string& /*id*/) {}
-  /// Also takes a request of the server's own. May drop it when the client is not keeping up.
+  /// Sends a notification, or a request of the server's own. May drop it when the client is not keeping up.
   virtual void notify(std::string notification) = 0;
   /// Called exactly once, and last. `answer` is empty where none is due.
   virtual void finish(Ending ending, std::string answer) = 0;
+};
+
+/// Counts the bytes of finished answers that one connection or stream has not yet sent, towards a total for
+/// the whole process. A small request can have a large answer, so limiting requests does not bound this
+/// memory.
+class Unsent {
+ public:
+  static constexpr size_t budget = 128 * mib;
+
+  Unsent() = default;
+  Unsent(const Unsent&) = delete;
+  Unsent& operator=(const Unsent&) = delete;
+  ~Unsent() { set(0); }
+
+  void set(size_t bytes) { total() += bytes - std::exchange(bytes_, bytes); }
+
+  /// While this holds, a service must refuse calls before it runs them.
+  static bool is_over_budget() { return total() > budget; }
+
+ private:
+  static std::atomic<size_t>& total() {
+    static std::atomic<size_t> all = 0;
+    return all;
+  }
+
+  size_t bytes_ = 0;
 };
 
 }  // namespace cordon::protocol

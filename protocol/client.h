@@ -1,3 +1,5 @@
+// Reads what a client says about itself: its capabilities and its roots.
+
 #pragma once
 
 #include <optional>

@@ -5,9 +5,9 @@
 #include "base/crypto.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "protocol/id_scanner.h"
+#include "protocol/channel.h"
+#include "protocol/jsonrpc.h"
 #include "protocol/methods.h"
-#include "protocol/unsent.h"
 
 namespace cordon::protocol {
 
@@ -15,8 +15,8 @@ namespace json = boost::json;
 
 namespace {
 
-/// Starts the session id of a client that can elicit. The id says no more than any client may declare, so it
-/// needs no table, and outlives a restart.
+/// The prefix of the session id of a client that can elicit. Any client may declare that ability, so the id
+/// proves nothing, needs no table of sessions, and stays valid across a restart.
 constexpr std::string_view eliciting_session = "elicits-";
 
 /// Gathers the answers to a batch into one array.
@@ -46,7 +46,7 @@ class BatchChannel : public Channel {
   Ending without_answers_ = Ending::accepted;
 };
 
-/// Gives "no request" so that a caller can return it.
+/// Answers with an error. Gives an empty pointer, so that a caller can return it.
 std::weak_ptr<PendingRequest> turn_down(Channel& channel, const json::value& id, const RpcError& error,
                                         Ending ending = Ending::malformed) {
   log::debug("refused a message: {}", error.message);

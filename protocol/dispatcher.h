@@ -1,3 +1,5 @@
+// The part that both transports share: it takes the text of a message and sees that it is answered.
+
 #pragma once
 
 #include <cstddef>
@@ -19,7 +21,8 @@ inline constexpr size_t max_pending_requests = 2048;
 struct Delivery {
   PendingTable::Sender sender;
   std::optional<MirroredHeaders> headers;
-  /// A confined command could have sent it, so nothing that it says may pass for a person's word.
+  /// It came without a token over HTTP, so a confined command could have sent it. It must not count as a
+  /// person's answer.
   bool anonymous = false;
   /// Whether anything can be sent ahead of the answer.
   bool has_stream = true;
@@ -30,9 +33,8 @@ struct Delivery {
 
 struct Questions;
 
-/// Turns the text of a message into work for the service and an answer on a channel. Between requests it
-/// keeps only what stdio's one client can be asked. Use it on one thread; answers may come on any, also after
-/// it is gone.
+/// Between requests it keeps only the abilities of stdio's one client. Use it on one thread. Answers may come
+/// on any thread, even after it is destroyed.
 class Dispatcher {
  public:
   explicit Dispatcher(Service& service);
@@ -40,7 +42,8 @@ class Dispatcher {
   Dispatcher& operator=(const Dispatcher&) = delete;
   ~Dispatcher();
 
-  /// Gives the request where it is of the modern era, in which hanging up cancels it.
+  /// Handles one message or batch. For a request of the modern era it gives that request, so that the
+  /// transport can cancel it if the client hangs up.
   std::weak_ptr<PendingRequest> receive(std::string_view text, const Delivery& delivery,
                                         const std::shared_ptr<Channel>& channel);
 

@@ -1,3 +1,6 @@
+// Tells which generation of MCP a request speaks, and checks its version. The two generations are called eras
+// here: the handshake era and the modern era.
+
 #pragma once
 
 #include <optional>

@@ -1,3 +1,5 @@
+// Keeps web pages and proxies from using the HTTP endpoint without leave, by Origin, Host and CORS.
+
 #pragma once
 
 #include <optional>

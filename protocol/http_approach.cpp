@@ -48,7 +48,8 @@ std::string last_item(const std::optional<std::string>& list) {
   return list ? std::string(trim(split(*list, ',').back())) : "";
 }
 
-/// The two families are never mixed: a proxy that writes one passes the other on as the client sent it.
+/// Reads the X-Forwarded-* headers, or else Forwarded, and never mixes the two: a proxy that writes one kind
+/// passes the other on as the client sent it.
 Hop nearest_hop(const HttpRequest& request) {
   Hop hop{last_item(request.header("x-forwarded-for")), last_item(request.header("x-forwarded-proto")),
           last_item(request.header("x-forwarded-host"))};

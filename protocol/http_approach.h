@@ -1,3 +1,5 @@
+// Works out a client's address and the URL by which it knows this server, also behind a proxy.
+
 #pragma once
 
 #include <string>

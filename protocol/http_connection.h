@@ -1,24 +1,48 @@
+// Reads requests from one HTTP client and writes their answers, within limits of time and size. Only the HTTP
+// server may include this, since it brings in Asio.
+
 #pragma once
 
 #include <chrono>
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
+#include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 
-#include "protocol/http_mailbox.h"
-#include "protocol/http_parser.h"
+#include "protocol/channel.h"
+#include "protocol/http_message.h"
 #include "protocol/http_routes.h"
 #include "protocol/http_wire.h"
 #include "protocol/serve.h"
-#include "protocol/unsent.h"
 
-// Private to the HTTP server: it brings in Asio.
 namespace cordon::protocol {
+
+/// Carries work from any thread to the server's thread, for as long as there is one.
+class Mailbox {
+ public:
+  explicit Mailbox(boost::asio::io_context& loop) : loop_(&loop) {}
+
+  void post(std::function<void()> work) {
+    const std::lock_guard lock(mutex_);
+    if (loop_ != nullptr) boost::asio::post(*loop_, std::move(work));
+  }
+
+  void close() {
+    const std::lock_guard lock(mutex_);
+    loop_ = nullptr;
+  }
+
+ private:
+  std::mutex mutex_;
+  boost::asio::io_context* loop_;
+};
 
 class HttpConnection;
 
@@ -32,13 +56,12 @@ struct HttpContext {
   std::function<void(const std::shared_ptr<HttpConnection>&)> on_closed;
   /// When a connection last began or ended a step of a request.
   std::chrono::steady_clock::time_point last_activity = std::chrono::steady_clock::now();
-  /// Of the requests that are being read or served.
+  /// The total size of the bodies that are being read or served.
   size_t body_bytes = 0;
 };
 
-/// One client's socket, serving a request at a time. It keeps reading while a request is served, which is
-/// how it sees the client hang up. Use it on the server's thread only. http_connection.cpp reads
-/// requests, and http_answers.cpp writes what they get.
+/// One client's socket, serving a request at a time. It keeps reading while a request is served, which is how
+/// it sees the client hang up. Use it on the server's thread only.
 class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
  public:
   HttpConnection(HttpContext& context, boost::asio::posix::stream_descriptor socket,
@@ -53,11 +76,11 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   void drop_if_revoked();
   /// Between requests, with no byte of the next one waiting.
   bool is_idle();
-  /// When it was accepted. Nothing once it has shown a valid token.
+  /// When it was accepted, for as long as it has shown no valid token.
   std::optional<std::chrono::steady_clock::time_point> stranger_since() const { return stranger_since_; }
   void close();
 
-  /// The next response carries it.
+  /// The next response carries this Mcp-Session-Id.
   void name_session(std::string id) { new_session_ = std::move(id); }
   void send_notification(std::string notification);
   void send_answer(Ending ending, std::string answer);
@@ -117,7 +140,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   size_t body_bytes_ = 0;
   Unsent unsent_;
   Destination destination_;
-  /// The answer to the first request, whatever that is.
+  /// Set by refuse(): the answer to the first request, whatever that asks.
   std::optional<HttpResponse> refusal_;
 
   std::weak_ptr<PendingRequest> cancel_on_hang_up_;

@@ -72,7 +72,7 @@ std::expected<Caller, HttpResponse> Credentials::check(const HttpRequest& reques
                                         challenge(approach, false)));
   }
 
-  // Many clients can share an address, so the limit keeps out no token that is beyond guessing anyway.
+  // Many clients can share an address, so the limit applies only to tokens that could be guessed.
   const std::optional<std::chrono::seconds> wait = failures_.wait_for(approach.address);
   std::optional<Error> trouble;
   for (const auto& authority : authorities_) {

@@ -1,3 +1,5 @@
+// Checks a request's bearer token against each authority, and notices when a caller's access is revoked.
+
 #pragma once
 
 #include <expected>

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::string_view server_card_path = "/.well-known/mcp.json";
 
-/// What tells clients apart where there are no sessions.
+/// The headers that tell clients apart, so that one cannot cancel another's request with the same id.
 constexpr std::array<std::string_view, 4> sender_headers{"mcp-session-id", "user-agent", "origin",
                                                          "x-forwarded-for"};
 
@@ -34,7 +34,8 @@ HttpResponse server_card(std::string_view auth_kind, const ServerIdentity& ident
   return {.body = json::serialize(card)};
 }
 
-/// A browser sends no credentials with this. It goes on only if cors_headers() names its origin.
+/// Answers a CORS preflight, which carries no token. The browser sends the real request only if
+/// cors_headers() names the page's origin.
 HttpResponse preflight(const std::string& methods) {
   return {HttpStatus::no_content,
           {{"Allow", methods},

@@ -1,3 +1,5 @@
+// Decides what each HTTP request means: where it goes, or why it is refused. Nothing here touches a socket.
+
 #pragma once
 
 #include <expected>
@@ -11,7 +13,6 @@
 #include "protocol/http_credentials.h"
 #include "protocol/http_message.h"
 
-// What each HTTP request means. Nothing here touches a socket.
 namespace cordon::protocol {
 
 inline constexpr std::string_view mcp_path = "/mcp";

@@ -1,3 +1,5 @@
+// The HTTP transport: listens, accepts connections within their limit, and runs the loop that serves them.
+
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -9,7 +11,6 @@
 
 #include "base/log.h"
 #include "protocol/http_connection.h"
-#include "protocol/peer_user.h"
 #include "protocol/serve.h"
 #include "protocol/sockets.h"
 #include "protocol/stop_signals.h"
@@ -92,7 +93,8 @@ class HttpServer {
       context_.last_activity = now;
     }
     if (now - context_.last_activity < rule.after) return;
-    // A read may have taken a request's bytes and not yet have reported them. This runs after its report.
+    // A read may have taken a request's bytes while its handler has yet to run. Posting puts this check after
+    // that handler.
     context_.mailbox->post([this, is_quiet, seen = context_.last_activity] {
       if (is_quiet() && context_.last_activity == seen && listener_.is_open()) loop_.stop();
     });
@@ -137,7 +139,8 @@ class HttpServer {
     refusal ? connection->refuse(std::move(*refusal)) : connection->start();
   }
 
-  /// Else anyone could shut out the callers by holding every connection open.
+  /// Closes the oldest connection that has shown no valid token. Otherwise anyone could shut out real callers
+  /// by holding every connection open.
   void displace_stranger() {
     if (!context_.router.credentials.required()) return;
     std::shared_ptr<HttpConnection> oldest;

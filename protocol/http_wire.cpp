@@ -13,8 +13,8 @@ namespace asio = boost::asio;
 
 namespace {
 
-/// What TLS itself may owe a client that provokes replies and does not read them. It has room for a long
-/// chain.
+/// Bounds the output of TLS itself, for a client that provokes replies and does not read them. It has room
+/// for a long certificate chain.
 constexpr size_t max_tls_backlog = 256 * kib;
 
 }  // namespace

@@ -1,3 +1,6 @@
+// Moves bytes over one HTTP client's socket, with or without TLS. Only the HTTP server may include this,
+// since it brings in Asio.
+
 #pragma once
 
 #include <array>
@@ -12,7 +15,6 @@
 #include "base/io.h"
 #include "protocol/tls.h"
 
-// Private to the HTTP server: it brings in Asio.
 namespace cordon::protocol {
 
 /// One client's socket, with or without TLS. Use it on the server's thread only. Each handler must keep the

@@ -6,11 +6,16 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <map>
+#include <string_view>
 #include <utility>
 
 #include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+#include <fmt/core.h>
 #include <fmt/format.h>
 
+#include "base/crypto.h"
 #include "base/memory.h"
 
 namespace cordon::protocol {
@@ -33,7 +38,7 @@ size_t plain_length(ByteBlock block) {
   return (early != 0 ? std::countr_zero(early) : 64 + std::countr_zero(late)) / 8;
 }
 
-/// This and the next give the end of what they wrote.
+/// Like write_escaped(), gives the end of what it wrote.
 char* write_escape(char* out, char byte) {
   constexpr std::string_view letters_of_controls = "uuuuuuuubtnufruuuuuuuuuuuuuuuuuu";
   const char letter = byte == '"' || byte == '\\' ? byte : letters_of_controls[byte];
@@ -100,7 +105,8 @@ const json::string* if_prewritten(const json::value& value) {
   return std::isnan(marked->front().get_double()) ? marked->back().if_string() : nullptr;
 }
 
-/// Nearly always enough, so that megabytes are not moved to a larger buffer.
+/// An estimate of the JSON's size that is nearly always enough, so that megabytes are not moved to a larger
+/// buffer.
 size_t likely_size(const json::value& value) {
   size_t size = 24;
   if (const json::string* text = value.if_string()) {
@@ -147,6 +153,35 @@ void append_value(std::string& out, const json::value& value) {
   }
 }
 
+void hash_value(Sha256& hash, const boost::json::value& value);
+
+void hash_object(Sha256& hash, const boost::json::object& object) {
+  std::map<std::string_view, const boost::json::value*> members;
+  for (const auto& member : object) members[member.key()] = &member.value();
+  hash.update("{");
+  for (std::string_view comma; const auto& [name, value] : members) {
+    hash.update(std::exchange(comma, ","));
+    hash.update(boost::json::serialize(boost::json::string_view(name)));
+    hash.update(":");
+    hash_value(hash, *value);
+  }
+  hash.update("}");
+}
+
+// The protocol bounds the depth.
+void hash_value(Sha256& hash, const boost::json::value& value) {
+  if (value.is_object()) return hash_object(hash, value.get_object());
+  // Boost would write 0.5 as 5E-1.
+  if (value.is_double()) return hash.update(fmt::format("{}", value.get_double()));
+  if (!value.is_array()) return hash.update(boost::json::serialize(value));
+  hash.update("[");
+  for (std::string_view comma; const boost::json::value& item : value.get_array()) {
+    hash.update(std::exchange(comma, ","));
+    hash_value(hash, item);
+  }
+  hash.update("]");
+}
+
 }  // namespace
 
 std::string write_json(json::object message) {
@@ -169,12 +204,18 @@ char* write_json_string(char* out, std::string_view text) {
   return out;
 }
 
-// The mark is a NaN, which JSON cannot spell.
+// A prewritten value is marked by a NaN, which no parsed JSON can hold.
 json::value prewritten(json::string json) {
   json::array marked;
   marked.emplace_back(std::numeric_limits<double>::quiet_NaN());
   marked.emplace_back(std::move(json));
   return marked;
+}
+
+std::string canonical_digest(const boost::json::object& object) {
+  Sha256 hash;
+  hash_object(hash, object);
+  return hash.finish();
 }
 
 }  // namespace cordon::protocol

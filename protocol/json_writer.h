@@ -1,11 +1,14 @@
+// Writes JSON, for a message or for a digest. A message gets the same bytes as from boost::json::serialize(),
+// which takes several times as long over text.
+
 #pragma once
 
 #include <string>
 #include <string_view>
 
+#include <boost/json/object.hpp>
 #include <boost/json/value.hpp>
 
-// Writes the same bytes as boost::json::serialize(), which takes several times as long over text.
 namespace cordon::protocol {
 
 /// One line of JSON, with room to append a newline.
@@ -24,5 +27,9 @@ char* write_json_string(char* out, std::string_view text);
 /// A value that write_json() writes as `json`, so that a result need not be built as a tree first.
 /// No string and no parsed message can pass for one.
 boost::json::value prewritten(boost::json::string json);
+
+/// The SHA-256, in hex, of the object as JSON with no white space and with each object's members in the byte
+/// order of their names. Strings escape only what JSON requires, and numbers take their shortest form.
+std::string canonical_digest(const boost::json::object& object);
 
 }  // namespace cordon::protocol

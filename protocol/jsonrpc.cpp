@@ -69,6 +69,8 @@ json::object envelope(const json::value& id) {
   return message;
 }
 
+constexpr size_t max_id_member_bytes = 512;
+
 }  // namespace
 
 RpcResult<json::value> parse_json(std::string_view text) {
@@ -159,6 +161,34 @@ std::string format_request(const json::value& id, std::string_view method, json:
   message["method"] = method;
   message["params"] = std::move(params);
   return write_json(std::move(message));
+}
+
+void IdScanner::feed(std::string_view bytes) {
+  for (const char byte : bytes) {
+    const bool structural = !in_string_;
+    if (escaped_) {
+      escaped_ = false;
+    } else if (byte == '"') {
+      in_string_ = !in_string_;
+    } else if (in_string_) {
+      escaped_ = byte == '\\';
+    }
+
+    if (structural && depth_ == 1 && (byte == ',' || byte == '}')) {
+      end_member();
+    } else if (depth_ > 0 && member_.size() < max_id_member_bytes) {
+      member_ += byte;
+    }
+    if (structural && (byte == '{' || byte == '[')) ++depth_;
+    if (structural && (byte == '}' || byte == ']') && depth_ > 0) --depth_;
+  }
+}
+
+void IdScanner::end_member() {
+  if (id_.is_null() && member_.size() < max_id_member_bytes && member_.contains("\"id\"")) {
+    if (const auto alone = parse_json("{" + member_ + "}")) id_ = id_of(*alone);
+  }
+  member_.clear();
 }
 
 }  // namespace cordon::protocol

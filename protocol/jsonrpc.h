@@ -1,3 +1,6 @@
+// Parses and formats JSON-RPC 2.0 as MCP narrows it: an id is a string or an integer, and params are an
+// object.
+
 #pragma once
 
 #include <cstddef>
@@ -12,7 +15,6 @@
 
 #include "base/io.h"
 
-// JSON-RPC 2.0 as MCP narrows it: an id is a string or an integer, and params are an object.
 namespace cordon::protocol {
 
 inline constexpr size_t max_message_bytes = 32 * mib;
@@ -71,5 +73,24 @@ std::string format_result(const boost::json::value& id, boost::json::object resu
 std::string format_error(const boost::json::value& id, const RpcError& error);
 std::string format_request(const boost::json::value& id, std::string_view method, boost::json::object params);
 std::string format_notification(std::string_view method, boost::json::object params);
+
+/// Finds the id of a message that cannot be parsed, so that the error reaches the call that waits for it.
+/// It follows only strings and brackets, in constant memory. Many clients put the id last.
+class IdScanner {
+ public:
+  void feed(std::string_view bytes);
+  /// The top-level "id", or null.
+  const boost::json::value& id() const { return id_; }
+
+ private:
+  void end_member();
+
+  size_t depth_ = 0;
+  bool in_string_ = false;
+  bool escaped_ = false;
+  /// The start of the current top-level member, as in `"id": 7`.
+  std::string member_;
+  boost::json::value id_;
+};
 
 }  // namespace cordon::protocol

@@ -13,7 +13,7 @@ namespace json = boost::json;
 
 namespace {
 
-/// How long a cancellation and the answer that it crossed may be apart.
+/// How long after an answer a cancellation of its request may still arrive.
 constexpr std::chrono::seconds crossing_time{2};
 
 std::string pending_key(const PendingTable::Sender& sender, const json::value& id) {

@@ -1,3 +1,5 @@
+// Tracks each request from its arrival to its one answer, so that it can be cancelled or stopped.
+
 #pragma once
 
 #include <chrono>
@@ -31,7 +33,8 @@ class PendingTable {
   };
 
   size_t size() const;
-  /// Cancels the sender's request, unless the id could just as well mean another one.
+  /// Cancels the sender's request with this id. Does nothing if the id could also mean a request of another
+  /// client that looks the same.
   void cancel(const Sender& sender, const boost::json::value& id);
   /// Stops the work of every request. Their answers are still delivered.
   void stop_all();
@@ -48,12 +51,13 @@ class PendingTable {
 
   mutable std::mutex mutex_;
   Entries entries_;
-  /// The hashed keys of requests answered so lately that their cancellation may still be on its way.
+  /// The hashed keys of requests that were just answered. A late cancellation of one must not hit another
+  /// client's request with the same id.
   std::deque<std::pair<Clock::time_point, size_t>> just_answered_;
 };
 
-/// One request on its way to exactly one ending; whatever comes after the first is dropped. Safe on any
-/// thread. Destroying it unanswered answers with an internal error, so that no client waits for ever.
+/// One request, which ends exactly once: any later answer is dropped. Safe on any thread. Destroying it
+/// unanswered answers with an internal error, so that no client waits for ever.
 class PendingRequest {
  public:
   static std::shared_ptr<PendingRequest> start(std::shared_ptr<PendingTable> table,

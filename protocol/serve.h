@@ -1,3 +1,5 @@
+// Serves a Service on stdio or over HTTP. This and service.h are where to start reading.
+
 #pragma once
 
 #include <chrono>

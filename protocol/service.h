@@ -1,3 +1,6 @@
+// The interface between the transports and the tools. The daemon implements Service, and a transport calls
+// it.
+
 #pragma once
 
 #include <chrono>
@@ -38,7 +41,8 @@ struct Question {
   /// Comes back with the answer. The client may be able to read it, but cannot change it.
   std::string memo;
   std::chrono::milliseconds time_limit{};
-  /// Optional. Polled, on any thread, for as long as the server itself waits.
+  /// Optional. Says that the answer is no longer needed. Polled, on any thread, while the server waits for
+  /// it.
   std::function<bool()> is_moot;
 };
 
@@ -68,14 +72,14 @@ struct ToolCall {
   std::function<void(const Error& error)> fail;
 
   ClientAbilities client;
-  /// Called in place of `respond`, with a question that `client` allows. The same call then comes anew, with
-  /// `answer` set, unless a modern client drops it. Empty for a method that may ask nothing.
+  /// Called in place of `respond`, to put a question that `client` allows. The service then gets the same
+  /// call again, with `answer` set, unless a modern client gives up. Empty for a method that may ask nothing.
   std::function<void(Question)> ask;
   std::optional<Answer> answer;
 };
 
 /// What a transport serves. Its functions must not block. They are called on the transport's thread, except
-/// that a call may come anew on any.
+/// that a call that is repeated with an answer may come on any.
 class Service {
  public:
   virtual ~Service() = default;

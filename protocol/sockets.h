@@ -1,7 +1,10 @@
+// TCP addresses and listening sockets, and which local user owns the other end of a connection.
+
 #pragma once
 
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <sys/types.h>
 
 #include <cstdint>
 #include <optional>
@@ -37,10 +40,20 @@ Result<SocketAddress> resolve_address(std::string host, uint16_t port);
 /// A listening socket that does not block.
 Result<Fd> listen_on(const SocketAddress& address);
 
-/// The same from a socket that someone else made, which must be a listening TCP socket.
+/// Like listen_on(), for a socket that someone else made. It must be a listening TCP socket.
 Result<Fd> adopt_listener(int socket);
 
 Result<SocketAddress> local_address(int socket);
 Result<SocketAddress> peer_address(int socket);
+
+/// Fails unless this process's user, or the one who started it, owns the other end of `socket`. TCP carries
+/// no credentials, but the kernel knows the owner of each socket on this machine.
+Result<> check_same_user(int socket);
+
+// The owner of the socket at `client` that is connected to `server`. Both fail for a socket that its
+// process has closed, which the kernel may report as root's.
+Result<uid_t> owner_from_sock_diag(const SocketAddress& client, const SocketAddress& server);
+/// For kernels without sock_diag, and services that may not use netlink. It is much slower.
+Result<uid_t> owner_from_proc(const SocketAddress& client, const SocketAddress& server);
 
 }  // namespace cordon::protocol

@@ -1,3 +1,5 @@
+// Writes answers to stdout without ever blocking the thread that made them.
+
 #pragma once
 
 #include <chrono>
@@ -11,7 +13,6 @@
 
 #include "base/fd.h"
 #include "protocol/channel.h"
-#include "protocol/unsent.h"
 
 namespace cordon::protocol {
 

@@ -1,3 +1,5 @@
+// The stdio transport: reads one message from each line of stdin, and hands it to the dispatcher.
+
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -9,7 +11,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "protocol/dispatcher.h"
-#include "protocol/id_scanner.h"
+#include "protocol/jsonrpc.h"
 #include "protocol/serve.h"
 #include "protocol/stdio_output.h"
 #include "protocol/stop_signals.h"
@@ -19,7 +21,8 @@ namespace {
 
 using SteadyClock = std::chrono::steady_clock;
 
-// Both count from EOF or from the last progress after it, so a long script of requests runs to its end.
+// After EOF, both times count from the last progress, so a long script of requests runs to its end.
+
 /// Quick requests end by themselves in this time. Those that remain are waiting, and are stopped.
 constexpr std::chrono::seconds eof_grace{1};
 constexpr std::chrono::seconds eof_timeout{10};

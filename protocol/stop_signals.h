@@ -1,3 +1,5 @@
+// Turns the signals that stop a server into an event for its loop.
+
 #pragma once
 
 #include <array>

@@ -43,7 +43,7 @@ Result<Owned<BIO>> open_pem(std::string_view flag, const std::string& path) {
   if (!text->contains("-----BEGIN ")) {
     return unusable(flag, path, "is not PEM: it has no -----BEGIN line. openssl converts DER and PKCS #12");
   }
-  // A chain is often several files put together, each with its own mark.
+  // A chain is often several files put together, each with its own byte order mark.
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   for (size_t at = 0; (at = text->find(byte_order_mark, at)) != std::string::npos;) {
     text->erase(at, byte_order_mark.size());

@@ -1,3 +1,5 @@
+// TLS for the HTTP server, through OpenSSL, with certificates that are reloaded when they are renewed.
+
 #pragma once
 
 #include <cstddef>

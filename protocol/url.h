@@ -1,3 +1,5 @@
+// Parses a URL with Boost.URL, and closes a gap in its reading of hosts.
+
 #pragma once
 
 #include <optional>

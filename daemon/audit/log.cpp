@@ -7,7 +7,7 @@
 #include "base/crypto.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "protocol/canonical.h"
+#include "protocol/json_writer.h"
 
 namespace cordon::audit {
 namespace {

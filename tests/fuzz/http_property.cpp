@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "exchange.h"
 #include "property.h"
-#include "protocol/http_parser.h"
+#include "protocol/http_message.h"
 #include "protocol/http_routes.h"
 #include "server/oauth/clients.h"
 #include "server/oauth/form.h"

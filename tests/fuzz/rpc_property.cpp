@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "exchange.h"
 #include "property.h"
-#include "protocol/id_scanner.h"
+#include "protocol/jsonrpc.h"
 #include "targets.h"
 
 namespace cordon::fuzz {

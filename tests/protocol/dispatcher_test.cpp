@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "fake_service.h"
-#include "protocol/id_scanner.h"
+#include "protocol/jsonrpc.h"
 
 namespace cordon::protocol {
 namespace {

@@ -5,8 +5,8 @@
 #include <gtest/gtest.h>
 
 #include "protocol/http_credentials.h"
-#include "protocol/http_parser.h"
-#include "protocol/peer_user.h"
+#include "protocol/http_message.h"
+#include "protocol/sockets.h"
 #include "support/child.h"
 
 namespace cordon::protocol {

@@ -1,7 +1,7 @@
-#include "protocol/request_state.h"
-
 #include <boost/json/parse.hpp>
 #include <gtest/gtest.h>
+
+#include "protocol/questions.h"
 
 namespace cordon::protocol {
 namespace {

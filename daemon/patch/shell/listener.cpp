@@ -19,7 +19,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "patch/parse/syntax.h"
-#include "protocol/canonical.h"
+#include "protocol/json_writer.h"
 #include "sandbox/root.h"
 
 namespace cordon::patch {

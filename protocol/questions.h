@@ -1,3 +1,9 @@
+// Keeps track of the questions, such as a permission prompt, that a call puts to the client.
+//
+// In the handshake era the server sends a request of its own and waits (OpenQuestions). In the modern era it
+// ends the call with `input_required`, and the client repeats the call with the answer and a signed state
+// (RequestStates).
+
 #pragma once
 
 #include <chrono>
@@ -6,9 +12,13 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "base/timer.h"
+#include "protocol/jsonrpc.h"
 #include "protocol/pending.h"
 #include "protocol/service.h"
 
@@ -45,6 +55,41 @@ class OpenQuestions {
   std::map<std::string, std::shared_ptr<Entry>> entries_;
   bool closed_ = false;
   Timer timer_{std::chrono::milliseconds(100), [this] { return end_overdue(); }};
+};
+
+/// Makes and checks the modern era's `requestState`. One is signed with a key that never leaves this process,
+/// fits only the caller and the call that it was made for, and counts once. Safe on any thread.
+class RequestStates {
+ public:
+  struct Call {
+    std::string_view caller;
+    std::string_view tool;
+    const boost::json::object& arguments;
+  };
+
+  struct Redeemed {
+    std::string memo;
+    /// False if the state has expired. The answer that came with it must then be ignored.
+    bool in_time = false;
+  };
+
+  std::string issue(const Call& call, std::string_view memo, std::chrono::milliseconds lifetime);
+  RpcResult<Redeemed> redeem(const Call& call, std::string_view state);
+
+ private:
+  std::string signature(std::string_view body, const Call& call);
+
+  std::mutex mutex_;
+  /// Made on first use.
+  std::string key_;
+  /// The expiry and nonce of each state that is used and has not yet expired.
+  std::set<std::pair<int64_t, std::string>> used_;
+};
+
+/// What a server keeps about the questions that it has put to clients.
+struct Questions {
+  OpenQuestions open;
+  RequestStates states;
 };
 
 }  // namespace cordon::protocol
