@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "cli/manual/manual.h"
 #include "cli/subcommand.h"
-#include "server/identity.h"
+#include "server/setup.h"
 
 namespace cordon::cli {
 namespace {

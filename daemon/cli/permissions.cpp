@@ -79,7 +79,7 @@ Result<> list_records(permissions::GrantStore& store, const workspace::Workspace
     any_pending |= record.status == permissions::Status::pending;
   }
   if (any_pending) {
-    fmt::print("{}\nTo grant:  {}\nTo refuse: {}\n", permissions::shared_reach_notice,
+    fmt::print("{}\nTo grant:  {}\nTo refuse: {}\n", permissions::shared_grant_notice,
                permissions::answer_command("approve", "ID", workspace.path()),
                permissions::answer_command("deny", "ID", workspace.path()));
   }
@@ -144,7 +144,7 @@ class Watch {
 
   Result<> put_to_person(const Record& record) {
     TRY(write_all(STDOUT_FILENO,
-                  fmt::format("\a\n{}{}\n", describe(record), permissions::shared_reach_notice)));
+                  fmt::format("\a\n{}{}\n", describe(record), permissions::shared_grant_notice)));
     std::this_thread::sleep_for(reaction_time);
     if (::tcflush(STDIN_FILENO, TCIFLUSH) != 0) return fail_errno("cannot discard what was typed ahead");
 

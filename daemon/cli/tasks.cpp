@@ -27,11 +27,11 @@ struct TaskFlags {
 /// A person at the terminal sees every caller's tasks.
 struct TaskRun {
   const server::Setup& setup;
-  delegate::Ledger& ledger;
+  delegate::Registry& registry;
   const TaskFlags& flags;
   bool json;
 
-  Result<delegate::Task> task() const { return ledger.find(flags.id, std::nullopt); }
+  Result<delegate::Task> task() const { return registry.find(flags.id, std::nullopt); }
 
   Result<> print(Printout printout) const { return print_out(std::move(printout), json); }
 };
@@ -65,14 +65,14 @@ Result<> show_task(const TaskRun& run) {
   for (size_t seen = 0;; std::this_thread::sleep_for(std::chrono::milliseconds(200))) {
     // The status first, so that no message comes after the last reading.
     delegate::Task task = TRY(run.task());
-    std::vector<delegate::Message> fresh = TRY(run.ledger.store().conversation(task.id, seen));
+    std::vector<delegate::Message> fresh = TRY(run.registry.store().conversation(task.id, seen));
     seen += fresh.size();
     for (delegate::Message& message : fresh) {
       if (!run.json) TRY(write_all(STDOUT_FILENO, transcript_of(message, run.flags.full)));
       if (run.json && run.flags.full) conversation.push_back(std::move(message));
     }
     if (run.flags.follow && delegate::is_live(task.state.status)) continue;
-    Printout receipt = printout_of(delegate::receipt_of(TRY(run.ledger.standing(std::move(task)))));
+    Printout receipt = printout_of(delegate::receipt_of(TRY(run.registry.report(std::move(task)))));
     if (run.flags.full) receipt.fields["conversation"] = std::move(conversation);
     receipt.text.insert(0, "\n");
     return run.print(std::move(receipt));
@@ -81,11 +81,11 @@ Result<> show_task(const TaskRun& run) {
 
 Result<> print_task_diff(const TaskRun& run) {
   delegate::Task task = TRY(run.task());
-  const delegate::Standing standing = TRY(run.ledger.standing(std::move(task)));
+  const delegate::TaskReport report = TRY(run.registry.report(std::move(task)));
   const auto [diff, warnings] =
-      TRY(delegate::diff_of(run.ledger, standing, model::Redactor(run.setup.settings.model.api_key)));
+      TRY(delegate::diff_of(run.registry, report, model::Redactor(run.setup.settings.model.api_key)));
   if (run.json)
-    return run.print({.fields = {{"task_id", standing.task.id}, {"diff", diff}}, .warnings = warnings});
+    return run.print({.fields = {{"task_id", report.task.id}, {"diff", diff}}, .warnings = warnings});
   for (const std::string& warning : warnings) fmt::print(stderr, "Warning: {}\n", warning);
   if (::isatty(STDOUT_FILENO) == 0) return write_all(STDOUT_FILENO, diff);
   std::string shown;
@@ -96,13 +96,13 @@ Result<> print_task_diff(const TaskRun& run) {
 }
 
 Result<> list_all_tasks(const TaskRun& run) {
-  std::vector<delegate::Task> tasks = TRY(run.ledger.latest(std::nullopt, run.flags.count));
+  std::vector<delegate::Task> tasks = TRY(run.registry.latest(std::nullopt, run.flags.count));
   return run.print(printout_of(delegate::TaskList{.tasks = std::move(tasks)}));
 }
 
 Result<> cancel_any_task(const TaskRun& run) {
   return run.print(printout_of(
-      delegate::receipt_of(TRY(run.ledger.cancel(run.flags.id, std::nullopt, run.flags.cleanup)))));
+      delegate::receipt_of(TRY(run.registry.cancel(run.flags.id, std::nullopt, run.flags.cleanup)))));
 }
 
 }  // namespace
@@ -118,8 +118,8 @@ void add_task_subcommands(CLI::App& app, Invocation& invocation) {
                        settings::Scope widest = settings::Scope::workspace) -> CLI::App& {
     const auto action = [flags, verb, &invocation](const server::Setup& setup) -> Result<int> {
       history::History changes(setup.workspace, claims::reader_for(setup.workspace));
-      delegate::Ledger ledger(setup.workspace, changes, lazy_git(setup));
-      TRY(verb({setup, ledger, *flags, invocation.json}));
+      delegate::Registry registry(setup.workspace, changes, lazy_git(setup));
+      TRY(verb({setup, registry, *flags, invocation.json}));
       return 0;
     };
     CLI::App& added = add_subcommand(parent, invocation, name, description, example, widest, action);

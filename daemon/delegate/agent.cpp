@@ -21,21 +21,21 @@ constexpr std::string_view agent_role =
     "When you are done, or cannot go on, call no tool and answer in at most three sentences, without code: "
     "what you did, and what is left.";
 
-std::string system_prompt(Site& site) {
-  const Order& order = site.task.order;
+std::string system_prompt(RunContext& context) {
+  const TaskOptions& options = context.task.options;
   std::string text(agent_role);
-  if (order.paths) {
-    text += order.paths->empty()
+  if (options.paths) {
+    text += options.paths->empty()
                 ? "\nYou may change no file."
-                : "\nYou may change only these paths (! excludes): " + join(*order.paths, ", ");
+                : "\nYou may change only these paths (! excludes): " + join(*options.paths, ", ");
   }
-  if (!order.verify_command.empty())
-    text += "\nThe task is done only if this command then succeeds: " + order.verify_command;
+  if (!options.verify_command.empty())
+    text += "\nThe task is done only if this command then succeeds: " + options.verify_command;
   const auto read_check = [&](const std::string& resolved, int file) -> Result<> {
-    return TRY(site.reading().classes.for_reading()).check_read(resolved, file);
+    return TRY(context.reading().classes.for_reading()).check_read(resolved, file);
   };
-  const files::ProjectContext context = files::read_project_context(site.reading().workspace, read_check);
-  return to_valid_utf8(context.text.empty() ? text : text + "\n\n" + context.text);
+  const files::ProjectContext project = files::read_project_context(context.reading().workspace, read_check);
+  return to_valid_utf8(project.text.empty() ? text : text + "\n\n" + project.text);
 }
 
 Message tool_message(std::string_view call_id, std::string_view text) {
@@ -56,21 +56,21 @@ std::string_view complaint_about(const model::Reply& reply) {
 
 class Agent {
  public:
-  Agent(Site& site, audit::Log* audit, model::Clock::time_point deadline, std::stop_token stop)
-      : site_(site),
-        task_(site.task),
+  Agent(RunContext& context, audit::Log* audit, model::Clock::time_point deadline, std::stop_token stop)
+      : context_(context),
+        task_(context.task),
         audit_(audit),
         deadline_(deadline),
         stop_(std::move(stop)),
-        redactor_(site.engines.settings.model.api_key),
-        client_(site.engines.settings.model, redactor_.text(system_prompt(site)), private_tool_list()) {}
+        redactor_(context.engines.settings.model.api_key),
+        client_(context.engines.settings.model, redactor_.text(system_prompt(context)), agent_tool_list()) {}
 
   Result<Ending> run() {
-    conversation_ = TRY(site_.ledger.store().conversation(task_.id));
+    conversation_ = TRY(context_.registry.store().conversation(task_.id));
     for (int64_t steps = 0; !stop_.stop_requested(); ++steps) {
-      if (steps == task_.order.max_steps)
+      if (steps == task_.options.max_steps)
         return Ending{Status::failed, "max_steps", fmt::format("It used its {} steps.", steps)};
-      if (const auto most = task_.order.max_tokens; most && tokens_ >= *most)
+      if (const auto most = task_.options.max_tokens; most && tokens_ >= *most)
         return Ending{Status::failed, "max_tokens",
                       fmt::format("It used {} tokens, and had {}.", tokens_, *most)};
       if (std::optional<Ending> ending = TRY(step())) return std::move(*ending);
@@ -83,7 +83,7 @@ class Agent {
   using Step = Result<std::optional<Ending>>;
 
   Result<> append(Message message) {
-    return site_.ledger.store().save(task_, {&conversation_.emplace_back(std::move(message)), 1});
+    return context_.registry.store().save(task_, {&conversation_.emplace_back(std::move(message)), 1});
   }
 
   Step go_on_with(std::string_view text) {
@@ -127,7 +127,7 @@ class Agent {
     useless_replies_ = 0;
     has_worked_ = true;
     for (size_t i = 0; i < calls.size() && !stop_.stop_requested(); ++i) {
-      const std::string text = run_private_tool(site_, calls[i], patch_key(task_, message, i), audit_);
+      const std::string text = run_agent_tool(context_, calls[i], patch_key(task_, message, i), audit_);
       TRY(append(tool_message(calls[i].id, text)));
     }
     return std::nullopt;
@@ -135,10 +135,10 @@ class Agent {
 
   /// The model says that it is done.
   Step conclude() {
-    if (task_.order.verify_command.empty()) return Ending();
+    if (task_.options.verify_command.empty()) return Ending();
     Ending unverified{Status::failed, "verification_failed", "verify_command does not succeed."};
     if (!std::exchange(has_worked_, false)) return unverified;
-    const tools::Outcome<CommandEnd> outcome = run_verify_command(site_, audit_);
+    const tools::Outcome<CommandEnd> outcome = run_verify_command(context_, audit_);
     if (stop_.stop_requested()) return std::nullopt;
     if (!outcome)
       return Ending{Status::failed, "verification_failed",
@@ -152,7 +152,7 @@ class Agent {
     return ++verifications_ < max_verifications ? std::nullopt : std::optional(unverified);
   }
 
-  Site& site_;
+  RunContext& context_;
   Task& task_;
   audit::Log* audit_;
   model::Clock::time_point deadline_;
@@ -165,7 +165,7 @@ class Agent {
   int64_t tokens_ = 0;
   int verifications_ = 0;
   int useless_replies_ = 0;
-  /// Whether a verification could end otherwise than the last one.
+  /// Whether the model has called a tool since the last verification. If not, another would fail alike.
   bool has_worked_ = true;
 };
 
@@ -196,9 +196,9 @@ std::vector<Message> close_open_calls(const Task& task, const std::vector<Messag
   return results;
 }
 
-Result<Ending> run_agent(Site& site, audit::Log* audit, model::Clock::time_point deadline,
+Result<Ending> run_agent(RunContext& context, audit::Log* audit, model::Clock::time_point deadline,
                          const std::stop_token& stop) {
-  return Agent(site, audit, deadline, stop).run();
+  return Agent(context, audit, deadline, stop).run();
 }
 
 }  // namespace cordon::delegate

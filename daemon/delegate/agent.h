@@ -7,11 +7,12 @@
 #include "delegate/model/client.h"
 #include "delegate/toolbox.h"
 
+// The loop that asks the model, runs its tool calls and verifies its work.
 namespace cordon::delegate {
 
 /// Lets the model work on the stored conversation until it is done and verified, or a budget is spent. Each
-/// message is stored before anything is done about it. After `stop` the ending means nothing.
-Result<Ending> run_agent(Site& site, audit::Log* audit, model::Clock::time_point deadline,
+/// message is stored before anything is done about it. Ignore the ending once `stop` is set.
+Result<Ending> run_agent(RunContext& context, audit::Log* audit, model::Clock::time_point deadline,
                          const std::stop_token& stop);
 
 Message user_message(std::string_view text);

@@ -7,13 +7,14 @@
 #include "workspace/files/path_filter.h"
 #include "workspace/root/workspace.h"
 
+// The `paths` argument of delegate_task.
 namespace cordon::delegate {
 
 /// What a task's patches may change.
 class AllowedPaths {
  public:
-  /// Each entry is a file, a folder or a glob, and one that starts with "!" takes away. Nothing allows all,
-  /// and an empty list none.
+  /// Each entry is a file, a folder or a glob, and one that starts with "!" takes away. With no list every
+  /// path is allowed, and with an empty list none is.
   static Result<AllowedPaths> compile(const workspace::Workspace& workspace,
                                       const std::optional<std::vector<std::string>>& entries);
 
@@ -22,7 +23,7 @@ class AllowedPaths {
 
  private:
   struct Entry {
-    /// Also taken as it is, so that "[id].tsx" needs no escape.
+    /// A glob also matches as a plain path, so that "[id].tsx" needs no escape.
     std::string path;
     std::optional<files::PathFilter> glob;
 

@@ -18,7 +18,7 @@ constexpr std::string_view delegate_usage =
 
 constexpr int64_t listed_tasks = 50;
 
-struct DelegateArgs : Order {
+struct DelegateArgs : TaskOptions {
   std::string instruction;
 };
 
@@ -69,59 +69,59 @@ struct DiffPage : tools::ToolResult {
   tools::TextBlocks to_text() const { return tools::text_blocks(total_bytes == 0 ? "No changes." : diff); }
 };
 
-tools::Outcome<Receipt> receipt_now(Ledger& ledger, Result<Task> task) {
+tools::Outcome<Receipt> receipt_now(Registry& registry, Result<Task> task) {
   Task found = TRY(std::move(task));
-  return receipt_of(TRY(ledger.standing(std::move(found))));
+  return receipt_of(TRY(registry.report(std::move(found))));
 }
 
 tools::Outcome<Receipt> run_delegate_task(const DelegateArgs& args, const tools::Call& call) {
   Engine& engine = call.engines.tasks;
-  return receipt_now(engine.ledger(),
+  return receipt_now(engine.registry(),
                      engine.start({call.engines, call.caller, call.revoked}, args.instruction, args));
 }
 
 tools::Outcome<Receipt> run_continue_task(const TaskArgs& args, const tools::Call& call) {
   Engine& engine = call.engines.tasks;
-  return receipt_now(engine.ledger(), engine.resume({call.engines, call.caller, call.revoked}, args.task_id,
-                                                    args.instruction));
+  return receipt_now(engine.registry(), engine.resume({call.engines, call.caller, call.revoked}, args.task_id,
+                                                      args.instruction));
 }
 
-tools::Outcome<ReceiptOrList> task_receipt(Ledger& ledger, Result<Task> task) {
-  Receipt receipt = TRY(receipt_now(ledger, std::move(task)));
+tools::Outcome<ReceiptOrList> task_receipt(Registry& registry, Result<Task> task) {
+  Receipt receipt = TRY(receipt_now(registry, std::move(task)));
   return ReceiptOrList{std::move(receipt)};
 }
 
 tools::Outcome<ReceiptOrList> list_tasks(const tools::Call& call) {
-  std::vector<Task> tasks = TRY(call.engines.tasks.ledger().latest(call.caller, listed_tasks));
+  std::vector<Task> tasks = TRY(call.engines.tasks.registry().latest(call.caller, listed_tasks));
   return ReceiptOrList{.list = TaskList{.tasks = std::move(tasks)}};
 }
 
 void run_get_task(const TaskArgs& args, const tools::Call& call, tools::Respond<ReceiptOrList> respond) {
   if (args.task_id.empty()) return respond(list_tasks(call));
-  Waiters::Look look = [&ledger = call.engines.tasks.ledger(), id = args.task_id, caller = call.caller,
+  Waiters::Poll poll = [&registry = call.engines.tasks.registry(), id = args.task_id, caller = call.caller,
                         cancelled = call.cancelled, progress = call.progress, respond = std::move(respond),
                         steps = int64_t{0}](bool is_last) mutable {
-    Result<Task> task = ledger.find(id, caller);
+    Result<Task> task = registry.find(id, caller);
     if (task && is_live(task->state.status) && !is_last && !cancelled.stop_requested()) {
       if (progress && std::exchange(steps, task->steps) != task->steps)
         progress(fmt::format("Step {}", steps));
       return false;
     }
-    respond(task_receipt(ledger, std::move(task)));
+    respond(task_receipt(registry, std::move(task)));
     return true;
   };
-  if (look(args.wait_ms == 0)) return;
+  if (poll(args.wait_ms == 0)) return;
   call.engines.tasks.waiters().add(std::chrono::steady_clock::now() + std::chrono::milliseconds(args.wait_ms),
-                                   std::move(look));
+                                   std::move(poll));
 }
 
 tools::Outcome<DiffPage> run_get_diff(const TaskArgs& args, const tools::Call& call) {
-  Ledger& ledger = call.engines.tasks.ledger();
-  Task found = TRY(ledger.find(args.task_id, call.caller));
-  const Standing standing = TRY(ledger.standing(std::move(found)));
-  const Task& task = standing.task;
+  Registry& registry = call.engines.tasks.registry();
+  Task found = TRY(registry.find(args.task_id, call.caller));
+  const TaskReport report = TRY(registry.report(std::move(found)));
+  const Task& task = report.task;
   const auto [whole, warnings] =
-      TRY(diff_of(ledger, standing, model::Redactor(call.engines.settings.model.api_key)));
+      TRY(diff_of(registry, report, model::Redactor(call.engines.settings.model.api_key)));
   if (std::cmp_greater(args.offset, whole.size()))
     return fail(Code::invalid_argument, "`offset` is past the end. The diff has {} bytes.", whole.size());
   const std::string_view page = utf8_prefix(std::string_view(whole).substr(args.offset), args.max_bytes);
@@ -132,7 +132,7 @@ tools::Outcome<DiffPage> run_get_diff(const TaskArgs& args, const tools::Call& c
                   .offset = args.offset,
                   .total_bytes = whole.size(),
                   .sha256 = sha256_hex(whole)};
-  if (args.offset == 0) result.changed_files = standing.files;
+  if (args.offset == 0) result.changed_files = report.files;
   result.warnings = warnings;
   if (end < whole.size()) result.next_action = call.again().with("offset", end);
   return result;
@@ -140,7 +140,7 @@ tools::Outcome<DiffPage> run_get_diff(const TaskArgs& args, const tools::Call& c
 
 tools::Outcome<Receipt> run_cancel_task(const TaskArgs& args, const tools::Call& call) {
   const Cleanup& cleanup = args;
-  return receipt_of(TRY(call.engines.tasks.ledger().cancel(args.task_id, call.caller, cleanup)));
+  return receipt_of(TRY(call.engines.tasks.registry().cancel(args.task_id, call.caller, cleanup)));
 }
 
 constexpr tools::Annotations starts_work{.destructive = true, .open_world = true};
@@ -155,15 +155,16 @@ tools::Tool declare_delegate_task() {
               .annotations = starts_work})
       .arg("instruction", &DelegateArgs::instruction, "What to do, and how to tell that it is done",
            {.required = true})
-      .arg("paths", &Order::paths,
+      .arg("paths", &TaskOptions::paths,
            "Files, folders or globs that it may patch; \"!glob\" excludes. Default: all")
-      .arg("verify_command", &Order::verify_command,
+      .arg("verify_command", &TaskOptions::verify_command,
            "Cordon runs it at the end. The task completes only if it exits with 0")
-      .arg("isolate", &Order::isolate, "Work in a worktree of its own, from HEAD, and leave your files alone")
-      .arg("claim_id", &Order::claim_id, "Your claim, if the files are claimed")
-      .arg("max_steps", &Order::max_steps, "Requests to the model", {.min = 1, .max = 1'000})
-      .arg("max_seconds", &Order::max_seconds, "", {.min = 1, .max = 86'400})
-      .arg("max_tokens", &Order::max_tokens, "Prompts and completions together", {.min = 1})
+      .arg("isolate", &TaskOptions::isolate,
+           "Work in a worktree of its own, from HEAD, and leave your files alone")
+      .arg("claim_id", &TaskOptions::claim_id, "Your claim, if the files are claimed")
+      .arg("max_steps", &TaskOptions::max_steps, "Requests to the model", {.min = 1, .max = 1'000})
+      .arg("max_seconds", &TaskOptions::max_seconds, "", {.min = 1, .max = 86'400})
+      .arg("max_tokens", &TaskOptions::max_tokens, "Prompts and completions together", {.min = 1})
       .handle(run_delegate_task);
 }
 

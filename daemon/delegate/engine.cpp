@@ -1,6 +1,8 @@
 #include "delegate/engine.h"
 
+#include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/crypto.h"
@@ -16,10 +18,10 @@ namespace {
 
 constexpr size_t max_instruction_bytes = 256 * kib;
 constexpr size_t max_verify_command_bytes = 16 * kib;
-/// As long as the patch history, which has their diffs.
+/// A task is kept as long as the history keeps its patches, which its diff is made from.
 constexpr int64_t kept_task_seconds = int64_t{30} * 86'400;
 
-/// The instruction as it may be stored.
+/// Gives the instruction without the API key, so that it can be stored.
 Result<std::string> check_request(const settings::ModelSettings& model, const std::string& instruction) {
   if (model.api_base.empty() || model.name.empty()) {
     return fail(
@@ -34,7 +36,7 @@ Result<std::string> check_request(const settings::ModelSettings& model, const st
   return model::Redactor(model.api_key).text(instruction);
 }
 
-/// So that no tokens are spent on a task that cannot complete.
+/// Refuses a command that would need a grant, so that no tokens are spent on a task that cannot complete.
 Result<> check_verify_command(const permissions::Gate& gate, const std::string& cmd) {
   using Source = permissions::Explanation::Source;
   if (cmd.size() > max_verify_command_bytes || cmd.contains('\0'))
@@ -53,34 +55,56 @@ Result<> check_verify_command(const permissions::Gate& gate, const std::string& 
   return {};
 }
 
-Result<> check_order(const tools::Engines& engines, const Order& order) {
-  const boost::json::value given = stored_form(Task{.order = order});
+Result<> check_options(const tools::Engines& engines, const TaskOptions& options) {
+  const boost::json::value given = stored_form(Task{.options = options});
   boost::json::value clean = given;
   model::Redactor(engines.settings.model.api_key).all(clean);
   if (clean != given)
     return fail(Code::invalid_argument, "An argument holds the model's API key. Leave it out.");
-  TRY(AllowedPaths::compile(engines.workspace, order.paths));
-  return trim(order.verify_command).empty() ? Result<>()
-                                            : check_verify_command(engines.gate, order.verify_command);
+  TRY(AllowedPaths::compile(engines.workspace, options.paths));
+  return trim(options.verify_command).empty() ? Result<>()
+                                              : check_verify_command(engines.gate, options.verify_command);
 }
 
 }  // namespace
 
+Waiters::~Waiters() {
+  timer_.stop();
+  poll_all(true);
+}
+
+void Waiters::add(std::chrono::steady_clock::time_point deadline, Poll poll) {
+  const std::scoped_lock lock(mutex_);
+  timer_.start();
+  arrivals_.push_back({deadline, std::move(poll)});
+}
+
+bool Waiters::poll_all(bool is_last) {
+  {
+    const std::scoped_lock lock(mutex_);
+    std::ranges::move(std::exchange(arrivals_, {}), std::back_inserter(waiting_));
+  }
+  const auto now = std::chrono::steady_clock::now();
+  std::erase_if(waiting_,
+                [&](const Waiter& waiter) { return waiter.poll(is_last || now >= waiter.deadline); });
+  return !waiting_.empty();
+}
+
 Engine::Engine(const workspace::Workspace& workspace, history::History& history, worktrees::RunGit git,
                std::shared_ptr<audit::Log> audit)
-    : ledger_(workspace, history, std::move(git)), audit_(std::move(audit)) {}
+    : registry_(workspace, history, std::move(git)), audit_(std::move(audit)) {}
 
 Engine::~Engine() {
   // From the back, so that no queued task takes the turn of one that has just ended.
-  for (Slot& slot : std::views::reverse(slots_)) slot.run->halt(interruption());
-  for (Slot& slot : slots_) slot.thread.join();
+  for (RunThread& entry : std::views::reverse(runs_)) entry.run->halt(interruption());
+  for (RunThread& entry : runs_) entry.thread.join();
 }
 
-size_t Engine::live_before(const Slot* end) const {
+size_t Engine::live_before(const RunThread* end) const {
   size_t count = 0;
-  for (const Slot& slot : slots_) {
-    if (&slot == end) break;
-    count += slot.is_over ? 0 : 1;
+  for (const RunThread& entry : runs_) {
+    if (&entry == end) break;
+    count += entry.is_over ? 0 : 1;
   }
   return count;
 }
@@ -93,50 +117,51 @@ bool Engine::is_busy() {
 Result<Task> Engine::launch(const Requester& requester, Lease lease, Task task,
                             std::span<const Message> messages) {
   const std::scoped_lock lock(mutex_);
-  // A slot is marked as the last thing that its thread does with the mutex, so this join is short.
-  slots_.remove_if([](const Slot& slot) { return slot.is_over; });
-  if (slots_.size() >= max_live_tasks)
+  // Removing one joins its thread. That is quick, since setting `is_over` is the last thing that it does.
+  runs_.remove_if([](const RunThread& entry) { return entry.is_over; });
+  if (runs_.size() >= max_live_tasks)
     return fail(Code::task_limit_reached, "{} tasks are queued or running. Wait for one, or cancel it.",
                 max_live_tasks);
   task.state = {Status::queued};
   task.summary.clear();
   forget_verification(task);
-  TRY(ledger_.store().save(task, messages));
+  TRY(registry_.store().save(task, messages));
 
-  std::list<Slot> fresh(1);
-  Slot& slot = fresh.front();
-  slot.run = std::make_unique<Run>(requester.engines, ledger_, audit_.get(), std::move(lease), task);
-  slot.thread = std::jthread([this, &slot, revoked = requester.revoked] {
+  std::list<RunThread> fresh(1);
+  RunThread& entry = fresh.front();
+  entry.run = std::make_unique<Run>(requester.engines, registry_, audit_.get(), std::move(lease), task);
+  entry.thread = std::jthread([this, &entry, revoked = requester.revoked] {
     const auto wait_for_turn = [&](const std::stop_token& stop) {
       std::unique_lock waiting(mutex_);
-      slot_freed_.wait(waiting, stop, [&] { return live_before(&slot) < max_running_tasks; });
+      turn_freed_.wait(waiting, stop, [&] { return live_before(&entry) < max_running_tasks; });
     };
-    slot.run->perform(wait_for_turn, revoked);
+    entry.run->perform(wait_for_turn, revoked);
     const std::scoped_lock ending(mutex_);
-    slot.is_over = true;
-    slot_freed_.notify_all();
+    entry.is_over = true;
+    turn_freed_.notify_all();
   });
-  slots_.splice(slots_.end(), fresh);
+  runs_.splice(runs_.end(), fresh);
   return task;
 }
 
-Result<Task> Engine::start(const Requester& requester, const std::string& instruction, const Order& order) {
+Result<Task> Engine::start(const Requester& requester, const std::string& instruction,
+                           const TaskOptions& options) {
   const tools::Engines& engines = requester.engines;
   const std::string text = TRY(check_request(engines.settings.model, instruction));
-  TRY(check_order(engines, order));
+  TRY(check_options(engines, options));
   Task task{.id = "task-" + random_hex(6),
             .caller = requester.caller,
             .created = unix_seconds_now(),
             .title = std::string(utf8_prefix(split(trim(text), '\n').front(), 80)),
-            .order = order};
-  if (trim(order.verify_command).empty()) task.order.verify_command.clear();
-  if (task.order.isolate) {
-    if (const std::string obstacle = TRY(ledger_.worktrees().find_obstacle()); !obstacle.empty())
+            .options = options};
+  if (trim(options.verify_command).empty()) task.options.verify_command.clear();
+  if (task.options.isolate) {
+    if (const std::string obstacle = TRY(registry_.worktrees().find_obstacle()); !obstacle.empty())
       return fail(Code::git_error, "No task was started, since `isolate` needs a worktree. {}", obstacle);
-    task.checkout = relative_to(ledger_.worktrees().path_for(task.id), engines.workspace.path());
+    task.checkout = relative_to(registry_.worktrees().path_for(task.id), engines.workspace.path());
   }
-  TRY(ledger_.store().drop_older(task.created - kept_task_seconds));
-  std::optional<Lease> lease = TRY(ledger_.try_lease(task.id));
+  TRY(registry_.store().drop_older(task.created - kept_task_seconds));
+  std::optional<Lease> lease = TRY(registry_.try_lease(task.id));
   if (!lease) return fail(Code::internal_error, "The id {} is in use. Try again.", task.id);
   return launch(requester, std::move(*lease), std::move(task), std::array{user_message(text)});
 }
@@ -144,19 +169,19 @@ Result<Task> Engine::start(const Requester& requester, const std::string& instru
 Result<Task> Engine::resume(const Requester& requester, const std::string& id,
                             const std::string& instruction) {
   std::string text = TRY(check_request(requester.engines.settings.model, instruction));
-  const bool was_live = is_live(TRY(ledger_.find(id, requester.caller)).state.status);
-  std::optional<Lease> lease = TRY(ledger_.try_lease(id));
-  // A run gives up its lease just after its ending is on record.
+  const bool was_live = is_live(TRY(registry_.find(id, requester.caller)).state.status);
+  std::optional<Lease> lease = TRY(registry_.try_lease(id));
+  // A run gives up its lease just after it has stored its ending.
   for (int tries = 0; !lease && !was_live && tries < 200; ++tries) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    lease = TRY(ledger_.try_lease(id));
+    lease = TRY(registry_.try_lease(id));
   }
   if (!lease)
     return fail(Code::task_running,
                 "{} has not ended. Wait for it with get_task, or stop it with cancel_task.", id);
-  Task task = TRY(ledger_.store().find(id, requester.caller));
-  const std::vector<PatchNote> applied = TRY(ledger_.settle_patches(*lease, task));
-  std::vector<Message> messages = close_open_calls(task, TRY(ledger_.store().conversation(id)), applied);
+  Task task = TRY(registry_.store().find(id, requester.caller));
+  const std::vector<PatchNote> applied = TRY(registry_.settle_patches(*lease, task));
+  std::vector<Message> messages = close_open_calls(task, TRY(registry_.store().conversation(id)), applied);
   if (std::exchange(task.is_reverted, false)) text = "All your earlier patches were taken back.\n\n" + text;
   messages.push_back(user_message(text));
   note_unwatched_end(task);

@@ -33,9 +33,9 @@ std::string prose_of(std::string_view summary) {
   return join(lines, " ");
 }
 
-Receipt receipt_within(const ReceiptLimits& limits, const Standing& standing,
+Receipt receipt_within(const ReceiptLimits& limits, const TaskReport& report,
                        const std::vector<std::string>& warnings) {
-  const Task& task = standing.task;
+  const Task& task = report.task;
   Receipt receipt{
       .id = task.id,
       .state = {task.state.status, task.state.reason, excerpt(task.state.detail, limits.note_bytes)},
@@ -47,10 +47,9 @@ Receipt receipt_within(const ReceiptLimits& limits, const Standing& standing,
       .verification = task.verification,
       .verify_exit_code = task.verify_exit_code,
       .worktree = task.has_worktree ? task.checkout : "",
-      .changed_file_count = standing.files.size(),
+      .changed_file_count = report.files.size(),
       .other_change_count = task.other_changes.size()};
-  std::ranges::copy(standing.files | std::views::take(limits.files),
-                    std::back_inserter(receipt.changed_files));
+  std::ranges::copy(report.files | std::views::take(limits.files), std::back_inserter(receipt.changed_files));
   std::ranges::copy(task.other_changes | std::views::take(limits.other_changes),
                     std::back_inserter(receipt.other_changes));
   for (const std::string& warning : warnings) receipt.warnings.push_back(excerpt(warning, limits.note_bytes));
@@ -127,9 +126,9 @@ tools::TextBlocks Receipt::to_text() const {
   return {text};
 }
 
-Receipt receipt_of(const Standing& standing, const std::vector<std::string>& warnings) {
+Receipt receipt_of(const TaskReport& report, const std::vector<std::string>& warnings) {
   for (ReceiptLimits limits;;) {
-    Receipt receipt = receipt_within(limits, standing, warnings);
+    Receipt receipt = receipt_within(limits, report, warnings);
     if (tools::serialized_size(receipt) <= max_receipt_bytes || limits.note_bytes == 0) return receipt;
     if (limits.files + limits.other_changes > 0) {
       --(limits.files > limits.other_changes ? limits.files : limits.other_changes);
@@ -140,13 +139,13 @@ Receipt receipt_of(const Standing& standing, const std::vector<std::string>& war
   }
 }
 
-Receipt receipt_of(const Ledger::Cancelled& cancelled) {
-  return receipt_of(cancelled.standing, cancelled.warnings);
+Receipt receipt_of(const Registry::Cancelled& cancelled) {
+  return receipt_of(cancelled.report, cancelled.warnings);
 }
 
-Result<TaskDiff> diff_of(Ledger& ledger, const Standing& standing, const model::Redactor& redactor) {
-  const Task& task = standing.task;
-  const std::string whole = TRY(ledger.diff(task));
+Result<TaskDiff> diff_of(Registry& registry, const TaskReport& report, const model::Redactor& redactor) {
+  const Task& task = report.task;
+  const std::string whole = TRY(registry.diff(task));
   TaskDiff diff{redactor.text(whole)};
   const auto warn_of = [&](const std::set<std::string>& paths, std::string_view text) {
     if (paths.empty()) return;
@@ -160,8 +159,8 @@ Result<TaskDiff> diff_of(Ledger& ledger, const Standing& standing, const model::
         "The model's API key was taken out of the diff, so it will not apply as it is.");
   warn_of(task.other_changes, fmt::format("The diff is not all that the task tested. Look in {} at these, "
                                           "which changed while its commands ran",
-                                          task.order.isolate ? task.checkout : "the workspace"));
-  warn_of(standing.edited_between,
+                                          task.options.isolate ? task.checkout : "the workspace"));
+  warn_of(report.edited_between,
           "The diff also has what something else changed between two of its patches, in");
   return diff;
 }

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "delegate/ledger.h"
 #include "delegate/model/redactor.h"
+#include "delegate/registry.h"
 #include "tools/declare/outcome.h"
 
 // Tasks as the tools and the command line report them.
@@ -37,8 +37,8 @@ struct Receipt : tools::ToolResult {
 
 /// Neither the fields nor the text pass 2 KB, whatever the task did. The lists are cut first, and keep their
 /// counts.
-Receipt receipt_of(const Standing& standing, const std::vector<std::string>& warnings = {});
-Receipt receipt_of(const Ledger::Cancelled& cancelled);
+Receipt receipt_of(const TaskReport& report, const std::vector<std::string>& warnings = {});
+Receipt receipt_of(const Registry::Cancelled& cancelled);
 
 struct TaskList : tools::ToolResult {
   std::vector<Task> tasks;
@@ -54,6 +54,6 @@ struct TaskDiff {
   /// Each way in which it may mislead.
   std::vector<std::string> warnings;
 };
-Result<TaskDiff> diff_of(Ledger& ledger, const Standing& standing, const model::Redactor& redactor);
+Result<TaskDiff> diff_of(Registry& registry, const TaskReport& report, const model::Redactor& redactor);
 
 }  // namespace cordon::delegate

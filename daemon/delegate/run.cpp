@@ -6,8 +6,12 @@
 
 namespace cordon::delegate {
 
-Run::Run(tools::Engines& engines, Ledger& ledger, audit::Log* audit, Lease lease, Task task)
-    : engines_(engines), ledger_(ledger), audit_(audit), lease_(std::move(lease)), task_(std::move(task)) {}
+Run::Run(tools::Engines& engines, Registry& registry, audit::Log* audit, Lease lease, Task task)
+    : engines_(engines),
+      registry_(registry),
+      audit_(audit),
+      lease_(std::move(lease)),
+      task_(std::move(task)) {}
 
 void Run::halt(Ending ending) {
   {
@@ -18,7 +22,7 @@ void Run::halt(Ending ending) {
 }
 
 bool Run::may_go_on(const std::string& id, int64_t max_seconds) {
-  if (ledger_.store().is_asked_to_cancel(id).value_or(false)) {
+  if (registry_.store().is_asked_to_cancel(id).value_or(false)) {
     halt(cancellation());
   } else if (model::Clock::now() >= deadline_.load()) {
     halt({Status::failed, "max_seconds", fmt::format("It used its {} seconds.", max_seconds)});
@@ -27,29 +31,29 @@ bool Run::may_go_on(const std::string& id, int64_t max_seconds) {
 }
 
 Result<> Run::make_worktree() {
-  const auto turn = TRY(ledger_.worktrees().take_turn());
-  const std::string path = ledger_.worktrees().path_for(task_.id);
-  if (!TRY(ledger_.worktrees().find(path)) && !TRY(ledger_.store().patches(task_.id)).empty()) {
+  const auto turn = TRY(registry_.worktrees().take_turn());
+  const std::string path = registry_.worktrees().path_for(task_.id);
+  if (!TRY(registry_.worktrees().find(path)) && !TRY(registry_.store().patches(task_.id)).empty()) {
     task_.has_worktree = false;
     return fail(Code::not_found,
                 "Its worktree was deleted with its changes. Take get_diff, or cancel_task with revert.");
   }
-  // On record first, so that a crash leaves no worktree that no task names.
+  // Stored first, so that a crash leaves no worktree that no task names.
   task_.has_worktree = true;
-  TRY(ledger_.store().save(task_));
+  TRY(registry_.store().save(task_));
   const worktrees::MadeWorktree made =
-      TRY(ledger_.worktrees().create(turn, {.name = task_.id, .cancelled = stop_.get_token()}));
+      TRY(registry_.worktrees().create(turn, {.name = task_.id, .cancelled = stop_.get_token()}));
   for (const std::string& warning : made.warnings) log::warning("{}: {}", task_.id, warning);
   return {};
 }
 
 Result<Ending> Run::work(const Lease& lease) {
-  deadline_ = model::Clock::now() + std::chrono::seconds(task_.order.max_seconds);
+  deadline_ = model::Clock::now() + std::chrono::seconds(task_.options.max_seconds);
   task_.state = {Status::running};
-  TRY(ledger_.store().save(task_));
-  if (task_.order.isolate) TRY(make_worktree());
-  const auto site = TRY(Site::open(engines_, ledger_, lease, task_, stop_.get_token()));
-  return run_agent(*site, audit_, deadline_, stop_.get_token());
+  TRY(registry_.store().save(task_));
+  if (task_.options.isolate) TRY(make_worktree());
+  const auto context = TRY(RunContext::open(engines_, registry_, lease, task_, stop_.get_token()));
+  return run_agent(*context, audit_, deadline_, stop_.get_token());
 }
 
 void Run::finish(const Lease& lease, Result<Ending> ending) {
@@ -57,13 +61,14 @@ void Run::finish(const Lease& lease, Result<Ending> ending) {
   if (const std::scoped_lock lock(mutex_); halted_ && task_.state.status != Status::completed)
     task_.state = *halted_;
   task_.state.detail = model::Redactor(engines_.settings.model.api_key).text(task_.state.detail);
-  // A worktree that holds nothing is no use to anyone. Whoever stopped the run is not kept waiting for that.
-  const auto patches = ledger_.store().patches(task_.id);
+  // Remove a worktree that got no patch. After a stop it stays, so that whoever stopped the run need not
+  // wait.
+  const auto patches = registry_.store().patches(task_.id);
   if (patches && patches->empty() && !stop_.stop_requested()) {
-    if (const auto kept = ledger_.remove_worktree(lease, task_, worktrees::Unsaved::keep); !kept)
+    if (const auto kept = registry_.remove_worktree(lease, task_, worktrees::Unsaved::keep); !kept)
       log::warning("{}", kept.error().message);
   }
-  if (const Result<> saved = ledger_.store().save(task_); !saved)
+  if (const Result<> saved = registry_.store().save(task_); !saved)
     log::error("{} will pass for interrupted: {}", task_.id, saved.error().message);
 }
 
@@ -74,7 +79,7 @@ void Run::perform(const std::function<void(const std::stop_token&)>& wait_for_tu
   try {
     const std::stop_callback on_revoked(
         revoked, [this] { halt({Status::cancelled, "revoked", "Its caller's token was revoked."}); });
-    Timer watcher(std::chrono::milliseconds(50), [this, id = task_.id, seconds = task_.order.max_seconds] {
+    Timer watcher(std::chrono::milliseconds(50), [this, id = task_.id, seconds = task_.options.max_seconds] {
       return may_go_on(id, seconds);
     });
     watcher.start();

@@ -6,23 +6,24 @@
 #include <optional>
 #include <stop_token>
 
-#include "delegate/ledger.h"
 #include "delegate/model/client.h"
+#include "delegate/registry.h"
 #include "tools/declare/engines.h"
 
 namespace cordon::audit {
 class Log;
 }
 
+// The life of one run: its turn, its worktree, its time limit and its ending.
 namespace cordon::delegate {
 
 /// One run of a task, from `queued` to its ending.
 class Run {
  public:
-  /// The task is on record as queued. `audit` may be null.
-  Run(tools::Engines& engines, Ledger& ledger, audit::Log* audit, Lease lease, Task task);
+  /// The task is stored as queued. `audit` may be null.
+  Run(tools::Engines& engines, Registry& registry, audit::Log* audit, Lease lease, Task task);
 
-  /// Blocks to the end, puts that on record and gives up the lease. `wait_for_turn` returns when the task may
+  /// Blocks to the end, stores the ending and gives up the lease. `wait_for_turn` returns when the task may
   /// start, or when its token is stopped. `revoked` ends the run too.
   void perform(const std::function<void(const std::stop_token&)>& wait_for_turn,
                const std::stop_token& revoked);
@@ -31,14 +32,14 @@ class Run {
   void halt(Ending ending);
 
  private:
-  /// Halts the run when its time is up, or when any process asks for that.
+  /// Halts the run, and gives false, when its time is up or any process has asked to cancel it.
   bool may_go_on(const std::string& id, int64_t max_seconds);
   Result<Ending> work(const Lease& lease);
   Result<> make_worktree();
   void finish(const Lease& lease, Result<Ending> ending);
 
   tools::Engines& engines_;
-  Ledger& ledger_;
+  Registry& registry_;
   audit::Log* audit_;
   Lease lease_;
   Task task_;

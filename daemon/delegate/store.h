@@ -8,6 +8,7 @@
 #include "base/state/database.h"
 #include "delegate/task.h"
 
+// Where tasks, their conversations and their patches are kept.
 namespace cordon::delegate {
 
 using Message = boost::json::object;
@@ -21,8 +22,8 @@ struct PatchNote {
   std::vector<ChangedFile> files;
 };
 
-/// The tasks of one workspace, in SQLite. Only the holder of a task's Lease writes it, but for the request to
-/// cancel. Thread-safe.
+/// The tasks of one workspace, in SQLite. Only the holder of a task's Lease writes the task, but anyone may
+/// ask to cancel it. Thread-safe.
 class Store {
  public:
   /// Touches no file.

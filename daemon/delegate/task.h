@@ -10,6 +10,7 @@
 
 #include <boost/json/value.hpp>
 
+// A task, and the form in which it is stored.
 namespace cordon::delegate {
 
 enum class Status { queued, running, completed, failed, cancelled, interrupted };
@@ -19,8 +20,8 @@ inline bool is_live(Status status) {
   return status == Status::queued || status == Status::running;
 }
 
-/// What the caller asked for, besides the instruction. Each run has the whole of the budgets.
-struct Order {
+/// What the caller asked for, besides the instruction. The limits apply to each run afresh.
+struct TaskOptions {
   /// Nothing means every path.
   std::optional<std::vector<std::string>> paths;
   std::string verify_command;
@@ -53,7 +54,7 @@ struct Task {
   int64_t created = 0;
   /// The start of the first instruction.
   std::string title;
-  Order order;
+  TaskOptions options;
 
   /// It grows with each `continue_task`.
   int64_t run = 1;
@@ -72,25 +73,25 @@ struct Task {
 
   /// Where it works, from the workspace.
   std::string checkout = ".";
-  /// Whether that is a worktree that stands.
+  /// Whether that is a worktree that still exists.
   bool has_worktree = false;
   /// The files that changed while its commands ran, from the checkout.
   std::set<std::string> other_changes;
-  /// A command of it may be changing files that are not among those yet.
+  /// One of its commands may be changing files that are not in `other_changes` yet.
   bool is_watched = false;
   /// Its patches were taken back since its last run.
   bool is_reverted = false;
 };
 
-/// Among `other_changes`, where nobody saw which files a command changed.
+/// Stands in `other_changes` where it is not known which files a command changed.
 inline constexpr std::string_view any_file = ".";
 
 inline void forget_verification(Task& task) {
-  task.verification = task.order.verify_command.empty() ? "none" : "not_run";
+  task.verification = task.options.verify_command.empty() ? "none" : "not_run";
   task.verify_exit_code.reset();
 }
 
-/// For a task whose run is over.
+/// For a task whose run is over. If that died while a command ran, any file may have changed.
 inline void note_unwatched_end(Task& task) {
   if (std::exchange(task.is_watched, false)) task.other_changes.emplace(any_file);
 }

@@ -27,7 +27,7 @@ constexpr size_t ends_of_input = 16;
 /// Longer than any task may run, so the task's own time limit comes first.
 constexpr int64_t endless_wait_ms = int64_t{48} * 3600 * 1000;
 
-struct PrivateTool {
+struct AgentTool {
   std::string_view name;
   /// Whose arguments it takes.
   std::string_view coding_name;
@@ -40,7 +40,7 @@ struct PrivateTool {
   int64_t bound_default = 0;
 };
 
-constexpr auto private_tools = std::to_array<PrivateTool>({
+constexpr auto agent_tools = std::to_array<AgentTool>({
     {"workspace_list", "list_files", "", "path glob include_ignored max_results cursor", "max_results", 300},
     {"workspace_search", "search_text", "Find the lines that match, like ripgrep. Skips what Git ignores.",
      "query path regex case_sensitive glob context_lines max_results cursor", "max_results", 100},
@@ -54,10 +54,10 @@ constexpr auto private_tools = std::to_array<PrivateTool>({
 });
 
 /// The engines' messages name the coding tools, so a model may well call them by those names.
-const PrivateTool* find_private_tool(std::string_view name) {
+const AgentTool* find_agent_tool(std::string_view name) {
   const auto* found = std::ranges::find_if(
-      private_tools, [&](const PrivateTool& tool) { return tool.name == name || tool.coding_name == name; });
-  return found == private_tools.end() ? nullptr : found;
+      agent_tools, [&](const AgentTool& tool) { return tool.name == name || tool.coding_name == name; });
+  return found == agent_tools.end() ? nullptr : found;
 }
 
 const tools::Tool& coding_tool(std::string_view name) {
@@ -78,7 +78,7 @@ std::string result_text(const tools::AnyResult& result) {
   std::vector<std::string> parts = result.to_text();
   std::erase(parts, "");
   for (const std::string& warning : result->warnings) parts.push_back("Warning: " + warning);
-  if (const PrivateTool* next = result->next_action ? find_private_tool(result->next_action->tool) : nullptr)
+  if (const AgentTool* next = result->next_action ? find_agent_tool(result->next_action->tool) : nullptr)
     parts.push_back(
         fmt::format("For more: {} {}", next->name, boost::json::serialize(result->next_action->arguments)));
   return join(parts, "\n");
@@ -99,7 +99,7 @@ Result<> check_change(const history::Change& change, const Task& task, const All
                       const patch::Request& request) {
   const std::string_view path = relative_to(change.path, task.checkout);
   if (!allowed.allows(path)) {
-    const std::vector<std::string> paths = task.order.paths.value_or(std::vector<std::string>());
+    const std::vector<std::string> paths = task.options.paths.value_or(std::vector<std::string>());
     return fail(Code::permission_denied, "Nothing was changed. {} is outside what this task may change: {}.",
                 excerpt(path), paths.empty() ? "nothing" : excerpt(join(paths, ", "), 1000));
   }
@@ -114,29 +114,30 @@ Result<> check_change(const history::Change& change, const Task& task, const All
 
 /// The patch engine names files from the workspace, and the model knows them from its checkout.
 void name_from_checkout(std::string& text, const Task& task) {
-  if (task.order.isolate) text = replaced(text, task.checkout + '/', "");
+  if (task.options.isolate) text = replaced(text, task.checkout + '/', "");
 }
 
 /// `apply_patch` in the task's checkout, within its paths, and only on files whose hash the call names.
-tools::Outcome<std::string> apply_task_patch(Site& site, const boost::json::object& arguments,
+tools::Outcome<std::string> apply_task_patch(RunContext& context, const boost::json::object& arguments,
                                              const std::string& key) {
-  const Task& task = site.task;
-  const AllowedPaths allowed = TRY(AllowedPaths::compile(site.engines.workspace, task.order.paths));
+  const Task& task = context.task;
+  const AllowedPaths allowed = TRY(AllowedPaths::compile(context.engines.workspace, task.options.paths));
   const tools::ApplyPatchArgs args = tools::read_patch_args(arguments);
   patch::Request request{.text = args.patch,
                          .base = task.checkout,
                          .dry_run = args.dry_run,
                          .expected_sha256 = args.expected_sha256,
                          .idempotency_key = key,
-                         .claim_id = task.order.claim_id};
+                         .claim_id = task.options.claim_id};
   request.check = [&](const history::Change& change) { return check_change(change, task, allowed, request); };
 
-  TRY(site.ledger.store().note_patch(task.id, {.key = key}));
-  site.watch().look();
-  auto outcome = tools::apply_with_grants(request, site.call_with(site.engines, "apply_patch", arguments));
-  if (outcome) site.watch().pass_over();
+  TRY(context.registry.store().note_patch(task.id, {.key = key}));
+  context.watch().look();
+  auto outcome =
+      tools::apply_with_grants(request, context.call_with(context.engines, "apply_patch", arguments));
+  if (outcome) context.watch().pass_over();
   // If this fails the note stays in doubt, and whoever reads it next asks the history.
-  std::ignore = site.ledger.settle_patches(site.lease, task);
+  std::ignore = context.registry.settle_patches(context.lease, task);
   if (!outcome) {
     name_from_checkout(outcome.error().error.message, task);
     if (outcome.error().missing) name_from_checkout(outcome.error().missing->summary, task);
@@ -196,16 +197,16 @@ tools::Outcome<CommandEnd> run_to_end(const tools::ExecArgs& args, const tools::
 }
 
 /// `exec_command` in the task's checkout. The files that change meanwhile are noted in the task.
-tools::Outcome<CommandEnd> run_task_command(Site& site, const boost::json::object& arguments) {
+tools::Outcome<CommandEnd> run_task_command(RunContext& context, const boost::json::object& arguments) {
   tools::ExecArgs args = tools::read_exec_args(arguments);
   const std::string cwd = std::exchange(args.cwd, "");
   const std::string& folder = args.workdir.empty() || args.workdir == "." ? cwd : args.workdir;
-  args.workdir = join_path(site.task.checkout, TRY(site.engines.workspace.parse_path(folder)).str());
+  args.workdir = join_path(context.task.checkout, TRY(context.engines.workspace.parse_path(folder)).str());
   args.yield_time_ms = endless_wait_ms;
-  TRY(site.watch().begin());
-  auto end = run_to_end(args, site.call_with(site.engines, "exec_command", arguments));
+  TRY(context.watch().begin());
+  auto end = run_to_end(args, context.call_with(context.engines, "exec_command", arguments));
   // Also after a cancellation, since a revert must say what it leaves.
-  const std::vector<std::string> changed = site.watch().look();
+  const std::vector<std::string> changed = context.watch().look();
   if (end && !changed.empty()) {
     end->text += fmt::format(
         "\nWarning: These files changed while it ran: {}. Only changes by workspace_patch are in this task's "
@@ -215,15 +216,15 @@ tools::Outcome<CommandEnd> run_task_command(Site& site, const boost::json::objec
   return end;
 }
 
-tools::Outcome<std::string> run_checked(Site& site, const PrivateTool& tool, const model::ToolCall& call,
-                                        const std::string& key) {
+tools::Outcome<std::string> run_checked(RunContext& context, const AgentTool& tool,
+                                        const model::ToolCall& call, const std::string& key) {
   if (!call.fault.empty()) return fail(Code::invalid_argument, "Nothing was done. {}", call.fault);
   const tools::Tool& coding = coding_tool(tool.coding_name);
   boost::json::object arguments = TRY(tools::check_arguments(coding.parameters, call.arguments));
   if (!tool.bound.empty()) arguments.emplace(tool.bound, tool.bound_default);
-  if (tool.coding_name == "apply_patch") return apply_task_patch(site, arguments, key);
-  if (tool.coding_name == "exec_command") return TRY(run_task_command(site, arguments)).text;
-  const tools::Call reading = site.call_with(site.reading(), tool.coding_name, arguments);
+  if (tool.coding_name == "apply_patch") return apply_task_patch(context, arguments, key);
+  if (tool.coding_name == "exec_command") return TRY(run_task_command(context, arguments)).text;
+  const tools::Call reading = context.call_with(context.reading(), tool.coding_name, arguments);
   return result_text(TRY(call_and_wait<tools::AnyResult>(coding.handler, reading)));
 }
 
@@ -241,9 +242,9 @@ tools::Outcome<std::string> run_audited(audit::Log* audit, const Task& task, std
 
 }  // namespace
 
-boost::json::array private_tool_list() {
+boost::json::array agent_tool_list() {
   boost::json::array list;
-  for (const PrivateTool& tool : private_tools) {
+  for (const AgentTool& tool : agent_tools) {
     const tools::Tool& coding = coding_tool(tool.coding_name);
     std::vector<tools::Parameter> parameters;
     for (const std::string_view name : split(tool.shown, ' ')) {
@@ -268,31 +269,31 @@ std::string patch_key(const Task& task, size_t message, size_t call) {
   return fmt::format("{}:{}:{}", task.id, message, call);
 }
 
-tools::Outcome<CommandEnd> run_verify_command(Site& site, audit::Log* audit) {
-  const boost::json::object arguments{{"cmd", site.task.order.verify_command},
+tools::Outcome<CommandEnd> run_verify_command(RunContext& context, audit::Log* audit) {
+  const boost::json::object arguments{{"cmd", context.task.options.verify_command},
                                       {"max_output_bytes", int64_t{8 * kib}},
-                                      {"timeout_ms", (site.task.order.max_seconds + 60) * 1000}};
+                                      {"timeout_ms", (context.task.options.max_seconds + 60) * 1000}};
   CommandEnd end;
   const auto outcome =
-      run_audited(audit, site.task, "verify_command", arguments, [&]() -> tools::Outcome<std::string> {
-        end = TRY(run_task_command(site, arguments));
+      run_audited(audit, context.task, "verify_command", arguments, [&]() -> tools::Outcome<std::string> {
+        end = TRY(run_task_command(context, arguments));
         return end.text;
       });
   if (!outcome) return std::unexpected(outcome.error());
   return end;
 }
 
-std::string run_private_tool(Site& site, const model::ToolCall& call, const std::string& key,
-                             audit::Log* audit) {
-  const PrivateTool* tool = find_private_tool(call.name);
+std::string run_agent_tool(RunContext& context, const model::ToolCall& call, const std::string& key,
+                           audit::Log* audit) {
+  const AgentTool* tool = find_agent_tool(call.name);
   if (tool == nullptr) {
     std::string text = fmt::format("There is no tool \"{}\". There are:", excerpt(call.name, 80));
-    for (const PrivateTool& known : private_tools) text.append(" ").append(known.name);
+    for (const AgentTool& known : agent_tools) text.append(" ").append(known.name);
     return text;
   }
-  const auto outcome = run_audited(audit, site.task, tool->name, call.arguments,
-                                   [&] { return run_checked(site, *tool, call, key); });
-  const model::Redactor redactor(site.engines.settings.model.api_key);
+  const auto outcome = run_audited(audit, context.task, tool->name, call.arguments,
+                                   [&] { return run_checked(context, *tool, call, key); });
+  const model::Redactor redactor(context.engines.settings.model.api_key);
   return model::cut_middle(redactor.text(to_valid_utf8(text_for_model(outcome))), max_tool_output_bytes);
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "delegate/model/reply.h"
-#include "delegate/site.h"
+#include "delegate/run_context.h"
 
 namespace cordon::audit {
 class Log;
@@ -15,15 +15,15 @@ class Log;
 namespace cordon::delegate {
 
 /// The `tools` of a request to the model.
-boost::json::array private_tool_list();
+boost::json::array agent_tool_list();
 
 /// The idempotency key of the patch in a task's call. `message` is the index of the assistant's message.
 std::string patch_key(const Task& task, size_t message, size_t call);
 
 /// Runs a call, and gives the text for the model, whether it failed or not. `key` is from patch_key().
 /// `audit` may be null.
-std::string run_private_tool(Site& site, const model::ToolCall& call, const std::string& key,
-                             audit::Log* audit);
+std::string run_agent_tool(RunContext& context, const model::ToolCall& call, const std::string& key,
+                           audit::Log* audit);
 
 struct CommandEnd {
   /// The status, the output and the sandbox's diagnostics, for the model.
@@ -33,6 +33,6 @@ struct CommandEnd {
 };
 
 /// Runs the task's `verify_command` as the model's commands are run. `audit` may be null.
-tools::Outcome<CommandEnd> run_verify_command(Site& site, audit::Log* audit);
+tools::Outcome<CommandEnd> run_verify_command(RunContext& context, audit::Log* audit);
 
 }  // namespace cordon::delegate

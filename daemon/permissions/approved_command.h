@@ -8,6 +8,7 @@
 
 #include "policy/permission.h"
 
+// A command before and after the Gate has let it through, and what it may then do.
 namespace cordon::permissions {
 
 /// What a client asks to run. A grant of scope `once` covers exactly one of these.

@@ -7,7 +7,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "permissions/host_surroundings.h"
-#include "permissions/request_checks.h"
 #include "policy/fields.h"
 
 namespace cordon::permissions {
@@ -19,7 +18,7 @@ using policy::Permission;
 void add_grant(Allowance& allowance, const Record& grant) {
   const Request& request = grant.request;
   if (request.permission == Permission::filesystem_escape) {
-    // What the person saw is no longer there if the path now leads elsewhere.
+    // If the path now leads elsewhere, it is no longer the place that the person approved.
     if (real_path(request.path).value_or("") != request.path) return;
     const auto same = std::ranges::find(allowance.paths, request.path, &GrantedPath::path);
     if (same == allowance.paths.end()) {
@@ -65,7 +64,7 @@ Result<> check_not_of_task(const Command& command) {
               "A task cannot change Git's data. Use git only to read, and leave commits to the user.");
 }
 
-/// For the model. It stays out of a need's reason, which the person reads.
+/// Advice for the model. It is kept apart from the need's reason, which the person reads too.
 std::string_view advice_on(const Need& need) {
   if (need.permission == Permission::git_write) {
     return "; only a line of nothing but plain git commands, with no pipe into another program, no nested "

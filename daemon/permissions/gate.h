@@ -14,6 +14,7 @@
 #include "policy/permission.h"
 #include "workspace/root/workspace.h"
 
+// The one place that lets a call go ahead or names the permissions that it lacks.
 namespace cordon::permissions {
 
 enum class GitAccess { write, read_only, hidden };

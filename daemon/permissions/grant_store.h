@@ -11,6 +11,7 @@
 #include "base/state/database.h"
 #include "permissions/request.h"
 
+// Where requests and grants are kept.
 namespace cordon::permissions {
 
 /// A workspace's requests and grants, shared by its daemons and the command line. Thread-safe.

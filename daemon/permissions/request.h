@@ -7,11 +7,14 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "permissions/approved_command.h"
+#include "permissions/request.h"
 #include "policy/hosts.h"
 #include "policy/judge.h"
 #include "policy/permission.h"
 
+// A request for a permission: what it holds, how it is checked, and how it is shown to a person.
 namespace cordon::permissions {
 
 /// The call that a permission is wanted for: all that decides what it does, and all that the person is shown.
@@ -81,6 +84,17 @@ struct Record {
 std::string_view name_of(Scope scope);
 std::string_view name_of(Status status);
 
+// These three check the form of what a client sends. Each failure is `invalid_argument`.
+
+/// Refuses what no shell or environment can hold.
+Result<> check_command(const Command& command);
+
+/// Also brings the hosts into the form in which they are shown and compared.
+Result<> check_hosts(Request& request);
+
+/// Refuses what is too long to show to a person.
+Result<> check_sizes(const Request& request);
+
 /// All that a person needs in order to decide, as lines that are safe to print. Nothing is cut short, and
 /// nothing that the agent wrote can pass for a line of Cordon's own.
 std::string describe(const Record& record);
@@ -88,7 +102,7 @@ std::string describe(const Record& record);
 std::string describe_together(std::span<const Record> records);
 
 /// Goes with every prompt.
-inline constexpr std::string_view shared_reach_notice =
+inline constexpr std::string_view shared_grant_notice =
     "The commands of one workspace can reach each other, so a grant is open to all of them while its command "
     "runs.";
 

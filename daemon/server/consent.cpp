@@ -29,7 +29,7 @@ std::string prompt_for(std::span<const Record> records, const std::string& works
   // Indented, so that a client that renders Markdown shows it as it is.
   for (const std::string_view line : split(details, '\n'))
     text += line.empty() ? "\n" : fmt::format("    {}\n", line);
-  return text.append(permissions::shared_reach_notice);
+  return text.append(permissions::shared_grant_notice);
 }
 
 /// The choice has no default, since some clients accept by themselves a form that needs no input.

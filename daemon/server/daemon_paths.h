@@ -6,6 +6,7 @@
 #include "sandbox/self.h"
 #include "server/setup.h"
 
+// Which files the daemon may still use once it has confined itself.
 namespace cordon::server {
 
 /// All the files that a serving daemon can use. A feature that needs another adds it in plan_daemon_paths().

@@ -69,7 +69,8 @@ void RootsService::call_tool(protocol::ToolCall call) {
     if (call.answer->result) root = protocol::single_file_root(*call.answer->result);
     call.answer.reset();
   } else if (awaits_roots(call.client)) {
-    // A list of resources that may ask nothing must not settle the workspace, so it has only the fixed ones.
+    // A modern `resources/list` cannot ask for roots. It must not settle the workspace either, so it gets
+    // only the fixed resources.
     if (!call.ask) return call.respond({});
     return call.ask(
         {.method = "roots/list", .memo = std::string(roots_memo), .time_limit = roots_time_limit});

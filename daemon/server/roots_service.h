@@ -7,6 +7,7 @@
 
 #include "server/session.h"
 
+// Takes the workspace from the client, for a server that was started without one.
 namespace cordon::server {
 
 /// Serves a stdio client for which the operator named no workspace. On first need it opens the client's

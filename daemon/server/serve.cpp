@@ -1,32 +1,90 @@
 #include "server/serve.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/log.h"
 #include "base/path.h"
+#include "commands/running/commands.h"
+#include "delegate/engine.h"
 #include "protocol/serve.h"
-#include "server/access.h"
-#include "server/identity.h"
+#include "server/oauth/server.h"
 #include "server/roots_service.h"
 #include "server/session.h"
-#include "server/supervision.h"
+#include "server/supervisor.h"
+#include "server/tokens/named_tokens.h"
 #include "settings/load.h"
 #include "settings/user.h"
 
 namespace cordon::server {
 namespace {
 
-/// By its folder, since a service manager that restarts makes the socket anew.
-std::vector<sandbox::PathRule> needs_of_supervision() {
+/// Lets the confined daemon notify its service manager. The rule is for the socket's folder, since a manager
+/// that restarts makes the socket anew.
+std::vector<sandbox::PathRule> rules_for_supervisor() {
   const char* socket = std::getenv("NOTIFY_SOCKET");
   if (socket == nullptr) return {};
   return {{sandbox::PathRule::Access::send, std::string(*socket == '@' ? "@" : parent_path(socket))}};
 }
 
+/// Adds the OAuth server to the authorities, if that is the auth mode.
+Result<> add_oauth(const Setup& setup, protocol::HttpOptions& http) {
+  if (setup.settings.auth_mode != settings::AuthMode::oauth) {
+    if (!setup.settings.oauth.password.empty())
+      log::warning("an OAuth password is set, but OAuth is off. Add --oauth-mode");
+    return {};
+  }
+  http.authorities.push_back(oauth::make_server(TRY(oauth::read_options(setup.settings, setup.workspace))));
+  return {};
+}
+
+/// Adds the workspace's named tokens to the authorities, unless the auth mode is `none`.
+Result<> add_named_tokens(const Setup& setup, protocol::HttpOptions& http) {
+  using settings::AuthMode;
+  const AuthMode mode = setup.settings.auth_mode;
+  const bool has_others = !http.auth_token.empty() || !http.authorities.empty();
+  tokens::Store store(setup.workspace.state_folder());
+  if (mode == AuthMode::none) {
+    if (has_others) {
+      return fail(Code::invalid_argument,
+                  "The auth mode is none, yet a token or OAuth is configured. Remove one or the other.");
+    }
+    if (store.has_been_used()) log::warning("the auth mode is none, so this workspace's tokens are ignored");
+    return {};
+  }
+
+  const std::vector<tokens::Token> all = TRY(store.list());
+  const auto named =
+      std::make_shared<tokens::NamedTokens>(setup.workspace.state_folder(), mode != AuthMode::automatic);
+  http.authorities.push_back(named);
+  if (has_others || !named->is_in_force()) return {};
+  if (std::ranges::count(all, tokens::Status::active, &tokens::Token::status) > 0) {
+    log::info("clients need one of the tokens in `cordon token list`");
+  } else {
+    log::warning(
+        "clients need a token and none is active, so all are refused. "
+        "Make one with `cordon token create NAME`, or serve only yourself with --auth-mode none");
+  }
+  return {};
+}
+
+/// Gives the HTTP server the service manager's socket, its heartbeat and the idle exit. `supervisor` and
+/// `session` must outlive the server.
+void add_supervision(const Supervisor& supervisor, const Session& session, protocol::HttpOptions& http) {
+  if (supervisor.listener() >= 0) http.listener = supervisor.listener();
+  if (const auto period = supervisor.heartbeat_period(); period.count() > 0)
+    http.heartbeat = protocol::Heartbeat{period, [&supervisor] { supervisor.still_alive(); }};
+  if (const std::chrono::seconds after(session.setup().settings.idle_exit_seconds); after.count() > 0) {
+    const tools::Engines& engines = session.engines();
+    http.idle_exit = protocol::IdleExit{
+        after, [&engines] { return engines.commands.live_count() > 0 || engines.tasks.is_busy(); }};
+  }
+}
+
 }  // namespace
 
 Result<> serve(const settings::Values& flags) {
-  const std::vector<sandbox::PathRule> path_rules = needs_of_supervision();
+  const std::vector<sandbox::PathRule> path_rules = rules_for_supervisor();
   const auto supervisor = TRY(Supervisor::from_environment());
   const workspace::UserFolders caller = TRY(settings::find_user_folders());
   if (const settings::Settings early = TRY(settings::load_settings(flags, caller));

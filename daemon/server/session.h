@@ -9,6 +9,7 @@
 #include "server/runtime.h"
 #include "server/tool_service.h"
 
+// Puts together the engines, the workers and the toolsets of one workspace.
 namespace cordon::server {
 
 const tools::Toolset& toolset_for(settings::Toolset choice);
@@ -16,8 +17,8 @@ const tools::Toolset& toolset_for(settings::Toolset choice);
 /// One workspace being served: its engines, and the toolsets on top of them.
 class Session {
  public:
-  /// Confines this process to its reach and `needs`, recovers an interrupted patch, and starts preparing the
-  /// sandbox.
+  /// Confines this process to its DaemonPaths and `path_rules`, recovers an interrupted patch, and starts
+  /// preparing the sandbox.
   static Result<std::unique_ptr<Session>> start(Setup setup, std::vector<sandbox::PathRule> path_rules = {});
 
   const Setup& setup() const { return setup_; }

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 
+// Socket activation, readiness and the watchdog, for systemd.
 namespace cordon::server {
 
 /// The service manager that started this process, as sd_listen_fds(3) and sd_notify(3) describe it. Where

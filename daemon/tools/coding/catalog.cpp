@@ -19,7 +19,7 @@ const Toolset& coding_toolset() {
   static const Toolset coding{.name = "coding",
                               .usage = coding_usage,
                               .tools = join_groups({file_tools, image_tools, patch_tools, command_tools,
-                                                    output_tools, permission_tools, git_tools, info_tools})};
+                                                    permission_tools, git_tools, info_tools})};
   return coding;
 }
 

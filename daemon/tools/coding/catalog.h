@@ -14,7 +14,6 @@ std::vector<Tool> file_tools();
 std::vector<Tool> image_tools();
 std::vector<Tool> patch_tools();
 std::vector<Tool> command_tools();
-std::vector<Tool> output_tools();
 std::vector<Tool> permission_tools();
 std::vector<Tool> git_tools();
 std::vector<Tool> info_tools();

@@ -1,10 +1,13 @@
-#include "delegate/ledger.h"
+#include "delegate/registry.h"
+
+#include <fcntl.h>
 
 #include <chrono>
 #include <map>
 #include <thread>
 
 #include "base/crypto.h"
+#include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "history/diff.h"
@@ -22,21 +25,43 @@ std::string hash_of(const std::optional<history::FileState>& file) {
   return file ? sha256_hex(file->bytes) : "";
 }
 
+std::string lease_file(const std::string& state_folder) {
+  return state_folder + "/tasks.lock";
+}
+
+off_t byte_of(std::string_view task_id) {
+  return parse_integer<off_t>(sha256_hex(task_id).substr(0, 15), 16).value_or(0);
+}
+
 }  // namespace
 
-Ledger::Ledger(const workspace::Workspace& workspace, history::History& history, worktrees::RunGit git)
+Result<std::optional<Lease>> Lease::try_take(const std::string& state_folder, std::string_view task_id) {
+  auto lock = FileLock::on_file(lease_file(state_folder), {.byte = byte_of(task_id), .timeout = no_wait});
+  if (!lock && is_busy(lock.error())) return std::nullopt;
+  return Lease(TRY(std::move(lock)));
+}
+
+Result<bool> Lease::is_taken(const std::string& state_folder, std::string_view task_id) {
+  const std::string path = lease_file(state_folder);
+  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file && errno == ENOENT) return false;
+  if (!file) return fail_errno("cannot read {}", visible(path));
+  return is_byte_locked(file.get(), byte_of(task_id), path);
+}
+
+Registry::Registry(const workspace::Workspace& workspace, history::History& history, worktrees::RunGit git)
     : workspace_(workspace),
       history_(history),
       store_(workspace.state_folder()),
       worktrees_(workspace, "task", std::move(git)) {}
 
-Result<std::optional<Lease>> Ledger::try_lease(const std::string& id) const {
+Result<std::optional<Lease>> Registry::try_lease(const std::string& id) const {
   return Lease::try_take(workspace_.state_folder(), id);
 }
 
-Result<Task> Ledger::with_true_status(Task task) {
-  // A run holds its lease from before it is on record as live until after it no longer is. So it is dead if
-  // the lease was free between two readings that both show it live.
+Result<Task> Registry::with_true_status(Task task) {
+  // A run takes its lease before it stores a live status, and keeps it until it has stored its ending. So the
+  // run has died if its lease was free between two readings that both show it live.
   while (is_live(task.state.status) && !TRY(Lease::is_taken(workspace_.state_folder(), task.id))) {
     const int64_t run = task.run;
     task = TRY(store_.find(task.id, std::nullopt));
@@ -45,17 +70,17 @@ Result<Task> Ledger::with_true_status(Task task) {
   return task;
 }
 
-Result<Task> Ledger::find(const std::string& id, const Store::Owner& owner) {
+Result<Task> Registry::find(const std::string& id, const Store::Owner& owner) {
   return with_true_status(TRY(store_.find(id, owner)));
 }
 
-Result<std::vector<Task>> Ledger::latest(const Store::Owner& owner, int64_t count) {
+Result<std::vector<Task>> Registry::latest(const Store::Owner& owner, int64_t count) {
   std::vector<Task> tasks = TRY(store_.latest(owner, count));
   for (Task& task : tasks) task = TRY(with_true_status(task));
   return tasks;
 }
 
-Result<std::vector<PatchNote>> Ledger::applied_patches(const Task& task) {
+Result<std::vector<PatchNote>> Registry::applied_patches(const Task& task) {
   std::vector<PatchNote> notes = TRY(store_.patches(task.id));
   for (PatchNote& note : notes) {
     if (!note.patch_id.empty()) continue;
@@ -71,7 +96,7 @@ Result<std::vector<PatchNote>> Ledger::applied_patches(const Task& task) {
   return notes;
 }
 
-Result<std::vector<PatchNote>> Ledger::settle_patches(const Lease& /*lease*/, const Task& task) {
+Result<std::vector<PatchNote>> Registry::settle_patches(const Lease& /*lease*/, const Task& task) {
   const std::vector<PatchNote> noted = TRY(store_.patches(task.id));
   std::vector<PatchNote> applied = TRY(applied_patches(task));
   for (const PatchNote& note : noted) {
@@ -82,26 +107,26 @@ Result<std::vector<PatchNote>> Ledger::settle_patches(const Lease& /*lease*/, co
   return applied;
 }
 
-Result<Standing> Ledger::standing(Task task) {
+Result<TaskReport> Registry::report(Task task) {
   std::map<std::string, ChangedFile> by_path;
   const std::vector<PatchNote> notes = TRY(applied_patches(task));
   if (!is_live(task.state.status)) note_unwatched_end(task);
-  Standing standing{std::move(task)};
+  TaskReport report{std::move(task)};
   for (const PatchNote& note : notes) {
     for (const ChangedFile& file : note.files) {
       const auto [known, is_first] = by_path.try_emplace(file.path, file);
       if (!is_first && known->second.sha256_after != file.sha256_before)
-        standing.edited_between.insert(file.path);
+        report.edited_between.insert(file.path);
       known->second.sha256_after = file.sha256_after;
     }
   }
   for (auto& [path, file] : by_path) {
-    if (file.sha256_before != file.sha256_after) standing.files.push_back(std::move(file));
+    if (file.sha256_before != file.sha256_after) report.files.push_back(std::move(file));
   }
-  return standing;
+  return report;
 }
 
-Result<std::string> Ledger::diff(const Task& task) {
+Result<std::string> Registry::diff(const Task& task) {
   const std::vector<std::string> ids = ids_of(TRY(applied_patches(task)));
   const auto changes = history_.net_changes(ids);
   if (changes) return history::changes_diff(*changes, task.checkout);
@@ -110,7 +135,7 @@ Result<std::string> Ledger::diff(const Task& task) {
               "The patch history no longer has the patches of {}. It keeps 30 days or 1 GiB.", task.id);
 }
 
-Result<Lease> Ledger::wait_for_lease(const std::string& id) {
+Result<Lease> Registry::wait_for_lease(const std::string& id) {
   constexpr std::chrono::seconds timeout{30};
   const auto deadline = std::chrono::steady_clock::now() + timeout;
   while (std::chrono::steady_clock::now() < deadline) {
@@ -123,9 +148,10 @@ Result<Lease> Ledger::wait_for_lease(const std::string& id) {
               timeout.count());
 }
 
-Result<std::string> Ledger::remove_worktree(const Lease& /*lease*/, Task& task, worktrees::Unsaved unsaved) {
+Result<std::string> Registry::remove_worktree(const Lease& /*lease*/, Task& task,
+                                              worktrees::Unsaved unsaved) {
   const std::string path = join_path(workspace_.path(), task.checkout);
-  if (!task.order.isolate || !TRY(worktrees_.find(path))) {
+  if (!task.options.isolate || !TRY(worktrees_.find(path))) {
     task.has_worktree = false;
     return "";
   }
@@ -141,13 +167,13 @@ Result<std::string> Ledger::remove_worktree(const Lease& /*lease*/, Task& task, 
              : fmt::format("The branch {} stays, because it has commits.", removal.kept_branch);
 }
 
-Result<> Ledger::revert_patches(const Lease& lease, Task& task, Cancelled& result) {
+Result<> Registry::revert_patches(const Lease& lease, Task& task, Cancelled& result) {
   const std::vector<PatchNote> notes = TRY(settle_patches(lease, task));
   // A worktree that was deleted by hand has taken the changes with it.
   const bool is_gone =
       ::access(join_path(workspace_.path(), task.checkout).c_str(), F_OK) != 0 && errno == ENOENT;
   if (!notes.empty() && !is_gone) {
-    const auto undone = history_.undo_together(ids_of(notes), task.order.claim_id);
+    const auto undone = history_.undo_together(ids_of(notes), task.options.claim_id);
     if (!undone) {
       return fail(undone.error().error.code, "{} has stopped, but its patches stand. {}", task.id,
                   undone.error().error.message);
@@ -165,7 +191,8 @@ Result<> Ledger::revert_patches(const Lease& lease, Task& task, Cancelled& resul
   return {};
 }
 
-Result<Ledger::Cancelled> Ledger::cancel(const std::string& id, const Store::Owner& owner, Cleanup cleanup) {
+Result<Registry::Cancelled> Registry::cancel(const std::string& id, const Store::Owner& owner,
+                                             Cleanup cleanup) {
   TRY(store_.find(id, owner));
   const Lease lease = TRY(wait_for_lease(id));
   Task task = TRY(store_.find(id, owner));
@@ -182,7 +209,7 @@ Result<Ledger::Cancelled> Ledger::cancel(const std::string& id, const Store::Own
     if (kept != "") result.warnings.push_back(kept ? *kept : "Its worktree stays: " + kept.error().message);
     TRY(store_.save(task));
   }
-  result.standing = TRY(standing(std::move(task)));
+  result.report = TRY(report(std::move(task)));
   return result;
 }
 

@@ -1,18 +1,36 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "delegate/lease.h"
+#include "base/error.h"
+#include "base/file_lock.h"
 #include "delegate/store.h"
 #include "git/worktrees/worktrees.h"
 #include "history/history.h"
 
+// Reading, cancelling and reverting tasks, from any process.
 namespace cordon::delegate {
 
-/// A task as it stands, with the net effect of its patches.
-struct Standing {
+/// The right to change one task. It is a lock on a byte of a file, so the kernel ends it with its process,
+/// and it tells a live task from an interrupted one without a clock or a process id.
+class Lease {
+ public:
+  /// Nothing while another thread or process has it.
+  static Result<std::optional<Lease>> try_take(const std::string& state_folder, std::string_view task_id);
+  /// Takes and creates nothing.
+  static Result<bool> is_taken(const std::string& state_folder, std::string_view task_id);
+
+ private:
+  explicit Lease(FileLock lock) : lock_(std::move(lock)) {}
+  FileLock lock_;
+};
+
+/// A task, with the net effect of its patches.
+struct TaskReport {
   Task task;
   std::vector<ChangedFile> files;
   /// The files that something else changed between two of its patches.
@@ -28,33 +46,33 @@ struct Cleanup {
 };
 
 /// The tasks of a workspace as any process may see and end them, whichever daemon runs them. Thread-safe.
-class Ledger {
+class Registry {
  public:
   /// Touches no file.
-  Ledger(const workspace::Workspace& workspace, history::History& history, worktrees::RunGit git);
+  Registry(const workspace::Workspace& workspace, history::History& history, worktrees::RunGit git);
 
   Store& store() { return store_; }
   worktrees::Worktrees& worktrees() { return worktrees_; }
   Result<std::optional<Lease>> try_lease(const std::string& id) const;
 
-  /// One that is on record as live, but that no process holds, is interrupted.
+  /// A task that is stored as live, but whose lease no process holds, is given as interrupted.
   Result<Task> find(const std::string& id, const Store::Owner& owner);
   Result<std::vector<Task>> latest(const Store::Owner& owner, int64_t count);
-  Result<Standing> standing(Task task);
+  Result<TaskReport> report(Task task);
   /// With paths from the task's checkout.
   Result<std::string> diff(const Task& task);
 
   struct Cancelled {
-    Standing standing;
+    TaskReport report;
     std::vector<std::string> warnings;
   };
   /// Returns once the task's commands have gone.
   Result<Cancelled> cancel(const std::string& id, const Store::Owner& owner, Cleanup cleanup);
 
-  /// A patch is noted before it is applied, so a crash can leave a note that is in doubt. This settles those
-  /// by the patch history, and gives the patches that were applied.
+  /// A patch is noted before it is applied, so after a crash a note may stand for a patch that never was.
+  /// This asks the history about each such note, and gives the patches that were applied.
   Result<std::vector<PatchNote>> settle_patches(const Lease& lease, const Task& task);
-  /// Gives why it stays, or nothing.
+  /// Gives a sentence on why the worktree or its branch stays, or "" if both are gone.
   Result<std::string> remove_worktree(const Lease& lease, Task& task, worktrees::Unsaved unsaved);
 
  private:

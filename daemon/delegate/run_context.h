@@ -6,21 +6,23 @@
 #include <string>
 
 #include "delegate/change_watch.h"
-#include "delegate/ledger.h"
+#include "delegate/registry.h"
 #include "tools/declare/tool.h"
 #include "workspace/tree/path_classes.h"
 
+// What the agent and its tools share during one run.
 namespace cordon::delegate {
 
 /// Where one run of a task works, and with what. Destroying it ends the task's commands and waits for them.
-class Site {
+class RunContext {
  public:
-  /// An isolated task's worktree must stand. Everything given must outlive it.
-  static Result<std::unique_ptr<Site>> open(tools::Engines& engines, Ledger& ledger, const Lease& lease,
-                                            Task& task, const std::stop_token& stop);
-  Site(tools::Engines& own_engines, Ledger& own_ledger, const Lease& own_lease, Task& own_task,
-       const std::stop_token& stop);
-  ~Site();
+  /// An isolated task's worktree must exist. Everything given must outlive it.
+  static Result<std::unique_ptr<RunContext>> open(tools::Engines& engines, Registry& registry,
+                                                  const Lease& lease, Task& task,
+                                                  const std::stop_token& stop);
+  RunContext(tools::Engines& own_engines, Registry& own_registry, const Lease& own_lease, Task& own_task,
+             const std::stop_token& stop);
+  ~RunContext();
 
   /// For the tools that read. Their workspace is the task's checkout.
   tools::Engines& reading() { return in_worktree_ ? *in_worktree_ : engines; }
@@ -31,7 +33,7 @@ class Site {
                         const boost::json::object& arguments) const;
 
   tools::Engines& engines;
-  Ledger& ledger;
+  Registry& registry;
   const Lease& lease;
   Task& task;
 
