@@ -10,7 +10,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "workspace/files/ignored.h"
+#include "workspace/files/ignore.h"
 
 namespace cordon::permissions {
 namespace {

@@ -1,9 +1,10 @@
+#include "workspace/files/ignore.h"
+
 #include <map>
 #include <set>
 
 #include "../workspace/fixture.h"
 #include "support/dice.h"
-#include "workspace/files/ignore_rules.h"
 
 namespace cordon::files {
 namespace {

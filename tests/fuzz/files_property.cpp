@@ -8,7 +8,7 @@
 #include "property.h"
 #include "targets.h"
 #include "workspace/files/glob.h"
-#include "workspace/files/ignore_rules.h"
+#include "workspace/files/ignore.h"
 
 namespace cordon::fuzz {
 namespace {

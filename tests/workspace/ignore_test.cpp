@@ -1,5 +1,6 @@
+#include "workspace/files/ignore.h"
+
 #include "fixture.h"
-#include "workspace/files/ignored.h"
 #include "workspace/files/project_context.h"
 #include "workspace/git_data/index.h"
 

@@ -113,11 +113,11 @@ TEST(Scan, AgreesWithPlainLoopsAtEveryLengthAndPlace) {
     ASSERT_EQ(Needle(needle).find(text, from), to_lower(text).find(needle, from)) << needle << " in " << text;
     ASSERT_EQ(count_newlines(text), std::ranges::count(text, '\n'));
     ASSERT_EQ(count_characters(text), text.size() - std::ranges::count(text, '\xA9'));
-    ASSERT_EQ(survey_bytes(text).non_ascii, text.contains("é"));
+    ASSERT_EQ(find_byte_kinds(text).non_ascii, text.contains("é"));
     std::string marked = text;
     marked.insert(from, 1, round % 2 == 0 ? '\0' : '\r');
-    ASSERT_EQ(survey_bytes(marked).nul, round % 2 == 0);
-    ASSERT_EQ(survey_bytes(marked).carriage_return, round % 2 != 0);
+    ASSERT_EQ(find_byte_kinds(marked).nul, round % 2 == 0);
+    ASSERT_EQ(find_byte_kinds(marked).carriage_return, round % 2 != 0);
   }
   EXPECT_EQ(count_newlines(std::string(70'000, '\n')), 70'000);
 }

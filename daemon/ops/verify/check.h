@@ -1,6 +1,11 @@
+// What the checks of a workspace's files share: a request, a report, and the means to gather findings on
+// several threads. The checks only read, and take the patch lock themselves.
+
 #pragma once
 
 #include <cstddef>
+#include <functional>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <stop_token>
@@ -9,10 +14,10 @@
 
 #include "base/error.h"
 #include "ops/formats/finding.h"
+#include "workspace/files/notes.h"
 #include "workspace/root/read_check.h"
 #include "workspace/root/workspace.h"
 
-// Checks of a workspace's files. They only read, and take the patch lock themselves.
 namespace cordon::verify {
 
 /// Where one call reads.
@@ -50,5 +55,33 @@ Result<Report> check_yaml(const Place& place, const Request& request);
 /// With `changed`, it checks those files, and in the others only the links that the change may have broken.
 Result<Report> check_links(const Place& place, const Request& request,
                            const std::optional<ChangedPaths>& changed = std::nullopt);
+
+/// Counts every finding of a call, and keeps only those that may be on its page. Safe to share between
+/// threads.
+class Tally {
+ public:
+  explicit Tally(const Request& request) : skip_(request.skip), end_(request.skip + request.max_findings) {}
+
+  void add(formats::Finding finding);
+  files::Notes& warnings() { return warnings_; }
+  Report finish(size_t checked_files);
+
+ private:
+  void drop_later_pages();
+
+  size_t skip_;
+  size_t end_;
+  std::mutex mutex_;
+  std::vector<formats::Finding> kept_;
+  size_t total_ = 0;
+  files::Notes warnings_;
+};
+
+/// Each thread may hold a parser's whole allowance of memory.
+inline constexpr size_t max_parsing_threads = 4;
+
+/// Calls `work` with each index below `count`, on a few threads. It fails only if it is cancelled.
+Result<> in_parallel(size_t count, const std::stop_token& cancelled, const std::function<void(size_t)>& work,
+                     size_t max_threads = max_parsing_threads);
 
 }  // namespace cordon::verify

@@ -12,7 +12,7 @@
 #include "base/state/database.h"
 #include "base/text.h"
 #include "ops/formats/markdown.h"
-#include "ops/verify/parallel.h"
+#include "ops/verify/check.h"
 #include "ops/verify/selection.h"
 #include "workspace/files/walker.h"
 #include "workspace/root/patch_lock.h"

@@ -1,3 +1,6 @@
+// Checkpoints: stored records of a checkout's files, to tell later what has changed. They lie in the
+// workspace's state folder, so every daemon sees the same ones, also after a restart.
+
 #pragma once
 
 #include <cstddef>
@@ -8,7 +11,6 @@
 #include "base/io.h"
 #include "ops/verify/check.h"
 
-// Records of a checkout's files, in the workspace's state folder. Every process sees the same ones.
 namespace cordon::verify {
 
 /// A checkpoint is dropped once the later ones are this many, or larger than this.
@@ -26,6 +28,7 @@ struct Checkpoint {
 /// time.
 Result<Checkpoint> capture_checkpoint(const Place& place);
 
+/// The files and folders that differ from a checkpoint of the same checkout.
 Result<ChangedPaths> changed_since(const Place& place, std::string_view checkpoint_id);
 
 }  // namespace cordon::verify

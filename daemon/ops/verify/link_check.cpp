@@ -1,17 +1,26 @@
+// check_links(): whether the local links in Markdown files lead to files and headings that exist.
+
+#include <fcntl.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "base/path.h"
 #include "base/text.h"
 #include "ops/formats/anchors.h"
 #include "ops/formats/markdown.h"
 #include "ops/verify/check.h"
-#include "ops/verify/link_targets.h"
-#include "ops/verify/parallel.h"
+#include "ops/verify/selection.h"
 #include "workspace/root/patch_lock.h"
 
 namespace cordon::verify {
@@ -38,10 +47,109 @@ bool needs_no_anchor(std::string_view fragment) {
          fragment.find_first_not_of("LC-0123456789") == std::string_view::npos;
 }
 
-/// What a change may have broken.
-class ChangeReach {
+/// A Markdown file whose anchors a link may name.
+struct Page {
+  std::string path;
+  /// Empty until it is read, and where it cannot be.
+  std::optional<std::vector<std::string>> anchors;
+  /// Why it could not be read.
+  std::string problem;
+};
+
+/// What lies at the end of a link.
+struct Target {
+  enum class State { found, missing, escapes, unknown };
+  State state = State::found;
+  /// Where it is after symlinks, if it was found.
+  std::string resolved;
+  /// Why its state is unknown.
+  std::string problem;
+  /// The file if it is Markdown, or a folder's README.
+  Page* page = nullptr;
+};
+
+/// Looks at each path once in a call. Safe to share between threads, and what it gives lasts as long as it.
+class LinkTargets {
  public:
-  explicit ChangeReach(const ChangedPaths& changed) : changed_(changed) {
+  /// The `selected` files exist, and are Markdown whatever their names.
+  LinkTargets(const workspace::Workspace& workspace, std::span<const SelectedFile> selected);
+
+  Page& selected_page(size_t index) { return selected_pages_[index]; }
+  /// `path` is relative to the workspace, with no "..".
+  const Target& find(const std::string& path);
+
+ private:
+  Target look_at(const std::string& path);
+  Page* page_at(const std::string& resolved);
+
+  const workspace::Workspace& workspace_;
+  /// These two do not change, so they need no lock.
+  std::vector<Page> selected_pages_;
+  std::unordered_map<std::string_view, Target> selected_;
+
+  std::mutex mutex_;
+  std::unordered_map<std::string, Target> others_;
+  std::unordered_map<std::string, Page> other_pages_;
+};
+
+LinkTargets::LinkTargets(const workspace::Workspace& workspace, std::span<const SelectedFile> selected)
+    : workspace_(workspace) {
+  selected_pages_.reserve(selected.size());
+  selected_.reserve(selected.size());
+  for (const SelectedFile& file : selected) {
+    Page& page = selected_pages_.emplace_back(file.path);
+    selected_.emplace(page.path, Target{.resolved = file.path, .page = &page});
+  }
+}
+
+const Target& LinkTargets::find(const std::string& path) {
+  if (const auto known = selected_.find(path); known != selected_.end()) return known->second;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto known = others_.find(path); known != others_.end()) return known->second;
+  }
+  Target target = look_at(path);
+  const std::scoped_lock lock(mutex_);
+  return others_.try_emplace(path, std::move(target)).first->second;
+}
+
+Target LinkTargets::look_at(const std::string& path) {
+  using enum Target::State;
+  if (path.contains('\0') || workspace_.is_git_data(path)) return {.state = missing};
+  auto opened = workspace_.root().open_following(path, O_PATH);
+  if (!opened) {
+    const Error& error = opened.error();
+    if (error.code == Code::symlink_escape) return {.state = escapes};
+    if (error.code == Code::not_found || is_absent(error)) return {.state = missing};
+    return {.state = unknown, .problem = error.message};
+  }
+  if (workspace_.is_git_data(opened->resolved)) return {.state = missing};
+  Target target{.resolved = std::move(opened->resolved)};
+  struct stat status{};
+  if (::fstat(opened->fd.get(), &status) != 0)
+    return {.state = unknown, .problem = fail_errno("cannot inspect it").error().message};
+  if (S_ISREG(status.st_mode)) target.page = page_at(target.resolved);
+  if (!S_ISDIR(status.st_mode)) return target;
+  for (const char* name : {"README.md", "readme.md", "Readme.md"}) {
+    if (::fstatat(opened->fd.get(), name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode)) {
+      target.page = page_at(join_path(target.resolved, name));
+      break;
+    }
+  }
+  return target;
+}
+
+Page* LinkTargets::page_at(const std::string& resolved) {
+  if (const auto known = selected_.find(resolved); known != selected_.end()) return known->second.page;
+  if (!formats::is_markdown_name(resolved)) return nullptr;
+  const std::scoped_lock lock(mutex_);
+  return &other_pages_.try_emplace(resolved, Page{.path = resolved}).first->second;
+}
+
+/// Tells which files and links a change may have broken.
+class ChangeImpact {
+ public:
+  explicit ChangeImpact(const ChangedPaths& changed) : changed_(changed) {
     for (std::string_view path : changed) {
       while (path != "." && folders_above_.insert(path = parent_path(path)).second) {
       }
@@ -100,7 +208,7 @@ class LinkCheck {
   LinkCheck(const Place& place, std::span<const SelectedFile> selected, Tally& tally,
             const std::optional<ChangedPaths>& changed)
       : place_(place), selected_(selected), tally_(tally), targets_(place.workspace, selected) {
-    if (changed) reach_.emplace(*changed);
+    if (changed) impact_.emplace(*changed);
     const auto git = place.workspace.git();
     if (git && place.checkout == ".") above_ = relative_to(place.workspace.path(), git->top);
   }
@@ -138,7 +246,7 @@ class LinkCheck {
   }
 
   void check_file(size_t index) {
-    const bool whole = !reach_ || reach_->covers(selected_[index].path);
+    const bool whole = !impact_ || impact_->covers(selected_[index].path);
     formats::MarkdownFile file = read_page(targets_.selected_page(index));
     if (file.fault && whole) return note_unchecked(selected_[index], std::move(*file.fault), tally_);
     if (file.fault) {
@@ -175,7 +283,7 @@ class LinkCheck {
     }
     const Target& target = targets_.find(path);
     const bool has_anchor = !needs_no_anchor(local->fragment);
-    if (!whole && !reach_->may_break(path, target, has_anchor)) return false;
+    if (!whole && !impact_->may_break(path, target, has_anchor)) return false;
     if (target.state != Target::State::found) report_target(file, link, path, target);
     if (has_anchor && target.page != nullptr)
       anchor_links_[index].push_back({link.line, target.page, std::move(local->fragment)});
@@ -229,7 +337,7 @@ class LinkCheck {
   Tally& tally_;
   LinkTargets targets_;
   AnchorHints hints_;
-  std::optional<ChangeReach> reach_;
+  std::optional<ChangeImpact> impact_;
   /// The checkout's path from the top of the repository: "." unless the workspace is a subfolder.
   std::string above_ = ".";
   /// For each selected file.

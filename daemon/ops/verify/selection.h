@@ -1,3 +1,5 @@
+// Turning a client's paths and globs into the files to check, and reading those files.
+
 #pragma once
 
 #include <cstddef>
@@ -8,7 +10,6 @@
 #include <vector>
 
 #include "ops/verify/check.h"
-#include "ops/verify/tally.h"
 
 namespace cordon::verify {
 
@@ -22,7 +23,7 @@ struct FileKind {
 struct SelectedFile {
   /// Relative to the workspace and free of symlinks.
   std::string path;
-  /// A pattern is its very path.
+  /// The client gave its exact path, rather than a glob or a folder.
   bool named = false;
 };
 

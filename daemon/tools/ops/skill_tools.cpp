@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "ops/skills/validation.h"
-#include "ops/verify/tally.h"
+#include "ops/verify/check.h"
 #include "tools/ops/catalog.h"
 #include "tools/ops/findings.h"
 #include "tools/ops/skill_access.h"

@@ -106,7 +106,7 @@ Result<Chunk> ChunkReader::next() {
     TRY(fill(std::min(2 * text.size(), longest_line_)));
   }
   chunk.text = unread().substr(0, length);
-  chunk.kinds = survey_bytes(chunk.text);
+  chunk.kinds = find_byte_kinds(chunk.text);
   if (chunk.kinds.nul) return std::unexpected(not_text_error(""));
   file_.begin += length;
   file_.inside_line = !chunk.ends_line;

@@ -1,3 +1,5 @@
+// Reading a text file piece by piece, for read_file and search_text.
+
 #pragma once
 
 #include <cstdint>

@@ -143,7 +143,8 @@ bool Glob::matches(std::string_view path) const {
     size_t byte = 0;
   };
   Place at;
-  // Only the latest wildcard of each kind is ever widened: whatever an earlier one could take, it can too.
+  // After a mismatch, only the latest `*` or `**` takes more of the path. Going back further is needless,
+  // since the latest can take whatever an earlier one of its kind could.
   std::optional<Place> after_star;
   std::optional<Place> after_folders;
   for (;;) {

@@ -1,3 +1,5 @@
+// Glob patterns, as ignore files and clients write them.
+
 #pragma once
 
 #include <bitset>

@@ -1,3 +1,5 @@
+// Listing what lies below a folder, one page at a time.
+
 #pragma once
 
 #include <cstdint>
@@ -7,9 +9,9 @@
 #include <string>
 #include <string_view>
 
-#include "workspace/files/entry.h"
 #include "workspace/files/page.h"
 #include "workspace/files/path_filter.h"
+#include "workspace/files/walker.h"
 #include "workspace/root/workspace.h"
 
 namespace cordon::files {
@@ -30,7 +32,7 @@ struct ListRequest {
 };
 
 struct ListItem {
-  /// What few items have. It lies apart, since a listing's time grows with the memory that it touches.
+  /// Fields that few items need. They are allocated separately, since small items make a listing faster.
   struct Rare {
     /// Its place in an order other than that of paths.
     std::string rank;

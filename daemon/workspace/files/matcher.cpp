@@ -3,15 +3,60 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <numeric>
 
 #include <re2/filtered_re2.h>
 
 #include "base/io.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "workspace/files/chunk_reader.h"
 
 namespace cordon::files {
 namespace {
+
+/// Each needle costs a pass over the text, so more would be slower than the regex.
+constexpr size_t max_needles = 10;
+constexpr size_t max_atoms = 128;
+/// A longer needle rules out little more, and costs more at each false start.
+constexpr size_t max_needle_length = 24;
+
+/// RE2 gives lower-case "atoms", and tells whether a text that has only some of them could match. This
+/// assumes one after another to be present, shortest first, as long as that is not enough for a match. One
+/// of those that remain must then be in every match.
+std::vector<std::string> necessary_atoms(re2::FilteredRE2& regex) {
+  std::vector<std::string> atoms;
+  regex.Compile(&atoms);
+  std::vector<int> present;
+  const auto could_match = [&] {
+    std::vector<int> patterns;
+    regex.AllPotentials(present, &patterns);
+    return !patterns.empty();
+  };
+  if (atoms.size() > max_atoms || could_match()) return {};
+
+  std::vector<int> by_length(atoms.size());
+  std::iota(by_length.begin(), by_length.end(), 0);
+  std::ranges::sort(by_length, {}, [&](int atom) { return atoms[atom].size(); });
+  std::vector<std::string> necessary;
+  for (const int atom : by_length) {
+    present.push_back(atom);
+    if (!could_match()) continue;
+    present.pop_back();
+    necessary.push_back(atoms[atom]);
+  }
+  return necessary;
+}
+
+std::string_view longest_ascii_run(std::string_view text) {
+  std::string_view longest;
+  for (size_t start = 0, end = 0; end <= text.size(); ++end) {
+    if (end < text.size() && is_ascii(text.substr(end, 1))) continue;
+    if (end - start > longest.size()) longest = text.substr(start, end - start);
+    start = end + 1;
+  }
+  return longest;
+}
 
 constexpr size_t max_query_bytes = 8 * kib;
 /// At worst RE2 takes a step for each instruction and each byte.
@@ -19,6 +64,7 @@ constexpr int max_regex_instructions = 10'000;
 constexpr size_t max_steps_at_once = size_t{1} << 29;
 constexpr size_t max_line_at_once = 8 * mib;
 
+/// Parts of a regex that tell the ends of a line from the ends of the text.
 constexpr auto sees_past_a_line = std::to_array<std::string_view>({"\\A", "\\z", "\\C", "-m", "m:", "m)"});
 
 /// The line of `lines` that holds the place `at`, without its newline.
@@ -61,7 +107,26 @@ Error bad_regex(const Query& query, const RE2::Options& options) {
                   unsupported ? "The syntax is RE2's, which has no lookaround and no backreferences. " : "")};
 }
 
+/// `regex` holds one pattern and has not been compiled.
+Prefilter derive_prefilter(re2::FilteredRE2& regex) {
+  const std::vector<std::string> atoms = necessary_atoms(regex);
+  Prefilter prefilter{.needs_non_ascii = !atoms.empty() && std::ranges::none_of(atoms, is_ascii)};
+  if (atoms.size() > max_needles) return prefilter;
+  for (const std::string& atom : atoms) {
+    const std::string_view run = longest_ascii_run(atom).substr(0, max_needle_length);
+    if (run.empty()) return {.needs_non_ascii = prefilter.needs_non_ascii};
+    prefilter.needles.emplace_back(std::string(run));
+    prefilter.has_unicode_twin |= run.find_first_of("ks") != std::string_view::npos;
+  }
+  return prefilter;
+}
+
 }  // namespace
+
+bool Prefilter::applies_to(std::string_view text, bool non_ascii) const {
+  if (needles.empty()) return false;
+  return !non_ascii || !has_unicode_twin || !(text.contains("\u212A") || text.contains("\u017F"));
+}
 
 Result<Matcher> Matcher::compile(const Query& query) {
   if (query.text.empty())

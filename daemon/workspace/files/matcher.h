@@ -1,3 +1,5 @@
+// A search query, compiled: an RE2 regex, and a quick scan for text that every match must contain.
+
 #pragma once
 
 #include <cstddef>
@@ -6,11 +8,29 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/error.h"
-#include "workspace/files/prefilter.h"
+#include "workspace/files/scan.h"
+
+namespace re2 {
+class FilteredRE2;
+}
 
 namespace cordon::files {
+
+/// What any match of a regex must contain, found far faster than the regex can run.
+struct Prefilter {
+  /// Every match holds one of these. Empty where nothing of the kind is known.
+  std::vector<Needle> needles;
+  /// No match is all ASCII.
+  bool needs_non_ascii = false;
+  /// A needle has a "k" or an "s", which Unicode also spells with the Kelvin sign and the long s.
+  bool has_unicode_twin = false;
+
+  /// Whether the needles can be relied on in `text`.
+  bool applies_to(std::string_view text, bool non_ascii) const;
+};
 
 struct Query {
   std::string text;
@@ -33,7 +53,7 @@ class Matcher {
   /// text outside those bounds.
   std::optional<size_t> find_within(std::string_view piece, size_t from, size_t to) const;
 
-  /// How much text may be matched at once, so that even the worst case comes up for air in a few seconds.
+  /// How much text may be matched at once, so that even the slowest regex can be cancelled within seconds.
   size_t longest_line() const;
 
  private:

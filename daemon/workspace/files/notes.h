@@ -1,3 +1,5 @@
+// Warnings that gather while files are read, such as a folder that could not be listed.
+
 #pragma once
 
 #include <functional>

@@ -1,3 +1,5 @@
+// Cutting one page, in order, out of results that several threads find in any order.
+
 #pragma once
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// Choosing paths by the globs that a client gives.
+
 #pragma once
 
 #include <string>

@@ -10,7 +10,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "workspace/files/chunk_reader.h"
-#include "workspace/files/folder.h"
+#include "workspace/files/walker.h"
 #include "workspace/root/patch_lock.h"
 
 namespace cordon::files {

@@ -1,3 +1,5 @@
+// Finding the instructions that a repository and its user give to agents.
+
 #pragma once
 
 #include <string>

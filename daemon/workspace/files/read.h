@@ -1,3 +1,5 @@
+// Reading a range of lines from a text file.
+
 #pragma once
 
 #include <cstdint>

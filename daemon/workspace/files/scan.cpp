@@ -10,6 +10,7 @@
 namespace cordon::files {
 namespace {
 
+/// Sixteen bytes that one instruction works on. Each is a lane, in the SIMD sense.
 using Lanes = int8_t __attribute__((vector_size(16)));
 using LaneWords = uint64_t __attribute__((vector_size(16)));
 constexpr size_t lane_count = sizeof(Lanes);
@@ -53,7 +54,7 @@ constexpr int8_t case_bit = 0x20;
 
 }  // namespace
 
-ByteKinds survey_bytes(std::string_view text) {
+ByteKinds find_byte_kinds(std::string_view text) {
   // The smallest unsigned byte is 0 if there is a NUL, and the same holds for CR after an exclusive or.
   using Unsigned = uint8_t __attribute__((vector_size(16)));
   const auto smaller = [](Unsigned a, Unsigned b) { return a < b ? a : b; };

@@ -1,19 +1,21 @@
+// The loops that see every byte of a search, written with the compiler's portable vector types.
+
 #pragma once
 
 #include <cstddef>
 #include <string>
 #include <string_view>
 
-// The loops that see every byte of a search, written with the compiler's portable vector types.
 namespace cordon::files {
 
+/// Which of these a text has.
 struct ByteKinds {
   bool nul = false;
   bool carriage_return = false;
   bool non_ascii = false;
 };
 
-ByteKinds survey_bytes(std::string_view text);
+ByteKinds find_byte_kinds(std::string_view text);
 bool is_printable_ascii(std::string_view text);
 size_t count_newlines(std::string_view text);
 /// The number of characters in UTF-8 text.

@@ -22,7 +22,7 @@ uint64_t line_in_key(std::string_view key, std::string_view path) {
   return parse_integer<uint64_t>(key.substr(path.size() + 1)).value_or(0);
 }
 
-/// A walk reaches a file's contents through here alone.
+/// Every file that a walk finds is opened here, so that none escapes the read check.
 Result<Fd> open_for_search(int folder, const Entry& entry, const workspace::ReadCheck& read_check) {
   Fd file = sandbox::open_beneath(folder, std::string(entry.name()), O_RDONLY | O_NONBLOCK | O_NOCTTY);
   if (!file) return fail_errno("it cannot be opened");

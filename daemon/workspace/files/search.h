@@ -1,3 +1,5 @@
+// Searching a file, or all files below a folder, one page of matching lines at a time.
+
 #pragma once
 
 #include <chrono>

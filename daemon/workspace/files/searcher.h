@@ -1,3 +1,5 @@
+// Searching one open file: its matching lines, with their numbers and the lines around them.
+
 #pragma once
 
 #include <cstdint>

@@ -36,9 +36,9 @@ class Classes {
 
   /// Every rule but those for secrets.
   const std::vector<Rule>& rules() const { return rules_; }
-  /// These take a look at each file that has a secret's name.
+  /// This and the next examine each file that has a secret's name, so they cost more.
   std::vector<Rule> secret_rules() const;
-  /// The secrets that the workspace's own repository tracks, with other bytes.
+  /// The secrets that the workspace's own repository tracks, with other bytes than the file has now.
   std::vector<std::string> tracked_secrets() const;
 
   /// The entries of PathClasses::tree() that these classes were worked out from, and the mark of that moment.

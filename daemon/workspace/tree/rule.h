@@ -1,3 +1,5 @@
+// The classes that a path can have, and rules, which give a class to the place that a path leads to.
+
 #pragma once
 
 #include <cstdint>
@@ -5,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "workspace/tree/listing.h"
+#include "workspace/tree/entry.h"
 
 namespace cordon::tree {
 

@@ -10,8 +10,8 @@
 #include "base/path.h"
 #include "base/shortage.h"
 #include "base/text.h"
-#include "workspace/files/repository.h"
-#include "workspace/tree/listing.h"
+#include "workspace/files/ignore.h"
+#include "workspace/tree/entry.h"
 
 namespace cordon::tree {
 namespace {

@@ -1,3 +1,5 @@
+// Telling real secrets from files that only have a secret's name, such as a committed test key.
+
 #pragma once
 
 #include <map>
@@ -11,7 +13,7 @@
 #include "policy/path_classes.h"
 #include "workspace/files/glob.h"
 #include "workspace/root/workspace.h"
-#include "workspace/tree/stamp.h"
+#include "workspace/tree/entry.h"
 
 namespace cordon::tree {
 

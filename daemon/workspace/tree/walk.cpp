@@ -15,7 +15,6 @@
 #include "base/text.h"
 #include "base/thread_pool.h"
 #include "policy/path_classes.h"
-#include "workspace/files/folder.h"
 #include "workspace/files/walker.h"
 
 namespace cordon::tree {
@@ -100,7 +99,8 @@ Result<std::vector<Entry>> Walk::run(const std::stop_token& cancelled,
 }
 
 Result<> Walk::read(const Unread& unread, Folder& folder, Found& found) const {
-  const std::string& path = folder.path = unread.path;
+  const std::string& path = unread.path;
+  folder.path = path;
   const bool is_top = path == coverage_.top;
   if (!is_top && workspace_.path().size() + path.size() > max_folder_path)
     return seal(path, ENAMETOOLONG, found);

@@ -13,9 +13,9 @@
 #include <vector>
 
 #include "base/error.h"
-#include "workspace/files/ignore_scope.h"
+#include "workspace/files/ignore.h"
 #include "workspace/root/workspace.h"
-#include "workspace/tree/listing.h"
+#include "workspace/tree/entry.h"
 #include "workspace/tree/watches.h"
 
 namespace cordon::tree {

@@ -30,7 +30,8 @@ bool is_needless(const Planned& applied, std::string_view path, GuardPlan::Kind 
   return false;
 }
 
-/// The deepest folder that has most of the guards of the most crowded one. Empty where none has many.
+/// The folder to guard whole: the deepest that holds over half as many guards as the fullest folder does.
+/// Empty where no folder has many.
 std::string find_crowd(const Planned& planned, std::string_view top) {
   std::map<std::string_view, size_t> counts;
   size_t most = 0;

@@ -1,3 +1,10 @@
+// Chooses the mounts that guard paths from one command.
+//
+// Each folder above a guarded path is pinned: it becomes a mount point, so that a command cannot carry the
+// guard away by renaming the folder. Where the guarded name is a symlink, the link is pinned and its target
+// is guarded. A path that does not exist gets no guard, since mounting over it would need a placeholder in
+// the user's workspace.
+
 #pragma once
 
 #include <cstddef>
@@ -24,8 +31,8 @@ class GuardPlan {
   /// Also pins the way to it, and the folders above. What does not exist gets no guard.
   void add(Kind kind, const tree::Destination& place);
 
-  /// Gets below max_guards by guarding the most crowded folders whole, and names those. Fails where the crowd
-  /// is not in a few folders.
+  /// Gets below max_guards by guarding the most crowded folders whole, and names those. Fails where the
+  /// guards are spread over too many folders for that.
   Result<std::vector<std::string>> thin_out();
 
   /// Adds, parents first, those that `guards` does not already make needless.

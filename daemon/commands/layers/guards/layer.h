@@ -1,3 +1,10 @@
+// The layer that hides secrets from each command, makes Git's data and protected files read-only, and reports
+// protected files that appear while the command runs.
+//
+// A secret fails to open rather than looking empty, so that `git add` cannot stage an empty version of it.
+// The target of a symlink, a `.git` file or a Git setting is known only while Cordon can read what points to
+// it. If that lies in a folder that cannot be listed, a target elsewhere is not guarded.
+
 #pragma once
 
 #include <memory>

@@ -11,7 +11,7 @@
 #include "base/io.h"
 #include "sandbox/root.h"
 #include "workspace/git_data/files.h"
-#include "workspace/tree/stamp.h"
+#include "workspace/tree/entry.h"
 
 namespace cordon::quarantine {
 namespace {

@@ -20,7 +20,7 @@
 #include "sandbox/root.h"
 #include "workspace/git_data/config.h"
 #include "workspace/git_data/index.h"
-#include "workspace/tree/listing.h"
+#include "workspace/tree/entry.h"
 
 namespace cordon::quarantine {
 namespace {

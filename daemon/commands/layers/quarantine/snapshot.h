@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "commands/layers/quarantine/items.h"
-#include "workspace/tree/stamp.h"
+#include "workspace/tree/entry.h"
 
 namespace cordon::quarantine {
 

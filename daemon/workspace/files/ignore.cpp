@@ -1,16 +1,28 @@
-#include "workspace/files/repository.h"
+#include "workspace/files/ignore.h"
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/encoding.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "workspace/files/walker.h"
 
 namespace cordon::files {
 namespace {
+
+std::string_view without_unescaped_trailing_spaces(std::string_view line) {
+  size_t end = 0;
+  for (size_t at = 0; at < line.size(); ++at) {
+    if (line[at] == ' ') continue;
+    if (line[at] == '\\') ++at;
+    end = at + 1;
+  }
+  return line.substr(0, end);
+}
 
 using git_data::find_flag;
 using git_data::find_setting;
@@ -52,7 +64,67 @@ std::string_view why_git_misreads(std::string_view rules) {
   return "";
 }
 
+/// As with a virtual environment, whose own .gitignore holds "*".
+bool holds_only_ignored(const std::string& path, const IgnoreScope& outer) {
+  const auto folder = read_subfolder(path, outer);
+  return folder && !folder->entries.empty() && std::ranges::all_of(folder->entries, &Entry::ignored);
+}
+
 }  // namespace
+
+IgnoreRules::Chain IgnoreRules::parse(std::string_view text, size_t folder_length, Chain weaker) {
+  if (announced_encoding(text) == Encoding::utf8_bom)
+    text.remove_prefix(byte_order_mark(Encoding::utf8_bom).size());
+  auto rules = std::make_shared<IgnoreRules>();
+  for (const std::string_view line : split(text, '\n')) rules->add_line(line);
+  if (rules->rules_.empty()) return weaker;
+  rules->folder_length_ = folder_length;
+  rules->weaker_ = std::move(weaker);
+  return rules;
+}
+
+void IgnoreRules::add_line(std::string_view line) {
+  if (line.starts_with('#')) return;
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  line = without_unescaped_trailing_spaces(line.substr(0, line.find('\0')));
+
+  const bool negated = line.starts_with('!');
+  if (negated) line.remove_prefix(1);
+  const bool folders_only = line.ends_with('/');
+  if (folders_only) line.remove_suffix(1);
+  const bool has_slash = line.contains('/');
+  if (line.starts_with('/')) line.remove_prefix(1);
+
+  // To Git, a malformed pattern matches nothing.
+  auto glob = Glob::compile(line);
+  if (line.empty() || !glob) return;
+  const auto last_byte = glob->last_byte();
+  (last_byte ? by_ending_[bucket_of(*last_byte)] : any_ending_)
+      .push_back(static_cast<uint32_t>(rules_.size()));
+  rules_.push_back({std::move(*glob), negated, folders_only, has_slash});
+}
+
+const IgnoreRules::Rule* IgnoreRules::last_match(std::string_view path, std::string_view name,
+                                                 bool is_folder) const {
+  const Rule* last = nullptr;
+  for (const auto* positions : {&by_ending_[bucket_of(name.back())], &any_ending_}) {
+    for (size_t i = positions->size(); i-- > 0;) {
+      const Rule& rule = rules_[(*positions)[i]];
+      if (last != nullptr && &rule < last) break;
+      if ((is_folder || !rule.folders_only) && rule.glob.matches(rule.has_slash ? path : name)) last = &rule;
+    }
+  }
+  return last;
+}
+
+bool IgnoreRules::excludes(std::string_view path, bool is_folder) const {
+  const std::string_view name = base_name(path);
+  for (const IgnoreRules* file = this; file != nullptr; file = file->weaker_.get()) {
+    if (const Rule* rule = file->last_match(path.substr(file->folder_length_), name, is_folder))
+      return !rule->negated;
+  }
+  return false;
+}
 
 Repository::Repository(const Workspace& workspace, std::optional<GitLayout> layout, Notes& notes)
     : workspace_(workspace), layout_(std::move(layout)), notes_(notes) {
@@ -156,6 +228,96 @@ const git_data::GitIndex& Repository::index() const {
 bool Repository::index_is_readable() const {
   index();
   return index_is_readable_;
+}
+
+IgnoreScope::IgnoreScope(std::shared_ptr<const Repository> repository)
+    : repository_(std::move(repository)), rules_(repository_->own_rules()) {}
+
+IgnoreScope IgnoreScope::of_workspace(const workspace::Workspace& workspace, Notes& notes) {
+  const auto layout = workspace.git();
+  IgnoreScope scope(std::make_shared<Repository>(workspace, layout, notes));
+  std::string folder = layout ? layout->top : workspace.path();
+  for (const std::string_view name : path_components(relative_to(workspace.path(), folder))) {
+    scope.read_ignore_file(folder, "");
+    scope.descend(name);
+    folder = join_path(folder, name);
+  }
+  // A workspace that the repository around it ignores as a whole is no part of that repository.
+  if (scope.is_ignored()) scope = IgnoreScope(std::make_shared<Repository>(workspace, std::nullopt, notes));
+  scope.read_ignore_file(folder, "");
+  return scope;
+}
+
+IgnoreScope IgnoreScope::of(const workspace::Workspace& workspace, std::string_view folder, Notes& notes) {
+  IgnoreScope scope = of_workspace(workspace, notes);
+  std::string reached;
+  for (const std::string_view name : path_components(folder)) {
+    reached = join_path(reached, name);
+    scope = scope.enter(reached);
+  }
+  return scope;
+}
+
+IgnoreScope IgnoreScope::enter(std::string_view folder, RuleSources sources) const {
+  const workspace::Workspace& workspace = repository_->workspace();
+  IgnoreScope inner = *this;
+  inner.descend(base_name(folder));
+  auto nested = sources.dot_git ? repository_->find_nested(folder) : std::nullopt;
+  // Git treats a folder in which it tracks files as its own, whatever else is there.
+  if (nested && !repository_->index().has_any_below(prefix_ + std::string(base_name(folder)))) {
+    inner = IgnoreScope(std::make_shared<Repository>(workspace, std::move(nested), repository_->notes()));
+  }
+  if (sources.ignore_file)
+    inner.read_ignore_file(join_path(workspace.path(), folder), std::string(folder) + '/');
+  return inner;
+}
+
+void IgnoreScope::descend(std::string_view name) {
+  prefix_ += name;
+  excluded_ = excludes(prefix_, true);
+  prefix_ += '/';
+}
+
+void IgnoreScope::read_ignore_file(const std::string& absolute_folder, std::string_view note_key) {
+  if (excluded_) return;
+  rules_ = repository_->add_rules(join_path(absolute_folder, ".gitignore"), prefix_.size(), rules_, note_key);
+}
+
+bool IgnoreScope::excludes(std::string_view path, bool is_folder) const {
+  return excluded_ || (rules_ && repository_->excludes(*rules_, path, is_folder));
+}
+
+bool IgnoreScope::ignores(std::string_view name, bool is_folder) const {
+  if (!rules_) return false;
+  std::string path;
+  path.reserve(prefix_.size() + name.size());
+  path.append(prefix_).append(name);
+  if (!excludes(path, is_folder)) return false;
+  const git_data::GitIndex& index = repository_->index();
+  return !index.has(path) && !(is_folder && index.has_any_below(path));
+}
+
+bool IgnoreScope::is_ignored() const {
+  return excluded_ &&
+         !repository_->index().has_any_below(std::string_view(prefix_).substr(0, prefix_.size() - 1));
+}
+
+bool is_ignored(const workspace::Workspace& workspace, std::string_view relative_path) {
+  const auto parsed = workspace.parse_path(relative_path);
+  if (!parsed || parsed->str() == "." || workspace.is_git_data(parsed->str())) return false;
+  const std::string& path = parsed->str();
+  const int root = workspace.root().fd();
+
+  const Fd found = sandbox::open_beneath(root, path, O_PATH);
+  struct stat status{};
+  if (found ? ::fstat(found.get(), &status) != 0 : errno != ENOENT) return false;
+  const bool is_folder = !found || S_ISDIR(status.st_mode);
+  if (sandbox::open_beneath(root, path + "/.git", O_PATH | O_NOFOLLOW)) return false;
+
+  Notes unheard;
+  const IgnoreScope outer = IgnoreScope::of(workspace, parent_path(path), unheard);
+  if (!outer.repository().exists() || !outer.repository().index_is_readable()) return false;
+  return outer.ignores(base_name(path), is_folder) || (is_folder && holds_only_ignored(path, outer));
 }
 
 }  // namespace cordon::files

@@ -1,11 +1,11 @@
-#include "workspace/tree/listing.h"
+#include "workspace/tree/entry.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include "sandbox/root.h"
-#include "workspace/files/folder.h"
+#include "workspace/files/walker.h"
 
 namespace cordon::tree {
 
