@@ -90,7 +90,7 @@ bool Waiters::poll_all(bool is_last) {
   return !waiting_.empty();
 }
 
-Engine::Engine(const workspace::Workspace& workspace, history::History& history, worktrees::RunGit git,
+Engine::Engine(const workspace::Workspace& workspace, history::History& history, git::Run git,
                std::shared_ptr<audit::Log> audit)
     : registry_(workspace, history, std::move(git)), audit_(std::move(audit)) {}
 

@@ -58,7 +58,7 @@ class Waiters {
 class Engine {
  public:
   /// Every daemon makes one, so making it reads and starts nothing. `audit` may be null.
-  Engine(const workspace::Workspace& workspace, history::History& history, worktrees::RunGit git,
+  Engine(const workspace::Workspace& workspace, history::History& history, git::Run git,
          std::shared_ptr<audit::Log> audit);
   ~Engine();
 

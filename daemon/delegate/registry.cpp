@@ -49,7 +49,7 @@ Result<bool> Lease::is_taken(const std::string& state_folder, std::string_view t
   return is_byte_locked(file.get(), byte_of(task_id), path);
 }
 
-Registry::Registry(const workspace::Workspace& workspace, history::History& history, worktrees::RunGit git)
+Registry::Registry(const workspace::Workspace& workspace, history::History& history, git::Run git)
     : workspace_(workspace),
       history_(history),
       store_(workspace.state_folder()),

@@ -49,7 +49,7 @@ struct Cleanup {
 class Registry {
  public:
   /// Touches no file.
-  Registry(const workspace::Workspace& workspace, history::History& history, worktrees::RunGit git);
+  Registry(const workspace::Workspace& workspace, history::History& history, git::Run git);
 
   Store& store() { return store_; }
   worktrees::Worktrees& worktrees() { return worktrees_; }

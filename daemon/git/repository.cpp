@@ -2,84 +2,25 @@
 
 #include <fcntl.h>
 
-#include <array>
-
 #include "base/path.h"
 #include "base/text.h"
 
 namespace cordon::git {
-namespace {
 
-constexpr auto fixed_environment = std::to_array<std::string_view>({
-    "LC_ALL=C",
-    "GIT_OPTIONAL_LOCKS=0",
-    // Otherwise git writes to a pipe once for each record.
-    "GIT_FLUSH=0",
-    // A partial clone fetches what it lacks, through whatever program its configuration names.
-    "GIT_NO_LAZY_FETCH=1",
-    "GIT_ALLOW_PROTOCOL=none",
-});
-
-/// What no option of the subcommands overrides. These also reach the git that runs in a submodule.
-constexpr auto fixed_settings = std::to_array<std::string_view>({
-    "core.fsmonitor=",
-    "core.hooksPath=/dev/null",
-    "core.abbrev=auto",
-    "core.quotePath=false",
-    "color.ui=never",
-    "diff.autoRefreshIndex=true",
-    "diff.orderFile=/dev/null",
-    "diff.suppressBlankEmpty=false",
-    "i18n.logOutputEncoding=UTF-8",
-    "log.follow=false",
-    "log.showRoot=true",
-    "log.showSignature=false",
-});
-
-/// Through the environment, where a key stays apart from its value whatever it holds. With `-c` it does not.
-void add_settings(std::vector<std::string>& environment, const std::vector<std::string>& more) {
-  size_t count = 0;
-  const auto add = [&](std::string_view setting) {
-    const size_t equals = setting.rfind('=');
-    environment.push_back(fmt::format("GIT_CONFIG_KEY_{}={}", count, setting.substr(0, equals)));
-    environment.push_back(fmt::format("GIT_CONFIG_VALUE_{}={}", count, setting.substr(equals + 1)));
-    ++count;
-  };
-  for (const std::string_view setting : fixed_settings) add(setting);
-  for (const std::string& setting : more) add(setting);
-  environment.push_back(fmt::format("GIT_CONFIG_COUNT={}", count));
-}
-
-/// Git's verdict, without the warnings before it and the advice on its command line after it.
-std::string git_complaint(const cell::JobResult& result) {
-  if (result.errors.contains("lazy fetching") || result.errors.contains("promisor remote")) {
-    return "this partial clone lacks some objects. Run the same git command in exec_command to fetch them.";
-  }
-  constexpr std::string_view fatal = "fatal: ";
-  for (const std::string_view line : split(result.errors, '\n')) {
-    if (line.starts_with(fatal)) return excerpt(line.substr(fatal.size()), 500);
-  }
-  if (result.exit.signal != 0) return fmt::format("signal {} ended it", result.exit.signal);
-  return fmt::format("status {}. {}", result.exit.code, excerpt(trim(result.errors), 500));
-}
-
-}  // namespace
-
-std::expected<Repository, std::string> Repository::open(const workspace::Workspace& workspace,
-                                                        cell::Launcher& launcher, Secrets secrets,
-                                                        std::stop_token cancelled) {
+std::expected<Repository, std::string> Repository::open(const workspace::Workspace& workspace, Run git,
+                                                        Secrets secrets, std::stop_token cancelled) {
   auto layout = workspace.git();
   if (!layout) return std::unexpected(workspace.git_problem());
   if (!sandbox::open_without_symlinks(layout->git_dir + "/HEAD", O_PATH | O_NOFOLLOW)) {
     return std::unexpected(fmt::format("{} is gone or has no HEAD.", visible(layout->git_dir)));
   }
-  return Repository(workspace, launcher, std::move(*layout), std::move(secrets), std::move(cancelled));
+  return Repository(workspace, std::move(git), std::move(*layout), std::move(secrets), std::move(cancelled));
 }
 
-Repository::Repository(const workspace::Workspace& workspace, cell::Launcher& launcher,
-                       git_data::GitLayout layout, Secrets secrets, std::stop_token cancelled)
+Repository::Repository(const workspace::Workspace& workspace, Run git, git_data::GitLayout layout,
+                       Secrets secrets, std::stop_token cancelled)
     : workspace_(workspace),
-      launcher_(launcher),
+      git_(std::move(git)),
       layout_(std::move(layout)),
       secrets_(std::move(secrets)),
       cancelled_(std::move(cancelled)) {}
@@ -128,29 +69,27 @@ Result<std::vector<std::string>> Repository::select(std::span<const std::string>
   return prefix() == "." ? std::vector<std::string>() : std::vector<std::string>{"."};
 }
 
-Result<cell::JobResult> Repository::launch(const Invocation& invocation) const {
-  cell::Job job{.program = cell::Job::Program::git,
-                .arguments = {"--no-pager"},
-                .environment = {fixed_environment.begin(), fixed_environment.end()},
-                .max_output = invocation.max_output,
-                .cancelled = cancelled_};
+Result<Answer> Repository::launch(const Invocation& invocation) const {
+  Call call{.rights = Rights::read_only,
+            .cancelled = cancelled_,
+            .settings = invocation.settings,
+            .max_output = invocation.max_output};
   if (folder_ != ".") {
-    job.arguments.insert(job.arguments.end(), {"-C", folder_});
-    job.environment.insert(job.environment.end(),
-                           {"GIT_DIR=" + layout_.git_dir, "GIT_WORK_TREE=" + layout_.top});
+    call.arguments.insert(call.arguments.end(), {"-C", folder_});
+    call.environment.insert(call.environment.end(),
+                            {"GIT_DIR=" + layout_.git_dir, "GIT_WORK_TREE=" + layout_.top});
   }
-  job.arguments.insert(job.arguments.end(), invocation.arguments.begin(), invocation.arguments.end());
-  job.arguments.emplace_back("--");
+  call.arguments.insert(call.arguments.end(), invocation.arguments.begin(), invocation.arguments.end());
+  call.arguments.emplace_back("--");
   if (invocation.excluded.empty()) {
-    job.environment.emplace_back("GIT_LITERAL_PATHSPECS=1");
-    job.arguments.insert(job.arguments.end(), invocation.paths.begin(), invocation.paths.end());
+    call.environment.emplace_back("GIT_LITERAL_PATHSPECS=1");
+    call.arguments.insert(call.arguments.end(), invocation.paths.begin(), invocation.paths.end());
   } else {
-    if (invocation.paths.empty()) job.arguments.emplace_back(".");
-    for (const std::string& path : invocation.paths) job.arguments.push_back(":(literal)" + path);
-    for (const std::string& path : invocation.excluded) job.arguments.push_back(":(literal,exclude)" + path);
+    if (invocation.paths.empty()) call.arguments.emplace_back(".");
+    for (const std::string& path : invocation.paths) call.arguments.push_back(":(literal)" + path);
+    for (const std::string& path : invocation.excluded) call.arguments.push_back(":(literal,exclude)" + path);
   }
-  add_settings(job.environment, invocation.settings);
-  return launcher_.run(job);
+  return git_(call);
 }
 
 Result<Output> Repository::run(const Invocation& invocation) const {
@@ -160,16 +99,16 @@ Result<Output> Repository::run(const Invocation& invocation) const {
     return fail(Code::git_error, "git {} took too long. Name a narrower path, or use exec_command.",
                 subcommand);
   }
-  if (!result.truncated && (result.exit.code != 0 || result.exit.signal != 0)) {
-    return fail(Code::git_error, "git {} failed: {}", subcommand, git_complaint(result));
+  if (!result.cut && result.status != 0) {
+    return fail(Code::git_error, "git {} failed: {}", subcommand, result.complaint);
   }
-  return Output{std::move(result.output), result.truncated};
+  return Output{std::move(result.output), result.cut};
 }
 
 bool Repository::has_no_commit() const {
   // A damaged repository gives 128, and a HEAD whose object is lost still has a name.
   const auto result = launch({.arguments = {"rev-parse", "--quiet", "--verify", "HEAD"}});
-  return result && result->exit.code == 1;
+  return result && result->status == 1;
 }
 
 }  // namespace cordon::git

@@ -1,5 +1,4 @@
-// The repository as the git tools see it: how they name paths to git, and the options that make it safe to
-// run.
+// The repository as the git tools see it: how they name paths to git.
 
 #pragma once
 
@@ -13,15 +12,11 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/io.h"
-#include "commands/cell/launcher.h"
+#include "git/program.h"
 #include "workspace/root/read_check.h"
 #include "workspace/root/workspace.h"
 
 namespace cordon::git {
-
-/// The most that is read from one run of git.
-inline constexpr size_t max_git_output = 64 * mib;
 
 /// What keeps the work tree's secret files out of results.
 struct Secrets {
@@ -57,14 +52,12 @@ inline std::optional<std::string_view> take_until(std::string_view& text, char e
   return field;
 }
 
-/// The workspace's repository, for the length of one call. Git runs confined, and with the settings that
-/// would change its formats or start another program overridden.
+/// The workspace's repository, for the length of one call. Git runs read-only.
 class Repository {
  public:
   /// Fails where there is none. The message is empty unless there is a `.git` that cannot be used.
-  static std::expected<Repository, std::string> open(const workspace::Workspace& workspace,
-                                                     cell::Launcher& launcher, Secrets secrets,
-                                                     std::stop_token cancelled);
+  static std::expected<Repository, std::string> open(const workspace::Workspace& workspace, Run git,
+                                                     Secrets secrets, std::stop_token cancelled);
 
   /// The same repository, seen from its worktree in `folder` of the workspace, for run() and read_status().
   /// Git's paths then start from that folder. "." gives a copy.
@@ -88,13 +81,13 @@ class Repository {
   bool has_no_commit() const;
 
  private:
-  Repository(const workspace::Workspace& workspace, cell::Launcher& launcher, git_data::GitLayout layout,
-             Secrets secrets, std::stop_token cancelled);
+  Repository(const workspace::Workspace& workspace, Run git, git_data::GitLayout layout, Secrets secrets,
+             std::stop_token cancelled);
 
-  Result<cell::JobResult> launch(const Invocation& invocation) const;
+  Result<Answer> launch(const Invocation& invocation) const;
 
   const workspace::Workspace& workspace_;
-  cell::Launcher& launcher_;
+  Run git_;
   git_data::GitLayout layout_;
   /// Where git starts, relative to the workspace.
   std::string folder_ = ".";

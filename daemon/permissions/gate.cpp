@@ -246,14 +246,17 @@ ApprovedCommand Gate::authorize_operator(Command command, const policy::Permissi
   return {std::move(command), std::move(allowance)};
 }
 
-Result<ApprovedCommand> Gate::authorize_own_git(const std::vector<std::string>& arguments,
+Result<ApprovedCommand> Gate::authorize_own_git(const std::vector<std::string>& environment,
+                                                const std::vector<std::string>& arguments,
                                                 bool writes) const {
   Allowance allowance{.permissions = standing_permissions(), .git_only = true};
   if (writes) {
     TRY(check_git_is_writable());
     allowance.permissions.insert(Permission::git_write);
   }
-  Command command{.cmd = "exec git"};
+  Command command{.cmd = "export"};
+  for (const std::string& variable : environment) command.cmd += " " + policy::shell_quote(variable);
+  command.cmd += "; exec git";
   for (const std::string& argument : arguments) command.cmd += " " + policy::shell_quote(argument);
   return ApprovedCommand(std::move(command), std::move(allowance));
 }

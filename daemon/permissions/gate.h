@@ -68,7 +68,8 @@ class Gate {
 
   /// For a git that Cordon runs for itself, with arguments that it chose. It runs as a line of git commands
   /// does. One that `writes` is refused where no command can have `git_write`.
-  Result<ApprovedCommand> authorize_own_git(const std::vector<std::string>& arguments, bool writes) const;
+  Result<ApprovedCommand> authorize_own_git(const std::vector<std::string>& environment,
+                                            const std::vector<std::string>& arguments, bool writes) const;
 
   /// For a tool that is no command, such as a patch that `needs` a permission. Only grants count, since a
   /// mode never gives a file tool a permission. Success uses up the `once` grants for `subject`.

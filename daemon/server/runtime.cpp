@@ -76,10 +76,9 @@ Runtime::Runtime(const Setup& setup, std::shared_ptr<tree::PathClasses> classes,
       confinement_(std::move(confinement)),
       gate_(std::make_unique<permissions::Gate>(setup.workspace, gate_options(setup, *confinement_))),
       commands_(std::make_unique<commands::Commands>(*confinement_, cell::spool_folder(setup.workspace))),
-      ops_(std::make_unique<tools::OpsEngines>(setup.workspace,
-                                               worktrees::confined_git(*gate_, *confinement_))),
-      tasks_(std::make_unique<delegate::Engine>(
-          setup.workspace, *history_, worktrees::confined_git(*gate_, *confinement_), std::move(audit))),
+      ops_(std::make_unique<tools::OpsEngines>(setup.workspace, git::confined(*gate_, *confinement_))),
+      tasks_(std::make_unique<delegate::Engine>(setup.workspace, *history_,
+                                                git::confined(*gate_, *confinement_), std::move(audit))),
       engines_{setup.settings, setup.workspace, *confinement_, *confinement_, *gate_,
                *classes_,      *history_,       *commands_,    *ops_,         *tasks_} {}
 

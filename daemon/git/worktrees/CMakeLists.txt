@@ -1,3 +1,3 @@
 cordon_library(
-  PUBLIC cordon_base cordon_base_state cordon_workspace_root
-  PRIVATE cordon_commands_cell cordon_permissions cordon_sandbox)
+  PUBLIC cordon_base cordon_base_state cordon_git cordon_workspace_root
+  PRIVATE cordon_sandbox)

@@ -43,8 +43,8 @@ std::string folder_name_for(std::string_view name) {
   return (plain.empty() ? "" : plain + "-") + sha256_hex(name).substr(0, 10);
 }
 
-Result<GitAnswer> require_success(Result<GitAnswer> answer, std::string_view subcommand) {
-  if (!answer || answer->succeeded) return answer;
+Result<git::Answer> require_success(Result<git::Answer> answer, std::string_view subcommand) {
+  if (!answer || answer->succeeded()) return answer;
   return fail(Code::git_error, "git {} failed: {}", subcommand, answer->complaint);
 }
 
@@ -55,7 +55,7 @@ Result<git_data::GitLayout> require_repository(const workspace::Workspace& works
 
 }  // namespace
 
-Worktrees::Worktrees(const workspace::Workspace& workspace, std::string purpose, RunGit git)
+Worktrees::Worktrees(const workspace::Workspace& workspace, std::string purpose, git::Run git)
     : workspace_(workspace),
       purpose_(std::move(purpose)),
       git_(std::move(git)),
@@ -74,13 +74,14 @@ Result<std::string> Worktrees::find_obstacle() const {
     return fmt::format("{} is a file or a symlink, where a folder is needed. Move it away.",
                        worktrees_folder);
   // It asks for git_write only to learn whether that can be had.
-  const auto head = git_({.arguments = {"rev-parse", "--quiet", "--verify", "HEAD"}, .writes = true});
+  const auto head =
+      git_({.arguments = {"rev-parse", "--quiet", "--verify", "HEAD"}, .rights = git::Rights::git_write});
   if (!head) {
     const Code code = head.error().code;
     if (code == Code::sandbox_unavailable || code == Code::permission_denied) return head.error().message;
     return std::unexpected(head.error());
   }
-  if (head->succeeded) return "";
+  if (head->succeeded()) return "";
   return head->complaint.empty() ? "The repository has no commit yet. Make one." : "git: " + head->complaint;
 }
 
@@ -133,7 +134,7 @@ Result<Worktrees::Turn> Worktrees::take_turn() {
 }
 
 Result<> Worktrees::check_git_is_writable() const {
-  TRY(git_({.arguments = {"version"}, .writes = true}));
+  TRY(git_({.arguments = {"version"}, .rights = git::Rights::git_write}));
   return {};
 }
 
@@ -155,8 +156,8 @@ Result<> Worktrees::recover(Worktree worktree) {
 
 Result<std::string> Worktrees::find_commit(const std::string& revision) const {
   if (revision.starts_with('-') || revision.contains('\0')) return "";
-  const GitAnswer answer = TRY(git_({{"rev-parse", "--quiet", "--verify", revision + "^{commit}"}}));
-  return answer.succeeded && !answer.output.starts_with('^') ? answer.output : "";
+  const git::Answer answer = TRY(git_({{"rev-parse", "--quiet", "--verify", revision + "^{commit}"}}));
+  return answer.succeeded() && !answer.output.starts_with('^') ? std::string(trim(answer.output)) : "";
 }
 
 Result<Worktree> Worktrees::plan(const WantedWorktree& wanted) const {
@@ -165,7 +166,7 @@ Result<Worktree> Worktrees::plan(const WantedWorktree& wanted) const {
   if (branch.empty()) {
     worktree.branch = fmt::format("cordon/{}", base_name(worktree.path));
   } else if (branch.starts_with('-') || branch.contains('\0') || branch == "HEAD" || branch == "@" ||
-             !TRY(git_({{"check-ref-format", "refs/heads/" + branch}})).succeeded) {
+             !TRY(git_({{"check-ref-format", "refs/heads/" + branch}})).succeeded()) {
     return fail(Code::invalid_argument, "Git does not allow \"{}\" as a branch's name.", excerpt(branch));
   }
   const std::string tip = TRY(find_commit("refs/heads/" + branch));
@@ -209,7 +210,7 @@ Result<MadeWorktree> Worktrees::create(const Turn& /*turn*/, const WantedWorktre
   MadeWorktree made;
   made.worktree = TRY(plan(wanted));
   Worktree& worktree = made.worktree;
-  GitCall add{{"worktree", "add", "--quiet"}, true, wanted.cancelled};
+  git::Call add{{"worktree", "add", "--quiet"}, git::Rights::git_write, wanted.cancelled};
   if (worktree.owns_branch) add.arguments.insert(add.arguments.end(), {"-b", worktree.branch});
   add.arguments.insert(add.arguments.end(),
                        {"--", path, worktree.owns_branch ? worktree.start : worktree.branch});
@@ -251,15 +252,15 @@ Result<std::string> Worktrees::find_unsaved_work(const Worktree& worktree) const
            .output.empty())
     return "it has uncommitted changes";
   // `git status` passes over a file that is marked assume-unchanged (lower case) or skip-worktree.
-  const GitAnswer tracked = TRY(ask({"ls-files", "-v", "-z"}));
+  const git::Answer tracked = TRY(ask({"ls-files", "-v", "-z"}));
   for (const std::string_view entry : split(tracked.output, '\0')) {
     if (entry.size() > 2 && (entry[0] == 'S' || entry[0] >= 'a') &&
         is_present(join_path(worktree.path, entry.substr(2))))
       return fmt::format("Git was told not to look for changes in {} (see git update-index)",
                          excerpt(entry.substr(2)));
   }
-  const GitAnswer loose = TRY(ask({"rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--not",
-                                   worktree.start, "--branches", "--"}));
+  const git::Answer loose = TRY(ask({"rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--not",
+                                     worktree.start, "--branches", "--"}));
   return loose.output.empty() ? "" : "it has commits that are on no branch";
 }
 
@@ -300,7 +301,8 @@ Result<bool> Worktrees::drop_branch(const Worktree& worktree) const {
       TRY(is_unused ? is_held_by({"--exclude=" + ref, "--all"})
                     : is_held_by({"--exclude=" + worktree.branch, "--exclude=cordon/*", "--branches"}));
   if (!is_saved) return true;
-  if (worktree.owns_branch) TRY(require_success(git_({{"branch", "-D", worktree.branch}, true}), "branch"));
+  if (worktree.owns_branch)
+    TRY(require_success(git_({{"branch", "-D", worktree.branch}, git::Rights::git_write}), "branch"));
   return false;
 }
 

@@ -10,7 +10,7 @@
 
 #include "base/file_lock.h"
 #include "base/state/database.h"
-#include "git/worktrees/confined_git.h"
+#include "git/program.h"
 #include "workspace/root/workspace.h"
 
 namespace cordon::worktrees {
@@ -70,7 +70,7 @@ class Worktrees {
   };
 
   /// Touches no file. It lists, resumes and removes only the worktrees that were made for the same `purpose`.
-  Worktrees(const workspace::Workspace& workspace, std::string purpose, RunGit git);
+  Worktrees(const workspace::Workspace& workspace, std::string purpose, git::Run git);
 
   std::string path_for(std::string_view name) const;
   /// What has to be set up before a worktree can be made here. Empty if nothing.
@@ -106,7 +106,7 @@ class Worktrees {
 
   const workspace::Workspace& workspace_;
   std::string purpose_;
-  RunGit git_;
+  git::Run git_;
   std::string state_folder_;
   state::Database database_;
 };

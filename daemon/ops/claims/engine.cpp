@@ -96,7 +96,7 @@ bool is_claimed_worktree(const Snapshot& claims, const std::string& path) {
 
 }  // namespace
 
-Engine::Engine(const workspace::Workspace& workspace, worktrees::RunGit git, Clock clock)
+Engine::Engine(const workspace::Workspace& workspace, git::Run git, Clock clock)
     : workspace_(workspace),
       registry_(workspace, std::move(clock)),
       worktrees_(workspace, "claim", std::move(git)) {}

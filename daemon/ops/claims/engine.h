@@ -77,7 +77,7 @@ struct Status {
 class Engine {
  public:
   /// Touches no file. `git` is used only for isolated claims.
-  Engine(const workspace::Workspace& workspace, worktrees::RunGit git, Clock clock = system_now_ms);
+  Engine(const workspace::Workspace& workspace, git::Run git, Clock clock = system_now_ms);
 
   Result<Answer> acquire(const Acquisition& wanted, const std::stop_token& cancelled = {});
   /// Adds all of `more` to the claim's scope, or none of it.

@@ -51,8 +51,9 @@ Outcome<R> handle_git_tool(const Request& request, const Call& call) {
                        .read_check = [&](const std::string& resolved,
                                          int file) { return classes.check_read(resolved, file); }};
   const ShortageWatch shortage;
-  const auto repository = git::Repository::open(call.engines.workspace, call.engines.launcher,
-                                                std::move(secrets), call.cancelled);
+  const auto repository =
+      git::Repository::open(call.engines.workspace, git::confined(call.engines.gate, call.engines.launcher),
+                            std::move(secrets), call.cancelled);
   typename decltype(Read(*repository, request))::value_type value;
   if (repository) value = TRY(Read(*repository, request));
   TRY(shortage.check());

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "ops/claims/engine.h"
-#include "ops/skills/shelf.h"
+#include "ops/skills/catalog_cache.h"
 #include "tools/declare/tool.h"
 #include "workspace/root/workspace.h"
 
@@ -13,11 +13,10 @@ namespace cordon::tools {
 
 /// What the ops tools keep between calls. Every daemon makes one, so making it must read and start nothing.
 struct OpsEngines {
-  OpsEngines(const workspace::Workspace& workspace, worktrees::RunGit git)
-      : claims(workspace, std::move(git)) {}
+  OpsEngines(const workspace::Workspace& workspace, git::Run git) : claims(workspace, std::move(git)) {}
 
   claims::Engine claims;
-  skills::Shelf skills;
+  skills::CatalogCache skills;
 };
 
 const Toolset& ops_toolset();

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "ops/skills/catalog.h"
-#include "ops/skills/shelf.h"
+#include "ops/skills/catalog_cache.h"
 #include "tools/declare/tool.h"
 
 // What the skill tools, the skill resources and detection share.
@@ -12,9 +12,9 @@ namespace cordon::tools {
 /// Of the texts and files in one answer.
 inline constexpr size_t max_loaded_bytes = 1 * mib;
 
-Result<skills::Shelf::Snapshot> build_catalog(const Call& call);
+Result<skills::CatalogCache::Snapshot> build_catalog(const Call& call);
 /// Builds the first one.
-Result<skills::Shelf::Snapshot> current_catalog(const Call& call);
+Result<skills::CatalogCache::Snapshot> current_catalog(const Call& call);
 
 /// A skill's entry in a list.
 void skill_outline_fields(Fields<skills::Skill>& fields);

@@ -39,7 +39,7 @@ auto skills_in(const skills::Catalog& catalog) {
 }
 
 struct ResourceList : ToolResult {
-  skills::Shelf::Snapshot catalog;
+  skills::CatalogCache::Snapshot catalog;
 
   static void declare(Fields<ResourceList>& fields) {
     fields.add(

@@ -42,9 +42,9 @@ std::span<const T> first_of(const std::vector<T>& all, size_t most) {
 
 /// A result about one catalog. It keeps that alive, so it may point to its skills.
 struct CatalogResult : ToolResult {
-  explicit CatalogResult(skills::Shelf::Snapshot snapshot) : catalog(std::move(snapshot)) {}
+  explicit CatalogResult(skills::CatalogCache::Snapshot snapshot) : catalog(std::move(snapshot)) {}
 
-  skills::Shelf::Snapshot catalog;
+  skills::CatalogCache::Snapshot catalog;
 
   const std::string& digest() const { return catalog->digest(); }
   size_t total() const { return catalog->skills().size(); }
@@ -257,7 +257,7 @@ struct SkillRefresh : CatalogResult {
 };
 
 Outcome<SkillRefresh> run_skill_refresh(const SkillRefreshArgs& /*args*/, const Call& call) {
-  const skills::Shelf::Change change =
+  const skills::CatalogCache::Change change =
       TRY(call.engines.ops.skills.refresh([&] { return build_catalog(call); }));
   SkillRefresh result(change.after);
   for (const auto& [name, skill] : change.after->skills()) {

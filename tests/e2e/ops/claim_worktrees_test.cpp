@@ -195,11 +195,11 @@ TEST_F(IsolatedClaims, ReadOnlyGitDataIsNotClearedAway) {
 }
 
 TEST_F(IsolatedClaims, AWorktreeMadeForAnotherPurposeIsLeftAlone) {
-  const auto git = [&](const worktrees::GitCall& call) -> Result<worktrees::GitAnswer> {
+  const auto git = [&](const git::Call& call) -> Result<git::Answer> {
     std::string script = "git";
     for (const std::string& word : call.arguments) script += " '" + word + "'";
     const support::Finished ran = support::run_outside(project, script);
-    return worktrees::GitAnswer{ran.status == 0, std::string(trim(ran.output))};
+    return git::Answer{ran.status, ran.output};
   };
   worktrees::Worktrees tasks(open_workspace(), "task", git);
   const worktrees::Worktree made = tasks.create(tasks.take_turn().value(), {.name = "w"}).value().worktree;

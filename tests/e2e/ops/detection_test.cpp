@@ -83,7 +83,7 @@ TEST_F(Detection, AManifestReadsTheSameHoweverItWasSaved) {
         {"pyproject.toml", "# Café\n[tool.poetry.group.a.dependencies]\nflask = '3'\n"},
         {"setup.py", "# Café\nsetup(install_requires=[\n'a[b]', \"flask>=3\"])\n"},
         {"setup.cfg", "# Café\n[options]\ninstall_requires =\n  a\n  flask>=3\n"}}) {
-    for (const std::string& form : verify::saved_forms(text)) {
+    for (const std::string& form : formats::saved_forms(text)) {
       project.write(name, form);
       EXPECT_EQ(verdicts(), Names{". READY: flask python"}) << name;
     }
@@ -111,7 +111,7 @@ TEST_F(Detection, AScopeWhoseFilesAreAllIgnoredSaysSo) {
 
 TEST_F(Detection, ABrokenManifestLeavesAWarningAndTheRest) {
   project.write("a/package.json", "{");
-  project.write("b/Cargo.toml", "[a" + verify::repeated(".a", 200'000) + "]\n");
+  project.write("b/Cargo.toml", "[a" + formats::repeated(".a", 200'000) + "]\n");
   EXPECT_EQ(verdicts({"a", "b"}), (Names{"a READY: node", "b READY: rust"}));
   EXPECT_THAT(detect().text(), testing::HasSubstr("a/package.json are not known: it is not a JSON object"));
 }

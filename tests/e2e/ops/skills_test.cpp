@@ -64,7 +64,7 @@ TEST_F(Skills, ASkillReadsTheSameHoweverItWasSaved) {
   const std::string text = skill_text("cafe", "Für Cafés") + "\n---\nA rule, not: a document\n";
   project.write(".agents/skills/cafe/SKILL.md", text);
   const std::string digest = call("skill_list").str("catalog_digest");
-  for (const std::string& form : verify::saved_forms(text)) {
+  for (const std::string& form : formats::saved_forms(text)) {
     project.write(".agents/skills/cafe/SKILL.md", form);
     EXPECT_EQ(call("skill_refresh").str("catalog_digest"), digest);
     EXPECT_EQ(load({"cafe"}).str("skills/0/content"), text);
@@ -137,7 +137,7 @@ TEST_F(Skills, ValidationNamesEachDepartureFromTheSpecification) {
   project.write("drafts/long/SKILL.md", skill_text("long", std::string(1025, 'x')));
   project.write("drafts/lower/skill.md", skill_text("lower"));
   project.write("drafts/moved/SKILL.md", skill_text("other"));
-  project.write("drafts/right/SKILL.md", skill_text("right", verify::repeated("é", 1024)));
+  project.write("drafts/right/SKILL.md", skill_text("right", formats::repeated("é", 1024)));
   const support::Reply reply = call("skill_validate", "paths", {"drafts", "missing"});
   EXPECT_THAT(reply.each("findings", "code"),
               ElementsAre("NAME_INVALID", "YAML_SYNTAX", "FIELD_UNKNOWN", "FIELD_TYPE", "FIELD_TOO_LONG",

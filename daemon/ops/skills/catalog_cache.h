@@ -11,7 +11,7 @@ namespace cordon::skills {
 class Catalog;
 
 /// Holds the catalog that is in use. Whoever has an earlier one keeps it whole. Thread-safe.
-class Shelf {
+class CatalogCache {
  public:
   using Snapshot = std::shared_ptr<const Catalog>;
   using Build = std::function<Result<Snapshot>()>;
