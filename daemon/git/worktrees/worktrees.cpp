@@ -82,7 +82,7 @@ Result<std::string> Worktrees::find_obstacle() const {
     return std::unexpected(head.error());
   }
   if (head->succeeded()) return "";
-  return head->complaint.empty() ? "The repository has no commit yet. Make one." : "git: " + head->complaint;
+  return head->status == 1 ? "The repository has no commit yet. Make one." : "git: " + head->complaint;
 }
 
 Result<std::vector<Worktree>> Worktrees::load() {
