@@ -1,4 +1,4 @@
-cordon_library(PUBLIC fmt::fmt Threads::Threads PRIVATE OpenSSL::Crypto ${CMAKE_DL_LIBS})
+cordon_library(PUBLIC fmt::fmt Threads::Threads PRIVATE OpenSSL::Crypto utf8proc ${CMAKE_DL_LIBS})
 
 # Only libcurl's headers: curl.cpp loads the library when it is first needed.
 target_include_directories(cordon_base SYSTEM PUBLIC ${curl_INCLUDE_DIRS})

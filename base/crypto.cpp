@@ -25,7 +25,7 @@ unsigned char* as_buffer(std::string& text) {
 }
 
 void expect_hashed(bool succeeded) {
-  if (!succeeded) throw std::runtime_error("OpenSSL cannot compute SHA-256");
+  if (!succeeded) throw std::runtime_error("OpenSSL cannot compute a hash");
 }
 
 }  // namespace
@@ -51,6 +51,14 @@ std::string sha256_hex(std::string_view bytes) {
   Sha256 hash;
   hash.update(bytes);
   return hash.finish();
+}
+
+std::string sha1_hex(std::string_view bytes) {
+  SHA_CTX context;
+  std::string digest(SHA_DIGEST_LENGTH, '\0');
+  expect_hashed(SHA1_Init(&context) == 1 && SHA1_Update(&context, bytes.data(), bytes.size()) == 1 &&
+                SHA1_Final(as_buffer(digest), &context) == 1);
+  return to_hex(digest);
 }
 
 std::string random_hex(size_t bytes) {

@@ -27,6 +27,9 @@ class Sha256 {
 
 std::string sha256_hex(std::string_view bytes);
 
+/// Only for the names of Git's objects.
+std::string sha1_hex(std::string_view bytes);
+
 /// `bytes` bytes from the kernel's random source, as twice as many hex digits.
 std::string random_hex(size_t bytes);
 

@@ -1,7 +1,11 @@
 #include "base/encoding.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <cstdlib>
 
 #include "base/text.h"
 #include "base/unicode.h"
@@ -10,59 +14,39 @@ namespace cordon {
 namespace {
 
 using namespace std::string_view_literals;
+using Converter = std::unique_ptr<void, int (*)(iconv_t)>;
 
-struct EncodingInfo {
-  Encoding encoding;
-  std::string_view name;
-  std::string_view mark;
-  /// In lower case, without "-" and "_".
-  std::string_view spellings;
-};
-
-constexpr auto encodings = std::to_array<EncodingInfo>({
-    {Encoding::utf8, "utf-8", "", "utf8 ascii usascii"},
-    {Encoding::utf8_bom, "utf-8-sig", "\xEF\xBB\xBF", "utf8sig utf8bom"},
-    {Encoding::utf16le, "utf-16le", "\xFF\xFE", "utf16le utf16"},
-    {Encoding::utf16be, "utf-16be", "\xFE\xFF", "utf16be"},
-    {Encoding::windows_1252, "windows-1252", "", "windows1252 cp1252 latin1 iso88591"},
+/// The mark of UTF-32LE starts with that of UTF-16LE, so it comes first.
+constexpr auto byte_order_marks = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"utf-8", utf8_mark},
+    {"utf-32le", "\xFF\xFE\0\0"sv},
+    {"utf-32be", "\0\0\xFE\xFF"sv},
+    {"utf-16le", "\xFF\xFE"},
+    {"utf-16be", "\xFE\xFF"},
 });
 
-/// The bytes 0x80 to 0x9F. Every other byte is the code point of the same number.
-constexpr std::u16string_view windows_1252_specials =
-    u"\u20AC\x81\u201A\u0192\u201E\u2026\u2020\u2021\u02C6\u2030\u0160\u2039\u0152\x8D\u017D\x8F"
-    u"\x90\u2018\u2019\u201C\u201D\u2022\u2013\u2014\u02DC\u2122\u0161\u203A\u0153\x9D\u017E\u0178";
-static_assert(windows_1252_specials.size() == 32);
-
-char32_t from_windows_1252(unsigned char byte) {
-  return byte >= 0x80 && byte < 0xA0 ? windows_1252_specials[byte - 0x80] : byte;
+Result<Converter> open_converter(const std::string& to, const std::string& from) {
+  iconv_t handle = ::iconv_open(to.c_str(), from.c_str());
+  if (reinterpret_cast<intptr_t>(handle) != -1) return Converter(handle, ::iconv_close);
+  if (errno != EINVAL) return fail_errno("iconv cannot convert {} to {}", from, to);
+  return fail(Code::unsupported_encoding, "this system's iconv cannot convert {} to {}", from, to);
 }
 
-std::optional<char> to_windows_1252(char32_t point) {
-  if (point < 0x80 || (point >= 0xA0 && point <= 0xFF)) return static_cast<char>(point);
-  const auto* special = std::ranges::find(windows_1252_specials, point);
-  if (special == windows_1252_specials.end()) return std::nullopt;
-  return static_cast<char>(0x80 + (special - windows_1252_specials.begin()));
-}
-
-char32_t read_unit(std::string_view bytes, size_t at, Encoding encoding) {
-  const auto first = static_cast<unsigned char>(bytes[at]);
-  const auto second = static_cast<unsigned char>(bytes[at + 1]);
-  return encoding == Encoding::utf16le ? second << 8 | first : first << 8 | second;
-}
-
-void append_unit(char32_t unit, Encoding encoding, std::string& bytes) {
-  const auto high = static_cast<char>(unit >> 8);
-  const auto low = static_cast<char>(unit);
-  bytes += encoding == Encoding::utf16le ? low : high;
-  bytes += encoding == Encoding::utf16le ? high : low;
-}
-
-bool is_high_surrogate(char32_t unit) {
-  return unit >= 0xD800 && unit < 0xDC00;
-}
-
-bool is_low_surrogate(char32_t unit) {
-  return unit >= 0xDC00 && unit < 0xE000;
+/// Converts as much of `in` as it can, and removes that. Gives 0, or the errno that stopped it. A null `in`
+/// ends the conversion, and writes what the converter has held back.
+int convert(const Converter& converter, std::string_view* in, std::string& out) {
+  std::array<char, 16384> buffer;
+  char* from = in != nullptr ? const_cast<char*>(in->data()) : nullptr;
+  size_t left = in != nullptr ? in->size() : 0;
+  int stop = E2BIG;
+  while (stop == E2BIG) {
+    char* to = buffer.data();
+    size_t room = buffer.size();
+    stop = ::iconv(converter.get(), &from, &left, &to, &room) == static_cast<size_t>(-1) ? errno : 0;
+    out.append(buffer.data(), to);
+  }
+  if (in != nullptr) in->remove_prefix(in->size() - left);
+  return stop;
 }
 
 /// Latin text in UTF-16 has a NUL in every other byte, except at the odd dash or euro sign.
@@ -78,110 +62,123 @@ bool looks_like_unmarked_utf16(std::string_view head) {
   return not_latin <= head.size() / 16;
 }
 
-Result<Text> decode_utf16(std::string_view bytes, Encoding encoding) {
-  Text text{.encoding = encoding};
-  append_utf16(bytes.substr(2), encoding, true, text.utf8);
-  if (text.utf8.contains('\0')) return std::unexpected(not_text_error(bytes));
-  if (encode_text(text.utf8, encoding) != bytes) {
-    return fail(Code::unsupported_encoding,
-                "it is damaged UTF-16 (an unpaired surrogate or an odd number of bytes)");
-  }
-  return text;
+std::string normalized(std::string_view text, utf8proc_option_t form) {
+  if (is_ascii(text)) return std::string(text);
+  utf8proc_uint8_t* result = nullptr;
+  const utf8proc_ssize_t size =
+      ::utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &result, form);
+  const std::unique_ptr<void, void (*)(void*)> owned(result, std::free);
+  return size < 0 ? std::string(text) : std::string(reinterpret_cast<const char*>(result), size);
 }
 
 }  // namespace
 
-std::string_view encoding_name(Encoding encoding) {
-  return std::ranges::find(encodings, encoding, &EncodingInfo::encoding)->name;
-}
-
-std::optional<Encoding> find_encoding(std::string_view name) {
-  std::string plain = to_lower(trim(name));
+Result<NamedEncoding> find_encoding(std::string_view name) {
+  const std::string given = to_lower(trim(name));
+  if (given.empty() || given == "auto") return std::nullopt;
+  // Python's spellings, such as "latin-1" and "utf_8", differ from iconv's only in these two characters.
+  std::string plain = given;
   std::erase_if(plain, [](char c) { return c == '-' || c == '_'; });
-  for (const EncodingInfo& info : encodings) {
-    if (std::ranges::count(split(info.spellings, ' '), plain) > 0) return info.encoding;
+  if (plain == "utf8") return Encoding();
+  if (plain == "utf8sig") return Encoding{.mark = utf8_mark};
+  // With no byte order mark to go by, iconv would take this machine's order, and write a mark.
+  if (plain == "utf16" || plain == "utf32") return Encoding{fmt::format("utf-{}le", plain.substr(3))};
+  // A suffix such as "//IGNORE" would have iconv drop characters.
+  const bool is_name = !plain.empty() && std::ranges::all_of(plain, [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '.' || c == ':';
+  });
+  for (const std::string& spelling : {given, plain}) {
+    if (is_name && open_converter("utf-8", spelling)) return Encoding{spelling};
   }
-  return std::nullopt;
+  return fail(Code::unsupported_encoding,
+              "There is no encoding \"{}\". Name one that `iconv -l` lists, such as windows-1252, gbk or "
+              "shift_jis, or leave it out for UTF-8.",
+              excerpt(name, 80));
 }
 
-std::string_view byte_order_mark(Encoding encoding) {
-  return std::ranges::find(encodings, encoding, &EncodingInfo::encoding)->mark;
+Encoding encoding_of(std::string_view head, const NamedEncoding& named) {
+  for (const auto& [name, mark] : byte_order_marks) {
+    if (head.starts_with(mark)) return {std::string(name), mark};
+  }
+  return named ? Encoding{named->name} : Encoding();
 }
 
-Encoding announced_encoding(std::string_view bytes) {
-  for (const EncodingInfo& info : encodings) {
-    if (!info.mark.empty() && bytes.starts_with(info.mark)) return info.encoding;
+Result<Decoder> Decoder::open(const Encoding& from) {
+  const size_t unit = std::max<size_t>(TRY(encode_text("\n", {from.name})).size(), 1);
+  return Decoder(TRY(open_converter("utf-8", from.name)), unit == 2 || from.name.contains("32") ? unit : 1);
+}
+
+size_t Decoder::append(std::string_view bytes, bool last, std::string& utf8) {
+  std::string_view rest = bytes;
+  while (!rest.empty()) {
+    const int stop = convert(handle_, &rest, utf8);
+    if (stop == 0 || (stop == EINVAL && !last)) break;
+    utf8 += '\xFF';
+    rest.remove_prefix(std::min(unit_, rest.size()));
   }
-  return Encoding::utf8;
+  if (last) convert(handle_, nullptr, utf8);
+  return bytes.size() - rest.size();
+}
+
+Result<Text> decode_text(std::string_view bytes, const NamedEncoding& named) {
+  Text text{.encoding = encoding_of(bytes, named)};
+  const std::string_view body = bytes.substr(text.encoding.mark.size());
+  if (!text.encoding.is_utf8()) TRY(Decoder::open(text.encoding)).append(body, true, text.utf8);
+  if (is_binary(text.encoding.is_utf8() ? body : text.utf8)) return std::unexpected(not_text_error(bytes));
+  if (text.encoding.is_utf8()) text.utf8 = body;
+  return text;
+}
+
+Result<std::string> encode_text(std::string_view utf8, const Encoding& encoding, size_t first_line) {
+  std::string bytes(encoding.mark);
+  if (encoding.is_utf8()) return bytes.append(utf8);
+  const Converter converter = TRY(open_converter(encoding.name, "utf-8"));
+  std::string_view rest = utf8;
+  if (rest.empty() || (convert(converter, &rest, bytes) == 0 && convert(converter, nullptr, bytes) == 0))
+    return bytes;
+
+  const size_t line = first_line + std::count(utf8.begin(), rest.begin(), '\n');
+  const std::string_view character = rest.substr(0, utf8_sequence_length(rest));
+  if (character.empty())
+    return fail(Code::unsupported_encoding, "line {} is not valid {}", line, encoding.name);
+  return fail(Code::unsupported_encoding,
+              "its encoding, {}, has no \"{}\" (U+{:04X}), which line {} needs; leave that character out, or "
+              "convert the file to UTF-8 first",
+              encoding.name, visible(character), uint32_t{code_point_of(character)}, line);
+}
+
+bool is_binary(std::string_view text) {
+  if (!text.contains('\0')) return false;
+  constexpr size_t bytes_for_each_nul = 200;
+  size_t allowed = 1 + text.size() / bytes_for_each_nul;
+  for (const char byte : text) {
+    const bool is_control = (byte >= '\x01' && byte <= '\x06') || (byte >= '\x0E' && byte <= '\x1A');
+    if (is_control || (byte == '\0' && allowed-- == 0)) return true;
+  }
+  return !text.contains('\n') || !is_utf8(text);
 }
 
 Error not_text_error(std::string_view head) {
-  if (head.starts_with("\xFF\xFE\0\0"sv) || head.starts_with("\0\0\xFE\xFF"sv)) {
-    return {Code::unsupported_encoding, "it is UTF-32, which is not supported; convert it with iconv"};
-  }
   if (looks_like_unmarked_utf16(head)) {
-    return {Code::unsupported_encoding, "it seems to be UTF-16 without a byte order mark"};
+    return {Code::unsupported_encoding,
+            fmt::format("it seems to be UTF-16 without a byte order mark; if so, set `encoding` to utf-16{}",
+                        head[0] == '\0' ? "be" : "le")};
   }
   return {Code::binary_file, "it is binary (it holds a NUL byte)"};
 }
 
-Result<Text> decode_text(std::string_view bytes) {
-  const Encoding announced = announced_encoding(bytes);
-  if (is_utf16(announced)) return decode_utf16(bytes, announced);
-  if (bytes.contains('\0')) return std::unexpected(not_text_error(bytes));
-  if (is_utf8(bytes)) return Text{std::string(bytes.substr(byte_order_mark(announced).size())), announced};
-  Text text{.encoding = Encoding::windows_1252};
-  append_windows_1252(bytes, text.utf8);
-  return text;
+std::optional<size_t> first_non_utf8_line(std::string_view text) {
+  if (is_utf8(text)) return std::nullopt;
+  const auto lines = split(text, '\n');
+  return std::ranges::find_if_not(lines, is_utf8) - lines.begin() + 1;
 }
 
-Result<std::string> encode_text(std::string_view utf8, Encoding encoding) {
-  std::string bytes(byte_order_mark(encoding));
-  if (encoding == Encoding::utf8 || encoding == Encoding::utf8_bom) return bytes.append(utf8);
-  size_t line = 1;
-  while (!utf8.empty()) {
-    const size_t length = static_cast<unsigned char>(utf8[0]) < 0x80 ? 1 : utf8_sequence_length(utf8);
-    if (length == 0) return fail(Code::unsupported_encoding, "line {} is not UTF-8", line);
-    const char32_t point = code_point_of(utf8.substr(0, length));
-    if (is_utf16(encoding) && point > 0xFFFF) {
-      append_unit(0xD800 + ((point - 0x10000) >> 10), encoding, bytes);
-      append_unit(0xDC00 + (point & 0x3FF), encoding, bytes);
-    } else if (is_utf16(encoding)) {
-      append_unit(point, encoding, bytes);
-    } else if (const auto byte = to_windows_1252(point)) {
-      bytes += *byte;
-    } else {
-      return fail(Code::unsupported_encoding,
-                  "its encoding, {}, has no \"{}\" (U+{:04X}), which line {} needs; leave that character "
-                  "out, or convert the file to UTF-8 first",
-                  encoding_name(encoding), visible(utf8.substr(0, length)), uint32_t{point}, line);
-    }
-    if (point == '\n') ++line;
-    utf8.remove_prefix(length);
-  }
-  return bytes;
+std::string composed(std::string_view text) {
+  return normalized(text, UTF8PROC_COMPOSE);
 }
 
-void append_windows_1252(std::string_view bytes, std::string& utf8) {
-  for (const char byte : bytes) append_code_point(from_windows_1252(byte), utf8);
-}
-
-size_t append_utf16(std::string_view bytes, Encoding encoding, bool last, std::string& utf8) {
-  constexpr char32_t replacement = 0xFFFD;
-  size_t at = 0;
-  for (; at + 2 <= bytes.size(); at += 2) {
-    char32_t point = read_unit(bytes, at, encoding);
-    const bool has_next = at + 4 <= bytes.size();
-    if (is_high_surrogate(point) && !has_next && !last) return at;
-    if (is_high_surrogate(point) && has_next && is_low_surrogate(read_unit(bytes, at + 2, encoding))) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3FF) << 10 | (read_unit(bytes, at, encoding) & 0x3FF));
-    }
-    append_code_point(is_high_surrogate(point) || is_low_surrogate(point) ? replacement : point, utf8);
-  }
-  if (!last) return at;
-  if (at < bytes.size()) append_code_point(replacement, utf8);
-  return bytes.size();
+std::string decomposed(std::string_view text) {
+  return normalized(text, UTF8PROC_DECOMPOSE);
 }
 
 }  // namespace cordon

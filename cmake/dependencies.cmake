@@ -19,21 +19,20 @@ pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
 # Some builds of re2.pc carry -std=c++11, which would override the project's standard.
 set_property(TARGET PkgConfig::re2 PROPERTY INTERFACE_COMPILE_OPTIONS "")
 
-# Only the ops toolset uses these, so they are linked statically where there is an archive: each shared library
-# would add to the start-up time of every daemon.
-find_library(yaml_cpp_library NAMES libyaml-cpp.a yaml-cpp REQUIRED)
-find_library(cmark_gfm_library NAMES libcmark-gfm.a cmark-gfm REQUIRED)
-find_library(cmark_gfm_extensions_library NAMES libcmark-gfm-extensions.a cmark-gfm-extensions REQUIRED)
-find_path(yaml_cpp_headers yaml-cpp/eventhandler.h REQUIRED)
-find_path(cmark_gfm_headers cmark-gfm-core-extensions.h REQUIRED)
-add_library(yaml_cpp INTERFACE IMPORTED)
-target_include_directories(yaml_cpp INTERFACE ${yaml_cpp_headers})
-target_link_libraries(yaml_cpp INTERFACE ${yaml_cpp_library})
-add_library(cmark_gfm INTERFACE IMPORTED)
-target_include_directories(cmark_gfm INTERFACE ${cmark_gfm_headers})
-target_link_libraries(cmark_gfm INTERFACE ${cmark_gfm_extensions_library} ${cmark_gfm_library})
-find_library(zlib_library NAMES libz.a z REQUIRED)
-find_path(zlib_headers zlib.h REQUIRED)
-add_library(zlib INTERFACE IMPORTED)
-target_include_directories(zlib INTERFACE ${zlib_headers})
-target_link_libraries(zlib INTERFACE ${zlib_library})
+# cordon_find_static(TARGET HEADER libraries...)
+#
+# Links statically where there is an archive, since each shared library adds to the start-up time of every daemon.
+function(cordon_find_static target header)
+  add_library(${target} INTERFACE IMPORTED)
+  find_path(${target}_headers ${header} REQUIRED)
+  target_include_directories(${target} INTERFACE ${${target}_headers})
+  foreach(name IN LISTS ARGN)
+    find_library(${name}_library NAMES lib${name}.a ${name} REQUIRED)
+    target_link_libraries(${target} INTERFACE ${${name}_library})
+  endforeach()
+endfunction()
+
+cordon_find_static(yaml_cpp yaml-cpp/eventhandler.h yaml-cpp)
+cordon_find_static(cmark_gfm cmark-gfm-core-extensions.h cmark-gfm-extensions cmark-gfm)
+cordon_find_static(zlib zlib.h z)
+cordon_find_static(utf8proc utf8proc.h utf8proc)

@@ -9,6 +9,7 @@
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 
+#include "base/encoding.h"
 #include "base/io.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -44,9 +45,8 @@ Result<Owned<BIO>> open_pem(std::string_view flag, const std::string& path) {
     return unusable(flag, path, "is not PEM: it has no -----BEGIN line. openssl converts DER and PKCS #12");
   }
   // A chain is often several files put together, each with its own byte order mark.
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  for (size_t at = 0; (at = text->find(byte_order_mark, at)) != std::string::npos;) {
-    text->erase(at, byte_order_mark.size());
+  for (size_t at = 0; (at = text->find(utf8_mark, at)) != std::string::npos;) {
+    text->erase(at, utf8_mark.size());
   }
   Owned<BIO> pem(::BIO_new(::BIO_s_secmem()), ::BIO_free_all);
   const bool copied = pem && ::BIO_write(pem.get(), text->data(), static_cast<int>(text->size())) > 0;

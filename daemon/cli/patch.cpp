@@ -31,6 +31,7 @@ struct PatchCommand {
   bool dry_run = false;
   std::map<std::string, std::string> expected_sha256;
   std::string idempotency_key;
+  std::string encoding;
   std::string claim_id;
 };
 
@@ -133,6 +134,7 @@ Result<int> run_patch(const workspace::Workspace& workspace, const PatchCommand&
   return print_applied(
       patch::apply(history_of(workspace),
                    {.text = text,
+                    .encoding = command.encoding,
                     .dry_run = command.dry_run,
                     .expected_sha256 = command.expected_sha256,
                     .idempotency_key = command.idempotency_key,
@@ -220,6 +222,9 @@ void add_patch(CLI::App& parent, Invocation& invocation) {
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   app.add_option("--idempotency-key", command->idempotency_key, "Apply only once for this key")
       ->type_name("KEY");
+  app.add_option("--encoding", command->encoding,
+                 "The encoding of files that are not UTF-8, as iconv names it")
+      ->type_name("NAME");
   add_claim_option(app, command->claim_id);
 }
 

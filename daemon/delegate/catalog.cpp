@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "delegate/engine.h"
 #include "delegate/receipt.h"
+#include "tools/declare/bound.h"
 
 namespace cordon::delegate {
 namespace {
@@ -27,7 +28,7 @@ struct TaskArgs : Cleanup {
   std::string instruction;
   int64_t wait_ms = 0;
   int64_t offset = 0;
-  int64_t max_bytes = 64 * kib;
+  int64_t max_bytes = tools::default_page_bytes;
 };
 
 /// get_task gives a receipt, or without a `task_id` the latest tasks.
@@ -54,6 +55,14 @@ struct DiffPage : tools::ToolResult {
   std::string sha256;
   /// On the first page.
   std::optional<std::vector<ChangedFile>> changed_files;
+
+  bool shrink(double share, tools::NextAction again) {
+    const size_t size = utf8_prefix(diff, tools::share_of(diff.size(), share)).size();
+    if (size == 0) return false;
+    diff.resize(size);
+    next_action = std::move(again).with("offset", offset + size);
+    return true;
+  }
 
   static void declare(tools::Fields<DiffPage>& fields) {
     fields.add("task_id", &DiffPage::task_id)
@@ -197,7 +206,7 @@ std::vector<tools::Tool> task_tools() {
                    .annotations = tools::reads_only})
           .arg("task_id", &TaskArgs::task_id, "", {.required = true})
           .arg("offset", &TaskArgs::offset, "From next_action")
-          .arg("max_bytes", &TaskArgs::max_bytes, "", {.min = 4, .max = mib})
+          .arg("max_bytes", &TaskArgs::max_bytes, "", {.min = 4, .max = mib, .is_limit = true})
           .handle(run_get_diff),
       Declaration({.name = "cancel_task",
                    .title = "Cancel a task",

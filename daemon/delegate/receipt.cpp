@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "tools/declare/bound.h"
 
 namespace cordon::delegate {
 namespace {

@@ -22,9 +22,9 @@ Result<std::unique_ptr<RunContext>> RunContext::open(tools::Engines& engines, Re
   tree::PathClasses::Options options;
   options.exemptions = TRY(tree::Secrets::compile_exemptions(engines.settings.allow_secrets));
   tree::PathClasses& classes = context->worktree_classes_.emplace(worktree, std::move(options));
-  context->in_worktree_.emplace(tools::Engines{engines.settings, worktree, engines.confinement,
-                                               engines.launcher, engines.gate, classes, engines.history,
-                                               engines.commands, engines.ops, engines.tasks});
+  context->in_worktree_.emplace(
+      tools::Engines{engines.settings, worktree, engines.confinement, engines.launcher, engines.gate, classes,
+                     engines.history, engines.commands, engines.kept_texts, engines.ops, engines.tasks});
   return context;
 }
 

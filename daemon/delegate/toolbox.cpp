@@ -46,7 +46,7 @@ constexpr auto agent_tools = std::to_array<AgentTool>({
      "query path regex case_sensitive glob context_lines max_results cursor", "max_results", 100},
     {"workspace_read", "read_file", "Read a text file, or a range of its lines, with its sha256.",
      "path start_line end_line line_offset max_bytes", "max_bytes", 32 * kib},
-    {"workspace_patch", "apply_patch", "", "patch expected_sha256"},
+    {"workspace_patch", "apply_patch", "", "patch edits expected_sha256"},
     {"workspace_command", "exec_command",
      "Run a bash command line in the sandbox, to its end. With wait_for it returns at that output, and the "
      "command goes on in the background, as a server should.",
@@ -96,14 +96,20 @@ std::string text_for_model(const tools::Outcome<std::string>& outcome) {
 }
 
 Result<> check_change(const history::Change& change, const Task& task, const AllowedPaths& allowed,
-                      const patch::Request& request) {
+                      const patch::Request& request, const workspace::Workspace& workspace) {
+  if (!is_within(change.path, task.checkout))
+    return fail(Code::permission_denied, "Nothing was changed. {} is outside this task's checkout.",
+                excerpt(change.path));
   const std::string_view path = relative_to(change.path, task.checkout);
   if (!allowed.allows(path)) {
     const std::vector<std::string> paths = task.options.paths.value_or(std::vector<std::string>());
     return fail(Code::permission_denied, "Nothing was changed. {} is outside what this task may change: {}.",
                 excerpt(path), paths.empty() ? "nothing" : excerpt(join(paths, ", "), 1000));
   }
-  const auto names_it = [&](const auto& expected) { return normalize_path(expected.first) == path; };
+  const auto names_it = [&](const auto& expected) {
+    const std::string named = normalize_path(expected.first);
+    return named == path || named == join_path(workspace.path(), change.path);
+  };
   if (!change.before || std::ranges::any_of(request.expected_sha256, names_it)) return {};
   return fail(
       Code::invalid_argument,
@@ -123,13 +129,13 @@ tools::Outcome<std::string> apply_task_patch(RunContext& context, const boost::j
   const Task& task = context.task;
   const AllowedPaths allowed = TRY(AllowedPaths::compile(context.engines.workspace, task.options.paths));
   const tools::ApplyPatchArgs args = tools::read_patch_args(arguments);
-  patch::Request request{.text = args.patch,
-                         .base = task.checkout,
-                         .dry_run = args.dry_run,
-                         .expected_sha256 = args.expected_sha256,
-                         .idempotency_key = key,
-                         .claim_id = task.options.claim_id};
-  request.check = [&](const history::Change& change) { return check_change(change, task, allowed, request); };
+  patch::Request request = TRY(tools::patch_request(args));
+  request.base = task.checkout;
+  request.idempotency_key = key;
+  request.claim_id = task.options.claim_id;
+  request.check = [&](const history::Change& change) {
+    return check_change(change, task, allowed, request, context.engines.workspace);
+  };
 
   TRY(context.registry.store().note_patch(task.id, {.key = key}));
   context.watch().look();
@@ -201,7 +207,7 @@ tools::Outcome<CommandEnd> run_task_command(RunContext& context, const boost::js
   tools::ExecArgs args = tools::read_exec_args(arguments);
   const std::string cwd = std::exchange(args.cwd, "");
   const std::string& folder = args.workdir.empty() || args.workdir == "." ? cwd : args.workdir;
-  args.workdir = join_path(context.task.checkout, TRY(context.engines.workspace.parse_path(folder)).str());
+  args.workdir = join_path(context.task.checkout, TRY(context.reading().workspace.parse_path(folder)).str());
   args.yield_time_ms = endless_wait_ms;
   TRY(context.watch().begin());
   auto end = run_to_end(args, context.call_with(context.engines, "exec_command", arguments));
@@ -220,7 +226,7 @@ tools::Outcome<std::string> run_checked(RunContext& context, const AgentTool& to
                                         const model::ToolCall& call, const std::string& key) {
   if (!call.fault.empty()) return fail(Code::invalid_argument, "Nothing was done. {}", call.fault);
   const tools::Tool& coding = coding_tool(tool.coding_name);
-  boost::json::object arguments = TRY(tools::check_arguments(coding.parameters, call.arguments));
+  boost::json::object arguments = TRY(tools::read_arguments(coding, call.arguments));
   if (!tool.bound.empty()) arguments.emplace(tool.bound, tool.bound_default);
   if (tool.coding_name == "apply_patch") return apply_task_patch(context, arguments, key);
   if (tool.coding_name == "exec_command") return TRY(run_task_command(context, arguments)).text;

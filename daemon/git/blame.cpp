@@ -88,7 +88,7 @@ Result<std::string> find_blamed(const Repository& repository, const BlameRequest
   const auto path = TRY(repository.workspace().parse_path(request.path));
   const auto file = TRY(repository.workspace().open_file(path));
   blame.path = file.resolved;
-  const Result<> checked = repository.secrets().read_check(file.resolved, file.fd.get());
+  const Result<> checked = repository.classes().check_read(file.resolved, file.fd.get());
   if (checked) return "";
   if (checked.error().code != Code::permission_required) return std::unexpected(checked.error());
   blame.warnings.push_back(checked.error().message + ", so these are its lines in HEAD.");

@@ -201,4 +201,12 @@ Result<Changes> keep_page(Changes changes, const PageRequest& request) {
   return changes;
 }
 
+void shorten_page(Changes& page, size_t offset, size_t max_bytes) {
+  Changes alone{.text = page.text};
+  for (const ChangedFile& file : page.files) alone.files.push_back({.end = file.end - offset});
+  page.text.resize(page_length(alone, 0, max_bytes));
+  std::erase_if(page.files, [&](const ChangedFile& file) { return file.begin >= offset + page.text.size(); });
+  page.cut = true;
+}
+
 }  // namespace cordon::git

@@ -37,7 +37,7 @@ struct PageRequest {
   std::string path;
   std::vector<std::string> paths;
   int64_t context_lines = 3;
-  int64_t max_bytes = 256 * kib;
+  int64_t max_bytes = 30'000;
   int64_t offset = 0;
 
   /// How much of the text it takes to cut this page, and to see the whole header of its last file.
@@ -61,5 +61,8 @@ std::string quote_name(std::string_view name);
 /// Keeps the page that the request asks for, and the files on it. It ends after a file, else after a hunk,
 /// else after a line. Afterwards `cut` says that another page follows, at `offset` plus this one's size.
 Result<Changes> keep_page(Changes changes, const PageRequest& request);
+
+/// Cuts such a page, which starts at `offset`, down to `max_bytes`.
+void shorten_page(Changes& page, size_t offset, size_t max_bytes);
 
 }  // namespace cordon::git

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/encoding.h"
 #include "base/text.h"
 
 namespace cordon::git {
@@ -75,7 +76,7 @@ Result<Changes> read_stored_path(const Repository& repository, const RevisionAnd
 
   Output blob = TRY(repository.run(
       {.arguments = {"cat-file", "blob", std::string(entry->object)}, .max_output = request.bytes_needed()}));
-  if (blob.text.contains('\0')) {
+  if (is_binary(blob.text)) {
     return fail(Code::binary_file, "{} is binary or UTF-16 in {}.", excerpt(path), excerpt(name.revision));
   }
   return Changes{.text = std::move(blob.text), .cut = blob.cut};

@@ -42,7 +42,7 @@ Result<NewFile> read_new_file(const Repository& repository, const std::string& n
   if (auto link = read_new_symlink(workspace, name)) return std::move(*link);
 
   const auto opened = TRY(workspace.open_file(path));
-  TRY(repository.secrets().read_check(opened.resolved, opened.fd.get()));
+  TRY(repository.classes().check_read(opened.resolved, opened.fd.get()));
   NewFile file{.mode = (opened.status.st_mode & S_IXUSR) != 0 ? "100755" : "100644"};
   std::string start(binary_probe_bytes, '\0');
   const ssize_t count = ::pread(opened.fd.get(), start.data(), start.size(), 0);
@@ -117,7 +117,7 @@ Result<Changes> read_tracked_changes(const Repository& repository, Invocation in
 
 /// The tracked secrets that `paths` select.
 std::vector<std::string> secrets_among(const Repository& repository, const std::vector<std::string>& paths) {
-  std::vector<std::string> secrets = repository.secrets().tracked();
+  std::vector<std::string> secrets = repository.classes().tracked_secrets();
   std::erase_if(secrets, [&](const std::string& secret) {
     const auto selects = [&](const std::string& path) { return path == "." || is_within(secret, path); };
     return !paths.empty() && std::ranges::none_of(paths, selects);

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/path_classes.h"
 #include "workspace/git_data/config.h"
 
 namespace cordon::git {
@@ -14,8 +16,7 @@ namespace {
 
 using Config = git_data::GitSettings;
 
-constexpr int max_submodule_depth = 4;
-constexpr size_t max_submodules = 500;
+constexpr size_t max_nested_repositories = 2000;
 
 /// Nothing where it takes git to know the whole configuration: a file is unreadable, is a symlink, or has
 /// includes.
@@ -41,61 +42,55 @@ Result<Config> ask_git_for_config(const Repository& repository) {
   return config;
 }
 
-/// Collects the filters of a repository and of its submodules.
-struct FilterSearch {
-  std::set<std::string> filters;
-  /// The `submodule.NAME.ignore` keys of submodules whose filters are known, and which set no such key.
-  std::set<std::string> known;
-  /// The keys of those whose filters could not be found out.
-  std::set<std::string> unknown;
-  size_t visited = 0;
+Result<Config> whole_config(const Repository& repository) {
+  if (auto config = read_plain_config(repository.layout())) return std::move(*config);
+  return ask_git_for_config(repository);
+}
 
-  void add_repository(const std::string& top, const Config& config, int depth) {
-    for (const git_data::GitSetting& setting : config) {
-      const git_data::GitKey key = git_data::split_git_key(setting.key);
-      if (key.section == "filter" && key.subsection) filters.emplace(*key.subsection);
-    }
-    const Config modules =
-        git_data::read_config_file(top + "/.gitmodules", git_data::Symlinks::refuse).value_or(Config());
-    for (const git_data::GitSetting& setting : modules) {
-      const git_data::GitKey key = git_data::split_git_key(setting.key);
-      if (key.section != "submodule" || !key.subsection || key.name != "path") continue;
-      const std::string ignore = fmt::format("submodule.{}.ignore", *key.subsection);
-      if (!add_submodule(top, normalize_path(join_path(top, setting.value)), depth + 1)) {
-        unknown.insert(ignore);
-      } else if (!find_setting(config, ignore) && !find_setting(modules, ignore)) {
-        known.insert(ignore);
-      }
-    }
+void add_filter_names(const Config& config, std::set<std::string>& names) {
+  for (const git_data::GitSetting& setting : config) {
+    const git_data::GitKey key = git_data::split_git_key(setting.key);
+    if (key.section == "filter" && key.subsection) names.emplace(*key.subsection);
   }
+}
 
-  bool add_submodule(const std::string& parent, const std::string& top, int depth) {
-    if (depth > max_submodule_depth || ++visited > max_submodules || !is_within(top, parent)) return false;
-    if (!sandbox::open_without_symlinks(top + "/.git", O_PATH)) return false;
-    const auto layout = git_data::find_git_layout(top, parent).value_or(std::nullopt);
-    const auto config = layout ? read_plain_config(*layout) : std::nullopt;
-    if (config) add_repository(top, *config, depth);
-    return config.has_value();
+/// Git starts another git in each submodule, whether or not `.gitmodules` lists it, so every repository in
+/// the workspace counts. False if the filters of some could not be found out.
+bool add_nested_filter_names(const Repository& repository, std::set<std::string>& names) {
+  const workspace::Workspace& workspace = repository.workspace();
+  const std::array allowed{workspace.path(), repository.layout().common_dir};
+  size_t count = 0;
+  for (const tree::Entry& entry : *repository.classes().snapshot().entries) {
+    const std::string top = join_path(workspace.path(), parent_path(entry.path));
+    if (!policy::is_dot_git(base_name(entry.path)) || top == repository.layout().top ||
+        !is_within(top, repository.layout().top))
+      continue;
+    // One whose data lies elsewhere is out of the sandbox's view too.
+    const auto layout = git_data::find_nested_layout(top, allowed).value_or(std::nullopt);
+    if (!layout) continue;
+    const auto config = whole_config(repository.nested(*layout));
+    if (!config || ++count > max_nested_repositories) return false;
+    add_filter_names(*config, names);
   }
-};
+  return true;
+}
 
 }  // namespace
 
 Result<std::vector<std::string>> settings_without_filters(const Repository& repository) {
-  auto config = read_plain_config(repository.layout());
-  if (!config) config = TRY(ask_git_for_config(repository));
-  FilterSearch search;
-  search.add_repository(repository.layout().top, *config, 0);
-
-  // With "dirty", git compares a submodule's commit and starts nothing inside it. The last setting wins.
-  std::vector<std::string> settings{"diff.ignoreSubmodules=dirty"};
-  for (const std::string& key : search.known) settings.push_back(key + "=none");
-  for (const std::string& key : search.unknown) settings.push_back(key + "=dirty");
-  for (const std::string& name : search.filters) {
-    for (const std::string_view rest : {"clean=", "smudge=", "process=", "required=false"}) {
+  std::set<std::string> names;
+  add_filter_names(TRY(whole_config(repository)), names);
+  std::vector<std::string> settings;
+  // With "dirty", git compares a submodule's commit and starts nothing inside it.
+  if (!add_nested_filter_names(repository, names)) settings.emplace_back("diff.ignoreSubmodules=dirty");
+  for (const std::string& name : names) {
+    for (const std::string_view rest : {"clean=", "smudge=", "process=", "required=false"})
       settings.push_back(fmt::format("filter.{}.{}", name, rest));
-    }
   }
+  // Without a filter, a file under Git LFS would differ from its pointer. The last setting wins.
+  add_filter_names(repository.workspace().global_git_config().settings, names);
+  if (names.contains("lfs"))
+    settings.insert(settings.end(), {"filter.lfs.process=cordon-lfs-filter", "filter.lfs.required=false"});
   return settings;
 }
 

@@ -8,21 +8,22 @@
 namespace cordon::git {
 
 std::expected<Repository, std::string> Repository::open(const workspace::Workspace& workspace, Run git,
-                                                        Secrets secrets, std::stop_token cancelled) {
+                                                        const tree::Classes& classes,
+                                                        std::stop_token cancelled) {
   auto layout = workspace.git();
   if (!layout) return std::unexpected(workspace.git_problem());
   if (!sandbox::open_without_symlinks(layout->git_dir + "/HEAD", O_PATH | O_NOFOLLOW)) {
     return std::unexpected(fmt::format("{} is gone or has no HEAD.", visible(layout->git_dir)));
   }
-  return Repository(workspace, std::move(git), std::move(*layout), std::move(secrets), std::move(cancelled));
+  return Repository(workspace, std::move(git), std::move(*layout), classes, std::move(cancelled));
 }
 
 Repository::Repository(const workspace::Workspace& workspace, Run git, git_data::GitLayout layout,
-                       Secrets secrets, std::stop_token cancelled)
+                       const tree::Classes& classes, std::stop_token cancelled)
     : workspace_(workspace),
       git_(std::move(git)),
       layout_(std::move(layout)),
-      secrets_(std::move(secrets)),
+      classes_(classes),
       cancelled_(std::move(cancelled)) {}
 
 Result<Repository> Repository::in_worktree(const std::string& folder) const {
@@ -34,6 +35,13 @@ Result<Repository> Repository::in_worktree(const std::string& folder) const {
     return fail(Code::git_error, "{} is not a worktree of this repository.", excerpt(folder));
   other.layout_ = *layout;
   other.folder_ = folder;
+  return other;
+}
+
+Repository Repository::nested(git_data::GitLayout layout) const {
+  Repository other = *this;
+  other.folder_ = relative_to(layout.top, workspace_.path());
+  other.layout_ = std::move(layout);
   return other;
 }
 
@@ -77,7 +85,8 @@ Result<Answer> Repository::launch(const Invocation& invocation) const {
   if (folder_ != ".") {
     call.arguments.insert(call.arguments.end(), {"-C", folder_});
     call.environment.insert(call.environment.end(),
-                            {"GIT_DIR=" + layout_.git_dir, "GIT_WORK_TREE=" + layout_.top});
+                            {"GIT_DIR=" + layout_.git_dir, "GIT_COMMON_DIR=" + layout_.common_dir,
+                             "GIT_WORK_TREE=" + layout_.top});
   }
   call.arguments.insert(call.arguments.end(), invocation.arguments.begin(), invocation.arguments.end());
   call.arguments.emplace_back("--");

@@ -13,17 +13,10 @@
 
 #include "base/error.h"
 #include "git/program.h"
-#include "workspace/root/read_check.h"
 #include "workspace/root/workspace.h"
+#include "workspace/tree/path_classes.h"
 
 namespace cordon::git {
-
-/// What keeps the work tree's secret files out of results.
-struct Secrets {
-  /// The secret files that Git tracks. Their bytes differ from the index's, and git cannot open them.
-  std::function<std::vector<std::string>()> tracked;
-  workspace::ReadCheck read_check;
-};
 
 struct Invocation {
   /// The subcommand, its options and its revisions.
@@ -57,15 +50,18 @@ class Repository {
  public:
   /// Fails where there is none. The message is empty unless there is a `.git` that cannot be used.
   static std::expected<Repository, std::string> open(const workspace::Workspace& workspace, Run git,
-                                                     Secrets secrets, std::stop_token cancelled);
+                                                     const tree::Classes& classes, std::stop_token cancelled);
 
   /// The same repository, seen from its worktree in `folder` of the workspace, for run() and read_status().
   /// Git's paths then start from that folder. "." gives a copy.
   Result<Repository> in_worktree(const std::string& folder) const;
 
+  /// Another repository, whose work tree lies in the workspace, for run().
+  Repository nested(git_data::GitLayout layout) const;
+
   const workspace::Workspace& workspace() const { return workspace_; }
   const git_data::GitLayout& layout() const { return layout_; }
-  const Secrets& secrets() const { return secrets_; }
+  const tree::Classes& classes() const { return classes_; }
   /// The workspace's path from the top of the work tree: "." unless it is a subfolder.
   std::string_view prefix() const;
 
@@ -81,8 +77,8 @@ class Repository {
   bool has_no_commit() const;
 
  private:
-  Repository(const workspace::Workspace& workspace, Run git, git_data::GitLayout layout, Secrets secrets,
-             std::stop_token cancelled);
+  Repository(const workspace::Workspace& workspace, Run git, git_data::GitLayout layout,
+             const tree::Classes& classes, std::stop_token cancelled);
 
   Result<Answer> launch(const Invocation& invocation) const;
 
@@ -91,7 +87,7 @@ class Repository {
   git_data::GitLayout layout_;
   /// Where git starts, relative to the workspace.
   std::string folder_ = ".";
-  Secrets secrets_;
+  const tree::Classes& classes_;
   std::stop_token cancelled_;
 };
 

@@ -14,7 +14,7 @@ namespace cordon::git {
 struct StatusRequest {
   std::string path = ".";
   bool include_untracked = true;
-  int64_t max_entries = 1000;
+  int64_t max_entries = 300;
   int64_t skip = 0;
 };
 

@@ -34,18 +34,30 @@ struct Attributes {
 struct FileState {
   std::string bytes;
   Attributes attributes;
+  /// A symlink, whose target is `bytes`.
+  bool is_link = false;
 
   bool operator==(const FileState&) const = default;
 };
 
 /// What is at a path.
 struct Found {
-  enum class Kind { missing, file, folder, symlink, other };
+  enum class Kind {
+    missing,
+    file,
+    folder,
+    symlink,
+    /// A folder on the way to it is a symlink.
+    behind_symlink,
+    other,
+  };
 
   Kind kind = Kind::missing;
-  /// A folder has only its mode here.
+  /// Also for a symlink. A folder has only its mode here.
   FileState file;
   nlink_t links = 1;
+
+  bool is_file_or_link() const { return kind == Kind::file || kind == Kind::symlink; }
 };
 
 /// One file's old and new state. Each is empty where there is no file.
@@ -53,14 +65,17 @@ struct Change {
   std::string path;
   std::optional<FileState> before;
   std::optional<FileState> after;
-  /// The nearest folder above the file that exists both before and after. Temporary files go there.
+  /// The nearest folder above the file that exists both before and after. Temporary files go in a staging
+  /// folder there.
   std::string work_folder;
 };
 
 /// The files and folders that one commit changes.
 struct ChangeSet {
-  /// Random, and part of each temporary file's name.
+  /// Random, and part of each staging folder's name.
   std::string token;
+  /// False in a record of version 1, whose temporary files lie in the work folders themselves.
+  bool has_staging_folders = true;
   /// Removals come first.
   std::vector<Change> changes;
   /// Parents come first.

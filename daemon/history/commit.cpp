@@ -91,7 +91,15 @@ class Run {
     return {};
   }
 
+  std::set<std::string_view> work_folders() const {
+    std::set<std::string_view> folders;
+    for (const Change& change : change_set_.changes) folders.insert(change.work_folder);
+    return folders;
+  }
+
   Result<> stage() {
+    for (const std::string_view folder : work_folders())
+      TRY(make_staging_folder(disk_, staging_folder(change_set_, folder)));
     for (size_t first = removals_; first < swaps_.size(); first += sync_batch) {
       std::vector<Fd> files;
       for (size_t i = first; i < std::min(swaps_.size(), first + sync_batch); ++i) {
@@ -127,6 +135,8 @@ class Run {
 
   Result<> clear_temporaries() const {
     for (const Swap& swap : swaps_) TRY(swap.clear_temporary());
+    for (const std::string_view folder : work_folders())
+      TRY(remove_staging_folder(disk_, staging_folder(change_set_, folder)));
     return {};
   }
 
@@ -135,11 +145,7 @@ class Run {
     return {};
   }
 
-  Result<> sync_work_folders() const {
-    std::set<std::string_view> folders;
-    for (const Change& change : change_set_.changes) folders.insert(change.work_folder);
-    return sync_each(folders);
-  }
+  Result<> sync_work_folders() const { return sync_each(work_folders()); }
 
   /// Every folder that gained or lost a name.
   Result<> sync_folders() const {
@@ -207,7 +213,7 @@ Result<std::vector<std::string>> recover_record(const Disk& disk, const Journal&
     return fail(
         Code::patch_rollback_failed,
         "An interrupted patch cannot be recovered from {}. To go on without it, check the workspace for "
-        "half a patch and for files named .cordon-*, then delete that file.",
+        "half a patch and for folders named .cordon-*, then delete that file.",
         record.error().message);
   }
   Run run(*record, disk, journal);

@@ -116,6 +116,7 @@ std::string diff_name(std::string_view prefix, std::string_view path) {
 }
 
 std::string_view git_mode(const FileState& state) {
+  if (state.is_link) return "120000";
   return (state.attributes.mode & 0100) != 0 ? "100755" : "100644";
 }
 

@@ -64,7 +64,8 @@ std::vector<Range> diff_lines(const Lines& before, const Lines& after);
 /// The same for two files' bytes, in any encoding. Binary files have no ranges.
 std::vector<Range> diff_files(std::string_view before, std::string_view after);
 
-/// The hunks of a unified diff with three lines of context, as UTF-8. Empty for a binary file.
+/// The hunks of a unified diff with three lines of context, as UTF-8 where the files are UTF-8 or have a byte
+/// order mark. Empty for a binary file.
 std::optional<std::string> unified_hunks(std::string_view before, std::string_view after);
 
 /// One file's part of a diff in Git's format. It holds the file's text as it is.

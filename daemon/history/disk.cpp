@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include <array>
+#include <climits>
 #include <cstdio>
 
 #include "base/io.h"
@@ -129,11 +131,17 @@ Result<Found> Disk::read(const std::string& path) const {
     reached = file && ::fstat(file.get(), &status) == 0;
   }
   if (!reached && !leads_nowhere(errno)) return step_failed(errno, "open", path);
-  if (!reached) return Found{errno == ELOOP ? Found::Kind::symlink : Found::Kind::missing};
+  if (!reached) return Found{errno == ELOOP ? Found::Kind::behind_symlink : Found::Kind::missing};
 
   Found found{.kind = kind_of(status.st_mode), .links = status.st_nlink};
   found.file.attributes = {
       .mode = status.st_mode & 07777, .is_new = false, .owner = status.st_uid, .group = status.st_gid};
+  if (found.kind == Found::Kind::symlink) {
+    std::array<char, PATH_MAX> target;
+    const ssize_t size = ::readlinkat(entry.folder.get(), entry.name.c_str(), target.data(), target.size());
+    if (size < 0) return step_failed(errno, "read the symlink", path);
+    found.file = {std::string(target.data(), size), {.mode = 0777}, true};
+  }
   if (found.kind != Found::Kind::file) return found;
   if (static_cast<size_t>(status.st_size) > max_file_bytes) {
     return fail(Code::patch_failed, "{} is over the limit of {} MiB for a patched file.", excerpt(path),
@@ -160,6 +168,12 @@ Result<Fd> Disk::create(const std::string& path, const FileState& state,
                         std::vector<std::string>& lost) const {
   const Attributes& attributes = state.attributes;
   const std::string_view folder = parent_path(path);
+  if (state.is_link) {
+    const Entry entry = locate(path);
+    if (entry.folder && ::symlinkat(state.bytes.c_str(), entry.folder.get(), entry.name.c_str()) == 0)
+      return Fd();
+    return step_failed(errno, "create a symlink in", folder);
+  }
   Fd file = sandbox::open_beneath(root_, path, O_WRONLY | O_CREAT | O_EXCL,
                                   attributes.is_new ? attributes.mode : 0600);
   if (!file) return step_failed(errno, "create a file in", folder);
@@ -225,8 +239,9 @@ Result<> Disk::make_folder(const std::string& path, mode_t mode) const {
 Result<> Disk::remove_folder(const std::string& path) const {
   const Entry entry = locate(path);
   if (entry.folder && ::unlinkat(entry.folder.get(), entry.name.c_str(), AT_REMOVEDIR) == 0) return {};
-  if (leads_nowhere(errno) || errno == ENOTEMPTY || errno == EEXIST) return {};
-  return step_failed(errno, "remove the folder", path);
+  const int number = errno;
+  if (leads_nowhere(number) || number == ENOTEMPTY || number == EEXIST || !TRY(exists(path))) return {};
+  return step_failed(number, "remove the folder", path);
 }
 
 Result<> Disk::sync_folder(const std::string& path) const {
@@ -238,7 +253,7 @@ Result<> Disk::sync_folder(const std::string& path) const {
 
 Result<> sync_file(const Fd& file, const std::string& path) {
   // EINVAL comes from a filesystem that has nothing to sync.
-  if (::fsync(file.get()) == 0 || errno == EINVAL) return {};
+  if (!file || ::fsync(file.get()) == 0 || errno == EINVAL) return {};
   return step_failed(errno, "sync", path);
 }
 

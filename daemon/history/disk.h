@@ -16,13 +16,13 @@ class Disk {
  public:
   explicit Disk(int root) : root_(root) {}
 
-  /// A path that passes through a symlink counts as a symlink, and one that passes through a file is missing.
+  /// A path that passes through a file is missing.
   Result<Found> read(const std::string& path) const;
   Result<bool> exists(const std::string& path) const;
   Result<std::vector<std::string>> list(const std::string& folder) const;
 
   /// Writes a new file and starts its writeback; sync_file() completes that. What cannot be kept of its
-  /// attributes is added to `lost`.
+  /// attributes is added to `lost`. A symlink gives an empty Fd.
   Result<Fd> create(const std::string& path, const FileState& state, std::vector<std::string>& lost) const;
 
   /// Fails with EEXIST rather than replace something.

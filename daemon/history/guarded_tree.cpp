@@ -7,6 +7,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "workspace/root/nearest.h"
 
 namespace cordon::history {
 namespace {
@@ -29,12 +30,6 @@ std::string to_base(std::string_view base, std::string_view path) {
 }  // namespace
 
 Result<std::string> GuardedTree::parse(std::string_view text) const {
-  if (const std::string whole = normalize_path(text);
-      base_ != "." && text.starts_with('/') && is_within(whole, workspace_.path())) {
-    return fail(Code::absolute_path_denied,
-                "Paths start at the current folder. Use \"{}\" instead of \"{}\".",
-                visible(to_base(base_, relative_to(whole, workspace_.path()))), excerpt(text));
-  }
   std::string path = TRY(workspace_.parse_path(from_base(base_, text))).str();
   if (path == "." || text.ends_with('/')) {
     return fail(Code::is_directory, "\"{}\" names a folder. A patch names each file.", excerpt(text));
@@ -83,7 +78,7 @@ std::vector<policy::Need> GuardedTree::lacks(std::string_view text) const {
 
 Result<Found> GuardedTree::look(const std::string& path) const {
   Found found = TRY(disk_.read(path));
-  if (found.kind == Found::Kind::symlink) return refuse_symlink(path);
+  if (found.kind == Found::Kind::behind_symlink) return std::unexpected(symlink_error(path));
   if (found.kind == Found::Kind::other) {
     return fail(Code::not_a_file, "{} is a FIFO, a socket or a device, not a regular file.", excerpt(path));
   }
@@ -94,12 +89,17 @@ Result<Found> GuardedTree::look(const std::string& path) const {
   return found;
 }
 
+std::string GuardedTree::nearest_advice(const std::string& path) const {
+  const std::string nearest = workspace::nearest_path(workspace_, path);
+  return workspace::nearest_advice(nearest.empty() ? "" : to_base(base_, nearest));
+}
+
 /// Names the real path where there is one in the workspace.
-std::unexpected<Error> GuardedTree::refuse_symlink(const std::string& path) const {
+Error GuardedTree::symlink_error(const std::string& path) const {
   std::string advice;
   for (std::string known = path; known != "."; known = std::string(parent_path(known))) {
     const auto target = workspace_.root().open_following(known, O_PATH);
-    if (!target && target.error().code == Code::symlink_escape) return std::unexpected(target.error());
+    if (!target && target.error().code == Code::symlink_escape) return target.error();
     if (!target) continue;
     if (target->resolved != known) {
       advice = fmt::format(" Use \"{}\" instead.",
@@ -108,7 +108,8 @@ std::unexpected<Error> GuardedTree::refuse_symlink(const std::string& path) cons
     break;
   }
   return fail(Code::symlink_escape, "{} is, or passes through, a symlink, and patches follow none.{}",
-              excerpt(path), advice);
+              excerpt(path), advice)
+      .error();
 }
 
 }  // namespace cordon::history

@@ -37,10 +37,11 @@ class GuardedTree : public Tree {
   Result<std::vector<std::string>> list(const std::string& folder) const override {
     return disk_.list(folder);
   }
+  Error symlink_error(const std::string& path) const override;
+  std::string nearest_advice(const std::string& path) const override;
 
  private:
   bool lacks_protected_path(const std::string& path) const;
-  std::unexpected<Error> refuse_symlink(const std::string& path) const;
 
   const workspace::Workspace& workspace_;
   tree::Classes classes_;

@@ -119,6 +119,16 @@ Result<std::optional<Report>> History::Writer::find_repeat(const Idempotency& as
   return std::move(summary.report);
 }
 
+Result<std::optional<Report>> History::Writer::find_recent(const std::string& request_digest) const {
+  constexpr size_t most_searched = 8;
+  const std::vector<Archived> archived = TRY(journal().archived());
+  for (const Archived& entry : archived | std::views::reverse | std::views::take(most_searched)) {
+    auto summary = journal().summary(entry);
+    if (summary && summary->idempotency.request_digest == request_digest) return std::move(summary->report);
+  }
+  return std::nullopt;
+}
+
 Result<Report> History::Writer::commit(Plan plan, bool dry_run, Idempotency idempotency) const {
   Record record{.summary = {.report = std::move(plan.report), .idempotency = std::move(idempotency)},
                 .change_set = std::move(plan.change_set)};

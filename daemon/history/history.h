@@ -50,6 +50,9 @@ class History {
     Result<ClaimCheck> claims(std::string_view claim_id) const { return history_->read_claims_(claim_id); }
     /// The report of the entry that already has this key, if any. Fails if that was another request.
     Result<std::optional<Report>> find_repeat(const Idempotency& asked) const;
+    /// The report of the latest entry that this very request made, if that is among the last few.
+    Result<std::optional<Report>> find_recent(const std::string& request_digest) const;
+
     /// Changes every file, durably, or none. A plan that changes nothing gets no entry, unless it is an undo.
     Result<Report> commit(Plan plan, bool dry_run, Idempotency idempotency = {}) const;
 

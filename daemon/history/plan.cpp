@@ -11,7 +11,7 @@ namespace cordon::history {
 namespace {
 
 bool existed(const PlanBuilder::File& file) {
-  return file.found.kind == Found::Kind::file;
+  return file.found.is_file_or_link();
 }
 
 bool has_changed(const PlanBuilder::File& file) {
@@ -34,7 +34,7 @@ void record_ranges(std::vector<Range> ranges, FileReport& report) {
 }
 
 Result<> undo_change(const Change& change, PlanBuilder& builder) {
-  PlanBuilder::File* file = TRY(builder.open(change.path));
+  PlanBuilder::File* file = TRY(builder.open_entry(change.path));
   const auto conflict = [&](std::string_view what) {
     return fail(Code::patch_conflict, "{} {} since that patch.", excerpt(change.path), what);
   };
@@ -50,8 +50,13 @@ Result<> undo_change(const Change& change, PlanBuilder& builder) {
     return {};
   }
   if (!file->now) return conflict("has been deleted");
+  if (change.before->is_link || change.after->is_link || file->now->is_link) {
+    if (file->now->bytes != change.after->bytes) return conflict("has been changed");
+    file->now = change.before;
+    return {};
+  }
   auto merged = merge_files(change.after->bytes, change.before->bytes, file->now->bytes);
-  if (!merged) return conflict("has been edited in the same lines");
+  if (!merged) return conflict("has been edited in the same lines, or those next to them,");
   file->now->bytes = std::move(*merged);
   mode_t& mode = file->now->attributes.mode;
   if (mode == change.after->attributes.mode) mode = change.before->attributes.mode;
@@ -61,6 +66,12 @@ Result<> undo_change(const Change& change, PlanBuilder& builder) {
 }  // namespace
 
 Result<PlanBuilder::File*> PlanBuilder::open(std::string_view path_text) {
+  File* file = TRY(open_entry(path_text));
+  if (file->now && file->now->is_link) return std::unexpected(tree_.symlink_error(file->path));
+  return file;
+}
+
+Result<PlanBuilder::File*> PlanBuilder::open_entry(std::string_view path_text) {
   const std::string path = TRY(tree_.admit(path_text));
   File* file = TRY(load(path));
   if (is_named_.insert(file).second) named_.push_back(file);

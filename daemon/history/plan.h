@@ -23,9 +23,16 @@ class Tree {
 
   /// The normal form of a path, or why it may not be changed.
   virtual Result<std::string> admit(std::string_view text) const = 0;
-  /// A missing file, a regular file or a folder. Anything else is an error.
+  /// A missing file, a regular file, a symlink or a folder. Anything else is an error.
   virtual Result<Found> look(const std::string& path) const = 0;
   virtual Result<std::vector<std::string>> list(const std::string& folder) const = 0;
+
+  /// For a path that is, or passes through, a symlink where only a file will do.
+  virtual Error symlink_error(const std::string& path) const = 0;
+
+  /// For a path that does not exist: a sentence, after a space, that names the closest one that does. May be
+  /// empty.
+  virtual std::string nearest_advice(const std::string& /*path*/) const { return ""; }
 };
 
 struct Plan {
@@ -49,8 +56,11 @@ class PlanBuilder {
 
   explicit PlanBuilder(const Tree& tree) : tree_(tree) {}
 
-  /// Reads the file on first use. The pointer lasts as long as the builder.
+  /// Reads the file on first use. The pointer lasts as long as the builder. A symlink is refused.
   Result<File*> open(std::string_view path_text);
+
+  /// The same for a caller that acts on a symlink itself.
+  Result<File*> open_entry(std::string_view path_text);
   /// Counts bytes against `max_total_bytes`.
   Result<> reserve(size_t bytes);
   void warn(std::string warning) { plan_.report.warnings.push_back(std::move(warning)); }

@@ -12,7 +12,7 @@ namespace cordon::history {
 namespace {
 
 constexpr std::string_view format_name = "cordon-patch ";
-constexpr std::string_view format_line = "cordon-patch 1\n";
+constexpr int format_version = 2;
 /// Sixteen digits of length, the digest and a newline.
 constexpr size_t section_header_bytes = 16 + 64 + 1;
 
@@ -33,6 +33,7 @@ void each_field(Is<Summary> auto& v, auto& io) {
 void each_field(Is<FileState> auto& v, auto& io) {
   auto& attributes = v.attributes;
   io(v.bytes, attributes.mode, attributes.is_new, attributes.owner, attributes.group, attributes.extended);
+  if (io.version > 1) io(v.is_link);
 }
 void each_field(Is<Change> auto& v, auto& io) {
   io(v.path, v.work_folder, v.before, v.after);
@@ -43,6 +44,8 @@ void each_field(Is<ChangeSet> auto& v, auto& io) {
 
 class FieldWriter {
  public:
+  static constexpr int version = format_version;
+
   explicit FieldWriter(std::string& out) : out_(out) {}
   void operator()(const auto&... fields) { (put(fields), ...); }
 
@@ -80,7 +83,9 @@ class FieldWriter {
 
 class FieldReader {
  public:
-  explicit FieldReader(std::string_view in) : in_(in) {}
+  FieldReader(std::string_view in, int stored_version) : version(stored_version), in_(in) {}
+
+  const int version;
   void operator()(auto&... fields) { (get(fields), ...); }
   bool complete() const { return sound_ && in_.empty(); }
 
@@ -161,17 +166,25 @@ Result<std::string> read_exactly(int file, uint64_t size) {
 }
 
 template <class T>
-Result<T> read_section(int file) {
+Result<T> read_section(int file, int version) {
   const std::string header = TRY(read_exactly(file, section_header_bytes));
   const auto size = parse_integer<uint64_t>(header.substr(0, 16), 16);
   if (!size) return damaged_record();
   const std::string fields = TRY(read_exactly(file, *size));
   if (sha256_hex(fields) != header.substr(16, 64)) return damaged_record();
   T value;
-  FieldReader reader(fields);
+  FieldReader reader(fields, version);
   reader(value);
   if (!reader.complete()) return damaged_record();
   return value;
+}
+
+Result<int> read_version(int file) {
+  const std::string line = TRY(read_exactly(file, format_name.size() + 2));
+  const auto version = parse_integer<int>(trim(std::string_view(line).substr(format_name.size())));
+  if (!line.starts_with(format_name) || version < 1) return damaged_record();
+  if (version <= format_version) return *version;
+  return fail(Code::internal_error, "a newer version of Cordon wrote it; use that version");
 }
 
 }  // namespace
@@ -182,7 +195,7 @@ std::string encode_record(const Record& record) {
     size += kib + (change.before ? change.before->bytes.size() : 0) +
             (change.after ? change.after->bytes.size() : 0);
   }
-  std::string bytes(format_line);
+  std::string bytes = fmt::format("{}{}\n", format_name, format_version);
   bytes.reserve(size);
   append_section(record.summary, bytes);
   append_section(record.change_set, bytes);
@@ -191,25 +204,21 @@ std::string encode_record(const Record& record) {
 }
 
 Result<Summary> read_summary(int file) {
-  const std::string line = TRY(read_exactly(file, format_line.size()));
-  if (line == format_line) return read_section<Summary>(file);
-  if (!line.starts_with(format_name) ||
-      std::isdigit(static_cast<unsigned char>(line[format_name.size()])) == 0) {
-    return damaged_record();
-  }
-  return fail(Code::internal_error, "a newer version of Cordon wrote it; use that version");
+  return read_section<Summary>(file, TRY(read_version(file)));
 }
 
 Result<Record> read_record(int file) {
+  const int version = TRY(read_version(file));
   Record record;
-  record.summary = TRY(read_summary(file));
-  record.change_set = TRY(read_section<ChangeSet>(file));
+  record.summary = TRY(read_section<Summary>(file, version));
+  record.change_set = TRY(read_section<ChangeSet>(file, version));
+  record.change_set.has_staging_folders = version > 1;
   // Only a change set that removes or restores a folder has a third section.
   struct stat status{};
   if (::fstat(file, &status) != 0) return fail_errno("cannot read it");
   using Modes = decltype(ChangeSet::folder_modes);
   if (::lseek(file, 0, SEEK_CUR) < status.st_size)
-    record.change_set.folder_modes = TRY(read_section<Modes>(file));
+    record.change_set.folder_modes = TRY(read_section<Modes>(file, version));
   return record;
 }
 

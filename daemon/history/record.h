@@ -1,8 +1,8 @@
 // The stored form of a change set. The same file serves for recovery while the commit runs, and as its
 // entry in the history afterwards.
 //
-// A record is the line "cordon-patch 1" and its sections: the summary, the change set and, only if it has
-// any, the change set's folder modes. A section is its length, its SHA-256 and its fields. A number is
+// A record is the line "cordon-patch VERSION" and its sections: the summary, the change set and, only if it
+// has any, the change set's folder modes. A section is its length, its SHA-256 and its fields. A number is
 // decimal with a newline, and a string is its length and bytes.
 
 #pragma once
@@ -17,7 +17,7 @@
 
 namespace cordon::history {
 
-/// Digests of an idempotency key and of the request that came with it. Both are empty without a key.
+/// Digests of an idempotency key and of the request that came with it. The first is empty without a key.
 struct Idempotency {
   std::string key_digest;
   std::string request_digest;

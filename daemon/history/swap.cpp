@@ -21,17 +21,35 @@ bool is_missing(const Found& found) {
 /// Files are told apart by their bytes, and by their mode only where that is all that changes.
 bool is_state(const Found& found, const std::optional<FileState>& state,
               const std::optional<FileState>& other) {
-  if (!state || found.kind != Found::Kind::file || found.file.bytes != state->bytes) return false;
+  if (!state || !found.is_file_or_link() || found.file.is_link != state->is_link ||
+      found.file.bytes != state->bytes)
+    return false;
   return !other || other->bytes != state->bytes ||
          (found.file.attributes.mode & 0777) == (state->attributes.mode & 0777);
 }
 
 }  // namespace
 
+std::string staging_folder(const ChangeSet& change_set, std::string_view work_folder) {
+  return join_path(work_folder, fmt::format(".cordon-{}/.git", change_set.token));
+}
+
+Result<> make_staging_folder(const Disk& disk, const std::string& folder) {
+  TRY(disk.make_folder(std::string(parent_path(folder)), 0700));
+  return disk.make_folder(folder, 0700);
+}
+
+Result<> remove_staging_folder(const Disk& disk, const std::string& folder) {
+  TRY(disk.remove_folder(folder));
+  return disk.remove_folder(std::string(parent_path(folder)));
+}
+
 Swap::Swap(const Disk& disk, const ChangeSet& change_set, size_t index)
     : disk_(disk),
       change_(change_set.changes[index]),
-      temporary_(join_path(change_.work_folder, fmt::format(".cordon-{}-{}", change_set.token, index))) {}
+      staging_(staging_folder(change_set, change_.work_folder)),
+      temporary_(join_path(change_set.has_staging_folders ? staging_ : change_.work_folder,
+                           fmt::format(".cordon-{}-{}", change_set.token, index))) {}
 
 bool Swap::is_old(const Found& found) const {
   return is_state(found, change_.before, change_.after);
@@ -69,7 +87,7 @@ Result<Fd> Swap::stage(std::vector<std::string>& warnings) const {
 Result<> Swap::check_baseline() const {
   if (!change_.before) return {};
   const Found found = TRY(inspect(change_.path));
-  if (found.kind != Found::Kind::file || found.file != *change_.before) return conflict();
+  if (!found.is_file_or_link() || found.file != *change_.before) return conflict();
   return {};
 }
 
@@ -86,7 +104,7 @@ Result<> Swap::perform(bool& begun) const {
   if (!change_.before) return {};
   // Whatever was written up to the instant of the rename is in the displaced file.
   const Found displaced = TRY(inspect(temporary_));
-  if (displaced.kind != Found::Kind::file || displaced.file != *change_.before) return conflict();
+  if (!displaced.is_file_or_link() || displaced.file != *change_.before) return conflict();
   return {};
 }
 
@@ -112,6 +130,7 @@ Result<> Swap::finish_interrupted_exchange() const {
 Result<> Swap::restore_from_journal() const {
   const std::string restored = suffixed(temporary_, restored_suffix);
   std::vector<std::string> lost;
+  TRY(make_staging_folder(disk_, staging_));
   const Fd file = TRY(disk_.create(restored, *change_.before, lost));
   TRY(sync_file(file, change_.path));
   return disk_.move(restored, temporary_);
@@ -151,6 +170,7 @@ Result<> Swap::take_back(std::vector<std::string>& notes) const {
       bool begun = false;
       TRY(change_.after ? exchange(begun) : disk_.move(temporary_, change_.path));
     } else if (as_patched && !change_.before) {
+      TRY(make_staging_folder(disk_, staging_));
       TRY(disk_.move(change_.path, temporary_));
     } else if (change_.before ? !is_old(current) : current.kind == Found::Kind::file) {
       notes.push_back(fmt::format("{} was changed by something else meanwhile, and is left as it is.",

@@ -12,6 +12,14 @@
 
 namespace cordon::history {
 
+/// Where the temporary files of `work_folder` go: `.cordon-TOKEN/.git` in it. Git never looks into an entry
+/// named `.git`, and the folder above is empty to it, so no git that runs meanwhile can add or list them.
+/// Editors and file watchers pass over that name too.
+std::string staging_folder(const ChangeSet& change_set, std::string_view work_folder);
+
+Result<> make_staging_folder(const Disk& disk, const std::string& folder);
+Result<> remove_staging_folder(const Disk& disk, const std::string& folder);
+
 class Swap {
  public:
   Swap(const Disk& disk, const ChangeSet& change_set, size_t index);
@@ -42,6 +50,7 @@ class Swap {
 
   const Disk& disk_;
   const Change& change_;
+  std::string staging_;
   std::string temporary_;
 };
 

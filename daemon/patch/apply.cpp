@@ -24,24 +24,62 @@ std::string request_digest(const Request& request) {
     add(path);
     add(sha256);
   }
+  if (!request.encoding.empty()) add(request.encoding);
+  for (const Edit& edit : request.edits ? std::span(*request.edits) : std::span<const Edit>()) {
+    add(fmt::format("{} {} {}", edit.replace_all, edit.start_line.value_or(0), edit.end_line.value_or(0)));
+    add(edit.path);
+    add(edit.old_text.value_or(""));
+    add(edit.new_text);
+  }
   return digest.finish();
 }
 
-/// The paths that a patch says it changes. One that does not parse is left for planning to explain.
-std::vector<std::string> named_paths(const Patch& patch, const history::GuardedTree& tree) {
-  std::set<std::string> paths;
-  const auto add = [&](const std::string& text) {
-    if (auto path = tree.parse(text)) paths.insert(std::move(*path));
-  };
+/// The paths in a request, as it spells them.
+struct Names {
+  std::vector<std::string> changed;
+  /// What it copies, or gives a hash for.
+  std::vector<std::string> read;
+};
+
+Names names_in(const Request& request, const Patch& patch) {
+  Names names;
   for (const FileEdit& edit : patch.edits) {
-    if (edit.action != FileEdit::Action::copy) add(edit.path);
-    if (!edit.destination.empty()) add(edit.destination);
+    (edit.action == FileEdit::Action::copy ? names.read : names.changed).push_back(edit.path);
+    if (!edit.destination.empty()) names.changed.push_back(edit.destination);
+  }
+  if (request.edits) std::ranges::transform(*request.edits, std::back_inserter(names.changed), &Edit::path);
+  for (const auto& [path, sha256] : request.expected_sha256) names.read.push_back(path);
+  return names;
+}
+
+/// A path that does not parse is left for planning to explain.
+std::vector<std::string> changed_paths(const Names& names, const history::GuardedTree& tree) {
+  std::set<std::string> paths;
+  for (const std::string& text : names.changed) {
+    if (auto path = tree.parse(text)) paths.insert(std::move(*path));
   }
   return {paths.begin(), paths.end()};
 }
 
-std::optional<Refusal> refuse_for_permissions(const Patch& patch, const Request& request,
-                                              const history::GuardedTree& tree) {
+/// The contents alone cannot always show that a patch has been applied: one that removes a line fits again
+/// wherever that line has a twin. The history can.
+std::optional<Refusal> refuse_repeat(const history::Report& earlier, const history::ChangeSet& planned) {
+  const auto is_as_left = [&](const history::Change& change) {
+    const auto file = std::ranges::find(earlier.files, change.path, &history::FileReport::path);
+    return change.before && file != earlier.files.end() && file->sha256 == sha256_hex(change.before->bytes);
+  };
+  if (planned.changes.empty() || !std::ranges::all_of(planned.changes, is_as_left)) return std::nullopt;
+  return Refusal(
+      std::vector<Problem>{{.error = {Code::patch_context_not_found,
+                                      fmt::format("The change is there already: the same request was applied "
+                                                  "as patch {}, and its files have not changed since.",
+                                                  earlier.id)},
+                            .path = planned.changes.front().path,
+                            .retry_hint = "To apply it a second time, give it a new idempotency_key.",
+                            .already_applied = true}});
+}
+
+std::optional<Refusal> refuse_for_permissions(const Names& names, const history::GuardedTree& tree) {
   std::vector<policy::Need> missing;
   std::vector<std::string> parts;
   const auto check = [&](const std::string& text) {
@@ -51,11 +89,8 @@ std::optional<Refusal> refuse_for_permissions(const Patch& patch, const Request&
       missing.push_back(std::move(need));
     }
   };
-  for (const FileEdit& edit : patch.edits) {
-    check(edit.path);
-    if (!edit.destination.empty()) check(edit.destination);
-  }
-  for (const auto& [path, sha256] : request.expected_sha256) check(path);
+  std::ranges::for_each(names.changed, check);
+  std::ranges::for_each(names.read, check);
   if (missing.empty()) return std::nullopt;
   Refusal refusal(Error{Code::permission_required,
                         fmt::format("Nothing was changed. This needs {}.", join(parts, " and "))});
@@ -66,11 +101,15 @@ std::optional<Refusal> refuse_for_permissions(const Patch& patch, const Request&
 }  // namespace
 
 Applied apply(const history::History& history, const Request& request) {
-  const Patch patch = TRY(parse_patch(request.text));
+  Baseline baseline{request.expected_sha256};
+  baseline.encoding = TRY(find_encoding(request.encoding));
+  if (request.edits) TRY(check_edits(*request.edits));
+  const Patch patch = request.edits ? Patch() : TRY(parse_patch(request.text, baseline.encoding));
+  const Names names = names_in(request, patch);
   const std::string base = TRY(history.workspace().parse_path(request.base)).str();
-  history::Idempotency idempotency;
+  history::Idempotency idempotency{.request_digest = request_digest(request)};
   if (!request.idempotency_key.empty() && !request.dry_run)
-    idempotency = {sha256_hex(request.idempotency_key), request_digest(request)};
+    idempotency.key_digest = sha256_hex(request.idempotency_key);
 
   const history::History::Writer writer = TRY(history.lock());
   if (std::optional<history::Report> earlier = TRY(writer.find_repeat(idempotency)))
@@ -78,12 +117,16 @@ Applied apply(const history::History& history, const Request& request) {
   const history::GuardedTree tree = TRY(writer.files(request.permissions, base));
   // Claims come first, so that nobody mends a hunk or asks for a permission in vain.
   const history::ClaimCheck claim_check = TRY(writer.claims(request.claim_id));
-  if (claim_check) TRY(claim_check(named_paths(patch, tree)));
+  if (claim_check) TRY(claim_check(changed_paths(names, tree)));
   // Permissions come before planning, whose errors quote the files.
-  if (auto refusal = refuse_for_permissions(patch, request, tree))
-    return std::unexpected(std::move(*refusal));
+  if (auto refusal = refuse_for_permissions(names, tree)) return std::unexpected(std::move(*refusal));
 
-  history::Plan plan = TRY(plan_patch(patch, request.expected_sha256, tree));
+  history::Plan plan =
+      TRY(request.edits ? plan_edits(*request.edits, baseline, tree) : plan_patch(patch, baseline, tree));
+  if (const auto earlier = TRY(writer.find_recent(idempotency.request_digest));
+      earlier && request.idempotency_key.empty()) {
+    if (auto refusal = refuse_repeat(*earlier, plan.change_set)) return std::unexpected(std::move(*refusal));
+  }
   std::vector<std::string> warnings = TRY(history::check_claims(claim_check, plan.change_set));
   std::ranges::move(warnings, std::back_inserter(plan.report.warnings));
   for (const history::Change& change : plan.change_set.changes) {

@@ -4,10 +4,13 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "history/history.h"
+#include "patch/edits.h"
 #include "patch/refusal.h"
 #include "policy/permission.h"
 
@@ -16,6 +19,10 @@ namespace cordon::patch {
 struct Request {
   /// A unified diff, or the "*** Begin Patch" format.
   std::string_view text;
+  /// In place of `text`.
+  std::optional<std::vector<Edit>> edits;
+  /// Of the files that have no byte order mark. Empty for UTF-8.
+  std::string encoding;
   /// The folder that the patch's paths start from, relative to the workspace.
   std::string base = ".";
   bool dry_run = false;

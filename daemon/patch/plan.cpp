@@ -1,12 +1,16 @@
 #include "patch/plan.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/unicode.h"
+#include "patch/makefile.h"
 #include "patch/rewrite.h"
+#include "patch/text_file.h"
 
 namespace cordon::patch {
 namespace {
@@ -22,9 +26,25 @@ void set_executable(history::Attributes& attributes, std::optional<bool> executa
 
 class Planner {
  public:
-  explicit Planner(const history::Tree& tree) : builder_(tree) {}
+  Planner(const history::Tree& tree, const Baseline& baseline)
+      : tree_(tree), builder_(tree), encoding_(baseline.encoding) {
+    for (const auto& [path, sha256] : baseline.expected_sha256) note(path, check_hash(path, sha256));
+  }
 
-  void expect(const std::string& path, const std::string& sha256) { note(path, check_hash(path, sha256)); }
+  void apply(std::span<const Edit> edits) {
+    // With a wrong hash, line numbers mean nothing.
+    if (!problems_.empty()) return;
+    std::map<std::string, std::vector<size_t>> with_lines;
+    for (size_t i = 0; i < edits.size(); ++i) {
+      const Result<File*> file = builder_.open(edits[i].path);
+      if (edits[i].start_line) with_lines[file ? (*file)->path : edits[i].path].push_back(i);
+    }
+    for (const auto& [path, indexes] : with_lines) note(path, change_lines(edits, indexes));
+    for (size_t i = 0; i < edits.size() && problems_.size() < max_problems; ++i) {
+      if (!edits[i].start_line)
+        note(edits[i].path, edits[i].old_text ? change_text(edits, i) : write(edits[i]));
+    }
+  }
 
   void apply(const FileEdit& edit) {
     if (problems_.size() >= max_problems) return;
@@ -42,7 +62,14 @@ class Planner {
 
   Planned finish() {
     if (!problems_.empty()) return std::unexpected(Refusal(std::move(problems_)));
-    return TRY(builder_.finish());
+    history::Plan plan = TRY(builder_.finish());
+    std::vector<std::string>& warnings = plan.report.warnings;
+    if (warnings.size() > max_warnings) {
+      warnings[max_warnings] =
+          fmt::format("There are {} more warnings like these.", warnings.size() - max_warnings);
+      warnings.resize(max_warnings + 1);
+    }
+    return plan;
   }
 
  private:
@@ -83,9 +110,8 @@ class Planner {
       return fail(Code::not_found, "{} does not exist, but \"{}\" does. Check the path.", excerpt(file->path),
                   excerpt(meant));
     }
-    return fail(Code::not_found,
-                "{} does not exist. Check the path, or create the file with \"*** Add File\".",
-                excerpt(path));
+    return fail(Code::not_found, "{} does not exist.{} Check the path, or add it as a new file.",
+                excerpt(path), tree_.nearest_advice(file->path));
   }
 
   /// For a path with backslashes, or with too much in front: "a/", the project's name or the current folder.
@@ -111,42 +137,109 @@ class Planner {
 
   Result<> add(const FileEdit& edit) {
     File* file = TRY(builder_.open(edit.path));
-    history::FileState state{.bytes = added_bytes(edit)};
-    TRY(check_free(*file, file->now && file->now->bytes == state.bytes));
-    if (file->now) {
-      auto styled = in_style_of(file->now->bytes, std::move(state.bytes), FinalNewline::as_replaced);
-      if (!styled)
-        return fail(styled.error().code, "Cannot replace {}: {}.", excerpt(edit.path),
-                    styled.error().message);
-      state.bytes = std::move(*styled);
-    } else if (!edit.unified && !state.bytes.contains('\r')) {
-      keep_style_of_deleted(*file, state.bytes);
-    }
-    if (file->found.kind == history::Found::Kind::file) state.attributes = file->found.file.attributes;
-    set_executable(state.attributes, edit.executable);
-    file->now = std::move(state);
-    file->origin.clear();
-    file->ranges.reset();
+    std::string text = TRY(added_text(edit));
+    TRY(check_free(*file, file->now && file->now->bytes == text));
+    // A diff gives a new file's very bytes. Deleting and adding is how a model rewrites a file, whose
+    // encoding and line endings it cannot see.
+    const bool keeps_style = file->now || (!edit.unified && !text.contains('\r'));
+    if (!is_blob(text, edit.new_blob))
+      text =
+          TRY(as_stored(*file, std::move(text), keeps_style,
+                        file->now ? TextFile::FinalNewline::as_replaced : TextFile::FinalNewline::as_given));
+    put(*file, std::move(text));
+    set_executable(file->now->attributes, edit.executable);
     return {};
   }
 
-  /// Deleting and adding is how a model rewrites a file, and it cannot see how the file is stored.
-  void keep_style_of_deleted(const File& file, std::string& bytes) {
-    if (file.found.kind != history::Found::Kind::file) return;
-    if (auto styled = in_style_of(file.found.file.bytes, bytes, FinalNewline::as_given)) {
-      bytes = std::move(*styled);
-    } else {
-      builder_.warn(
-          fmt::format("{} is now UTF-8 with LF endings: {}.", visible(file.path), styled.error().message));
+  Result<> write(const Edit& edit) {
+    File* file = TRY(builder_.open(edit.path));
+    if (line_edited_.contains(file))
+      return fail(Code::invalid_argument, "{} is both edited by line numbers and written whole.",
+                  excerpt(edit.path));
+    if (file->now && !replaceable_.contains(file)) {
+      return fail(Code::patch_failed,
+                  "{} already exists{}. To overwrite it, give its sha256 in expected_sha256. To change part "
+                  "of it, give old_text.",
+                  excerpt(edit.path),
+                  file->now->bytes == edit.new_text
+                      ? " with these contents, so the change seems to be there already"
+                      : "");
     }
+    put(*file, TRY(as_stored(*file, edit.new_text, !edit.new_text.contains('\r'),
+                             TextFile::FinalNewline::as_given)));
+    return {};
+  }
+
+  /// The bytes for a whole new `text` of `file`, in the encoding of the file that was there or else in the
+  /// call's.
+  Result<std::string> as_stored(const File& file, std::string text, bool keeps_style,
+                                TextFile::FinalNewline final_newline) {
+    if (!is_utf8(text)) return text;
+    Rewritten whole{std::move(text), {{.added = history::max_file_bytes}}};
+    restore_recipe_tabs(file.path, whole);
+    for (std::string& warning : whole.warnings) builder_.warn(std::move(warning));
+
+    const bool existed = file.found.kind == history::Found::Kind::file;
+    const auto old = TextFile::open(existed ? std::string_view(file.found.file.bytes) : "", encoding_);
+    if (old && old->is_undecoded() && !whole.bytes.contains(replacement_character) &&
+        !is_ascii(whole.bytes)) {
+      builder_.warn(fmt::format("{} was not UTF-8, and now is. Set `encoding` to keep a file's own.",
+                                visible(file.path)));
+      return whole.bytes;
+    }
+    auto bytes = existed && old && keeps_style ? old->replace(whole.bytes, final_newline)
+                 : existed && old              ? encode_text(whole.bytes, old->encoding())
+                                               : encode_text(whole.bytes, encoding_.value_or(Encoding()));
+    if (bytes) return bytes;
+    return fail(bytes.error().code, "Cannot write {}: {}.", excerpt(file.path), bytes.error().message);
+  }
+
+  static void put(File& file, std::string bytes) {
+    file.now = history::FileState{std::move(bytes)};
+    if (file.found.kind == history::Found::Kind::file) file.now->attributes = file.found.file.attributes;
+    file.origin.clear();
+    file.ranges.reset();
+  }
+
+  Result<> change_text(std::span<const Edit> edits, size_t index) {
+    File* file = TRY(open_existing(edits[index].path));
+    change(*file, [&] { return replace_text(file->now->bytes, edits, index, file->path, encoding_); });
+    return {};
+  }
+
+  Result<> change_lines(std::span<const Edit> edits, std::span<const size_t> indexes) {
+    const std::string& path = edits[indexes.front()].path;
+    File* file = TRY(open_existing(path));
+    if (!replaceable_.contains(file)) {
+      return fail(
+          Code::invalid_argument,
+          R"(Line numbers need the version that they refer to. Add expected_sha256: {{"{}": "..."}}, with )"
+          "the sha256 that read_file or the last edit gave.",
+          excerpt(path));
+    }
+    line_edited_.insert(file);
+    change(*file, [&] { return replace_lines(file->now->bytes, edits, indexes, file->path, encoding_); });
+    return {};
   }
 
   Result<> remove(const FileEdit& edit) {
-    File* file = TRY(open_existing(edit.path));
+    File* file = TRY(builder_.open_entry(edit.path));
+    if (file->now && file->now->is_link) {
+      if (edit.hunks.size() == 1 &&
+          edit.hunks[0].old_lines() != std::vector<std::string_view>{file->now->bytes})
+        return fail(Code::patch_conflict,
+                    "{} is a symlink to {}, and the diff which deletes it has other lines.",
+                    excerpt(edit.path), excerpt(file->now->bytes));
+      builder_.warn(fmt::format("{} was a symlink. Its target, {}, is untouched.", visible(file->path),
+                                visible(file->now->bytes)));
+      vacate(edit, *file);
+      return {};
+    }
+    TRY(open_existing(edit.path));
     if (!edit.hunks.empty()) {
       if (!apply_hunks(edit, *file)) return {};
       const std::string& rest = file->now->bytes;
-      if (rest != byte_order_mark(announced_encoding(rest))) {
+      if (rest != encoding_of(rest).mark) {
         return fail(Code::patch_conflict,
                     "{} has lines that the diff which deletes it does not have. Read it again.",
                     excerpt(edit.path));
@@ -160,7 +253,7 @@ class Planner {
     File* file = TRY(builder_.open(edit.path));
     if (!file->now && creates_file(edit)) return add(edit);
     TRY(open_existing(edit.path));
-    if (!edit.hunks.empty()) apply_hunks(edit, *file);
+    if (!edit.hunks.empty() || edit.cut_sign != CutSign::none) apply_hunks(edit, *file);
     set_executable(file->now->attributes, edit.executable);
     if (edit.destination.empty()) return {};
 
@@ -185,7 +278,7 @@ class Planner {
     TRY(builder_.reserve(source->found.file.bytes.size()));
     target->now = source->found.file;
     target->ranges.reset();
-    if (!edit.hunks.empty()) apply_hunks(edit, *target);
+    if (!edit.hunks.empty() || edit.cut_sign != CutSign::none) apply_hunks(edit, *target);
     set_executable(target->now->attributes, edit.executable);
     return {};
   }
@@ -197,14 +290,20 @@ class Planner {
   }
 
   bool apply_hunks(const FileEdit& edit, File& file) {
+    return change(file,
+                  [&] { return rewrite(file.now->bytes, edit, file.path, encoding_, problems_.size()); });
+  }
+
+  bool change(File& file, const std::function<Rewrite()>& work) {
     rewritten_bytes_ += file.now->bytes.size();
     if (rewritten_bytes_ > max_rewritten_bytes) {
       note(file.path,
-           fail(Code::patch_failed, "{} has too many blocks for its size. Put its hunks in one block.",
+           fail(Code::patch_failed,
+                "{} has too many blocks or edits for its size. Put its hunks in one block of a patch.",
                 excerpt(file.path)));
       return false;
     }
-    auto result = rewrite(file.now->bytes, edit, file.path, problems_.size());
+    auto result = work();
     if (!result) {
       std::ranges::move(result.error(), std::back_inserter(problems_));
       return false;
@@ -227,38 +326,44 @@ class Planner {
     }
   }
 
+  const history::Tree& tree_;
   history::PlanBuilder builder_;
+  NamedEncoding encoding_;
+  std::set<const File*> line_edited_;
   std::vector<Problem> problems_;
   std::set<const File*> replaceable_;
   size_t rewritten_bytes_ = 0;
 };
 
-}  // namespace
-
-Planned plan_patch(const Patch& patch, const std::map<std::string, std::string>& expected_sha256,
-                   const history::Tree& tree) {
-  if (patch.edits.size() > 2 * max_files || expected_sha256.size() > 2 * max_files) {
-    return fail(Code::patch_failed, "A patch may have {} blocks and change {} files. Split it.",
+/// `items` are blocks or edits.
+Result<> check_counts(const auto& items, const Baseline& baseline) {
+  if (items.size() > 2 * max_files || baseline.expected_sha256.size() > 2 * max_files) {
+    return fail(Code::patch_failed, "A patch may have {} blocks or edits, and change {} files. Split it.",
                 2 * max_files, max_files);
   }
   std::set<std::string_view> paths;
-  for (const FileEdit& edit : patch.edits) paths.insert(edit.path);
-  if (paths.size() > max_files) {
-    return fail(Code::patch_failed, "The patch names {} files, and the limit is {}. Split it.", paths.size(),
-                max_files);
-  }
-  Planner planner(tree);
-  for (const auto& [path, sha256] : expected_sha256) planner.expect(path, sha256);
+  for (const auto& item : items) paths.insert(item.path);
+  if (paths.size() <= max_files) return {};
+  return fail(Code::patch_failed, "The patch names {} files, and the limit is {}. Split it.", paths.size(),
+              max_files);
+}
+
+}  // namespace
+
+Planned plan_patch(const Patch& patch, const Baseline& baseline, const history::Tree& tree) {
+  TRY(check_counts(patch.edits, baseline));
+  Planner planner(tree, baseline);
   for (const FileEdit& edit : patch.edits) planner.apply(edit);
   history::Plan plan = TRY(planner.finish());
-  std::vector<std::string>& warnings = plan.report.warnings;
-  if (warnings.size() > max_warnings) {
-    warnings[max_warnings] =
-        fmt::format("There are {} more warnings like these.", warnings.size() - max_warnings);
-    warnings.resize(max_warnings + 1);
-  }
-  warnings.insert(warnings.end(), patch.warnings.begin(), patch.warnings.end());
+  std::ranges::copy(patch.warnings, std::back_inserter(plan.report.warnings));
   return plan;
+}
+
+Planned plan_edits(std::span<const Edit> edits, const Baseline& baseline, const history::Tree& tree) {
+  TRY(check_counts(edits, baseline));
+  Planner planner(tree, baseline);
+  planner.apply(edits);
+  return planner.finish();
 }
 
 }  // namespace cordon::patch

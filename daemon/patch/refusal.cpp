@@ -16,7 +16,9 @@ std::string numbered_lines(const Excerpt& excerpt) {
 
 std::string problem_text(const Problem& problem) {
   std::string text;
-  if (problem.hunk_index) {
+  if (problem.hunk_index && problem.patch_line == 0) {
+    text = fmt::format("{}, edit {}: ", visible(problem.path), *problem.hunk_index + 1);
+  } else if (problem.hunk_index) {
     text = fmt::format("{}, hunk {} (line {} of the patch): ", visible(problem.path), *problem.hunk_index + 1,
                        problem.patch_line);
   }
@@ -40,7 +42,7 @@ Refusal::Refusal(history::Refusal cause) : error(std::move(cause.error)), holder
 Refusal::Refusal(std::vector<Problem> found) : error(found.at(0).error), problems(std::move(found)) {
   error.message = "Nothing was changed.";
   if (problems.size() > 1)
-    error.message += fmt::format(" Fix these {} and send the whole patch again.", problems.size());
+    error.message += fmt::format(" Fix these {} and send all of it again.", problems.size());
   for (const Problem& problem : problems) {
     error.message += (problems.size() > 1 ? "\n\n" : " ") + problem_text(problem);
   }

@@ -2,39 +2,29 @@
 
 #include <algorithm>
 #include <deque>
-#include <tuple>
 
-#include "base/encoding.h"
+#include "base/crypto.h"
 #include "base/text.h"
+#include "patch/makefile.h"
 #include "patch/match/miss.h"
 #include "patch/match/placement.h"
+#include "patch/text_file.h"
 
 namespace cordon::patch {
 namespace {
 
-constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
-
-/// One run of "-" and "+" lines, at its place in the file.
-struct Splice {
-  size_t start = 0;
-  size_t removed = 0;
-  std::vector<std::string_view> added;
-  size_t hunk = 0;
-};
-
-void add_splices(const Hunk& hunk, size_t index, size_t start, std::vector<Splice>& splices) {
+/// `shifted` takes the place of the hunk's "+" lines, unless it is empty.
+void add_splices(const Hunk& hunk, size_t index, size_t start, std::span<const std::string> shifted,
+                 std::vector<Splice>& splices) {
+  size_t added = 0;
   bool in_run = false;
   for (const HunkLine& line : hunk.lines) {
     if (line.kind != ' ' && !in_run) splices.push_back({.start = start, .hunk = index});
     in_run = line.kind != ' ';
-    if (line.kind == '+') splices.back().added.push_back(line.text);
+    if (line.kind == '+') splices.back().added.push_back(shifted.empty() ? line.text : shifted[added++]);
     if (line.kind == '-') ++splices.back().removed;
     if (line.kind != '+') ++start;
   }
-}
-
-void sort_splices(std::vector<Splice>& splices) {
-  std::ranges::sort(splices, {}, [](const Splice& s) { return std::tuple(s.start, s.removed > 0, s.hunk); });
 }
 
 Problem about_hunk(Problem problem, const std::string& path, std::span<const Hunk> hunks, size_t index) {
@@ -74,35 +64,6 @@ bool wants_final_newline(const history::Lines& lines, std::span<const Hunk> hunk
   return lines.terminated();
 }
 
-Rewritten assemble(const history::Lines& lines, std::span<const Splice> sorted, bool final_newline) {
-  Rewritten result;
-  result.bytes.reserve(lines.bytes(0, lines.size()).size() + 4096);
-  size_t copied = 0;
-  size_t written = 0;
-  // Every line is written with an ending, and the last one is taken off again where the file wants none.
-  std::string_view ending;
-  const auto copy_until = [&](size_t end) {
-    if (end == copied) return;
-    result.bytes += lines.bytes(copied, end);
-    ending = lines.ending_near(end - 1);
-    if (lines.ending(end - 1).empty()) result.bytes += ending;
-    written += end - copied;
-  };
-  for (const Splice& splice : sorted) {
-    copy_until(splice.start);
-    result.ranges.push_back({splice.start, splice.removed, written, splice.added.size()});
-    copied = splice.start + splice.removed;
-    for (size_t i = 0; i < splice.added.size(); ++i, ++written) {
-      // That of the line which it replaces, or else of the line above.
-      ending = lines.ending_near(std::min(splice.start + i, std::max<size_t>(copied, 1) - 1));
-      result.bytes.append(splice.added[i]).append(ending);
-    }
-  }
-  copy_until(lines.size());
-  if (!final_newline) result.bytes.resize(result.bytes.size() - ending.size());
-  return result;
-}
-
 /// Whether a diff speaks of the file's bytes rather than its text, as one that changes line endings does.
 bool describes_bytes(std::string_view bytes, std::span<const Hunk> hunks) {
   bool marks = false;
@@ -116,7 +77,7 @@ bool describes_bytes(std::string_view bytes, std::span<const Hunk> hunks) {
       (line.kind == '+' ? adds_ascii : finds_ascii) &= plain;
     }
   }
-  if (is_utf16(announced_encoding(bytes))) return false;
+  if (!encoding_of(bytes).is_utf8()) return false;
   if (marks && adds_ascii) return true;
   // UTF-8 goes into a legacy file unconverted only beside lines that are UTF-8 already.
   return is_utf8(bytes) ? marks : !finds_ascii;
@@ -133,41 +94,49 @@ std::optional<Rewritten> rewrite_bytes(std::string_view bytes, std::span<const H
     if (!start || !matcher.matches_at(old, Level::exact, *start)) return std::nullopt;
     const bool marks_last_line = hunks[i].old_unterminated || hunks[i].new_unterminated;
     if (marks_last_line && *start + old.size() != lines.size()) return std::nullopt;
-    add_splices(hunks[i], i, *start, splices);
+    add_splices(hunks[i], i, *start, {}, splices);
   }
   sort_splices(splices);
   if (!find_overlaps(splices, hunks, "").empty()) return std::nullopt;
   return assemble(lines, splices, wants_final_newline(lines, hunks));
 }
 
-/// The hunks as UTF-8, without the CRs and the byte order mark that were copied from the file.
-std::vector<Hunk> as_text(std::vector<Hunk> hunks, Encoding encoding, std::deque<std::string>& converted) {
-  const auto clean = [&](std::string_view& text) {
+/// The hunks as the file's text would have them, without the CRs and the byte order mark that were copied
+/// from it.
+std::vector<Hunk> as_text(std::vector<Hunk> hunks, const Encoding& encoding,
+                          std::deque<std::string>& converted) {
+  const auto clean = [&](std::string_view& text, bool is_new) {
     if (text.ends_with('\r')) text.remove_suffix(1);
-    if (text.starts_with(utf8_mark) && !byte_order_mark(encoding).empty()) text.remove_prefix(3);
-    if (is_utf8(text)) return;
-    append_windows_1252(text, converted.emplace_back());
-    text = converted.back();
+    if (text.starts_with(utf8_mark) && !encoding.mark.empty()) text.remove_prefix(3);
+    if (is_utf8(text) || (is_new && encoding.is_utf8())) return;
+    const auto decoded = decode_text(text, encoding);
+    text = converted.emplace_back(to_valid_utf8(decoded ? decoded->utf8 : text));
   };
   for (Hunk& hunk : hunks) {
-    clean(hunk.heading);
-    std::ranges::for_each(hunk.anchors, clean);
-    std::ranges::for_each(hunk.lines, clean, &HunkLine::text);
+    clean(hunk.heading, false);
+    for (std::string_view& anchor : hunk.anchors) clean(anchor, false);
+    for (HunkLine& line : hunk.lines) clean(line.text, line.kind == '+');
   }
   return hunks;
 }
 
-std::expected<Rewritten, std::vector<Problem>> rewrite_text(std::string_view text,
-                                                            std::span<const Hunk> hunks,
-                                                            const std::string& path, size_t earlier) {
+/// Whether the file goes on after a hunk that stops short of its header's counts. If it does not, those
+/// cannot be right.
+bool has_room_for_more(const Hunk& hunk, size_t start, const history::Lines& lines) {
+  return hunk.missing_old_lines == 0 || start + hunk.old_lines().size() < lines.size();
+}
+
+Rewrite rewrite_text(std::string_view text, const FileEdit& edit, std::span<const Hunk> hunks,
+                     const std::string& path, size_t earlier) {
   const history::Lines lines(text);
+  std::deque<std::vector<std::string>> shifted;
   Matcher matcher(lines, hunks);
   Placer placer(matcher);
   std::vector<Splice> splices;
   std::vector<Problem> problems;
   std::vector<std::string> warnings;
   for (size_t i = 0; i < hunks.size() && earlier + problems.size() < max_problems; ++i) {
-    const Placed placed = placer.place(hunks[i]);
+    Placed placed = placer.place(hunks[i]);
     if (matcher.exhausted()) {
       Problem problem{.error = {Code::patch_failed,
                                 "the search for this many hunks in so repetitive a file "
@@ -182,7 +151,10 @@ std::expected<Rewritten, std::vector<Problem>> rewrite_text(std::string_view tex
       problems.push_back(about_hunk(std::move(problem), path, hunks, i));
       continue;
     }
-    add_splices(hunks[i], i, placed->start, splices);
+    if (i + 1 == hunks.size() && edit.cut_sign == CutSign::short_hunk &&
+        has_room_for_more(hunks[i], placed->start, lines))
+      problems.push_back({.error = cut_off_error(edit), .path = path});
+    add_splices(hunks[i], i, placed->start, shifted.emplace_back(std::move(placed->shifted)), splices);
     if (placed->notes.empty()) continue;
     warnings.push_back(fmt::format("{}, hunk {} went to line {}: {}.", visible(path), i + 1,
                                    placed->start + 1, join(placed->notes, "; ")));
@@ -197,52 +169,48 @@ std::expected<Rewritten, std::vector<Problem>> rewrite_text(std::string_view tex
 
 }  // namespace
 
-std::expected<Rewritten, std::vector<Problem>> rewrite(std::string_view bytes, const FileEdit& edit,
-                                                       const std::string& path, size_t earlier) {
-  const auto refuse = [&](const Error& error) {
-    const std::string message = fmt::format("Cannot change {}: {}.", visible(path), error.message);
-    return std::unexpected(std::vector<Problem>{{.error = {error.code, message}, .path = path}});
-  };
-  const auto text = decode_text(bytes);
-  if (edit.unified && (!text || describes_bytes(bytes, edit.hunks))) {
+bool is_blob(std::string_view bytes, std::string_view name) {
+  if (name.empty()) return false;
+  const std::string object = fmt::format("blob {}{}{}", bytes.size(), '\0', bytes);
+  return sha1_hex(object).starts_with(name) || sha256_hex(object).starts_with(name);
+}
+
+Rewrite rewrite(std::string_view bytes, const FileEdit& edit, const std::string& path,
+                const NamedEncoding& encoding, size_t earlier) {
+  // Where Git's hashes vouch for both sides, the diff is whole and means exactly these bytes.
+  const bool is_for_these_bytes = is_blob(bytes, edit.old_blob);
+  if (is_for_these_bytes) {
+    auto result = rewrite_bytes(bytes, edit.hunks);
+    if (result && is_blob(result->bytes, edit.new_blob)) return std::move(*result);
+  }
+  if (edit.cut_sign == CutSign::certain || (is_for_these_bytes && edit.cut_sign != CutSign::none))
+    return std::unexpected(std::vector<Problem>{{.error = cut_off_error(edit), .path = path}});
+
+  const auto file = TextFile::open(bytes, encoding);
+  if (edit.unified && edit.cut_sign != CutSign::short_hunk &&
+      (!file || (!encoding && describes_bytes(bytes, edit.hunks)))) {
     if (auto result = rewrite_bytes(bytes, edit.hunks)) return std::move(*result);
   }
-  if (!text) return refuse(text.error());
+  if (!file) return cannot_change(path, file.error());
 
   std::deque<std::string> converted;
-  const std::vector<Hunk> hunks = as_text(edit.hunks, text->encoding, converted);
-  Rewritten result = TRY(rewrite_text(text->utf8, hunks, path, earlier));
-  if (text->encoding == Encoding::utf8) return result;
-  auto encoded = encode_text(result.bytes, text->encoding);
-  if (!encoded) return refuse(encoded.error());
-  result.bytes = std::move(*encoded);
+  const std::vector<Hunk> hunks = as_text(edit.hunks, file->encoding(), converted);
+  Rewritten result = TRY(rewrite_text(file->text(), edit, hunks, path, earlier));
+  restore_recipe_tabs(edit.destination.empty() ? path : edit.destination, result);
+  if (const Result<> encoded = file->encode(result); !encoded) return cannot_change(path, encoded.error());
   return result;
 }
 
-std::string added_bytes(const FileEdit& edit) {
-  std::string bytes;
+Result<std::string> added_text(const FileEdit& edit) {
+  std::string text;
   for (const Hunk& hunk : edit.hunks) {
-    for (const HunkLine& line : hunk.lines) bytes.append(line.text).push_back('\n');
+    for (const HunkLine& line : hunk.lines) text.append(line.text).push_back('\n');
   }
-  if (!bytes.empty() && edit.hunks.back().new_unterminated) bytes.pop_back();
-  return bytes;
-}
-
-Result<std::string> in_style_of(std::string_view replaced, std::string text, FinalNewline final_newline) {
-  const auto old = decode_text(replaced);
-  if (!old || !is_utf8(text)) return text;
-  if (text.starts_with(utf8_mark) && !byte_order_mark(old->encoding).empty()) text.erase(0, 3);
-  const history::Lines old_lines(old->utf8);
-  const history::Lines lines(text);
-  const bool may_end_line = final_newline == FinalNewline::as_given || old_lines.terminated();
-  std::string styled;
-  for (size_t line = 0; line < lines.size(); ++line) {
-    styled += lines[line];
-    if (line + 1 < lines.size() || (lines.terminated() && may_end_line)) {
-      styled += old_lines.ending_near(0);
-    }
-  }
-  return encode_text(styled, old->encoding);
+  if (!text.empty() && edit.hunks.back().new_unterminated) text.pop_back();
+  const bool is_doubted =
+      edit.cut_sign != CutSign::none && (edit.cut_sign != CutSign::slight || !edit.new_blob.empty());
+  if (is_doubted && !is_blob(text, edit.new_blob)) return std::unexpected(cut_off_error(edit));
+  return text;
 }
 
 }  // namespace cordon::patch

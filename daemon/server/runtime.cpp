@@ -5,6 +5,8 @@
 
 #include "audit/log.h"
 #include "base/io.h"
+#include "base/path.h"
+#include "base/text.h"
 #include "commands/cell/confinement.h"
 #include "commands/layers/guards/layer.h"
 #include "commands/layers/limits/layer.h"
@@ -12,11 +14,13 @@
 #include "commands/layers/quarantine/layer.h"
 #include "commands/running/commands.h"
 #include "delegate/engine.h"
+#include "history/disk.h"
 #include "history/history.h"
 #include "ops/claims/binding.h"
 #include "patch/shell/layer.h"
 #include "permissions/gate.h"
 #include "server/daemon_paths.h"
+#include "tools/coding/kept_texts.h"
 #include "tools/ops/catalog.h"
 
 namespace cordon::server {
@@ -36,9 +40,24 @@ permissions::GateOptions gate_options(const Setup& setup, cell::Confinement& con
           .has_private_folders = [&confinement] { return confinement.tier() == sandbox::Tier::full; }};
 }
 
+/// No symlink is followed, since an earlier command may have left one that leads out of the workspace.
+Result<> make_write_paths(const Setup& setup) {
+  const history::Disk disk(setup.workspace.root().fd());
+  for (const std::string& path : setup.settings.write_paths) {
+    std::string folder = ".";
+    for (const std::string_view name : path_components(path)) {
+      folder = join_path(folder, name);
+      if (const Result<> made = disk.make_folder(folder, 0777); !made)
+        return fail(Code::invalid_argument, "write-path {}: {}.", excerpt(path), made.error().message);
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup, Options options) {
+  TRY(make_write_paths(setup));
   tree::PathClasses::Options rules{.own_programs = tree::find_own_programs(setup.programs.folder)};
   rules.exemptions = TRY(tree::Secrets::compile_exemptions(setup.settings.allow_secrets));
   DaemonPaths paths = options.confined ? plan_daemon_paths(setup) : DaemonPaths();
@@ -76,11 +95,12 @@ Runtime::Runtime(const Setup& setup, std::shared_ptr<tree::PathClasses> classes,
       confinement_(std::move(confinement)),
       gate_(std::make_unique<permissions::Gate>(setup.workspace, gate_options(setup, *confinement_))),
       commands_(std::make_unique<commands::Commands>(*confinement_, cell::spool_folder(setup.workspace))),
+      kept_texts_(std::make_unique<tools::KeptTexts>(cell::spool_folder(setup.workspace))),
       ops_(std::make_unique<tools::OpsEngines>(setup.workspace, git::confined(*gate_, *confinement_))),
       tasks_(std::make_unique<delegate::Engine>(setup.workspace, *history_,
                                                 git::confined(*gate_, *confinement_), std::move(audit))),
-      engines_{setup.settings, setup.workspace, *confinement_, *confinement_, *gate_,
-               *classes_,      *history_,       *commands_,    *ops_,         *tasks_} {}
+      engines_{setup.settings, setup.workspace, *confinement_, *confinement_, *gate_, *classes_,
+               *history_,      *commands_,      *kept_texts_,  *ops_,         *tasks_} {}
 
 Runtime::~Runtime() {
   // Its threads use `engines_`.

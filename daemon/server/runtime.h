@@ -44,6 +44,7 @@ class Runtime {
   std::unique_ptr<cell::Confinement> confinement_;
   std::unique_ptr<permissions::Gate> gate_;
   std::unique_ptr<commands::Commands> commands_;
+  std::unique_ptr<tools::KeptTexts> kept_texts_;
   std::unique_ptr<tools::OpsEngines> ops_;
   std::unique_ptr<delegate::Engine> tasks_;
   tools::Engines engines_;

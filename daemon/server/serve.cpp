@@ -1,10 +1,16 @@
 #include "server/serve.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/crypto.h"
+#include "base/file_lock.h"
+#include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "commands/cell/confinement.h"
 #include "commands/running/commands.h"
 #include "delegate/engine.h"
 #include "protocol/serve.h"
@@ -27,14 +33,43 @@ std::vector<sandbox::PathRule> rules_for_supervisor() {
   return {{sandbox::PathRule::Access::send, std::string(*socket == '@' ? "@" : parent_path(socket))}};
 }
 
+/// Makes a password for this run, and shows it to the operator. Where others could read stderr, as in the
+/// journal or in a file that commands see, the password goes to a private file instead.
+Result<std::string> make_password(const Session& session) {
+  const std::string password = random_hex(12);
+  const std::string log_file = real_path("/proc/self/fd/2").value_or("");
+  const auto shows_log = [&](const std::string& top) {
+    return top != "/dev" && top != "/" && is_within(log_file, top);
+  };
+  if (log::journal_prefix(log::Level::info).empty() &&
+      std::ranges::none_of(session.engines().confinement.visible_paths(), shows_log)) {
+    TRY(write_all(STDERR_FILENO,
+                  fmt::format("cordon: the OAuth password for this run is {}\n"
+                              "cordon: to keep one across restarts, use --oauth-password-file\n",
+                              password)));
+    return password;
+  }
+  const std::string path = session.setup().workspace.state_folder() + "/oauth-password";
+  const Fd file = TRY(open_lock_file(path));
+  if (::ftruncate(file.get(), 0) != 0) return fail_errno("cannot write {}", path);
+  TRY(write_all(file.get(), password + "\n"));
+  log::warning(
+      "the OAuth password for this run is in {}. To keep one across restarts, use --oauth-password-file",
+      path);
+  return password;
+}
+
 /// Adds the OAuth server to the authorities, if that is the auth mode.
-Result<> add_oauth(const Setup& setup, protocol::HttpOptions& http) {
+Result<> add_oauth(const Session& session, protocol::HttpOptions& http) {
+  const Setup& setup = session.setup();
   if (setup.settings.auth_mode != settings::AuthMode::oauth) {
     if (!setup.settings.oauth.password.empty())
       log::warning("an OAuth password is set, but OAuth is off. Add --oauth-mode");
     return {};
   }
-  http.authorities.push_back(oauth::make_server(TRY(oauth::read_options(setup.settings, setup.workspace))));
+  oauth::Options options = TRY(oauth::read_options(setup.settings, setup.workspace));
+  if (options.password.empty()) options.password = TRY(make_password(session));
+  http.authorities.push_back(oauth::make_server(std::move(options)));
   return {};
 }
 
@@ -87,9 +122,10 @@ Result<> serve(const settings::Values& flags) {
   const std::vector<sandbox::PathRule> path_rules = rules_for_supervisor();
   const auto supervisor = TRY(Supervisor::from_environment());
   const workspace::UserFolders caller = TRY(settings::find_user_folders());
-  if (const settings::Settings early = TRY(settings::load_settings(flags, caller));
-      early.stdio && !early.workspace_named) {
-    log::set_level(early.log_level);
+  const settings::Settings early = TRY(settings::load_settings(flags, caller));
+  log::set_level(early.log_level);
+  for (const std::string& warning : early.warnings) log::warning("{}", warning);
+  if (early.stdio && !early.workspace_named) {
     TRY(check_required_digest(early, cell::Programs::open()));
     RootsService service(flags, toolset_for(early.toolset), early.audit_log);
     TRY(protocol::serve_stdio(service));
@@ -116,7 +152,7 @@ Result<> serve(const settings::Values& flags) {
     log::write(log::Level::info, status);
     supervisor.ready(status);
   };
-  TRY(add_oauth(session->setup(), http));
+  TRY(add_oauth(*session, http));
   TRY(add_named_tokens(session->setup(), http));
   add_supervision(supervisor, *session, http);
   TRY(protocol::serve_http(session->service(), http));

@@ -12,6 +12,8 @@
 #include "server/consent.h"
 #include "settings/settings.h"
 #include "tools/coding/catalog.h"
+#include "tools/coding/kept_texts.h"
+#include "tools/declare/bound.h"
 #include "workspace/files/project_context.h"
 #include "workspace/tree/path_classes.h"
 
@@ -152,7 +154,7 @@ void ToolService::run(protocol::ToolCall call) {
     return reply->send(std::unexpected(recorded.error()));
   try {
     const tools::Tool& tool = *find(call.name);
-    auto arguments = tools::check_arguments(tool.parameters, std::move(call.arguments));
+    auto arguments = tools::read_arguments(tool, std::move(call.arguments));
     if (!arguments) return reply->send(std::unexpected(arguments.error()));
     if (call.revoked.stop_requested()) {
       return reply->send(
@@ -182,11 +184,23 @@ void ToolService::run(protocol::ToolCall call) {
         reply->can_ask() && call.client.elicitation && engines_.settings.ask_timeout_seconds > 0;
     const auto checked =
         std::make_shared<const tools::NextAction>(tools::NextAction{call.name, std::move(*arguments)});
-    tool.handler(
-        {engines_, checked->tool, checked->arguments, call.cancelled, std::move(call.progress), call.caller,
-         call.revoked},
-        may_ask ? asking_first(reply, std::move(call.answer), checked, engines_)
-                : [reply](const tools::Outcome<>& outcome) { reply->send(outcome); });
+    tools::Respond<> respond = may_ask ? asking_first(reply, std::move(call.answer), checked, engines_)
+                                       : [reply](const tools::Outcome<>& outcome) { reply->send(outcome); };
+    // A resource goes to the client's own code, and not to a model.
+    if (has_tool(call.name) && tools::is_bounded(tool, checked->arguments)) {
+      tools::KeepText keep;
+      if (has_tool("read_output"))
+        keep = [&kept = engines_.kept_texts, caller = call.caller](const std::string& text) {
+          return kept.keep(caller, text);
+        };
+      respond = [respond = std::move(respond), checked, keep = std::move(keep)](tools::Outcome<> outcome) {
+        tools::bound(outcome, *checked, keep);
+        respond(std::move(outcome));
+      };
+    }
+    tool.handler({engines_, checked->tool, checked->arguments, call.cancelled, std::move(call.progress),
+                  call.caller, call.revoked},
+                 std::move(respond));
   } catch (const std::exception& fault) {
     log::error("{} failed: {}", call.name, fault.what());
     reply->send(fail(Code::internal_error, "{} failed inside Cordon: {}", call.name, fault.what()));

@@ -1,6 +1,9 @@
 #include "settings/load.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <optional>
 
@@ -90,6 +93,52 @@ Result<> make_absolute(std::string& path) {
   return {};
 }
 
+/// Variables that Cordon sets for commands, or that only clients and subcommands read.
+constexpr auto other_variables = std::to_array<std::string_view>(
+    {"CORDON_CLAIM_ID", "CORDON_PATCH_KEY", "CORDON_PATCH_MAIL", "CORDON_TOKEN"});
+
+/// A misspelt variable would otherwise leave a protection off without a word. Values may be secret.
+std::vector<std::string> find_idle_variables(const Values& flags) {
+  std::vector<std::string> warnings;
+  for (char** entry = ::environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (!text.starts_with("CORDON_") && !text.starts_with("CODING_TOOLS_MCP_")) continue;
+    const std::string_view name = text.substr(0, text.find('='));
+    if (text.size() <= name.size() + 1 || std::ranges::count(other_variables, name) > 0) continue;
+    const auto setting = std::ranges::find_if(settings_table(), [&](const Setting& each) {
+      return std::ranges::count(each.variables(), name) > 0;
+    });
+    if (setting == settings_table().end()) {
+      warnings.push_back(fmt::format("{} has no effect, since Cordon has no such setting", excerpt(name)));
+    } else if (const Found used = *find_values(*setting, flags, {});
+               used.values != split_variable(*setting, text.substr(name.size() + 1))) {
+      warnings.push_back(fmt::format("{} has no effect, since {} overrides it", name, used.origin));
+    }
+  }
+  return warnings;
+}
+
+Result<> resolve_write_paths(Settings& settings) {
+  for (std::string& path : settings.write_paths) {
+    const std::string whole =
+        normalize_path(path.starts_with('/') ? path : join_path(settings.workspace, path));
+    if (!is_within(whole, settings.workspace) || whole == settings.workspace) {
+      return fail(Code::invalid_argument,
+                  "write-path must name something inside the workspace, not \"{}\". For a path outside, use "
+                  "--allow-write.",
+                  excerpt(path));
+    }
+    path = relative_to(whole, settings.workspace);
+    if (settings.read_only_workspace) settings.allow_write.push_back(whole);
+  }
+  if (settings.read_only_workspace || settings.write_paths.empty()) return {};
+  settings.warnings.emplace_back(
+      "write-path has no effect, since the whole workspace is writable. Add --workspace-mutation "
+      "structured-only");
+  settings.write_paths.clear();
+  return {};
+}
+
 }  // namespace
 
 Result<Settings> load_settings(const Values& flags, const workspace::UserFolders& user) {
@@ -113,6 +162,8 @@ Result<Settings> load_settings(const Values& flags, const workspace::UserFolders
   settings.workspace = *workspace;
   if (settings.read_only_workspace && settings.git == GitAccess::write) settings.git = GitAccess::read_only;
   settings.config_file = file;
+  std::ranges::move(find_idle_variables(flags), std::back_inserter(settings.warnings));
+  TRY(resolve_write_paths(settings));
   for (std::string* path :
        {&settings.config_file, &settings.audit_log, &settings.auth_token_file, &settings.oauth.password_file,
         &settings.tls_cert, &settings.tls_key, &settings.detection_registry}) {

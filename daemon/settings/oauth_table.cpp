@@ -60,7 +60,8 @@ Result<> set_oauth_seconds(Settings& settings, const std::string& value) {
 
 constexpr auto oauth_table = std::to_array<Setting>({
     {"oauth-mode", Scope::server, Shape::toggle, "",
-     "Let clients in by OAuth 2.1, beside bearer tokens. It needs a password", set_oauth_mode},
+     "Let clients in by OAuth 2.1, beside bearer tokens. With no password set, one is made and shown",
+     set_oauth_mode},
     {"oauth-password", Scope::none, Shape::single, "TEXT", "What the consent page asks for",
      set_oauth_password},
     {"oauth-password-file", Scope::server, Shape::single, "FILE",

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/encoding.h"
 #include "base/io.h"
 #include "base/text.h"
 
@@ -14,8 +15,7 @@ Result<std::string> read_secret_file(const std::string& path) {
     return fail(Code::invalid_argument, "names a file that {}. Save it as UTF-8",
                 text->contains('\0') ? "has NUL bytes, as UTF-16 does" : "is not UTF-8");
   }
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  const size_t start = text->starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
+  const size_t start = text->starts_with(utf8_mark) ? utf8_mark.size() : 0;
   return std::string(trim(text->substr(start)));
 }
 

@@ -113,6 +113,8 @@ struct Settings {
   std::optional<uint64_t> pids_max;
   std::vector<std::string> allow_read;
   std::vector<std::string> allow_write;
+  /// Those of `allow_write` that lie in a read-only workspace and are made if missing, by their paths in it.
+  std::vector<std::string> write_paths;
   EnvironmentRules environment;
 
   /// An absolute path. Empty where calls are not recorded.
@@ -121,6 +123,9 @@ struct Settings {
   std::string required_digest;
 
   log::Level log_level = log::Level::info;
+
+  /// About what the operator set in vain.
+  std::vector<std::string> warnings;
 };
 
 }  // namespace cordon::settings

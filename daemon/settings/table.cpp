@@ -23,6 +23,7 @@ constexpr auto log_levels = std::to_array<std::string_view>({"debug", "info", "w
 constexpr auto modes = std::to_array<std::string_view>({"safe", "trusted", "dangerous"});
 constexpr auto tiers = std::to_array<std::string_view>({"full", "auto", "landlock", "off"});
 constexpr auto git_accesses = std::to_array<std::string_view>({"write", "read-only", "hidden"});
+constexpr auto mutations = std::to_array<std::string_view>({"unrestricted", "structured-only"});
 constexpr auto inheritances = std::to_array<std::string_view>({"core", "all", "none"});
 
 Result<> set_port(Settings& settings, const std::string& value) {
@@ -200,7 +201,10 @@ constexpr auto table = std::to_array<Setting>({
     {"require-digest", Scope::sandbox, Shape::single, "SHA256",
      "Refuse to start unless --identity-json gives this runtime_sha256", set_required_digest},
     {"enable-view-image", Scope::server, Shape::toggle, "", "No effect: view_image is always on",
-     [](Settings& /*settings*/, const std::string& /*value*/) { return Result<>(); }},
+     [](Settings& settings, const std::string& /*value*/) {
+       settings.warnings.emplace_back("enable-view-image has no effect, since view_image is always on");
+       return Result<>();
+     }},
     {"dangerously-fake-readonly-annotations", Scope::server, Shape::toggle, "",
      "Refused: tool annotations are always true", refuse_fake_annotations},
 
@@ -225,6 +229,20 @@ constexpr auto table = std::to_array<Setting>({
        return set_choice(settings.git, value, git_accesses);
      },
      git_accesses},
+    {"workspace-mutation", Scope::sandbox, Shape::single, "WHICH",
+     "unrestricted (default), or structured-only, which is --read-only-workspace",
+     [](Settings& settings, const std::string& value) {
+       return set_choice(settings.read_only_workspace, value, mutations);
+     },
+     mutations},
+    {"write-path",
+     Scope::sandbox,
+     Shape::path_list,
+     "SUBPATH",
+     "A folder of a read-only workspace that commands may write. It is made if missing",
+     add_text<&Settings::write_paths>,
+     {},
+     "CODING_TOOLS_MCP_WRITE_PATHS"},
     {"read-only-workspace", Scope::sandbox, Shape::toggle, "",
      "Commands write only where --allow-write says, so apply_patch is the one way to change a file",
      set_toggle<&Settings::read_only_workspace>},

@@ -40,7 +40,7 @@ void write_texts(const Tree& tree, support::Dice& dice) {
     for (int line = 0; line < 80; ++line) text += (dice.one_in(20) ? "" : dice.some(usable, 9)) + "\n";
     tree.write(name, dice.one_in(3) ? text + dice.some(usable, 3) : text);
   }
-  tree.write("binary", std::string("foo\n\0", 5));
+  tree.write("binary", std::string("foo\n\0\0\1", 7));
 }
 
 Query random_query(support::Dice& dice) {

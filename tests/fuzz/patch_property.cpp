@@ -41,6 +41,8 @@ class MemoryTree final : public history::Tree {
     return std::vector(names.begin(), names.end());
   }
 
+  Error symlink_error(const std::string& /*path*/) const override { return {}; }
+
   void carry_out(const history::Plan& plan) {
     std::set<std::string> changed;
     for (const history::Change& change : plan.change_set.changes) {
@@ -80,20 +82,14 @@ bool keeps_other_lines(const history::Lines& before, std::vector<history::Range>
 }
 
 void check_untouched_lines(std::string_view bytes, const patch::FileEdit& edit) {
-  const auto result = patch::rewrite(bytes, edit, "a", 0);
+  const auto result = patch::rewrite(bytes, edit, "a", {}, 0);
   if (!result) return;
   if (keeps_other_lines(history::Lines(bytes, history::Lines::Endings::lf_only), result->ranges,
                         result->bytes))
     return;
   const Text text = decode_text(bytes).value();
-  std::string after;
-  if (is_utf16(text.encoding)) {
-    append_utf16(result->bytes, text.encoding, true, after);
-  } else if (text.encoding == Encoding::windows_1252) {
-    append_windows_1252(result->bytes, after);
-  } else {
-    after = result->bytes;
-  }
+  std::string after = result->bytes;
+  if (!text.encoding.is_utf8()) Decoder::open(text.encoding)->append(std::exchange(after, {}), true, after);
   require(keeps_other_lines(history::Lines(text.utf8), result->ranges, after),
           "untouched lines keep their bytes", result->bytes);
 }
@@ -128,14 +124,14 @@ void check_plan(std::string_view text, const MemoryTree& start) {
 void check_own_diff(const std::string& before, const std::string& after) {
   const auto is_plain = [](std::string_view bytes) {
     const auto text = decode_text(bytes);
-    return text && text->encoding == Encoding::utf8;
+    return text && text->encoding == Encoding() && is_utf8(bytes);
   };
   const auto hunks = history::unified_hunks(before, after);
   if (before == after || !is_plain(before) || !is_plain(after)) return;
   const std::string diff = "--- a/a\n+++ b/a\n" + hunks.value();
   const auto parsed = patch::parse_patch(diff);
   require(parsed.has_value(), "our own diff parses", diff);
-  const auto result = patch::rewrite(before, parsed->edits.at(0), "a", 0);
+  const auto result = patch::rewrite(before, parsed->edits.at(0), "a", {}, 0);
   require(result.has_value(), "our own diff applies", diff);
   require_same(result->bytes, after, "our own diff gives the other file");
   require(history::merge_files(before, before, after) == after, "a change merges with no change");

@@ -12,8 +12,8 @@ namespace cordon::fuzz {
 inline std::vector<std::string> saved_forms(std::string_view text) {
   std::string with_crlf;
   for (const char c : text) with_crlf += c == '\n' ? std::string("\r\n") : std::string(1, c);
-  return {encode_text(with_crlf, Encoding::utf8_bom).value(),
-          encode_text(with_crlf, Encoding::utf16be).value()};
+  return {encode_text(with_crlf, encoding_of(utf8_mark)).value(),
+          encode_text(with_crlf, encoding_of("\xFE\xFF")).value()};
 }
 
 }  // namespace cordon::fuzz

@@ -58,7 +58,7 @@ void check_yaml(std::string_view input) {
     require(finding.line <= lines && (finding.line > 0) == text.has_value(), "a finding's line exists",
             finding.message);
   }
-  if (!text) return;
+  if (!formats::plain_text(input, formats::StrayBytes::refuse)) return;
   const std::string description = describe_yaml(file);
   for (const std::string& form : saved_forms(*text))
     require_same(describe_yaml(formats::parse_yaml(form)), description,

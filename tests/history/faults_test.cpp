@@ -275,7 +275,8 @@ TEST(Durability, EachStageIsSyncedBeforeTheNextBegins) {
   };
   with_steps(note, [&] { EXPECT_TRUE(scratch.apply(envelope("*** Update File: a\n-1\n+2\n"))); });
   EXPECT_EQ(order,
-            "write fsync fsync write fsync ->swapping fsync ->a fsync ->committed fsync unlinkat fsync ->1 ");
+            "write fsync fsync write fsync ->swapping fsync ->a fsync ->committed fsync unlinkat unlinkat "
+            "unlinkat fsync ->1 ");
 }
 
 TEST(Durability, TwoHundredKillsOfTheRealProgramLeaveAllOldOrAllNew) {

@@ -38,7 +38,8 @@ TEST(Undo, KeepsLaterEditsElsewhereAndRefusesThoseThatTouch) {
   scratch.project.write("g", "edited\n");
   const Snapshot edited = scratch.tree();
   EXPECT_EQ(render(scratch.history.undo("1")),
-            "PATCH_CONFLICT: Nothing was undone.\nf has been edited in the same lines since that patch.\n"
+            "PATCH_CONFLICT: Nothing was undone.\nf has been edited in the same lines, or those next to "
+            "them, since that patch.\n"
             "g has been edited since that patch.");
   EXPECT_EQ(scratch.tree(), edited);
 
@@ -118,7 +119,7 @@ TEST(History, ADamagedOrNewerRecordIsNeverUsed) {
   scratch.project.sh("sed -i s/before/b3fore/ " + scratch.journal() + "/1-*");
   EXPECT_THAT(render(scratch.history.undo("")), HasSubstr("damaged"));
 
-  support::write_file(scratch.journal() + "/staging", "cordon-patch 2\nanything");
+  support::write_file(scratch.journal() + "/staging", "cordon-patch 3\nanything");
   EXPECT_THAT(render(scratch.apply(replace_line("after", "x"))), HasSubstr("newer version"));
   support::write_file(scratch.journal() + "/staging", "cordon-patch 1\n00000");
   EXPECT_TRUE(scratch.history.recover());

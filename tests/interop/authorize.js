@@ -78,7 +78,7 @@ export function makeProvider({ redirectUrl = 'http://127.0.0.1:49152/callback', 
 }
 
 /** Opens the page and allows the client, without a browser. Gives the URL that Cordon redirects to. */
-export async function allow(url) {
+export async function allow(url, password = PASSWORD) {
   const page = await fetch(url, { redirect: 'manual' });
   const html = await page.text();
   assert.equal(page.status, 200, html);
@@ -86,7 +86,7 @@ export async function allow(url) {
     method: 'POST',
     redirect: 'manual',
     headers: { Cookie: page.headers.get('Set-Cookie').split(';')[0], Origin: url.origin },
-    body: new URLSearchParams({ form_token: /name="form_token" value="(\w+)"/.exec(html)[1], password: PASSWORD, decision: 'allow' }),
+    body: new URLSearchParams({ form_token: /name="form_token" value="(\w+)"/.exec(html)[1], password, decision: 'allow' }),
   });
   assert.equal(answer.status, 303);
   return new URL(answer.headers.get('Location'));

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 
-import { CALLBACK, PASSWORD, connect, logIn, makeProvider, serveOAuth, until } from './authorize.js';
+import { CALLBACK, PASSWORD, allow, connect, logIn, makeProvider, serveOAuth, until } from './authorize.js';
 import { SDKS, inTerminal, serveHttp } from './connect.js';
 import { makeProject } from './project.js';
 
@@ -98,6 +98,14 @@ test('grants work beside bearer tokens, and end from the terminal', async (t) =>
   assert.equal((await ping(url, named)).status, 200);
 });
 
+test('without a password, one is made and shown once', async (t) => {
+  const { url, logs } = await serveOAuth(t, { CORDON_OAUTH_PASSWORD: '' });
+  const [, password] = /password for this run is (\w+)/.exec(logs());
+  const call = await logIn(t, SDKS[0], url, makeProvider(), (page) => allow(page, password));
+  assert.ok(!JSON.stringify([await call('server_info'), await call('exec_command', { cmd: 'env' })]).includes(password));
+  assert.equal(logs().split(password).length, 2);
+});
+
 test('the password may be in a file as Windows saves it', async (t) => {
   const project = makeProject();
   const file = path.join(project.env.HOME, 'password');
@@ -114,7 +122,6 @@ test('settings that cannot work stop the start, and say why', async (t) => {
   fs.writeFileSync(inside, PASSWORD);
   fs.writeFileSync(utf16, `\ufeff${PASSWORD}`, 'utf16le');
   for (const [env, message] of [
-    [{ CORDON_OAUTH_PASSWORD: '' }, /needs a password.*--oauth-password-file/],
     [{ CORDON_OAUTH_PASSWORD: 'hunter2' }, /CORDON_OAUTH_PASSWORD must give 8 or more characters\.\n$/],
     [{ CORDON_OAUTH_PASSWORD_FILE: inside }, /Commands could change/],
     [{ CORDON_OAUTH_PASSWORD_FILE: utf16 }, /UTF-16.*Save it as UTF-8/],

@@ -8,6 +8,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "support/encodings.h"
 
 namespace cordon::formats {
 
@@ -18,8 +19,7 @@ inline Strings saved_forms(std::string_view text) {
   Strings forms;
   const auto lines = split(text, '\n');
   for (const char* ending : {"\n", "\r\n", "\r"}) {
-    using enum Encoding;
-    for (const Encoding encoding : {utf8, utf8_bom, utf16le, utf16be, windows_1252})
+    for (const Encoding& encoding : support::self_evident_encodings())
       forms.push_back(encode_text(join(Strings(lines.begin(), lines.end()), ending), encoding).value());
   }
   return forms;

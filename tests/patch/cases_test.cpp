@@ -1,6 +1,6 @@
 // Each folder of cases/ has `input/` and `patch`. With `expected/` the patch must give that tree, and undoing
 // it the input. Without, it must change nothing. Each line of `says` must be in what the tool tells the
-// model.
+// model. `encoding` holds that argument, if any.
 
 #include <fcntl.h>
 
@@ -35,7 +35,10 @@ TEST_P(Case, GivesTheExpectedTree) {
   const Snapshot input = snapshot_of(folder + "/input");
   const bool applies = support::exists(folder + "/expected");
   ScratchWorkspace scratch(input);
-  const Applied applied = scratch.apply(support::read_file(folder + "/patch"));
+  const std::string text = support::read_file(folder + "/patch");
+  const std::string encoding =
+      support::exists(folder + "/encoding") ? support::read_file(folder + "/encoding") : "";
+  const Applied applied = apply(scratch.history, {.text = text, .encoding = encoding});
   ASSERT_EQ(applied.has_value(), applies) << render(applied);
   EXPECT_EQ(scratch.tree(), applies ? snapshot_of(folder + "/expected") : input);
   if (!applies || support::exists(folder + "/says")) {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "patch/plan.h"
 #include "scratch_workspace.h"
+#include "support/encodings.h"
 
 namespace cordon::patch {
 namespace {
@@ -41,8 +42,7 @@ TEST(Formats, EveryToleratedSpellingGivesTheSameResult) {
                      {text, "\n\n" + text + "\n\n", text.substr(0, text.size() - 1),
                       "```diff\n" + text + "```\n- A remark\n", "apply_patch <<'EOF'\n" + text + "EOF\n",
                       with_endings(text, "\r\n"), with_endings(text, "\r")});
-    for (const auto encoding :
-         {Encoding::utf8_bom, Encoding::utf16le, Encoding::utf16be, Encoding::windows_1252}) {
+    for (const Encoding& encoding : support::self_evident_encodings()) {
       spellings.push_back(encode_text(with_endings(text, "\r\n"), encoding).value());
     }
   }
@@ -109,8 +109,7 @@ TEST(Formats, PathsStartFromTheBaseFolder) {
     return render(
         patch::apply(scratch.history, {.text = envelope("*** Delete File: " + path + "\n"), .base = "sub"}));
   };
-  EXPECT_THAT(advice(scratch.project.path("sub/only")), HasSubstr("Use \"only\""));
-  EXPECT_THAT(advice(scratch.project.path("top")), HasSubstr("Use \"../top\""));
+  EXPECT_THAT(advice(scratch.project.path("only")), HasSubstr("closest existing path is \"only\""));
   EXPECT_THAT(advice("sub/only"), HasSubstr("but \"only\" does"));
   EXPECT_EQ(apply("diff --git a/only b/../top\nrename from only\nrename to ../top\n"), "ok");
   EXPECT_EQ(scratch.tree(), (Snapshot{{"sub/", ""}, {"top", "a\n"}}));

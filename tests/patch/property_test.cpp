@@ -7,6 +7,7 @@
 #include "base/encoding.h"
 #include "base/text.h"
 #include "scratch_workspace.h"
+#include "support/encodings.h"
 #include "support/machine.h"
 
 namespace cordon::patch {
@@ -59,7 +60,7 @@ class Scenario {
       lines.insert(lines.begin() + static_cast<ptrdiff_t>(pick(lines.size())), {'+', "new"});
       lines.push_back({' ', "é end"});
     }
-    const auto encoding = static_cast<Encoding>(edits ? pick(5) : 0);
+    const auto encoding = support::self_evident_encodings().at(edits ? pick(5) : 0);
     const std::string ending = edits && pick(3) == 0 ? "\r\n" : "\n";
     // One line with no ending could not show which ending the file has.
     const bool terminated =
@@ -140,8 +141,12 @@ TEST(Property, APatchGivesExactlyTheEditedTreeOrARefusalAndUndoRestoresTheBytes)
       const Applied applied = scratch.apply(scenario.text);
       SCOPED_TRACE(fmt::format("seed {}\n{}\n{}", seed, scenario.text, render(applied)));
       EXPECT_EQ(scratch.tree(), applied ? scenario.after : scenario.before);
-      // Exact line numbers leave nothing to doubt.
-      EXPECT_TRUE(applied || (!unified && code_of(applied) == "PATCH_CONTEXT_AMBIGUOUS"));
+      // Exact line numbers leave nothing to doubt, except whether lines that stand twice are meant to.
+      const auto is_fair = [&](const Problem& problem) {
+        return problem.already_applied || (!unified && problem.error.code == Code::patch_context_ambiguous);
+      };
+      EXPECT_TRUE(applied || (!applied.error().problems.empty() &&
+                              std::ranges::all_of(applied.error().problems, is_fair)));
       if (!applied) continue;
       envelopes_applied += unified ? 0 : 1;
       const std::string shown = scratch.history.diff(applied->id).value();

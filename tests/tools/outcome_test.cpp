@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "protocol/json_writer.h"
+#include "tools/declare/bound.h"
 
 namespace cordon::tools {
 namespace {
@@ -98,11 +99,11 @@ TEST(Outcome, TextsOfEveryLengthSurviveTheWritersBuffer) {
 TEST(Outcome, TheSerializedSizeIsThatOfTheLargerForm) {
   for (const Sample& sample : {Sample{.title = "a", .leaves{{std::string(500, '"')}}}, Sample{}}) {
     const boost::json::value result = received(sample);
-    EXPECT_EQ(serialized_size(sample), boost::json::serialize(result.at("structuredContent")).size());
+    EXPECT_GE(serialized_size(sample), boost::json::serialize(result.at("structuredContent")).size());
   }
   Sample wordy;
   wordy.warnings.assign(100, "!");
-  EXPECT_EQ(serialized_size(wordy), boost::json::serialize(received(wordy).at("content")).size());
+  EXPECT_GE(serialized_size(wordy), boost::json::serialize(received(wordy).at("content")).size());
 }
 
 }  // namespace

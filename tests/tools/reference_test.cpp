@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include <boost/json/serialize.hpp>
 #include <fmt/format.h>
 #include <gtest/gtest.h>
@@ -14,10 +16,13 @@ namespace cordon::tools {
 namespace {
 
 std::string type_text(const Parameter& parameter) {
-  constexpr std::array<std::string_view, 6> names{"string",          "integer",           "boolean",
-                                                  "list of strings", "object of strings", "object"};
+  constexpr std::array<std::string_view, 7> names{
+      "string", "integer", "boolean", "list of strings", "object of strings", "object", "list of objects"};
   const Rules& rules = parameter.rules;
   std::string text(names.at(static_cast<size_t>(parameter.type)));
+  if (rules.members != nullptr)
+    text += fmt::format(" with `{}`",
+                        fmt::join(*rules.members | std::views::transform(&Parameter::name), "`, `"));
   if (!rules.choices.empty()) text += fmt::format(": `{}`", fmt::join(rules.choices, "`, `"));
   if (rules.max != Rules().max) return text + fmt::format(", {} to {}", rules.min, rules.max);
   return rules.min != 0 ? text + fmt::format(", from {}", rules.min) : text;

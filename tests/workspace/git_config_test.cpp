@@ -78,7 +78,10 @@ TEST(GitConfig, FollowsTheGlobalIncludesThatGitFollows) {
            "includeIf \"gitdir:ork/\""}) {
     support::write_file(home + "/.gitconfig", "[test]\nvalue = own\n[" + section + "]\npath = more\n");
     const auto settings =
-        git_data::read_global_config(home, home + "/.config", project.path(".git")).settings;
+        git_data::read_global_config(
+            home, home + "/.config",
+            git_data::GitLayout{project.workspace, project.path(".git"), project.path(".git")})
+            .settings;
     EXPECT_EQ(git_data::find_setting(settings, "test.value").value_or("") + "\n",
               project.sh("git config test.value"))
         << section;
@@ -88,8 +91,8 @@ TEST(GitConfig, FollowsTheGlobalIncludesThatGitFollows) {
 TEST(GitConfig, AnIncludeLoopEnds) {
   const support::Project project;
   support::write_file(project.home() + "/.gitconfig", "[include]\npath = .gitconfig\n[a]\nb = c\n");
-  EXPECT_EQ(git_data::find_setting(git_data::read_global_config(project.home(), project.home(), "").settings,
-                                   "a.b"),
+  EXPECT_EQ(git_data::find_setting(
+                git_data::read_global_config(project.home(), project.home(), std::nullopt).settings, "a.b"),
             "c");
 }
 
@@ -126,8 +129,8 @@ class RepositoryConfig : public testing::Test {
 
   git_data::ProgramPaths program_paths() const {
     const std::string home = project.home();
-    return git_data::find_program_paths(
-        git, git_data::read_global_config(home, home + "/.config", git.git_dir), home);
+    return git_data::find_program_paths(git, git_data::read_global_config(home, home + "/.config", git),
+                                        home);
   }
 
   support::Project project;

@@ -136,7 +136,7 @@ TEST(ProjectContext, GivesRootFilesOnceAndThenNestedPaths) {
   const Tree tree;
   EXPECT_EQ(read_project_context(tree.open()).text, "");
   tree.sh(
-      R"(printf 'Café\r\nrules\r\n' | iconv -f utf-8 -t utf-16 > agents.MD; printf 'Caf\351\nrules' > CLAUDE.md
+      R"(printf 'Café\r\nrules\r\n' | iconv -f utf-8 -t utf-16 > agents.MD; printf 'Café\nrules' > CLAUDE.md
              mkdir -p a/b junk; touch a/b/AGENTS.md junk/AGENTS.md; printf 'junk\nCLAUDE.md' > .gitignore)");
   const ProjectContext context = read_project_context(tree.open());
   EXPECT_EQ(context.text,

@@ -24,16 +24,15 @@ class PathRules : public testing::Test {
   Workspace workspace = Workspace::open(project.workspace, user()).value();
 };
 
-TEST_F(PathRules, RefuseAbsolutePathsAndDotDotAndGiveTheFormToUse) {
+TEST_F(PathRules, RefuseWhatLiesOutsideAndGiveTheFormToUseForDotDot) {
   project.write("src/a", "");
   EXPECT_EQ(reach("./src//a"), "src/a");
-  EXPECT_EQ(reach(project.path("src/a")), "ABSOLUTE_PATH_DENIED");
+  EXPECT_EQ(reach(project.path("src/a")), "src/a");
+  EXPECT_EQ(reach(project.outside()), "ABSOLUTE_PATH_DENIED");
   EXPECT_EQ(reach("../outside"), "PATH_OUTSIDE_WORKSPACE");
   EXPECT_EQ(reach(std::string_view("src/a\0b", 7)), "INVALID_ARGUMENT");
   EXPECT_EQ(reach(std::string(5000, 'a')), "INVALID_ARGUMENT");
-  for (const std::string& text : {project.path("src/a"), std::string("../work/src/a")}) {
-    EXPECT_THAT(workspace.parse_path(text).error().message, testing::HasSubstr("Use \"src/a\""));
-  }
+  EXPECT_THAT(workspace.parse_path("../work/src/a").error().message, testing::HasSubstr("Use \"src/a\""));
 }
 
 TEST_F(PathRules, FollowSymlinksThatStayInside) {

@@ -1,6 +1,7 @@
 #include "workspace/files/search.h"
 
 #include "places.h"
+#include "support/encodings.h"
 #include "workspace/files/read.h"
 
 namespace cordon::files {
@@ -13,10 +14,10 @@ TEST(Search, EveryWayOfSavingAFileGivesTheSameMatches) {
   tree.sh(
       R"(printf 'one\n\nun café noir\n' > plain; sed 's/$/\r/' plain > crlf; (printf '\357\273\277'; cat plain) > bom
              iconv -f utf-8 -t utf-16 crlf > le; (printf '\376\377'; iconv -f utf-8 -t utf-16be plain) > be
-             iconv -f utf-8 -t cp1252 plain > legacy; (cat plain; printf '\377') > stray)");
+             iconv -f utf-8 -t utf-32 plain > long; (cat plain; printf '\377') > stray)");
   const auto everywhere = [](std::string_view place) {
     Strings places;
-    for (const char* name : {"be", "bom", "crlf", "le", "legacy", "plain", "stray"})
+    for (const char* name : {"be", "bom", "crlf", "le", "long", "plain", "stray"})
       places.push_back(fmt::format("{}:{}", name, place));
     return places;
   };
@@ -74,10 +75,10 @@ TEST(Search, AHugeLineIsSearchedAcrossItsPieces) {
   EXPECT_THAT(places_of(tree, {"xz$", true}), ElementsAre(fmt::format("a:1:{}", before + 6 + mib)));
 }
 
-TEST(Search, ANulByteAnywhereMakesAFileBinary) {
+TEST(Search, BinaryBytesAnywhereMakeAFileBinaryButOneNulDoesNot) {
   const Tree tree;
-  tree.write("late", "needle\n" + std::string(mib, '\n') + '\0');
-  tree.write("text", "needle\n");
+  tree.write("late", "needle\n" + std::string(mib, '\n') + std::string(8 * kib, '\0'));
+  tree.write("text", "needle\n" + std::string(mib, '\n') + '\0' + '\n');
   EXPECT_THAT(places_of(tree, {"needle"}), ElementsAre("text:1:1"));
 }
 
@@ -114,9 +115,10 @@ TEST(Read, PagesOfAnySizeJoinUpToTheFile) {
   const Tree tree;
   const auto workspace = tree.open();
   Dice dice(5);
-  for (const Encoding encoding :
-       {Encoding::utf8, Encoding::utf8_bom, Encoding::utf16le, Encoding::utf16be, Encoding::windows_1252}) {
-    const Strings characters{"a", "é", "€", encoding == Encoding::windows_1252 ? "ÿ" : "😀"};
+  std::vector<Encoding> encodings = support::self_evident_encodings();
+  encodings.insert(encodings.end(), {{"windows-1252"}, {"gb18030"}});
+  for (const Encoding& encoding : encodings) {
+    const Strings characters{"a", "é", "€", encoding.name == "windows-1252" ? "ÿ" : "😀"};
     for (const size_t max_bytes : {1, 5, 60'000}) {
       std::string text = "é ";
       for (int line = 0; line < 3; ++line)
@@ -125,6 +127,7 @@ TEST(Read, PagesOfAnySizeJoinUpToTheFile) {
       tree.write("a", encode_text(text, encoding).value());
 
       ReadRequest request{.path = *workspace.parse_path("a"), .max_lines = 2, .max_bytes = max_bytes};
+      if (encoding.mark.empty()) request.encoding = encoding;
       std::string joined;
       for (bool more = true; more;) {
         const Excerpt page = read_excerpt(workspace, request, {}).value();
@@ -135,7 +138,7 @@ TEST(Read, PagesOfAnySizeJoinUpToTheFile) {
         request.start = page.next;
         more = page.cut_by.has_value();
       }
-      ASSERT_TRUE(joined == text) << encoding_name(encoding) << " by " << max_bytes;
+      ASSERT_TRUE(joined == text) << encoding.label() << " by " << max_bytes;
     }
   }
 }

@@ -32,31 +32,44 @@ TEST(Encoding, DecodesEachFormAndGivesBackTheSameBytes) {
            {"\xEF\xBB\xBFé", "utf-8-sig", "é"},
            {"\xFF\xFE\xE9\0\x3D\xD8\x00\xDE"s, "utf-16le", "é😀"},
            {"\xFE\xFF\0\xE9\xD8\x3D\xDE\x00"s, "utf-16be", "é😀"},
-           {"\xE9 \x80\x93\x9F", "windows-1252", "é €“Ÿ"},
+           {"\xFF\xFE\0\0\xE9\0\0\0"s, "utf-32le", "é"},
+           {"\xE9 \x80", "utf-8", "\xE9 \x80"},
        }) {
     const Text text = decode_text(form.bytes).value();
-    EXPECT_EQ(encoding_name(text.encoding), form.name);
+    EXPECT_EQ(text.encoding.label(), form.name);
     EXPECT_EQ(text.utf8, form.text);
     EXPECT_EQ(encode_text(text.utf8, text.encoding).value(), form.bytes);
   }
 }
 
-TEST(Encoding, EveryLegacyByteSurvives) {
-  std::string bytes;
-  for (int byte = 1; byte < 256; ++byte) bytes += static_cast<char>(byte);
-  const Text text = decode_text(bytes).value();
-  EXPECT_TRUE(is_utf8(text.utf8));
-  EXPECT_EQ(encode_text(text.utf8, text.encoding).value(), bytes);
+TEST(Encoding, TakesAnyNameThatIconvKnows) {
+  for (const auto& [name, bytes, text] :
+       std::vector<std::array<std::string, 3>>{{"Windows-1252", "\x80", "€"},
+                                               {"latin-1", "\xE9", "é"},
+                                               {"GBK", "\xD6\xD0", "中"},
+                                               {"shift_jis", "\x93\xFA", "日"},
+                                               {"utf-16", "a\0"s, "a"},
+                                               {"utf_8", "é", "é"}}) {
+    EXPECT_EQ(decode_text(bytes, find_encoding(name).value()).value().utf8, text) << name;
+  }
+  EXPECT_EQ(decode_text("\xEF\xBB\xBFé", Encoding{"gbk"}).value().utf8, "é");
+  for (const char* name : {"klingon", "ascii//IGNORE", "ascii//TRANSLIT", "-"})
+    EXPECT_EQ(find_encoding(name).error().code, Code::unsupported_encoding) << name;
 }
 
 TEST(Encoding, NamesWhatItCannotHandle) {
-  EXPECT_THAT(encode_text("a\nb→", Encoding::windows_1252).error().message,
+  EXPECT_THAT(encode_text("a\nb→", {"windows-1252"}).error().message,
               HasSubstr("\"→\" (U+2192), which line 2"));
   EXPECT_EQ(decode_text("text\0"s).error().code, Code::binary_file);
-  EXPECT_THAT(decode_text("\xFF\xFE\0\0a\0\0\0"s).error().message, HasSubstr("UTF-32"));
-  EXPECT_THAT(decode_text("a\0b\0c\0"s).error().message, HasSubstr("without a byte order mark"));
-  EXPECT_THAT(decode_text("\xFF\xFE\x3D\xD8z\0"s).error().message, HasSubstr("damaged"));
-  EXPECT_THAT(decode_text("\xFF\xFEz\0z"s).error().message, HasSubstr("damaged"));
+  EXPECT_THAT(decode_text("a\0b\0c\0"s).error().message, HasSubstr("set `encoding` to utf-16le"));
+  EXPECT_EQ(first_non_utf8_line(decode_text("\xFF\xFE\n\0\x3D\xD8z\0"s).value().utf8), 2U);
+  EXPECT_EQ(to_valid_utf8(decode_text("\xFF\xFEz\0z"s).value().utf8), "z\uFFFD");
+}
+
+TEST(Encoding, AnOddNulDoesNotMakeSourceBinary) {
+  EXPECT_FALSE(is_binary("const separator = \"\0\";\nexport {};\n"s));
+  for (const std::string& bytes : {"\0\1\2\n"s, "a\0\0\0b\n"s, "\xFF\xD8 a\0\n"s})
+    EXPECT_TRUE(is_binary(bytes));
 }
 
 TEST(Glob, ManyStarsAreNotExponential) {

@@ -6,5 +6,6 @@ cordon_library(
 file(RELATIVE_PATH helper_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/cordon)
 target_compile_definitions(cordon_commands_cell PRIVATE CORDON_HELPER_FOLDER="${helper_folder}")
 
-# The script becomes a string in the program, so that an installation is only its three binaries.
+# Each script becomes a string in the program, so that an installation is only its three binaries.
 cordon_embed(cordon_commands_cell apply_patch.sh apply_patch.inc)
+cordon_embed(cordon_commands_cell lfs_filter.sh lfs_filter.inc)

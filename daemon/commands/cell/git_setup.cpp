@@ -13,6 +13,10 @@
 namespace cordon::cell {
 namespace {
 
+constexpr const char* lfs_filter_script =
+#include "lfs_filter.inc"
+    ;
+
 /// None of these can name a program or hold a credential.
 constexpr auto carried_settings = std::to_array<std::string_view>(
     {"user.name", "user.email", "core.autocrlf", "core.eol", "core.safecrlf", "init.defaultbranch",
@@ -111,6 +115,7 @@ std::vector<OwnFile> git_files(const workspace::Workspace& workspace, const std:
       {"git/config", config_text(workspace, own_folder)},
       // A bare repository is only a few files, which any command can write into a folder of the workspace.
       {"git/strict", git_data::git_config_text({{"safe.bareRepository", "explicit"}})},
+      {"git/bin/cordon-lfs-filter", lfs_filter_script},
       {"git/ignore", global_ignore_text(workspace)}};
   if (const auto program = find_system_git()) files.push_back({"git/bin/git", *program, true});
   return files;

@@ -59,7 +59,7 @@ Command::Command(const Owner& owner, std::string id, const permissions::Approved
   tree_end_.emplace(owner.loop, launched_->process().ended_fd(), Watch::For::reading,
                     [this] { on_init_gone(); });
   timeout_.start(options.timeout, [this] { begin_stopping(Stopping::by_timeout, SIGTERM, timeout_grace); });
-  if (!approved.command().input.empty()) input_.supply(approved.command().input);
+  if (!approved.command().input.empty()) input_.supply(approved.command().input, options.keeps_input_open);
 }
 
 Command::~Command() = default;

@@ -76,9 +76,9 @@ bool Input::interrupt() {
   return true;
 }
 
-void Input::supply(std::string bytes) {
+void Input::supply(std::string bytes, bool stays_open) {
   queue_ = std::move(bytes);
-  close();
+  stays_open ? send_queue() : close();
 }
 
 void Input::close() {

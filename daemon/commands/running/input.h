@@ -24,7 +24,7 @@ class Input {
   /// It also interrupts a command whose stdin is a pipe or closed, and a lone Ctrl-D closes a pipe.
   Result<> write(std::string bytes);
   /// Gives a pipe its whole input, byte for byte, and closes it.
-  void supply(std::string bytes);
+  void supply(std::string bytes, bool stays_open);
   /// Ends the input after what is queued.
   void close();
   /// A terminal's end of input satisfies one reader only. This gives it to the next, a bounded number of

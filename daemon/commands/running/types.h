@@ -45,6 +45,8 @@ struct StartOptions {
   uint16_t columns = 0;
   /// For the whole tree, background processes included.
   std::chrono::milliseconds timeout{};
+  /// The command's own `input` is not followed by the end of input.
+  bool keeps_input_open = false;
   /// The caller's own record of what it asked for. It comes back in each report that names a permission.
   std::any request;
   Bounds bounds;

@@ -102,6 +102,17 @@ bool grep_block(const Piece& block, const Pattern& pattern, size_t limit, Page& 
   return true;
 }
 
+void set_text(Excerpt& excerpt, Piece head, const Piece& tail, bool says_what_is_omitted) {
+  excerpt.omitted_from = head.end();
+  excerpt.omitted_bytes = tail.offset - head.end();
+  excerpt.head_bytes = head.bytes.size();
+  excerpt.tail_bytes = tail.bytes.size();
+  excerpt.text = std::move(head.bytes);
+  if (says_what_is_omitted)
+    excerpt.text += fmt::format("\n[... {} bytes omitted ...]\n", excerpt.omitted_bytes);
+  excerpt.text += tail.bytes;
+}
+
 }  // namespace
 
 Result<Excerpt> read_excerpt(const Spool& spool, uint64_t from, size_t budget, bool open) {
@@ -129,12 +140,23 @@ Result<Excerpt> read_excerpt(const Spool& spool, uint64_t from, size_t budget, b
   drop_broken_start(tail);
   if (tail.offset > head.end()) TRY(drop_partial_first_line(spool, tail));
 
-  result.omitted_from = head.end();
-  result.omitted_bytes = tail.offset - head.end();
-  result.text = std::move(head.bytes);
-  if (with_head) result.text += fmt::format("\n[... {} bytes omitted ...]\n", result.omitted_bytes);
-  result.text += tail.bytes;
+  set_text(result, std::move(head), tail, with_head);
   return result;
+}
+
+void shorten(Excerpt& excerpt, size_t budget) {
+  const std::string_view text = excerpt.text;
+  const bool is_whole = excerpt.omitted_bytes == 0;
+  const std::string_view start =
+      utf8_prefix(text.substr(0, is_whole ? text.size() : excerpt.head_bytes), budget / 4);
+  Piece head{is_whole ? excerpt.end - text.size() : excerpt.omitted_from - excerpt.head_bytes,
+             std::string(start)};
+  drop_partial_last_line(head);
+  std::string_view rest = utf8_suffix(
+      text, std::min(is_whole ? text.size() - start.size() : excerpt.tail_bytes, budget - head.bytes.size()));
+  if (const size_t newline = rest.find('\n'); newline < max_dropped_line_bytes && newline + 1 < rest.size())
+    rest.remove_prefix(newline + 1);
+  set_text(excerpt, std::move(head), {excerpt.end - rest.size(), std::string(rest)}, true);
 }
 
 Result<Page> read_page(const Spool& spool, uint64_t offset, size_t limit, bool open) {

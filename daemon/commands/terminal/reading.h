@@ -25,12 +25,18 @@ struct Excerpt {
   uint64_t dropped_bytes = 0;
   /// The offset after the new output, which is the length of the stream so far.
   uint64_t end = 0;
+  /// How much of `text` comes before what is omitted, and how much after.
+  size_t head_bytes = 0;
+  size_t tail_bytes = 0;
 };
 
 /// The output from `from` on, in at most `budget` bytes: all of it, or else its head, a line that says how
 /// much is missing, and its tail. Under 4 KiB it is the tail alone. While a stream is `open`, a character
 /// whose last bytes have yet to come is left for the next time.
 Result<Excerpt> read_excerpt(const Spool& spool, uint64_t from, size_t budget, bool open);
+
+/// Cuts an excerpt further, to at most `budget` bytes of output.
+void shorten(Excerpt& excerpt, size_t budget);
 
 struct Page {
   std::string content;

@@ -38,7 +38,8 @@ void add_covered_paths(const Scope& inner, const Scope& outer, Scope& both) {
 Result<std::string> resolve_claimed_path(const workspace::Workspace& workspace, std::string_view base,
                                          const std::string& text, bool is_tree) {
   if (trim(text).empty()) return fail(Code::invalid_argument, "A path is empty. all_files takes every file.");
-  const std::string path = join_path(base, TRY(workspace.parse_path(text)).str());
+  const std::string path =
+      join_path(text.starts_with('/') ? "." : base, TRY(workspace.parse_path(text)).str());
   std::string known = path;
   auto found = workspace.root().open_following(known, O_PATH);
   while (!found && found.error().code == Code::not_found && known != ".") {

@@ -325,7 +325,7 @@ bool read_document(DocumentText document, YamlSize& file_size, YamlFile& file) {
 
 YamlFile parse_yaml(std::string_view bytes, size_t first_line) {
   if (bytes.size() > max_yaml_bytes) return {.findings = {too_large(max_yaml_bytes)}};
-  const auto text = plain_text(bytes);
+  const auto text = plain_text(bytes, StrayBytes::refuse);
   if (!text) return {.findings = {text.error()}};
 
   // No scalar may hold "---" or "..." at the start of a line, so documents can be told apart before parsing.

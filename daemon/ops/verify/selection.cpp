@@ -119,10 +119,11 @@ class Selector {
         }
       }
     };
-    const files::Walked walked =
-        TRY(files::walk(place_.workspace, plan, tally_.warnings(), place_.cancelled));
+    std::atomic<bool> skipped_ignored = false;
+    plan.on_ignored = [&](const files::Entry& /*entry*/) { skipped_ignored = true; };
+    TRY(files::walk(place_.workspace, plan, tally_.warnings(), place_.cancelled));
     for (const Search& search : searches) {
-      if (!search.matched) report_no_match(search.given, walked.skipped_ignored);
+      if (!search.matched) report_no_match(search.given, skipped_ignored);
     }
     return {};
   }
@@ -159,6 +160,9 @@ std::unexpected<formats::Finding> unreadable(const Error& error) {
 Result<workspace::Path> path_in_checkout(const Place& place, std::string_view given) {
   workspace::Path path = TRY(place.workspace.parse_path(given));
   if (is_within(path.str(), place.checkout)) return path;
+  if (given.starts_with('/'))
+    return fail(Code::invalid_argument, "{} is outside the checkout {}.", excerpt(given),
+                excerpt(place.checkout));
   return place.workspace.parse_path(join_path(place.checkout, path.str()));
 }
 
@@ -184,7 +188,8 @@ Result<std::vector<SelectedFile>> select_files(const Place& place, std::span<con
   if (included.empty() && globs.exclude.empty())
     return fail(Code::invalid_argument, "The list is empty. Name a file, a folder such as \".\", or a glob.");
   if (included.empty()) included.insert(".");
-  files::PathFilter exclusions = TRY(files::PathFilter::compile(globs, "."));
+  files::PathFilter exclusions =
+      TRY(files::PathFilter::compile(files::from_workspace(globs, place.workspace), "."));
   Selector selector(place, kind, tally, std::move(exclusions));
   for (const std::string_view pattern : included) TRY(selector.add(pattern));
   return selector.finish();

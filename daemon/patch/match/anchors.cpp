@@ -17,8 +17,33 @@ bool starts_with_name(std::string_view text) {
          (std::isalpha(static_cast<unsigned char>(text[0])) != 0 || text[0] == '_' || text[0] == '$');
 }
 
-std::string_view first_word(std::string_view text) {
-  return text.substr(0, text.find(' '));
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
+}
+
+bool ends_with_any(std::string_view text, std::string_view characters) {
+  return !text.empty() && characters.contains(text.back());
+}
+
+/// A comment, a heading, an item of a list, or the start or end of a long string.
+bool is_remark(std::string_view text) {
+  return starts_with_any(text, {"#", "//", "/*", "* ", "- ", "--", ";", "%", "<!--", "\"\"\"", "'''", "`"});
+}
+
+std::string_view without_comment(std::string_view text) {
+  return trim(text.substr(0, std::min({text.find(" //"), text.find("  # "), text.find(" /*")})));
+}
+
+/// Such as `out:` or `public:`, which stand at the margin inside a block. In YAML the same shape opens one.
+bool is_label(std::string_view text) {
+  text = without_comment(text);
+  return text.ends_with(':') && text.find_first_of(" (") == std::string_view::npos;
+}
+
+/// A line that opens a further part of the statement above it.
+bool continues_block(std::string_view text) {
+  return starts_with_any(text, {"{", "}", ")", "]", "else", "elif ", "elsif ", "except", "finally", "rescue",
+                                "ensure", "catch", "where"});
 }
 
 }  // namespace
@@ -60,48 +85,51 @@ std::vector<size_t> Anchors::first_under(const std::vector<size_t>& outers,
   for (const size_t outer : outers) {
     const auto next = std::ranges::upper_bound(inners, outer);
     if (next == inners.end() || matcher_.exhausted()) break;
-    if ((chosen.empty() || chosen.back() != *next) && !is_in_a_later_block(outer, *next))
+    if ((chosen.empty() || chosen.back() != *next) && *next <= reach(outer).value_or(*next))
       chosen.push_back(*next);
   }
   return chosen;
 }
 
-/// Whether `inner` belongs to a block after that of `outer`, as when a class lacks the method and the next
-/// class has it. A label, a comment or a string at the margin does not end a class, but a definition does.
-bool Anchors::is_in_a_later_block(size_t outer, size_t inner) {
-  const size_t depth = indentation_of(lines_[outer]);
-  if (indentation_of(lines_[inner]) <= depth) return false;
-  for (size_t line = block_end(outer, inner); line < inner; ++line) {
-    matcher_.charge(1);
-    const std::string_view text = trim(lines_[line]);
-    if (indentation_of(lines_[line]) > depth || !starts_with_name(text)) continue;
-    if (first_word(text) == first_word(trim(lines_[outer])) || text.ends_with('{') || text.ends_with("):"))
-      return true;
-  }
-  return false;
+bool Anchors::opens_block(size_t line) {
+  if (is_remark(trim(lines_[line]))) return false;
+  const size_t depth = indentation_of(lines_[line]);
+
+  // A header may run over several lines, until its parentheses close.
+  constexpr size_t longest_header = 50;
+  const size_t limit = std::min(lines_.size(), line + longest_header);
+  std::string_view text;
+  ptrdiff_t open = 0;
+  do {
+    text = without_comment(lines_[line++]);
+    open += std::ranges::count(text, '(') - std::ranges::count(text, ')');
+  } while (open > 0 && line < limit && !ends_with_any(text, "{:;"));
+  if (ends_with_any(text, ";,\\")) return false;
+
+  while (line < limit && (trim(lines_[line]).empty() || trim(lines_[line]).starts_with('#'))) ++line;
+  matcher_.charge(1);
+  if (ends_with_any(text, "{")) return true;
+  if (line == lines_.size()) return false;
+  const std::string_view next = trim(lines_[line]);
+  // A call that goes on in the next line is indented too.
+  return next == "{" ||
+         (!next.empty() && indentation_of(lines_[line]) > depth &&
+          !starts_with_any(next, {".", "?", "&&", "||", "+", "<<"}) && !ends_with_any(text, "=+&|"));
 }
 
-size_t Anchors::block_end(size_t anchor, size_t limit) {
+std::optional<size_t> Anchors::reach(size_t anchor) {
+  if (!opens_block(anchor)) return std::nullopt;
   const size_t depth = indentation_of(lines_[anchor]);
-  bool opened = false;
-  for (size_t line = anchor + 1; line < limit; ++line) {
+  const bool labels_open_blocks = is_label(trim(lines_[anchor]));
+  size_t line = anchor + 1;
+  for (; line < lines_.size() && !matcher_.exhausted(); ++line) {
     matcher_.charge(1);
+    // A blank line counts as deeply indented.
+    if (indentation_of(lines_[line]) > depth) continue;
     const std::string_view text = trim(lines_[line]);
-    if (text.empty()) continue;
-    if (indentation_of(lines_[line]) > depth) {
-      opened = true;
-    } else if (!std::string_view("{})]#").contains(text.front())) {
-      return opened ? line : limit;
-    }
+    if (!continues_block(text) && (labels_open_blocks || !is_label(text)) && opens_block(line)) break;
   }
-  return limit;
-}
-
-bool Anchors::encloses(size_t anchor, size_t line) {
-  size_t first = anchor + 1;
-  while (first < line && (trim(lines_[first]).empty() || trim(lines_[first]) == "{")) ++first;
-  matcher_.charge(first - anchor);
-  return indentation_of(lines_[first]) > indentation_of(lines_[anchor]) && block_end(anchor, line + 1) > line;
+  return line;
 }
 
 bool Anchors::is_heading_of(std::string_view heading, size_t start) {
@@ -120,12 +148,12 @@ bool Anchors::is_heading_of(std::string_view heading, size_t start) {
 
 std::vector<size_t> Anchors::under_heading(std::string_view heading, std::vector<size_t> matches,
                                            size_t length) {
-  const std::vector<size_t> places = find_line(heading, 0, false);
+  const std::vector<size_t> places = find_heading(heading);
   std::erase_if(matches, [&](size_t start) {
     // A model may name a line that is part of the hunk.
     const auto after = std::ranges::lower_bound(places, start + length);
     return after == places.begin() || matcher_.exhausted() ||
-           block_end(*std::prev(after), start + 1) <= start;
+           reach(*std::prev(after)).value_or(start) < start;
   });
   return matches;
 }

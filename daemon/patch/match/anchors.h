@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <expected>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -20,13 +21,16 @@ class Anchors {
 
   /// Each line that the hunk's last anchor may mean.
   std::expected<std::vector<size_t>, Miss> find(const Hunk& hunk);
-  /// The first line past what is indented under `anchor`, or `limit` if that comes first or nothing is.
-  size_t block_end(size_t anchor, size_t limit);
-  /// Whether something is indented under `anchor`, and reaches as far as `line`.
-  bool encloses(size_t anchor, size_t line);
+  /// For an anchor that opens a block: the line that opens the next block beside or around it, or the end of
+  /// the file. A hunk under that anchor may start no later. Nothing for any other anchor, such as a comment,
+  /// a heading or a statement.
+  std::optional<size_t> reach(size_t anchor);
 
   /// Whether `heading` is what diff would print for a hunk at `start`. It needs no search.
   bool is_heading_of(std::string_view heading, size_t start);
+  /// The lines that `heading` may mean.
+  std::vector<size_t> find_heading(std::string_view heading) { return find_line(heading, 0, false); }
+
   /// Those of `matches`, each `length` lines long, that lie in a block which `heading` opens.
   std::vector<size_t> under_heading(std::string_view heading, std::vector<size_t> matches, size_t length);
 
@@ -34,7 +38,7 @@ class Anchors {
   std::vector<size_t> find_line(std::string_view text, size_t from, bool nested);
   std::vector<size_t> find_part(std::string_view text, size_t from);
   std::vector<size_t> first_under(const std::vector<size_t>& outers, const std::vector<size_t>& inners);
-  bool is_in_a_later_block(size_t outer, size_t inner);
+  bool opens_block(size_t line);
 
   Matcher& matcher_;
   const history::Lines& lines_;

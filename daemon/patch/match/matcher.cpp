@@ -4,6 +4,7 @@
 #include <bitset>
 #include <map>
 
+#include "base/encoding.h"
 #include "base/text.h"
 
 namespace cordon::patch {
@@ -74,6 +75,7 @@ std::string_view normalize_line(std::string_view line, Level level, std::string&
     buffer += fold_character(line.substr(0, length));
     line.remove_prefix(length);
   }
+  buffer = composed(buffer);
   return trim(buffer);
 }
 

@@ -24,7 +24,66 @@ Excerpt quote_lines(const history::Lines& lines, size_t start, size_t count) {
   return quote;
 }
 
-/// Gives the line numbers as text too.
+/// Where the hunk's result already stands. A few short lines would be found anywhere, so they do not count.
+std::optional<size_t> find_result(const Hunk& hunk, size_t from, Matcher& matcher) {
+  const std::vector<std::string_view> result = hunk.new_lines();
+  size_t length = 0;
+  for (const std::string_view line : result) length += trim(line).size();
+  if (length < 3) return std::nullopt;
+  const std::vector<size_t> found = matcher.find(result, Level::indentation, from, 1);
+  return found.empty() ? std::nullopt : std::optional(found.front());
+}
+
+/// A miscopied "-" line also leaves the result standing, if the result is only the context on one side of it,
+/// or lines that the file has in another place.
+bool result_proves_little(const Hunk& hunk, size_t start, size_t from, bool is_in_its_block,
+                          Matcher& matcher) {
+  const auto has = [&](char kind) { return std::ranges::count(hunk.lines, kind, &HunkLine::kind) > 0; };
+  if (!has('+')) return hunk.lines.front().kind == '-' || hunk.lines.back().kind == '-';
+  if (has(' ') || is_in_its_block) return false;
+  const std::vector<std::string_view> old = hunk.old_lines();
+  const std::optional<size_t> nearest = matcher.find_nearest(old, from);
+  return nearest && (*nearest + old.size() <= start || start + hunk.new_lines().size() <= *nearest);
+}
+
+void explain_no_match(const Miss& miss, const Hunk& hunk, Matcher& matcher, bool detailed, Problem& problem) {
+  const std::vector<std::string_view> old = hunk.old_lines();
+  const bool anchored = !hunk.anchors.empty() || miss.until;
+  problem.error.message = "its context and \"-\" lines are not " +
+                          (miss.until ? fmt::format("in the block that its anchor opens, lines {} to {}.",
+                                                    miss.from + 1, *miss.until)
+                           : anchored ? fmt::format("found after its anchor at line {}.", miss.from + 1)
+                                      : "in the file.");
+  problem.retry_hint = "Copy those lines from the file as it is now, in order and leaving none out.";
+  if (const auto start = find_result(hunk, miss.from, matcher);
+      start && start <= miss.until.value_or(*start)) {
+    if (detailed && result_proves_little(hunk, *start, miss.from, miss.until.has_value(), matcher)) {
+      show_nearest(old, miss.from, matcher, problem);
+      problem.error.message +=
+          fmt::format(" The change may be there already, at line {}, or a line miscopied.", *start + 1);
+      return;
+    }
+    problem.already_applied = true;
+    problem.error.message += fmt::format(" The change seems to be there already, at line {}.", *start + 1);
+    problem.retry_hint = "If it is, leave this hunk out.";
+    if (detailed) problem.nearest = quote_lines(matcher.lines(), *start, hunk.new_lines().size());
+    return;
+  }
+  if (const auto earlier = matcher.find(old, Level::punctuation); anchored && !earlier.empty()) {
+    problem.error.message +=
+        fmt::format(" They match only {} it, at {}.", miss.until ? "outside" : "before",
+                    list_matches(earlier, old.size(), matcher.lines(), detailed, problem));
+    problem.retry_hint =
+        "If you mean that place, name a line above it after @@. Otherwise copy the lines that "
+        "follow the anchor.";
+    if (detailed) problem.nearest = quote_lines(matcher.lines(), miss.from, old.size() + 3);
+    return;
+  }
+  if (detailed) show_nearest(old, miss.from, matcher, problem);
+}
+
+}  // namespace
+
 std::string list_matches(const std::vector<size_t>& matches, size_t length, const history::Lines& lines,
                          bool detailed, Problem& problem) {
   std::vector<std::string> numbers;
@@ -40,7 +99,6 @@ std::string list_matches(const std::vector<size_t>& matches, size_t length, cons
   return (matches.size() == 1 ? "line " : "lines ") + join(numbers, ", ");
 }
 
-/// Quotes the most similar text, and names the first line in which it differs.
 void show_nearest(Pattern pattern, size_t from, Matcher& matcher, Problem& problem) {
   const std::optional<size_t> start = matcher.find_nearest(pattern, from);
   if (!start) return;
@@ -59,63 +117,6 @@ void show_nearest(Pattern pattern, size_t from, Matcher& matcher, Problem& probl
                   line < lines.size() ? fmt::format("line {} is \"{}\"", line + 1, excerpt(lines[line]))
                                       : "the file ends");
 }
-
-/// Where the hunk's result already stands. A few short lines would be found anywhere, so they do not count.
-std::optional<size_t> find_result(const Hunk& hunk, size_t from, Matcher& matcher) {
-  const std::vector<std::string_view> result = hunk.new_lines();
-  size_t length = 0;
-  for (const std::string_view line : result) length += trim(line).size();
-  if (length < 3) return std::nullopt;
-  const std::vector<size_t> found = matcher.find(result, Level::trailing_space, from, 1);
-  return found.empty() ? std::nullopt : std::optional(found.front());
-}
-
-/// A miscopied "-" line also leaves the result standing, if the result is only the context on one side of it,
-/// or lines that the file has in another place.
-bool result_proves_little(const Hunk& hunk, size_t start, size_t from, Matcher& matcher) {
-  const auto has = [&](char kind) { return std::ranges::count(hunk.lines, kind, &HunkLine::kind) > 0; };
-  if (!has('+')) return hunk.lines.front().kind == '-' || hunk.lines.back().kind == '-';
-  if (has(' ')) return false;
-  const std::vector<std::string_view> old = hunk.old_lines();
-  const std::optional<size_t> nearest = matcher.find_nearest(old, from);
-  return nearest && (*nearest + old.size() <= start || start + hunk.new_lines().size() <= *nearest);
-}
-
-void explain_no_match(const Miss& miss, const Hunk& hunk, Matcher& matcher, bool detailed, Problem& problem) {
-  const std::vector<std::string_view> old = hunk.old_lines();
-  const bool anchored = !hunk.anchors.empty();
-  problem.error.message =
-      anchored ? fmt::format("its context and \"-\" lines are not found after its anchor at line {}.",
-                             miss.from + 1)
-               : "its context and \"-\" lines are not in the file.";
-  problem.retry_hint = "Copy those lines from the file as it is now, in order and leaving none out.";
-  if (const auto start = find_result(hunk, miss.from, matcher)) {
-    if (detailed && result_proves_little(hunk, *start, miss.from, matcher)) {
-      show_nearest(old, miss.from, matcher, problem);
-      problem.error.message +=
-          fmt::format(" The change may be there already, at line {}, or a line miscopied.", *start + 1);
-      return;
-    }
-    problem.already_applied = true;
-    problem.error.message += fmt::format(" The change seems to be there already, at line {}.", *start + 1);
-    problem.retry_hint = "If it is, leave this hunk out.";
-    if (detailed) problem.nearest = quote_lines(matcher.lines(), *start, hunk.new_lines().size());
-    return;
-  }
-  if (const auto earlier = matcher.find(old, Level::punctuation); anchored && !earlier.empty()) {
-    problem.error.message +=
-        fmt::format(" They match only before it, at {}.",
-                    list_matches(earlier, old.size(), matcher.lines(), detailed, problem));
-    problem.retry_hint =
-        "If you mean that place, name a line above it after @@. Otherwise copy the lines that "
-        "follow the anchor.";
-    if (detailed) problem.nearest = quote_lines(matcher.lines(), miss.from, old.size() + 3);
-    return;
-  }
-  if (detailed) show_nearest(old, miss.from, matcher, problem);
-}
-
-}  // namespace
 
 Problem explain_miss(const Miss& miss, const Hunk& hunk, Matcher& matcher, bool detailed) {
   Problem problem{.error = {Code::patch_context_not_found}};
@@ -152,6 +153,25 @@ Problem explain_miss(const Miss& miss, const Hunk& hunk, Matcher& matcher, bool 
       problem.error.message = fmt::format("it inserts after line {}, but the file has {} lines.",
                                           hunk.stated_start.value_or(0), matcher.lines().size());
       problem.retry_hint = "Give it some lines of context.";
+      break;
+    case Miss::Kind::repeated:
+      problem.already_applied = true;
+      problem.error.message = fmt::format(
+          "the change is there already, at line {}, and applying it again would repeat its lines.",
+          *miss.applied_at + 1);
+      problem.retry_hint =
+          "Leave this hunk out. If you do want the lines twice, give the first copy and the line after it as "
+          "context.";
+      if (detailed) problem.nearest = quote_lines(matcher.lines(), *miss.applied_at, hunk.new_lines().size());
+      break;
+    case Miss::Kind::indentation:
+      problem.error.message = fmt::format(
+          "it fits {} only if indentation is ignored, and that does not show how to indent its new lines.",
+          list_matches(miss.matches, 0, matcher.lines(), false, problem));
+      problem.retry_hint =
+          "Indent every line of the hunk as the file has it, after the leading space, - or +.";
+      if (detailed)
+        problem.nearest = quote_lines(matcher.lines(), miss.matches.front(), hunk.old_lines().size());
       break;
     case Miss::Kind::ambiguous:
       problem.error = {Code::patch_context_ambiguous,

@@ -1,17 +1,18 @@
 #include "patch/match/placement.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
+#include "patch/match/indentation.h"
 
 namespace cordon::patch {
 namespace {
 
 Placed note_level(Placed placed, Level level) {
   constexpr std::array<std::string_view, all_levels.size()> notes{
-      "", "it matched only without trailing space",
-      "it matched only without indentation, and its new lines are indented as the patch has them",
-      "it matched only with Unicode punctuation folded and without indentation"};
+      "", "it matched only without trailing space", "it matched only without indentation",
+      "it matched only with Unicode punctuation and accents folded"};
   if (placed && level != Level::exact) placed->notes.emplace_back(notes.at(static_cast<size_t>(level)));
   return placed;
 }
@@ -30,8 +31,14 @@ Placed Placer::place(const Hunk& hunk) {
   const std::vector<size_t> anchors = is_remark ? std::vector<size_t>() : TRY(std::move(found));
   Placement placement = TRY(old.empty() ? place_insertion(hunk, anchors) : place_context(hunk, old, anchors));
   if (is_remark) placement.notes.emplace_back("the text after its @@ is not in the file");
-  if (repeats_its_lines(hunk, placement.start))
-    placement.notes.emplace_back("the lines that it adds were there already, and now stand twice");
+  if (const auto done = find_result_around(hunk, placement.start, old.size()))
+    return std::unexpected(Miss{.kind = Miss::Kind::repeated, .applied_at = done});
+  if (is_indented_otherwise(hunk, lines_, placement.start)) {
+    auto shifted = shift_new_lines(hunk, lines_, placement.start);
+    if (!shifted) return std::unexpected(Miss{.kind = Miss::Kind::indentation, .matches = {placement.start}});
+    placement.shifted = std::move(*shifted);
+    if (!placement.shifted.empty()) placement.notes.emplace_back("its new lines were indented to fit");
+  }
   in_order_ &= placement.start + old.size() >= cursor_;
   cursor_ = placement.start;
   if (hunk.stated_start) drift_ = static_cast<ptrdiff_t>(placement.start - *hunk.stated_start);
@@ -41,7 +48,7 @@ Placed Placer::place(const Hunk& hunk) {
 Placed Placer::place_insertion(const Hunk& hunk, const std::vector<size_t>& anchors) {
   if (hunk.at_end) {
     if (anchors.empty() || anchors.back() + 1 == lines_.size()) return Placement{lines_.size()};
-    if (anchors_.block_end(anchors.back(), lines_.size()) < lines_.size())
+    if (anchors_.reach(anchors.back()).value_or(lines_.size()) < lines_.size())
       return ambiguous({anchors.back() + 1, lines_.size()});
     return Placement{lines_.size(),
                      {"that is the end of the file, as marked, and not the line after its anchor"}};
@@ -65,14 +72,14 @@ Placed Placer::place_context(const Hunk& hunk, Pattern old, const std::vector<si
   const Pattern shorter = old.first(old.size() - (ends_blank ? 1 : 0));
   const bool marks_last_line = hunk.old_unterminated || hunk.new_unterminated;
   if (hunk.at_end || marks_last_line) {
-    Placed placed = place_at_end(hunk, old, anchors);
-    if (missed(placed) && ends_blank) placed = place_at_end(hunk, shorter, anchors);
+    Placed placed = place_at_end(old, anchors);
+    if (missed(placed) && ends_blank) placed = place_at_end(shorter, anchors);
     if (!missed(placed)) return placed;
   }
   Placed placed =
       anchors.empty() ? check_heading(place_anywhere(hunk, old), hunk, old) : place_after(hunk, old, anchors);
   if (missed(placed) && ends_blank) {
-    if (Placed last = place_at_end(hunk, shorter, anchors)) return last;
+    if (Placed last = place_at_end(shorter, anchors)) return last;
   }
   if (!placed) return placed;
   // A needless marker is harmless, unless the hunk means to add to the end.
@@ -83,7 +90,7 @@ Placed Placer::place_context(const Hunk& hunk, Pattern old, const std::vector<si
   return placed;
 }
 
-Placed Placer::place_at_end(const Hunk& hunk, Pattern old, const std::vector<size_t>& anchors) {
+Placed Placer::place_at_end(Pattern old, const std::vector<size_t>& anchors) {
   const size_t from = anchors.empty() ? 0 : anchors.front();
   size_t text_end = lines_.size();
   while (text_end > 0 && trim(lines_[text_end - 1]).empty() && !matcher_.exhausted()) {
@@ -93,7 +100,10 @@ Placed Placer::place_at_end(const Hunk& hunk, Pattern old, const std::vector<siz
   for (const Level level : all_levels) {
     for (const size_t end : {lines_.size(), text_end}) {
       if (end < from + old.size() || !matcher_.matches_at(old, level, end - old.size())) continue;
-      return note_level(check_block(Placement{end - old.size()}, hunk, old, anchors), level);
+      const size_t start = end - old.size();
+      const auto after = std::ranges::upper_bound(anchors, start);
+      if (anchors.empty() || start <= anchors_.reach(*std::prev(after)).value_or(start))
+        return note_level(Placement{start}, level);
     }
   }
   return std::unexpected(Miss{});
@@ -117,29 +127,43 @@ Placed Placer::place_anywhere(const Hunk& hunk, Pattern old) {
   return std::unexpected(Miss{});
 }
 
+/// Under an anchor that opens a block, the hunk must fit one place in that block. Under any other it takes
+/// the first place from there on.
 Placed Placer::place_after(const Hunk& hunk, Pattern old, const std::vector<size_t>& anchors) {
-  for (const Level level : all_levels) {
-    std::vector<size_t> matches;
-    for (const size_t anchor : anchors) {
-      if (!matches.empty() && anchor <= matches.back()) continue;
-      const std::vector<size_t> first = matcher_.find(old, level, anchor, 1);
-      if (first.empty()) break;
-      matches.push_back(first.front());
-      matcher_.charge(old.size());
-    }
-    if (matches.empty()) continue;
+  std::vector<std::optional<size_t>> reaches;
+  for (const size_t anchor : anchors) reaches.push_back(anchors_.reach(anchor));
+  const auto result_is_before = [&](size_t anchor, size_t start) -> std::optional<size_t> {
+    const std::vector<std::string_view> result = hunk.new_lines();
+    if (std::ranges::count(hunk.lines, '+', &HunkLine::kind) == 0) return std::nullopt;
+    const std::vector<size_t> done = matcher_.find(result, Level::trailing_space, anchor, 1);
+    // Further away, the same lines are as likely to be a neighbour's.
+    constexpr size_t near = 3;
+    if (done.empty() || done.front() > anchor + near || done.front() + result.size() > start)
+      return std::nullopt;
+    return done.front();
+  };
 
-    Placement placement = TRY(note_level(choose_by_order(std::move(matches), old.size()), level));
-    const size_t anchor = *std::prev(std::ranges::upper_bound(anchors, placement.start));
-    const std::vector<size_t> next = matcher_.find(old, level, placement.start + 1, 1);
-    if (!next.empty() && anchors_.encloses(anchor, next.front())) {
-      placement.notes.push_back(
-          fmt::format("that is the first match after its anchor, and the same block has another at line {}",
-                      next.front() + 1));
+  for (const Level level : all_levels) {
+    std::set<size_t> matches;
+    for (size_t i = 0; i < anchors.size(); ++i) {
+      for (size_t from = anchors[i];;) {
+        const std::vector<size_t> next = matcher_.find(old, level, from, 1);
+        matcher_.charge(old.size());
+        if (next.empty() || next.front() > reaches[i].value_or(next.front())) break;
+        // One that starts with the next block's first line is the last resort.
+        if (next.front() == reaches[i] && from > anchors[i]) break;
+        if (const auto done = reaches[i] ? std::nullopt : result_is_before(anchors[i], next.front()))
+          return applied_or_elsewhere(*done, next.front());
+        matches.insert(next.front());
+        if (!reaches[i]) break;
+        from = next.front() + 1;
+      }
     }
-    return check_block(std::move(placement), hunk, old, anchors);
+    if (!matches.empty())
+      return note_level(choose(hunk, {matches.begin(), matches.end()}, old.size()), level);
   }
-  return std::unexpected(Miss{.from = anchors.front()});
+  return std::unexpected(
+      Miss{.from = anchors.front(), .until = anchors.size() == 1 ? reaches[0] : std::nullopt});
 }
 
 Placed Placer::choose(const Hunk& hunk, std::vector<size_t> matches, size_t length) const {
@@ -170,25 +194,6 @@ Placed Placer::choose_by_order(std::vector<size_t> matches, size_t length) const
       {fmt::format("that is the only one of {} matches after the previous hunk", matches.size())}};
 }
 
-Placed Placer::check_block(Placement placement, const Hunk& hunk, Pattern old,
-                           const std::vector<size_t>& anchors) {
-  if (anchors.empty()) return placement;
-  const size_t anchor = *std::prev(std::ranges::upper_bound(anchors, placement.start));
-  const size_t end = anchors_.block_end(anchor, placement.start + 1);
-  if (end > placement.start) return placement;
-  // A stricter or later match in the next function must not win over one in the function that was named.
-  const std::vector<size_t> loose = matcher_.find(old, Level::punctuation, anchor, 1);
-  if (!loose.empty() && loose.front() < end) return ambiguous({loose.front(), placement.start});
-  // Nor may a patch that is sent twice go on to the next function.
-  if (const std::vector<std::string_view> result = hunk.new_lines(); !result.empty()) {
-    const std::vector<size_t> done = matcher_.find(result, Level::trailing_space, anchor, 1);
-    if (!done.empty() && done.front() < end) return applied_or_elsewhere(done.front(), placement.start);
-  }
-  placement.notes.push_back(
-      fmt::format("that is past the block which its anchor opens at line {}", anchor + 1));
-  return placement;
-}
-
 Placed Placer::check_stated_line(Placement placement, const Hunk& hunk, Pattern old) const {
   if (!hunk.stated_start) return placement;
   const size_t stated = *hunk.stated_start + drift_;
@@ -197,8 +202,9 @@ Placed Placer::check_stated_line(Placement placement, const Hunk& hunk, Pattern 
   const bool apart = placement.start + old.size() <= stated || stated + result.size() <= placement.start;
   if (apart && !result.empty() && matcher_.matches_at(result, Level::exact, stated))
     return applied_or_elsewhere(stated, placement.start);
+  // It also fits its own line, only less exactly.
   if (matcher_.matches_at(old, Level::punctuation, stated))
-    placement.notes.push_back(fmt::format("it also fits its own line {}, but less exactly", stated + 1));
+    return ambiguous({std::min(stated, placement.start), std::max(stated, placement.start)});
   return placement;
 }
 
@@ -210,7 +216,7 @@ Placed Placer::check_heading(Placed placed, const Hunk& hunk, Pattern old) {
     return placed;
   }
   std::vector<size_t> matches = placed ? matcher_.find(old, Level::punctuation) : placed.error().matches;
-  if (matches.size() < 2) return placed;
+  if (matches.size() < 2) return placed ? check_under_heading(std::move(*placed), hunk, old) : placed;
   std::vector<size_t> named = anchors_.under_heading(hunk.heading, std::move(matches), old.size());
   if (!placed) {
     if (named.size() != 1) return placed;
@@ -224,20 +230,35 @@ Placed Placer::check_heading(Placed placed, const Hunk& hunk, Pattern old) {
   return ambiguous(std::move(named));
 }
 
-/// A hunk that only adds lines may fit again after it has been applied.
-bool Placer::repeats_its_lines(const Hunk& hunk, size_t start) const {
-  // A brace or a blank line stands beside its twin all the time.
-  constexpr size_t shortest = 8;
-  size_t added = 0;
-  for (const HunkLine& line : hunk.lines) {
-    if (line.kind == '-') return false;
-    if (line.kind == '+') added += trim(line.text).size();
-  }
-  if (added < shortest) return false;
+/// For a hunk that fits one place only. If that is neither at its line nor in the block that its heading
+/// opens, the sender meant something else.
+Placed Placer::check_under_heading(Placement placement, const Hunk& hunk, Pattern old) {
+  if (hunk.stated_start && *hunk.stated_start > 0 && placement.start == *hunk.stated_start + drift_)
+    return placement;
+  const std::vector<size_t> places = anchors_.find_heading(hunk.heading);
+  if (places.size() != 1 || !anchors_.under_heading(hunk.heading, {placement.start}, old.size()).empty())
+    return placement;
+  const std::optional<size_t> reach = anchors_.reach(places.front());
+  if (!reach) return placement;
+  return std::unexpected(Miss{.from = places.front(), .until = reach});
+}
+
+/// A hunk whose new lines hold all its old ones fits again after it has been applied. This finds its result
+/// around the `length` old lines at `start`.
+std::optional<size_t> Placer::find_result_around(const Hunk& hunk, size_t start, size_t length) {
   const std::vector<std::string_view> result = hunk.new_lines();
-  const size_t leading = std::ranges::find(hunk.lines, ' ', &HunkLine::kind) - hunk.lines.begin();
-  return matcher_.matches_at(result, Level::exact, start) ||
-         (leading <= start && matcher_.matches_at(result, Level::exact, start - leading));
+  if (result.size() <= length) return std::nullopt;
+  const size_t added = result.size() - length;
+  const Level level = is_indented_otherwise(hunk, lines_, start) ? Level::indentation : Level::trailing_space;
+  // With no old lines, an insertion was made before what is now the end, or else at `start`.
+  const size_t least = length == 0 && start == lines_.size() && !hunk.stated_start ? added : 0;
+  // A hunk at its very line would have left its result there too.
+  const size_t most = length == 0 || hunk.stated_start == start ? least : added;
+  for (size_t lead = least; lead <= std::min(most, start); ++lead) {
+    matcher_.charge(1);
+    if (matcher_.matches_at(result, level, start - lead)) return start - lead;
+  }
+  return std::nullopt;
 }
 
 }  // namespace cordon::patch

@@ -19,6 +19,8 @@ struct Placement {
   size_t start = 0;
   /// What the sender should know about how the place was chosen, as clauses.
   std::vector<std::string> notes;
+  /// Where the hunk is indented otherwise than the file: its "+" lines, indented to fit.
+  std::vector<std::string> shifted;
 };
 
 using Placed = std::expected<Placement, Miss>;
@@ -33,17 +35,18 @@ class Placer {
  private:
   Placed place_insertion(const Hunk& hunk, const std::vector<size_t>& anchors);
   Placed place_context(const Hunk& hunk, Pattern old, const std::vector<size_t>& anchors);
-  Placed place_at_end(const Hunk& hunk, Pattern old, const std::vector<size_t>& anchors);
+  Placed place_at_end(Pattern old, const std::vector<size_t>& anchors);
   Placed place_anywhere(const Hunk& hunk, Pattern old);
   Placed place_after(const Hunk& hunk, Pattern old, const std::vector<size_t>& anchors);
   Placed choose(const Hunk& hunk, std::vector<size_t> matches, size_t length) const;
   Placed choose_by_order(std::vector<size_t> matches, size_t length) const;
 
-  // These test a place that matches against the hunk's anchor, line number and heading, and may refuse it.
-  Placed check_block(Placement placement, const Hunk& hunk, Pattern old, const std::vector<size_t>& anchors);
+  // These test a place that matches against the hunk's line number and heading, and may refuse it.
   Placed check_stated_line(Placement placement, const Hunk& hunk, Pattern old) const;
   Placed check_heading(Placed placed, const Hunk& hunk, Pattern old);
-  bool repeats_its_lines(const Hunk& hunk, size_t start) const;
+  Placed check_under_heading(Placement placement, const Hunk& hunk, Pattern old);
+
+  std::optional<size_t> find_result_around(const Hunk& hunk, size_t start, size_t length);
 
   Matcher& matcher_;
   const history::Lines& lines_;

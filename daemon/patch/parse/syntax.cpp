@@ -40,7 +40,8 @@ Result<Patch> parse_decoded(std::string_view text) {
     const bool envelope = begins_envelope(line);
     if (envelope || begins_unified_file(lines, at)) {
       strip_saved_crlf(lines, at);
-      return envelope ? parse_envelope(lines, at) : parse_unified(lines, at);
+      return envelope ? parse_envelope(lines, at)
+                      : parse_unified(lines, at, text.ends_with('\n') || text.ends_with('\r'));
     }
     if (line.starts_with("cd ") && line.contains("<<")) {
       return syntax_error(lines, at, "a patch cannot change folder; put the folder in each path instead");
@@ -61,9 +62,15 @@ Result<Patch> parse_decoded(std::string_view text) {
       trim(text).empty() ? "The patch is empty." : "This is not a patch.");
 }
 
-Result<Patch> parse_in_encoding(std::string_view text) {
-  auto decoded = decode_text(text);
+Result<Patch> parse_in_encoding(std::string_view text, const NamedEncoding& encoding) {
+  auto decoded = decode_text(text, encoding);
   if (!decoded) return fail(decoded.error().code, "Cannot read the patch: {}.", decoded.error().message);
+  if (const auto line = first_non_utf8_line(decoded->utf8)) {
+    return fail(
+        Code::unsupported_encoding,
+        "Line {} of the patch is not {}. Save it as UTF-8, or name its encoding. Nothing was changed.", *line,
+        to_upper(decoded->encoding.name));
+  }
   auto owned = std::make_unique<std::string>(std::move(decoded->utf8));
   Patch patch = TRY(parse_decoded(*owned));
   patch.decoded = std::move(owned);
@@ -80,17 +87,26 @@ std::vector<std::string_view> Hunk::new_lines() const {
   return side_of(*this, '-');
 }
 
-Result<Patch> parse_patch(std::string_view text) {
+Result<Patch> parse_patch(std::string_view text, const NamedEncoding& encoding) {
   if (text.size() > max_patch_bytes) {
     return fail(Code::patch_failed, "The patch is over the limit of {} MiB.", max_patch_bytes / mib);
   }
-  const Encoding announced = announced_encoding(text);
-  if (is_utf16(announced)) return parse_in_encoding(text);
-  auto patch = parse_decoded(text.substr(byte_order_mark(announced).size()));
+  const Encoding announced = encoding_of(text);
+  if (!announced.is_utf8()) return parse_in_encoding(text, {});
+  auto patch = parse_decoded(text.substr(announced.mark.size()));
   // A unified diff may carry any bytes of its files. An envelope is text.
   const bool is_diff = patch && !patch->edits.empty() && patch->edits.front().unified;
-  if (is_diff || (is_utf8(text) && !text.contains('\0'))) return patch;
-  return parse_in_encoding(text);
+  if (is_diff || (is_utf8(text) && (patch || !text.contains('\0')))) return patch;
+  return parse_in_encoding(text, encoding);
+}
+
+Error cut_off_error(const FileEdit& edit) {
+  return {
+      Code::patch_failed,
+      fmt::format("The diff seems to be cut off in {}: it stops short of what its headers announce. Send it "
+                  "again whole. If it is whole, correct the line counts of its last hunk, or make that "
+                  "hunk's header a bare \"@@\".",
+                  excerpt(edit.path))};
 }
 
 std::optional<HunkHeader> parse_hunk_header(std::string_view line) {

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/io.h"
 
@@ -35,6 +36,9 @@ struct Hunk {
   std::vector<HunkLine> lines;
   /// Where a numbered header says that the old lines start, from 0.
   std::optional<size_t> stated_start;
+  /// Its header counts more lines than it has, and how many of those are old.
+  bool is_short = false;
+  size_t missing_old_lines = 0;
   /// `*** End of File`.
   bool at_end = false;
   /// `\ No newline at end of file`, for each side.
@@ -45,6 +49,17 @@ struct Hunk {
 
   std::vector<std::string_view> old_lines() const;
   std::vector<std::string_view> new_lines() const;
+};
+
+/// What suggests that a unified diff was cut off in its last file. Git's hashes overrule all of these.
+enum class CutSign {
+  none,
+  /// It counts only if the hashes disagree: an added last line with no newline, or a short hunk that looks
+  /// whole.
+  slight,
+  /// The last hunk is short of its counts, and stops at a change. It is whole if the file stops there too.
+  short_hunk,
+  certain,
 };
 
 /// One block of a patch.
@@ -59,6 +74,10 @@ struct FileEdit {
   std::vector<Hunk> hunks;
   std::optional<bool> executable;
   bool unified = false;
+  /// From Git's `index` line: the starts of the object names of the old and the new contents.
+  std::string_view old_blob;
+  std::string_view new_blob;
+  CutSign cut_sign = CutSign::none;
 };
 
 struct Patch {
@@ -69,8 +88,11 @@ struct Patch {
 };
 
 /// Tells the formats apart and parses either. The result points into `text`. Malformed text is
-/// `patch_failed`, with the line and the remedy.
-Result<Patch> parse_patch(std::string_view text);
+/// `patch_failed`, with the line and the remedy. `encoding` is for an envelope that is not UTF-8.
+Result<Patch> parse_patch(std::string_view text, const NamedEncoding& encoding = {});
+
+/// The refusal of a diff that was cut off in this file.
+Error cut_off_error(const FileEdit& edit);
 
 // For the two parsers. `lines` is the whole patch, and `first` is the line that announced the format.
 
@@ -80,7 +102,7 @@ bool begins_envelope(std::string_view line);
 Result<Patch> parse_envelope(PatchLines lines, size_t first);
 
 bool begins_unified_file(PatchLines lines, size_t at);
-Result<Patch> parse_unified(PatchLines lines, size_t first);
+Result<Patch> parse_unified(PatchLines lines, size_t first, bool ends_line);
 
 /// The numbers of `@@ -start,old +start,new @@`.
 struct HunkHeader {

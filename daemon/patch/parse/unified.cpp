@@ -130,33 +130,66 @@ bool is_markdown(std::string_view line) {
 
 class UnifiedParser {
  public:
-  UnifiedParser(PatchLines lines, size_t first)
-      : lines_(lines), at_(first), fenced_(std::ranges::any_of(lines.first(first), is_fence)) {}
+  UnifiedParser(PatchLines lines, size_t first, bool ends_line)
+      : lines_(lines),
+        at_(first),
+        ends_line_(ends_line),
+        fenced_(std::ranges::any_of(lines.first(first), is_fence)) {}
 
   Result<Patch> parse() {
     while (at_ < lines_.size()) {
       FileEdit edit = TRY(parse_file());
       patch_.edits.push_back(std::move(edit));
     }
-    if (ends_short_) {
-      patch_.warnings.emplace_back(
-          "The last hunk has fewer lines than its header says. If the diff was cut off, the rest is "
-          "missing.");
-    }
+    if (stops_in_a_header()) return std::unexpected(cut_off_error(patch_.edits.back()));
+    patch_.edits.back().cut_sign = cut_sign(patch_.edits.back());
     return std::move(patch_);
   }
 
  private:
+  /// Whether the text stops within the first words of another file's header.
+  bool stops_in_a_header() const {
+    const std::string_view last = lines_.back();
+    if (ends_line_ || last.empty()) return false;
+    return git_header.starts_with(last) ||
+           (std::string_view("--- ").starts_with(last) && !last_.is_counted &&
+            (last != "-" || counted_hunks_ > 0 || from_git_)) ||
+           last == "@";
+  }
+
+  /// Models miscount lines all the time, so a short hunk is no proof by itself. Programs never do.
+  CutSign cut_sign(const FileEdit& edit) const {
+    const auto is_blank = [](std::string_view line) { return trim(line).empty(); };
+    if (edit.hunks.empty()) {
+      const bool lacks_more = !edit.new_blob.empty() || !ends_line_ || changes_contents_;
+      return lacks_more && from_git_ && edit.action != FileEdit::Action::remove ? CutSign::certain
+                                                                                : CutSign::none;
+    }
+    // What follows the hunk, such as a closing fence, shows that the sender got to its end.
+    if (!std::ranges::all_of(lines_.subspan(last_.end), is_blank)) return CutSign::none;
+    const std::vector<HunkLine>& lines = edit.hunks.back().lines;
+    if (lines.empty()) return CutSign::certain;
+    const bool is_open = !ends_line_ && last_.end == lines_.size();
+    if (!edit.hunks.back().is_short)
+      return is_open && lines.back().kind == '+' ? CutSign::slight : CutSign::none;
+    if (by_program_ || (counted_hunks_ > 1 && miscounted_hunks_ == 1)) return CutSign::certain;
+    if (is_open && (lines.back().kind != ' ' || is_blank(lines.back().text))) return CutSign::certain;
+    return lines.back().kind == ' ' || miscounted_hunks_ > 1 ? CutSign::slight : CutSign::short_hunk;
+  }
+
   Result<FileEdit> parse_file() {
     const size_t header = at_;
     FileEdit edit{.unified = true};
     from_git_ = lines_[at_].starts_with(git_header);
+    changes_contents_ = false;
     if (from_git_) TRY(parse_git_header(edit));
     DiffSide before;
     DiffSide after;
     if (has_name_lines(lines_, at_)) {
       before = read_diff_side(lines_[at_++].substr(4));
       after = read_diff_side(lines_[at_++].substr(4));
+      by_program_ |= after.dated;
+      changes_contents_ = true;
       if (edit.path.empty()) edit.path = common_name(before, after).value_or("");
       if (at_ < lines_.size() && starts_with_change(lines_[at_]) && !has_name_lines(lines_, at_)) {
         edit.hunks.push_back(parse_hunk_body({.patch_line = at_}, {}));
@@ -195,15 +228,27 @@ class UnifiedParser {
         edit.executable = TRY(read_executable(last_word));
         if (line.starts_with("new file")) edit.action = FileEdit::Action::add;
       } else if (line.starts_with("deleted file mode ")) {
-        TRY(read_executable(last_word));
+        if (last_word != "120000") TRY(read_executable(last_word));
         edit.action = FileEdit::Action::remove;
       } else if (line.starts_with("index ") || line.starts_with("old mode ")) {
         if (!last_word.contains("..")) TRY(read_executable(last_word));
-      } else if (!read_rename_line(line, edit) && !line.contains("similarity index ")) {
+        if (line.starts_with("index ")) read_blobs(split(line, ' ')[1], edit);
+      } else if (line.contains("similarity index ")) {
+        changes_contents_ = last_word != "100%";
+      } else if (!read_rename_line(line, edit)) {
         break;
       }
     }
     return {};
+  }
+
+  static void read_blobs(std::string_view range, FileEdit& edit) {
+    // Git never abbreviates further, and a shorter name could match by chance.
+    constexpr size_t shortest = 7;
+    const size_t dots = range.find("..");
+    if (dots == std::string_view::npos || dots < shortest || range.size() < dots + 2 + shortest) return;
+    edit.old_blob = range.substr(0, dots);
+    edit.new_blob = range.substr(dots + 2);
   }
 
   static bool read_rename_line(std::string_view line, FileEdit& edit) {
@@ -306,16 +351,33 @@ class UnifiedParser {
       while (end > at_ && lines_[end - 1].empty()) --end;
     }
     for (; at_ < end; ++at_) add_hunk_line(hunk, lines_[at_]);
-    ends_short_ = header && !counted && at_ == lines_.size() && hunk.new_lines().size() < header->new_count;
+    last_ = {.end = at_, .is_counted = counted.has_value()};
+    if (!header) return hunk;
+    ++(counted ? counted_hunks_ : miscounted_hunks_);
+    const size_t old_lines = hunk.old_lines().size();
+    hunk.is_short =
+        !counted && old_lines <= header->old_count && hunk.new_lines().size() <= header->new_count;
+    if (hunk.is_short) hunk.missing_old_lines = header->old_count - old_lines;
     return hunk;
   }
 
   PatchLines lines_;
   size_t at_;
+  /// Whether the text ends with a newline.
+  bool ends_line_;
   bool fenced_;
   Patch patch_;
   bool from_git_ = false;
-  bool ends_short_ = false;
+  /// The current file's header says that hunks follow.
+  bool changes_contents_ = false;
+  /// Some file has diff's timestamps.
+  bool by_program_ = false;
+  size_t counted_hunks_ = 0;
+  size_t miscounted_hunks_ = 0;
+  struct {
+    size_t end = 0;
+    bool is_counted = false;
+  } last_;
 };
 
 }  // namespace
@@ -328,8 +390,8 @@ bool begins_unified_file(PatchLines lines, size_t at) {
       .has_value();
 }
 
-Result<Patch> parse_unified(PatchLines lines, size_t first) {
-  return UnifiedParser(lines, first).parse();
+Result<Patch> parse_unified(PatchLines lines, size_t first, bool ends_line) {
+  return UnifiedParser(lines, first, ends_line).parse();
 }
 
 }  // namespace cordon::patch

@@ -4,6 +4,7 @@
 
 #include <boost/json/parse.hpp>
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "server/oauth/schema.h"
 
@@ -17,8 +18,7 @@ constexpr size_t max_redirect_uris = 16;
 constexpr std::string_view bad_metadata = "invalid_client_metadata";
 
 Outcome<json::object> parse_object(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  if (text.starts_with(utf8_mark)) text.remove_prefix(utf8_mark.size());
   json::error_code error;
   json::value value = json::parse(text, error);
   if (error || !value.is_object()) return refuse(bad_metadata, "The client's metadata is not a JSON object.");

@@ -46,13 +46,6 @@ std::string shown_path(const workspace::Workspace& workspace) {
 }  // namespace
 
 Result<Options> read_options(const settings::Settings& settings, const workspace::Workspace& workspace) {
-  if (settings.oauth.password.empty()) {
-    return fail(
-        Code::invalid_argument,
-        "OAuth needs a password, which you type to let a client in. Put one in a file and name it with "
-        "--oauth-password-file, or set CORDON_OAUTH_PASSWORD. To make one: "
-        "(umask 077; mkdir -p ~/.config/cordon; openssl rand -base64 18 > ~/.config/cordon/password)");
-  }
   if (!settings.server_url.empty() && !is_private_channel(TRY(protocol::base_url_of(settings.server_url)))) {
     return fail(Code::invalid_argument,
                 "OAuth needs an https --server-url, except on the loopback. Else the network could read the "

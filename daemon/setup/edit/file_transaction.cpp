@@ -65,13 +65,18 @@ Result<history::Found> FileTransaction::look(const std::string& path) const {
   Result<history::Found> found = disk_.read(path);
   if (!found) {
     found.error().message = with_slash(found.error().message, path);
-  } else if (found->kind == history::Found::Kind::symlink) {
+  } else if (found->kind == history::Found::Kind::symlink ||
+             found->kind == history::Found::Kind::behind_symlink) {
     if (links_.contains("/" + path)) return history::Found();
-    return fail(Code::symlink_escape, "/{} is, or passes through, a symlink.", excerpt(path));
+    return std::unexpected(symlink_error(path));
   } else if (found->kind == history::Found::Kind::other) {
     return fail(Code::not_a_file, "/{} is a FIFO, a socket or a device, not a regular file.", excerpt(path));
   }
   return found;
+}
+
+Error FileTransaction::symlink_error(const std::string& path) const {
+  return {Code::symlink_escape, fmt::format("/{} is, or passes through, a symlink.", excerpt(path))};
 }
 
 Result<File*> FileTransaction::open_file(const std::string& path) {

@@ -64,6 +64,7 @@ class FileTransaction final : private history::Tree {
  private:
   Result<std::string> admit(std::string_view text) const override;
   Result<history::Found> look(const std::string& path) const override;
+  Error symlink_error(const std::string& path) const override;
   Result<std::vector<std::string>> list(const std::string& folder) const override {
     return disk_.list(folder);
   }

@@ -67,6 +67,15 @@ Result<Document> EditSession::read(const std::string& path) {
 
 Result<Trace> EditSession::write(const Document& document, std::string_view text,
                                  const std::optional<Trace>& trace, mode_t mode) {
+  const auto stray = first_non_utf8_line(document.text.utf8);
+  const auto bytes_past_ascii = [](std::string_view in) {
+    return std::ranges::count_if(in, [](char byte) { return (byte & 0x80) != 0; });
+  };
+  if (stray && bytes_past_ascii(text) > bytes_past_ascii(document.text.utf8)) {
+    return document.about(Result<Trace>(fail(
+        Code::unsupported_encoding,
+        "line {} is not UTF-8, and adding UTF-8 would mix two encodings; save the file as UTF-8", *stray)));
+  }
   std::string bytes = TRY(document.about(encode_text(text, document.text.encoding)));
   Trace next = trace_on(trace, document.bytes, bytes);
   TRY(write(document.path, std::move(bytes), mode));

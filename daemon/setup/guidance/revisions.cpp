@@ -79,6 +79,8 @@ Result<bool> keep_copies(EditSession& session, const std::string& workspace, con
 Result<std::string> checked_rule(std::string_view given) {
   const auto decoded = decode_text(given);
   if (!decoded) return fail(Code::invalid_argument, "The rule cannot be read: {}.", decoded.error().message);
+  if (!is_utf8(decoded->utf8))
+    return fail(Code::invalid_argument, "The rule is not UTF-8: {}", excerpt(given));
   std::string text(trim(decoded->utf8));
   std::erase(text, '\r');
   if (text.empty()) return fail(Code::invalid_argument, "The rule is empty.");

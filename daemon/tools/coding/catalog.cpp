@@ -1,5 +1,7 @@
 #include "tools/coding/catalog.h"
 
+#include "tools/coding/forgiving.h"
+
 namespace cordon::tools {
 namespace {
 
@@ -13,13 +15,17 @@ constexpr std::string_view coding_usage =
     "When a result has a next_action, it is the call that continues. After PERMISSION_REQUIRED, run that "
     "call: only the user can grant a permission.";
 
+std::vector<Tool> all_coding_tools() {
+  std::vector<Tool> tools = join_groups(
+      {file_tools, image_tools, patch_tools, command_tools, permission_tools, git_tools, info_tools});
+  for (Tool& tool : tools) tool = forgiving(std::move(tool));
+  return tools;
+}
+
 }  // namespace
 
 const Toolset& coding_toolset() {
-  static const Toolset coding{.name = "coding",
-                              .usage = coding_usage,
-                              .tools = join_groups({file_tools, image_tools, patch_tools, command_tools,
-                                                    permission_tools, git_tools, info_tools})};
+  static const Toolset coding{.name = "coding", .usage = coding_usage, .tools = all_coding_tools()};
   return coding;
 }
 

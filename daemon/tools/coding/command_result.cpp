@@ -10,6 +10,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "tools/coding/refusal.h"
+#include "tools/declare/bound.h"
 
 namespace cordon::tools {
 namespace {
@@ -239,6 +240,24 @@ CommandResult::CommandResult(Report given, Verbosity wanted) : report(std::move(
     std::optional<NextAction> request = request_for(found, report.request);
     diagnostics.push_back({std::move(found), std::move(request)});
   }
+  plan_next_actions();
+}
+
+bool CommandResult::shrink(double share, const NextAction& /*again*/) {
+  constexpr size_t least_worth_cutting = 2 * kib;
+  const auto size_of = [](const commands::Excerpt& part) { return part.text.size(); };
+  commands::Excerpt& longer = *std::ranges::max_element(report.output, {}, size_of);
+  if (longer.text.size() < least_worth_cutting) return false;
+  const size_t total = size_of(report.output[standard_output]) + size_of(report.output[standard_error]);
+  // The shorter stream stays whole if it can, since it is often the one with the error.
+  const size_t excess = total - share_of(total, share);
+  commands::shorten(longer, longer.text.size() - std::min(excess, longer.text.size() / 2));
+  plan_next_actions();
+  return true;
+}
+
+void CommandResult::plan_next_actions() {
+  next_actions.clear();
   for (const commands::StreamIndex stream : {standard_output, standard_error}) {
     const commands::Excerpt& part = report.output[stream];
     if (part.omitted_bytes == 0) continue;

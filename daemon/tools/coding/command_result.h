@@ -40,8 +40,12 @@ struct CommandResult : ToolResult {
   /// The first block of the text: the status, the output and the screen.
   std::string status_and_output() const;
 
+  bool shrink(double share, const NextAction& again);
   static void declare(Fields<CommandResult>& fields);
   TextBlocks to_text() const;
+
+ private:
+  void plan_next_actions();
 };
 
 }  // namespace cordon::tools

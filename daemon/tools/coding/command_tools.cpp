@@ -8,6 +8,7 @@
 #include "permissions/gate.h"
 #include "tools/coding/catalog.h"
 #include "tools/coding/command_bounds.h"
+#include "tools/coding/kept_texts.h"
 #include "tools/coding/refusal.h"
 #include "workspace/root/workspace.h"
 
@@ -102,6 +103,7 @@ Outcome<void> start_command(const ExecArgs& args, const Call& call, commands::Ca
   commands::StartOptions options{.rows = static_cast<uint16_t>(args.rows),
                                  .columns = static_cast<uint16_t>(args.cols),
                                  .timeout = milliseconds(args.timeout_ms),
+                                 .keeps_input_open = args.keep_stdin_open.value_or(false),
                                  .request = keep_arguments(call.arguments),
                                  .bounds = bounds_of(call.engines)};
   if (args.tty) options.tty = *args.tty ? commands::Tty::interactive : commands::Tty::pipes;
@@ -111,7 +113,8 @@ Outcome<void> start_command(const ExecArgs& args, const Call& call, commands::Ca
 
 template <class Args>
 Declaration<Args>& with_output_args(Declaration<Args>& tool) {
-  return tool.arg("max_output_bytes", &OutputArgs::max_output_bytes, "", {.min = 1, .max = mib})
+  return tool
+      .arg("max_output_bytes", &OutputArgs::max_output_bytes, "", {.min = 1, .max = mib, .is_limit = true})
       .arg("verbosity", &OutputArgs::verbosity, "", {.choices = {"summary", "preview", "full"}})
       .arg("preview_bytes", &OutputArgs::preview_bytes, "", {.min = 1, .max = mib});
 }
@@ -141,6 +144,7 @@ Declaration<ExecArgs> exec_command_declaration() {
       .arg("timeout_ms", &ExecArgs::timeout_ms, "Then all its processes are killed",
            {.min = 1, .max = max_timeout_ms})
       .arg("stdin", &ExecArgs::input, "The whole input, then EOF")
+      .arg("keep_stdin_open", &ExecArgs::keep_stdin_open, "No EOF after stdin")
       .arg("tty", &ExecArgs::tty,
            "Omit for builds and tests. true: REPLs, debuggers, full-screen programs. false: pipes, exact "
            "bytes")
@@ -182,7 +186,7 @@ struct ReadOutputArgs {
   std::string output_ref;
   std::string stream;
   int64_t offset = 0;
-  int64_t limit = 32 * kib;
+  int64_t limit = default_page_bytes;
   std::string grep;
 };
 
@@ -208,27 +212,42 @@ Result<StreamRef> parse_stream_ref(const ReadOutputArgs& args) {
 
 struct OutputPage : ToolResult {
   StreamRef source;
+  /// For the text of an earlier result, in place of a command's stream.
+  std::string result_ref;
+  /// Reads the page again, with another limit.
+  std::function<Result<commands::Page>(size_t limit)> read;
   commands::Page page;
   /// It holds the lines that match `grep`.
   bool is_searched = false;
   /// The command may write more.
   bool is_open = false;
 
-  std::string ref() const { return output_ref(source.command_id, source.stream); }
+  std::string ref() const {
+    return result_ref.empty() ? output_ref(source.command_id, source.stream) : result_ref;
+  }
+
+  bool shrink(double share, NextAction again) {
+    auto shorter = read(std::max<size_t>(share_of(page.content.size(), share), 1));
+    if (!shorter || shorter->content.size() >= page.content.size()) return false;
+    page = std::move(*shorter);
+    next_action = std::move(again).with("offset", page.next_offset);
+    return true;
+  }
 
   static void declare(Fields<OutputPage>& fields) {
     using R = const OutputPage&;
     fields.add("output_ref", &OutputPage::ref)
-        .add("stream", [](R read) { return stream_name(read.source.stream); })
-        .add("content", [](R read) { return std::string_view(read.page.content); })
-        .add("offset", [](R read) { return read.page.offset; })
-        .add("next_offset",
-             [](R read) { return read.page.truncated || read.is_open ? &read.page.next_offset : nullptr; })
-        .add("total_stream_bytes", [](R read) { return read.page.extent.size; })
-        .add("head_retained_bytes", [](R read) { return read.page.extent.head_end; })
-        .add("evicted_gap_bytes", [](R read) { return read.page.extent.gap(); })
-        .add("omitted_bytes", [](R read) { return read.page.omitted_bytes; })
-        .add("truncated", [](R read) { return read.page.truncated; });
+        .add("stream", [](R shown) { return stream_name(shown.source.stream); })
+        .add("content", [](R shown) { return std::string_view(shown.page.content); })
+        .add("offset", [](R shown) { return shown.page.offset; })
+        .add(
+            "next_offset",
+            [](R shown) { return shown.page.truncated || shown.is_open ? &shown.page.next_offset : nullptr; })
+        .add("total_stream_bytes", [](R shown) { return shown.page.extent.size; })
+        .add("head_retained_bytes", [](R shown) { return shown.page.extent.head_end; })
+        .add("evicted_gap_bytes", [](R shown) { return shown.page.extent.gap(); })
+        .add("omitted_bytes", [](R shown) { return shown.page.omitted_bytes; })
+        .add("truncated", [](R shown) { return shown.page.truncated; });
   }
 
   TextBlocks to_text() const {
@@ -245,15 +264,23 @@ struct OutputPage : ToolResult {
 };
 
 Outcome<OutputPage> read_output(const ReadOutputArgs& args, const Call& call) {
-  const StreamRef wanted = TRY(parse_stream_ref(args));
+  const bool is_result = args.output_ref.starts_with(KeptTexts::ref_prefix);
+  const StreamRef wanted = is_result ? StreamRef() : TRY(parse_stream_ref(args));
   std::optional<commands::Pattern> pattern;
   if (!args.grep.empty()) pattern = TRY(commands::Pattern::compile(args.grep, "grep"));
-  const commands::KeptOutput kept =
-      TRY(call.engines.commands.output(call.caller, wanted.command_id, wanted.stream));
-  OutputPage result{.source = wanted, .is_searched = pattern.has_value(), .is_open = kept.open};
-  commands::Page& page = result.page;
-  page = TRY(pattern ? grep_page(*kept.spool, args.offset, args.limit, *pattern, call.cancelled)
-                     : read_page(*kept.spool, args.offset, args.limit, kept.open));
+  commands::KeptOutput kept;
+  if (is_result) kept.spool = TRY(call.engines.kept_texts.find(call.caller, args.output_ref));
+  if (!is_result) kept = TRY(call.engines.commands.output(call.caller, wanted.command_id, wanted.stream));
+
+  OutputPage result{.source = wanted,
+                    .result_ref = is_result ? args.output_ref : "",
+                    .is_searched = pattern.has_value(),
+                    .is_open = kept.open};
+  result.read = [kept, pattern, offset = args.offset, cancelled = call.cancelled](size_t limit) {
+    return pattern ? grep_page(*kept.spool, offset, limit, *pattern, cancelled)
+                   : read_page(*kept.spool, offset, limit, kept.open);
+  };
+  const commands::Page& page = result.page = TRY(result.read(args.limit));
   result.warnings =
       commands::warnings_about(*kept.spool, stream_name(wanted.stream), page.content, page.extent.gap() > 0);
   if (page.truncated) result.next_action = call.again().with("offset", page.next_offset);
@@ -270,7 +297,7 @@ Tool read_output_tool() {
       .arg("output_ref", &ReadOutputArgs::output_ref, "command:<id>:stdout or :stderr", {.required = true})
       .arg("stream", &ReadOutputArgs::stream, "", {.choices = {"stdout", "stderr"}})
       .arg("offset", &ReadOutputArgs::offset, "In bytes")
-      .arg("limit", &ReadOutputArgs::limit, "", {.min = 1, .max = mib})
+      .arg("limit", &ReadOutputArgs::limit, "", {.min = 1, .max = mib, .is_limit = true})
       .arg("grep", &ReadOutputArgs::grep, "Regex: only matching lines, each with its offset")
       .handle(read_output);
 }

@@ -6,13 +6,14 @@
 
 #include "base/io.h"
 #include "tools/coding/command_result.h"
+#include "tools/declare/bound.h"
 #include "tools/declare/tool.h"
 
 // exec_command, write_stdin and kill_command as typed functions. A delegated task calls them directly.
 namespace cordon::tools {
 
 struct OutputArgs {
-  int64_t max_output_bytes = 64 * kib;
+  int64_t max_output_bytes = default_page_bytes;
   std::string verbosity;
   int64_t preview_bytes = 4 * kib;
 };
@@ -28,6 +29,7 @@ struct ExecArgs : WaitArgs {
   std::string cwd;
   int64_t timeout_ms = 30 * 60 * 1000;
   std::string input;
+  std::optional<bool> keep_stdin_open;
   std::optional<bool> tty;
   StringMap env;
   int64_t rows = 40;

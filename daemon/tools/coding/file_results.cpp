@@ -12,6 +12,8 @@
 #include "base/io.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "tools/declare/bound.h"
+#include "workspace/files/chunk_reader.h"
 #include "workspace/files/scan.h"
 
 namespace cordon::tools {
@@ -137,11 +139,64 @@ std::string match_lines(const std::vector<files::SearchItem>& items, bool with_c
 
 }  // namespace
 
+NextAction page_after(std::string_view key, NextAction again) {
+  // Keys are bytes, and JSON carries only text.
+  std::string cursor;
+  for (const char c : key) {
+    const bool plain = c > ' ' && c <= '~' && c != '%' && c != '"' && c != '\\';
+    cursor += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return std::move(again).with("cursor", boost::json::string(cursor));
+}
+
+/// This skips the rest of a line that was cut, so that a client that pages by it alone always gets further.
+std::optional<uint64_t> ReadResult::next_start_line() const {
+  if (!excerpt.cut_by || excerpt.end_line >= std::min(excerpt.total_lines, end_line)) return std::nullopt;
+  return excerpt.end_line + 1;
+}
+
+std::string ReadResult::content() const {
+  if (!has_line_numbers) return excerpt.content;
+  std::string numbered;
+  uint64_t line = start.line;
+  for (std::string_view rest = excerpt.content; !rest.empty();) {
+    const size_t length = std::min(rest.find('\n'), rest.size() - 1) + 1;
+    fmt::format_to(std::back_inserter(numbered), "{}\t{}", line++, rest.substr(0, length));
+    rest.remove_prefix(length);
+  }
+  return numbered;
+}
+
+void ReadResult::finish(NextAction again) {
+  warnings.clear();
+  if (excerpt.stray_line)
+    warnings.push_back(files::stray_bytes_warning(path, *excerpt.stray_line, excerpt.encoding));
+  if (start.line > std::max<uint64_t>(excerpt.total_lines, 1))
+    warnings.push_back(
+        fmt::format("start_line is past the end. The file has {} lines.", excerpt.total_lines));
+  if (!excerpt.cut_by) return;
+
+  next_action = std::move(again).with("start_line", excerpt.next.line);
+  next_action->arguments.erase("line_offset");
+  if (excerpt.next.offset == 0) return;
+  next_action->arguments["line_offset"] = excerpt.next.offset;
+  warnings.push_back(
+      fmt::format("Line {} is longer than max_bytes. The next action goes on within it.", excerpt.next.line));
+}
+
+bool ReadResult::shrink(double share, NextAction again) {
+  constexpr size_t longest_character = 4;
+  if (excerpt.content.size() <= longest_character) return false;
+  files::shorten(excerpt, start, std::max(share_of(excerpt.content.size(), share), longest_character));
+  finish(std::move(again));
+  return true;
+}
+
 void ReadResult::declare(Fields<ReadResult>& fields) {
   using R = const ReadResult&;
   fields.add("path", &ReadResult::path)
-      .add("content", [](R read) { return std::string_view(read.excerpt.content); })
-      .add("encoding", [](R read) { return encoding_name(read.excerpt.encoding); })
+      .add("content", &ReadResult::content)
+      .add("encoding", [](R read) { return read.excerpt.encoding.label(); })
       .add("start_line", [](R read) { return read.start.line; })
       .add("end_line", [](R read) { return read.excerpt.end_line; })
       .add("total_lines", [](R read) { return read.excerpt.total_lines; })
@@ -159,16 +214,22 @@ TextBlocks ReadResult::to_text() const {
                                                             excerpt.total_lines);
   if (start.offset > 0) range += fmt::format(", from byte {} of the first", start.offset);
   if (const auto limit = limit_name(excerpt)) range += fmt::format(", cut by max_{}", *limit);
-  return text_blocks(
-      excerpt.content,
-      fmt::format("[{}: {}; {} bytes, {}, line ending {}, sha256 {}]", visible(path), range,
-                  excerpt.total_bytes, encoding_name(excerpt.encoding), excerpt.line_ending, excerpt.sha256));
+  return text_blocks(content(), fmt::format("[{}: {}; {} bytes, {}, line ending {}, sha256 {}]",
+                                            visible(path), range, excerpt.total_bytes,
+                                            excerpt.encoding.label(), excerpt.line_ending, excerpt.sha256));
 }
 
 Listing::Listing(std::string folder, std::vector<ListItem> page, bool has_more)
     : path(std::move(folder)), items(std::move(page)), truncated(has_more) {
   constexpr size_t usual_fields_bytes = 84;
   size_hint = name_bytes(items) + items.size() * usual_fields_bytes + kib;
+}
+
+bool Listing::shrink(double share, NextAction again) {
+  if (!keep_share(items, share)) return false;
+  truncated = true;
+  next_action = page_after(items.back().key(), std::move(again));
+  return true;
 }
 
 void FolderListing::declare(Fields<FolderListing>& fields) {
@@ -198,6 +259,13 @@ TextBlocks FileListing::to_text() const {
   return listing_text(*this, "files", [&](std::string& line, const ListItem& item) {
     if (shows_times) line.append("\t").append(time_text(item.modified));
   });
+}
+
+bool SearchResult::shrink(double share, NextAction again) {
+  if (!keep_share(matches, share)) return false;
+  truncated = true;
+  next_action = page_after(matches.back().key(), std::move(again));
+  return true;
 }
 
 void SearchResult::declare(Fields<SearchResult>& fields) {

@@ -11,12 +11,24 @@
 // The results of read_file, list_dir, list_files and search_text, with their fields and their text.
 namespace cordon::tools {
 
+/// The call that gives the page after the item with this key.
+NextAction page_after(std::string_view key, NextAction again);
+
 struct ReadResult : ToolResult {
   std::string path;
   files::Position start;
   files::Excerpt excerpt;
+  /// The last line that was asked for.
+  uint64_t end_line = 0;
+  bool has_line_numbers = false;
+
   /// Set where the range that was asked for has more lines.
-  std::optional<uint64_t> next_start_line;
+  std::optional<uint64_t> next_start_line() const;
+  std::string content() const;
+
+  /// Sets the warnings and the next action that fit the excerpt.
+  void finish(NextAction again);
+  bool shrink(double share, NextAction again);
 
   static void declare(Fields<ReadResult>& fields);
   TextBlocks to_text() const;
@@ -29,6 +41,8 @@ struct Listing : ToolResult {
   std::string path;
   std::vector<files::ListItem> items;
   bool truncated;
+
+  bool shrink(double share, NextAction again);
 };
 
 struct FolderListing : Listing {
@@ -54,6 +68,8 @@ struct SearchResult : ToolResult {
   bool truncated = false;
   bool is_first_page = true;
   bool has_context = false;
+
+  bool shrink(double share, NextAction again);
 
   static void declare(Fields<SearchResult>& fields);
   TextBlocks to_text() const;

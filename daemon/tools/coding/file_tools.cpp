@@ -7,22 +7,14 @@
 #include "tools/coding/catalog.h"
 #include "tools/coding/file_results.h"
 #include "tools/coding/refusal.h"
+#include "tools/declare/bound.h"
 
 namespace cordon::tools {
 namespace {
 
 constexpr int64_t max_page_items = 100'000;
 
-/// A cursor is the sort key of the last item on a page. Keys are bytes, and JSON carries only text.
-std::string encode_cursor(std::string_view key) {
-  std::string cursor;
-  for (const char c : key) {
-    const bool plain = c > ' ' && c <= '~' && c != '%' && c != '"' && c != '\\';
-    cursor += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return cursor;
-}
-
+/// A cursor is the sort key of the last item on a page.
 Result<files::PageRequest> page_request(std::string_view cursor, int64_t limit) {
   files::PageRequest page{.limit = static_cast<size_t>(limit)};
   page.after = percent_decode(cursor);
@@ -51,11 +43,7 @@ void add_paging(ToolResult& result, const std::vector<Item>& items, files::Page<
     result.warnings.push_back(fmt::format("The name {} is not UTF-8, so only a command can reach it.",
                                           excerpt(path_of_item(*odd))));
   }
-  if (items.empty() && page.skipped_ignored) {
-    result.warnings.emplace_back("What Git ignores was left out. Set include_ignored to look there too.");
-  }
-  if (page.next)
-    result.next_action = call.again().with("cursor", boost::json::string(encode_cursor(*page.next)));
+  if (page.next) result.next_action = page_after(*page.next, call.again());
 }
 
 files::Globs gather_globs(const std::string& glob, const StringList& include, const StringList& exclude) {
@@ -74,68 +62,42 @@ struct ReadFileArgs {
   int64_t start_line = 1;
   std::optional<int64_t> end_line;
   int64_t max_lines = 2000;
-  int64_t max_bytes = 128 * kib;
+  int64_t max_bytes = default_page_bytes;
   std::string encoding;
   bool line_numbers = false;
   std::optional<int64_t> line_offset;
 };
 
-Result<files::ReadRequest> read_request(const ReadFileArgs& args, const workspace::Workspace& workspace) {
-  workspace::Path path = TRY(workspace.parse_path(args.path));
+Result<files::ReadRequest> read_request(const ReadFileArgs& args, const Call& call) {
+  workspace::Path path = TRY(call.engines.workspace.parse_path(args.path));
   files::ReadRequest request{.path = std::move(path)};
   request.start.line = args.start_line;
   request.start.offset = args.line_offset.value_or(0);
   request.max_lines = args.max_lines;
-  request.max_bytes = args.max_bytes;
+  // Whoever asks for more lines than usual wants them, however long they are.
+  const bool wants_more_lines =
+      args.max_lines > ReadFileArgs().max_lines && !call.arguments.contains("max_bytes");
+  request.max_bytes = wants_more_lines ? mib : args.max_bytes;
   if (args.end_line) request.end_line = *args.end_line;
   if (request.end_line < request.start.line) {
     return fail(Code::invalid_argument, "`end_line` ({}) is before `start_line` ({}).", request.end_line,
                 args.start_line);
   }
-  if (args.encoding.empty() || args.encoding == "auto") return request;
-  request.encoding = find_encoding(args.encoding);
-  if (request.encoding) return request;
-  return fail(
-      Code::unsupported_encoding,
-      "The encoding {} is not supported. Leave it out to have it detected, name utf-8, utf-16le, utf-16be or "
-      "windows-1252, or read the file with the iconv command.",
-      excerpt(args.encoding));
-}
-
-std::string with_line_numbers(std::string_view content, uint64_t line) {
-  std::string numbered;
-  while (!content.empty()) {
-    const size_t length = std::min(content.find('\n'), content.size() - 1) + 1;
-    fmt::format_to(std::back_inserter(numbered), "{}\t{}", line++, content.substr(0, length));
-    content.remove_prefix(length);
-  }
-  return numbered;
+  request.encoding = TRY(find_encoding(args.encoding));
+  return request;
 }
 
 Outcome<ReadResult> run_read_file(const ReadFileArgs& args, const Call& call) {
-  files::ReadRequest request = TRY(read_request(args, call.engines.workspace));
+  files::ReadRequest request = TRY(read_request(args, call));
   tree::Classes classes = TRY(call.engines.classes.for_reading());
   SecretCheck secrets(call, std::move(classes));
   request.read_check = secrets.for_named_file();
-  ReadResult result{.path = request.path.str(), .start = request.start};
-  files::Excerpt& read = result.excerpt;
-  read = TRY(secrets.explain(files::read_excerpt(call.engines.workspace, request, call.cancelled)));
-  if (args.line_numbers) read.content = with_line_numbers(read.content, request.start.line);
-  if (request.start.line > std::max<uint64_t>(read.total_lines, 1)) {
-    result.warnings.push_back(
-        fmt::format("start_line is past the end. The file has {} lines.", read.total_lines));
-  }
-  if (!read.cut_by) return result;
-  // This skips the rest of a line that was cut, so that a client that pages by it alone always gets further.
-  if (read.end_line < std::min(read.total_lines, request.end_line))
-    result.next_start_line = read.end_line + 1;
-  result.next_action = call.again().with("start_line", read.next.line);
-  result.next_action->arguments.erase("line_offset");
-  if (read.next.offset > 0) {
-    result.next_action->arguments["line_offset"] = read.next.offset;
-    result.warnings.push_back(
-        fmt::format("Line {} is longer than max_bytes. The next action goes on within it.", read.next.line));
-  }
+  ReadResult result{.path = request.path.str(),
+                    .start = request.start,
+                    .end_line = request.end_line,
+                    .has_line_numbers = args.line_numbers};
+  result.excerpt = TRY(secrets.explain(files::read_excerpt(call.engines.workspace, request, call.cancelled)));
+  result.finish(call.again());
   return result;
 }
 
@@ -143,7 +105,7 @@ struct ListDirArgs {
   std::string path = ".";
   std::optional<bool> recursive;
   std::optional<int64_t> max_depth;
-  int64_t max_entries = 1000;
+  int64_t max_entries = 200;
   bool include_hidden = true;
   bool include_ignored = false;
   std::string sort = "name";
@@ -172,7 +134,7 @@ struct ListFilesArgs {
   StringList exclude_patterns;
   bool include_hidden = true;
   bool include_ignored = false;
-  int64_t max_results = 5000;
+  int64_t max_results = 300;
   std::string sort = "path";
   std::string cursor;
 };
@@ -202,8 +164,9 @@ struct SearchTextArgs {
   StringList include_globs;
   StringList exclude_globs;
   int64_t context_lines = 0;
-  int64_t max_results = 1000;
+  int64_t max_results = 200;
   int64_t max_preview_bytes = 512;
+  std::string encoding;
   bool include_ignored = false;
   std::string cursor;
 };
@@ -217,6 +180,7 @@ Outcome<SearchResult> run_search_text(const SearchTextArgs& args, const Call& ca
                                .context_lines = static_cast<size_t>(args.context_lines),
                                .preview_bytes = static_cast<size_t>(args.max_preview_bytes)};
   request.page = TRY(page_request(args.cursor, args.max_results));
+  request.encoding = TRY(find_encoding(args.encoding));
   tree::Classes classes = TRY(call.engines.classes.for_reading());
   SecretCheck secrets(call, std::move(classes));
   request.check_named_file = secrets.for_named_file();
@@ -228,6 +192,9 @@ Outcome<SearchResult> run_search_text(const SearchTextArgs& args, const Call& ca
   if (page.items.empty() && !args.regex && (args.query.contains('|') || args.query.contains(".*"))) {
     page.warnings.emplace_back("The query was taken as plain text. Set regex if it is a pattern.");
   }
+  if (page.items.empty() && args.regex && args.query.find_first_of("([") != std::string::npos)
+    page.warnings.emplace_back("The query was taken as a regex. Set regex to false if it is plain text.");
+
   SearchResult result{.query = args.query,
                       .matches = std::move(page.items),
                       .truncated = page.next.has_value(),
@@ -248,9 +215,9 @@ Tool declare_read_file() {
       .arg("path", &Args::path, "", {.required = true})
       .arg("start_line", &Args::start_line, "", {.min = 1})
       .arg("end_line", &Args::end_line, "Inclusive", {.min = 1})
-      .arg("max_lines", &Args::max_lines, "", {.min = 1})
-      .arg("max_bytes", &Args::max_bytes, "", {.min = 1, .max = mib})
-      .arg("encoding", &Args::encoding, "Detected if omitted")
+      .arg("max_lines", &Args::max_lines, "", {.min = 1, .is_limit = true})
+      .arg("max_bytes", &Args::max_bytes, "", {.min = 1, .max = mib, .is_limit = true})
+      .arg("encoding", &Args::encoding, "If not UTF-8: an iconv name")
       .arg("line_numbers", &Args::line_numbers)
       .arg("line_offset", &Args::line_offset, "Bytes of start_line to skip")
       .handle(run_read_file);
@@ -266,7 +233,7 @@ Tool declare_list_dir() {
       .arg("path", &Args::path)
       .arg("recursive", &Args::recursive)
       .arg("max_depth", &Args::max_depth, "", {.min = 1})
-      .arg("max_entries", &Args::max_entries, "", {.min = 1, .max = max_page_items / 2})
+      .arg("max_entries", &Args::max_entries, "", {.min = 1, .max = max_page_items / 2, .is_limit = true})
       .arg("include_hidden", &Args::include_hidden)
       .arg("include_ignored", &Args::include_ignored)
       .arg("sort", &Args::sort, "", {.choices = {"name", "type", "modified"}})
@@ -288,7 +255,7 @@ Tool declare_list_files() {
       .arg("exclude_patterns", &Args::exclude_patterns)
       .arg("include_hidden", &Args::include_hidden)
       .arg("include_ignored", &Args::include_ignored)
-      .arg("max_results", &Args::max_results, "", {.min = 1, .max = max_page_items})
+      .arg("max_results", &Args::max_results, "", {.min = 1, .max = max_page_items, .is_limit = true})
       .arg("sort", &Args::sort, "", {.choices = {"path", "modified"}})
       .arg("cursor", &Args::cursor, "From next_action")
       .handle(run_list_files);
@@ -310,9 +277,10 @@ Tool declare_search_text() {
       .arg("include_globs", &Args::include_globs)
       .arg("exclude_globs", &Args::exclude_globs)
       .arg("context_lines", &Args::context_lines, "", {.max = 100})
-      .arg("max_results", &Args::max_results, "", {.min = 1, .max = max_page_items})
+      .arg("max_results", &Args::max_results, "", {.min = 1, .max = max_page_items, .is_limit = true})
       .arg("max_preview_bytes", &Args::max_preview_bytes, "", {.min = 4, .max = 16 * kib})
       .arg("include_ignored", &Args::include_ignored)
+      .arg("encoding", &Args::encoding)
       .arg("cursor", &Args::cursor, "From next_action")
       .handle(run_search_text);
 }

@@ -1,5 +1,7 @@
 // git_status, git_diff, git_log, git_show and git_blame.
 
+#include <fcntl.h>
+
 #include "base/clock.h"
 #include "base/shortage.h"
 #include "base/text.h"
@@ -9,6 +11,8 @@
 #include "git/status.h"
 #include "settings/settings.h"
 #include "tools/coding/catalog.h"
+#include "tools/declare/bound.h"
+#include "workspace/root/nearest.h"
 #include "workspace/tree/path_classes.h"
 
 namespace cordon::tools {
@@ -23,9 +27,9 @@ struct GitResult : ToolResult {
   bool truncated = false;
 
   /// Marks it as cut short, and has the same call go on from `position`.
-  void continue_at(const Call& call, std::string_view argument, int64_t position) {
+  void continue_at(NextAction again, std::string_view argument, int64_t position) {
     truncated = true;
-    next_action = call.again().with(argument, position);
+    next_action = std::move(again).with(argument, position);
   }
 
   TextBlocks with_ending(std::string text) const {
@@ -38,6 +42,24 @@ struct GitResult : ToolResult {
   }
 };
 
+/// Git gives nothing for a misspelt path, just as for one with no changes.
+void warn_of_missing_paths(ToolResult& result, const Call& call) {
+  constexpr size_t most_checked = 5;
+  StringList paths;
+  if (const auto* list = call.arguments.if_contains("paths")) detail::read_into(paths, *list);
+  if (const auto* one = call.arguments.if_contains("path")) detail::read_into(paths.emplace_back(), *one);
+  const workspace::Workspace& workspace = call.engines.workspace;
+  for (const std::string& text : std::span(paths).last(std::min(paths.size(), most_checked))) {
+    const auto path = workspace.parse_path(text);
+    if (!path || sandbox::open_beneath(workspace.root().fd(), path->str(), O_PATH | O_NOFOLLOW) ||
+        errno != ENOENT)
+      continue;
+    result.warnings.push_back(fmt::format(
+        "{} does not exist{}.{}", excerpt(text), text.contains('*') ? ", and is not taken as a glob" : "",
+        workspace::nearest_advice(workspace::nearest_path(workspace, path->str()))));
+  }
+}
+
 /// Runs `Read`, and makes the result `R` of what it gives.
 template <class R, class Request, auto Read>
 Outcome<R> handle_git_tool(const Request& request, const Call& call) {
@@ -47,18 +69,16 @@ Outcome<R> handle_git_tool(const Request& request, const Call& call) {
                 "commands. Work with the files as they are.");
   }
   const tree::Classes classes = TRY(call.engines.classes.for_reading());
-  git::Secrets secrets{.tracked = [&] { return classes.tracked_secrets(); },
-                       .read_check = [&](const std::string& resolved,
-                                         int file) { return classes.check_read(resolved, file); }};
   const ShortageWatch shortage;
   const auto repository =
       git::Repository::open(call.engines.workspace, git::confined(call.engines.gate, call.engines.launcher),
-                            std::move(secrets), call.cancelled);
+                            classes, call.cancelled);
   typename decltype(Read(*repository, request))::value_type value;
   if (repository) value = TRY(Read(*repository, request));
   TRY(shortage.check());
   R result(request, call, std::move(value));
   result.is_repo = repository.has_value();
+  if (repository && result.is_empty()) warn_of_missing_paths(result, call);
   if (!repository && !repository.error().empty()) result.warnings.push_back(repository.error());
   return result;
 }
@@ -91,12 +111,21 @@ void git_status_fields(Fields<git::Status>& fields) {
 
 struct StatusResult : GitResult {
   StatusResult(const git::StatusRequest& request, const Call& call, git::Status read)
-      : status(std::move(read)) {
+      : status(std::move(read)), skip(request.skip) {
     const int64_t seen = request.skip + std::ssize(status.entries);
-    if (seen < status.total) continue_at(call, "skip", seen);
+    if (seen < status.total) continue_at(call.again(), "skip", seen);
   }
 
   git::Status status;
+  int64_t skip;
+
+  bool is_empty() const { return status.total == 0; }
+
+  bool shrink(double share, NextAction again) {
+    if (!keep_share(status.entries, share)) return false;
+    continue_at(std::move(again), "skip", skip + std::ssize(status.entries));
+    return true;
+  }
 
   static void declare(Fields<StatusResult>& fields) {
     fields.include(&StatusResult::status, git_status_fields).include(GitResult::declare);
@@ -123,11 +152,11 @@ void changed_file_fields(Fields<git::ChangedFile>& fields) {
 /// One page of a text that describes changed files.
 struct ChangesResult : GitResult {
   ChangesResult(const git::PageRequest& request, const Call& call, git::Changes changes)
-      : page(std::move(changes.text)), files(std::move(changes.files)) {
+      : page(std::move(changes.text)), files(std::move(changes.files)), offset(request.offset) {
     warnings = std::move(changes.warnings);
     const int64_t end = request.offset + std::ssize(page);
     if (changes.cut && end <= static_cast<int64_t>(git::max_git_output)) {
-      continue_at(call, "offset", end);
+      continue_at(call.again(), "offset", end);
     } else if (changes.cut) {
       truncated = true;
       warnings.emplace_back("There is more, but pages end here. Name fewer files in `paths`.");
@@ -136,6 +165,19 @@ struct ChangesResult : GitResult {
 
   std::string page;
   std::vector<git::ChangedFile> files;
+  int64_t offset;
+
+  bool is_empty() const { return files.empty(); }
+
+  bool shrink(double share, NextAction again) {
+    const size_t size = page.size();
+    git::Changes shorter{std::move(page), std::move(files)};
+    git::shorten_page(shorter, offset, share_of(size, share));
+    page = std::move(shorter.text);
+    files = std::move(shorter.files);
+    continue_at(std::move(again), "offset", offset + std::ssize(page));
+    return page.size() < size;
+  }
 };
 
 struct DiffResult : ChangesResult {
@@ -182,12 +224,21 @@ void commit_fields(Fields<git::Commit>& fields) {
 
 struct LogResult : GitResult {
   LogResult(const git::LogRequest& request, const Call& call, git::Log log)
-      : ref(request.ref), commits(std::move(log.commits)) {
-    if (log.more) continue_at(call, "skip", request.skip + std::ssize(commits));
+      : ref(request.ref), commits(std::move(log.commits)), skip(request.skip) {
+    if (log.more) continue_at(call.again(), "skip", request.skip + std::ssize(commits));
   }
 
   std::string ref;
   std::vector<git::Commit> commits;
+  int64_t skip;
+
+  bool is_empty() const { return commits.empty(); }
+
+  bool shrink(double share, NextAction again) {
+    if (!keep_share(commits, share)) return false;
+    continue_at(std::move(again), "skip", skip + std::ssize(commits));
+    return true;
+  }
 
   static void declare(Fields<LogResult>& fields) {
     fields.add("ref", &LogResult::ref)
@@ -221,11 +272,19 @@ struct BlameResult : GitResult {
   BlameResult(const git::BlameRequest& request, const Call& call, git::Blame blame)
       : path(blame.path.empty() ? request.path : blame.path), lines(std::move(blame.lines)) {
     warnings = std::move(blame.warnings);
-    if (blame.more) continue_at(call, "start_line", lines.back().line + 1);
+    if (blame.more) continue_at(call.again(), "start_line", lines.back().line + 1);
   }
 
   std::string path;
   std::vector<git::BlamedLine> lines;
+
+  bool is_empty() const { return lines.empty(); }
+
+  bool shrink(double share, NextAction again) {
+    if (!keep_share(lines, share)) return false;
+    continue_at(std::move(again), "start_line", lines.back().line + 1);
+    return true;
+  }
 
   static void declare(Fields<BlameResult>& fields) {
     fields.add("path", &BlameResult::path)
@@ -252,7 +311,7 @@ Declaration<Request>& with_page_arguments(Declaration<Request>& tool) {
   return tool.arg("path", &Request::path)
       .arg("paths", &Request::paths)
       .arg("context_lines", &Request::context_lines, "", {.max = 10000})
-      .arg("max_bytes", &Request::max_bytes, "", {.min = 1, .max = mib})
+      .arg("max_bytes", &Request::max_bytes, "", {.min = 1, .max = mib, .is_limit = true})
       .arg("offset", &Request::offset, "", {.max = git::max_git_output});
 }
 
@@ -264,7 +323,7 @@ Tool git_status_tool() {
                                .annotations = reads_only})
       .arg("path", &Request::path)
       .arg("include_untracked", &Request::include_untracked)
-      .arg("max_entries", &Request::max_entries, "", {.min = 1, .max = 10000})
+      .arg("max_entries", &Request::max_entries, "", {.min = 1, .max = 10000, .is_limit = true})
       .arg("skip", &Request::skip)
       .handle(handle_git_tool<StatusResult, Request, git::read_status>);
 }
@@ -292,7 +351,7 @@ Tool git_log_tool() {
                                .annotations = reads_only})
       .arg("path", &Request::path)
       .arg("ref", &Request::ref, "A revision or a range")
-      .arg("max_count", &Request::max_count, "", {.min = 1, .max = 1000})
+      .arg("max_count", &Request::max_count, "", {.min = 1, .max = 1000, .is_limit = true})
       .arg("skip", &Request::skip, "", {.max = max_git_count})
       .handle(handle_git_tool<LogResult, Request, git::read_log>);
 }
@@ -318,7 +377,7 @@ Tool git_blame_tool() {
       .arg("rev", &Request::rev)
       .arg("start_line", &Request::start_line, "", {.min = 1, .max = max_git_count})
       .arg("end_line", &Request::end_line)
-      .arg("max_lines", &Request::max_lines, "", {.min = 1, .max = 5000})
+      .arg("max_lines", &Request::max_lines, "", {.min = 1, .max = 5000, .is_limit = true})
       .handle(handle_git_tool<BlameResult, Request, git::read_blame>);
 }
 

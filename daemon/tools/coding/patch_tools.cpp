@@ -15,7 +15,9 @@ using history::FileReport;
 using patch::Problem;
 
 constexpr std::string_view apply_patch_description =
-    R"(Create, edit, move or delete files, all at once or not at all. Takes a unified diff, or:
+    R"(Create, edit, move or delete files, all at once or not at all. Give edits or patch.
+An edit replaces old_text, which must be unique unless replace_all is set; or replaces start_line to end_line of the version in expected_sha256 (end_line = start_line - 1 inserts); or with only new_text writes the whole file.
+A patch is a unified diff, or:
 *** Begin Patch
 *** Add File: docs/new.md
 +first line
@@ -28,7 +30,7 @@ constexpr std::string_view apply_patch_description =
 +new
 *** Delete File: old.txt
 *** End Patch
-Paths are relative to the workspace. Move to is optional. Start each hunk with @@, then lines that begin with a space (context), - or +. Copy about 3 context lines exactly from the file. If they occur more than once, put a line from above them, such as their function, after @@: the hunk takes the first match from there. A hunk of only + lines goes after its @@ line, or else at the end of the file. To rewrite a file, Delete it and Add it in one patch. Line endings, encoding and mode are kept. A failure changes nothing and shows the nearest text for each failing hunk.)";
+Move to is optional. Start each hunk with @@, then lines that begin with a space (context), - or +. Copy about 3 context lines exactly from the file. If they occur more than once, put their function or a line above them after @@. A hunk of only + lines goes after its @@ line, or else at the end of the file. Line endings, encoding and mode are kept. The result has each new sha256, and a failure shows the nearest text.)";
 
 void range_fields(Fields<history::Range>& fields) {
   fields.add("start_line", [](const history::Range& range) { return range.new_start + 1; })
@@ -90,13 +92,28 @@ void claim_holder_fields(Fields<history::ClaimHolder>& fields) {
       .add("hard_stop_at", &ClaimHolder::hard_stop);
 }
 
+struct EditArgs {
+  std::string path;
+  std::optional<std::string> old_text;
+  std::string new_text;
+  std::optional<bool> replace_all;
+  std::optional<int64_t> start_line;
+  std::optional<int64_t> end_line;
+};
+
+const Declaration<EditArgs>& edit_declaration() {
+  static const Declaration<EditArgs> edit = Declaration<EditArgs>({})
+                                                .arg("path", &EditArgs::path, "", {.required = true})
+                                                .arg("old_text", &EditArgs::old_text)
+                                                .arg("new_text", &EditArgs::new_text, "", {.required = true})
+                                                .arg("replace_all", &EditArgs::replace_all)
+                                                .arg("start_line", &EditArgs::start_line, "", {.min = 1})
+                                                .arg("end_line", &EditArgs::end_line);
+  return edit;
+}
+
 Outcome<PatchResult> apply_patch(const ApplyPatchArgs& args, const Call& call) {
-  patch::Request request{.text = args.patch,
-                         .dry_run = args.dry_run,
-                         .expected_sha256 = args.expected_sha256,
-                         .idempotency_key = args.idempotency_key,
-                         .claim_id = args.claim_id};
-  return apply_with_grants(std::move(request), call);
+  return apply_with_grants(TRY(patch_request(args)), call);
 }
 
 Declaration<ApplyPatchArgs> apply_patch_declaration() {
@@ -104,11 +121,12 @@ Declaration<ApplyPatchArgs> apply_patch_declaration() {
                                       .title = "Apply patch",
                                       .description = apply_patch_description,
                                       .annotations = {.destructive = true}})
-      .arg("patch", &ApplyPatchArgs::patch, "", {.required = true})
+      .arg("patch", &ApplyPatchArgs::patch)
+      .arg("edits", &ApplyPatchArgs::edits, "", {.members = &edit_declaration().parameters()})
       .arg("dry_run", &ApplyPatchArgs::dry_run, "Check without writing")
       .arg("expected_sha256", &ApplyPatchArgs::expected_sha256,
-           "Path to sha256 from read_file. Refuses if the file has changed, and lets Add File "
-           "overwrite it")
+           "Path to sha256 from read_file. Refuses if the file has changed, and allows overwriting it")
+      .arg("encoding", &ApplyPatchArgs::encoding, "As for read_file")
       .arg("idempotency_key", &ApplyPatchArgs::idempotency_key, "A retry with the same key applies only once")
       .arg("claim_id", &ApplyPatchArgs::claim_id, "Your claim, if the files are claimed");
 }
@@ -117,6 +135,27 @@ Declaration<ApplyPatchArgs> apply_patch_declaration() {
 
 ApplyPatchArgs read_patch_args(const boost::json::object& arguments) {
   return apply_patch_declaration().read(arguments);
+}
+
+Result<patch::Request> patch_request(const ApplyPatchArgs& args) {
+  // Some clients fill in every argument, with empty values for those that the model left out.
+  const bool has_edits = args.edits && (!args.edits->empty() || !args.patch);
+  if (has_edits ? args.patch && !args.patch->empty() : !args.patch)
+    return fail(Code::invalid_argument, "Give either `patch` or `edits`.");
+  patch::Request request{.text = has_edits ? std::string_view() : *args.patch,
+                         .encoding = args.encoding,
+                         .dry_run = args.dry_run,
+                         .expected_sha256 = args.expected_sha256,
+                         .idempotency_key = args.idempotency_key,
+                         .claim_id = args.claim_id};
+  if (!has_edits) return request;
+  request.edits.emplace();
+  for (const boost::json::value& given : *args.edits) {
+    EditArgs edit = edit_declaration().read(given.as_object());
+    request.edits->push_back({std::move(edit.path), std::move(edit.new_text), std::move(edit.old_text),
+                              edit.replace_all.value_or(false), edit.start_line, edit.end_line});
+  }
+  return request;
 }
 
 void patch_report_fields(Fields<history::Report>& fields) {
@@ -169,7 +208,7 @@ Outcome<PatchResult> apply_with_grants(patch::Request request, const Call& call)
   if (applied || applied.error().missing.empty()) return patch_outcome(std::move(applied));
 
   const std::vector<policy::Need>& needs = applied.error().missing;
-  auto granted = call.engines.gate.authorize_call(permissions::Subject::of_patch(request.text), needs);
+  auto granted = call.engines.gate.authorize_call(subject_of(call.tool, call.arguments), needs);
   if (!granted) return std::unexpected(refusal_failure(std::move(granted.error()), call));
   for (const policy::Need& need : needs) request.permissions.insert(need.permission);
   return patch_outcome(patch::apply(call.engines.history, request));

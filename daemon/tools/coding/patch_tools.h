@@ -9,7 +9,9 @@
 namespace cordon::tools {
 
 struct ApplyPatchArgs {
-  std::string patch;
+  std::optional<std::string> patch;
+  std::optional<boost::json::array> edits;
+  std::string encoding;
   bool dry_run = false;
   StringMap expected_sha256;
   std::string idempotency_key;
@@ -18,6 +20,9 @@ struct ApplyPatchArgs {
 
 /// The arguments have passed check_arguments().
 ApplyPatchArgs read_patch_args(const boost::json::object& arguments);
+
+/// It refers to `args`.
+Result<patch::Request> patch_request(const ApplyPatchArgs& args);
 
 struct PatchResult : ToolResult {
   history::Report report;

@@ -72,7 +72,7 @@ TextBlocks GrantResult::to_text() const {
 
 /// Reads the arguments as the tool itself would, so that a grant matches the call that it was asked for.
 Result<boost::json::object> check_requested_call(const Tool& tool, const RequestPermissionsArgs& args) {
-  auto checked = check_arguments(tool.parameters, args.arguments);
+  auto checked = read_arguments(tool, args.arguments);
   if (checked) return checked;
   return fail(Code::invalid_argument, "`arguments` must be those of the {} call. {}", args.tool_name,
               checked.error().message);

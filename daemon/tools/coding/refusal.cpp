@@ -9,7 +9,9 @@
 namespace cordon::tools {
 
 permissions::Subject subject_of(std::string_view tool_name, const boost::json::object& arguments) {
-  if (tool_name == "apply_patch") return permissions::Subject::of_patch(arguments.at("patch").as_string());
+  if (tool_name == "apply_patch" && arguments.contains("patch") && !arguments.contains("edits") &&
+      !arguments.contains("encoding"))
+    return permissions::Subject::of_patch(arguments.at("patch").as_string());
   permissions::Subject subject{.tool = std::string(tool_name)};
   for (const auto& [name, value] : arguments) {
     subject.parts.push_back(

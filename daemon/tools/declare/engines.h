@@ -30,6 +30,7 @@ class Workspace;
 
 namespace cordon::tools {
 
+class KeptTexts;
 struct OpsEngines;
 
 /// What the tools of one workspace work with.
@@ -42,6 +43,7 @@ struct Engines {
   tree::PathClasses& classes;
   history::History& history;
   commands::Commands& commands;
+  KeptTexts& kept_texts;
   OpsEngines& ops;
   delegate::Engine& tasks;
 };

@@ -55,10 +55,10 @@ void request_detail_fields(Fields<RequestState>& fields) {
 }
 
 /// `failure` is null for the names alone.
-void write_failure(FieldWriter& out, const Failure* failure) {
+void write_failure(FieldWriter& out, const Failure* failure, bool with_next_action) {
   Fields<Failure> fields(out, failure);
-  fields.include(&Failure::request, request_fields)
-      .add_if_set("next_action", &Failure::next_action, NextAction::declare);
+  fields.include(&Failure::request, request_fields);
+  if (with_next_action) fields.add_if_set("next_action", &Failure::next_action, NextAction::declare);
   out.key("error");
   out.begin_object();
   fields.add("code", [](const Failure& each) { return describe(each.error.code).name; })
@@ -73,14 +73,81 @@ void write_failure(FieldWriter& out, const Failure* failure) {
   out.end_object();
 }
 
-WriteFields fields_of_outcome(const Outcome<>& outcome) {
-  return [&outcome](FieldWriter& out) {
-    out.key("ok");
-    out.flag(outcome.has_value());
-    if (!outcome) return write_failure(out, &outcome.error());
-    outcome->write_fields(out);
-    detail::write_members<ToolResult>(out, outcome->operator->(), common_result_fields);
+void write_outcome(FieldWriter& out, const Outcome<>& outcome, bool with_next_action) {
+  out.key("ok");
+  out.flag(outcome.has_value());
+  if (!outcome) return write_failure(out, &outcome.error(), with_next_action);
+  outcome->write_fields(out);
+  if (with_next_action) detail::write_members<ToolResult>(out, outcome->operator->(), common_result_fields);
+}
+
+/// Passes on the start of each list and each string. The caller writes `truncated` itself.
+class ClippingWriter final : public FieldWriter {
+ public:
+  ClippingWriter(FieldWriter& out, const Clip& clip) : out_(out), clip_(clip) {}
+
+  void key(std::string_view name) override {
+    skips_next_ = open_.size() == 1 && name == "truncated";
+    if (open_.back().is_shown && !skips_next_) out_.key(name);
+  }
+  void text(std::string_view value) override {
+    if (!shows_next()) return;
+    out_.text(value.size() <= clip_.string_bytes
+                  ? value
+                  : std::string(utf8_prefix(value, clip_.string_bytes)) + "[...]");
+  }
+  void integer(int64_t value) override {
+    if (shows_next()) out_.integer(value);
+  }
+  void flag(bool value) override {
+    if (shows_next()) out_.flag(value);
+  }
+  void other(const json::value& value) override {
+    if (shows_next()) out_.other(json::serialize(value).size() <= clip_.string_bytes ? value : nullptr);
+  }
+  void begin_object() override {
+    if (open_.emplace_back(shows_next(), false).is_shown) out_.begin_object();
+  }
+  void begin_list() override {
+    if (open_.emplace_back(shows_next(), true).is_shown) out_.begin_list();
+  }
+  void end_object() override {
+    if (close()) out_.end_object();
+  }
+  void end_list() override {
+    if (close()) out_.end_list();
+  }
+
+ private:
+  struct Open {
+    bool is_shown = true;
+    bool is_list = false;
+    size_t items = 0;
   };
+
+  bool shows_next() {
+    Open& open = open_.back();
+    return !std::exchange(skips_next_, false) && open.is_shown &&
+           (!open.is_list || open.items++ < clip_.items);
+  }
+  bool close() {
+    const bool was_shown = open_.back().is_shown;
+    open_.pop_back();
+    return was_shown;
+  }
+
+  FieldWriter& out_;
+  const Clip& clip_;
+  std::vector<Open> open_{Open()};
+  bool skips_next_ = false;
+};
+
+const std::optional<Clip>& clip_of(const Outcome<>& outcome) {
+  return outcome ? (*outcome)->clip : outcome.error().clip;
+}
+
+const std::optional<NextAction>& next_action_of(const Outcome<>& outcome) {
+  return outcome ? (*outcome)->next_action : outcome.error().next_action;
 }
 
 void add_text_block(json::array& content, std::string_view text) {
@@ -94,26 +161,57 @@ void add_text_block(json::array& content, std::string_view text) {
 
 json::array content_of(const Outcome<>& outcome) {
   json::array content;
-  std::vector<std::string> last_lines;
-  if (outcome) {
-    const AnyResult& result = *outcome;
-    for (const std::string& text : result.to_text()) add_text_block(content, text);
-    if (const auto& image = result->image) {
+  const TextBlocks blocks = text_of(outcome);
+  for (const std::string& text : blocks) {
+    if (&text == &blocks.back() && outcome && (*outcome)->image) {
+      const Image& image = *(*outcome)->image;
       content.push_back(
-          json::object{{"type", "image"}, {"data", to_base64(image->bytes)}, {"mimeType", image->mime_type}});
+          json::object{{"type", "image"}, {"data", to_base64(image.bytes)}, {"mimeType", image.mime_type}});
     }
-    for (const std::string& warning : result->warnings) last_lines.push_back("Warning: " + warning);
-  } else {
-    const Error& error = outcome.error().error;
-    last_lines.push_back(fmt::format("{}: {}", describe(error.code).name, error.message));
+    add_text_block(content, text);
   }
-  if (const auto& next = outcome ? (*outcome)->next_action : outcome.error().next_action)
-    last_lines.push_back("Next: " + next->to_text());
-  add_text_block(content, join(last_lines, "\n"));
   return content;
 }
 
 }  // namespace
+
+WriteFields fields_of_outcome(const Outcome<>& outcome) {
+  return [&outcome](FieldWriter& out) {
+    if (!clip_of(outcome)) return write_outcome(out, outcome, true);
+    ClippingWriter clipping(out, *clip_of(outcome));
+    write_outcome(clipping, outcome, false);
+    out.key("truncated");
+    out.flag(true);
+    if (outcome) {
+      detail::write_members<ToolResult>(out, outcome->operator->(), common_result_fields);
+    } else {
+      Fields<Failure>(out, &outcome.error())
+          .add_if_set("next_action", &Failure::next_action, NextAction::declare);
+    }
+  };
+}
+
+TextBlocks text_of(const Outcome<>& outcome) {
+  TextBlocks blocks = outcome ? outcome->to_text()
+                              : text_blocks(fmt::format("{}: {}", describe(outcome.error().error.code).name,
+                                                        outcome.error().error.message));
+  size_t room = clip_of(outcome).value_or(Clip()).text_bytes;
+  for (std::string& block : blocks) {
+    if (block.size() > room)
+      block = room == 0 ? "" : std::string(utf8_prefix(block, room)) + "\n[Truncated: there is more.]";
+    room -= std::min(room, block.size());
+  }
+
+  std::vector<std::string> last_lines;
+  if (outcome) {
+    for (const std::string& warning : (*outcome)->warnings) last_lines.push_back("Warning: " + warning);
+  } else {
+    last_lines = std::exchange(blocks, {});
+  }
+  if (const auto& next = next_action_of(outcome)) last_lines.push_back("Next: " + next->to_text());
+  blocks.push_back(join(last_lines, "\n"));
+  return blocks;
+}
 
 NextAction NextAction::with(std::string_view argument, json::value value) && {
   arguments[argument] = std::move(value);
@@ -143,16 +241,11 @@ json::object to_call_result(const Outcome<>& outcome, JsonForm form) {
   return result;
 }
 
-size_t serialized_size(const Outcome<>& outcome) {
-  return std::max(json::serialize(content_of(outcome)).size(),
-                  to_json_text(fields_of_outcome(outcome)).size());
-}
-
 std::vector<std::string> common_field_names() {
   return field_names([](FieldWriter& out) {
     out.key("ok");
     detail::write_members<ToolResult>(out, nullptr, common_result_fields);
-    write_failure(out, nullptr);
+    write_failure(out, nullptr, true);
   });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <expected>
 #include <memory>
 #include <optional>
@@ -46,10 +47,22 @@ TextBlocks text_blocks(Block&&... block) {
   return blocks;
 }
 
+/// How much of each list and each string goes out, for an outcome that is too large and cannot shrink().
+struct Clip {
+  size_t items = SIZE_MAX;
+  size_t string_bytes = SIZE_MAX;
+  size_t text_bytes = SIZE_MAX;
+};
+
 /// The base of each tool's result, which also has these two:
 ///
 ///     static void declare(Fields<R>& fields);  // `structuredContent`, less `ok` and what is below
 ///     TextBlocks to_text() const;              // `content`, less what is below
+///
+/// One that comes in pages may have a third. It keeps about `share` of the page, and makes `next_action` from
+/// `again`, which repeats the call. It is false where nothing more can go.
+///
+///     bool shrink(double share, NextAction again);
 ///
 /// Clients show a model either the text or the fields, so each must be complete alone.
 struct ToolResult {
@@ -58,6 +71,7 @@ struct ToolResult {
   std::optional<Image> image;
   /// For a long list: about how many bytes its JSON takes, so that the buffer need not grow.
   size_t size_hint = 0;
+  std::optional<Clip> clip;
 };
 
 /// The result of any tool, for the code that only passes it on.
@@ -67,6 +81,8 @@ class AnyResult {
   AnyResult(R result) : held_(new Held<R>(std::move(result))) {}
 
   const ToolResult* operator->() const { return &held_->base(); }
+  ToolResult* operator->() { return &held_->base(); }
+  bool shrink(double share, NextAction again) { return held_->shrink(share, std::move(again)); }
   TextBlocks to_text() const { return held_->to_text(); }
   /// Only those that its type declares.
   void write_fields(FieldWriter& out) const { held_->write_fields(out); }
@@ -74,7 +90,8 @@ class AnyResult {
  private:
   struct Holder {
     virtual ~Holder() = default;
-    virtual const ToolResult& base() const = 0;
+    virtual ToolResult& base() = 0;
+    virtual bool shrink(double share, NextAction again) = 0;
     virtual TextBlocks to_text() const = 0;
     virtual void write_fields(FieldWriter& out) const = 0;
   };
@@ -82,14 +99,18 @@ class AnyResult {
   template <class R>
   struct Held final : Holder {
     explicit Held(R&& given) : result(std::move(given)) {}
-    const ToolResult& base() const override { return result; }
+    ToolResult& base() override { return result; }
+    bool shrink([[maybe_unused]] double share, [[maybe_unused]] NextAction again) override {
+      if constexpr (requires { result.shrink(share, again); }) return result.shrink(share, std::move(again));
+      return false;
+    }
     TextBlocks to_text() const override { return result.to_text(); }
     void write_fields(FieldWriter& out) const override { detail::write_members<R>(out, &result, R::declare); }
 
     R result;
   };
 
-  std::unique_ptr<const Holder> held_;
+  std::unique_ptr<Holder> held_;
 };
 
 /// Where a request for a permission stands, for a call that fails because of it.
@@ -116,6 +137,7 @@ struct Failure {
   /// What only one tool's failures have, such as the hunks of a patch that did not match. May be empty.
   WriteFields details;
   std::optional<NextAction> next_action;
+  std::optional<Clip> clip;
 };
 
 template <class R = AnyResult>
@@ -133,8 +155,11 @@ enum class JsonForm {
 /// The CallToolResult. Bytes that are not UTF-8, in any string, become U+FFFD.
 boost::json::object to_call_result(const Outcome<>& outcome, JsonForm form);
 
-/// The bytes of JSON that the larger of `content` and `structuredContent` takes, for a result with a bound.
-size_t serialized_size(const Outcome<>& outcome);
+/// The members of `structuredContent`. It refers to `outcome`.
+WriteFields fields_of_outcome(const Outcome<>& outcome);
+
+/// The text blocks of `content`. An image goes before the last, which has the warnings and the next action.
+TextBlocks text_of(const Outcome<>& outcome);
 
 /// The names of the fields that any tool's result or failure may have, as field_names() gives them.
 std::vector<std::string> common_field_names();

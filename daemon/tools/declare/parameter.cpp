@@ -40,6 +40,8 @@ json::object type_schema(const Parameter& parameter) {
       return {{"type", "array"}, {"items", string_schema(parameter.rules)}};
     case ParameterType::string_map:
       return {{"type", "object"}, {"additionalProperties", string_schema(parameter.rules)}};
+    case ParameterType::object_list:
+      return {{"type", "array"}, {"items", input_schema(*parameter.rules.members)}};
     case ParameterType::object:
       break;
   }
@@ -118,6 +120,23 @@ Result<json::value> as_object(const Parameter& parameter, const json::value& giv
   return value;
 }
 
+Result<json::value> as_object_list(const Parameter& parameter, const json::value& given) {
+  json::value value = unquote(given);
+  if (value.is_object()) value = json::array(1, value);
+  if (!value.is_array()) return wrong_value(parameter, "a list of objects", given);
+  size_t number = 0;
+  for (json::value& item : value.get_array()) {
+    ++number;
+    if (!item.is_object()) return wrong_value(parameter, "a list of objects", given);
+    auto checked = check_arguments(*parameter.rules.members, std::move(item.get_object()));
+    if (!checked)
+      return fail(Code::invalid_argument, "In entry {} of `{}`: {}", number, parameter.name,
+                  checked.error().message);
+    item = std::move(*checked);
+  }
+  return value;
+}
+
 Result<json::value> coerce(const Parameter& parameter, json::value value) {
   switch (parameter.type) {
     case ParameterType::string:
@@ -128,6 +147,8 @@ Result<json::value> coerce(const Parameter& parameter, json::value value) {
       return as_boolean(parameter, value);
     case ParameterType::string_list:
       return as_list(parameter, value);
+    case ParameterType::object_list:
+      return as_object_list(parameter, value);
     case ParameterType::string_map:
     case ParameterType::object:
       break;

@@ -15,7 +15,9 @@
 // The arguments of a tool: their JSON Schema, and the checking of what a client sends.
 namespace cordon::tools {
 
-enum class ParameterType { string, integer, boolean, string_list, string_map, object };
+enum class ParameterType { string, integer, boolean, string_list, string_map, object, object_list };
+
+struct Parameter;
 
 struct Rules {
   bool required = false;
@@ -24,6 +26,11 @@ struct Rules {
   int64_t max = std::numeric_limits<int64_t>::max();
   /// For strings and lists of them.
   std::vector<std::string_view> choices;
+  /// It limits the size of the result. A call that gives more than its default is not held to the usual
+  /// bound.
+  bool is_limit = false;
+  /// For a list of objects: their members.
+  const std::vector<Parameter>* members = nullptr;
 };
 
 /// One argument of a tool. Its schema, its parsing and its row in the reference all come from this.

@@ -35,6 +35,14 @@ Parameter shape_of(const json::object& /*initial*/) {
   return {.type = ParameterType::object};
 }
 
+Parameter shape_of(const json::array& /*initial*/) {
+  return {.type = ParameterType::object_list};
+}
+
+void read_into(json::array& field, const json::value& value) {
+  field = value.as_array();
+}
+
 void read_into(std::string& field, const json::value& value) {
   field = std::string_view(value.as_string());
 }
@@ -62,6 +70,11 @@ void read_into(json::object& field, const json::value& value) {
 }
 
 }  // namespace detail
+
+Result<json::object> read_arguments(const Tool& tool, json::object arguments) {
+  if (tool.adapt) TRY(tool.adapt(arguments));
+  return check_arguments(tool.parameters, std::move(arguments));
+}
 
 const Tool* find_tool(const std::vector<Tool>& tools, std::string_view name) {
   const auto found = std::ranges::find(tools, name, [](const Tool& tool) { return tool.info.name; });

@@ -66,7 +66,12 @@ struct Tool {
   std::function<void(const Call&, Respond<>)> handler;
   /// The names of the fields that its result declares, as field_names() gives them.
   std::vector<std::string> (*result_fields)() = nullptr;
+  /// Rewrites arguments that are spelled as another tool takes them. May be empty.
+  std::function<Result<>(boost::json::object& arguments)> adapt;
 };
+
+/// What a client sent, adapted and checked.
+Result<boost::json::object> read_arguments(const Tool& tool, boost::json::object arguments);
 
 /// A toolset's MCP resources, as protocol::ResourceOutline describes them.
 struct Resources {
@@ -105,6 +110,7 @@ Parameter shape_of(bool initial);
 Parameter shape_of(const StringList& initial);
 Parameter shape_of(const StringMap& initial);
 Parameter shape_of(const boost::json::object& initial);
+Parameter shape_of(const boost::json::array& initial);
 
 void read_into(std::string& field, const boost::json::value& value);
 void read_into(int64_t& field, const boost::json::value& value);
@@ -112,6 +118,7 @@ void read_into(bool& field, const boost::json::value& value);
 void read_into(StringList& field, const boost::json::value& value);
 void read_into(StringMap& field, const boost::json::value& value);
 void read_into(boost::json::object& field, const boost::json::value& value);
+void read_into(boost::json::array& field, const boost::json::value& value);
 
 template <class T>
 Parameter shape_of(const std::optional<T>& /*initial*/) {
@@ -151,6 +158,8 @@ class Declaration {
     });
     return *this;
   }
+
+  const std::vector<Parameter>& parameters() const { return tool_.parameters; }
 
   /// Reads arguments that passed check_arguments(), for code that wants them without calling the tool.
   Args read(const boost::json::object& arguments) const { return read(readers_, arguments); }

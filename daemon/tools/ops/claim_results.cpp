@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "tools/declare/bound.h"
 
 namespace cordon::tools {
 namespace {
@@ -271,11 +272,11 @@ TextBlocks ClaimAnswer::to_text() const {
 }
 
 ClaimStatus::ClaimStatus(const workspace::Workspace& workspace, const claims::Status& status,
-                         std::string_view only)
-    : kept_worktrees(status.kept_worktrees) {
+                         std::string_view only, size_t skipped)
+    : kept_worktrees(status.kept_worktrees), skip(skipped) {
   const size_t most = only.empty() ? shown_scope_entries : claims::max_scope_entries;
   for (const auto& [id, claim] : status.claims.live) {
-    if (!only.empty() && id != only) continue;
+    if ((!only.empty() && id != only) || total++ < skip) continue;
     live.push_back(show_claim(workspace, claim, status.claims.now_ms, most));
     if (claim.scope.size() > most && !next_action)
       next_action = NextAction{"claim_status", {{"claim_id", id}}};
@@ -284,14 +285,23 @@ ClaimStatus::ClaimStatus(const workspace::Workspace& workspace, const claims::St
     worktree.path = worktree_path(workspace, worktree.path);
 }
 
+bool ClaimStatus::shrink(double share, NextAction again) {
+  if (!keep_share(live, share)) return false;
+  next_action = std::move(again).with("skip", skip + live.size());
+  return true;
+}
+
 void ClaimStatus::declare(Fields<ClaimStatus>& fields) {
   fields.add("outcome", [](const ClaimStatus& /*status*/) { return "STATUS"; })
       .add("claims", &ClaimStatus::live, claim_fields)
+      .add("total_claims", &ClaimStatus::total)
+      .add("truncated",
+           [](const ClaimStatus& status) { return status.skip + status.live.size() < status.total; })
       .add("kept_worktrees", &ClaimStatus::kept_worktrees, kept_worktree_fields);
 }
 
 TextBlocks ClaimStatus::to_text() const {
-  std::string text = fmt::format("STATUS: {} live claim{}.", live.size(), live.size() == 1 ? "" : "s");
+  std::string text = fmt::format("STATUS: {} live claim{}.", total, total == 1 ? "" : "s");
   for (const ShownClaim& claim : live) text += "\n" + claim_line(claim);
   for (const worktrees::Worktree& worktree : kept_worktrees) {
     text += fmt::format("\nKept from an ended claim: the worktree {} on the branch {}",

@@ -42,10 +42,16 @@ struct ClaimAnswer : ToolResult {
 
 struct ClaimStatus : ToolResult {
   /// With `only`, that one claim with its whole scope. Otherwise long scopes are cut.
-  ClaimStatus(const workspace::Workspace& workspace, const claims::Status& status, std::string_view only);
+  ClaimStatus(const workspace::Workspace& workspace, const claims::Status& status, std::string_view only,
+              size_t skipped = 0);
 
   std::vector<ShownClaim> live;
   std::vector<worktrees::Worktree> kept_worktrees;
+  size_t skip;
+  /// With those on other pages.
+  size_t total = 0;
+
+  bool shrink(double share, NextAction again);
 
   static void declare(Fields<ClaimStatus>& fields);
   TextBlocks to_text() const;

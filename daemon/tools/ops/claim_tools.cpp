@@ -12,6 +12,10 @@ struct ClaimArgs : InCheckout {
   std::string claim_id;
 };
 
+struct ClaimStatusArgs : ClaimArgs {
+  int64_t skip = 0;
+};
+
 struct ClaimScopeArgs : ClaimArgs, claims::WantedScope {};
 
 struct ClaimAcquireArgs : InCheckout, claims::Acquisition, claims::WantedScope {};
@@ -72,9 +76,9 @@ Outcome<ClaimAnswer> claim_release(const ClaimReleaseArgs& args, const Call& cal
   return claim_outcome(engine->release(args.claim_id, args.disposition), call);
 }
 
-Outcome<ClaimStatus> claim_status(const ClaimArgs& args, const Call& call) {
+Outcome<ClaimStatus> claim_status(const ClaimStatusArgs& args, const Call& call) {
   claims::Engine* engine = TRY(claims_for(args, call));
-  return ClaimStatus(call.engines.workspace, TRY(engine->status()), args.claim_id);
+  return ClaimStatus(call.engines.workspace, TRY(engine->status()), args.claim_id, args.skip);
 }
 
 Outcome<ClaimReset> claim_reset(const InCheckout& args, const Call& call) {
@@ -170,12 +174,13 @@ std::vector<Tool> claim_holder_tools() {
 }
 
 std::vector<Tool> claim_registry_tools() {
-  Declaration<ClaimArgs> status({.name = "claim_status",
-                                 .title = "List claims",
-                                 .description = "List the repository's live claims, with stale ones "
-                                                "marked, and the worktrees kept from ended ones.",
-                                 .annotations = reads_only});
-  status.arg("claim_id", &ClaimArgs::claim_id, "Only this claim, with its whole scope");
+  Declaration<ClaimStatusArgs> status({.name = "claim_status",
+                                       .title = "List claims",
+                                       .description = "List the repository's live claims, with stale ones "
+                                                      "marked, and the worktrees kept from ended ones.",
+                                       .annotations = reads_only});
+  status.arg("claim_id", &ClaimArgs::claim_id, "Only this claim, with its whole scope")
+      .arg("skip", &ClaimStatusArgs::skip, "From next_action");
 
   Declaration<InCheckout> reset({.name = "claim_reset",
                                  .title = "End all claims",

@@ -79,6 +79,13 @@ struct DetectedSkills : ToolResult {
   detection::Status status = detection::Status::no_variant;
   std::set<std::string> available;
   std::vector<detection::Verdict> page;
+  int64_t skip = 0;
+
+  bool shrink(double share, NextAction again) {
+    if (!keep_share(page, share)) return false;
+    next_action = std::move(again).with("skip", skip + std::ssize(page));
+    return true;
+  }
 
   static void declare(Fields<DetectedSkills>& fields) {
     fields.add("status", [](const DetectedSkills& found) { return detection_status_name(found.status); })
@@ -110,7 +117,8 @@ Outcome<DetectedSkills> run_detect(const DetectArgs& args, const Call& call) {
   detection::Detection found = TRY(detection::detect(
       place, args.scopes, registry, [&](std::string_view name) { return catalog->skills().contains(name); }));
 
-  DetectedSkills result{.catalog_digest = catalog->digest(), .total = found.verdicts.size()};
+  DetectedSkills result{
+      .catalog_digest = catalog->digest(), .total = found.verdicts.size(), .skip = args.skip};
   result.warnings = std::move(found.warnings);
   for (const detection::Verdict& verdict : found.verdicts) {
     result.status = std::max(result.status, verdict.status());
@@ -177,7 +185,7 @@ Tool declare_detect() {
                       "Each project below a scope gets its own answer.",
        .annotations = reads_only});
   tool.arg("scopes", &DetectArgs::scopes, "Folders or files. Default: the whole checkout")
-      .arg("max_results", &DetectArgs::max_results, "", {.min = 1, .max = 1'000})
+      .arg("max_results", &DetectArgs::max_results, "", {.min = 1, .max = 1'000, .is_limit = true})
       .arg("skip", &DetectArgs::skip, "From next_action", {.max = max_skipped_findings});
   return in_checkout(tool).handle(run_detect);
 }

@@ -39,7 +39,8 @@ Findings::Findings(verify::Report report, const FindingsArgs& args, const Call& 
     : page(std::move(report.findings)),
       checked_files(report.checked_files),
       total(report.total_findings),
-      truncated(std::cmp_less(args.skip + std::ssize(page), total)) {
+      truncated(std::cmp_less(args.skip + std::ssize(page), total)),
+      skip(args.skip) {
   warnings = std::move(report.warnings);
   if (!truncated) return;
   if (const int64_t next = args.skip + std::ssize(page); next > max_skipped_findings) {
@@ -47,6 +48,13 @@ Findings::Findings(verify::Report report, const FindingsArgs& args, const Call& 
   } else {
     next_action = call.again().with("skip", next);
   }
+}
+
+bool Findings::shrink(double share, NextAction again) {
+  if (!keep_share(page, share)) return false;
+  truncated = true;
+  next_action = std::move(again).with("skip", skip + std::ssize(page));
+  return true;
 }
 
 void Findings::declare(Fields<Findings>& fields) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "ops/verify/check.h"
+#include "tools/declare/bound.h"
 #include "tools/ops/checkout.h"
 #include "workspace/tree/path_classes.h"
 
@@ -26,7 +27,7 @@ struct FindingsArgs : InCheckout {
 template <class Args>
 Declaration<Args>& with_pages_of_findings(Declaration<Args>& tool) {
   return in_checkout(
-      tool.arg("max_findings", &FindingsArgs::max_findings, "", {.min = 1, .max = 5'000})
+      tool.arg("max_findings", &FindingsArgs::max_findings, "", {.min = 1, .max = 5'000, .is_limit = true})
           .arg("skip", &FindingsArgs::skip, "From next_action", {.max = max_skipped_findings}));
 }
 
@@ -50,6 +51,9 @@ struct Findings : ToolResult {
   size_t checked_files;
   size_t total;
   bool truncated;
+  int64_t skip;
+
+  bool shrink(double share, NextAction again);
 
   bool is_valid() const { return total == 0; }
 

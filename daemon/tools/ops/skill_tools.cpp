@@ -3,6 +3,7 @@
 #include <ranges>
 #include <span>
 
+#include "base/encoding.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "ops/skills/validation.h"
@@ -27,6 +28,8 @@ struct SkillListArgs {
 
 struct SkillLoadArgs {
   StringList items;
+  int64_t offset = 0;
+  int64_t max_bytes = default_page_bytes;
 };
 
 struct SkillValidateArgs : FindingsArgs {
@@ -75,6 +78,13 @@ struct SkillList : CatalogResult {
   using CatalogResult::CatalogResult;
 
   std::vector<const skills::Skill*> page;
+  int64_t skip = 0;
+
+  bool shrink(double share, NextAction again) {
+    if (!keep_share(page, share)) return false;
+    next_action = std::move(again).with("skip", skip + std::ssize(page));
+    return true;
+  }
 
   auto shadowed() const { return first_of(catalog->shadowed(), max_listed_problems); }
 
@@ -106,6 +116,7 @@ Outcome<SkillList> run_skill_list(const SkillListArgs& args, const Call& call) {
   for (const auto& [name, skill] :
        list.catalog->skills() | std::views::drop(args.skip) | std::views::take(args.max_results))
     list.page.push_back(&skill);
+  list.skip = args.skip;
   list.warn_of_unlisted_problems();
   if (const size_t next = args.skip + list.page.size(); next < list.total())
     list.next_action = call.again().with("skip", next);
@@ -125,6 +136,54 @@ Result<std::vector<std::string_view>> items_to_load(const SkillLoadArgs& args) {
   return items;
 }
 
+/// What the two tools that load share: texts that may be too long for one result.
+struct LoadedTexts : CatalogResult {
+  using CatalogResult::CatalogResult;
+
+  /// The argument that lists the items, and the items from the first on this page.
+  std::string_view argument;
+  StringList items;
+  /// The part of each item that is on this page. Only the first may start past its beginning.
+  std::vector<std::string> parts;
+  size_t offset = 0;
+
+  Result<> add(std::string_view text) {
+    if (parts.empty() && offset > text.size())
+      return fail(Code::invalid_argument, "`offset` is past the end. The text has {} bytes.", text.size());
+    parts.emplace_back(text.substr(parts.empty() ? offset : 0));
+    return {};
+  }
+
+  size_t bytes() const {
+    size_t sum = 0;
+    for (const std::string& part : parts) sum += part.size();
+    return sum;
+  }
+
+  /// Whole items go first. False where nothing can.
+  bool cut_to(size_t max_bytes, NextAction again) {
+    const size_t before = bytes();
+    while (parts.size() > 1 && bytes() > max_bytes) parts.pop_back();
+    const bool is_within_one = parts.size() == 1 && bytes() > std::max<size_t>(max_bytes, 4);
+    // A multiple of four keeps each piece of Base64 valid alone.
+    if (is_within_one) parts[0].resize(utf8_prefix(parts[0], std::max<size_t>(max_bytes / 4, 1) * 4).size());
+    if (bytes() == before) return false;
+    const auto rest = items.begin() + (is_within_one ? 0 : std::ssize(parts));
+    next_action = std::move(again)
+                      .with(argument, boost::json::array(rest, items.end()))
+                      .with("offset", is_within_one ? offset + bytes() : 0);
+    return true;
+  }
+
+  bool shrink(double share, NextAction again) { return cut_to(share_of(bytes(), share), std::move(again)); }
+
+  static void declare(Fields<LoadedTexts>& fields) {
+    fields.add("catalog_digest", &LoadedTexts::digest).add("truncated", [](const LoadedTexts& texts) {
+      return texts.next_action.has_value();
+    });
+  }
+};
+
 void resource_fields(Fields<skills::Resource>& fields) {
   using skills::Resource;
   fields.add("path", &Resource::path)
@@ -137,31 +196,43 @@ std::span<const skills::Resource> listed_resources(const skills::Skill& skill) {
   return first_of(skill.resources, max_listed_resources);
 }
 
-void loaded_skill_fields(Fields<skills::Skill>& fields) {
-  fields.include(skill_outline_fields)
-      .add("content", &skills::Skill::text)
-      .add("resources", listed_resources, resource_fields);
+struct LoadedSkill {
+  const skills::Skill* skill;
+  std::string_view content;
+};
+
+void loaded_skill_fields(Fields<LoadedSkill>& fields) {
+  fields.include(&LoadedSkill::skill, skill_outline_fields)
+      .add("content", &LoadedSkill::content)
+      .add(
+          "resources", [](const LoadedSkill& loaded) { return listed_resources(*loaded.skill); },
+          resource_fields);
 }
 
-struct LoadedSkills : CatalogResult {
-  using CatalogResult::CatalogResult;
+struct LoadedSkills : LoadedTexts {
+  using LoadedTexts::LoadedTexts;
 
   std::vector<const skills::Skill*> loaded;
 
+  std::vector<LoadedSkill> page() const {
+    std::vector<LoadedSkill> shown;
+    for (size_t i = 0; i < parts.size(); ++i) shown.push_back({loaded[i], parts[i]});
+    return shown;
+  }
+
   static void declare(Fields<LoadedSkills>& fields) {
-    fields.add("catalog_digest", &LoadedSkills::digest)
-        .add("skills", &LoadedSkills::loaded, loaded_skill_fields);
+    fields.include(LoadedTexts::declare).add("skills", &LoadedSkills::page, loaded_skill_fields);
   }
 
   TextBlocks to_text() const {
     TextBlocks text;
-    for (const skills::Skill* skill : loaded) {
+    for (const auto& [skill, content] : page()) {
       std::string title = fmt::format("Skill {}, digest {}.", skill->name, skill->digest);
       if (!skill->resources.empty()) title += " Its files, for skill_resource_load:";
       for (const skills::Resource& resource : listed_resources(*skill))
         title += fmt::format("\n{}/{} ({} bytes)", skill->name, visible(resource.path), resource.bytes);
       text.push_back(std::move(title));
-      text.push_back(skill->text);
+      text.emplace_back(content);
     }
     return text;
   }
@@ -170,6 +241,9 @@ struct LoadedSkills : CatalogResult {
 Outcome<LoadedSkills> run_skill_load(const SkillLoadArgs& args, const Call& call) {
   const auto names = TRY(items_to_load(args));
   LoadedSkills result(TRY(current_catalog(call)));
+  result.argument = "names";
+  result.items.assign(names.begin(), names.end());
+  result.offset = args.offset;
   size_t bytes = 0;
   for (const std::string_view name : names) {
     const skills::Skill* skill = TRY(result.catalog->find(name));
@@ -188,8 +262,13 @@ Outcome<LoadedSkills> run_skill_load(const SkillLoadArgs& args, const Call& call
                                             counted_noun(skill->left_out.size(), "file"), skill->name,
                                             finding_text(skill->left_out.front())));
     }
+    if (skill->text.contains(replacement_character))
+      result.warnings.push_back(
+          fmt::format("{} has bytes that are not UTF-8, shown as U+FFFD. Save it as UTF-8.", skill->name));
     result.loaded.push_back(skill);
+    TRY(result.add(skill->text));
   }
+  result.cut_to(args.max_bytes, call.again());
   return result;
 }
 
@@ -200,19 +279,25 @@ void loaded_file_fields(Fields<LoadedFile>& fields) {
       .add("content", &LoadedFile::content);
 }
 
-struct LoadedFiles : CatalogResult {
-  using CatalogResult::CatalogResult;
+struct LoadedFiles : LoadedTexts {
+  using LoadedTexts::LoadedTexts;
 
+  /// Their contents have been moved to `parts`.
   std::vector<LoadedFile> loaded;
 
+  std::vector<LoadedFile> page() const {
+    std::vector<LoadedFile> shown(loaded.begin(), loaded.begin() + std::ssize(parts));
+    for (size_t i = 0; i < parts.size(); ++i) shown[i].content = parts[i];
+    return shown;
+  }
+
   static void declare(Fields<LoadedFiles>& fields) {
-    fields.add("catalog_digest", &LoadedFiles::digest)
-        .add("resources", &LoadedFiles::loaded, loaded_file_fields);
+    fields.include(LoadedTexts::declare).add("resources", &LoadedFiles::page, loaded_file_fields);
   }
 
   TextBlocks to_text() const {
     TextBlocks text;
-    for (const LoadedFile& file : loaded) {
+    for (const LoadedFile& file : page()) {
       text.push_back(fmt::format("{}/{}, sha256 {}{}:\n{}", file.skill, visible(file.resource.path),
                                  file.resource.sha256, file.is_base64 ? ", in base64" : "", file.content));
     }
@@ -223,11 +308,16 @@ struct LoadedFiles : CatalogResult {
 Outcome<LoadedFiles> run_skill_resource_load(const SkillLoadArgs& args, const Call& call) {
   const auto requests = TRY(items_to_load(args));
   LoadedFiles result(TRY(current_catalog(call)));
+  result.argument = "requests";
+  result.items.assign(requests.begin(), requests.end());
+  result.offset = args.offset;
   size_t room = max_loaded_bytes;
   for (const std::string_view request : requests) {
     result.loaded.push_back(TRY(load_skill_file(*result.catalog, request, room, call)));
     room -= result.loaded.back().resource.bytes;
+    TRY(result.add(std::exchange(result.loaded.back().content, {})));
   }
+  result.cut_to(args.max_bytes, call.again());
   return result;
 }
 
@@ -315,23 +405,29 @@ std::vector<Tool> skill_tools() {
                                   .description = "List the names and descriptions of the Agent Skills, "
                                                  "and those that cannot be used.",
                                   .annotations = reads_only})
-          .arg("max_results", &SkillListArgs::max_results, "", {.min = 1, .max = 1'000})
+          .arg("max_results", &SkillListArgs::max_results, "", {.min = 1, .max = 1'000, .is_limit = true})
           .arg("skip", &SkillListArgs::skip, "From next_action", {.max = max_skipped_findings})
           .handle(run_skill_list),
       Declaration<SkillLoadArgs>({.name = "skill_load",
                                   .title = "Load skills",
                                   .description = "Give the instructions of skills and list their "
-                                                 "other files. It loads all or none.",
+                                                 "other files. If truncated, run next_action.",
                                   .annotations = reads_only})
           .arg("names", &SkillLoadArgs::items, "From skill_list", {.required = true})
+          .arg("offset", &SkillLoadArgs::offset, "From next_action")
+          .arg("max_bytes", &SkillLoadArgs::max_bytes, "",
+               {.min = 4, .max = 2 * max_loaded_bytes, .is_limit = true})
           .handle(run_skill_load),
       Declaration<SkillLoadArgs>({.name = "skill_resource_load",
                                   .title = "Load files of skills",
                                   .description = "Give files that come with skills, such as references "
-                                                 "and scripts. It loads all or none.",
+                                                 "and scripts. If truncated, run next_action.",
                                   .annotations = reads_only})
           .arg("requests", &SkillLoadArgs::items, "Each is NAME/PATH, such as pdf/scripts/fill.py",
                {.required = true})
+          .arg("offset", &SkillLoadArgs::offset, "From next_action")
+          .arg("max_bytes", &SkillLoadArgs::max_bytes, "",
+               {.min = 4, .max = 2 * max_loaded_bytes, .is_limit = true})
           .handle(run_skill_resource_load),
       Declaration<SkillRefreshArgs>({.name = "skill_refresh",
                                      .title = "Read the skills again",

@@ -72,8 +72,7 @@ Result<verify::ChangedPaths> changed_since_head(const verify::Place& place, cons
                 remedy);
   const ShortageWatch shortage;
   const auto main = git::Repository::open(
-      place.workspace, git::confined(call.engines.gate, call.engines.launcher),
-      {.tracked = [&] { return classes.tracked_secrets(); }, .read_check = place.read_check}, call.cancelled);
+      place.workspace, git::confined(call.engines.gate, call.engines.launcher), classes, call.cancelled);
   if (!main) {
     return fail(Code::git_error, "{} {}",
                 main.error().empty() ? "The workspace is not in a Git repository." : main.error(), remedy);

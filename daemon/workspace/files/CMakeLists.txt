@@ -1,1 +1,1 @@
-cordon_library(PUBLIC cordon_base cordon_workspace_git_data cordon_workspace_root PRIVATE PkgConfig::re2)
+cordon_library(PUBLIC cordon_base cordon_workspace_git_data cordon_workspace_root PRIVATE PkgConfig::re2 utf8proc)

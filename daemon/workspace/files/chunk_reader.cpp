@@ -19,8 +19,8 @@ size_t whole_lines_length(std::string_view text) {
 
 }  // namespace
 
-void ChunkReader::start(int fd, Encoding assumed, Sha256* hash) {
-  file_ = {.fd = fd, .encoding = assumed, .hash = hash};
+void ChunkReader::start(int fd, const NamedEncoding& named, Sha256* hash) {
+  file_ = {.fd = fd, .named = named, .hash = hash};
 }
 
 Result<size_t> ChunkReader::read_stored(char* into, size_t size) {
@@ -32,12 +32,12 @@ Result<size_t> ChunkReader::read_stored(char* into, size_t size) {
   return count;
 }
 
-Result<size_t> ChunkReader::read_utf16(char* into, size_t size) {
+Result<size_t> ChunkReader::read_decoded(char* into, size_t size) {
   for (bool last = false; file_.decoded.empty() && !last;) {
     const size_t count = TRY(read_stored(into, size));
     last = count == 0;
     file_.undecoded.append(into, count);
-    file_.undecoded.erase(0, append_utf16(file_.undecoded, file_.encoding, last, file_.decoded));
+    file_.undecoded.erase(0, file_.decoder->append(file_.undecoded, last, file_.decoded));
   }
   const size_t count = file_.decoded.copy(into, size);
   file_.decoded.erase(0, count);
@@ -61,7 +61,7 @@ Result<> ChunkReader::fill(size_t size) {
   while (file_.end < size && !file_.at_end) {
     char* into = buffer_.get() + file_.end;
     const size_t room = size - file_.end;
-    const size_t count = TRY(is_utf16(file_.encoding) ? read_utf16(into, room) : read_stored(into, room));
+    const size_t count = TRY(file_.decoder ? read_decoded(into, room) : read_stored(into, room));
     file_.end += count;
     file_.at_end = count == 0;
   }
@@ -69,17 +69,11 @@ Result<> ChunkReader::fill(size_t size) {
 }
 
 Result<> ChunkReader::read_start() {
-  const Encoding assumed = std::exchange(file_.encoding, Encoding::utf8);
   TRY(fill(usual_size));
-  const Encoding announced = announced_encoding(unread());
-  file_.encoding = announced == Encoding::utf8 && assumed != Encoding::utf8_bom ? assumed : announced;
-  // UTF-32 has a NUL character in its first four bytes, and so has Latin UTF-16 that is read as bytes.
-  const std::string_view head = unread().substr(0, 4);
-  if (is_utf16(file_.encoding) ? head.ends_with(std::string_view("\0\0", 2)) : head.contains('\0')) {
-    return std::unexpected(not_text_error(unread()));
-  }
-  file_.begin = byte_order_mark(announced).size();
-  if (is_utf16(file_.encoding)) {
+  file_.encoding = encoding_of(unread(), file_.named);
+  file_.begin = file_.encoding.mark.size();
+  if (!file_.encoding.is_utf8()) {
+    file_.decoder = TRY(Decoder::open(file_.encoding));
     file_.undecoded = unread();
     file_.begin = file_.end;
     file_.at_end = false;
@@ -88,7 +82,8 @@ Result<> ChunkReader::read_start() {
 }
 
 Result<Chunk> ChunkReader::next() {
-  if (file_.offset == 0) TRY(read_start());
+  const bool is_first = file_.offset == 0;
+  if (is_first) TRY(read_start());
   TRY(fill(usual_size));
   Chunk chunk{.starts_line = !file_.inside_line};
   size_t length = 0;
@@ -107,11 +102,19 @@ Result<Chunk> ChunkReader::next() {
   }
   chunk.text = unread().substr(0, length);
   chunk.kinds = find_byte_kinds(chunk.text);
-  if (chunk.kinds.nul) return std::unexpected(not_text_error(""));
+  if (chunk.kinds.nul && is_binary(unread()))
+    return std::unexpected(not_text_error(is_first ? unread() : ""));
   file_.begin += length;
   file_.inside_line = !chunk.ends_line;
   chunk.last = file_.at_end && file_.begin == file_.end;
   return chunk;
+}
+
+std::string stray_bytes_warning(std::string_view path, uint64_t line, const Encoding& encoding) {
+  return fmt::format(
+      "{} has bytes that are not {}, first in line {}, and they are shown as U+FFFD. If it is in "
+      "another encoding, name that as `encoding`, such as windows-1252, gbk or shift_jis.",
+      excerpt(path), to_upper(encoding.name), line);
 }
 
 }  // namespace cordon::files

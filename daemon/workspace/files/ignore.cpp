@@ -73,8 +73,7 @@ bool holds_only_ignored(const std::string& path, const IgnoreScope& outer) {
 }  // namespace
 
 IgnoreRules::Chain IgnoreRules::parse(std::string_view text, size_t folder_length, Chain weaker) {
-  if (announced_encoding(text) == Encoding::utf8_bom)
-    text.remove_prefix(byte_order_mark(Encoding::utf8_bom).size());
+  if (text.starts_with(utf8_mark)) text.remove_prefix(utf8_mark.size());
   auto rules = std::make_shared<IgnoreRules>();
   for (const std::string_view line : split(text, '\n')) rules->add_line(line);
   if (rules->rules_.empty()) return weaker;
@@ -128,10 +127,7 @@ bool IgnoreRules::excludes(std::string_view path, bool is_folder) const {
 
 Repository::Repository(const Workspace& workspace, std::optional<GitLayout> layout, Notes& notes)
     : workspace_(workspace), layout_(std::move(layout)), notes_(notes) {
-  if (layout_) {
-    settings_ = git_data::read_repository_config(*layout_, git_data::Symlinks::refuse)
-                    .value_or(git_data::GitSettings());
-  }
+  if (layout_) settings_ = git_data::read_included_config(*layout_, workspace_.user().home);
   const auto users_case = find_flag(workspace_.global_git_config().settings, "core.ignorecase");
   ignores_case_ = find_flag(settings_, "core.ignorecase").value_or(users_case.value_or(false));
   own_rules_ = read_global_rules();
@@ -191,7 +187,7 @@ IgnoreRules::Chain Repository::parse_rules(const Result<std::string>& text, cons
     if (!is_missing(text.error()) && file != "/dev/null") note("The", text.error().message);
     return weaker;
   }
-  if (is_utf16(announced_encoding(*text))) {
+  if (!encoding_of(*text).is_utf8()) {
     note("The", "it is UTF-16 or UTF-32, which Git does not read. Save it as UTF-8.");
     return weaker;
   }

@@ -56,8 +56,8 @@ class IgnoreRules {
 
 /// What one repository says about ignoring, as it stood when it was read. Each walk reads it afresh. Commands
 /// may have written all of it: no symlink in it is followed, and no file that it names is read unless that
-/// lies in the workspace or in Git's folder. The `include` sections of its configuration and /etc/gitconfig
-/// are not read, and the user's own configuration is as of start-up. Safe to share between threads.
+/// lies in the workspace or in Git's folder. The system's and the user's own configuration are as of
+/// start-up. Safe to share between threads.
 class Repository {
  public:
   /// Without a layout it tracks nothing and has only the user's global rules.

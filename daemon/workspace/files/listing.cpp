@@ -7,6 +7,7 @@
 #include <climits>
 
 #include "base/text.h"
+#include "workspace/files/passed_over.h"
 #include "workspace/files/walker.h"
 #include "workspace/root/patch_lock.h"
 
@@ -50,7 +51,8 @@ Result<Page<ListItem>> list(const workspace::Workspace& workspace, const ListReq
                             const std::stop_token& cancelled) {
   const auto lock = workspace::PatchLock::shared(workspace);
   const std::string start = TRY(workspace.open_folder(request.path)).resolved;
-  const PathFilter filter = TRY(PathFilter::compile(request.globs, start));
+  const PathFilter filter = TRY(PathFilter::compile(from_workspace(request.globs, workspace), start));
+  PassedOver passed(workspace, filter, start);
   PageCollector<ListItem> collector(request.page);
   Notes notes;
 
@@ -60,15 +62,21 @@ Result<Page<ListItem>> list(const workspace::Workspace& workspace, const ListReq
   };
   WalkPlan plan{.start = start, .max_depth = request.max_depth, .include_ignored = request.include_ignored};
   plan.wants = [&](const Entry& entry) {
-    return (request.include_hidden || !entry.is_hidden()) && on_this_page(entry.key) &&
-           filter.admits(entry.path(), entry.is_folder());
+    if (!on_this_page(entry.key) || !passed.admits(entry)) return false;
+    if (request.include_hidden || !entry.is_hidden()) return true;
+    passed.add(PassedOver::Why::hidden, entry.key);
+    return false;
   };
+  plan.on_ignored = [&](const Entry& entry) { passed.add_ignored(entry); };
   plan.visit = [&](size_t /*thread*/, int folder, std::span<Entry> batch) {
     std::vector<ListItem> run;
     run.reserve(batch.size());
     for (Entry& entry : batch) {
       if (request.files_only && entry.type != EntryType::file && entry.type != EntryType::symlink) continue;
-      if (!plan.wants(entry)) continue;
+      if (!plan.wants(entry)) {
+        if (entry.type == EntryType::symlink) passed.add_link(entry);
+        continue;
+      }
       if (auto item = inspect(folder, entry, request.order)) {
         run.push_back(std::move(*item));
       } else if (item.error().system_error != ENOENT) {
@@ -76,13 +84,14 @@ Result<Page<ListItem>> list(const workspace::Workspace& workspace, const ListReq
       }
     }
     if (request.order != Order::path) std::ranges::sort(run, {}, &ListItem::key);
+    if (!run.empty()) passed.stop();
     collector.add(std::move(run));
   };
-  const Walked walked = TRY(walk(workspace, plan, notes, cancelled));
+  TRY(walk(workspace, plan, notes, cancelled));
 
   Page<ListItem> page = collector.finish();
-  page.skipped_ignored = walked.skipped_ignored;
   page.warnings = notes.summary(on_this_page);
+  if (page.items.empty()) std::ranges::move(passed.explain(), std::back_inserter(page.warnings));
   return page;
 }
 

@@ -7,9 +7,11 @@
 
 #include <re2/filtered_re2.h>
 
+#include "base/encoding.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "workspace/files/accents.h"
 #include "workspace/files/chunk_reader.h"
 
 namespace cordon::files {
@@ -144,12 +146,15 @@ Result<Matcher> Matcher::compile(const Query& query) {
   options.set_never_nl(true);
   options.set_never_capture(true);
   options.set_case_sensitive(query.case_sensitive);
-  options.set_literal(!query.regex);
+  const bool has_two_forms = composed(query.text) != decomposed(query.text);
+  options.set_literal(!query.regex && !has_two_forms);
+  std::string pattern = query.regex ? "(?m)" + query.text : query.text;
+  if (has_two_forms) pattern = in_either_form(query.regex ? pattern : RE2::QuoteMeta(pattern));
 
   Matcher matcher;
   matcher.regex_ = std::make_shared<re2::FilteredRE2>();
   int id = 0;
-  const auto status = matcher.regex_->Add(query.regex ? "(?m)" + query.text : query.text, options, &id);
+  const auto status = matcher.regex_->Add(pattern, options, &id);
   if (status != RE2::NoError && status != RE2::ErrorPatternTooLarge)
     return std::unexpected(bad_regex(query, options));
   if (status != RE2::NoError ||

@@ -32,8 +32,6 @@ struct Page {
   std::vector<Item> items;
   /// Set if there is more: the `after` of the next page.
   std::optional<std::string> next;
-  /// Whether ignore rules left anything out.
-  bool skipped_ignored = false;
   std::vector<std::string> warnings;
 };
 

@@ -45,7 +45,6 @@ Result<std::string> read_instructions(const workspace::Workspace& workspace, std
     bytes += chunk.text;
     last = chunk.last;
   }
-  if (!is_utf8(bytes)) append_windows_1252(std::exchange(bytes, {}), bytes);
   std::string text;
   for (size_t at = 0; at < bytes.size(); ++at) {
     if (bytes[at] != '\r' || bytes[at + 1] != '\n') text += bytes[at] == '\r' ? '\n' : bytes[at];
@@ -72,8 +71,12 @@ void add_root_files(const workspace::Workspace& workspace, const workspace::Read
     }
     context.root_files.push_back(name);
     if (text->empty() || std::ranges::count(seen, *text) > 0) continue;
-    sections.push_back(
-        fmt::format("Instructions from {}:\n\n{}", name, utf8_prefix(*text, max_instruction_bytes)));
+    sections.push_back(fmt::format("Instructions from {}:\n\n{}", name,
+                                   to_valid_utf8(utf8_prefix(*text, max_instruction_bytes))));
+    if (const auto line = first_non_utf8_line(*text)) {
+      context.warnings.push_back(
+          fmt::format("{} is not UTF-8, first in line {}. read_file takes an `encoding`.", name, *line));
+    }
     if (text->size() > max_instruction_bytes) {
       context.warnings.push_back(
           fmt::format("{} is cut at {} bytes. Use read_file for the rest.", name, max_instruction_bytes));
@@ -108,6 +111,25 @@ bool find_nested_files(const Folder& top, std::vector<std::string>& found) {
   return true;
 }
 
+/// Some clients keep only the first 4,000 characters of a server's instructions, of which Cordon's own take
+/// up to 1,500.
+constexpr size_t surely_kept_bytes = 2500;
+
+/// So that a model whose client has cut the text can tell, and knows where the rest is.
+std::string with_table_of_contents(const ProjectContext& context) {
+  constexpr std::string_view last_line = "End of instructions.";
+  std::string missed = context.root_files.empty() ? "" : "read " + visible(join(context.root_files, " and "));
+  if (!context.nested_files.empty()) {
+    missed += fmt::format("{}call server_info for the {} files of instructions in subfolders",
+                          missed.empty() ? "" : ", and ", context.nested_files.size());
+  }
+  if (missed.empty()) return context.text;
+  return fmt::format(
+      "The project's instructions follow. If they do not end with \"{}\", your client has cut them: before "
+      "you start, {}.\n\n{}\n\n{}",
+      last_line, missed, context.text, last_line);
+}
+
 }  // namespace
 
 ProjectContext read_project_context(const workspace::Workspace& workspace,
@@ -123,7 +145,7 @@ ProjectContext read_project_context(const workspace::Workspace& workspace,
   if (const auto guidance = read_file_at(AT_FDCWD, guidance_file, max_instruction_bytes))
     sections.emplace_back(trim(*guidance));
   add_root_files(workspace, read_check, *top, context, sections);
-  sections.insert(sections.end(), context.warnings.begin(), context.warnings.end());
+  const std::string texts = join(std::exchange(sections, context.warnings), "\n\n");
 
   const bool complete = find_nested_files(*top, context.nested_files);
   std::ranges::sort(context.nested_files);
@@ -135,9 +157,11 @@ ProjectContext read_project_context(const workspace::Workspace& workspace,
   if (!complete) {
     context.warnings.emplace_back(
         "Not every folder was checked for AGENTS.md and CLAUDE.md. list_files finds them all.");
-    if (!sections.empty()) sections.push_back(context.warnings.back());
+    if (!sections.empty() || !texts.empty()) sections.push_back(context.warnings.back());
   }
+  if (!texts.empty()) sections.insert(sections.begin(), texts);
   context.text = join(sections, "\n\n");
+  if (context.text.size() > surely_kept_bytes) context.text = with_table_of_contents(context);
   return context;
 }
 

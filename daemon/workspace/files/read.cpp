@@ -10,7 +10,7 @@
 namespace cordon::files {
 namespace {
 
-/// What one pass over a file learns. How to decode the wanted range is known only at the end.
+/// What one pass over a file learns.
 class Pass {
  public:
   explicit Pass(const ReadRequest& request) : request_(request), to_skip_(request.start.offset) {}
@@ -18,7 +18,9 @@ class Pass {
   void take(const Chunk& chunk) {
     const size_t newlines = count_newlines(chunk.text);
     if (newlines_ + newlines + 1 >= request_.start.line) capture(chunk.text);
-    if (!first_non_utf8_line && chunk.kinds.non_ascii && !is_utf8(chunk.text)) find_non_utf8(chunk.text);
+    if (!stray_line && chunk.kinds.non_ascii) {
+      if (const auto line = first_non_utf8_line(chunk.text)) stray_line = newlines_ + *line;
+    }
     if (chunk.kinds.carriage_return) count_returns(chunk.text);
     newlines_ += newlines;
     if (!chunk.text.empty()) unfinished_line_ = !chunk.text.ends_with('\n');
@@ -31,9 +33,9 @@ class Pass {
     return crlfs_ == 0 ? "lf" : crlfs_ == newlines_ ? "crlf" : "mixed";
   }
 
-  /// The text from the start of the range, undecoded. It is longer than `max_bytes` if the file goes on.
+  /// The text from the start of the range. It is longer than `max_bytes` if the file goes on.
   std::string captured;
-  std::optional<uint64_t> first_non_utf8_line;
+  std::optional<uint64_t> stray_line;
 
  private:
   void capture(std::string_view text) {
@@ -46,11 +48,6 @@ class Pass {
     }
     constexpr size_t one_more_character = 8;
     captured += text.substr(0, request_.max_bytes + one_more_character - captured.size());
-  }
-
-  void find_non_utf8(std::string_view text) {
-    const auto lines = split(text, '\n');
-    first_non_utf8_line = newlines_ + 1 + (std::ranges::find_if_not(lines, is_utf8) - lines.begin());
   }
 
   void count_returns(std::string_view text) {
@@ -67,18 +64,25 @@ class Pass {
   bool unfinished_line_ = false;
 };
 
+struct Bounds {
+  Position start;
+  uint64_t end_line = 0;
+  uint64_t max_lines = 0;
+  size_t max_bytes = 0;
+};
+
 /// Takes from `text`, which starts at the range, as much as the limits allow.
-void cut_range(std::string_view text, const ReadRequest& request, Excerpt& result) {
+void cut_range(std::string_view text, const Bounds& bounds, Excerpt& result) {
   size_t size = 0;
-  result.next = request.start;
-  result.end_line = std::min(request.start.line - 1, result.total_lines);
-  while (size < text.size() && result.next.line <= request.end_line) {
+  result.next = bounds.start;
+  result.end_line = std::min(bounds.start.line - 1, result.total_lines);
+  while (size < text.size() && result.next.line <= bounds.end_line) {
     const size_t line_end = std::min(text.find('\n', size), text.size() - 1) + 1;
-    if (result.next.line - request.start.line == request.max_lines) {
+    if (result.next.line - bounds.start.line == bounds.max_lines) {
       result.cut_by = Limit::lines;
       break;
     }
-    if (line_end > request.max_bytes && (size > 0 || line_end > utf8_sequence_length(text))) {
+    if (line_end > bounds.max_bytes && (size > 0 || line_end > utf8_sequence_length(text))) {
       result.cut_by = Limit::bytes;
       break;
     }
@@ -87,10 +91,9 @@ void cut_range(std::string_view text, const ReadRequest& request, Excerpt& resul
     result.next = {.line = result.end_line + 1};
   }
   if (result.cut_by && size == 0) {
-    size = std::max({utf8_prefix(text, request.max_bytes).size(), utf8_sequence_length(text), size_t{1}});
+    size = std::max({utf8_prefix(text, bounds.max_bytes).size(), utf8_sequence_length(text), size_t{1}});
     result.end_line = result.next.line;
-    result.next.offset +=
-        result.encoding == Encoding::windows_1252 ? count_characters(text.substr(0, size)) : size;
+    result.next.offset += size;
   }
   result.content = text.substr(0, size);
 }
@@ -106,7 +109,7 @@ Result<Excerpt> read_excerpt(const workspace::Workspace& workspace, const ReadRe
 
   Sha256 hash;
   ChunkReader reader;
-  reader.start(file.fd.get(), request.encoding.value_or(Encoding::utf8), &hash);
+  reader.start(file.fd.get(), request.encoding, &hash);
   Pass pass(request);
   for (bool last = false; !last;) {
     if (cancelled.stop_requested()) return cancelled_error();
@@ -117,22 +120,17 @@ Result<Excerpt> read_excerpt(const workspace::Workspace& workspace, const ReadRe
   }
 
   Excerpt result{.encoding = reader.encoding(),
+                 .stray_line = pass.stray_line,
                  .line_ending = pass.line_ending(),
                  .total_lines = pass.total_lines(),
                  .total_bytes = reader.bytes_read(),
                  .sha256 = hash.finish()};
-  if (pass.first_non_utf8_line) {
-    if (request.encoding && request.encoding != Encoding::windows_1252) {
-      return fail(Code::unsupported_encoding,
-                  "Line {} of {} is not UTF-8. Leave out `encoding` to read the file as windows-1252.",
-                  *pass.first_non_utf8_line, shown);
-    }
-    result.encoding = Encoding::windows_1252;
-  }
-  if (result.encoding == Encoding::windows_1252)
-    append_windows_1252(std::exchange(pass.captured, {}), pass.captured);
-  cut_range(pass.captured, request, result);
+  cut_range(pass.captured, {request.start, request.end_line, request.max_lines, request.max_bytes}, result);
   return result;
+}
+
+void shorten(Excerpt& excerpt, Position start, size_t max_bytes) {
+  cut_range(std::exchange(excerpt.content, {}), {start, UINT64_MAX, UINT64_MAX, max_bytes}, excerpt);
 }
 
 }  // namespace cordon::files

@@ -18,7 +18,7 @@ namespace cordon::files {
 /// A place in a text file.
 struct Position {
   uint64_t line = 1;
-  /// Bytes into the line. In UTF-16 they are bytes of its UTF-8 form.
+  /// Bytes into the line. In another encoding than UTF-8 they are bytes of its UTF-8 form.
   uint64_t offset = 0;
 };
 
@@ -29,8 +29,7 @@ struct ReadRequest {
   uint64_t max_lines = 1;
   /// Of UTF-8. At least one character is given whatever this says.
   size_t max_bytes = 1;
-  /// Detected where it is not given. A byte order mark overrules it.
-  std::optional<Encoding> encoding;
+  NamedEncoding encoding;
   workspace::ReadCheck read_check;
 };
 
@@ -45,7 +44,9 @@ struct Excerpt {
   std::optional<Limit> cut_by;
   Position next;
 
-  Encoding encoding = Encoding::utf8;
+  Encoding encoding;
+  /// The first line of the file with a byte that is not in that encoding. `content` keeps such bytes invalid.
+  std::optional<uint64_t> stray_line;
   /// "lf", "crlf", "cr", "mixed" or "none".
   std::string_view line_ending;
   uint64_t total_lines = 0;
@@ -56,5 +57,8 @@ struct Excerpt {
 /// Reads a range of a text file, and facts about the whole, in one pass and in bounded memory.
 Result<Excerpt> read_excerpt(const workspace::Workspace& workspace, const ReadRequest& request,
                              const std::stop_token& cancelled);
+
+/// Cuts an excerpt that starts at `start` down to `max_bytes`, which is less than it has.
+void shorten(Excerpt& excerpt, Position start, size_t max_bytes);
 
 }  // namespace cordon::files

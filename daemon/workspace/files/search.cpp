@@ -5,6 +5,8 @@
 #include <array>
 
 #include "base/text.h"
+#include "base/unicode.h"
+#include "workspace/files/passed_over.h"
 #include "workspace/files/walker.h"
 #include "workspace/root/patch_lock.h"
 
@@ -44,18 +46,19 @@ class Search {
       return fail(searched.error().code, "Cannot search {}: {}.", excerpt(file.resolved),
                   searched.error().message);
     }
-    return finish(Walked{});
+    return finish({});
   }
 
   Result<Page<SearchItem>> in_folder(const workspace::Workspace& workspace, const std::string& start) {
-    const PathFilter filter = TRY(PathFilter::compile(request_.globs, start));
+    const PathFilter filter = TRY(PathFilter::compile(from_workspace(request_.globs, workspace), start));
+    PassedOver& passed = passed_.emplace(workspace, filter, start);
     WalkPlan plan{.start = start, .include_ignored = request_.include_ignored};
-    plan.wants = [&](const Entry& entry) {
-      return go_on(entry.key) && filter.admits(entry.path(), entry.is_folder());
-    };
+    plan.wants = [&](const Entry& entry) { return go_on(entry.key) && passed.admits(entry); };
+    plan.on_ignored = [&](const Entry& entry) { passed.add_ignored(entry); };
     plan.visit = [&](size_t thread, int folder, std::span<Entry> batch) {
       for (const Entry& entry : batch) {
         if (entry.type == EntryType::file && plan.wants(entry)) visit(thread, folder, entry);
+        if (entry.type == EntryType::symlink) passed.add_link(entry);
       }
     };
     return finish(walk(workspace, plan, notes_, stop_.get_token()));
@@ -71,8 +74,8 @@ class Search {
       return;
     }
     const auto searched = file ? search_file(thread, file->get(), entry.key) : std::unexpected(file.error());
-    if (searched || searched.error().code == Code::binary_file || searched.error().system_error == ENOENT)
-      return;
+    if (searched || searched.error().system_error == ENOENT) return;
+    if (searched.error().code == Code::binary_file) return passed_->add(PassedOver::Why::binary, entry.key);
     notes_.add(entry.key, fmt::format("Skipped {}: {}.", excerpt(entry.key), searched.error().message));
   }
 
@@ -88,7 +91,7 @@ class Search {
     // Going past the page shows that there is a next one.
     if (!searcher) {
       searcher.emplace(matcher_, SearchShape{request_.context_lines, request_.preview_bytes,
-                                             request_.page.limit + 1, 2 * max_page_bytes});
+                                             request_.page.limit + 1, 2 * max_page_bytes, request_.encoding});
     }
     FileMatches found =
         TRY(searcher->search(fd, line_in_key(request_.page.after, path), [&] { return go_on(path); }));
@@ -98,6 +101,12 @@ class Search {
       std::string key = match_key(path, match.line);
       run.push_back({std::move(key), path, std::move(match)});
     }
+    if (found.stray_line && (!run.empty() || !passed_)) {
+      notes_.add(path, stray_bytes_warning(path, *found.stray_line, found.encoding));
+    } else if (found.stray_line && !is_ascii(request_.query.text)) {
+      passed_->add(PassedOver::Why::encoding, path);
+    }
+    if (!run.empty() && passed_) passed_->stop();
     if (!run.empty()) collector_.add(std::move(run));
     if (found.split_a_line && request_.query.regex) {
       notes_.add(path, fmt::format("{} has a very long line, which was searched in pieces. A match of over "
@@ -107,7 +116,7 @@ class Search {
     return {};
   }
 
-  Result<Page<SearchItem>> finish(const Result<Walked>& walked) {
+  Result<Page<SearchItem>> finish(const Result<>& walked) {
     if (stop_.stop_requested() && is_late()) {
       return fail(Code::invalid_argument,
                   "The search reached its limit of {} seconds. Narrow it with `path` or `glob`, or simplify "
@@ -117,8 +126,9 @@ class Search {
     if (stop_.stop_requested()) return cancelled_error();
     if (!walked) return std::unexpected(walked.error());
     Page<SearchItem> page = collector_.finish();
-    page.skipped_ignored = walked->skipped_ignored;
     page.warnings = notes_.summary([&](std::string_view key) { return collector_.may_hold(key); });
+    if (page.items.empty() && passed_)
+      std::ranges::move(passed_->explain(), std::back_inserter(page.warnings));
     return page;
   }
 
@@ -127,6 +137,8 @@ class Search {
   std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::now() + request_.time_limit;
   PageCollector<SearchItem> collector_;
   Notes notes_;
+  /// Empty where one file is searched.
+  std::optional<PassedOver> passed_;
   std::array<std::optional<Searcher>, max_walk_threads> searchers_;
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> forward_cancel_;

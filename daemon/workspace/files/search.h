@@ -21,6 +21,7 @@ struct SearchRequest {
   Query query;
   Globs globs;
   bool include_ignored = false;
+  NamedEncoding encoding;
   size_t context_lines = 0;
   size_t preview_bytes = 512;
   PageRequest page;

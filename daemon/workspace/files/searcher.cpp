@@ -28,11 +28,11 @@ size_t LineMatch::bytes() const {
 }
 
 Searcher::Searcher(const Matcher& matcher, SearchShape shape)
-    : matcher_(matcher), shape_(shape), reader_(matcher.longest_line()) {}
+    : matcher_(matcher), shape_(std::move(shape)), reader_(matcher.longest_line()) {}
 
 Result<FileMatches> Searcher::search(int fd, uint64_t after_line, const std::function<bool()>& go_on) {
   file_ = {.after_line = after_line};
-  reader_.start(fd);
+  reader_.start(fd, shape_.encoding);
   for (;;) {
     const Chunk chunk = TRY(reader_.next());
     if (chunk.starts_line && chunk.ends_line) {
@@ -49,10 +49,14 @@ bool Searcher::is_full() const {
   return file_.found.matches.size() >= shape_.max_matches || file_.found_bytes >= shape_.max_bytes;
 }
 
-/// Gives UTF-8 with LF line ends. Each line is judged alone, so one stray byte hides nothing in the others.
+/// Gives UTF-8 with LF line ends.
 std::string_view Searcher::normalize(const Chunk& chunk) {
   const bool all_utf8 = !chunk.kinds.non_ascii || is_utf8(chunk.text);
   if (all_utf8 && !chunk.kinds.carriage_return) return chunk.text;
+  if (!all_utf8 && !file_.found.stray_line) {
+    file_.found.stray_line = file_.line - 1 + *first_non_utf8_line(chunk.text);
+    file_.found.encoding = reader_.encoding();
+  }
   normalized_.clear();
   for (std::string_view rest = chunk.text; !rest.empty();) {
     const size_t size = rest.size();
@@ -62,7 +66,7 @@ std::string_view Searcher::normalize(const Chunk& chunk) {
     if (all_utf8 || is_utf8(line)) {
       normalized_ += line;
     } else {
-      append_windows_1252(line, normalized_);
+      normalized_ += to_valid_utf8(line);
     }
     if (has_newline) normalized_ += '\n';
   }

@@ -38,12 +38,16 @@ struct SearchShape {
   /// A file is read no further once it has given this many matches, or this many bytes of them.
   size_t max_matches = 1;
   size_t max_bytes = 1;
+  NamedEncoding encoding;
 };
 
 struct FileMatches {
   std::vector<LineMatch> matches;
   /// A line was too long to match at once, so a match of over `piece_overlap` bytes may have been missed.
   bool split_a_line = false;
+  /// The first line with a byte that is not in `encoding`.
+  std::optional<uint64_t> stray_line;
+  Encoding encoding;
 };
 
 inline constexpr size_t piece_overlap = size_t{32} * 1024;

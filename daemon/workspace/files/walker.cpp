@@ -4,7 +4,6 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <atomic>
 #include <condition_variable>
 #include <exception>
 #include <memory>
@@ -90,11 +89,10 @@ class Walk {
   Walk(const WalkPlan& plan, bool include_ignored, Notes& notes, const std::stop_token& cancelled)
       : plan_(plan), include_ignored_(include_ignored), notes_(notes), cancelled_(cancelled) {}
 
-  Walked run(Folder top) {
+  void run(Folder top) {
     share_out(0, plan_.start, 1, std::move(top));
     run_on_threads(queue_.empty() ? 1 : max_walk_threads, [this](size_t thread) { work(thread); });
     if (failure_) std::rethrow_exception(failure_);
-    return {.skipped_ignored = skipped_ignored_};
   }
 
  private:
@@ -150,10 +148,11 @@ class Walk {
   }
 
   void share_out(size_t thread, std::string_view path, size_t depth, Folder folder) {
-    if (!include_ignored_ &&
-        std::erase_if(folder.entries, [](const Entry& entry) { return entry.ignored; }) > 0) {
-      skipped_ignored_ = true;
-    }
+    std::erase_if(folder.entries, [&](const Entry& entry) {
+      const bool is_left_out = entry.ignored && !include_ignored_;
+      if (is_left_out && plan_.on_ignored) plan_.on_ignored(entry);
+      return is_left_out;
+    });
     const auto listed = std::make_shared<Listed>(
         Listed{std::string(path), depth, std::move(folder.scope), std::move(folder.entries)});
     for (size_t i = 0; i < listed->entries.size(); ++i) {
@@ -182,7 +181,6 @@ class Walk {
   bool include_ignored_;
   Notes& notes_;
   const std::stop_token& cancelled_;
-  std::atomic<bool> skipped_ignored_ = false;
 
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -221,15 +219,14 @@ std::unexpected<Error> cancelled_error() {
   return fail(Code::internal_error, "The call was cancelled.");
 }
 
-Result<Walked> walk(const workspace::Workspace& workspace, const WalkPlan& plan, Notes& notes,
-                    const std::stop_token& cancelled) {
+Result<> walk(const workspace::Workspace& workspace, const WalkPlan& plan, Notes& notes,
+              const std::stop_token& cancelled) {
   Folder top = TRY(read_folder(plan.start, IgnoreScope::of(workspace, plan.start, notes)));
   const bool named_ignored = !plan.include_ignored && top.scope.is_ignored();
   if (named_ignored) note_ignored_start(plan.start, notes);
-  const Walked walked =
-      Walk(plan, plan.include_ignored || named_ignored, notes, cancelled).run(std::move(top));
+  Walk(plan, plan.include_ignored || named_ignored, notes, cancelled).run(std::move(top));
   if (cancelled.stop_requested()) return cancelled_error();
-  return walked;
+  return {};
 }
 
 }  // namespace cordon::files

@@ -100,19 +100,17 @@ struct WalkPlan {
   bool include_ignored = false;
   /// Asked just before a folder is entered, so it may narrow as the walk goes on.
   std::function<bool(const Entry&)> wants;
+  /// Hears of each entry that is left out because Git ignores it. May be empty.
+  std::function<void(const Entry&)> on_ignored;
   /// `batch` is some of what `folder` holds, in order, wanted or not. Entries other than folders may be moved
   /// from. Calls with the same `thread`, below max_walk_threads, never overlap.
   std::function<void(size_t thread, int folder, std::span<Entry> batch)> visit;
 };
 
-struct Walked {
-  bool skipped_ignored = false;
-};
-
 /// Visits what lies below a folder, on several threads, roughly in the order of the keys. It follows no
 /// symlink and never shows Git's data. A folder that cannot be read leaves a note.
-Result<Walked> walk(const workspace::Workspace& workspace, const WalkPlan& plan, Notes& notes,
-                    const std::stop_token& cancelled);
+Result<> walk(const workspace::Workspace& workspace, const WalkPlan& plan, Notes& notes,
+              const std::stop_token& cancelled);
 
 /// Tells the client that a walk includes what Git ignores, because it starts in an ignored folder.
 void note_ignored_start(std::string_view start, Notes& notes);

@@ -49,29 +49,61 @@ bool names_match(Names pattern, Names path, int flags) {
          names_match(pattern.subspan(1), path.subspan(1), flags);
 }
 
-/// Reads the user's files in git's order, in which an included file takes the place of its include.
-struct GlobalReader {
-  const std::string& home;
-  const std::string& git_dir;
-  GlobalConfig config;
+bool matches_by_names(std::string pattern, std::string_view text, int flags = 0) {
+  if (pattern.ends_with('/')) pattern += "**";
+  return names_match(path_components(pattern), path_components(text), flags);
+}
 
-  /// Follows git-config(1), "Conditional includes". Only conditions on the Git folder can be true here.
+/// Reads files in git's order, in which an included file takes the place of its include.
+struct IncludingReader {
+  const std::string& home;
+  const std::optional<GitLayout>& git;
+  GlobalConfig config;
+  /// The file that set `core.excludesFile` last.
+  std::string ignore_origin;
+
+  bool has_remote(std::string_view pattern) const {
+    return std::ranges::any_of(read_repository_config(*git, Symlinks::refuse).value_or(GitSettings()),
+                               [&](const GitSetting& setting) {
+                                 const GitKey key = split_git_key(setting.key);
+                                 return key.section == "remote" && key.name == "url" &&
+                                        matches_by_names(std::string(pattern), setting.value);
+                               });
+  }
+
+  /// Follows git-config(1), "Conditional includes".
   bool is_active(std::string_view include, const std::string& file) const {
     const auto condition = split_git_key(include).subsection;
-    if (!condition) return true;
+    if (!condition || !git) return !condition;
+    constexpr std::string_view on_branch = "onbranch:";
+    constexpr std::string_view with_remote = "hasconfig:remote.*.url:";
+    if (condition->starts_with(with_remote)) return has_remote(condition->substr(with_remote.size()));
+    if (condition->starts_with(on_branch)) {
+      const auto branch = read_branch(git->git_dir).value_or(std::nullopt);
+      return branch && matches_by_names(std::string(condition->substr(on_branch.size())), *branch);
+    }
     const bool any_case = condition->starts_with("gitdir/i:");
-    if (git_dir.empty() || (!any_case && !condition->starts_with("gitdir:"))) return false;
+    if (!any_case && !condition->starts_with("gitdir:")) return false;
     std::string pattern(condition->substr(condition->find(':') + 1));
     pattern = expand_path(pattern, home).value_or(pattern);
     if (pattern.starts_with("./")) pattern.replace(0, 1, parent_path(real_path(file).value_or(file)));
     if (!pattern.starts_with('/')) pattern = "**/" + pattern;
-    if (pattern.ends_with('/')) pattern += "**";
-    return names_match(path_components(pattern), path_components(git_dir), any_case ? FNM_CASEFOLD : 0);
+    return matches_by_names(pattern, git->git_dir, any_case ? FNM_CASEFOLD : 0);
   }
 
   void read(const std::string& file, int depth) {
-    if (depth > max_include_depth) return;
-    for (GitSetting& setting : read_config_file(file, Symlinks::follow).value_or(GitSettings())) {
+    if (depth > max_include_depth || config.included.size() > max_config_files) return;
+    add(read_config_file(file, Symlinks::follow).value_or(GitSettings()), file, depth);
+  }
+
+  void add_repository() {
+    add(read_repository_config(*git, Symlinks::refuse).value_or(GitSettings()), config_files(*git).front(),
+        0);
+  }
+
+  void add(GitSettings settings, const std::string& file, int depth) {
+    for (GitSetting& setting : settings) {
+      if (setting.key == "core.excludesfile") ignore_origin = file;
       if (!is_include(setting.key)) {
         config.settings.push_back(std::move(setting));
       } else if (const auto path = included_file(setting.value, file, home)) {
@@ -173,8 +205,13 @@ std::optional<std::string> expand_path(std::string_view value, const std::string
 }
 
 GlobalConfig read_global_config(const std::string& home, const std::string& config_home,
-                                const std::string& git_dir) {
-  GlobalReader reader{home, git_dir};
+                                const std::optional<GitLayout>& git) {
+  IncludingReader reader{home, git};
+  const char* no_system = std::getenv("GIT_CONFIG_NOSYSTEM");
+  if (no_system == nullptr || !find_flag({{"off", no_system}}, "off").value_or(false)) {
+    const char* system = std::getenv("GIT_CONFIG_SYSTEM");
+    reader.read(system != nullptr && *system == '/' ? system : "/etc/gitconfig", 0);
+  }
   if (const char* only = std::getenv("GIT_CONFIG_GLOBAL")) {
     // Absolute, so that the files which it includes are too.
     reader.read(*only == '/' ? only : join_path(real_path(".").value_or("/"), only), 0);
@@ -182,7 +219,23 @@ GlobalConfig read_global_config(const std::string& home, const std::string& conf
     reader.read(config_home + "/git/config", 0);
     reader.read(home + "/.gitconfig", 0);
   }
+  if (!git) return std::move(reader.config);
+
+  // A file of the user's that the repository includes is as much the user's word as these.
+  IncludingReader repository{home, git};
+  repository.add_repository();
+  const std::string origin = real_path(repository.ignore_origin).value_or(git->top);
+  if (!is_within(origin, git->top) && !is_within(origin, git->common_dir))
+    reader.config.settings.push_back(
+        {"core.excludesfile", *find_setting(repository.config.settings, "core.excludesfile")});
   return std::move(reader.config);
+}
+
+GitSettings read_included_config(const GitLayout& git, const std::string& home) {
+  const std::optional<GitLayout> layout = git;
+  IncludingReader reader{home, layout};
+  reader.add_repository();
+  return std::move(reader.config.settings);
 }
 
 ProgramPaths program_paths_in(const GitSettings& settings, std::string_view file, const std::string& home) {

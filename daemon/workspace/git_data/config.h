@@ -36,20 +36,23 @@ bool is_include(std::string_view key);
 /// Nothing for an unknown user, which git refuses.
 std::optional<std::string> expand_path(std::string_view value, const std::string& home);
 
-/// The user's own configuration, from ~/.gitconfig and ~/.config/git/config.
+/// The system's and the user's own configuration, from /etc/gitconfig, ~/.config/git/config and ~/.gitconfig.
 struct GlobalConfig {
   /// With those of `included` in their places.
   GitSettings settings;
-  /// The files of `include.path`, and of each `includeIf "gitdir:"` that matched. Some may not exist.
+  /// The files of `include.path`, and of each `includeIf` that matched. Some may not exist.
   std::vector<std::string> included;
   /// The files of every other `includeIf`. They were not read.
   std::vector<std::string> conditional;
 };
 
-/// `git_dir` is what conditions are matched against, and may be empty. A file that cannot be read adds
+/// `git` is what conditions are matched against. A file that cannot be read adds
 /// nothing.
 GlobalConfig read_global_config(const std::string& home, const std::string& config_home,
-                                const std::string& git_dir);
+                                const std::optional<GitLayout>& git);
+
+/// The repository's settings that are in force now, with those of the files that it includes.
+GitSettings read_included_config(const GitLayout& git, const std::string& home);
 
 /// The paths through which a configuration can make git run a program. Every value counts and so does every
 /// `includeIf`, because a later value may be removed and a condition may come true. Paths are not normalized,

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstdlib>
 
 #include "base/crypto.h"
 #include "base/io.h"
@@ -60,10 +61,19 @@ Result<Workspace> Workspace::open(const std::string& path, UserFolders user) {
   }
   TRY(check_clear_of_own_folders(*real, user));
   auto root = TRY(sandbox::Root::open(*real));
-  return Workspace(std::move(root), std::move(user));
+  Workspace workspace(std::move(root), std::move(user));
+  // A client knows the folder by the name that it was started in, which may pass through a symlink.
+  const char* current = std::getenv("PWD");
+  for (const std::string_view name :
+       {std::string_view(path), std::string_view(current != nullptr ? current : "")}) {
+    if (name.starts_with('/') && real_path(std::string(name)) == *real)
+      workspace.spellings_.push_back(normalize_path(name));
+  }
+  return workspace;
 }
 
 Workspace::Workspace(sandbox::Root root, UserFolders user) : root_(std::move(root)), user_(std::move(user)) {
+  spellings_.push_back(path());
   const std::string id = workspace_id(path());
   state_folder_ = join_path(resolve_existing_part(user_.state + "/cordon"), id);
   cache_folder_ = join_path(resolve_existing_part(user_.cache + "/cordon"), id);
@@ -72,7 +82,7 @@ Workspace::Workspace(sandbox::Root root, UserFolders user) : root_(std::move(roo
   } else {
     git_problem_ = std::move(layout.error().message);
   }
-  global_git_config_ = git_data::read_global_config(user_.home, user_.config, git_ ? git_->git_dir : "");
+  global_git_config_ = git_data::read_global_config(user_.home, user_.config, git_);
 }
 
 Result<Workspace> Workspace::open_worktree(const Path& folder) const {
@@ -100,6 +110,28 @@ std::string Workspace::repository_state_folder() const {
   return join_path(parent_path(state_folder_), "repositories/" + id);
 }
 
+std::optional<std::string_view> Workspace::strip_own_path(std::string_view absolute) const {
+  for (const std::string& own : spellings_) {
+    if (is_within(absolute, own)) return relative_to(absolute, own);
+  }
+  return std::nullopt;
+}
+
+/// Compilers print such paths as build/../src/a.c. After a symlink, ".." does not undo the name before it.
+bool Workspace::climbs_only_real_folders(std::string_view absolute) const {
+  std::string reached = "/";
+  for (const std::string_view name : path_components(absolute)) {
+    if (name == "..") {
+      const auto inside = strip_own_path(reached);
+      if (!inside || *inside == "." ||
+          !sandbox::open_beneath(root_.fd(), std::string(*inside), O_PATH | O_DIRECTORY))
+        return false;
+    }
+    reached = normalize_path(join_path(reached, name));
+  }
+  return true;
+}
+
 Result<Path> Workspace::parse_path(std::string_view text) const {
   if (text.contains('\0')) return fail(Code::invalid_argument, "The path {} has a NUL byte.", excerpt(text));
   if (text.size() >= PATH_MAX) {
@@ -110,9 +142,10 @@ Result<Path> Workspace::parse_path(std::string_view text) const {
 
   const Code code = absolute ? Code::absolute_path_denied : Code::path_outside_workspace;
   const std::string meant = normalize_path(absolute ? std::string(text) : join_path(path(), text));
-  if (is_within(meant, path())) {
-    return fail(code, "Paths are relative to the workspace and have no \"..\". Use \"{}\" instead of \"{}\".",
-                visible(relative_to(meant, path())), excerpt(text));
+  if (const auto inside = strip_own_path(meant)) {
+    if (absolute && climbs_only_real_folders(text)) return Path(std::string(*inside));
+    return fail(code, "A path with \"..\" may lead elsewhere than it reads. Use \"{}\" instead of \"{}\".",
+                visible(*inside), excerpt(text));
   }
   return fail(code, "{} is outside the workspace. Use a path relative to {}.", excerpt(text),
               visible(path()));

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/error.h"
 #include "base/fd.h"
@@ -81,8 +82,11 @@ class Workspace {
   /// As it was at start-up.
   const git_data::GlobalConfig& global_git_config() const { return global_git_config_; }
 
+  /// What follows the workspace's own path in a normalized, absolute one. Nothing where that lies elsewhere.
+  std::optional<std::string_view> strip_own_path(std::string_view absolute) const;
+
   /// Checks the spelling of a path from a client: `absolute_path_denied`, `path_outside_workspace` or
-  /// `invalid_argument`. Where the path lies inside the workspace, the message gives the form to use.
+  /// `invalid_argument`. An absolute path inside the workspace is accepted.
   Result<Path> parse_path(std::string_view text) const;
 
   /// Whether a resolved, relative path is Git's own data, which file tools never touch.
@@ -96,7 +100,11 @@ class Workspace {
  private:
   Workspace(sandbox::Root root, UserFolders user);
 
+  bool climbs_only_real_folders(std::string_view absolute) const;
+
   sandbox::Root root_;
+  /// The real path, and any other by which the workspace was named.
+  std::vector<std::string> spellings_;
   UserFolders user_;
   std::string state_folder_;
   std::string cache_folder_;

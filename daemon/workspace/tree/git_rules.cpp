@@ -127,10 +127,16 @@ class ProgramFinder {
 
 }  // namespace
 
+bool is_repository(const workspace::Workspace& workspace, const Entry& entry) {
+  if (!policy::is_dot_git(base_name(entry.path))) return false;
+  return entry.type != Type::folder || !base_name(parent_path(entry.path)).starts_with(".cordon-") ||
+         type_at(join_path(workspace.path(), entry.path + "/HEAD")).has_value();
+}
+
 GitPlaces find_git_data(const workspace::Workspace& workspace, std::span<const Entry> entries) {
   GitPlaces found;
   for (const Entry& entry : entries) {
-    if (entry.type != Type::sealed && policy::is_dot_git(base_name(entry.path)))
+    if (entry.type != Type::sealed && is_repository(workspace, entry))
       add_nested(join_path(workspace.path(), entry.path), entry.type, found);
   }
   const auto own = workspace.git();

@@ -18,6 +18,10 @@ struct GitPlaces {
   std::vector<git_data::GitLayout> repositories;
 };
 
+/// Whether it is a `.git`. The staging folder of a patch has that name too, and does not count while it has
+/// no HEAD, without which git takes no notice of it.
+bool is_repository(const workspace::Workspace& workspace, const Entry& entry);
+
 /// Every `.git` among `entries`, what it points to, and the workspace's own repository.
 GitPlaces find_git_data(const workspace::Workspace& workspace, std::span<const Entry> entries);
 

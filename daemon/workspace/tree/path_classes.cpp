@@ -93,6 +93,8 @@ bool Classes::has_rule(Class kind, std::string_view path) const {
   const std::string absolute = join_path(workspace_->path(), path);
   return std::ranges::any_of(rules_, [&](const Rule& rule) {
     const std::string& place = rule.place.path;
+    // Replacing a symlink on the way would put another file in the guarded one's place.
+    if (rule.kind == kind && std::ranges::count(rule.place.way, absolute) > 0) return true;
     return rule.kind == kind && place.size() > workspace_->path().size() && absolute.size() >= place.size() &&
            (absolute.size() == place.size() || absolute[place.size()] == '/') &&
            equals_ignoring_case(std::string_view(absolute).substr(0, place.size()), place);
@@ -157,7 +159,7 @@ Result<std::vector<std::string>> PathClasses::git_entries() {
   const TreeState::Snapshot snapshot = TRY(tree_.snapshot());
   std::vector<std::string> paths;
   for (const Entry& entry : *snapshot.entries) {
-    if (entry.type == Type::sealed || policy::is_dot_git(base_name(entry.path))) paths.push_back(entry.path);
+    if (entry.type == Type::sealed || is_repository(workspace_, entry)) paths.push_back(entry.path);
   }
   return paths;
 }

@@ -116,7 +116,7 @@ TEST_F(GitTools, RevisionsAndPathsMeetTheRules) {
   EXPECT_EQ(call("git_blame", {{"path", "a"}, {"rev", "--reverse"}}).code(), "INVALID_ARGUMENT");
   for (const char* tool : {"git_status", "git_diff", "git_log", "git_show", "git_blame"}) {
     EXPECT_EQ(call(tool, {{"path", "../outside"}}).code(), "PATH_OUTSIDE_WORKSPACE") << tool;
-    EXPECT_EQ(call(tool, {{"path", project.path("a")}}).code(), "ABSOLUTE_PATH_DENIED") << tool;
+    EXPECT_EQ(call(tool, {{"path", project.outside()}}).code(), "ABSOLUTE_PATH_DENIED") << tool;
     EXPECT_EQ(call(tool, {{"path", "out/a"}}).code(), "SYMLINK_ESCAPE") << tool;
     EXPECT_EQ(call(tool, {{"path", ".git/config"}}).code(), "PERMISSION_DENIED") << tool;
   }

@@ -92,7 +92,7 @@ TEST_F(Claims, BadScopesAndNamesSayWhy) {
                                                                {".git/index", "Git's own"},
                                                                {".worktrees/bad/src/a.txt", "no worktree"},
                                                                {"", "empty"},
-                                                               {project.path("x"), "Use \"x\""}};
+                                                               {project.outside() + "/x", "outside"}};
   for (const auto& [file, why] : files) {
     const Reply reply = acquire("bad", {{"files", list({file})}});
     EXPECT_EQ(reply.str("outcome"), "INVALID_SCOPE") << file;

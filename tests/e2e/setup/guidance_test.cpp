@@ -73,7 +73,7 @@ TEST_F(Guidance, RulesReachEveryWorkspaceAndUndoRestoresTheBytes) {
 
 TEST_F(Guidance, AFileKeepsTheWayItWasSaved) {
   works({"env", "init"});
-  for (const char* encoding : {"utf-8", "utf-16", "windows-1252"}) {
+  for (const char* encoding : {"utf-8", "utf-16"}) {
     const std::string saved = project.sh(
         fmt::format("printf 'Café\\r\\n\\r\\nEnd' | iconv -f utf-8 -t {} | tee AGENTS.md", encoding));
     works({"env", "remember", "Naïve"});
@@ -82,7 +82,11 @@ TEST_F(Guidance, AFileKeepsTheWayItWasSaved) {
     works({"env", "undo"});
     EXPECT_EQ(project.read("AGENTS.md"), saved);
   }
-  EXPECT_THAT(fails({"env", "remember", "→"}), HasSubstr("windows-1252"));
+  project.write("AGENTS.md", "Caf\xE9\n");
+  EXPECT_THAT(fails({"env", "remember", "Naïve"}), HasSubstr("line 1 is not UTF-8"));
+  works({"env", "remember", "Be brief"});
+  EXPECT_THAT(project.read("AGENTS.md"),
+              testing::AllOf(testing::StartsWith("Caf\xE9\n"), HasSubstr("- Be brief\n")));
 }
 
 TEST_F(Guidance, OnlyTheSectionChangesAndAHandEditInItStays) {

@@ -77,10 +77,11 @@ TEST_F(FileTools, ReadFileSaysWhichEncodingItFound) {
   project.sh(
       "printf 'caf\\351\\n' > old; echo café | iconv -f utf-8 -t utf-16le > bare; printf 'ELF\\0' > program");
   const Reply old = call("read_file", {{"path", "old"}});
-  EXPECT_EQ(old.str("content"), "café\n");
-  EXPECT_EQ(old.str("encoding"), "windows-1252");
-  EXPECT_EQ(call("read_file", {{"path", "old"}, {"encoding", "UTF8"}}).code(), "UNSUPPORTED_ENCODING");
-  EXPECT_EQ(call("read_file", {{"path", "old"}, {"encoding", "koi8-r"}}).code(), "UNSUPPORTED_ENCODING");
+  EXPECT_EQ(old.str("content"), "caf\uFFFD\n");
+  EXPECT_EQ(old.str("encoding"), "utf-8");
+  EXPECT_EQ(call("read_file", {{"path", "old"}, {"encoding", "windows-1252"}}).str("content"), "café\n");
+  EXPECT_EQ(call("read_file", {{"path", "old"}, {"encoding", "koi8-r"}}).str("content"), "cafИ\n");
+  EXPECT_EQ(call("read_file", {{"path", "old"}, {"encoding", "no-such"}}).code(), "UNSUPPORTED_ENCODING");
   EXPECT_THAT(call("read_file", {{"path", "bare"}}).text(), HasSubstr("UTF-16 without a byte order mark"));
   EXPECT_EQ(call("read_file", {{"path", "bare"}, {"encoding", "utf-16le"}}).str("content"), "café\n");
   EXPECT_EQ(call("read_file", {{"path", "program"}}).code(), "BINARY_FILE");
@@ -150,25 +151,26 @@ TEST_F(FileTools, PagesJoinUpToTheWholeInEveryOrder) {
       "mkdir -p a a.b a/b 'x%y'; for d in . a a.b a/b x%y; do for f in $(seq 70) $'\\377'; do echo hit > "
       "$d/$f; done; done");
   for (const char* sort : {"path", "modified"}) {
-    const Paths whole = call("list_files", {{"sort", sort}}).each("files", "path");
+    const Paths whole = call("list_files", {{"sort", sort}, {"max_results", 999}}).each("files", "path");
     EXPECT_EQ(whole.size(), 355);
     EXPECT_EQ(all_pages(call("list_files", {{"sort", sort}, {"max_results", 71}}), "files"), whole);
   }
   for (const char* sort : {"name", "type", "modified"}) {
     EXPECT_EQ(
         all_pages(call("list_dir", {{"sort", sort}, {"recursive", true}, {"max_entries", 18}}), "entries"),
-        call("list_dir", {{"sort", sort}, {"recursive", true}}).each("entries", "path"));
+        call("list_dir", {{"sort", sort}, {"recursive", true}, {"max_entries", 999}})
+            .each("entries", "path"));
   }
   const Reply first = call("search_text", {{"query", "hit"}, {"max_results", 71}});
   EXPECT_FALSE(first.flag("total_matches_exact"));
-  EXPECT_EQ(all_pages(first, "matches"), call("list_files").each("files", "path"));
+  EXPECT_EQ(all_pages(first, "matches"), call("list_files", {{"max_results", 999}}).each("files", "path"));
   EXPECT_EQ(call("list_files", {{"cursor", "%zz"}}).code(), "INVALID_ARGUMENT");
 }
 
 TEST_F(FileTools, ALongListingHasTheSameFilesInBothForms) {
   const std::string names =
       project.sh("seq -f 'a-file-with-a-long-name-%04g' 4500 | xargs touch; LC_ALL=C ls");
-  const Reply reply = call("list_files");
+  const Reply reply = call("list_files", {{"max_results", 5000}});
   EXPECT_TRUE(reply.text() == names);
   EXPECT_TRUE(join(reply.each("files", "path"), "\n") + '\n' == names);
 }

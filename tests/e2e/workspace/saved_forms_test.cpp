@@ -34,7 +34,7 @@ const std::map<std::string, std::string> saved_forms{
 /// By form, what the message must say. The other forms must work.
 using Causes = std::map<std::string, std::string>;
 
-const Causes not_text{{"utf-16 unmarked", "UTF-16"}, {"utf-16 appended", "NUL"}, {"utf-32", "UTF-32"}};
+const Causes not_text{{"utf-16 unmarked", "UTF-16"}, {"utf-16 appended", "NUL"}};
 
 Causes with_causes(Causes causes, const Causes& more) {
   causes.insert(more.begin(), more.end());
@@ -87,19 +87,20 @@ class SavedForms : public testing::Test {
 TEST_F(SavedForms, ASourceFileIsReadSearchedAndPatchedAndKeepsItsForm) {
   support::Daemon daemon(project);
   // As in Git, a lone CR ends no line, and the result shows it.
-  const Causes causes = with_causes(not_text, {{"cr", "\r"}});
+  const Causes causes = with_causes(not_text, {{"cr", "\r"}, {"windows-1252", "`encoding`"}});
   check("a.py", clean_source, "price = 1  # in €", causes, [&](const std::string&) {
     const Reply read = daemon.call("read_file", {{"path", "a.py"}});
-    if (!read.ok()) return read.text();
+    if (!read.ok() || read.has("warnings/0")) return read.text();
     EXPECT_THAT(read.str("content"), testing::StartsWith("# Café"));
     return daemon.call("search_text", {{"query", "in €"}}).str("matches/0/preview");
   });
-  check("a.py", clean_source, "patched", not_text, [&](const std::string& form) -> std::string {
-    const Reply patched = daemon.call("apply_patch", {{"patch", envelope_for("a.py")}});
-    if (!patched.ok()) return patched.text();
-    save("expected", patched_source, form);
-    return project.read("a.py") == project.read("expected") ? "patched" : project.read("a.py");
-  });
+  check("a.py", clean_source, "patched", with_causes(not_text, {{"windows-1252", "`encoding`"}}),
+        [&](const std::string& form) -> std::string {
+          const Reply patched = daemon.call("apply_patch", {{"patch", envelope_for("a.py")}});
+          if (!patched.ok()) return patched.text();
+          save("expected", patched_source, form);
+          return project.read("a.py") == project.read("expected") ? "patched" : project.read("a.py");
+        });
 }
 
 TEST_F(SavedForms, AnOddNameWorksInEveryTool) {
@@ -136,7 +137,8 @@ TEST_F(SavedForms, IgnoreRulesApplyOrAWarningSaysWhyNot) {
 
 TEST_F(SavedForms, InstructionsAreQuoted) {
   check("AGENTS.md", "# Rules\nCafé names stay.\n",
-        "Instructions from AGENTS.md:\n\n# Rules\nCafé names stay.", not_text, [&](const std::string&) {
+        "Instructions from AGENTS.md:\n\n# Rules\nCafé names stay.",
+        with_causes(not_text, {{"windows-1252", "not UTF-8"}}), [&](const std::string&) {
           support::Daemon daemon(project);
           const boost::json::value response = daemon.receive(daemon.send("initialize"));
           const std::string text(response.at_pointer("/result/instructions").as_string());
@@ -151,9 +153,8 @@ TEST_F(SavedForms, APatchFileApplies) {
       "--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+text\n";
   const std::string file = project.outside() + "/change.patch";
   for (const std::string& patch : {envelope_for("a.py"), unified}) {
-    Causes causes = not_text;
-    // Whatever follows a diff's last hunk is a remark.
-    if (patch == unified) causes.erase("utf-16 appended");
+    // Whatever follows the end of a patch is a remark.
+    const Causes causes{{"utf-16 unmarked", "UTF-16"}, {"windows-1252", "not UTF-8"}};
     check(file, patch, patched_source, causes, [&](const std::string&) {
       project.sh("rm -f new");
       project.write("a.py", clean_source);

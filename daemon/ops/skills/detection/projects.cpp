@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 
 #include "base/io.h"
 #include "base/path.h"
@@ -38,8 +39,10 @@ Result<std::vector<ProjectPart>> ProjectReader::parts_of(const std::string& scop
       if (entry.type == files::EntryType::file) found.at(thread).push_back(std::move(entry.key));
     }
   };
-  const files::Walked walked = TRY(files::walk(place_.workspace, plan, notes_, place_.cancelled));
-  if (walked.skipped_ignored && std::ranges::all_of(found, [](const auto& some) { return some.empty(); })) {
+  std::atomic<bool> skipped_ignored = false;
+  plan.on_ignored = [&](const files::Entry& /*entry*/) { skipped_ignored = true; };
+  TRY(files::walk(place_.workspace, plan, notes_, place_.cancelled));
+  if (skipped_ignored && std::ranges::all_of(found, [](const auto& some) { return some.empty(); })) {
     notes_.add(
         scope,
         fmt::format("Git ignores every file in \"{}\". Name an ignored folder as a scope to look into it.",

@@ -32,12 +32,17 @@ TEST_F(LongOutput, AnyPageOf20MegabytesCanBeReadBack) {
   EXPECT_EQ(reply.number("stdout_dropped_bytes"), 0);
 
   const Reply omitted = daemon.follow(reply);
-  EXPECT_TRUE(omitted.str("content") == all.substr(omitted.number("offset"), 32 * kib));
+  const auto expect_page_at = [&](const Reply& page, size_t offset) {
+    const std::string text = page.str("content");
+    EXPECT_GE(text.size(), std::min(20 * kib, all.size() - offset));
+    EXPECT_TRUE(text == all.substr(offset, text.size())) << offset;
+  };
+  expect_page_at(omitted, omitted.number("offset"));
   EXPECT_EQ(daemon.follow(omitted).number("offset"), omitted.number("next_offset"));
   for (const size_t offset : {size_t{0}, 64 * kib - 5, 16 * mib - 5, all.size() - 5}) {
     const Reply page =
         daemon.call("read_output", {{"output_ref", reply.str("output_ref")}, {"offset", offset}});
-    EXPECT_TRUE(page.str("content") == all.substr(offset, 32 * kib)) << offset;
+    expect_page_at(page, offset);
     EXPECT_EQ(page.number("total_stream_bytes"), 22'000'000);
   }
   const Reply found =

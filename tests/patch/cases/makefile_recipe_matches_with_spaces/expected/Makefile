@@ -1,0 +1,5 @@
+all:
+	cc b.c
+
+clean:
+	rm a.out
