@@ -1,0 +1,122 @@
+// @ts-check
+// Runs a real client with Cordon installed, while a test plays the model.
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import os from 'node:os';
+import { fileURLToPath } from 'node:url';
+
+import { install } from './cordon.js';
+import { serveModel } from './model.js';
+
+/**
+ * @typedef {import('./model.js').Call} Call
+ * @typedef {import('./model.js').Received} Received
+ * @typedef {import('./project.js').Project} Project
+ *
+ * @typedef {object} Driver What differs from one client to the next.
+ * @property {string} name
+ * @property {string} client Its name for `cordon install`.
+ * @property {import('./model.js').Api} api
+ * @property {(project: Project, url: string) => void} configure Writes its settings, after `cordon install`.
+ * @property {(prompt: string, url: string) => {script: string, args: string[], env: object}} command
+ *   Runs it without a terminal. `script` is a path in programs/node_modules.
+ * @property {(tool: string) => Call} [lookUp] Loads one of Cordon's tools, if the client defers them.
+ * @property {(tool: string, args: object) => Call} call Calls one of Cordon's tools.
+ *
+ * @typedef {object} Model The model's side of the conversation.
+ * @property {(tool: string, args: object) => Promise<Received>} call Calls one of Cordon's tools.
+ * @property {(call: Call) => Promise<Received>} callClient Calls one of the client's own tools.
+ * @property {() => string[]} context Every string in the client's latest request.
+ */
+
+const DEADLINE_MS = 120_000;
+
+/**
+ * @param {unknown} value
+ * @returns {string[]}
+ */
+function stringsIn(value) {
+  if (typeof value === 'string') return [value];
+  return value instanceof Object ? Object.values(value).flatMap(stringsIn) : [];
+}
+
+/**
+ * @param {Driver} driver
+ * @param {Project} project
+ * @param {string} url
+ */
+function startClient(driver, project, url) {
+  const outside = Object.keys(os.networkInterfaces()).filter((name) => name !== 'lo');
+  assert.deepEqual(outside, [], 'A client must have no network but loopback. Run ./dev clients');
+
+  const { script, args, env } = driver.command('Do as the script says.', url);
+  const program = fileURLToPath(new URL(`programs/node_modules/${script}`, import.meta.url));
+  // Each client starts children, so it gets a process group that can be ended as a whole.
+  const child = spawn(process.execPath, [program, ...args], {
+    cwd: project.workspace,
+    env: { ...project.env, ...env },
+    stdio: ['ignore', 'pipe', 'pipe'],
+    detached: true,
+  });
+  let output = '';
+  for (const pipe of [child.stdout, child.stderr]) pipe.on('data', (text) => (output += text));
+  const kill = () => {
+    if (child.pid && child.exitCode === null && child.signalCode === null) process.kill(-child.pid, 'SIGKILL');
+  };
+  const deadline = setTimeout(kill, DEADLINE_MS);
+  const ended = once(child, 'exit').then(([status, signal]) => {
+    clearTimeout(deadline);
+    return { status, report: `${driver.name} ended with ${signal ?? `status ${status}`}:\n${output}` };
+  });
+  return { ended, kill };
+}
+
+/**
+ * Gives the client one prompt, and lets `script` act as the model. The client must then exit with success.
+ * @template T
+ * @param {Driver} driver
+ * @param {Project} project
+ * @param {(model: Model) => Promise<T>} script
+ * @returns {Promise<T>} What the script returns.
+ */
+export async function converse(driver, project, script) {
+  const { api } = driver;
+  const server = await serveModel(api);
+  let client;
+  try {
+    install(project, driver.client);
+    driver.configure(project, server.url);
+    const { ended } = (client = startClient(driver, project, server.url));
+    const nextTurn = () => Promise.race([server.nextTurn(), ended.then(({ report }) => assert.fail(report))]);
+    let turn = await nextTurn();
+    let calls = 0;
+    const loaded = new Set();
+
+    /** @type {Model} */
+    const model = {
+      async call(tool, args) {
+        if (driver.lookUp && !loaded.has(tool)) await model.callClient(driver.lookUp(tool));
+        loaded.add(tool);
+        return model.callClient(driver.call(tool, args));
+      },
+      async callClient(call) {
+        const id = `call_${++calls}`;
+        turn.answer(api.call(id, call));
+        turn = await nextTurn();
+        return api.received(turn.request, id);
+      },
+      context: () => stringsIn(turn.request),
+    };
+    const outcome = await script(model);
+
+    turn.answer(api.say('Done.'));
+    const { status, report } = await ended;
+    assert.equal(status, 0, report);
+    return outcome;
+  } finally {
+    client?.kill();
+    await client?.ended;
+    server.close();
+  }
+}
