@@ -10,7 +10,8 @@ import { isDeepStrictEqual } from 'node:util';
  * Hides what differs between two runs of one command: its id and its duration.
  * @param {string} text
  */
-const steady = (text) => text.replace(/\bc\d+-[0-9a-f]{4}\b/g, 'ID').replace(/(?<="elapsed_ms":)\d+|\d+(?= ms\))/g, '0');
+const steady = (text) =>
+  text.replace(/\bc\d+-[0-9a-f]{4}\b/g, 'ID').replace(/(?<="elapsed_ms":)\d+|\d+(?= ms\))/g, '0');
 
 /** @param {unknown} value */
 const steadyValue = (value) => JSON.parse(steady(JSON.stringify(value ?? null)));

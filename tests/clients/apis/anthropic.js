@@ -13,9 +13,9 @@ import crypto from 'node:crypto';
  */
 function message(block, delta, stopReason) {
   const usage = { input_tokens: 1, output_tokens: 1 };
-  const id = `msg_${crypto.randomUUID()}`;
+  const empty = { id: `msg_${crypto.randomUUID()}`, type: 'message', role: 'assistant', content: [], usage };
   return [
-    { type: 'message_start', message: { id, type: 'message', role: 'assistant', model: 'scripted', content: [], usage } },
+    { type: 'message_start', message: { ...empty, model: 'scripted' } },
     { type: 'content_block_start', index: 0, content_block: block },
     { type: 'content_block_delta', index: 0, delta },
     { type: 'content_block_stop', index: 0 },
