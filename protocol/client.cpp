@@ -39,6 +39,11 @@ ClientAbilities abilities_of(const json::value& capabilities) {
           .roots = roots != nullptr && roots->is_object()};
 }
 
+bool takes_only_content(const json::value* client_info) {
+  const json::value* name = client_info != nullptr ? member_of(*client_info, "name") : nullptr;
+  return name != nullptr && *name == "codex-mcp-client";
+}
+
 std::optional<std::string> single_file_root(const json::object& result) {
   const json::value* roots = result.if_contains("roots");
   if (roots == nullptr || !roots->is_array()) return std::nullopt;

@@ -9,15 +9,21 @@
 
 namespace cordon::protocol {
 
-/// What a client can be asked.
+/// What a client can be asked, and what it can take.
 struct ClientAbilities {
   /// `elicitation/create` in form mode. Never where the transport cannot tell who is answering.
   bool elicitation = false;
   bool roots = false;
+  /// Results must have no `structuredContent`. Codex drops an image that comes with it, and cuts both forms
+  /// to one limit.
+  bool takes_only_content = false;
 };
 
 /// Reads ClientCapabilities. Whatever is malformed counts as not declared.
 ClientAbilities abilities_of(const boost::json::value& capabilities);
+
+/// The same from the client's name in its Implementation, which may be null.
+bool takes_only_content(const boost::json::value* client_info);
 
 /// The path in a `roots/list` result that has exactly one `file:` root of this machine.
 std::optional<std::string> single_file_root(const boost::json::object& result);

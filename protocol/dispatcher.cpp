@@ -76,10 +76,10 @@ Dispatcher::~Dispatcher() {
 
 ClientAbilities Dispatcher::learn_abilities(const Message& request, Era era, const Delivery& delivery,
                                             Channel& channel) {
-  if (delivery.anonymous) return {};
-  const json::value* declared = declared_capabilities(request, era);
-  const ClientAbilities abilities = declared != nullptr ? abilities_of(*declared) : ClientAbilities{};
-  if (era == Era::modern) return abilities;
+  const json::value* declared = delivery.anonymous ? nullptr : declared_capabilities(request, era);
+  ClientAbilities abilities = declared != nullptr ? abilities_of(*declared) : ClientAbilities{};
+  abilities.takes_only_content = takes_only_content(declared_client(request, era));
+  if (era == Era::modern || delivery.anonymous) return abilities;
 
   const bool initializes = request.method == "initialize";
   if (!delivery.headers) {

@@ -117,6 +117,11 @@ const json::value* declared_capabilities(const Message& request, Era era) {
   return request.method == "initialize" ? request.params.if_contains("capabilities") : nullptr;
 }
 
+const json::value* declared_client(const Message& request, Era era) {
+  if (era == Era::modern) return meta_field(request, "io.modelcontextprotocol/clientInfo");
+  return request.method == "initialize" ? request.params.if_contains("clientInfo") : nullptr;
+}
+
 RpcResult<> check_version_header(const std::optional<MirroredHeaders>& headers) {
   return headers && headers->version ? check_supported(*headers->version) : RpcResult<>();
 }

@@ -26,6 +26,8 @@ RpcResult<Era> era_of(const Message& request, const std::optional<MirroredHeader
 
 /// The capabilities that a modern request, or an `initialize`, declares. Null for any other.
 const boost::json::value* declared_capabilities(const Message& request, Era era);
+/// The same for its `clientInfo`.
+const boost::json::value* declared_client(const Message& request, Era era);
 
 /// Refuses an MCP-Protocol-Version header that names no supported version.
 RpcResult<> check_version_header(const std::optional<MirroredHeaders>& headers);

@@ -214,7 +214,7 @@ Rewrite replace_text(std::string_view bytes, std::span<const Edit> edits, size_t
     return refuse_edit({{Code::invalid_argument, "its old_text is only a byte order mark."}}, path, index);
   Replacement replacement(*file, edits[index]);
   if (auto problem = replacement.find_problem(edits[index].replace_all))
-    return refuse_edit(std::move(*problem), path, index);
+    return file->with_advice(refuse_edit(std::move(*problem), path, index));
   const std::vector<Splice> splices = replacement.splices();
   return store_edited(*file, replacement.lines(), splices, replacement.ends_line(), path);
 }

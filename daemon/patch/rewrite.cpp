@@ -83,6 +83,14 @@ bool describes_bytes(std::string_view bytes, std::span<const Hunk> hunks) {
   return is_utf8(bytes) ? marks : !finds_ascii;
 }
 
+/// Where the first hunk that is not UTF-8 starts in the patch.
+std::optional<size_t> first_stray_line(std::span<const Hunk> hunks) {
+  for (const Hunk& hunk : hunks) {
+    if (!std::ranges::all_of(hunk.lines, is_utf8, &HunkLine::text)) return hunk.patch_line;
+  }
+  return std::nullopt;
+}
+
 /// Applies a diff byte for byte, if each hunk is exactly where it says.
 std::optional<Rewritten> rewrite_bytes(std::string_view bytes, std::span<const Hunk> hunks) {
   const history::Lines lines(bytes, history::Lines::Endings::lf_only);
@@ -124,6 +132,14 @@ std::vector<Hunk> as_text(std::vector<Hunk> hunks, const Encoding& encoding,
 /// cannot be right.
 bool has_room_for_more(const Hunk& hunk, size_t start, const history::Lines& lines) {
   return hunk.missing_old_lines == 0 || start + hunk.old_lines().size() < lines.size();
+}
+
+/// Such a diff has all of this file's changes, but may have lost further files.
+bool stops_in_its_last_context(const FileEdit& edit, std::string_view bytes) {
+  if (edit.cut_sign == CutSign::none || edit.hunks.empty()) return false;
+  const Hunk& last = edit.hunks.back();
+  return last.missing_old_lines > 0 && last.context_after() < usual_context &&
+         has_room_for_more(last, last.stated_start.value_or(0), history::Lines(bytes));
 }
 
 Rewrite rewrite_text(std::string_view text, const FileEdit& edit, std::span<const Hunk> hunks,
@@ -181,7 +197,8 @@ Rewrite rewrite(std::string_view bytes, const FileEdit& edit, const std::string&
   const bool is_for_these_bytes = is_blob(bytes, edit.old_blob);
   if (is_for_these_bytes) {
     auto result = rewrite_bytes(bytes, edit.hunks);
-    if (result && is_blob(result->bytes, edit.new_blob)) return std::move(*result);
+    if (result && is_blob(result->bytes, edit.new_blob) && !stops_in_its_last_context(edit, bytes))
+      return std::move(*result);
   }
   if (edit.cut_sign == CutSign::certain || (is_for_these_bytes && edit.cut_sign != CutSign::none))
     return std::unexpected(std::vector<Problem>{{.error = cut_off_error(edit), .path = path}});
@@ -192,10 +209,17 @@ Rewrite rewrite(std::string_view bytes, const FileEdit& edit, const std::string&
     if (auto result = rewrite_bytes(bytes, edit.hunks)) return std::move(*result);
   }
   if (!file) return cannot_change(path, file.error());
+  if (const auto stray = first_stray_line(edit.hunks);
+      stray && is_utf8(bytes) && !is_ascii(bytes) && !encoding) {
+    return cannot_change(path, {Code::unsupported_encoding,
+                                fmt::format("it is UTF-8, and the hunk at line {} of the patch is not UTF-8. "
+                                            "Save the patch as UTF-8, or name its `encoding`",
+                                            *stray)});
+  }
 
   std::deque<std::string> converted;
   const std::vector<Hunk> hunks = as_text(edit.hunks, file->encoding(), converted);
-  Rewritten result = TRY(rewrite_text(file->text(), edit, hunks, path, earlier));
+  Rewritten result = TRY(file->with_advice(rewrite_text(file->text(), edit, hunks, path, earlier)));
   restore_recipe_tabs(edit.destination.empty() ? path : edit.destination, result);
   if (const Result<> encoded = file->encode(result); !encoded) return cannot_change(path, encoded.error());
   return result;

@@ -114,6 +114,17 @@ Result<> TextFile::encode(Rewritten& edited) const {
   return {};
 }
 
+Rewrite TextFile::with_advice(Rewrite edited) const {
+  if (edited || !is_undecoded()) return edited;
+  for (Problem& problem : edited.error()) {
+    if (problem.error.code != Code::patch_context_not_found) continue;
+    problem.retry_hint += fmt::format(
+        " Line {} is not UTF-8, so the file may need its `encoding`, such as windows-1252 or gbk.",
+        *stray_line_);
+  }
+  return edited;
+}
+
 Result<std::string> TextFile::replace(std::string_view text, FinalNewline final_newline) const {
   if (text.starts_with(utf8_mark) && !encoding_.mark.empty()) text.remove_prefix(utf8_mark.size());
   TRY(check_new_lines(text));

@@ -26,6 +26,9 @@ class TextFile {
   /// Turns `edited.bytes` from an edited text() into the bytes to store.
   Result<> encode(Rewritten& edited) const;
 
+  /// Where lines were not found and the file is not decoded, says that this may be why.
+  Rewrite with_advice(Rewrite edited) const;
+
   enum class FinalNewline { as_replaced, as_given };
 
   /// The bytes of a whole new text, in this file's encoding and line ending.

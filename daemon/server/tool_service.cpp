@@ -53,7 +53,8 @@ Reply::Reply(protocol::ToolCall& call)
     : respond_(std::move(call.respond)),
       fail_(std::move(call.fail)),
       ask_(std::move(call.ask)),
-      cancelled_(call.cancelled) {}
+      cancelled_(call.cancelled),
+      takes_only_content_(call.client.takes_only_content) {}
 
 Result<> Reply::record_in(audit::Log& log, const protocol::ToolCall& call) {
   entry_ = TRY(log.start({.tool = call.name, .caller = call.caller, .resumed = call.answer.has_value()},
@@ -65,9 +66,11 @@ void Reply::send(const tools::Outcome<>& outcome) {
   const bool is_for_resources = fail_ != nullptr;
   // The audit log's digest sorts the fields, so it needs them unserialized.
   boost::json::object result;
+  using enum tools::JsonForm;
   if (entry_ || !is_for_resources)
-    result =
-        tools::to_call_result(outcome, entry_ ? tools::JsonForm::for_reading : tools::JsonForm::for_sending);
+    result = tools::to_call_result(outcome, takes_only_content_ ? content_only
+                                            : entry_            ? for_reading
+                                                                : for_sending);
   audit::Ending ending;
   if (entry_)
     ending = audit::ending_of(outcome ? nullptr : &outcome.error().error, protocol::canonical_digest(result));

@@ -32,6 +32,7 @@ class Reply {
   std::function<void(const Error&)> fail_;
   std::function<void(protocol::Question)> ask_;
   std::stop_token cancelled_;
+  bool takes_only_content_;
   std::shared_ptr<audit::Entry> entry_;
   std::atomic_flag ended_;
 };

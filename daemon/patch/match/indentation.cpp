@@ -188,6 +188,38 @@ bool is_doubtful(const ShiftedLines& lines, const Shift& shift, ptrdiff_t file_s
   return false;
 }
 
+/// Whether the file lines up continued lines with spaces after its tabs.
+bool aligns_with_spaces(const history::Lines& lines) {
+  for (size_t line = 0; line < lines.size(); ++line) {
+    if (margin_of(lines[line]).contains("\t  ")) return true;
+  }
+  return false;
+}
+
+bool is_continued(std::string_view text) {
+  const bool ends_statement = std::string_view(";{}").contains(text.back()) || text.ends_with("*/");
+  return !ends_statement && (std::string_view(",(\\|&+=?\"").contains(text.back()) ||
+                             std::ranges::count(text, '(') > std::ranges::count(text, ')'));
+}
+
+/// Whether spaces that the shift turns into tabs may have been meant as spaces.
+bool may_be_alignment(const ShiftedLines& lines, const Shift& shift, const history::Lines& file) {
+  const auto tabs = [](std::string_view margin) { return std::ranges::count(margin, '\t'); };
+  const auto spaces = [](std::string_view margin) { return std::ranges::count(margin, ' '); };
+  bool follows_continued_line = false;
+  const ShiftedLine* above = nullptr;
+  for (const ShiftedLine& line : lines) {
+    if (line.kind == '-') continue;
+    const std::string margin = shift(line.in_patch).value_or("");
+    if (!is_old(line) && above != nullptr && spaces(margin) < spaces(line.in_patch) && tabs(margin) > 0) {
+      if (tabs(margin) > tabs(shift(above->in_patch).value_or("")) + 1) return true;
+      follows_continued_line |= is_continued(above->text);
+    }
+    above = &line;
+  }
+  return follows_continued_line && aligns_with_spaces(file);
+}
+
 }  // namespace
 
 bool is_indented_otherwise(const Hunk& hunk, const history::Lines& lines, size_t start) {
@@ -203,7 +235,8 @@ std::optional<std::vector<std::string>> shift_new_lines(const Hunk& hunk, const 
   const ShiftedLines paired = pair_with_file(hunk, lines, start);
   const ptrdiff_t step = usual_step(lines, start);
   const std::optional<Shift> shift = find_shift(paired, step);
-  if (!shift || is_doubtful(paired, *shift, step)) return std::nullopt;
+  if (!shift || is_doubtful(paired, *shift, step) || may_be_alignment(paired, *shift, lines))
+    return std::nullopt;
 
   std::vector<std::string> shifted;
   for (const HunkLine& line : hunk.lines) {

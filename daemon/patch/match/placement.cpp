@@ -1,6 +1,8 @@
 #include "patch/match/placement.h"
 
 #include <algorithm>
+#include <cctype>
+#include <ranges>
 #include <set>
 
 #include "base/text.h"
@@ -128,16 +130,18 @@ Placed Placer::place_anywhere(const Hunk& hunk, Pattern old) {
 }
 
 /// Under an anchor that opens a block, the hunk must fit one place in that block. Under any other it takes
-/// the first place from there on.
+/// the first place from there on, unless it has only blank lines and brackets to go by.
 Placed Placer::place_after(const Hunk& hunk, Pattern old, const std::vector<size_t>& anchors) {
+  // Further from the anchor, the same lines are as likely to be a neighbour's.
+  constexpr size_t near = 3;
+  const bool has_words = std::ranges::any_of(
+      old | std::views::join, [](unsigned char byte) { return std::isalnum(byte) != 0 || byte > 0x7F; });
   std::vector<std::optional<size_t>> reaches;
   for (const size_t anchor : anchors) reaches.push_back(anchors_.reach(anchor));
   const auto result_is_before = [&](size_t anchor, size_t start) -> std::optional<size_t> {
     const std::vector<std::string_view> result = hunk.new_lines();
     if (std::ranges::count(hunk.lines, '+', &HunkLine::kind) == 0) return std::nullopt;
     const std::vector<size_t> done = matcher_.find(result, Level::trailing_space, anchor, 1);
-    // Further away, the same lines are as likely to be a neighbour's.
-    constexpr size_t near = 3;
     if (done.empty() || done.front() > anchor + near || done.front() + result.size() > start)
       return std::nullopt;
     return done.front();
@@ -155,7 +159,7 @@ Placed Placer::place_after(const Hunk& hunk, Pattern old, const std::vector<size
         if (const auto done = reaches[i] ? std::nullopt : result_is_before(anchors[i], next.front()))
           return applied_or_elsewhere(*done, next.front());
         matches.insert(next.front());
-        if (!reaches[i]) break;
+        if (!reaches[i] && (has_words || next.front() <= anchors[i] + near || from > anchors[i])) break;
         from = next.front() + 1;
       }
     }

@@ -79,6 +79,15 @@ Result<Patch> parse_in_encoding(std::string_view text, const NamedEncoding& enco
 
 }  // namespace
 
+size_t Hunk::context_before() const {
+  return std::ranges::find_if(lines, [](const HunkLine& line) { return line.kind != ' '; }) - lines.begin();
+}
+
+size_t Hunk::context_after() const {
+  return std::find_if(lines.rbegin(), lines.rend(), [](const HunkLine& line) { return line.kind != ' '; }) -
+         lines.rbegin();
+}
+
 std::vector<std::string_view> Hunk::old_lines() const {
   return side_of(*this, '+');
 }

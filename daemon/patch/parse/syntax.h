@@ -47,17 +47,24 @@ struct Hunk {
   /// Where it starts in the patch, from 1.
   size_t patch_line = 0;
 
+  /// How many context lines come before its first change, and after its last.
+  size_t context_before() const;
+  size_t context_after() const;
   std::vector<std::string_view> old_lines() const;
   std::vector<std::string_view> new_lines() const;
 };
 
-/// What suggests that a unified diff was cut off in its last file. Git's hashes overrule all of these.
+/// The lines of context that diff puts on each side of a change.
+inline constexpr size_t usual_context = 3;
+
+/// What suggests that a unified diff was cut off in its last file. Git's hashes can overrule these.
 enum class CutSign {
   none,
   /// It counts only if the hashes disagree: an added last line with no newline, or a short hunk that looks
   /// whole.
   slight,
-  /// The last hunk is short of its counts, and stops at a change. It is whole if the file stops there too.
+  /// The last hunk is short of its counts, and stops at or soon after a change. It is whole if the file stops
+  /// there too.
   short_hunk,
   certain,
 };

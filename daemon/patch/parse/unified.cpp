@@ -174,7 +174,15 @@ class UnifiedParser {
       return is_open && lines.back().kind == '+' ? CutSign::slight : CutSign::none;
     if (by_program_ || (counted_hunks_ > 1 && miscounted_hunks_ == 1)) return CutSign::certain;
     if (is_open && (lines.back().kind != ' ' || is_blank(lines.back().text))) return CutSign::certain;
-    return lines.back().kind == ' ' || miscounted_hunks_ > 1 ? CutSign::slight : CutSign::short_hunk;
+    const Hunk& last = edit.hunks.back();
+    if (last.context_before() == lines.size()) return CutSign::certain;
+    // With diff's usual context before its change, a whole hunk has as much after it, and no change is
+    // missing.
+    const bool is_lopsided =
+        last.context_before() == usual_context &&
+        (last.context_after() < usual_context || last.missing_old_lines >= usual_context);
+    return (lines.back().kind == ' ' && !is_lopsided) || miscounted_hunks_ > 1 ? CutSign::slight
+                                                                               : CutSign::short_hunk;
   }
 
   Result<FileEdit> parse_file() {

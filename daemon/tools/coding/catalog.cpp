@@ -6,7 +6,7 @@ namespace cordon::tools {
 namespace {
 
 constexpr std::string_view coding_usage =
-    "Cordon gives you one workspace. Paths are relative to it. Explore with list_files, search_text and "
+    "Cordon gives you one workspace, and paths are relative to it. Explore with list_files, search_text and "
     "read_file, edit with apply_patch, and check your work with exec_command and git_diff.\n"
     "Commands run in bash inside a sandbox: they can write the workspace, /tmp and a private home folder, "
     "and they share one loopback network, so one command can call a server that another started. A command "

@@ -233,10 +233,11 @@ json::object structured_content(const Outcome<>& outcome) {
 json::object to_call_result(const Outcome<>& outcome, JsonForm form) {
   json::object result(3);
   result["content"] = content_of(outcome);
-  result["structuredContent"] = form == JsonForm::for_reading
-                                    ? json::value(structured_content(outcome))
-                                    : protocol::prewritten(to_json_text(fields_of_outcome(outcome),
-                                                                        outcome ? (*outcome)->size_hint : 0));
+  if (form == JsonForm::for_reading) result["structuredContent"] = structured_content(outcome);
+  if (form == JsonForm::for_sending) {
+    result["structuredContent"] =
+        protocol::prewritten(to_json_text(fields_of_outcome(outcome), outcome ? (*outcome)->size_hint : 0));
+  }
   result["isError"] = !outcome;
   return result;
 }

@@ -150,6 +150,8 @@ enum class JsonForm {
   /// `structuredContent` is already serialized, and only protocol::write_json() can use it.
   for_sending,
   for_reading,
+  /// It is left out.
+  content_only,
 };
 
 /// The CallToolResult. Bytes that are not UTF-8, in any string, become U+FFFD.

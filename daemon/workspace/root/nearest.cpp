@@ -57,7 +57,9 @@ std::string closest_name(const std::vector<std::string>& names, std::string_view
     const bool is_comparable =
         std::max(other.size(), wanted.size()) - std::min(other.size(), wanted.size()) <= allowed;
     size_t distance = is_comparable ? edit_distance(wanted, other) : least;
-    if (stem_of(other) == stem_of(wanted)) distance = std::min(distance, allowed);
+    // The same letters in another order are a slip of the fingers.
+    if (stem_of(other) == stem_of(wanted) || (distance == 2 && std::ranges::is_permutation(other, wanted)))
+      distance = std::min(distance, allowed);
     if (distance >= least) continue;
     best = name;
     least = distance;

@@ -102,7 +102,14 @@ size_t margin_length(const std::string& line) {
   return std::min(line.find_first_not_of(" \t", 1), line.size()) - 1;
 }
 
+std::string side_text(const RealHunk& hunk, char left_out) {
+  std::string text;
+  for (const std::string& line : hunk.lines) text += line[0] == left_out ? "" : line.substr(1) + "\n";
+  return text;
+}
+
 void damage_hunk(RealHunk& hunk, Damage damage) {
+  const RealHunk whole = hunk;
   std::vector<std::string>& lines = hunk.lines;
   std::optional<std::string> shared;
   for (const std::string& line : lines) {
@@ -118,16 +125,12 @@ void damage_hunk(RealHunk& hunk, Damage damage) {
     if (damage == Damage::flat) line.erase(1, length);
     if (damage == Damage::spaces) line.replace(1, length, replaced(line.substr(1, length), "\t", "    "));
   }
+  // Where only new lines have changed, it is a sound hunk that asks for something else.
+  if (side_text(hunk, '+') == side_text(whole, '+')) hunk = whole;
   if (damage != Damage::trimmed) return;
   for (; lines[0][0] == ' ' && lines[1][0] == ' '; ++hunk.old_start, ++hunk.new_start)
     lines.erase(lines.begin());
   while (lines.back()[0] == ' ' && lines[lines.size() - 2][0] == ' ') lines.pop_back();
-}
-
-std::string side_text(const RealHunk& hunk, char left_out) {
-  std::string text;
-  for (const std::string& line : hunk.lines) text += line[0] == left_out ? "" : line.substr(1) + "\n";
-  return text;
 }
 
 /// A cut falls inside a hunk. One between hunks leaves a whole, shorter diff, which nothing can tell from it.
@@ -205,6 +208,15 @@ class Replay : public testing::Test {
   std::map<std::pair<Damage, Form>, Tally> tallies;
 
  private:
+  std::string differences_from(const RealCommit& commit) const {
+    std::string text;
+    for (const RealFile& file : commit) {
+      support::write_file(project.outside() + "/meant", file.after);
+      text += project.sh(fmt::format("diff -U2 ../outside/meant '{}' | head -n 24 || true", file.path));
+    }
+    return text;
+  }
+
   void attempt(const RealCommit& commit, Form form, Damage damage, const std::string& label) {
     json::object arguments = arguments_for(commit, form, damage, dice);
     if (damage != Damage::none && damage != Damage::twice &&
@@ -226,7 +238,7 @@ class Replay : public testing::Test {
     const std::string about =
         fmt::format("{}, as {}, damage: {}\n", label, form_names.at(static_cast<size_t>(form)),
                     damage_names.at(static_cast<size_t>(damage)));
-    EXPECT_TRUE(is_right) << about << reply.text();
+    EXPECT_TRUE(is_right) << about << differences_from(commit);
     if (damage == Damage::none && (form == Form::git || form == Form::unified)) {
       EXPECT_TRUE(reply.ok()) << about << reply.text();
     }

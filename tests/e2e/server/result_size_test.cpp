@@ -129,6 +129,15 @@ TEST_F(ResultSize, AFailureIsBoundedToo) {
   EXPECT_LE(size_of(reply), 32'000U);
 }
 
+TEST_F(ResultSize, CodexGetsOnlyTheContentSinceItCutsBothFormsToOneLimit) {
+  EXPECT_TRUE(daemon().call("list_dir").result().contains("structuredContent"));
+  daemon().receive(
+      daemon().send("initialize", {{"clientInfo", {{"name", "codex-mcp-client"}, {"version", "1"}}}}));
+  const support::Reply reply = daemon().exec("echo hello");
+  EXPECT_THAT(reply.text(), testing::HasSubstr("hello"));
+  EXPECT_FALSE(reply.result().contains("structuredContent"));
+}
+
 TEST_F(ResultSize, TheStartOfTheInstructionsSaysWhereTheRestIs) {
   project.write("AGENTS.md", awkward_lines(200));
   project.write("sub/AGENTS.md", "More.\n");

@@ -121,7 +121,8 @@ TEST_F(FirstTry, IgnoreRulesComeFromWhereverGitTakesThem) {
   project.environment["GIT_CONFIG_SYSTEM"] = project.outside() + "/1.conf";
   const auto expect_agreement = [&](std::string_view left) {
     EXPECT_EQ(project.sh("git ls-files -o --exclude-standard | xargs"), fmt::format("{}\n", left));
-    EXPECT_EQ(listed("{}"), left);
+    // The daemon reads the user's own configuration when it starts.
+    EXPECT_EQ(join(support::Daemon(project).call("list_files").each("files", "path"), " "), left);
   };
   expect_agreement("a.2 a.3 a.4");
   project.sh("git config --global include.path ../outside/2.conf");
