@@ -150,12 +150,14 @@ Result<std::string> encode_text(std::string_view utf8, const Encoding& encoding,
 bool is_binary(std::string_view text) {
   if (!text.contains('\0')) return false;
   constexpr size_t bytes_for_each_nul = 200;
-  size_t allowed = 1 + text.size() / bytes_for_each_nul;
+  constexpr size_t usual_allowance = 3;
+  size_t allowed = std::clamp<size_t>(text.size() / 8, 1, usual_allowance) + text.size() / bytes_for_each_nul;
   for (const char byte : text) {
-    const bool is_control = (byte >= '\x01' && byte <= '\x06') || (byte >= '\x0E' && byte <= '\x1A');
-    if (is_control || (byte == '\0' && allowed-- == 0)) return true;
+    const bool is_odd = (byte >= '\0' && byte <= '\x06') || (byte >= '\x0E' && byte <= '\x1A');
+    if (is_odd && allowed-- == 0) return true;
   }
-  return !text.contains('\n') || !is_utf8(text);
+  // PowerShell appends UTF-16 to any file.
+  return !text.contains('\n') || text.contains(std::string_view("\r\0\n\0", 4));
 }
 
 Error not_text_error(std::string_view head) {

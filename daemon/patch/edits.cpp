@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "patch/makefile.h"
+#include "patch/match/miss.h"
 #include "patch/text_file.h"
 
 namespace cordon::patch {
@@ -58,7 +59,8 @@ class Replacement {
   const history::Lines& lines() const { return lines_; }
 
   std::optional<Problem> find_problem(bool replace_all) const {
-    if (old_ == new_) return Problem{{Code::invalid_argument, "its old_text and new_text are the same."}};
+    if (old_ == new_)
+      return Problem{{Code::invalid_argument, "its old_text and new_text are the same, line endings apart."}};
     if (places_.empty()) return explain_missing();
     Problem problem;
     if (std::ranges::all_of(places_, [&](size_t at) { return is_inside_new_text(at); })) {
@@ -69,6 +71,15 @@ class Replacement {
       problem.already_applied = true;
       problem.retry_hint =
           "Leave this edit out. If you do want the text twice, give the first copy as old_text.";
+      return problem;
+    }
+    if (places_.size() == 1 && loses_margin(places_.front())) {
+      problem.error = {Code::patch_context_not_found,
+                       fmt::format("its old_text lacks some of the indentation of line {}, so its new lines "
+                                   "would be indented too little.",
+                                   lines_of(places_).front() + 1)};
+      problem.retry_hint = "Give that line from its start, and indent the new lines as the file is.";
+      list_matches(lines_of(places_), 1, lines_, true, problem);
       return problem;
     }
     if (places_.size() == 1 || replace_all) return std::nullopt;
@@ -129,7 +140,22 @@ class Replacement {
     return lines;
   }
 
+  /// Whether a line that is matched from within its margin gets a next line with only the margin that was
+  /// given.
+  bool loses_margin(size_t at) const {
+    const auto margin = [](std::string_view text) {
+      return std::min(text.find_first_not_of(" \t"), text.size());
+    };
+    const size_t begin = at == 0 ? 0 : text_.rfind('\n', at - 1) + 1;
+    const history::Lines added(new_);
+    return at > begin && margin(std::string_view(text_).substr(begin, at - begin)) == at - begin &&
+           history::Lines(old_).size() == 1 && added.size() > 1 && !trim(added[1]).empty() &&
+           margin(added[1]) == margin(old_) && !std::string_view(")]}").contains(trim(added[1]).front());
+  }
+
   bool is_inside_new_text(size_t at) const {
+    // A blank line or a bracket may well be wanted twice.
+    if (count_letters(new_) == count_letters(old_)) return false;
     for (const size_t lead : {new_.find(old_), new_.rfind(old_)}) {
       if (lead <= at && text_.compare(at - lead, new_.size(), new_) == 0) return true;
     }
@@ -148,7 +174,7 @@ class Replacement {
     show_nearest(pattern, 0, matcher, problem);
 
     // A word or two would be found anywhere.
-    constexpr size_t shortest = 5;
+    constexpr size_t shortest = 20;
     const size_t done =
         trim(new_).size() < shortest || old_.contains(new_) ? std::string::npos : find(new_, 0);
     if (!matcher.find(pattern, Level::punctuation, 0, 1).empty()) {
@@ -182,6 +208,17 @@ class Replacement {
   bool ends_line_ = lines_.terminated();
 };
 
+/// For an edit that replaces every CR, or every CRLF with LF. Other edits see no line endings.
+std::optional<Rewritten> remove_carriage_returns(std::string_view bytes, const Edit& edit,
+                                                 const TextFile& file) {
+  const bool asks = edit.replace_all && ((edit.old_text == "\r" && edit.new_text.empty()) ||
+                                         (edit.old_text == "\r\n" && edit.new_text == "\n"));
+  if (!asks || !file.encoding().is_utf8() || !bytes.contains(*edit.old_text)) return std::nullopt;
+  std::string converted = replaced(bytes, *edit.old_text, edit.new_text);
+  std::vector<history::Range> ranges = history::diff_files(bytes, converted);
+  return Rewritten{std::move(converted), std::move(ranges)};
+}
+
 std::string_view flaw_of(const Edit& edit) {
   const bool has_lines = edit.start_line || edit.end_line;
   if (edit.old_text && has_lines) return "has both old_text and line numbers. Give one or the other";
@@ -212,6 +249,7 @@ Rewrite replace_text(std::string_view bytes, std::span<const Edit> edits, size_t
   if (!file) return cannot_change(path, file.error());
   if (as_file_has_it(*edits[index].old_text, *file).empty())
     return refuse_edit({{Code::invalid_argument, "its old_text is only a byte order mark."}}, path, index);
+  if (auto converted = remove_carriage_returns(bytes, edits[index], *file)) return std::move(*converted);
   Replacement replacement(*file, edits[index]);
   if (auto problem = replacement.find_problem(edits[index].replace_all))
     return file->with_advice(refuse_edit(std::move(*problem), path, index));

@@ -19,8 +19,12 @@ constexpr auto make_directives = std::to_array<std::string_view>(
 
 bool is_makefile(std::string_view path) {
   const std::string name = to_lower(base_name(path));
-  return name == "makefile" || name == "gnumakefile" || name == "makefile.am" || name == "makefile.in" ||
-         name.ends_with(".mk");
+  const std::string_view stem = std::string_view(name).substr(0, name.find('.'));
+  const bool is_other_language = name.ends_with(".pl") || name.ends_with(".toml") || name.ends_with(".md") ||
+                                 name.ends_with(".js") || name.ends_with(".py") || name.ends_with(".cpp") ||
+                                 name.ends_with(".h");
+  return ((stem == "makefile" || stem == "gnumakefile") && !is_other_language) || name.ends_with(".mk") ||
+         name.ends_with(".mak") || name.ends_with(".make") || path.ends_with("debian/rules");
 }
 
 enum class MakeLine { neutral, rule, statement, unknown };
@@ -42,12 +46,23 @@ MakeLine kind_of_line(std::string_view text) {
   return name.contains(' ') ? MakeLine::unknown : MakeLine::statement;
 }
 
-/// An indented line with a colon is more often a command, such as `docker run image:tag`.
-bool is_recipe(std::string_view text) {
+/// For a line that is indented with spaces and follows a rule. Make's own statements are indented inside
+/// conditionals, so there it takes more to be a command.
+bool is_recipe(std::string_view text, bool in_conditional) {
   const MakeLine kind = kind_of_line(text);
-  const size_t colon = text.find(':');
-  return kind == MakeLine::unknown ||
-         (kind == MakeLine::rule && (text.substr(0, colon).contains(' ') && !text.starts_with("$(")));
+  const std::string_view word = text.substr(0, text.find(' '));
+  if (kind == MakeLine::neutral) return false;
+  if (text.starts_with('@') || text.contains("; ") || text.contains(" && "))
+    return kind != MakeLine::statement || !text.contains(" = ");
+  if (kind == MakeLine::statement) {
+    // Such as `CGO_ENABLED=0 go build`.
+    const size_t sign = word.find('=');
+    return !in_conditional && word != text && sign < word.size() - 1 &&
+           !std::string_view(":+?!").contains(word[sign - 1]);
+  }
+  if (in_conditional && text.starts_with("$(") && (word == text || kind == MakeLine::rule)) return false;
+  // Such as `docker run image:tag`.
+  return kind == MakeLine::unknown || text.substr(0, text.find(':')).contains(' ');
 }
 
 }  // namespace
@@ -59,6 +74,7 @@ void restore_recipe_tabs(std::string_view path, Rewritten& edited) {
   size_t count = 0;
   bool in_rule = false;
   bool in_define = false;
+  bool in_conditional = false;
   auto range = edited.ranges.begin();
   for (size_t line = 0; line < lines.size(); ++line) {
     while (range != edited.ranges.end() && range->new_end() <= line) ++range;
@@ -66,7 +82,7 @@ void restore_recipe_tabs(std::string_view path, Rewritten& edited) {
     const std::string_view text = trim(bytes);
     const bool continues = line > 0 && lines[line - 1].ends_with('\\');
     in_define = text.starts_with("define ") || (in_define && !text.starts_with("endef"));
-    if (in_rule && !continues && !in_define && bytes.starts_with(' ') && is_recipe(text)) {
+    if (in_rule && !continues && !in_define && bytes.starts_with(' ') && is_recipe(text, in_conditional)) {
       if (range != edited.ranges.end() && range->new_start <= line) {
         bytes.remove_prefix(bytes.find_first_not_of(" \t"));
         mended += '\t';
@@ -75,6 +91,10 @@ void restore_recipe_tabs(std::string_view path, Rewritten& edited) {
     } else if (!continues && !bytes.starts_with('\t') && kind_of_line(text) != MakeLine::neutral) {
       in_rule = !in_define && kind_of_line(text) == MakeLine::rule;
     }
+    if (!bytes.starts_with('\t') && kind_of_line(text) == MakeLine::neutral &&
+        (text.starts_with("if") || text.starts_with("endif")))
+      in_conditional = text.starts_with("if");
+    if (!bytes.starts_with(' ') && kind_of_line(text) == MakeLine::rule) in_conditional = false;
     mended += bytes;
   }
   if (count == 0) return;

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "patch/cut_off.h"
 #include "patch/makefile.h"
 #include "patch/rewrite.h"
 #include "patch/text_file.h"
@@ -64,6 +65,12 @@ class Planner {
     if (!problems_.empty()) return std::unexpected(Refusal(std::move(problems_)));
     history::Plan plan = TRY(builder_.finish());
     std::vector<std::string>& warnings = plan.report.warnings;
+    for (const history::Change& change : plan.change_set.changes) {
+      if (encoding_ && !encoding_->is_utf8() && change.after && !is_ascii(change.after->bytes) &&
+          (!change.before || is_ascii(change.before->bytes)))
+        warnings.push_back(fmt::format("{} is now in {}. For UTF-8, write it in a call without `encoding`.",
+                                       visible(change.path), encoding_->label()));
+    }
     if (warnings.size() > max_warnings) {
       warnings[max_warnings] =
           fmt::format("There are {} more warnings like these.", warnings.size() - max_warnings);
@@ -187,6 +194,9 @@ class Planner {
                                 visible(file.path)));
       return whole.bytes;
     }
+    // To send a file again as it is, but with LF, can only mean to change its line endings.
+    if (existed && old && old->text() != whole.bytes && replaced(old->text(), "\r\n", "\n") == whole.bytes)
+      keeps_style = false;
     auto bytes = existed && old && keeps_style ? old->replace(whole.bytes, final_newline)
                  : existed && old              ? encode_text(whole.bytes, old->encoding())
                                                : encode_text(whole.bytes, encoding_.value_or(Encoding()));

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "base/crypto.h"
 #include "base/text.h"
+#include "patch/cut_off.h"
 #include "patch/makefile.h"
 #include "patch/match/miss.h"
 #include "patch/match/placement.h"
@@ -128,20 +128,6 @@ std::vector<Hunk> as_text(std::vector<Hunk> hunks, const Encoding& encoding,
   return hunks;
 }
 
-/// Whether the file goes on after a hunk that stops short of its header's counts. If it does not, those
-/// cannot be right.
-bool has_room_for_more(const Hunk& hunk, size_t start, const history::Lines& lines) {
-  return hunk.missing_old_lines == 0 || start + hunk.old_lines().size() < lines.size();
-}
-
-/// Such a diff has all of this file's changes, but may have lost further files.
-bool stops_in_its_last_context(const FileEdit& edit, std::string_view bytes) {
-  if (edit.cut_sign == CutSign::none || edit.hunks.empty()) return false;
-  const Hunk& last = edit.hunks.back();
-  return last.missing_old_lines > 0 && last.context_after() < usual_context &&
-         has_room_for_more(last, last.stated_start.value_or(0), history::Lines(bytes));
-}
-
 Rewrite rewrite_text(std::string_view text, const FileEdit& edit, std::span<const Hunk> hunks,
                      const std::string& path, size_t earlier) {
   const history::Lines lines(text);
@@ -167,8 +153,8 @@ Rewrite rewrite_text(std::string_view text, const FileEdit& edit, std::span<cons
       problems.push_back(about_hunk(std::move(problem), path, hunks, i));
       continue;
     }
-    if (i + 1 == hunks.size() && edit.cut_sign == CutSign::short_hunk &&
-        has_room_for_more(hunks[i], placed->start, lines))
+    const size_t end = std::min(lines.size(), placed->start + hunks[i].old_lines().size());
+    if (i + 1 == hunks.size() && is_cut_off(edit, Hashes::absent, lines.size() - end))
       problems.push_back({.error = cut_off_error(edit), .path = path});
     add_splices(hunks[i], i, placed->start, shifted.emplace_back(std::move(placed->shifted)), splices);
     if (placed->notes.empty()) continue;
@@ -185,23 +171,24 @@ Rewrite rewrite_text(std::string_view text, const FileEdit& edit, std::span<cons
 
 }  // namespace
 
-bool is_blob(std::string_view bytes, std::string_view name) {
-  if (name.empty()) return false;
-  const std::string object = fmt::format("blob {}{}{}", bytes.size(), '\0', bytes);
-  return sha1_hex(object).starts_with(name) || sha256_hex(object).starts_with(name);
-}
-
 Rewrite rewrite(std::string_view bytes, const FileEdit& edit, const std::string& path,
                 const NamedEncoding& encoding, size_t earlier) {
   // Where Git's hashes vouch for both sides, the diff is whole and means exactly these bytes.
-  const bool is_for_these_bytes = is_blob(bytes, edit.old_blob);
-  if (is_for_these_bytes) {
-    auto result = rewrite_bytes(bytes, edit.hunks);
-    if (result && is_blob(result->bytes, edit.new_blob) && !stops_in_its_last_context(edit, bytes))
-      return std::move(*result);
-  }
-  if (edit.cut_sign == CutSign::certain || (is_for_these_bytes && edit.cut_sign != CutSign::none))
+  const auto refuse_as_cut_off = [&] {
     return std::unexpected(std::vector<Problem>{{.error = cut_off_error(edit), .path = path}});
+  };
+  if (is_blob(bytes, edit.old_blob)) {
+    auto result = rewrite_bytes(bytes, edit.hunks);
+    const bool is_confirmed = result && is_blob(result->bytes, edit.new_blob);
+    const size_t end = edit.hunks.empty() ? 0
+                                          : edit.hunks.back().stated_start.value_or(0) +
+                                                edit.hunks.back().old_lines().size();
+    if (is_cut_off(edit, is_confirmed ? Hashes::confirm : Hashes::contradict,
+                   is_confirmed ? history::Lines(bytes, history::Lines::Endings::lf_only).size() - end : 0))
+      return refuse_as_cut_off();
+    if (is_confirmed) return std::move(*result);
+  }
+  if (is_cut_off(edit, Hashes::absent, 0)) return refuse_as_cut_off();
 
   const auto file = TextFile::open(bytes, encoding);
   if (edit.unified && edit.cut_sign != CutSign::short_hunk &&
@@ -220,6 +207,8 @@ Rewrite rewrite(std::string_view bytes, const FileEdit& edit, const std::string&
   std::deque<std::string> converted;
   const std::vector<Hunk> hunks = as_text(edit.hunks, file->encoding(), converted);
   Rewritten result = TRY(file->with_advice(rewrite_text(file->text(), edit, hunks, path, earlier)));
+  if (std::string warning = cut_off_warning(edit); !warning.empty())
+    result.warnings.push_back(std::move(warning));
   restore_recipe_tabs(edit.destination.empty() ? path : edit.destination, result);
   if (const Result<> encoded = file->encode(result); !encoded) return cannot_change(path, encoded.error());
   return result;
@@ -231,9 +220,10 @@ Result<std::string> added_text(const FileEdit& edit) {
     for (const HunkLine& line : hunk.lines) text.append(line.text).push_back('\n');
   }
   if (!text.empty() && edit.hunks.back().new_unterminated) text.pop_back();
-  const bool is_doubted =
-      edit.cut_sign != CutSign::none && (edit.cut_sign != CutSign::slight || !edit.new_blob.empty());
-  if (is_doubted && !is_blob(text, edit.new_blob)) return std::unexpected(cut_off_error(edit));
+  const Hashes hashes = edit.new_blob.empty()          ? Hashes::absent
+                        : is_blob(text, edit.new_blob) ? Hashes::confirm
+                                                       : Hashes::contradict;
+  if (is_cut_off(edit, hashes, 0)) return std::unexpected(cut_off_error(edit));
   return text;
 }
 

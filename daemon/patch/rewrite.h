@@ -18,7 +18,4 @@ Rewrite rewrite(std::string_view bytes, const FileEdit& edit, const std::string&
 /// The text of the file that a block adds. Fails if the block was cut off.
 Result<std::string> added_text(const FileEdit& edit);
 
-/// Whether `bytes` are those of the Git object whose name starts with `name`.
-bool is_blob(std::string_view bytes, std::string_view name);
-
 }  // namespace cordon::patch

@@ -108,8 +108,11 @@ Result<> TextFile::encode(Rewritten& edited) const {
   std::string bytes = TRY(encode_lines(edited));
   // An encoding with shift states, or one that takes a character for another, could read back otherwise.
   if (!encoding_.is_utf8() && to_valid_utf8(TRY(decode_text(bytes, encoding_)).utf8) != edited.bytes)
-    return fail(Code::unsupported_encoding, "the new lines would not read back the same in {}",
-                encoding_.name);
+    return fail(Code::unsupported_encoding, "the new lines would not read back the same in {}{}",
+                encoding_.name,
+                to_lower(encoding_.name).contains("jis")
+                    ? ", which has no backslash or tilde. Source code is usually cp932"
+                    : "");
   edited.bytes = std::move(bytes);
   return {};
 }

@@ -68,7 +68,7 @@ TEST(Encoding, NamesWhatItCannotHandle) {
 
 TEST(Encoding, AnOddNulDoesNotMakeSourceBinary) {
   EXPECT_FALSE(is_binary("const separator = \"\0\";\nexport {};\n"s));
-  for (const std::string& bytes : {"\0\1\2\n"s, "a\0\0\0b\n"s, "\xFF\xD8 a\0\n"s})
+  for (const std::string& bytes : {"\0\1\2\n"s, "a\0\0\0b\n"s, "\xFF\xD8\x10 a\0\n"s})
     EXPECT_TRUE(is_binary(bytes));
 }
 

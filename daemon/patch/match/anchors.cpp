@@ -27,6 +27,9 @@ bool ends_with_any(std::string_view text, std::string_view characters) {
 
 /// A comment, a heading, an item of a list, or the start or end of a long string.
 bool is_remark(std::string_view text) {
+  // A private method, a CSS rule, an Objective-C method or an entry of a YAML list.
+  if (starts_with_any(text, {"#", "- "}) && !text.starts_with("# ") && text.ends_with('{')) return false;
+  if (text.starts_with("- ") && text.substr(0, text.find(' ', 2)).ends_with(':')) return false;
   return starts_with_any(text, {"#", "//", "/*", "* ", "- ", "--", ";", "%", "<!--", "\"\"\"", "'''", "`"});
 }
 
@@ -34,16 +37,31 @@ std::string_view without_comment(std::string_view text) {
   return trim(text.substr(0, std::min({text.find(" //"), text.find("  # "), text.find(" /*")})));
 }
 
-/// Such as `out:` or `public:`, which stand at the margin inside a block. In YAML the same shape opens one.
-bool is_label(std::string_view text) {
-  text = without_comment(text);
-  return text.ends_with(':') && text.find_first_of(" (") == std::string_view::npos;
+std::string_view first_word(std::string_view text) {
+  return text.substr(0, text.find_first_of(" \t:({"));
+}
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::count(words, word) > 0;
 }
 
 /// A line that opens a further part of the statement above it.
 bool continues_block(std::string_view text) {
-  return starts_with_any(text, {"{", "}", ")", "]", "else", "elif ", "elsif ", "except", "finally", "rescue",
-                                "ensure", "catch", "where"});
+  return starts_with_any(text, {"{", "}", ")", "]"}) ||
+         is_one_of(first_word(text),
+                   {"else", "elif", "elsif", "except", "finally", "rescue", "ensure", "catch", "where"});
+}
+
+/// `[name]` in a TOML or INI file.
+bool is_table_header(std::string_view line) {
+  line = without_comment(line.substr(0, line.starts_with('[') ? line.size() : 0));
+  return line.size() > 2 && line.ends_with(']') && line.find_first_of(",(") == std::string_view::npos;
+}
+
+bool is_function_in_one_line(std::string_view text) {
+  return text.ends_with('}') && text.substr(0, text.find('{')).contains('(') &&
+         text.find('{') < text.find('=') && std::ranges::count(text, '{') == std::ranges::count(text, '}') &&
+         !is_one_of(first_word(text), {"if", "for", "while", "switch"}) && !continues_block(text);
 }
 
 }  // namespace
@@ -108,26 +126,47 @@ bool Anchors::opens_block(size_t line) {
 
   while (line < limit && (trim(lines_[line]).empty() || trim(lines_[line]).starts_with('#'))) ++line;
   matcher_.charge(1);
-  if (ends_with_any(text, "{")) return true;
+  if (ends_with_any(text, "{") || is_function_in_one_line(text)) return true;
   if (line == lines_.size()) return false;
   const std::string_view next = trim(lines_[line]);
+  if (first_word(next) == "where" || (text.ends_with('=') && is_one_of(first_word(text), {"def", "fun"})))
+    return true;
   // A call that goes on in the next line is indented too.
   return next == "{" ||
          (!next.empty() && indentation_of(lines_[line]) > depth &&
           !starts_with_any(next, {".", "?", "&&", "||", "+", "<<"}) && !ends_with_any(text, "=+&|"));
 }
 
+/// For a block in braces: the line that closes it. Labels, here-documents and long strings may stand at the
+/// margin before that.
+std::optional<size_t> Anchors::closing_brace(size_t anchor) {
+  const bool has_brace = without_comment(lines_[anchor]).ends_with('{') ||
+                         (anchor + 1 < lines_.size() && trim(lines_[anchor + 1]) == "{") ||
+                         without_comment(lines_[anchor]).ends_with(',');
+  for (size_t line = anchor + 1; has_brace && line < lines_.size() && !matcher_.exhausted(); ++line) {
+    matcher_.charge(1);
+    if (indentation_of(lines_[line]) > indentation_of(lines_[anchor])) continue;
+    const std::string_view text = trim(lines_[line]);
+    if (text.starts_with('}')) return line;
+    if (text.ends_with('{') && !continues_block(text)) break;
+  }
+  return std::nullopt;
+}
+
 std::optional<size_t> Anchors::reach(size_t anchor) {
-  if (!opens_block(anchor)) return std::nullopt;
+  // A decorator belongs to the block below it.
+  while (anchor + 1 < lines_.size() && trim(lines_[anchor]).starts_with('@') && !opens_block(anchor))
+    ++anchor;
+  const bool is_table = is_table_header(lines_[anchor]);
+  if (!is_table && !opens_block(anchor)) return std::nullopt;
   const size_t depth = indentation_of(lines_[anchor]);
-  const bool labels_open_blocks = is_label(trim(lines_[anchor]));
-  size_t line = anchor + 1;
+  size_t line = closing_brace(anchor).value_or(anchor) + 1;
   for (; line < lines_.size() && !matcher_.exhausted(); ++line) {
     matcher_.charge(1);
     // A blank line counts as deeply indented.
     if (indentation_of(lines_[line]) > depth) continue;
-    const std::string_view text = trim(lines_[line]);
-    if (!continues_block(text) && (labels_open_blocks || !is_label(text)) && opens_block(line)) break;
+    if (is_table ? is_table_header(lines_[line]) : !continues_block(trim(lines_[line])) && opens_block(line))
+      break;
   }
   return line;
 }

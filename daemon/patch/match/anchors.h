@@ -39,6 +39,7 @@ class Anchors {
   std::vector<size_t> find_part(std::string_view text, size_t from);
   std::vector<size_t> first_under(const std::vector<size_t>& outers, const std::vector<size_t>& inners);
   bool opens_block(size_t line);
+  std::optional<size_t> closing_brace(size_t anchor);
 
   Matcher& matcher_;
   const history::Lines& lines_;

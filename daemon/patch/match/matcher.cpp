@@ -212,4 +212,9 @@ std::optional<size_t> Matcher::find_nearest(Pattern pattern, size_t from) {
   return best == votes.end() ? std::nullopt : std::optional(best->first);
 }
 
+size_t count_letters(std::string_view text) {
+  return std::ranges::count_if(text,
+                               [](unsigned char byte) { return std::isalnum(byte) != 0 || byte > 0x7F; });
+}
+
 }  // namespace cordon::patch

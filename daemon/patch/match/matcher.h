@@ -74,4 +74,7 @@ class Matcher {
   size_t budget_;
 };
 
+/// With digits, and every byte that is not ASCII. Text without any is no evidence of a place.
+size_t count_letters(std::string_view text);
+
 }  // namespace cordon::patch

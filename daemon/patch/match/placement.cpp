@@ -1,8 +1,6 @@
 #include "patch/match/placement.h"
 
 #include <algorithm>
-#include <cctype>
-#include <ranges>
 #include <set>
 
 #include "base/text.h"
@@ -134,8 +132,7 @@ Placed Placer::place_anywhere(const Hunk& hunk, Pattern old) {
 Placed Placer::place_after(const Hunk& hunk, Pattern old, const std::vector<size_t>& anchors) {
   // Further from the anchor, the same lines are as likely to be a neighbour's.
   constexpr size_t near = 3;
-  const bool has_words = std::ranges::any_of(
-      old | std::views::join, [](unsigned char byte) { return std::isalnum(byte) != 0 || byte > 0x7F; });
+  const bool has_words = std::ranges::any_of(old, count_letters);
   std::vector<std::optional<size_t>> reaches;
   for (const size_t anchor : anchors) reaches.push_back(anchors_.reach(anchor));
   const auto result_is_before = [&](size_t anchor, size_t start) -> std::optional<size_t> {
@@ -251,7 +248,11 @@ Placed Placer::check_under_heading(Placement placement, const Hunk& hunk, Patter
 /// around the `length` old lines at `start`.
 std::optional<size_t> Placer::find_result_around(const Hunk& hunk, size_t start, size_t length) {
   const std::vector<std::string_view> result = hunk.new_lines();
-  if (result.size() <= length) return std::nullopt;
+  // A blank line or a bracket may well be wanted twice.
+  const auto adds_words = [](const HunkLine& line) {
+    return line.kind == '+' && count_letters(line.text) > 0;
+  };
+  if (result.size() <= length || std::ranges::none_of(hunk.lines, adds_words)) return std::nullopt;
   const size_t added = result.size() - length;
   const Level level = is_indented_otherwise(hunk, lines_, start) ? Level::indentation : Level::trailing_space;
   // With no old lines, an insertion was made before what is now the end, or else at `start`.

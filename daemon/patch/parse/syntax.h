@@ -36,9 +36,10 @@ struct Hunk {
   std::vector<HunkLine> lines;
   /// Where a numbered header says that the old lines start, from 0.
   std::optional<size_t> stated_start;
-  /// Its header counts more lines than it has, and how many of those are old.
+  /// Its header counts more lines than it has, and how many more on each side.
   bool is_short = false;
   size_t missing_old_lines = 0;
+  size_t missing_new_lines = 0;
   /// `*** End of File`.
   bool at_end = false;
   /// `\ No newline at end of file`, for each side.

@@ -170,19 +170,23 @@ class UnifiedParser {
     const std::vector<HunkLine>& lines = edit.hunks.back().lines;
     if (lines.empty()) return CutSign::certain;
     const bool is_open = !ends_line_ && last_.end == lines_.size();
-    if (!edit.hunks.back().is_short)
-      return is_open && lines.back().kind == '+' ? CutSign::slight : CutSign::none;
-    if (by_program_ || (counted_hunks_ > 1 && miscounted_hunks_ == 1)) return CutSign::certain;
-    if (is_open && (lines.back().kind != ' ' || is_blank(lines.back().text))) return CutSign::certain;
     const Hunk& last = edit.hunks.back();
-    if (last.context_before() == lines.size()) return CutSign::certain;
+    if (!last.is_short && (!is_open || lines.back().kind != '+')) return CutSign::none;
+    if (!last.is_short) return fenced_ ? CutSign::certain : CutSign::slight;
+    if (by_program_ || (counted_hunks_ > 1 && miscounted_hunks_ == 1) ||
+        last.context_before() == lines.size())
+      return CutSign::certain;
+    if (is_open && (lines.back().kind != ' ' || is_blank(lines.back().text))) return CutSign::certain;
+    const size_t missing = std::max(last.missing_old_lines, last.missing_new_lines);
+    const bool is_even = last.missing_old_lines == last.missing_new_lines;
+    if (is_even && missing + last.context_after() <= usual_context) return CutSign::slight;
+    if (last.context_after() == 0)
+      return is_even && miscounted_hunks_ > 1 ? CutSign::slight : CutSign::short_hunk;
     // With diff's usual context before its change, a whole hunk has as much after it, and no change is
     // missing.
-    const bool is_lopsided =
-        last.context_before() == usual_context &&
-        (last.context_after() < usual_context || last.missing_old_lines >= usual_context);
-    return (lines.back().kind == ' ' && !is_lopsided) || miscounted_hunks_ > 1 ? CutSign::slight
-                                                                               : CutSign::short_hunk;
+    const bool is_lopsided = last.context_before() == usual_context &&
+                             (last.context_after() < usual_context || missing >= usual_context);
+    return is_lopsided && miscounted_hunks_ == 1 ? CutSign::short_hunk : CutSign::slight;
   }
 
   Result<FileEdit> parse_file() {
@@ -365,7 +369,10 @@ class UnifiedParser {
     const size_t old_lines = hunk.old_lines().size();
     hunk.is_short =
         !counted && old_lines <= header->old_count && hunk.new_lines().size() <= header->new_count;
-    if (hunk.is_short) hunk.missing_old_lines = header->old_count - old_lines;
+    if (hunk.is_short) {
+      hunk.missing_old_lines = header->old_count - old_lines;
+      hunk.missing_new_lines = header->new_count - hunk.new_lines().size();
+    }
     return hunk;
   }
 

@@ -150,6 +150,7 @@ Applied Listener::apply(const std::string& key, int request_folder, const Result
   if (!text) return std::unexpected(text.error());
   request.text = *text;
   request.claim_id = read_request_file(request_folder, "claim", kib).value_or("");
+  request.encoding = read_request_file(request_folder, "encoding", kib).value_or("");
   request.base = relative_to(folder, history_.workspace().path());
   return patch::apply(history_, request);
 }

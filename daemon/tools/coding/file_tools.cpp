@@ -189,9 +189,12 @@ Outcome<SearchResult> run_search_text(const SearchTextArgs& args, const Call& ca
   if (page.items.empty() && args.regex && args.query.contains("\\n")) {
     page.warnings.emplace_back("A match lies within one line, so \\n never matches.");
   }
-  if (page.items.empty() && !args.regex && (args.query.contains('|') || args.query.contains(".*"))) {
+  if (page.items.empty() && !args.regex &&
+      (args.query.find_first_of("|\\^$") != std::string::npos || args.query.contains(".*"))) {
     page.warnings.emplace_back("The query was taken as plain text. Set regex if it is a pattern.");
   }
+  if (page.items.empty() && args.regex && args.query.contains("\\|"))
+    page.warnings.emplace_back("In this regex syntax \\| is a plain bar. Alternatives are written a|b.");
   if (page.items.empty() && args.regex && args.query.find_first_of("([") != std::string::npos)
     page.warnings.emplace_back("The query was taken as a regex. Set regex to false if it is plain text.");
 

@@ -140,6 +140,20 @@ void adapt_values(std::string_view tool, json::object& arguments) {
     const json::value ignores_case = take_member(arguments, "-i");
     arguments.emplace("case_sensitive", ignores_case == false || ignores_case == "false");
   }
+  if (tool == "search_text") {
+    // The result always has the lines, their numbers and their files.
+    for (const std::string_view form : {"output_mode", "-n"}) arguments.erase(form);
+    for (const std::string_view side : {"-A", "-B"}) {
+      const json::value lines = take_member(arguments, side);
+      const json::value* given = arguments.if_contains("context_lines");
+      if (lines.is_int64() &&
+          (given == nullptr || (given->is_int64() && given->get_int64() < lines.get_int64())))
+        arguments["context_lines"] = lines;
+    }
+  }
+  // Under this name, an empty one makes a new file.
+  if (tool == "apply_patch" && is_given(arguments, "old_string") && arguments["old_string"] == "")
+    arguments.erase("old_string");
   // Wherever it has this name, it is a regex.
   if (tool == "search_text" && is_given(arguments, "pattern") && arguments["pattern"].is_string() &&
       !is_given(arguments, "regex") && !is_given(arguments, "is_regex") && !is_given(arguments, "isRegexp")) {
@@ -160,8 +174,9 @@ void adapt_values(std::string_view tool, json::object& arguments) {
 
 void add_nearest_path(Error& error, const workspace::Workspace& workspace, std::string_view given) {
   const auto path = workspace.parse_path(given);
-  if (error.code == Code::not_found && path && !workspace.root().open_following(path->str(), O_PATH))
-    error.message += workspace::nearest_advice(workspace::nearest_path(workspace, path->str()));
+  if (error.code != Code::not_found || !path || workspace.root().open_following(path->str(), O_PATH)) return;
+  if (!error.message.ends_with('.')) error.message += '.';
+  error.message += workspace::nearest_advice(workspace::nearest_path(workspace, path->str()));
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ constexpr auto passed_over_words = std::to_array<std::pair<std::string_view, std
     {"Not followed, since they are symlinks",
      "Name one as `path` to follow it, if it stays in the workspace."},
     {"Not searched, since they are binary", "To search them, run grep -a with exec_command."},
-    {"Searched, but not UTF-8", "Set `encoding` to search them in their own."},
+    {"Left out by a glob that excludes them", "Drop that glob to look there too."},
     {"The glob left out files whose names fit",
      "A glob minds letter case, one with a slash must match from the workspace or from `path`, and * stays "
      "within a folder. Use **/ for any folders."},
@@ -32,6 +32,7 @@ void raise_flag(std::atomic<bool>& flag) {
 
 bool PassedOver::admits(const Entry& entry) {
   const bool admitted = filter_.admits(entry.path(), entry.is_folder());
+  if (!admitted && filter_.excludes(entry.path())) add(Why::excluded, entry.key);
   if (entry.is_folder() || is_stopped_.load(std::memory_order_relaxed)) return admitted;
   raise_flag(admitted ? admitted_a_file_ : refused_a_file_);
   if (!admitted && filter_.name_fits(entry.path())) add(Why::glob, entry.key);
@@ -75,7 +76,10 @@ std::string PassedOver::explain_base(const std::string& base) const {
 
 std::vector<std::string> PassedOver::explain() const {
   std::vector<std::string> sentences;
-  if (refused_a_file_ && !admitted_a_file_) sentences.emplace_back("No file matches the globs.");
+  if (refused_a_file_ && !admitted_a_file_)
+    sentences.emplace_back(
+        "No file matches the globs. For all in a folder, end its glob with /**. Git's own data is never "
+        "included.");
   if (!admitted_a_file_ && !filter_.bases().empty())
     sentences.push_back(explain_base(filter_.bases().front()));
   for (size_t why = 0; why < groups_.size(); ++why) {

@@ -18,7 +18,7 @@ namespace cordon::files {
 /// Safe to share between threads.
 class PassedOver {
  public:
-  enum class Why { ignored, hidden, linked, binary, encoding, glob };
+  enum class Why { ignored, hidden, linked, binary, excluded, glob };
 
   /// The arguments must outlive it. `start` is the folder in which the walk starts.
   PassedOver(const workspace::Workspace& workspace, const PathFilter& filter, std::string start)

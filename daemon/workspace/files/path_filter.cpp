@@ -114,6 +114,10 @@ bool PathFilter::admits(std::string_view path, bool is_folder) const {
   return !any_matches(exclude_, path) && (is_folder || include_.empty() || any_matches(include_, path));
 }
 
+bool PathFilter::excludes(std::string_view path) const {
+  return any_matches(exclude_, path);
+}
+
 bool PathFilter::name_fits(std::string_view path) const {
   if (names_.empty() || any_matches(exclude_, path)) return false;
   const std::string name = to_lower(base_name(path));

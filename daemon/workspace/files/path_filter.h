@@ -34,6 +34,7 @@ class PathFilter {
   /// Whether a file that admits() refuses has a name that some glob's last part would take, in any letter
   /// case.
   bool name_fits(std::string_view path) const;
+  bool excludes(std::string_view path) const;
 
   /// The folders with which the globs start, as far as they have no wildcard.
   const std::vector<std::string>& bases() const { return bases_; }

@@ -104,7 +104,11 @@ class Search {
     if (found.stray_line && (!run.empty() || !passed_)) {
       notes_.add(path, stray_bytes_warning(path, *found.stray_line, found.encoding));
     } else if (found.stray_line && !is_ascii(request_.query.text)) {
-      passed_->add(PassedOver::Why::encoding, path);
+      notes_.add(
+          path,
+          fmt::format(
+              "{} is not UTF-8, and may match in its own encoding. Set `encoding` to search it in that.",
+              excerpt(path)));
     }
     if (!run.empty() && passed_) passed_->stop();
     if (!run.empty()) collector_.add(std::move(run));

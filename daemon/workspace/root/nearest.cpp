@@ -102,12 +102,21 @@ std::string nearest_path(const Workspace& workspace, std::string_view missing) {
     if (corrected == existing && found == name) existing = join_path(existing, name);
     corrected = join_path(corrected, found);
   }
+  // The very name in another folder is likelier than a file of another type.
+  const auto type_of = [](std::string_view path) {
+    return folded_name(base_name(path).substr(stem_of(base_name(path)).size()));
+  };
+  if (std::string namesake = type_of(corrected) == type_of(missing) ? "" : find_namesake(workspace, missing);
+      !namesake.empty())
+    return namesake;
   // A symlink that leads nowhere is no help.
   return corrected == missing ? "" : corrected;
 }
 
 std::string nearest_advice(std::string_view nearest) {
-  return nearest.empty() ? "" : fmt::format(" The closest existing path is \"{}\".", excerpt(nearest, 1000));
+  if (nearest.empty()) return "";
+  return fmt::format(" The closest existing path is \"{}\"{}.", excerpt(nearest, 1000),
+                     composed(nearest) == nearest ? "" : ", with its accents as separate characters");
 }
 
 }  // namespace cordon::workspace

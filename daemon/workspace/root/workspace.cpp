@@ -137,7 +137,15 @@ Result<Path> Workspace::parse_path(std::string_view text) const {
   if (text.size() >= PATH_MAX) {
     return fail(Code::invalid_argument, "The path {} is longer than {} bytes.", excerpt(text), PATH_MAX - 1);
   }
+  if (text.starts_with("~/") || text.starts_with("file://")) {
+    return fail(Code::invalid_argument, "{} is no path of the workspace. Use one relative to {}.",
+                excerpt(text), visible(path()));
+  }
   const bool absolute = text.starts_with('/');
+  // A diff's "a/" and "b/" take the first slash of an absolute path with them.
+  if (std::ranges::count(path(), '/') > 1 && text.starts_with(path().substr(1) + '/') &&
+      !path_exists(path() + path()))
+    return parse_path(fmt::format("/{}", text));
   if (!absolute && std::ranges::count(path_components(text), "..") == 0) return Path(normalize_path(text));
 
   const Code code = absolute ? Code::absolute_path_denied : Code::path_outside_workspace;

@@ -60,6 +60,35 @@ TEST_F(Edits, TextWithLfEditsAFileHoweverItWasSaved) {
   }
 }
 
+TEST_F(Edits, LineEndingsChangeWhenThatIsAllThatIsAsked) {
+  for (Edit asked : {text("a.sh", "\r\n", "\n"), text("a.sh", "\r", ""), whole("a.sh", "a\nb\n")}) {
+    project.write("a.sh", "a\r\nb\r\n");
+    if (asked.contains("old_text")) asked["replace_all"] = true;
+    ASSERT_EQ(edit({asked}, as_it_is("a.sh")).code(), "ok");
+    EXPECT_EQ(project.read("a.sh"), "a\nb\n");
+  }
+}
+
+TEST_F(Edits, TextThatLacksIndentationAddsNoLineWithTooLittle) {
+  project.write("a.py", "if x:\n    if y:\n        z = 2\n");
+  EXPECT_THAT(edit({text("a.py", "    z = 2\n", "    z = 2\n    w = 3\n")}).text(),
+              testing::HasSubstr("indented too little"));
+  EXPECT_THAT(edit({text("a.py", "z = 2", "z = 2\nw = 3")}).text(),
+              testing::HasSubstr("indented too little"));
+  ASSERT_EQ(edit({text("a.py", "z = 2", "z = 2\n        w = (3\n\nend()")}).code(), "ok");
+  ASSERT_EQ(edit({text("a.py", "(3", "(3)"), text("a.py", "end(", "end()")}).code(), "ok");
+  EXPECT_EQ(project.read("a.py"), "if x:\n    if y:\n        z = 2\n        w = (3)\n\nend())\n");
+}
+
+TEST_F(Edits, APathThatIsNoRelativeOneMakesNoFolders) {
+  for (const char* path : {"~/x.md", "file:///x.md"})
+    EXPECT_EQ(edit({whole(path, "x\n")}).code(), "INVALID_ARGUMENT");
+  const std::string diff =
+      fmt::format("--- /dev/null\n+++ b{}\n@@ -0,0 +1 @@\n+new\n", project.path("NEW.md"));
+  EXPECT_EQ(daemon.call("apply_patch", {{"patch", diff}}).code(), "ok");
+  EXPECT_EQ(project.sh("ls"), "NEW.md\n");
+}
+
 TEST_F(Edits, AllLineNumbersReferToTheVersionThatWasRead) {
   project.write("a.txt", "1\n2\n3\n4\n");
   EXPECT_THAT(edit({lines("a.txt", 1, 1, "x\n")}).text(), testing::HasSubstr("Add expected_sha256"));
@@ -153,6 +182,8 @@ TEST_F(Edits, AFileInAnotherEncodingIsReadSearchedAndChangedOnceThatIsNamed) {
   EXPECT_EQ(project.read("a.c"),
             "int a; // 25\xA1\xE3"
             "C\n// \xCE\xC2\xB6\xC8\n");
+  EXPECT_THAT(edit({whole("new.md", "温")}, {{"encoding", "gbk"}}).text(),
+              testing::HasSubstr("new.md is now in gbk"));
   EXPECT_THAT(edit({text("a.c", "int", "long")}, {{"encoding", "klingon"}}).text(),
               testing::HasSubstr("klingon"));
 }

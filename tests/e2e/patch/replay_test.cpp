@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <ranges>
 
 #include <gmock/gmock.h>
 
@@ -133,7 +134,7 @@ void damage_hunk(RealHunk& hunk, Damage damage) {
   while (lines.back()[0] == ' ' && lines[lines.size() - 2][0] == ' ') lines.pop_back();
 }
 
-/// A cut falls inside a hunk. One between hunks leaves a whole, shorter diff, which nothing can tell from it.
+/// A cut falls before a hunk's last change. A later one leaves a shorter diff that could have been meant.
 json::object arguments_for(RealCommit commit, Form form, Damage damage, support::Dice& dice) {
   const bool is_diff = form == Form::git || form == Form::unified;
   std::string text = is_diff ? "" : "*** Begin Patch\n";
@@ -157,7 +158,12 @@ json::object arguments_for(RealCommit commit, Form form, Damage damage, support:
       }
       const size_t start = text.size();
       text += join(hunk.lines, "\n") + "\n";
-      bodies.emplace_back(start, text.size() - hunk.lines.back().size() - 1);
+      size_t last_change = text.size();
+      for (const std::string& line : std::views::reverse(hunk.lines)) {
+        last_change -= line.size() + 1;
+        if (line[0] != ' ') break;
+      }
+      bodies.emplace_back(start, last_change);
       edits.push_back(json::object{
           {"path", file.path}, {"old_text", side_text(hunk, '+')}, {"new_text", side_text(hunk, '-')}});
     }

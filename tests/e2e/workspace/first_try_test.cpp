@@ -71,7 +71,9 @@ TEST_F(FirstTry, OtherToolsNamesForArgumentsAreTaken) {
   EXPECT_EQ(call("exec_command", R"({"command": "echo hi", "description": "Greet"})").str("stdout"), "hi\n");
   EXPECT_EQ(call("exec_command", R"({"command": ["echo", "a  b", "$HOME"]})").str("stdout"), "a  b $HOME\n");
   EXPECT_EQ(listed(R"({"pattern": "**/*.txt"})"), "a.txt");
-  EXPECT_EQ(found(R"({"pattern": "t(w|e)o"})"), "a.txt");
+  EXPECT_EQ(found(R"({"pattern": "t(w|e)o", "output_mode": "content", "-n": true, "-A": 2})"), "a.txt");
+  EXPECT_EQ(call("apply_patch", R"({"file_path": "new", "old_string": "", "new_string": "hi"})").code(),
+            "ok");
   EXPECT_EQ(call("apply_patch", R"({"file_path": "a.txt", "old_string": "one", "new_string": "1"})").code(),
             "ok");
   EXPECT_EQ(
@@ -102,6 +104,8 @@ TEST_F(FirstTry, SourceWithOneNulIsSearchedAndRead) {
   project.write("a.ts", std::string("const end = '\0';\nexport const needle = 1;\n", 42));
   EXPECT_EQ(call("search_text", R"({"query": "needle"})").number("matches/0/line"), 2);
   expect_says("read_file", R"({"path": "a.ts"})", "needle");
+  project.write("b.ts", std::string("const ends = '\0\1'; // caf\xE9\nexport const needle = 2;\n", 52));
+  EXPECT_EQ(found(R"({"query": "needle"})"), "a.ts b.ts");
 }
 
 TEST_F(FirstTry, BothFormsOfAnAccentAreFound) {
@@ -143,6 +147,8 @@ TEST_F(FirstTry, AnEmptyResultSaysWhatWasPassedOver) {
   project.sh("git init -q; ln -s dist linked");
   for (const char* words : {"dist/", "include_ignored", "blob.bin", "grep -a", "linked", "symlinks"})
     expect_says("search_text", R"({"query": "needle"})", words);
+  expect_says("search_text", R"({"query": "hay", "exclude_globs": ["src"]})", "excludes them: src/");
+  expect_says("search_text", R"({"query": "h\\w+"})", "Set regex");
   expect_says("list_files", R"({"glob": "out.js"})", "include_ignored");
   expect_says("list_files", R"({"glob": "src/*.js"})", "src/deep/b.js");
   expect_says("list_files", R"({"glob": "scr/**/*.js"})", "\"src\"");
