@@ -9,6 +9,7 @@
 // The first EVP digest loads OpenSSL's configuration and providers, which would delay every start. The plain
 // SHA-256 calls run the same code without them.
 #define OPENSSL_SUPPRESS_DEPRECATED
+#include <boost/algorithm/hex.hpp>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
@@ -86,6 +87,10 @@ std::string to_hex(std::string_view bytes) {
     hex += digits[byte & 0xF];
   }
   return hex;
+}
+
+std::string from_hex(std::string_view text) {
+  return boost::algorithm::unhex(std::string(text));
 }
 
 std::string to_base64(std::string_view bytes) {

@@ -37,6 +37,8 @@ std::string random_hex(size_t bytes);
 bool secrets_equal(std::string_view a, std::string_view b);
 
 std::string to_hex(std::string_view bytes);
+/// For hex that is known to be valid, such as a digest.
+std::string from_hex(std::string_view text);
 std::string to_base64(std::string_view bytes);
 std::optional<std::string> from_base64(std::string_view text);
 

@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "base/io.h"
+
 namespace cordon {
 namespace {
 
@@ -175,6 +177,14 @@ std::string to_upper(std::string_view text) {
 
 bool equals_ignoring_case(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, lower_letter, lower_letter);
+}
+
+std::string describe_size(uint64_t bytes) {
+  constexpr uint64_t gib = 1024 * mib;
+  if (bytes < mib) return fmt::format("{} KiB", (bytes + kib - 1) / kib);
+  if (bytes < gib) return fmt::format("{} MiB", bytes / mib);
+  if (bytes % gib == 0) return fmt::format("{} GiB", bytes / gib);
+  return fmt::format("{:.1f} GiB", static_cast<double>(bytes) / gib);
 }
 
 std::string percent_decode(std::string_view text) {

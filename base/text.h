@@ -42,6 +42,9 @@ bool equals_ignoring_case(std::string_view a, std::string_view b);
 /// refuses such text, which people write in links and proxy passwords.
 std::string percent_decode(std::string_view text);
 
+/// Such as "512 MiB" or "21.2 GiB".
+std::string describe_size(uint64_t bytes);
+
 /// The whole of `text` as an integer that fits T.
 template <class T>
 std::optional<T> parse_integer(std::string_view text, int base = 10) {

@@ -57,9 +57,10 @@ void judge_trees(const Invocation& call, Fields trees, std::string_view effect) 
     // What looks like a missing path to rsync may be a folder on another machine.
     if (call.name != "rsync" && call.inspection.is_absent(tree, call.scope)) continue;
     if (call.inspection.paths().is_disposable(call.scope.folder, tree)) continue;
-    call.inspection.need({Permission::destructive_command,
-                          fmt::format("{} {} {} recursively, and that is not known to be ignored by Git",
-                                      call.name, effect, shown(tree.text))});
+    call.inspection.need(
+        {Permission::destructive_command,
+         fmt::format("{} {} {} recursively, and that is not known to be dependencies or build output",
+                     call.name, effect, shown(tree.text))});
     return;
   }
 }

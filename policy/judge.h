@@ -42,8 +42,9 @@ class Surroundings {
   virtual std::string home() const = 0;
   /// Whether all that commands see at and below this absolute path is the sandbox's own, and none the host's.
   virtual bool is_private(const std::string& path) const = 0;
-  /// Whether Git ignores this path, relative to the workspace, and tracks nothing below it.
-  virtual bool is_ignored(std::string_view path) const = 0;
+  /// Whether this path, relative to the workspace, is or lies in a folder of dependencies or build output, or
+  /// is a single file that Git ignores.
+  virtual bool is_rebuildable(std::string_view path) const = 0;
   /// Whether this absolute path is the top of a linked worktree that the workspace's repository has on
   /// record.
   virtual bool is_own_worktree(const std::string& folder) const = 0;

@@ -81,9 +81,9 @@ std::optional<std::string> PathFinder::escape(const Folder& from, const Field& o
   return std::move(found->path);
 }
 
-bool PathFinder::is_ignored(const std::string& path) {
+bool PathFinder::is_rebuildable(const std::string& path) {
   return in_workspace(path) && path != surroundings_.workspace() && may_ask(costly_question) &&
-         surroundings_.is_ignored(relative_to(path, surroundings_.workspace()));
+         surroundings_.is_rebuildable(relative_to(path, surroundings_.workspace()));
 }
 
 bool PathFinder::is_disposable(const Folder& from, const Field& operand) {
@@ -91,16 +91,16 @@ bool PathFinder::is_disposable(const Folder& from, const Field& operand) {
   const std::string_view fixed = fixed_part(operand);
   const auto found = find(from, fixed, Last::keep);
   if (!found) return false;
-  if (!operand.is_glob) return is_ignored(found->path);
+  if (!operand.is_glob) return is_rebuildable(found->path);
 
   // Only a glob in the last component is followed: a match further up could be a symlink.
   const std::string pattern = operand.text.substr(fixed.size());
   if (pattern.contains('/') || pattern.contains('\\') || !in_workspace(found->path)) return false;
-  if (is_ignored(found->path)) return true;
+  if (is_rebuildable(found->path)) return true;
   const auto names = may_ask(costly_question) ? surroundings_.names_in(found->path) : std::nullopt;
   return names && std::ranges::all_of(*names, [&](const std::string& name) {
            return ::fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD) != 0 ||
-                  is_ignored(join_path(found->path, name));
+                  is_rebuildable(join_path(found->path, name));
          });
 }
 

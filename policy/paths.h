@@ -43,7 +43,7 @@ class PathFinder {
 
  private:
   bool may_ask(size_t cost);
-  bool is_ignored(const std::string& path);
+  bool is_rebuildable(const std::string& path);
 
   const Surroundings& surroundings_;
   size_t questions_left_ = 8192;

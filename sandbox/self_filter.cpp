@@ -42,7 +42,7 @@ constexpr auto plain_calls = std::to_array<uint32_t>({
   SYS_dup, SYS_dup3, SYS_faccessat, SYS_faccessat2, SYS_readlinkat, SYS_getcwd, SYS_statfs, SYS_fstatfs,
   SYS_mkdirat, SYS_unlinkat, SYS_renameat2, SYS_linkat, SYS_symlinkat, SYS_ftruncate, SYS_fallocate,
   SYS_fchmod, SYS_fchmodat, SYS_fchown, SYS_fgetxattr, SYS_flistxattr, SYS_fsetxattr, SYS_fremovexattr,
-  SYS_fsync, SYS_fdatasync, SYS_sync_file_range, SYS_fadvise64, SYS_copy_file_range, SYS_sendfile, SYS_splice,
+  SYS_fsync, SYS_fdatasync, SYS_syncfs, SYS_sync_file_range, SYS_fadvise64, SYS_copy_file_range, SYS_sendfile, SYS_splice,
   // Waiting and events
   SYS_futex, SYS_ppoll, SYS_pselect6, SYS_epoll_create1, SYS_epoll_ctl, SYS_epoll_pwait, SYS_eventfd2, SYS_pipe2,
   SYS_timerfd_create, SYS_timerfd_settime, SYS_inotify_init1, SYS_inotify_add_watch, SYS_inotify_rm_watch,
@@ -98,6 +98,8 @@ std::vector<CallRule> call_rules() {
       // Its stderr may be the user's terminal, which TIOCSTI would type into.
       {SYS_ioctl,
        {{1, {FIONBIO, FIONREAD, TIOCOUTQ, TCGETS, TCFLSH, TIOCGWINSZ, TIOCSWINSZ, TIOCGPGRP, TIOCGPTPEER}}}},
+      // FICLONE, by which the history shares a file's blocks. Its header clashes with the C library's.
+      {SYS_ioctl, {{1, {_IOW(0x94, 9, int)}}}},
       // The resolver, for a name server such as fe80::1%eth0.
       {SYS_ioctl, {{1, {SIOCGIFINDEX}}}},
 #ifdef __x86_64__

@@ -4,6 +4,8 @@
 #include <sqlite3.h>
 #include <sys/stat.h>
 
+#include <utility>
+
 #include "base/file_lock.h"
 #include "base/io.h"
 #include "base/path.h"
@@ -90,8 +92,11 @@ Result<> Transaction::run_script(const std::string& sql) {
   return {};
 }
 
-Database::Database(std::string path, std::span<const std::string_view> migrations)
-    : path_(std::move(path)), migrations_(migrations), connection_(nullptr, sqlite3_close) {}
+Database::Database(std::string path, std::span<const std::string_view> migrations, bool shrinks)
+    : path_(std::move(path)),
+      migrations_(migrations),
+      shrinks_(shrinks),
+      connection_(nullptr, sqlite3_close) {}
 
 Result<> Database::read(const Work& work) {
   return use(false, work);
@@ -99,6 +104,16 @@ Result<> Database::read(const Work& work) {
 
 Result<> Database::write(const Work& work) {
   return use(true, work);
+}
+
+Result<> Database::write_lazily(const Work& work) {
+  return use(true, work, true);
+}
+
+void Database::checkpoint() {
+  const std::scoped_lock lock(mutex_);
+  if (connection_)
+    sqlite3_wal_checkpoint_v2(connection_.get(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
 }
 
 Result<std::vector<Row>> Database::select(std::string_view sql, std::initializer_list<Parameter> parameters) {
@@ -120,7 +135,7 @@ Result<std::vector<Row>> Database::run_alone(bool writes, std::string_view sql,
   return rows;
 }
 
-Result<> Database::use(bool writes, const Work& work) {
+Result<> Database::use(bool writes, const Work& work, bool is_lazy) {
   const std::scoped_lock lock(mutex_);
   struct stat status{};
   const bool exists = ::stat(path_.c_str(), &status) == 0;
@@ -130,6 +145,9 @@ Result<> Database::use(bool writes, const Work& work) {
   if (writes && connection_ && sqlite3_db_readonly(connection_.get(), "main") == 1) connection_.reset();
 
   Result<> result = connection_ ? Result<>() : open();
+  if (result && writes && std::exchange(is_lazy_, is_lazy) != is_lazy)
+    result = Transaction(connection_.get(), path_)
+                 .run_script(is_lazy ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = FULL");
   const bool opened = result.has_value();
   if (opened) {
     result = transact(writes, [&](Transaction& transaction) -> Result<> {
@@ -166,6 +184,7 @@ Result<> Database::open() {
   const int result = sqlite3_open_v2(
       path_.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
   connection_.reset(opened);
+  is_lazy_ = false;
   Transaction setup(opened, path_);
   if (result != SQLITE_OK) return setup.failure();
   sqlite3_busy_timeout(opened, busy_timeout_ms);
@@ -178,6 +197,7 @@ Result<> Database::migrate() {
   Transaction setup(connection_.get(), path_);
   const auto version = static_cast<size_t>(TRY(checked_version(setup)));
   if (version == migrations_.size()) return {};
+  if (shrinks_ && version == 0) TRY(setup.run_script("PRAGMA auto_vacuum = FULL"));
   TRY(setup.run_script("PRAGMA journal_mode = WAL"));
   return transact(true, [&](Transaction& transaction) -> Result<> {
     for (const std::string_view step : migrations_.subspan(version))

@@ -57,13 +57,18 @@ class Database {
 
   /// `migrations[n]` is the SQL that takes version n to n + 1, and must outlive this. A file of a version
   /// beyond the last is refused.
-  Database(std::string path, std::span<const std::string_view> migrations);
+  /// With `shrinks`, a new file gives the space of deleted rows back to the filesystem.
+  Database(std::string path, std::span<const std::string_view> migrations, bool shrinks = false);
 
   /// Runs `work` on a snapshot. Where the file does not exist, that costs one stat and `work` is not called.
   Result<> read(const Work& work);
 
   /// Runs `work` while no one else writes. All that it did is kept if it succeeds, and nothing otherwise.
   Result<> write(const Work& work);
+  /// The same without waiting for the disk. It survives a kill, and a power cut may take it back whole.
+  Result<> write_lazily(const Work& work);
+  /// Moves what has been written from the write-ahead log into the file, and empties the log.
+  void checkpoint();
 
   /// A read of one statement. It has no rows where the file does not exist.
   Result<std::vector<Row>> select(std::string_view sql, std::initializer_list<Parameter> parameters = {});
@@ -73,7 +78,7 @@ class Database {
  private:
   Result<std::vector<Row>> run_alone(bool writes, std::string_view sql,
                                      std::initializer_list<Parameter> parameters);
-  Result<> use(bool writes, const Work& work);
+  Result<> use(bool writes, const Work& work, bool is_lazy = false);
   Result<> open();
   Result<> migrate();
   Result<int64_t> checked_version(Transaction& transaction) const;
@@ -81,9 +86,12 @@ class Database {
 
   std::string path_;
   std::span<const std::string_view> migrations_;
+  bool shrinks_;
   std::mutex mutex_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
   ino_t inode_ = 0;
+  /// How the connection is set up.
+  bool is_lazy_ = false;
 };
 
 }  // namespace cordon::state

@@ -23,11 +23,12 @@ namespace {
 constexpr int failure_status = 1;
 constexpr int usage_status = 2;
 
-/// Takes `--` and all that follows off a `cordon run` line. CLI11 would read a word such as "[a,b]" as a
-/// list.
+/// Takes `--` and all that follows off the line of a subcommand that has a use for it. CLI11 would read a
+/// word such as "[a,b]" as a list.
 std::vector<std::string> take_command_words(int& argc, char** argv) {
   const std::vector<std::string> words(argv, argv + argc);
-  const auto dashes = std::ranges::find(std::ranges::find(words, "run"), words.end(), "--");
+  constexpr auto takers = std::to_array<std::string_view>({"run", "history", "diff", "undo"});
+  const auto dashes = std::ranges::find(std::ranges::find_first_of(words, takers), words.end(), "--");
   argc = static_cast<int>(dashes - words.begin());
   return {dashes, words.end()};
 }
@@ -181,6 +182,7 @@ int run_command_line(int argc, char** argv) {
   add_subcommand(app, invocation, "serve", "Serve MCP (the default): Streamable HTTP at /mcp, or --stdio",
                  "cordon serve --workspace ~/src/app --port 8765", settings::Scope::server, nullptr);
   const std::vector<std::string> from_dashes = take_command_words(argc, argv);
+  if (!from_dashes.empty()) invocation.after_dashes.assign(from_dashes.begin() + 1, from_dashes.end());
   add_run(app, invocation, from_dashes);
   const auto doctor = [&invocation](const server::Setup& setup) {
     return run_doctor(setup, invocation.json);
@@ -195,7 +197,10 @@ int run_command_line(int argc, char** argv) {
   add_explain_subcommand(app, invocation);
   add_service_subcommands(app, invocation);
   add_token_subcommands(app, invocation);
-  add_patch_subcommands(app, invocation);
+  add_patch_subcommand(app, invocation);
+  add_history_subcommands(app, invocation);
+  add_undo_subcommand(app, invocation);
+  add_gc_subcommand(app, invocation);
   add_claim_subcommands(app, invocation);
   add_task_subcommands(app, invocation);
   add_generate_subcommand(app, invocation);

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "cli/relay.h"
 #include "commands/cell/launcher.h"
+#include "history/history.h"
 #include "permissions/gate.h"
 #include "policy/fields.h"
 #include "server/runtime.h"
@@ -18,6 +19,8 @@ Result<int> run_in_sandbox(const server::Setup& setup, const RunCommand& command
 
   permissions::Command request{.cmd = "exec --"};
   for (const std::string& word : command.words) request.cmd += " " + policy::shell_quote(word);
+  request.title = request.cmd.substr(request.cmd.find("--") + 3);
+  request.caller = history::user_caller;
   const std::string here = real_path(".").value_or("");
   if (is_within(here, setup.workspace.path())) request.workdir = relative_to(here, setup.workspace.path());
 

@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "cli/json_output.h"
 #include "cli/subcommand.h"
-#include "history/diff.h"
+#include "history/commit/diff.h"
 #include "settings/config_file.h"
 #include "settings/user.h"
 #include "setup/clients/clients.h"
@@ -60,10 +60,9 @@ void add_changes(setup::Committed done, const std::string& workspace, bool with_
     files.push_back(
         boost::json::object{{"path", change.path}, {"operation", history::operation_name(operation)}});
     const std::string base = !workspace.empty() && is_within(change.path, workspace) ? workspace : "/";
-    text += "\n  " + history::file_label(
-                         {.operation = operation,
-                          .path = base == "/" ? change.path : std::string(relative_to(change.path, base))});
-    if (with_diff) diff += history::changes_diff({.changes = {std::move(change)}}, base);
+    const std::string name(relative_to(change.path, base));
+    text += "\n  " + history::file_label({.operation = operation, .path = base == "/" ? change.path : name});
+    if (with_diff) diff += history::file_diff(name, change.before, name, change.after);
   }
   if (with_diff) result.fields["diff"] = diff;
   if (!diff.empty()) text += "\n\n" + printable_lines(diff.substr(0, diff.size() - 1));

@@ -27,6 +27,8 @@ struct Invocation {
   std::function<Result<int>()> plain_action;
   /// --json: an error is printed on stdout as JSON too.
   bool json = false;
+  /// The paths after `--`, for `history`, `diff` and `undo`.
+  std::vector<std::string> after_dashes;
 };
 
 /// Adds the flags of the settings whose scope is `widest` or narrower.
@@ -58,8 +60,14 @@ void add_explain_subcommand(CLI::App& app, Invocation& invocation);
 /// `cordon permissions`.
 void add_permission_subcommands(CLI::App& app, Invocation& invocation);
 
-/// `cordon patch`, `history` and `undo`.
-void add_patch_subcommands(CLI::App& app, Invocation& invocation);
+/// `cordon patch`.
+void add_patch_subcommand(CLI::App& parent, Invocation& invocation);
+/// `cordon history` and `diff`.
+void add_history_subcommands(CLI::App& app, Invocation& invocation);
+/// `cordon undo`.
+void add_undo_subcommand(CLI::App& parent, Invocation& invocation);
+/// `cordon gc`.
+void add_gc_subcommand(CLI::App& parent, Invocation& invocation);
 
 /// `cordon service`.
 void add_service_subcommands(CLI::App& app, Invocation& invocation);

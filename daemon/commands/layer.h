@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "commands/diagnostic.h"
+#include "history/store/entry.h"
 #include "permissions/approved_command.h"
 #include "sandbox/cell.h"
 #include "sandbox/launch.h"
@@ -45,8 +46,23 @@ class Attachment {
   virtual Diagnostics take_diagnostics() { return {}; }
 };
 
+/// What a command has changed in the workspace, and the entries of the history that hold it.
+struct Changes {
+  history::Outline outline;
+  std::vector<int64_t> entries;
+};
+
+/// It outlives the command's attachments. Thread-safe.
+class ChangeFeed {
+ public:
+  virtual ~ChangeFeed() = default;
+  /// What has been recorded since the last call. It never waits.
+  virtual Changes take() = 0;
+};
+
 /// A command on its way to the sandbox.
 struct Preparation {
+  const permissions::Command& command;
   const permissions::Allowance& allowance;
   /// The cell that it will run in. Later commands may get another.
   std::shared_ptr<const sandbox::Cell> cell;
@@ -59,6 +75,8 @@ struct Preparation {
   std::string patch_folder;
   /// False for a task's commands: a task's patches must pass the task's own checks.
   bool may_patch = true;
+  /// Set by the layer that records what the command changes.
+  std::shared_ptr<ChangeFeed> changes;
 };
 
 /// What running a real command showed about the sandbox, for `doctor` and `check_exec_environment`.

@@ -200,9 +200,9 @@ std::vector<tools::Tool> task_tools() {
           .handle(run_continue_task),
       Declaration({.name = "get_diff",
                    .title = "Get a task's diff",
-                   .description =
-                       "All of a task's patches as one unified diff. That of an isolated task applies "
-                       "to your files with apply_patch.",
+                   .description = "What a task's patches and commands changed, as one unified diff. That of "
+                                  "an isolated task applies "
+                                  "to your files with apply_patch.",
                    .annotations = tools::reads_only})
           .arg("task_id", &TaskArgs::task_id, "", {.required = true})
           .arg("offset", &TaskArgs::offset, "From next_action")
@@ -214,7 +214,7 @@ std::vector<tools::Tool> task_tools() {
                    .annotations = {.destructive = true, .idempotent = true}})
           .arg("task_id", &TaskArgs::task_id, "", {.required = true})
           .arg("revert", &Cleanup::revert,
-               "Also take back its patches and remove its worktree, even if it has ended")
+               "Also take back its changes and remove its worktree, even if it has ended")
           .arg("remove_worktree", &Cleanup::remove_worktree,
                "Also delete its worktree with all that it holds. The receipt and the diff stay")
           .handle(run_cancel_task),

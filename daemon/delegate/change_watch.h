@@ -1,4 +1,5 @@
-// Notes which files a task's commands change, since those are not in the task's diff.
+// Notes which files a task's commands change, on which it depends whether a verification still holds. Unlike
+// the history it is always on, and it sees writes that make no event.
 
 #pragma once
 

@@ -182,7 +182,7 @@ Result<Task> Engine::resume(const Requester& requester, const std::string& id,
   Task task = TRY(registry_.store().find(id, requester.caller));
   const std::vector<PatchNote> applied = TRY(registry_.settle_patches(*lease, task));
   std::vector<Message> messages = close_open_calls(task, TRY(registry_.store().conversation(id)), applied);
-  if (std::exchange(task.is_reverted, false)) text = "All your earlier patches were taken back.\n\n" + text;
+  if (std::exchange(task.is_reverted, false)) text = "All your earlier changes were taken back.\n\n" + text;
   messages.push_back(user_message(text));
   note_unwatched_end(task);
   ++task.run;

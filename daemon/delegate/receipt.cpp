@@ -120,8 +120,8 @@ tools::TextBlocks Receipt::to_text() const {
     text += fmt::format("\n{} {} -> {}", visible(path), before.empty() ? "new" : before,
                         after.empty() ? "deleted" : after);
   if (other_change_count > 0) {
-    text += fmt::format("\nOther files that changed while its commands ran, in no diff: {} ({}{})",
-                        other_change_count, visible(join(other_changes, ", ")),
+    text += fmt::format("\nOther files that changed while its commands ran: {} ({}{})", other_change_count,
+                        visible(join(other_changes, ", ")),
                         other_changes.size() < other_change_count ? "..." : "");
   }
   return {text};
@@ -146,7 +146,8 @@ Receipt receipt_of(const Registry::Cancelled& cancelled) {
 
 Result<TaskDiff> diff_of(Registry& registry, const TaskReport& report, const model::Redactor& redactor) {
   const Task& task = report.task;
-  const std::string whole = TRY(registry.diff(task));
+  const Registry::Diff found = TRY(registry.diff(task));
+  const std::string& whole = found.text;
   TaskDiff diff{redactor.text(whole)};
   const auto warn_of = [&](const std::set<std::string>& paths, std::string_view text) {
     if (paths.empty()) return;
@@ -158,11 +159,12 @@ Result<TaskDiff> diff_of(Registry& registry, const TaskReport& report, const mod
   if (diff.text != whole)
     diff.warnings.emplace_back(
         "The model's API key was taken out of the diff, so it will not apply as it is.");
-  warn_of(task.other_changes, fmt::format("The diff is not all that the task tested. Look in {} at these, "
-                                          "which changed while its commands ran",
-                                          task.options.isolate ? task.checkout : "the workspace"));
-  warn_of(report.edited_between,
-          "The diff also has what something else changed between two of its patches, in");
+  std::set<std::string> unshown;
+  std::ranges::copy_if(task.other_changes, std::inserter(unshown, unshown.end()),
+                       [&](const std::string& path) { return !found.paths.contains(path); });
+  warn_of(unshown, fmt::format("The diff is not all that the task tested. Look in {} at these, which changed "
+                               "while its commands ran",
+                               task.options.isolate ? task.checkout : "the workspace"));
   return diff;
 }
 

@@ -10,19 +10,15 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "history/diff.h"
+#include "history/commit/diff.h"
+#include "workspace/tree/rebuildable.h"
 
 namespace cordon::delegate {
 namespace {
 
-std::vector<std::string> ids_of(const std::vector<PatchNote>& notes) {
-  std::vector<std::string> ids;
-  std::ranges::transform(notes, std::back_inserter(ids), &PatchNote::patch_id);
-  return ids;
-}
-
-std::string hash_of(const std::optional<history::FileState>& file) {
-  return file ? sha256_hex(file->bytes) : "";
+std::string hash_of(const std::optional<history::Version>& file) {
+  if (!file || file->is_folder()) return "";
+  return file->is_link() ? sha256_hex(file->content.id) : to_hex(file->content.id);
 }
 
 std::string lease_file(const std::string& state_folder) {
@@ -84,10 +80,12 @@ Result<std::vector<PatchNote>> Registry::applied_patches(const Task& task) {
   std::vector<PatchNote> notes = TRY(store_.patches(task.id));
   for (PatchNote& note : notes) {
     if (!note.patch_id.empty()) continue;
-    note.patch_id = TRY(history_.find_by_key(note.key));
-    if (note.patch_id.empty()) continue;
-    const history::NetChanges net = TRY(history_.net_changes({&note.patch_id, 1}));
-    for (const history::Change& change : net.changes) {
+    const std::optional<history::Entry> entry = TRY(history_.find_by_key(note.key));
+    if (!entry) continue;
+    note.patch_id = std::to_string(entry->id);
+    const std::vector<history::PathChange> changes = TRY(history_.changes(entry->id));
+    for (const history::PathChange& change : changes) {
+      if (hash_of(change.before) == hash_of(change.after)) continue;
       note.files.push_back({std::string(relative_to(change.path, task.checkout)), hash_of(change.before),
                             hash_of(change.after)});
     }
@@ -114,10 +112,7 @@ Result<TaskReport> Registry::report(Task task) {
   TaskReport report{std::move(task)};
   for (const PatchNote& note : notes) {
     for (const ChangedFile& file : note.files) {
-      const auto [known, is_first] = by_path.try_emplace(file.path, file);
-      if (!is_first && known->second.sha256_after != file.sha256_before)
-        report.edited_between.insert(file.path);
-      known->second.sha256_after = file.sha256_after;
+      by_path.try_emplace(file.path, file).first->second.sha256_after = file.sha256_after;
     }
   }
   for (auto& [path, file] : by_path) {
@@ -126,13 +121,46 @@ Result<TaskReport> Registry::report(Task task) {
   return report;
 }
 
-Result<std::string> Registry::diff(const Task& task) {
-  const std::vector<std::string> ids = ids_of(TRY(applied_patches(task)));
-  const auto changes = history_.net_changes(ids);
-  if (changes) return history::changes_diff(*changes, task.checkout);
-  if (changes.error().code != Code::not_found) return std::unexpected(changes.error());
-  return fail(Code::not_found,
-              "The patch history no longer has the patches of {}. It keeps 30 days or 1 GiB.", task.id);
+Result<std::vector<int64_t>> Registry::entries_of(const Task& task, const std::vector<PatchNote>& notes,
+                                                  bool only_standing) {
+  TRY(history_.catch_up());
+  std::vector<int64_t> ids;
+  for (const PatchNote& note : notes) {
+    const Result<history::Entry> entry = history_.entry(parse_integer<int64_t>(note.patch_id).value_or(0));
+    if (!entry && entry.error().code == Code::not_found)
+      return fail(Code::not_found,
+                  "The history no longer has the patches of {}. It keeps 30 days, within its quota.",
+                  task.id);
+    if (!entry) return std::unexpected(entry.error());
+    if (!only_standing || entry->undone_by == 0) ids.push_back(entry->id);
+  }
+  const std::vector<history::Entry> commands = TRY(history_.commands_of(caller_name(task)));
+  std::ranges::transform(commands, std::back_inserter(ids), &history::Entry::id);
+  return ids;
+}
+
+Result<Registry::Diff> Registry::diff(const Task& task) {
+  const std::vector<PatchNote> notes = TRY(applied_patches(task));
+  const std::vector<int64_t> ids = TRY(entries_of(task, notes, false));
+  Diff diff;
+  if (ids.empty()) return diff;
+  std::set<std::string> patched;
+  for (const PatchNote& note : notes) {
+    for (const ChangedFile& file : note.files) patched.insert(join_path(task.checkout, file.path));
+  }
+  const tree::Classes classes = TRY(history_.classes().for_reading());
+  tree::Rebuildable rules(workspace_, tree::Rebuildable::Which::all);
+  // A patch has passed the guards. A command may have written a secret, or a file that is nobody's business.
+  const auto hides = [&](const std::string& path) {
+    if (!patched.contains(path) &&
+        (classes.may_be_secret(path) || classes.is_git_data(path) || rules.ignores_file(path)))
+      return true;
+    diff.paths.emplace(relative_to(path, task.checkout));
+    return false;
+  };
+  const history::DiffOptions options{.base = task.checkout, .hides = hides};
+  diff.text = TRY(history_.diff({ids}, options));
+  return diff;
 }
 
 Result<Lease> Registry::wait_for_lease(const std::string& id) {
@@ -172,22 +200,29 @@ Result<> Registry::revert_patches(const Lease& lease, Task& task, Cancelled& res
   // A worktree that was deleted by hand has taken the changes with it.
   const bool is_gone =
       ::access(join_path(workspace_.path(), task.checkout).c_str(), F_OK) != 0 && errno == ENOENT;
-  if (!notes.empty() && !is_gone) {
-    const auto undone = history_.undo_together(ids_of(notes), task.options.claim_id);
-    if (!undone) {
-      return fail(undone.error().error.code, "{} has stopped, but its patches stand. {}", task.id,
+  const std::vector<int64_t> ids = is_gone ? std::vector<int64_t>() : TRY(entries_of(task, notes, true));
+  if (!ids.empty()) {
+    const auto undone =
+        history_.undo({.ids = ids}, {.claim_id = task.options.claim_id, .caller = caller_name(task)});
+    if (!undone)
+      return fail(undone.error().error.code, "{} has stopped, but its changes stand. {}", task.id,
                   undone.error().error.message);
+    std::ranges::copy(undone->report.warnings, std::back_inserter(result.warnings));
+    for (const history::FileReport& file : undone->report.files) {
+      if (is_within(file.path, task.checkout))
+        task.other_changes.erase(std::string(relative_to(file.path, task.checkout)));
     }
   }
-  if (!notes.empty()) {
+  if (!notes.empty() || !ids.empty()) {
     task.is_reverted = true;
     forget_verification(task);
-    task.state = {Status::cancelled, "reverted", "Its patches were taken back."};
+    task.state = {Status::cancelled, "reverted", "Its changes were taken back."};
     TRY(store_.save(task));
   }
   for (const PatchNote& note : notes) TRY(store_.forget_patch(note.key));
-  if (!task.other_changes.empty())
-    result.warnings.emplace_back("What its commands changed is not taken back. See other_changes.");
+  if (!task.other_changes.empty() && ids.size() <= notes.size())
+    result.warnings.emplace_back(
+        "The history does not hold what its commands changed, so that stays. See other_changes.");
   return {};
 }
 

@@ -33,13 +33,12 @@ class Lease {
 struct TaskReport {
   Task task;
   std::vector<ChangedFile> files;
-  /// The files that something else changed between two of its patches.
-  std::set<std::string> edited_between;
 };
 
 /// What to do with a task once it has stopped.
 struct Cleanup {
-  /// Takes back all its patches or none, and then removes its worktree unless that holds other work.
+  /// Takes back all that its patches and commands changed, or nothing, and then removes its worktree unless
+  /// that holds other work.
   bool revert = false;
   /// Removes its worktree whatever that holds.
   bool remove_worktree = false;
@@ -59,8 +58,12 @@ class Registry {
   Result<Task> find(const std::string& id, const Store::Owner& owner);
   Result<std::vector<Task>> latest(const Store::Owner& owner, int64_t count);
   Result<TaskReport> report(Task task);
-  /// With paths from the task's checkout.
-  Result<std::string> diff(const Task& task);
+  struct Diff {
+    std::string text;
+    std::set<std::string> paths;
+  };
+  /// Of its patches and commands, with paths from its checkout.
+  Result<Diff> diff(const Task& task);
 
   struct Cancelled {
     TaskReport report;
@@ -78,6 +81,9 @@ class Registry {
  private:
   Result<Task> with_true_status(Task task);
   Result<std::vector<PatchNote>> applied_patches(const Task& task);
+  /// The history's entries for its patches and its commands.
+  Result<std::vector<int64_t>> entries_of(const Task& task, const std::vector<PatchNote>& notes,
+                                          bool only_standing);
   Result<Lease> wait_for_lease(const std::string& id);
   Result<> revert_patches(const Lease& lease, Task& task, Cancelled& result);
 

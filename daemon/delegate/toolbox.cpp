@@ -211,13 +211,10 @@ tools::Outcome<CommandEnd> run_task_command(RunContext& context, const boost::js
   args.yield_time_ms = endless_wait_ms;
   TRY(context.watch().begin());
   auto end = run_to_end(args, context.call_with(context.engines, "exec_command", arguments));
-  // Also after a cancellation, since a revert must say what it leaves.
   const std::vector<std::string> changed = context.watch().look();
   if (end && !changed.empty()) {
-    end->text += fmt::format(
-        "\nWarning: These files changed while it ran: {}. Only changes by workspace_patch are in this task's "
-        "diff.",
-        excerpt(join(changed, ", "), 400));
+    end->text += fmt::format("\nThese files changed while it ran, which is part of this task's diff: {}.",
+                             excerpt(join(changed, ", "), 400));
   }
   return end;
 }

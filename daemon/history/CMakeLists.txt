@@ -1,3 +1,5 @@
-cordon_library(
-  PUBLIC cordon_base cordon_policy cordon_workspace_root cordon_workspace_tree
-  PRIVATE cordon_sandbox)
+add_subdirectory(store)
+add_subdirectory(commit)
+add_subdirectory(recorder)
+
+cordon_library(PUBLIC cordon_base cordon_history_commit cordon_history_recorder cordon_history_store PRIVATE cordon_sandbox)

@@ -1,80 +1,30 @@
 #include "history/history.h"
 
-#include <sys/stat.h>
+#include <fcntl.h>
 
 #include <algorithm>
-#include <functional>
-#include <iterator>
-#include <map>
-#include <ranges>
 #include <set>
 
 #include "base/crypto.h"
 #include "base/log.h"
-#include "base/text.h"
-#include "history/diff.h"
+#include "base/path.h"
+#include "base/state/reserve.h"
+#include "history/archive.h"
+#include "history/store/paths.h"
+#include "history/store/sweep.h"
+#include "workspace/root/own_folders.h"
 
 namespace cordon::history {
 namespace {
 
-/// Visits the entries from the newest back, until `visit` gives false.
-Result<> walk_history(const Journal& journal, const std::function<bool(Entry)>& visit) {
-  const std::vector<Archived> archived = TRY(journal.archived());
-  std::map<std::string, std::string> undone_by;
-  for (const Archived& each : std::views::reverse(archived)) {
-    Entry entry{.report = {.id = std::to_string(each.id)}, .time = each.time};
-    if (Result<Summary> summary = journal.summary(each)) {
-      entry.report = std::move(summary->report);
-    } else {
-      entry.report.warnings.push_back(fmt::format("Cannot read {}.", summary.error().message));
-    }
-    if (const auto undo = undone_by.find(entry.report.id); undo != undone_by.end())
-      entry.undone_by = undo->second;
-    // An undo that was itself undone no longer counts.
-    if (entry.undone_by.empty() && !entry.report.undoes.empty()) {
-      for (const std::string_view id : split(entry.report.undoes, ','))
-        undone_by.emplace(id, entry.report.id);
-    }
-    if (!visit(std::move(entry))) break;
-  }
-  return {};
-}
+/// The entries of a shorter command are undone together. A longer one, such as a server, has seen the user's
+/// own work go by.
+constexpr int64_t long_run_seconds = int64_t{15} * 60;
 
-Result<Record> find_record(const Journal& journal, std::string_view id) {
-  const std::vector<Archived> archived = TRY(journal.archived());
-  const auto found = std::ranges::find(archived, parse_integer<uint64_t>(id).value_or(0), &Archived::id);
-  if (found == archived.end()) {
-    return fail(Code::not_found, "The history has no patch \"{}\". `cordon history` lists them.",
-                excerpt(id));
-  }
-  return journal.read(*found);
-}
+constexpr auto undo_kind = static_cast<int64_t>(Entry::Kind::undo);
 
-/// The record that `cordon undo` means by `id`, unless that has been undone.
-Result<Record> find_record_to_undo(const Journal& journal, std::string_view id) {
-  std::optional<Entry> chosen;
-  const auto consider = [&](Entry entry) {
-    if (id.empty() ? entry.report.undoes.empty() && entry.undone_by.empty() : entry.report.id == id)
-      chosen = std::move(entry);
-    return !chosen;
-  };
-  TRY(walk_history(journal, consider));
-  if (!chosen && id.empty()) return fail(Code::not_found, "There is no patch to undo.");
-  if (chosen && !chosen->undone_by.empty()) {
-    return fail(Code::patch_conflict, "Patch {} was already undone, by patch {}.", id, chosen->undone_by);
-  }
-  return find_record(journal, chosen ? chosen->report.id : id);
-}
-
-std::string record_diff(const Record& record) {
-  std::map<std::string_view, const Change*> changes;
-  for (const Change& change : record.change_set.changes) changes[change.path] = &change;
-  std::string text;
-  for (const FileReport& file : record.summary.report.files) {
-    const std::string& old_path = file.old_path.empty() ? file.path : file.old_path;
-    text += file_diff(old_path, changes.at(old_path)->before, file.path, changes.at(file.path)->after);
-  }
-  return text;
+std::string last_undo_file(const Store& store) {
+  return store.folder() + "/last-undo";
 }
 
 }  // namespace
@@ -83,7 +33,9 @@ std::expected<std::vector<std::string>, Refusal> check_claims(const ClaimCheck& 
                                                               const ChangeSet& changes) {
   if (!check) return {};
   std::vector<std::string> paths;
-  std::ranges::transform(changes.changes, std::back_inserter(paths), &Change::path);
+  for (const Change& change : changes.changes) {
+    if (git_folder_of(change.path).empty()) paths.push_back(change.path);
+  }
   return check(paths);
 }
 
@@ -94,180 +46,263 @@ Result<GuardedTree> History::Writer::files(policy::Permissions permissions, std:
 
 Result<std::optional<Report>> History::Writer::find_repeat(const Idempotency& asked) const {
   if (asked.key_digest.empty()) return std::nullopt;
-  const std::vector<Archived> archived = TRY(journal().archived());
-  const auto earlier = std::ranges::find(archived, asked.key_digest, &Archived::key_digest);
-  if (earlier == archived.end()) return std::nullopt;
-  Summary summary = TRY(journal().summary(*earlier));
-  if (summary.idempotency.request_digest != asked.request_digest) {
+  const std::vector<Entry> found =
+      TRY(history_->store_->entries("key_digest = ? AND key_digest != ''", {asked.key_digest}));
+  if (found.empty()) return std::nullopt;
+  const Entry& earlier = found.front();
+  if (earlier.request_digest != asked.request_digest) {
     return fail(Code::invalid_argument,
                 "That idempotency_key belongs to patch {}, which is a different one. Use a new key.",
-                earlier->id);
+                earlier.id);
   }
-  const auto note_undo = [&](const Entry& entry) {
-    if (entry.report.id != summary.report.id) return true;
-    if (!entry.undone_by.empty()) {
-      summary.report.warnings.push_back(fmt::format(
-          "It has since been undone, by patch {}, so the files do not have it. A new key applies it again.",
-          entry.undone_by));
-    }
-    return false;
-  };
-  summary.report.warnings.emplace_back(
+  Report report = TRY(report_of(earlier, *history_->store_));
+  report.warnings.emplace_back(
       "This patch was applied before with the same idempotency_key. This is that result; nothing was written "
       "again.");
-  TRY(walk_history(journal(), note_undo));
-  return std::move(summary.report);
+  if (earlier.undone_by != 0) {
+    report.warnings.push_back(fmt::format(
+        "It has since been undone, by entry {}, so the files do not have it. A new key applies it again.",
+        earlier.undone_by));
+  }
+  return report;
 }
 
 Result<std::optional<Report>> History::Writer::find_recent(const std::string& request_digest) const {
-  constexpr size_t most_searched = 8;
-  const std::vector<Archived> archived = TRY(journal().archived());
-  for (const Archived& entry : archived | std::views::reverse | std::views::take(most_searched)) {
-    auto summary = journal().summary(entry);
-    if (summary && summary->idempotency.request_digest == request_digest) return std::move(summary->report);
-  }
-  return std::nullopt;
+  const std::vector<Entry> found = TRY(history_->store_->entries(
+      "id > (SELECT max(id) FROM entries) - 50 AND request_digest = ? ORDER BY id DESC LIMIT 1",
+      {request_digest}));
+  if (found.empty()) return std::nullopt;
+  return TRY(report_of(found.front(), *history_->store_));
 }
 
-Result<Report> History::Writer::commit(Plan plan, bool dry_run, Idempotency idempotency) const {
+Result<Report> History::Writer::commit(Plan plan, bool dry_run, Idempotency idempotency,
+                                       std::string caller) const {
   Record record{.summary = {.report = std::move(plan.report), .idempotency = std::move(idempotency)},
-                .change_set = std::move(plan.change_set)};
+                .change_set = std::move(plan.change_set),
+                .caller = std::move(caller)};
+  if (record.change_set.changes.empty())
+    record.summary.report.warnings.emplace_back("Every file is already as the patch would leave it.");
+  // What a running command did to these files comes before the patch.
+  if (!dry_run) TRY(history_->recorder_->catch_up(*turn_, paths_of(record.change_set)));
+  return commit(std::move(record), dry_run);
+}
+
+Result<Report> History::Writer::commit(Record record, bool dry_run) const {
   Report& report = record.summary.report;
   report.dry_run = dry_run;
-  const bool changes_nothing = record.change_set.changes.empty();
-  if (changes_nothing) report.warnings.emplace_back("Every file is already as the patch would leave it.");
   // An undo is recorded even if it changes nothing, or the next undo would choose the same entry again.
-  if (!dry_run && (!changes_nothing || !report.undoes.empty())) {
-    std::vector<std::string> warnings = TRY(committer_.commit(record, history_->retention_));
+  if (!dry_run && (!record.change_set.changes.empty() || !report.undoes.empty())) {
+    Store& store = *history_->store_;
+    report.id = std::to_string(TRY(store.next_id()));
+    std::vector<std::string> warnings = TRY(committer_.commit(record));
     std::ranges::move(warnings, std::back_inserter(report.warnings));
+    if (const Result<> swept = sweep_if_due(store); !swept)
+      log::warning("cannot prune the history: {}", swept.error().message);
   }
   std::ranges::copy(committer_.recovery_notes(), std::back_inserter(report.warnings));
   return std::move(report);
 }
 
-std::expected<Report, Refusal> History::Writer::undo(const Record& done, bool dry_run,
-                                                     std::string_view claim_id) const {
-  const ClaimCheck claim_check = TRY(claims(claim_id));
-  const GuardedTree tree =
-      TRY(files({policy::Permission::secret_files, policy::Permission::protected_path}, "."));
-  std::vector<std::string> warnings = TRY(check_claims(claim_check, done.change_set));
-  Plan plan = TRY(plan_undo(done.change_set, done.summary.report, tree));
-  std::ranges::move(warnings, std::back_inserter(plan.report.warnings));
-  plan.report.undoes = done.summary.report.id;
-  return TRY(commit(std::move(plan), dry_run));
-}
-
 History::History(const workspace::Workspace& workspace, ReadClaims read_claims,
-                 std::shared_ptr<tree::PathClasses> classes, Retention retention)
+                 std::shared_ptr<tree::PathClasses> classes, RecorderOptions options)
     : workspace_(workspace),
       read_claims_(std::move(read_claims)),
       classes_(std::move(classes)),
-      retention_(retention) {
+      store_(std::make_unique<Store>(workspace.state_folder())),
+      // If that fails, the next patch says why.
+      recorder_(std::make_unique<Recorder>(workspace, *store_, options, [this] { std::ignore = lock(); })) {
   if (!classes_) classes_ = std::make_shared<tree::PathClasses>(workspace, tree::PathClasses::Options());
 }
 
+Disk History::disk() const {
+  return Disk(workspace_.root().fd(), outer_git_of(workspace_), &store_->contents());
+}
+
 Result<History::Writer> History::lock() const {
+  state::keep_reserve(std::string(parent_path(workspace_.state_folder())));
   auto held = TRY(workspace::PatchLock::exclusive(workspace_));
-  Committer committer = TRY(Committer::open(workspace_.root().fd(), workspace_.state_folder()));
+  const auto turn = std::make_shared<Recorder::Turn>(TRY(recorder_->take_turn()));
+  workspace::label_state_folder(workspace_);
+  const auto keep = [this, turn](const Record& record) -> Result<> {
+    Result<> kept = archive(record, disk(), workspace_, *store_);
+    if (!kept && kept.error().code == Code::no_space &&
+        state::spend_reserve(std::string(parent_path(workspace_.state_folder()))))
+      kept = archive(record, disk(), workspace_, *store_);
+    // Without this, the next look would only take the change for a command's as well.
+    if (kept) std::ignore = recorder_->accept(*turn, paths_of(record.change_set));
+    return kept;
+  };
+  Committer committer = TRY(Committer::open(disk(), workspace_.state_folder(), keep));
   for (const std::string& note : committer.recovery_notes()) log::warning("{}", note);
-  return Writer(*this, std::move(held), std::move(committer));
+  return Writer(*this, std::move(held), turn, std::move(committer));
 }
 
 Result<> History::recover() const {
-  if (Journal::may_have_unfinished(workspace_.state_folder())) TRY(lock());
+  state::keep_reserve(std::string(parent_path(workspace_.state_folder())));
+  // A journal without a store may hold the history of release 1.0.0, whose ids must come first.
+  const std::string& folder = workspace_.state_folder();
+  if (Journal::may_have_unfinished(folder) || (store_->identity() == 0 && Journal::exists(folder)))
+    TRY(lock());
   return {};
 }
 
-std::expected<Report, Refusal> History::undo(std::string_view id, bool dry_run,
-                                             std::string_view claim_id) const {
+Result<> History::catch_up() const {
+  if (store_->identity() == 0 && !Journal::exists(workspace_.state_folder())) return {};
   const Writer writer = TRY(lock());
-  if (TRY(writer.journal().archived()).empty()) {
-    return fail(Code::not_found, "There is no patch to undo in the workspace {}. --workspace names another.",
-                visible(workspace_.path()));
-  }
-  const Record done = TRY(find_record_to_undo(writer.journal(), id));
-  return writer.undo(done, dry_run, claim_id);
+  TRY(recorder_->catch_up(*writer.turn_));
+  return {};
 }
 
-std::expected<Report, Refusal> History::undo_together(std::span<const std::string> ids,
-                                                      std::string_view claim_id) const {
-  const Writer writer = TRY(lock());
-  std::set<std::string> undone;
-  const auto note_undone = [&](const Entry& entry) {
-    if (!entry.undone_by.empty()) undone.insert(entry.report.id);
-    return !ids.empty() && entry.report.id != ids.front();
-  };
-  TRY(walk_history(writer.journal(), note_undone));
-  // An undo takes the changes back in the order given, each on top of the one before.
-  Record all;
-  std::vector<std::string> to_undo;
-  for (const std::string& id : std::views::reverse(ids)) {
-    if (undone.contains(id)) continue;
-    ChangeSet one = TRY(find_record(writer.journal(), id)).change_set;
-    std::ranges::move(one.changes, std::back_inserter(all.change_set.changes));
-    std::ranges::move(one.new_folders, std::back_inserter(all.change_set.new_folders));
-    all.change_set.folder_modes.merge(one.folder_modes);
-    all.change_set.replaced_folders.merge(one.replaced_folders);
-    to_undo.insert(to_undo.begin(), id);
+Result<std::vector<Entry>> History::newest_where(std::string_view condition, size_t count,
+                                                 std::span<const std::string> paths) const {
+  const std::string order = fmt::format("ORDER BY id DESC LIMIT {}", count);
+  if (paths.empty() || std::ranges::count(paths, ".") > 0)
+    return store_->entries(fmt::format("{} {}", condition, order));
+  std::map<int64_t, Entry, std::greater<>> by_id;
+  for (const std::string& path : paths) {
+    for (Entry& entry :
+         TRY(store_->entries(fmt::format("{} AND {} {}", condition, changes_path, order), {path})))
+      by_id[entry.id] = entry;
   }
-  if (to_undo.empty()) return Report();
-  all.summary.report.id = join(to_undo, ",");
-  return writer.undo(all, false, claim_id);
-}
-
-Result<std::string> History::find_by_key(std::string_view idempotency_key) const {
-  const Writer writer = TRY(lock());
-  const std::vector<Archived> archived = TRY(writer.journal().archived());
-  const auto found = std::ranges::find(archived, sha256_hex(idempotency_key), &Archived::key_digest);
-  return found == archived.end() ? "" : std::to_string(found->id);
-}
-
-Result<NetChanges> History::net_changes(std::span<const std::string> ids) const {
-  if (ids.empty()) return {};
-  const Writer writer = TRY(lock());
-  NetChanges net;
-  std::map<std::string, Change> by_path;
-  for (const std::string& id : ids) {
-    Record record = TRY(find_record(writer.journal(), id));
-    for (const FileReport& file : record.summary.report.files) {
-      if (file.old_path.empty()) continue;
-      const auto earlier = net.moved_from.extract(file.old_path);
-      net.moved_from[file.path] = earlier ? earlier.mapped() : file.old_path;
-    }
-    for (Change& change : record.change_set.changes) {
-      const auto [known, is_first] = by_path.try_emplace(change.path);
-      if (!is_first) change.before = std::move(known->second.before);
-      known->second = std::move(change);
-    }
-  }
-  const auto content = [](const std::optional<FileState>& file) {
-    return file ? std::optional(std::pair(std::string_view(file->bytes), file->attributes.mode & S_IXUSR))
-                : std::nullopt;
-  };
-  for (auto& [path, change] : by_path) {
-    if (content(change.before) != content(change.after)) net.changes.push_back(std::move(change));
-  }
-  return net;
-}
-
-Result<std::vector<Entry>> History::latest(size_t count) const {
-  const Writer writer = TRY(lock());
   std::vector<Entry> entries;
-  const auto collect = [&](Entry entry) {
+  for (auto& [id, entry] : by_id) {
     if (entries.size() < count) entries.push_back(std::move(entry));
-    return entries.size() < count;
-  };
-  TRY(walk_history(writer.journal(), collect));
+  }
   return entries;
 }
 
-Result<std::string> History::diff(std::string_view id) const {
-  const auto read = [&]() -> Result<Record> {
-    const Writer writer = TRY(lock());
-    return find_record(writer.journal(), id);
-  };
-  const Record record = TRY(read());
-  return record_diff(record);
+Result<std::vector<Entry>> History::select(const Selection& selection, std::span<const std::string> paths,
+                                           bool for_undo) const {
+  std::vector<Entry> entries;
+  for (const int64_t id : std::set(selection.ids.begin(), selection.ids.end())) {
+    const Entry& entry = entries.emplace_back(TRY(store_->entry(id)));
+    if (for_undo && entry.undone_by != 0)
+      return fail(Code::patch_conflict, "Entry {} was already undone, by entry {}.", id, entry.undone_by);
+  }
+  if (!entries.empty()) return entries;
+  if (selection.since_id) TRY(store_->entry(*selection.since_id));
+  if (selection.since_id || selection.since_time) {
+    entries = TRY(store_->entries("id >= ? AND time >= ? ORDER BY id",
+                                  {selection.since_id.value_or(0), selection.since_time.value_or(0)}));
+    if (entries.empty() && for_undo) return fail(Code::not_found, "There is nothing to undo since then.");
+    return entries;
+  }
+
+  entries =
+      TRY(newest_where(for_undo ? fmt::format("kind != {} AND undone_by = 0", undo_kind) : "1", 1, paths));
+  if (entries.empty()) {
+    return fail(Code::not_found, "There is nothing to {}{} in the workspace {}. --workspace names another.",
+                for_undo ? "undo" : "show", paths.empty() ? "" : " for that path",
+                visible(workspace_.path()));
+  }
+  const Entry latest = entries.front();
+  if (latest.kind == Entry::Kind::patch || latest.kind == Entry::Kind::undo) return entries;
+  std::vector<Entry> whole = TRY(store_->entries(
+      "run = ? AND id <= ? AND (undone_by = 0 OR id = ?2) ORDER BY id", {latest.run, latest.id}));
+  return latest.time - whole.front().time < long_run_seconds ? whole : entries;
+}
+
+std::expected<History::Undone, Refusal> History::undo(const Selection& selection,
+                                                      const UndoOptions& options) const {
+  const Writer writer = TRY(lock());
+  const bool has_commands = TRY(recorder_->catch_up(*writer.turn_));
+  const std::vector<Entry> entries = TRY(select(selection, options.paths, true));
+  const tree::Classes classes = TRY(classes_->for_writing());
+  const Disk files = disk();
+  DraftTree draft(files, store_->contents(), TRY(store_->totals()).quota / 10,
+                  has_commands ? Origin::unchecked : Origin::outside);
+  Record record = TRY(plan_undo(entries, options, classes, *store_, draft));
+  record.caller = options.caller;
+  const ClaimCheck claim_check = TRY(writer.claims(options.claim_id));
+  std::vector<std::string> warnings = TRY(check_claims(claim_check, record.change_set));
+  std::ranges::move(warnings, std::back_inserter(record.summary.report.warnings));
+
+  // The journal refers to the contents that planning has added.
+  Batch contents{.is_durable = true};
+  if (!options.dry_run) TRY(store_->save(contents));
+  Undone undone{TRY(writer.commit(std::move(record), options.dry_run)), entries.front()};
+  if (!options.dry_run && options.caller == user_caller) {
+    // Ids only grow, so each covers the one before.
+    const auto file = open_lock_file(last_undo_file(*store_));
+    if (file) std::ignore = write_all(file->get(), undone.report.id);
+  }
+  return undone;
+}
+
+Result<std::vector<Entry>> History::latest(size_t count, std::span<const std::string> paths) const {
+  return newest_where("1", count, paths);
+}
+
+Result<std::vector<Entry>> History::entries_of_run(const std::string& run, int64_t id) const {
+  return store_->entries("run = ? AND id > ? ORDER BY id", {run, id});
+}
+
+Result<std::vector<Entry>> History::commands_of(const std::string& caller) const {
+  return store_->entries("caller = ? AND kind = ? AND undone_by = 0 ORDER BY id",
+                         {caller, static_cast<int64_t>(Entry::Kind::command)});
+}
+
+Result<std::optional<Entry>> History::find_by_key(std::string_view idempotency_key) const {
+  const Writer writer = TRY(lock());
+  std::vector<Entry> found =
+      TRY(store_->entries("key_digest = ? AND key_digest != ''", {sha256_hex(idempotency_key)}));
+  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+}
+
+int64_t History::last_users_undo() const {
+  return parse_integer<int64_t>(read_file_at(AT_FDCWD, last_undo_file(*store_), kib).value_or(""))
+      .value_or(0);
+}
+
+Result<std::vector<Entry>> History::users_undos_after(int64_t id) const {
+  return store_->entries("id > ? AND kind = ? AND caller = ? ORDER BY id", {id, undo_kind, user_caller});
+}
+
+Result<Report> History::report(const Entry& entry) const {
+  const Recorder::Turn turn = TRY(recorder_->take_turn());
+  return report_of(entry, *store_);
+}
+
+Result<std::vector<PathChange>> History::changes(int64_t id) const {
+  std::vector<PathChange> changes;
+  TRY(store_->for_each_change(id, [&](PathChange change) {
+    changes.push_back(std::move(change));
+    return Result<>();
+  }));
+  return changes;
+}
+
+/// It is gathered first, since a reader such as a pager must not keep the store locked.
+Result<std::string> History::diff(const Selection& selection, const DiffOptions& options) const {
+  constexpr size_t max_diff_bytes = 512 * mib;
+  const std::vector<Entry> entries = TRY(select(selection, options.paths, false));
+  const Recorder::Turn turn = TRY(recorder_->take_turn());
+  std::string text;
+  TRY(write_diff(entries, options, *store_, [&](std::string_view piece) -> Result<> {
+    text += piece;
+    if (text.size() <= max_diff_bytes) return {};
+    return fail(Code::output_too_large, "The diff is longer than {} MiB. Name some paths.",
+                max_diff_bytes / mib);
+  }));
+  return text;
+}
+
+Result<size_t> History::collect(std::optional<uint64_t> quota) const {
+  TRY(catch_up());
+  if (store_->identity() == 0) return 0;
+  const Recorder::Turn turn = TRY(recorder_->take_turn());
+  return sweep(*store_, quota.value_or(TRY(store_->totals()).quota));
+}
+
+Result<std::vector<std::string>> History::files_not_kept(const std::string& top) const {
+  std::vector<std::string> paths;
+  TRY(store_->for_each_listing([&](const std::string& folder, const Listing& listing) {
+    for (const Known& known : listing.names) {
+      if (!known.version.content.is_kept() && is_within(folder, top) && paths.size() < Outline::most_listed)
+        paths.push_back(join_path(folder, known.name));
+    }
+  }));
+  return paths;
 }
 
 }  // namespace cordon::history

@@ -135,7 +135,7 @@ Applied apply(const history::History& history, const Request& request) {
   // `base` is the current folder of the command that sent the patch, so it stays even if it is left empty.
   std::erase_if(plan.change_set.folders_to_prune,
                 [&](const std::string& folder) { return is_within(base, folder); });
-  return TRY(writer.commit(std::move(plan), request.dry_run, std::move(idempotency)));
+  return TRY(writer.commit(std::move(plan), request.dry_run, std::move(idempotency), request.caller));
 }
 
 }  // namespace cordon::patch

@@ -32,6 +32,8 @@ struct Request {
   std::string idempotency_key;
   /// The claim under which it changes claimed paths.
   std::string claim_id;
+  /// For the history.
+  std::string caller;
   /// Touching a secret file takes `secret_files`, and a protected one `protected_path`.
   policy::Permissions permissions;
   /// May be empty. It sees each planned change, under the lock, and an error stops the patch.

@@ -2,13 +2,14 @@
 
 #include "base/crypto.h"
 #include "base/text.h"
+#include "workspace/git_data/objects.h"
 
 namespace cordon::patch {
 
 bool is_blob(std::string_view bytes, std::string_view name) {
   if (name.empty()) return false;
-  const std::string object = fmt::format("blob {}{}{}", bytes.size(), '\0', bytes);
-  return sha1_hex(object).starts_with(name) || sha256_hex(object).starts_with(name);
+  return to_hex(git_data::blob_id(bytes, 20)).starts_with(name) ||
+         to_hex(git_data::blob_id(bytes, 32)).starts_with(name);
 }
 
 bool is_cut_off(const FileEdit& edit, Hashes hashes, size_t following) {

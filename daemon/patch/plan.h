@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-#include "history/plan.h"
+#include "history/commit/plan.h"
 #include "patch/edits.h"
 #include "patch/parse/syntax.h"
 #include "patch/refusal.h"

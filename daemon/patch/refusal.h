@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "history/refusal.h"
-#include "history/report.h"
+#include "history/commit/refusal.h"
+#include "history/commit/report.h"
 #include "patch/match/miss.h"
 #include "policy/judge.h"
 

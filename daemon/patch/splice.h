@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "history/diff.h"
+#include "history/commit/diff.h"
 #include "patch/match/miss.h"
 
 namespace cordon::patch {

@@ -23,6 +23,11 @@ struct Command {
   /// For a command of a delegated task: its checkout, from the workspace. The rest of the workspace is then
   /// read-only, and the command gets neither `apply_patch` nor `git_write`. Grants take no notice of it.
   std::string task_checkout;
+  /// For the history, and of no concern to grants: who asks, and the line as they wrote it.
+  std::string caller;
+  std::string title;
+  /// Cordon's own git is recorded by whatever it runs for.
+  bool is_recorded = true;
 };
 
 /// A path outside the view that a `filesystem_escape` grant brings in.

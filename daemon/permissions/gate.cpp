@@ -254,7 +254,7 @@ Result<ApprovedCommand> Gate::authorize_own_git(const std::vector<std::string>& 
     TRY(check_git_is_writable());
     allowance.permissions.insert(Permission::git_write);
   }
-  Command command{.cmd = "export"};
+  Command command{.cmd = "export", .is_recorded = false};
   for (const std::string& variable : environment) command.cmd += " " + policy::shell_quote(variable);
   command.cmd += "; exec git";
   for (const std::string& argument : arguments) command.cmd += " " + policy::shell_quote(argument);

@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "workspace/files/ignore.h"
+#include "workspace/tree/rebuildable.h"
 
 namespace cordon::permissions {
 namespace {
@@ -67,8 +68,10 @@ bool HostSurroundings::is_visible(const std::string& path) const {
   return std::ranges::any_of(visible_paths_, [&](const std::string& root) { return is_within(path, root); });
 }
 
-bool HostSurroundings::is_ignored(std::string_view path) const {
-  return files::is_ignored(workspace_, path);
+bool HostSurroundings::is_rebuildable(std::string_view path) const {
+  return tree::is_within_rebuildable(workspace_, path) ||
+         (inspect(join_path(workspace_.path(), path)).kind != Entry::Kind::folder &&
+          files::is_ignored_file(workspace_, path));
 }
 
 bool HostSurroundings::is_own_worktree(const std::string& folder) const {

@@ -28,7 +28,7 @@ class HostSurroundings final : public policy::Surroundings {
   bool is_visible(const std::string& path) const override;
   std::string home() const override { return workspace_.user().home; }
   bool is_private(const std::string& path) const override { return is_private_(path); }
-  bool is_ignored(std::string_view path) const override;
+  bool is_rebuildable(std::string_view path) const override;
   bool is_own_worktree(const std::string& folder) const override;
   std::optional<std::string> hooks_for_worktree(const std::string& folder) const override;
   std::vector<Remote> git_remotes() const override;

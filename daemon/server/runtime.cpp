@@ -12,9 +12,10 @@
 #include "commands/layers/limits/layer.h"
 #include "commands/layers/network/layer.h"
 #include "commands/layers/quarantine/layer.h"
+#include "commands/layers/recording/layer.h"
 #include "commands/running/commands.h"
 #include "delegate/engine.h"
-#include "history/disk.h"
+#include "history/commit/disk.h"
 #include "history/history.h"
 #include "ops/claims/binding.h"
 #include "patch/shell/layer.h"
@@ -84,14 +85,17 @@ Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup, Options opt
   runtime->confinement_->add(std::move(network));
   runtime->confinement_->add(std::move(limits));
   runtime->confinement_->add(patch::make_layer(*runtime->history_, std::move(options.audit)));
+  if (setup.settings.records_commands) runtime->confinement_->add(recording::make_layer(*runtime->history_));
   return runtime;
 }
 
 Runtime::Runtime(const Setup& setup, std::shared_ptr<tree::PathClasses> classes,
                  std::unique_ptr<cell::Confinement> confinement, std::shared_ptr<audit::Log> audit)
     : classes_(std::move(classes)),
-      history_(
-          std::make_unique<history::History>(setup.workspace, claims::reader_for(setup.workspace), classes_)),
+      history_(std::make_unique<history::History>(
+          setup.workspace, claims::reader_for(setup.workspace), classes_,
+          history::RecorderOptions{setup.settings.history_quota.value_or(history::default_quota),
+                                   std::nullopt})),
       confinement_(std::move(confinement)),
       gate_(std::make_unique<permissions::Gate>(setup.workspace, gate_options(setup, *confinement_))),
       commands_(std::make_unique<commands::Commands>(*confinement_, cell::spool_folder(setup.workspace))),

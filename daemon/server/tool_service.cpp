@@ -4,12 +4,14 @@
 #include <array>
 
 #include "base/log.h"
+#include "base/state/reserve.h"
 #include "base/text.h"
 #include "commands/cell/confinement.h"
 #include "history/history.h"
 #include "protocol/channel.h"
 #include "protocol/json_writer.h"
 #include "server/consent.h"
+#include "server/daemon_paths.h"
 #include "settings/settings.h"
 #include "tools/coding/catalog.h"
 #include "tools/coding/kept_texts.h"
@@ -108,7 +110,11 @@ const tools::Tool* CatalogService::find(std::string_view name) const {
 
 ToolService::ToolService(tools::Engines& engines, const tools::Toolset& toolset, ThreadPool& workers,
                          std::shared_ptr<audit::Log> audit)
-    : CatalogService(toolset), engines_(engines), workers_(workers), audit_(std::move(audit)) {}
+    : CatalogService(toolset),
+      engines_(engines),
+      workers_(workers),
+      audit_(std::move(audit)),
+      notices_(std::make_shared<UndoNotices>(engines.history)) {}
 
 void ToolService::run_after_greeting(std::function<void()> work) {
   workers_.post([greeted = greeted_.get_future(), work = std::move(work)] {
@@ -153,7 +159,10 @@ void ToolService::call_tool(protocol::ToolCall call) {
 
 void ToolService::run(protocol::ToolCall call) {
   const auto reply = std::make_shared<Reply>(call);
-  if (const auto recorded = audit_ ? reply->record_in(*audit_, call) : Result<>(); !recorded)
+  if (audit_) state::keep_reserve(state_root(engines_.workspace));
+  // The command that is filling the disk must be stoppable.
+  if (const auto recorded = audit_ ? reply->record_in(*audit_, call) : Result<>();
+      !recorded && call.name != "kill_command")
     return reply->send(std::unexpected(recorded.error()));
   try {
     const tools::Tool& tool = *find(call.name);
@@ -198,6 +207,14 @@ void ToolService::run(protocol::ToolCall call) {
         };
       respond = [respond = std::move(respond), checked, keep = std::move(keep)](tools::Outcome<> outcome) {
         tools::bound(outcome, *checked, keep);
+        respond(std::move(outcome));
+      };
+    }
+    if (has_tool(call.name)) {
+      respond = [respond = std::move(respond), notices = notices_,
+                 caller = call.caller](tools::Outcome<> outcome) {
+        // A refusal that becomes a prompt never reaches the model.
+        if (outcome || !outcome.error().missing) notices->add_to(outcome, caller);
         respond(std::move(outcome));
       };
     }

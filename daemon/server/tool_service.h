@@ -8,6 +8,7 @@
 #include "audit/log.h"
 #include "base/thread_pool.h"
 #include "protocol/service.h"
+#include "server/undo_notices.h"
 #include "tools/declare/tool.h"
 
 // Joins the tools to the protocol. This is where a typed result becomes JSON, and where a call is audited.
@@ -79,6 +80,7 @@ class ToolService final : public CatalogService {
   tools::Engines& engines_;
   ThreadPool& workers_;
   std::shared_ptr<audit::Log> audit_;
+  std::shared_ptr<UndoNotices> notices_;
   std::promise<void> greeted_;
   std::once_flag greeting_;
 };

@@ -113,6 +113,9 @@ struct Settings {
   std::optional<uint64_t> pids_max;
   std::vector<std::string> allow_read;
   std::vector<std::string> allow_write;
+  /// Whether the history holds what commands change. It always holds patches.
+  bool records_commands = true;
+  std::optional<uint64_t> history_quota;
   /// Those of `allow_write` that lie in a read-only workspace and are made if missing, by their paths in it.
   std::vector<std::string> write_paths;
   EnvironmentRules environment;

@@ -23,6 +23,7 @@ constexpr auto log_levels = std::to_array<std::string_view>({"debug", "info", "w
 constexpr auto modes = std::to_array<std::string_view>({"safe", "trusted", "dangerous"});
 constexpr auto tiers = std::to_array<std::string_view>({"full", "auto", "landlock", "off"});
 constexpr auto git_accesses = std::to_array<std::string_view>({"write", "read-only", "hidden"});
+constexpr auto off_and_on = std::to_array<std::string_view>({"off", "on"});
 constexpr auto mutations = std::to_array<std::string_view>({"unrestricted", "structured-only"});
 constexpr auto inheritances = std::to_array<std::string_view>({"core", "all", "none"});
 
@@ -50,7 +51,8 @@ Result<> set_idle_exit(Settings& settings, const std::string& value) {
   return {};
 }
 
-Result<> set_memory_max(Settings& settings, const std::string& value) {
+template <auto Member>
+Result<> set_size(Settings& settings, const std::string& value) {
   const std::string text = to_upper(value);
   const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
   const std::string_view unit = trim(std::string_view(text).substr(digits));
@@ -62,7 +64,7 @@ Result<> set_memory_max(Settings& settings, const std::string& value) {
     return fail(Code::invalid_argument, "must be a size of at least 1M, such as 512M or 8G, not \"{}\"",
                 excerpt(value));
   }
-  settings.memory_max = *number << (10 * power);
+  settings.*Member = *number << (10 * power);
   return {};
 }
 
@@ -258,7 +260,15 @@ constexpr auto table = std::to_array<Setting>({
     {"allow-device", Scope::sandbox, Shape::path_list, "PATH",
      "Let commands use a device, such as /dev/kvm or /dev/dri", add_text<&Settings::allow_devices>},
     {"memory-max", Scope::sandbox, Shape::single, "SIZE", "The memory that one command may use, such as 8G",
-     set_memory_max},
+     set_size<&Settings::memory_max>},
+    {"history", Scope::sandbox, Shape::single, "WHETHER",
+     "Record what commands change, so that it can be undone: on (default) or off",
+     [](Settings& settings, const std::string& value) {
+       return set_choice(settings.records_commands, value, off_and_on);
+     },
+     off_and_on},
+    {"history-quota", Scope::sandbox, Shape::single, "SIZE",
+     "The disk space for a workspace's history (default 5G)", set_size<&Settings::history_quota>},
     {"pids-max", Scope::sandbox, Shape::single, "COUNT",
      "The processes and threads that one command may have", set_pids_max},
     {"allow-network", Scope::sandbox, Shape::toggle, "", "Give every command the network permission",

@@ -26,20 +26,6 @@ std::vector<std::string> in_bubblewrap(const support::Project& project, const st
   return words;
 }
 
-Side command_in(std::string name, support::Daemon& daemon, const std::string& cmd) {
-  return {.name = std::move(name),
-          .run =
-              [&daemon, cmd] {
-                return call_unparsed(daemon.process(), "exec_command",
-                                     {{"cmd", cmd}, {"yield_time_ms", 45000}});
-              },
-          .digest =
-              [](const std::string& response) {
-                const support::Reply reply = reply_in(response);
-                return reply.at("exit_code") == 0 ? reply.str("stdout") : reply.text();
-              }};
-}
-
 Side program(std::string name, const support::Project& project, std::vector<std::string> words) {
   return {std::move(name), [&project, words = std::move(words)] { return spawn_and_wait(words, project); }};
 }

@@ -97,6 +97,20 @@ support::Reply reply_in(const std::string& response) {
   return support::Reply(std::move(result->as_object()));
 }
 
+Side command_in(std::string name, support::Daemon& daemon, const std::string& cmd) {
+  return {.name = std::move(name),
+          .run =
+              [&daemon, cmd] {
+                return call_unparsed(daemon.process(), "exec_command",
+                                     {{"cmd", cmd}, {"yield_time_ms", 45000}});
+              },
+          .digest =
+              [](const std::string& response) {
+                const support::Reply reply = reply_in(response);
+                return reply.at("exit_code") == 0 ? reply.str("stdout") : reply.text();
+              }};
+}
+
 double megabytes_in(pid_t pid, std::string_view file, std::string_view field) {
   const std::string text = support::proc_file(pid, file);
   const size_t at = text.find(fmt::format("\n{}:", field));

@@ -33,6 +33,9 @@ std::string call_unparsed(support::Child& server, std::string_view tool,
 /// Throws unless the response is a result that is no error.
 support::Reply reply_in(const std::string& response);
 
+/// Its answer is the output, or the whole result if the command fails.
+Side command_in(std::string name, support::Daemon& daemon, const std::string& cmd);
+
 /// A field of /proc/PID/`file` that counts kB, in MB.
 double megabytes_in(pid_t pid, std::string_view file, std::string_view field);
 

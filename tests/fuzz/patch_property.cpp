@@ -7,7 +7,7 @@
 #include "base/encoding.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "history/diff.h"
+#include "history/commit/diff.h"
 #include "patch/plan.h"
 #include "patch/rewrite.h"
 #include "property.h"
@@ -115,10 +115,11 @@ void check_plan(std::string_view text, const MemoryTree& start) {
       check_untouched_lines(start.files.at(edit.path).bytes, edit);
   }
 
-  const auto undo = history::plan_undo(plan->change_set, plan->report, tree);
-  require(undo.has_value(), "a patch can be undone", undo ? "" : undo.error().error.message);
-  tree.carry_out(*undo);
-  require(tree.files == start.files, "an undo restores every byte and mode");
+  for (const history::Change& change : plan->change_set.changes) {
+    tree.files.erase(change.path);
+    if (change.before) tree.files[change.path] = *change.before;
+  }
+  require(tree.files == start.files, "a plan holds every old byte and mode, for its undo");
 }
 
 void check_own_diff(const std::string& before, const std::string& after) {

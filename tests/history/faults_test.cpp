@@ -15,7 +15,7 @@
 #include "../patch/scratch_workspace.h"
 #include "base/log.h"
 #include "base/path.h"
-#include "history/journal.h"
+#include "history/commit/journal.h"
 #include "steps.h"
 #include "support/machine.h"
 
@@ -43,6 +43,7 @@ class Faults : public testing::TestWithParam<bool> {
     // The path classes read what has changed since their last call. Left to the patch, that would renumber
     // its steps.
     EXPECT_TRUE(scratch.classes->for_writing());
+    EXPECT_TRUE(scratch.history.lock());
   }
 
   /// Runs `body`, asking `decide` about each step by its number. Gives the steps that it reached.
@@ -94,7 +95,7 @@ class Faults : public testing::TestWithParam<bool> {
 
   std::vector<Step> patch_steps() {
     // The first call also makes the state folder.
-    EXPECT_TRUE(scratch.history.latest(1));
+    EXPECT_TRUE(scratch.history.lock());
     start_over();
     return steps_of(apply);
   }
@@ -265,7 +266,7 @@ INSTANTIATE_TEST_SUITE_P(Renames, Faults, testing::Bool(),
 
 TEST(Durability, EachStageIsSyncedBeforeTheNextBegins) {
   ScratchWorkspace scratch(Snapshot{{"a", "1\n"}});
-  scratch.history.latest(1).value();
+  ASSERT_TRUE(scratch.history.lock());
   std::string order;
   const auto note = [&](const Step& step) {
     if (step.call == "fsync" || step.call == "write" || step.call == "unlinkat")
@@ -276,7 +277,7 @@ TEST(Durability, EachStageIsSyncedBeforeTheNextBegins) {
   with_steps(note, [&] { EXPECT_TRUE(scratch.apply(envelope("*** Update File: a\n-1\n+2\n"))); });
   EXPECT_EQ(order,
             "write fsync fsync write fsync ->swapping fsync ->a fsync ->committed fsync unlinkat unlinkat "
-            "unlinkat fsync ->1 ");
+            "unlinkat fsync unlinkat ");
 }
 
 TEST(Durability, TwoHundredKillsOfTheRealProgramLeaveAllOldOrAllNew) {

@@ -27,7 +27,8 @@ std::string replace_line(std::string_view from, std::string_view to) {
 std::vector<std::string> history_ids(ScratchWorkspace& scratch) {
   const std::vector<history::Entry> entries = scratch.history.latest(100).value();
   std::vector<std::string> ids(entries.size());
-  std::ranges::transform(entries, ids.begin(), [](const history::Entry& entry) { return entry.report.id; });
+  std::ranges::transform(entries, ids.begin(),
+                         [](const history::Entry& entry) { return std::to_string(entry.id); });
   return ids;
 }
 
@@ -37,27 +38,29 @@ TEST(Undo, KeepsLaterEditsElsewhereAndRefusesThoseThatTouch) {
   scratch.project.write("f", "a\nb\nC\nD\n");
   scratch.project.write("g", "edited\n");
   const Snapshot edited = scratch.tree();
-  EXPECT_EQ(render(scratch.history.undo("1")),
-            "PATCH_CONFLICT: Nothing was undone.\nf has been edited in the same lines, or those next to "
-            "them, since that patch.\n"
-            "g has been edited since that patch.");
+  EXPECT_THAT(render(scratch.undo(1)),
+              testing::StartsWith("PATCH_CONFLICT: Nothing was undone.\nf has been edited in the same lines, "
+                                  "or those next to them, since entry 1.\n"
+                                  "  The undo would change:\n    @@ line 4 @@\n    -D\n    +d\n  But since "
+                                  "then:\n    @@ line 3 @@\n    -c\n    +C\n"
+                                  "g has been edited since entry 1.\nTo go on"));
   EXPECT_EQ(scratch.tree(), edited);
 
   scratch.project.write("f", "top\na\nb\nc\nD\n");
   scratch.project.write("g", "new\n");
-  EXPECT_EQ(code_of(scratch.history.undo("1")), "ok");
+  EXPECT_EQ(code_of(scratch.undo(1)), "ok");
   EXPECT_EQ(scratch.tree(), (Snapshot{{"f", "top\na\nb\nc\nd\n"}}));
 }
 
 TEST(Undo, CanItselfBeUndone) {
   ScratchWorkspace scratch(Snapshot{{"f", "a\n"}});
   ASSERT_TRUE(scratch.apply(replace_line("a", "b")));
-  ASSERT_TRUE(scratch.history.undo(""));
-  EXPECT_THAT(render(scratch.history.undo("1")), HasSubstr("already undone, by patch 2"));
-  EXPECT_EQ(code_of(scratch.history.undo("2")), "ok");
+  ASSERT_TRUE(scratch.undo());
+  EXPECT_THAT(render(scratch.undo(1)), HasSubstr("already undone, by entry 2"));
+  EXPECT_EQ(code_of(scratch.undo(2)), "ok");
   EXPECT_EQ(scratch.project.read("f"), "b\n");
-  EXPECT_EQ(scratch.history.undo("")->undoes, "1");
-  EXPECT_EQ(code_of(scratch.history.undo("9")), "NOT_FOUND");
+  EXPECT_EQ(scratch.undo()->undoes, "1");
+  EXPECT_EQ(code_of(scratch.undo(9)), "NOT_FOUND");
 }
 
 TEST(Undo, IsToldToARetryWithTheSameKey) {
@@ -68,8 +71,8 @@ TEST(Undo, IsToldToARetryWithTheSameKey) {
   };
   send();
   EXPECT_THAT(send(), testing::Not(testing::HasSubstr("undone")));
-  ASSERT_EQ(code_of(scratch.history.undo("")), "ok");
-  EXPECT_THAT(send(), testing::HasSubstr("undone, by patch 2"));
+  ASSERT_EQ(code_of(scratch.undo()), "ok");
+  EXPECT_THAT(send(), testing::HasSubstr("undone, by entry 2"));
   EXPECT_EQ(scratch.tree(), Snapshot());
 }
 
@@ -79,45 +82,50 @@ TEST(Undo, BringsBackAPrivateFolderAsPrivate) {
   ASSERT_EQ(code_of(scratch.apply("--- a/emptied/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n")), "ok");
   ASSERT_EQ(code_of(scratch.apply(envelope("*** Delete File: replaced/f\n*** Add File: replaced\n"))), "ok");
   ASSERT_EQ(scratch.tree(), (Snapshot{{"replaced", ""}}));
-  EXPECT_EQ(code_of(scratch.history.undo("")), "ok");
-  EXPECT_EQ(code_of(scratch.history.undo("")), "ok");
+  EXPECT_EQ(code_of(scratch.undo()), "ok");
+  EXPECT_EQ(code_of(scratch.undo()), "ok");
   EXPECT_EQ(scratch.project.sh("stat -c %a emptied replaced"), "700\n700\n");
 }
 
 TEST(Undo, NamesTheWorkspaceWhenItHasNoHistory) {
   ScratchWorkspace scratch;
-  EXPECT_THAT(render(scratch.history.undo("")), testing::HasSubstr(scratch.workspace.path()));
+  EXPECT_THAT(render(scratch.undo()), testing::HasSubstr(scratch.workspace.path()));
 }
 
 TEST(Undo, RemovesOnlyTheFoldersThatThePatchMade) {
   ScratchWorkspace scratch(Snapshot{{"empty/", ""}});
   ASSERT_TRUE(scratch.apply(envelope("*** Add File: empty/a\n*** Add File: x/y/b\n*** Add File: z/c\n")));
   scratch.project.write("z/mine", "");
-  ASSERT_TRUE(scratch.history.undo(""));
+  ASSERT_TRUE(scratch.undo());
   EXPECT_EQ(scratch.tree(), (Snapshot{{"empty/", ""}, {"z/", ""}, {"z/mine", ""}}));
 }
 
-TEST(History, IsPrunedBySizeAndByAge) {
-  ScratchWorkspace scratch({{"f", std::string(10'000, '#') + "\n0\n"}}, {.bytes = 50'000});
-  for (int i = 0; i < 4; ++i)
-    ASSERT_TRUE(scratch.apply(replace_line(std::to_string(i), std::to_string(i + 1))));
-  EXPECT_THAT(history_ids(scratch), ElementsAre("4", "3"));
+void change_database(const ScratchWorkspace& scratch, const std::string& sql) {
+  scratch.project.sh(
+      fmt::format("python3 -c 'import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])' "
+                  "{}/history/history.db \"{}\"",
+                  scratch.workspace.state_folder(), sql));
+}
 
-  ScratchWorkspace aging(Snapshot{{"f", "0\n"}});
-  ASSERT_TRUE(aging.apply(replace_line("0", "1")));
-  ASSERT_TRUE(aging.apply(replace_line("1", "2")));
-  aging.project.sh("cd " + aging.journal() +
-                   "; for each in 1:31 2:29; do id=${each%:*}; name=$(echo $id-*); "
-                   "mv $name $id-$(date +%s -d \"${each#*:} days ago\")-${name#*-*-}; done");
-  ASSERT_TRUE(aging.apply(replace_line("2", "3")));
-  EXPECT_THAT(history_ids(aging), ElementsAre("3", "2"));
+TEST(History, IsPrunedByAge) {
+  ScratchWorkspace scratch(Snapshot{{"f", "0\n"}});
+  ASSERT_TRUE(scratch.apply(replace_line("0", "1")));
+  ASSERT_TRUE(scratch.apply(replace_line("1", "2")));
+  change_database(scratch, "UPDATE entries SET time = time - (33 - 2 * id) * 86400");
+  ASSERT_TRUE(scratch.apply(replace_line("2", "3")));
+  EXPECT_THAT(history_ids(scratch), ElementsAre("3", "2"));
+  ASSERT_TRUE(scratch.undo() && scratch.undo());
+  EXPECT_EQ(scratch.project.read("f"), "1\n");
 }
 
 TEST(History, ADamagedOrNewerRecordIsNeverUsed) {
   ScratchWorkspace scratch(Snapshot{{"f", "before\n"}});
   ASSERT_TRUE(scratch.apply(replace_line("before", "after")));
-  scratch.project.sh("sed -i s/before/b3fore/ " + scratch.journal() + "/1-*");
-  EXPECT_THAT(render(scratch.history.undo("")), HasSubstr("damaged"));
+  change_database(scratch, "UPDATE contents SET frame = replace(frame, 'before', 'b3fore')");
+  EXPECT_THAT(render(scratch.undo()), HasSubstr("damaged"));
+  change_database(scratch, "PRAGMA user_version = 2");
+  EXPECT_THAT(render(scratch.undo()), HasSubstr("Upgrade Cordon"));
+  change_database(scratch, "PRAGMA user_version = 1");
 
   support::write_file(scratch.journal() + "/staging", "cordon-patch 3\nanything");
   EXPECT_THAT(render(scratch.apply(replace_line("after", "x"))), HasSubstr("newer version"));
@@ -150,8 +158,8 @@ TEST(Attributes, ModeOwnerAndExtendedAttributesSurviveEditMoveAndUndo) {
   EXPECT_EQ(code_of(scratch.apply(envelope("*** Update File: f\n*** Move to: d/g\n-a\n+b\n"))), "ok");
   EXPECT_EQ(attributes("d/g"), original);
   EXPECT_EQ(code_of(scratch.apply(envelope("*** Delete File: d/g\n"))), "ok");
-  ASSERT_TRUE(scratch.history.undo(""));
-  ASSERT_TRUE(scratch.history.undo(""));
+  ASSERT_TRUE(scratch.undo());
+  ASSERT_TRUE(scratch.undo());
   EXPECT_EQ(attributes("f"), original);
 }
 

@@ -49,7 +49,7 @@ TEST_P(Case, GivesTheExpectedTree) {
     EXPECT_THAT(applied->warnings, testing::IsEmpty());
   }
   if (!applies) return;
-  EXPECT_EQ(code_of(scratch.history.undo("")), "ok");
+  EXPECT_EQ(code_of(scratch.undo()), "ok");
   EXPECT_EQ(scratch.tree(), input);
 }
 

@@ -149,8 +149,8 @@ TEST(Property, APatchGivesExactlyTheEditedTreeOrARefusalAndUndoRestoresTheBytes)
                               std::ranges::all_of(applied.error().problems, is_fair)));
       if (!applied) continue;
       envelopes_applied += unified ? 0 : 1;
-      const std::string shown = scratch.history.diff(applied->id).value();
-      EXPECT_EQ(code_of(scratch.history.undo("")), "ok");
+      const std::string shown = scratch.history.diff({}).value();
+      EXPECT_EQ(code_of(scratch.undo()), "ok");
       EXPECT_EQ(scratch.tree(), scenario.before);
       EXPECT_EQ(code_of(scratch.apply(shown)), "ok") << shown;
       EXPECT_EQ(scratch.tree(), scenario.after) << shown;

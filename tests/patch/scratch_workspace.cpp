@@ -40,16 +40,17 @@ Snapshot snapshot_of(const std::string& folder) {
   return files;
 }
 
-ScratchWorkspace::ScratchWorkspace(const Snapshot& files, history::Retention retention)
+ScratchWorkspace::ScratchWorkspace(const Snapshot& files, history::RecorderOptions options)
     : workspace(open_workspace(project)),
       classes(std::make_shared<tree::PathClasses>(workspace, tree::PathClasses::Options())),
-      history(workspace, claims::reader_for(workspace), classes, retention) {
+      history(workspace, claims::reader_for(workspace), classes, options) {
   reset(files);
 }
 
 void ScratchWorkspace::reset(const Snapshot& files) const {
   empty_folder(project.workspace);
   empty_folder(journal());
+  fs::remove_all(workspace.state_folder() + "/history");
   for (const auto& [path, bytes] : files) {
     if (path.ends_with('/')) {
       fs::create_directories(project.path(path));
@@ -59,6 +60,10 @@ void ScratchWorkspace::reset(const Snapshot& files) const {
       project.write(path, bytes);
     }
   }
+}
+
+Applied ScratchWorkspace::undo(int64_t id) const {
+  return TRY(history.undo(id == 0 ? history::Selection() : history::Selection{{id}})).report;
 }
 
 ScratchWorkspace scratch_in_memory() {

@@ -21,13 +21,15 @@ Snapshot snapshot_of(const std::string& folder);
 /// A scratch workspace whose history is open in this process.
 class ScratchWorkspace {
  public:
-  explicit ScratchWorkspace(const Snapshot& files = {}, history::Retention retention = {});
+  explicit ScratchWorkspace(const Snapshot& files = {}, history::RecorderOptions options = {});
 
   /// Leaves exactly these files, and no history.
   void reset(const Snapshot& files) const;
   Snapshot tree() const { return snapshot_of(project.workspace); }
   std::string journal() const { return workspace.state_folder() + "/patches"; }
   Applied apply(std::string_view text) { return patch::apply(history, {.text = text}); }
+  /// The latest, if `id` is 0.
+  Applied undo(int64_t id = 0) const;
 
   support::Project project;
   workspace::Workspace workspace;

@@ -3,6 +3,7 @@
 #include "fixture.h"
 #include "workspace/files/project_context.h"
 #include "workspace/git_data/index.h"
+#include "workspace/tree/rebuildable.h"
 
 namespace cordon::files {
 namespace {
@@ -35,9 +36,9 @@ TEST(Ignore, ADamagedIndexIsAnErrorAtEveryLength) {
     }
   }
   tree.sh("echo build > .gitignore; mkdir build");
-  EXPECT_TRUE(is_ignored(tree.open(), "build"));
+  EXPECT_TRUE(is_ignored_file(tree.open(), "build/a"));
   tree.sh("printf '\\5' | dd of=.git/index bs=1 seek=7 conv=notrunc");
-  EXPECT_FALSE(is_ignored(tree.open(), "build"));
+  EXPECT_FALSE(is_ignored_file(tree.open(), "build/a"));
   EXPECT_THAT(tree.listing().warnings, ElementsAre(HasSubstr("version 5")));
 }
 
@@ -113,23 +114,21 @@ TEST(Ignore, NamingAnIgnoredFolderShowsIt) {
   EXPECT_THAT(tree.files("vendor/lib"), ElementsAre("vendor/lib/dist/a"));
   tree.workspace += "/vendor";
   EXPECT_THAT(tree.files(), ElementsAre("lib/dist/a"));
-  EXPECT_FALSE(is_ignored(tree.open(), "lib"));
+  EXPECT_FALSE(is_ignored_file(tree.open(), "lib/dist/a"));
 }
 
-TEST(Ignore, OnlyWhatHoldsNoTrackedFileIsSafeToDelete) {
+TEST(Rebuildable, TakesANameOrAMarkAndNothingThatGitTracks) {
   const Tree tree;
   tree.sh(
-      R"(mkdir -p build/x out src .venv; touch build/x/a out/{kept,junk} src/a.{c,o}; echo '*' > .venv/.gitignore
-             printf 'build/\nout\n*.o\nlink\nclone\nabsent/\n' > .gitignore; ln -s src link; git init -q clone)");
-  EXPECT_FALSE(is_ignored(tree.open(), "build")) << "there is no repository yet";
-  tree.sh("git init -q; git add -f out/kept");
-  for (const char* path : {"build", "./build/", "build/x/a", "out/junk", "src/a.o", ".venv", "absent"}) {
-    EXPECT_TRUE(is_ignored(tree.open(), path)) << path;
-  }
-  for (const char* path : {"", ".", "src", "out", "out/kept", "link/", "link/a.c", "build/../src", "/build",
-                           "clone", "build/.git", "missing"}) {
-    EXPECT_FALSE(is_ignored(tree.open(), path)) << path;
-  }
+      R"(mkdir -p build/x dist data target env cache fake in-source src/{__pycache__,build} a/node_modules b/node_modules
+             touch dist/kept b/node_modules/kept env/pyvenv.cfg in-source/{CMakeCache,CMakeLists}.txt fake/CACHEDIR.TAG
+             echo 'Signature: 8a477f597d28d172789f06886806bc55' >cache/CACHEDIR.TAG
+             printf '/build\ndist\ndata\nvendor\n' >.gitignore; git init -q vendor; git init -q; git add -f dist b)");
+  for (const char* path : {"build", "build/x", "env", "cache", "src/__pycache__", "a/node_modules"})
+    EXPECT_TRUE(cordon::tree::is_within_rebuildable(tree.open(), path)) << path;
+  for (const char* path :
+       {".", "data", "dist", "target", "src/build", "fake", "in-source", "b/node_modules", "vendor", ".git"})
+    EXPECT_FALSE(cordon::tree::is_within_rebuildable(tree.open(), path)) << path;
 }
 
 TEST(ProjectContext, GivesRootFilesOnceAndThenNestedPaths) {

@@ -13,6 +13,7 @@
 #include "commands/cell/launcher.h"
 #include "commands/cell/running_cell.h"
 #include "commands/cell/system_view.h"
+#include "workspace/root/own_folders.h"
 
 namespace cordon::cell {
 namespace {
@@ -134,6 +135,7 @@ Result<std::shared_ptr<const RunningCell>> Confinement::cell(const RunningCell* 
   if (cell_ && cell_.get() != stale && cell_mounts_ == mounts && cell_->is_current()) return cell_;
   cell_.reset();
   cell_mounts_ = mounts;
+  workspace::label_state_folder(workspace_);
   auto fresh = TRY(broker_->start_cell());
   // Commands have been approved on the strength of the chosen tier.
   if (fresh->layout.tier != chosen)
@@ -203,8 +205,8 @@ Result<StartedCommand> Confinement::start(const permissions::ApprovedCommand& co
     sandbox::Launch launch = TRY(command_launch(workspace_, layout, command, streams));
     Variables variables = command_variables(layout, command.allowance(), streams);
     sandbox::LaunchDescriptors descriptors;
-    commands::Preparation preparation{command.allowance(), running->cell, launch,
-                                      variables,           descriptors,   layout.patch_source};
+    commands::Preparation preparation{command.command(), command.allowance(), running->cell,      launch,
+                                      variables,         descriptors,         layout.patch_source};
     const std::string& checkout = command.command().task_checkout;
     preparation.may_patch = checkout.empty();
     StartedCommand::Attachments attachments;
@@ -219,7 +221,7 @@ Result<StartedCommand> Confinement::start(const permissions::ApprovedCommand& co
     TRY(check_mounts(*running));
     TRY(shortage.check());
     sandbox::Process process = TRY(running->launch(std::move(launch), hidden, descriptors));
-    return StartedCommand(std::move(attachments), std::move(process));
+    return StartedCommand(std::move(attachments), std::move(process), std::move(preparation.changes));
   });
 }
 

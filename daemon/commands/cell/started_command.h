@@ -19,10 +19,13 @@ class StartedCommand {
  public:
   using Attachments = std::vector<std::unique_ptr<commands::Attachment>>;
 
-  StartedCommand(Attachments attachments, sandbox::Process process)
-      : attachments_(std::move(attachments)), process_(std::move(process)) {}
+  StartedCommand(Attachments attachments, sandbox::Process process,
+                 std::shared_ptr<commands::ChangeFeed> changes = nullptr)
+      : attachments_(std::move(attachments)), process_(std::move(process)), changes_(std::move(changes)) {}
 
   sandbox::Process& process() { return process_; }
+  /// Null where nothing is recorded.
+  const std::shared_ptr<commands::ChangeFeed>& changes() const { return changes_; }
 
   /// What the layers have to report so far. Quick.
   commands::Diagnostics take_diagnostics();
@@ -39,6 +42,7 @@ class StartedCommand {
   /// Before the process, so that they outlive it.
   Attachments attachments_;
   sandbox::Process process_;
+  std::shared_ptr<commands::ChangeFeed> changes_;
   bool had_last_check_ = false;
 };
 

@@ -40,6 +40,7 @@ Command::Command(const Owner& owner, std::string id, const permissions::Approved
       bounds_(options.bounds),
       started_(started),
       launched_(std::move(launched)),
+      changes_(launched_->changes()),
       input_(owner.loop, launched_->process().streams().terminal.get(),
              std::move(launched_->process().streams().input)),
       transcript_(launched_->process().streams(), options, owner.space,

@@ -131,6 +131,7 @@ class Command {
 
   /// Null once its release has begun.
   std::shared_ptr<cell::StartedCommand> launched_;
+  std::shared_ptr<ChangeFeed> changes_;
   Input input_;
   Transcript transcript_;
   InputProbe probe_;

@@ -163,6 +163,7 @@ void Command::answer(Waiter& waiter) {
     return caller.done(std::unexpected(std::move(delivered.error())));
   }
   add_diagnostics(report);
+  if (changes_) report.changes = changes_->take();
   exit_reported_ = announced_;
   waiting_reported_ = report.waiting_for_input;
   caller.done(std::move(report));

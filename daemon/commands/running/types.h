@@ -14,6 +14,7 @@
 
 #include "base/error.h"
 #include "commands/diagnostics/diagnostics.h"
+#include "commands/layer.h"
 #include "commands/terminal/pattern.h"
 #include "commands/terminal/reading.h"
 
@@ -84,6 +85,8 @@ struct Report {
   /// What no earlier report has covered.
   std::array<Excerpt, 2> output;
   std::optional<std::string> screen;
+  Changes changes;
+
   /// The layers' diagnostics that no earlier report has covered, then the advice on the ending.
   std::vector<Diagnostic> diagnostics;
   /// StartOptions::request, if one of them names a permission.

@@ -10,34 +10,10 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "workspace/root/remove_tree.h"
 
 namespace cordon::worktrees {
 namespace {
-
-constexpr int max_tree_depth = 256;
-
-/// Removes `name` from an open folder, with all that it holds. It follows no symlink and enters no other
-/// filesystem. A name that is not there is no failure.
-Result<> remove_tree(int folder, const std::string& name, int depth = 0) {
-  if (::unlinkat(folder, name.c_str(), 0) == 0 || errno == ENOENT) return {};
-  if (errno != EISDIR) return fail_errno("cannot remove {}", excerpt(name));
-  const Fd inner = sandbox::open_beneath(folder, name, O_PATH | O_DIRECTORY);
-  struct stat above{};
-  struct stat status{};
-  if (!inner || ::fstat(folder, &above) != 0 || ::fstat(inner.get(), &status) != 0)
-    return fail_errno("cannot open {}", excerpt(name));
-  if (depth == max_tree_depth || status.st_dev != above.st_dev)
-    return fail(Code::permission_denied, "cannot remove {}: it is a mount, or nested too deeply",
-                excerpt(name));
-  // Some tools leave their caches read-only. If this fails, so does the next step.
-  if ((status.st_mode & S_IRWXU) != S_IRWXU)
-    ::chmod(fmt::format("/proc/self/fd/{}", inner.get()).c_str(), S_IRWXU);
-  const std::vector<std::string> names = TRY(list_names(inner.get()));
-  for (const std::string& entry : names) TRY(remove_tree(inner.get(), entry, depth + 1));
-  if (::unlinkat(folder, name.c_str(), AT_REMOVEDIR) != 0)
-    return fail_errno("cannot remove {}", excerpt(name));
-  return {};
-}
 
 /// No worktree's name starts with a dot.
 std::string aside_name(std::string_view path) {
@@ -78,7 +54,7 @@ Result<> set_worktree_aside(const workspace::Workspace& workspace, std::string_v
   if (!is_present(std::string(path))) return {};
   const Fd folder = sandbox::open_beneath(workspace.root().fd(), worktrees_folder, O_PATH | O_DIRECTORY);
   if (!folder) return fail_errno("cannot open {}", worktrees_folder);
-  TRY(remove_tree(folder.get(), aside_name(path)));
+  TRY(workspace::remove_tree(folder.get(), aside_name(path)));
   if (::renameat(folder.get(), std::string(base_name(path)).c_str(), folder.get(),
                  aside_name(path).c_str()) != 0)
     return fail_errno("cannot remove {}", visible(path));
@@ -102,9 +78,9 @@ Result<> erase_worktree(const workspace::Workspace& workspace, const git_data::G
   for (const git_data::WorktreeRecord& record : records) {
     const std::string name(base_name(record.git_dir));
     const bool is_half_made = record.top.empty() && !record.is_unreadable && is_named_after(name, path);
-    if (record.top == path || is_half_made) TRY(remove_tree(parent.get(), name));
+    if (record.top == path || is_half_made) TRY(workspace::remove_tree(parent.get(), name));
   }
-  if (const Fd folder = open_folder()) TRY(remove_tree(folder.get(), aside_name(path)));
+  if (const Fd folder = open_folder()) TRY(workspace::remove_tree(folder.get(), aside_name(path)));
   // This fails, as it should, while other worktrees remain.
   ::unlinkat(root, worktrees_folder, AT_REMOVEDIR);
   return {};

@@ -60,7 +60,23 @@ Worktrees::Worktrees(const workspace::Workspace& workspace, std::string purpose,
       purpose_(std::move(purpose)),
       git_(std::move(git)),
       state_folder_(workspace.repository_state_folder()),
-      database_(state_folder_ + "/worktrees.db", worktree_migrations) {}
+      database_(state_folder_ + "/worktrees.db", worktree_migrations),
+      history_(workspace, nullptr) {}
+
+template <class Work>
+auto Worktrees::recorded(std::string_view verb, const std::string& path, Work work) -> decltype(work()) {
+  const std::string folder(relative_to(path, workspace_.path()));
+  TRY(history_.recover());
+  const std::string run = TRY(
+      history_.recorder().begin({.kind = history::Entry::Kind::cleanup,
+                                 .caller = "cordon",
+                                 .title = fmt::format("{} the worktree {} of a {}", verb, folder, purpose_),
+                                 .scope = folder}));
+  auto result = work();
+  if (const Result<bool> kept = history_.recorder().record(run, true); !kept)
+    log::warning("{}", kept.error().message);
+  return result;
+}
 
 std::string Worktrees::path_for(std::string_view name) const {
   return fmt::format("{}/{}/{}", workspace_.path(), worktrees_folder, folder_name_for(name));
@@ -209,7 +225,13 @@ Result<MadeWorktree> Worktrees::create(const Turn& /*turn*/, const WantedWorktre
 
   MadeWorktree made;
   made.worktree = TRY(plan(wanted));
+  return recorded("Make", path, [&] { return add(std::move(made), wanted); });
+}
+
+Result<MadeWorktree> Worktrees::add(MadeWorktree made, const WantedWorktree& wanted) {
+  const git_data::GitLayout git = TRY(require_repository(workspace_));
   Worktree& worktree = made.worktree;
+  const std::string& path = worktree.path;
   git::Call add{{"worktree", "add", "--quiet"}, git::Rights::git_write, wanted.cancelled};
   if (worktree.owns_branch) add.arguments.insert(add.arguments.end(), {"-b", worktree.branch});
   add.arguments.insert(add.arguments.end(),
@@ -272,6 +294,18 @@ Result<Removal> Worktrees::remove(const Turn& /*turn*/, const Worktree& worktree
   }
   if (const Result<> allowed = check_git_is_writable(); !allowed) {
     removal.kept_because = fmt::format("Git's data cannot be changed ({})", allowed.error().message);
+    return removal;
+  }
+  return recorded("Remove", worktree.path, [&] { return remove_if_saved(worktree, unsaved); });
+}
+
+Result<Removal> Worktrees::remove_if_saved(const Worktree& worktree, Unsaved unsaved) {
+  Removal removal{.path = worktree.path};
+  if (const auto lost =
+          TRY(history_.files_not_kept(std::string(relative_to(worktree.path, workspace_.path()))));
+      !lost.empty()) {
+    removal.kept_because =
+        fmt::format("the history cannot keep {}, so no undo could bring it back", excerpt(join(lost, ", ")));
     return removal;
   }
   if (is_present(worktree.path)) {

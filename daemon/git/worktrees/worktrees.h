@@ -11,6 +11,7 @@
 #include "base/file_lock.h"
 #include "base/state/database.h"
 #include "git/program.h"
+#include "history/history.h"
 #include "workspace/root/workspace.h"
 
 namespace cordon::worktrees {
@@ -84,8 +85,8 @@ class Worktrees {
   Result<Turn> take_turn();
   /// A failure leaves nothing behind.
   Result<MadeWorktree> create(const Turn& turn, const WantedWorktree& wanted);
-  /// Removes a worktree unless work would be lost. Ignored files count as no work, and commits on a branch as
-  /// saved. The branch made for it goes too, unless it has commits to be merged.
+  /// Removes a worktree unless work would be lost. Ignored files, which go to the history, count as no work,
+  /// and commits on a branch as saved. The branch made for it goes too, unless it has commits to be merged.
   Result<Removal> remove(const Turn& turn, const Worktree& worktree, Unsaved unsaved = Unsaved::keep);
 
  private:
@@ -97,6 +98,11 @@ class Worktrees {
   Result<Worktree> plan(const WantedWorktree& wanted) const;
   /// Cordon itself changes Git's data only where the operator would let a command do so.
   Result<> check_git_is_writable() const;
+  /// Runs `work`, with what it changes as one entry of the history.
+  template <class Work>
+  auto recorded(std::string_view verb, const std::string& path, Work work) -> decltype(work());
+  Result<MadeWorktree> add(MadeWorktree made, const WantedWorktree& wanted);
+  Result<Removal> remove_if_saved(const Worktree& worktree, Unsaved unsaved);
   Result<> recover(Worktree worktree);
   Result<std::string> find_unsaved_work(const Worktree& worktree) const;
   /// Removes whatever exists of it, without looking for unsaved work. A branch with commits of its own stays.
@@ -109,6 +115,7 @@ class Worktrees {
   git::Run git_;
   std::string state_folder_;
   state::Database database_;
+  history::History history_;
 };
 
 }  // namespace cordon::worktrees

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "history/refusal.h"
+#include "history/commit/refusal.h"
 #include "workspace/root/workspace.h"
 
 namespace cordon::claims {

@@ -1,1 +1,1 @@
-cordon_library(PUBLIC cordon_base cordon_history cordon_patch_parse)
+cordon_library(PUBLIC cordon_base cordon_history_commit cordon_patch_parse)

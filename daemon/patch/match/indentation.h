@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "history/diff.h"
+#include "history/commit/diff.h"
 #include "patch/parse/syntax.h"
 
 namespace cordon::patch {

@@ -15,7 +15,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "history/diff.h"
+#include "history/commit/diff.h"
 #include "patch/parse/syntax.h"
 
 namespace cordon::patch {

@@ -30,7 +30,7 @@ class ShellPatchLayer final : public commands::Layer {
       listener = TRY(Listener::open(command.patch_folder, history_, audit_));
       known = latest_ = listener;
     }
-    std::string key = listener->issue_key(command.allowance.permissions);
+    std::string key = listener->issue_key(command.allowance.permissions, command.command.caller);
     command.variables["CORDON_PATCH_KEY"] = key;
     return std::make_unique<CommandKey>(std::move(listener), std::move(key));
   }

@@ -67,9 +67,11 @@ Listener::~Listener() {
   ::eventfd_write(stop_.get(), 1);
 }
 
-std::string Listener::issue_key(policy::Permissions permissions) {
+std::string Listener::issue_key(policy::Permissions permissions, std::string caller) {
   const std::scoped_lock lock(mutex_);
-  return keys_.emplace(random_hex(16), std::move(permissions)).first->first;
+  return keys_
+      .emplace(random_hex(16), Request{.caller = std::move(caller), .permissions = std::move(permissions)})
+      .first->first;
 }
 
 void Listener::revoke_key(const std::string& key) {
@@ -138,7 +140,7 @@ Applied Listener::apply(const std::string& key, int request_folder, const Result
     const auto known = keys_.find(key);
     if (known == keys_.end())
       return fail(Code::permission_denied, "CORDON_PATCH_KEY is not that of a running command.");
-    request.permissions = known->second;
+    request = known->second;
   }
   std::string folder = TRY(read_request_file(request_folder, "folder", PATH_MAX));
   if (folder.ends_with('\n')) folder.pop_back();

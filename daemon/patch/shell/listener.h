@@ -37,7 +37,7 @@ class Listener {
   ~Listener();
 
   /// The key lets whoever sends it patch with these permissions, until it is revoked.
-  std::string issue_key(policy::Permissions permissions);
+  std::string issue_key(policy::Permissions permissions, std::string caller);
   void revoke_key(const std::string& key);
 
  private:
@@ -52,7 +52,8 @@ class Listener {
   const history::History& history_;
   std::shared_ptr<audit::Log> audit_;
   std::mutex mutex_;
-  std::map<std::string, policy::Permissions> keys_;
+  /// Each with its command's permissions and caller.
+  std::map<std::string, Request> keys_;
   std::jthread thread_;
 };
 

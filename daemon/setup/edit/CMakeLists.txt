@@ -1,3 +1,3 @@
 cordon_library(
-  PUBLIC cordon_base cordon_history cordon_workspace_root Boost::json
+  PUBLIC cordon_base cordon_history_commit cordon_workspace_root Boost::json
   PRIVATE cordon_ops_formats cordon_policy cordon_workspace_files tomlplusplus::tomlplusplus)

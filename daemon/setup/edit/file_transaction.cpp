@@ -49,7 +49,7 @@ Result<std::unique_ptr<FileTransaction>> FileTransaction::begin(std::string fold
   auto files =
       std::make_unique<FileTransaction>(std::move(root), std::move(folder), std::move(lock), dry_run);
   if (recovers) {
-    const auto committer = TRY(history::Committer::open(files->root_.get(), files->folder_));
+    const auto committer = TRY(history::Committer::open(files->disk_, files->folder_));
     files->recovery_notes_ = committer.recovery_notes();
     files->erase_journal(committer.journal());
   }
@@ -153,8 +153,8 @@ void FileTransaction::erase_journal(const history::Journal& journal) const {
 
 Result<std::vector<std::string>> FileTransaction::write_through_journal(history::Record& record) const {
   if (record.change_set.changes.empty()) return {};
-  const auto committer = TRY(history::Committer::open(root_.get(), folder_));
-  auto warnings = committer.commit(record, {});
+  const auto committer = TRY(history::Committer::open(disk_, folder_));
+  auto warnings = committer.commit(record);
   erase_journal(committer.journal());
   if (!warnings) {
     for (const history::Change& change : record.change_set.changes)
@@ -189,10 +189,18 @@ Result<Committed> FileTransaction::commit() {
 
 Result<> FileTransaction::take_back() {
   if (!committed_) return {};
-  auto plan = history::plan_undo(committed_->change_set, committed_->summary.report, *this);
-  if (!plan) return std::unexpected(std::move(plan.error().error));
-  history::Record record{.summary = {.report = std::move(plan->report)},
-                         .change_set = std::move(plan->change_set)};
+  history::PlanBuilder builder(*this);
+  for (const history::Change& change : committed_->change_set.changes) {
+    File* file = TRY(builder.open(change.path));
+    if (file->now.has_value() != change.after.has_value() ||
+        (file->now && file->now->bytes != change.after->bytes))
+      return fail(Code::patch_conflict, "/{} has changed meanwhile, so nothing was taken back.",
+                  excerpt(change.path));
+    file->now = change.before;
+  }
+  for (const std::string& folder : committed_->change_set.new_folders) builder.prune_if_empty(folder);
+  history::Record record;
+  record.change_set = TRY(builder.finish()).change_set;
   TRY(write_through_journal(record));
   restore_links();
   committed_.reset();

@@ -16,9 +16,9 @@
 
 #include "base/fd.h"
 #include "base/file_lock.h"
-#include "history/commit.h"
-#include "history/disk.h"
-#include "history/plan.h"
+#include "history/commit/commit.h"
+#include "history/commit/disk.h"
+#include "history/commit/plan.h"
 
 namespace cordon::setup {
 

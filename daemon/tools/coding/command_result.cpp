@@ -171,6 +171,37 @@ void output_fields(Fields<CommandResult>& fields) {
       .add_if_set("screen", [](R result) { return result.report.screen; });
 }
 
+std::string_view change_name(history::Operation operation) {
+  return operation == history::Operation::add      ? "added"
+         : operation == history::Operation::remove ? "deleted"
+                                                   : "modified";
+}
+
+void changed_path_fields(Fields<history::ChangedPath>& fields) {
+  fields.add("path", &history::ChangedPath::path).add("change", [](const history::ChangedPath& changed) {
+    return change_name(changed.operation);
+  });
+}
+
+void changes_fields(Fields<commands::Changes>& fields) {
+  using C = const commands::Changes&;
+  fields.add(
+            "changed_files", [](C changes) { return changes.outline.first; }, changed_path_fields)
+      .add("changed_files_count", [](C changes) { return changes.outline.count(); })
+      .add("history_id",
+           [](C changes) { return changes.entries.empty() ? "" : std::to_string(changes.entries.back()); });
+}
+
+const commands::Changes* changes_if_any(const Report& report) {
+  return report.changes.entries.empty() ? nullptr : &report.changes;
+}
+
+std::string changes_line(const commands::Changes& changes) {
+  if (changes.entries.empty()) return "";
+  return fmt::format("Changed while it ran (history {}): {}", changes.entries.back(),
+                     history::outline_text(changes.outline));
+}
+
 void diagnostic_fields(Fields<CommandDiagnostic>& fields) {
   using D = CommandDiagnostic;
   fields.add("code", &D::code)
@@ -273,6 +304,7 @@ void CommandResult::plan_next_actions() {
 void CommandResult::declare(Fields<CommandResult>& fields) {
   fields.include(&CommandResult::report, status_fields)
       .include(output_fields)
+      .include([](const CommandResult& result) { return changes_if_any(result.report); }, changes_fields)
       .add_if_set("diagnostics", &CommandResult::diagnostics, diagnostic_fields)
       .include(&CommandResult::report, cut_fields)
       .add_if_set("next_actions", &CommandResult::next_actions, NextAction::declare);
@@ -291,7 +323,8 @@ TextBlocks CommandResult::to_text() const {
   std::vector<std::string> others;
   for (const NextAction& action : next_actions | std::views::drop(1))
     others.push_back("Also: " + action.to_text());
-  return text_blocks(status_and_output(), join(advice, "\n"), join(others, "\n"));
+  return text_blocks(status_and_output(), changes_line(report.changes), join(advice, "\n"),
+                     join(others, "\n"));
 }
 
 }  // namespace cordon::tools

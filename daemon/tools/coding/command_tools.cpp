@@ -94,6 +94,8 @@ Outcome<void> start_command(const ExecArgs& args, const Call& call, commands::Ca
   TRY(set_wait(args, caller));
   permissions::Command command = TRY(command_from(args, call.engines.workspace));
   command.task_checkout = call.task_checkout;
+  command.caller = call.caller;
+  command.title = command.cmd;
   const policy::Permissions requested = TRY(requested_permissions(args.permissions));
   // Every other refusal comes first, since authorizing uses up a grant.
   TRY(call.engines.commands.check_room(call.caller));

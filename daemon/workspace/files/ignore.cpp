@@ -64,12 +64,6 @@ std::string_view why_git_misreads(std::string_view rules) {
   return "";
 }
 
-/// As with a virtual environment, whose own .gitignore holds "*".
-bool holds_only_ignored(const std::string& path, const IgnoreScope& outer) {
-  const auto folder = read_subfolder(path, outer);
-  return folder && !folder->entries.empty() && std::ranges::all_of(folder->entries, &Entry::ignored);
-}
-
 }  // namespace
 
 IgnoreRules::Chain IgnoreRules::parse(std::string_view text, size_t folder_length, Chain weaker) {
@@ -298,22 +292,17 @@ bool IgnoreScope::is_ignored() const {
          !repository_->index().has_any_below(std::string_view(prefix_).substr(0, prefix_.size() - 1));
 }
 
-bool is_ignored(const workspace::Workspace& workspace, std::string_view relative_path) {
-  const auto parsed = workspace.parse_path(relative_path);
-  if (!parsed || parsed->str() == "." || workspace.is_git_data(parsed->str())) return false;
-  const std::string& path = parsed->str();
-  const int root = workspace.root().fd();
+bool IgnoreScope::may_track_something() const {
+  // The top of a repository has no prefix.
+  return prefix_.empty() || !repository_->index_is_readable() ||
+         repository_->index().has_any_below(std::string_view(prefix_).substr(0, prefix_.size() - 1));
+}
 
-  const Fd found = sandbox::open_beneath(root, path, O_PATH);
-  struct stat status{};
-  if (found ? ::fstat(found.get(), &status) != 0 : errno != ENOENT) return false;
-  const bool is_folder = !found || S_ISDIR(status.st_mode);
-  if (sandbox::open_beneath(root, path + "/.git", O_PATH | O_NOFOLLOW)) return false;
-
+bool is_ignored_file(const workspace::Workspace& workspace, std::string_view path) {
   Notes unheard;
   const IgnoreScope outer = IgnoreScope::of(workspace, parent_path(path), unheard);
-  if (!outer.repository().exists() || !outer.repository().index_is_readable()) return false;
-  return outer.ignores(base_name(path), is_folder) || (is_folder && holds_only_ignored(path, outer));
+  return !workspace.is_git_data(path) && outer.repository().index_is_readable() &&
+         outer.ignores(base_name(path), false);
 }
 
 }  // namespace cordon::files

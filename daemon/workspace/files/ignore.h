@@ -131,6 +131,8 @@ class IgnoreScope {
   bool ignores(std::string_view name, bool is_folder) const;
   /// The same for the folder itself.
   bool is_ignored() const;
+  /// True also where the index cannot be read.
+  bool may_track_something() const;
 
   const Repository& repository() const { return *repository_; }
 
@@ -150,9 +152,7 @@ class IgnoreScope {
   bool excluded_ = false;
 };
 
-/// Whether deleting a path loses only what Git ignores: Git ignores it, or everything in it, and it holds no
-/// tracked file. A path that does not exist is judged as a folder. Any doubt gives false: no repository, an
-/// unreadable index, a symlink, "..", the workspace itself, or the top of a nested repository.
-bool is_ignored(const workspace::Workspace& workspace, std::string_view relative_path);
+/// Whether Git would ignore a file at this resolved path, and does not track it.
+bool is_ignored_file(const workspace::Workspace& workspace, std::string_view path);
 
 }  // namespace cordon::files

@@ -90,6 +90,20 @@ std::optional<std::string_view> parse_head(std::string_view text) {
   return std::nullopt;
 }
 
+Lookup<std::string> read_head_commit(const std::string& git_dir, const std::string& common_dir) {
+  std::optional<std::string> text = TRY(read_file(git_dir + "/HEAD", Symlinks::refuse));
+  const std::string ref(text ? parse_head(*text).value_or("") : "");
+  if (!ref.empty())
+    text = TRY(read_file(join_path(common_dir, normalize_path("/" + ref).substr(1)), Symlinks::refuse));
+  if (!ref.empty() && !text) {
+    const std::string packed = TRY(read_file(common_dir + "/packed-refs", Symlinks::refuse)).value_or("");
+    const size_t end = packed.find(fmt::format(" {}\n", ref));
+    if (const size_t start = packed.rfind('\n', end) + 1; end != std::string::npos)
+      text = packed.substr(start, end - start);
+  }
+  return text && parse_head(*text) == "" ? std::optional(std::string(trim(*text))) : std::nullopt;
+}
+
 Lookup<std::string> read_branch(const std::string& git_dir) {
   constexpr std::string_view prefix = "refs/heads/";
   const std::string text = TRY(read_file(git_dir + "/HEAD", Symlinks::refuse, 4 * kib)).value_or("");

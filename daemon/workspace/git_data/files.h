@@ -58,6 +58,9 @@ Lookup<std::string> read_back_pointer(const std::string& git_dir);
 /// The ref that the text of a HEAD file names, or "" for a commit. Nothing unless it is in a form that git
 /// writes.
 std::optional<std::string_view> parse_head(std::string_view text);
+/// The commit that HEAD leads to, in hex. Nothing before the first commit, or if the refs are in a reftable.
+Lookup<std::string> read_head_commit(const std::string& git_dir, const std::string& common_dir);
+
 /// The branch that is checked out in `git_dir`. Nothing if HEAD is detached, or the refs are in a reftable.
 /// It follows no symlink.
 Lookup<std::string> read_branch(const std::string& git_dir);

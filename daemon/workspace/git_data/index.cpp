@@ -115,6 +115,13 @@ struct IndexEntry {
   std::string_view object_id;
   /// Where it starts in the file, or 0 if its path begins with a part of the path before it.
   size_t offset = 0;
+  /// Ten numbers of four bytes: ctime and mtime with their nanoseconds, device, inode, mode, owner, group and
+  /// size.
+  std::string_view stat_data;
+  /// With the extended ones in the high half.
+  uint64_t flags = 0;
+
+  uint64_t stat_field(size_t index) const { return FieldReader(stat_data.substr(4 * index)).number(4); }
 };
 
 /// Calls `visit` with each entry until that returns false. Gives the extensions, which follow the entries,
@@ -126,10 +133,10 @@ std::optional<std::string_view> for_each_entry(const IndexHeader& header, size_t
   std::string path;
   for (uint64_t count = header.entries; count > 0; --count) {
     const size_t start = position();
-    reader.bytes(stat_data_size);
+    const std::string_view stat_data = reader.bytes(stat_data_size);
     const std::string_view id = reader.bytes(hash_size);
-    const uint64_t flags = reader.number(2);
-    if ((flags & has_extended_flags) != 0) reader.number(2);
+    uint64_t flags = reader.number(2);
+    if ((flags & has_extended_flags) != 0) flags |= reader.number(2) << 16;
     // Version 4 says how many bytes to drop from the end of the previous path, and then what to append.
     const uint64_t dropped = header.version == 4 ? reader.varint() : path.size();
     if (dropped > path.size()) return std::nullopt;
@@ -140,7 +147,7 @@ std::optional<std::string_view> for_each_entry(const IndexHeader& header, size_t
     // Git finds the next entry by the stated length, so with any other length it would see other entries.
     if (reader.failed() || (flags & path_length_mask) != std::min(path.size(), path_length_mask))
       return std::nullopt;
-    if (!visit(IndexEntry{path, id, offset})) return std::nullopt;
+    if (!visit(IndexEntry{path, id, offset, stat_data, flags})) return std::nullopt;
   }
   return reader.rest();
 }
@@ -224,12 +231,14 @@ Result<GitIndex> GitIndex::read(const std::string& git_dir, size_t hash_size) {
 
 Result<std::string_view> GitIndex::read_entries(std::string_view bytes, size_t hash_size) {
   const IndexHeader header = TRY(read_header(bytes, hash_size));
+  paths_.reserve(paths_.size() + std::min<size_t>(header.entries, bytes.size() / stat_data_size));
   bool fits = true;
   const auto extensions = for_each_entry(header, hash_size, [&](const IndexEntry& entry) {
     fits = text_.size() + entry.path.size() <= max_index_text;
     if (!fits) return false;
     paths_.push_back({static_cast<uint32_t>(text_.size()), static_cast<uint32_t>(entry.path.size()),
-                      static_cast<uint32_t>(ids_.size())});
+                      static_cast<uint32_t>(ids_.size()), static_cast<uint32_t>(entry.stat_field(5)),
+                      static_cast<int64_t>(entry.stat_field(0) * 1'000'000'000 + entry.stat_field(1))});
     ids_ += entry.object_id;
     text_ += entry.path;
     return true;
@@ -253,7 +262,10 @@ Result<> GitIndex::add_shared_entries(std::string_view link, size_t hash_size,
     const std::vector<bool> deleted = TRY(read_bitmap(reader, paths_.size() - own_count));
     const std::vector<bool> replaced = TRY(read_bitmap(reader, deleted.size()));
     for (size_t i = 0, next_own = 0; i < deleted.size(); ++i) {
-      if (replaced[i] && next_own < own_count) paths_[own_count + i].id = paths_[next_own++].id;
+      if (Span& shared_one = paths_[own_count + i]; replaced[i] && next_own < own_count) {
+        const Span& own = paths_[next_own++];
+        shared_one = {shared_one.start, shared_one.size, own.id, own.inode, own.changed_ns};
+      }
       if (deleted[i]) paths_[own_count + i].size = 0;
     }
   }
@@ -271,15 +283,48 @@ bool GitIndex::has(std::string_view path) const {
   return first_from(path) == path;
 }
 
-std::string_view GitIndex::object_id(std::string_view path) const {
+const GitIndex::Span* GitIndex::find(std::string_view path) const {
   const auto found = std::ranges::lower_bound(paths_, path, {}, [&](Span span) { return text_of(span); });
-  if (found == paths_.end() || text_of(*found) != path) return {};
-  return std::string_view(ids_).substr(found->id, id_size_);
+  return found == paths_.end() || text_of(*found) != path ? nullptr : &*found;
+}
+
+std::string_view GitIndex::object_id(std::string_view path) const {
+  const Span* found = find(path);
+  return found == nullptr ? std::string_view() : std::string_view(ids_).substr(found->id, id_size_);
+}
+
+bool GitIndex::has_stamp(std::string_view path, uint64_t inode, int64_t changed_ns) const {
+  const Span* found = find(path);
+  return found != nullptr && found->inode == static_cast<uint32_t>(inode) && found->changed_ns == changed_ns;
 }
 
 bool GitIndex::has_any_below(std::string_view folder) const {
   const std::string prefix = std::string(folder) + '/';
   return first_from(prefix).starts_with(prefix);
+}
+
+bool stages_the_same(std::string_view index, std::string_view other) {
+  const auto digest = [](std::string_view bytes, size_t hash_size) -> std::optional<std::string> {
+    const auto header = read_header(bytes, hash_size);
+    Sha256 staged;
+    const auto add = [&](const IndexEntry& entry) {
+      staged.update(
+          fmt::format("{} {} {}{}\n", entry.stat_field(6), entry.flags, entry.object_id, entry.path));
+      return true;
+    };
+    const auto rest = header ? for_each_entry(*header, hash_size, add) : std::nullopt;
+    if (!rest) return std::nullopt;
+    for (FieldReader extensions(*rest); !extensions.rest().empty();) {
+      const auto extension = take_extension(extensions);
+      if (!extension) return std::nullopt;
+      if (extension->name == "link") staged.update(extension->data);
+    }
+    return staged.finish();
+  };
+  return std::ranges::any_of(std::array<size_t, 2>{20, 32}, [&](size_t hash_size) {
+    const auto first = digest(index, hash_size);
+    return first && first == digest(other, hash_size);
+  });
 }
 
 bool index_may_leave_work_tree(std::string_view bytes, size_t hash_size) {

@@ -30,6 +30,9 @@ class GitIndex {
   /// The raw name of the object that it holds for `path`. Empty where there is none.
   std::string_view object_id(std::string_view path) const;
   bool has_any_below(std::string_view folder) const;
+  /// Whether git noted this inode and change time for `path`, when it last saw that the file holds that
+  /// object.
+  bool has_stamp(std::string_view path, uint64_t inode, int64_t changed_ns) const;
 
  private:
   struct Span {
@@ -37,6 +40,9 @@ class GitIndex {
     uint32_t size = 0;
     /// Where its object name starts in `ids_`.
     uint32_t id = 0;
+    /// Git keeps the low 32 bits.
+    uint32_t inode = 0;
+    int64_t changed_ns = 0;
   };
 
   /// Appends the file's paths, and gives its extensions.
@@ -45,12 +51,16 @@ class GitIndex {
   std::string_view text_of(Span span) const { return std::string_view(text_).substr(span.start, span.size); }
   /// The first path that does not sort before `path`, or nothing.
   std::string_view first_from(std::string_view path) const;
+  const Span* find(std::string_view path) const;
 
   std::string text_;
   std::string ids_;
   size_t id_size_ = 0;
   std::vector<Span> paths_;
 };
+
+/// Whether two indexes stage the same, and differ at most in what git has noted about the files' stamps.
+bool stages_the_same(std::string_view index, std::string_view other);
 
 /// Whether git, reading these bytes as an index, could find a path that leaves the work tree or enters a
 /// `.git`. Git checks a path when it adds one and never when it reads one, and `git status` starts a git in

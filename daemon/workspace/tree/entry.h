@@ -34,6 +34,12 @@ struct Stamp {
     return ::lstat(path.c_str(), &status) == 0 ? of(status) : Stamp();
   }
 
+  /// For a file of rules, which is often a symlink.
+  static Stamp through_links(const std::string& path) {
+    struct stat status{};
+    return ::stat(path.c_str(), &status) == 0 ? of(status) : Stamp();
+  }
+
   /// Filesystems keep coarse times, so a second change soon after the first may leave the same stamp.
   bool is_settled() const { return (changed_ns / second_ns) + 2 < std::time(nullptr); }
 
@@ -90,6 +96,21 @@ void compare(const std::vector<Item>& before, const std::vector<Item>& after, Di
     ++was;
   }
   for (; was != before.end(); ++was) differs(&*was, absent);
+}
+
+/// Takes `path` and all below it out of a set or map that is sorted by path, and hands each node to `take`.
+template <class Sorted, class Take>
+void extract_tree(Sorted& sorted, const std::string& path, Take take) {
+  if (const auto own = sorted.find(path); own != sorted.end()) take(sorted.extract(own));
+  // "0" follows "/".
+  const auto last = path == "." ? sorted.end() : sorted.lower_bound(path + '0');
+  for (auto below = path == "." ? sorted.begin() : sorted.lower_bound(path + '/'); below != last;)
+    take(sorted.extract(below++));
+}
+
+template <class Sorted>
+void erase_tree(Sorted& sorted, const std::string& path) {
+  extract_tree(sorted, path, [](auto /*dropped*/) {});
 }
 
 /// What a newly opened folder holds, with names as paths.

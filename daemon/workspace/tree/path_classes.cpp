@@ -25,7 +25,7 @@ bool may_have_class(std::string_view path, Type type) {
 }  // namespace
 
 Coverage classed_names() {
-  return {.wants = may_have_class, .follows_writes = false};
+  return {.wants = may_have_class, .skips_dependencies = true, .follows_writes = false};
 }
 
 void Classes::add(const Entry& entry) {

@@ -70,7 +70,8 @@ class Classes {
   std::vector<Destination> maybe_secret_;
 };
 
-/// Covers the entries whose names may give them a class, and sealed folders. Ignored folders are included.
+/// Covers the entries whose names may give them a class, and sealed folders. Ignored folders are included,
+/// but for the packages in a folder of dependencies.
 Coverage classed_names();
 
 /// Gives the Classes of one workspace. Thread-safe.

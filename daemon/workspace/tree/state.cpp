@@ -10,24 +10,8 @@
 namespace cordon::tree {
 namespace {
 
-/// Takes `path` and all below it out of a set or map that is sorted by path, and hands each node to `take`.
-template <class Sorted, class Take>
-void extract_tree(Sorted& sorted, const std::string& path, Take take) {
-  if (const auto own = sorted.find(path); own != sorted.end()) take(sorted.extract(own));
-  // "0" follows "/".
-  const auto last = path == "." ? sorted.end() : sorted.lower_bound(path + '0');
-  for (auto below = path == "." ? sorted.begin() : sorted.lower_bound(path + '/'); below != last;)
-    take(sorted.extract(below++));
-}
-
 bool is_listable(const std::string& folder) {
   return ::faccessat(AT_FDCWD, folder.c_str(), R_OK | X_OK, AT_EACCESS) == 0;
-}
-
-/// Follows symlinks, as the user's own ignore file is often one.
-Stamp stamp_of_rule_file(const std::string& path) {
-  struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 ? Stamp::of(status) : Stamp();
 }
 
 }  // namespace
@@ -37,6 +21,7 @@ TreeState::TreeState(const workspace::Workspace& workspace, Coverage coverage)
       coverage_(std::move(coverage)),
       absolute_top_(join_path(workspace.path(), coverage_.top)),
       watches_(coverage_.max_watches, coverage_.follows_writes),
+      dependencies_(workspace, Rebuildable::Which::dependencies),
       mounts_(workspace) {}
 
 Result<TreeState::Snapshot> TreeState::snapshot() {
@@ -88,6 +73,7 @@ Result<> TreeState::refresh(Look look, const std::stop_token& cancelled) {
   }
   walk_began_ = std::chrono::steady_clock::now();
   Walk walk(workspace_, coverage_, &watches_, *notes_);
+  if (coverage_.skips_dependencies) walk.stop_at(dependencies_);
   if (is_whole) walk.add_top();
   for (const std::string& path : *paths) {
     // Where its folder was forgotten too, the path is met when that is read again.
@@ -95,6 +81,7 @@ Result<> TreeState::refresh(Look look, const std::stop_token& cancelled) {
     if (folder != folders_.end()) walk.add(path, folder->second.rules);
   }
   auto after = walk.run(cancelled, [this](Walk::Folder folder) { remember(std::move(folder)); });
+  dependencies_.end_round();
   if (!after) {
     for (Entry& entry : before) entries_.insert(std::move(entry));
     return std::unexpected(std::move(after.error()));
@@ -111,13 +98,18 @@ std::optional<std::set<std::string>> TreeState::paths_to_read() {
   if (!was || was->device != top.device || was->inode != top.inode || !is_listable(absolute_top_))
     return std::nullopt;
   std::set<std::string> paths;
-  if (!watches_.drain(
-          [&](std::string path, Watches::Event event) { add_event(std::move(path), event, paths); }))
+  if (!watches_.drain([&](std::string path, Watches::Event event) {
+        dependencies_.note_changed(base_name(path));
+        add_event(std::move(path), event, paths);
+      }))
     return std::nullopt;
   for (const auto& [path, stamp] : unwatched_) {
     if (!stamp || stamp != Stamp::at(join_path(workspace_.path(), path))) paths.insert(path);
   }
-  const auto has_changed = [](const auto& file) { return file.second != stamp_of_rule_file(file.first); };
+  // An ignore file in a folder without a watch makes no event.
+  if (!unwatched_.empty()) dependencies_.note_changed(".gitignore");
+  for (std::string& folder : dependencies_.take_overturned()) paths.insert(std::move(folder));
+  const auto has_changed = [](const auto& file) { return file.second != Stamp::through_links(file.first); };
   if (paths.contains(coverage_.top) || std::ranges::any_of(rule_files_, has_changed)) return std::nullopt;
   return paths;
 }
@@ -145,7 +137,8 @@ void TreeState::forget(const std::string& path, std::vector<Entry>& before) {
   extract_tree(folders_, path, [&](auto folder) {
     if (const auto watch = folder.mapped().watch) watches_.remove(*watch, folder.key());
   });
-  extract_tree(unwatched_, path, [](auto /*dropped*/) {});
+  erase_tree(unwatched_, path);
+  dependencies_.forget(path);
   extract_tree(entries_, path, [&](auto entry) { before.push_back(std::move(entry.value())); });
 }
 
@@ -172,7 +165,7 @@ void TreeState::remember_rule_files(const Walk::Folder& folder) {
     }
   }
   for (std::string& path : paths) {
-    const Stamp stamp = stamp_of_rule_file(path);
+    const Stamp stamp = Stamp::through_links(path);
     // The file may have been read already. One that changed since this walk began is not to be trusted.
     const auto doubt = coverage_.tick + std::chrono::ceil<std::chrono::milliseconds>(
                                             std::chrono::steady_clock::now() - walk_began_);

@@ -20,6 +20,7 @@
 
 #include "base/error.h"
 #include "workspace/root/mount_watch.h"
+#include "workspace/tree/rebuildable.h"
 #include "workspace/tree/walk.h"
 
 namespace cordon::tree {
@@ -116,6 +117,7 @@ class TreeState {
   std::map<std::string, Folder> folders_;
 
   Watches watches_;
+  Rebuildable dependencies_;
   workspace::MountWatch mounts_;
   uint64_t mounts_version_ = 0;
   /// The top's own. It is empty while the rest cannot be relied on: until a walk has succeeded.

@@ -16,6 +16,7 @@
 #include "base/thread_pool.h"
 #include "policy/path_classes.h"
 #include "workspace/files/walker.h"
+#include "workspace/tree/rebuildable.h"
 
 namespace cordon::tree {
 namespace {
@@ -133,6 +134,7 @@ Result<> Walk::read(const Unread& unread, Folder& folder, Found& found) const {
     folder.rules = std::make_shared<files::IgnoreScope>(unread.rules->enter(path, sources));
   folder.starts_repository =
       folder.rules && (is_top || &folder.rules->repository() != &unread.rules->repository());
+  if (dependencies_ != nullptr) dependencies_->judge(path, false);
   if (is_kept) found.entries.push_back({path, Type::folder, status.st_mode});
   for (const auto& [name, d_type] : names) {
     if (const auto type = listed_type(fd.get(), name.c_str(), d_type))
@@ -166,6 +168,9 @@ void Walk::take(int folder, const char* name, std::string path, Type type, const
   const bool is_dot_git = (is_folder || coverage_.skips_ignored) && policy::is_dot_git(base_name(path));
   if (coverage_.skips_ignored && (is_dot_git || (is_folder && workspace_.is_git_data(path)))) return;
   if (rules && rules->ignores(base_name(path), is_folder)) return;
+  if (is_folder && !is_dot_git && dependencies_ != nullptr &&
+      dependencies_->was_rebuildable(std::string(parent_path(path))))
+    return;
   if (is_folder && !is_dot_git) return found.folders.push_back({std::move(path), rules});
   if (!wants(path, type)) return;
 

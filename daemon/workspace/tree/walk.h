@@ -20,6 +20,11 @@
 
 namespace cordon::tree {
 
+/// How long the kernel usually goes on giving files the same change time.
+inline constexpr std::chrono::milliseconds usual_tick{20};
+
+class Rebuildable;
+
 /// What to record. Each user names no more than it needs, and pays for no more.
 struct Coverage {
   /// A folder, by its resolved path from the workspace. It has no entry itself.
@@ -29,11 +34,13 @@ struct Coverage {
   bool (*wants)(std::string_view path, Type type) = nullptr;
   /// Leaves out Git's data and what Git ignores. If Git ignores `top` itself, only Git's data is left out.
   bool skips_ignored = false;
+  /// Lists a folder such as `node_modules`, but enters no folder in it. Needs `wants`.
+  bool skips_dependencies = false;
   /// Whether a change to a file's bytes or mode must be noticed. Otherwise only names that come and go are.
   bool follows_writes = true;
   /// How long the kernel may go on giving files the same change time. A file that changed more recently than
   /// this gets a digest. Zero takes none.
-  std::chrono::milliseconds tick{20};
+  std::chrono::milliseconds tick = usual_tick;
   /// See Watches. Folders without a watch are read again at each call, so this affects only the cost.
   std::optional<size_t> max_watches = std::nullopt;
 };
@@ -62,6 +69,8 @@ class Walk {
   Walk(const workspace::Workspace& workspace, const Coverage& coverage, Watches* watches, files::Notes& notes)
       : workspace_(workspace), coverage_(coverage), watches_(watches), notes_(notes) {}
 
+  /// For `skips_dependencies`.
+  void stop_at(Rebuildable& dependencies) { dependencies_ = &dependencies; }
   /// Adds the whole of the coverage to what run() reads.
   void add_top();
   /// Adds one path, which need not exist. `rules` are those of the folder that holds it.
@@ -95,6 +104,7 @@ class Walk {
   const Coverage& coverage_;
   Watches* watches_;
   files::Notes& notes_;
+  Rebuildable* dependencies_ = nullptr;
   Found added_;
 };
 

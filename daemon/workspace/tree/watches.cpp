@@ -26,16 +26,16 @@ bool reports_every_change(int folder) {
          std::ranges::count(shared_filesystems, static_cast<uint32_t>(filesystem.f_type)) == 0;
 }
 
-size_t half_of_the_users_watches() {
+size_t usual_budget() {
   const std::string text = read_file_at(AT_FDCWD, "/proc/sys/fs/inotify/max_user_watches", kib).value_or("");
-  return parse_integer<size_t>(trim(text)).value_or(8192) / 2;
+  return parse_integer<size_t>(trim(text)).value_or(8192) / 8;
 }
 
 }  // namespace
 
 std::optional<int> Watches::add(int folder, const std::string& path) {
   const std::scoped_lock lock(adding_);
-  if (!limit_) limit_ = half_of_the_users_watches();
+  if (!limit_) limit_ = usual_budget();
   if (paths_.size() >= *limit_ || !reports_every_change(folder)) return std::nullopt;
   if (!inotify_) inotify_ = Fd(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
   // A write through a mapping makes no event. IN_CLOSE_WRITE comes once the file is unmapped and closed.

@@ -1,4 +1,4 @@
-// inotify, as TreeState uses it: to learn which paths are worth another look.
+// inotify, as TreeState and the history use it: to learn which paths are worth another look.
 
 #pragma once
 
@@ -16,7 +16,7 @@ namespace cordon::tree {
 /// Watches on some folders. One thread uses it at a time, except that several may call add() at once.
 class Watches {
  public:
-  /// Without a `limit` it takes at most half of the user's watches, since editors need theirs. Without
+  /// Without a `limit` it takes at most an eighth of the user's watches, since editors need theirs. Without
   /// `reports_writes` it reports names that come and go, but no change to a file's bytes or mode.
   Watches(std::optional<size_t> limit, bool reports_writes)
       : limit_(limit), reports_writes_(reports_writes) {}

@@ -38,13 +38,6 @@ Budget choose_budget(const settings::Settings& settings, const Machine& machine)
           .tasks = settings.pids_max.value_or(std::min(ample_tasks, machine.tasks / 4 * 3))};
 }
 
-std::string describe_size(uint64_t bytes) {
-  constexpr uint64_t gib = 1024 * mib;
-  if (bytes < gib) return fmt::format("{} MiB", bytes / mib);
-  if (bytes % gib == 0) return fmt::format("{} GiB", bytes / gib);
-  return fmt::format("{:.1f} GiB", static_cast<double>(bytes) / gib);
-}
-
 namespace {
 
 /// Counting the user's own would take a walk of /proc for each command. This is at least as many.

@@ -35,9 +35,6 @@ struct Budget {
 /// The operator's limits, and for the rest defaults that stop only what would take the machine down.
 Budget choose_budget(const settings::Settings& settings, const Machine& machine);
 
-/// Such as "512 MiB" or "21.2 GiB".
-std::string describe_size(uint64_t bytes);
-
 /// RLIMIT_NPROC stands in where there is no pids controller. This says what the kernel counts against it.
 enum class Counted : uint8_t {
   /// Root is exempt, with or without capabilities.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "commands/layer.h"
 #include "commands/layers/limits/budget.h"
 #include "commands/layers/limits/subtree.h"

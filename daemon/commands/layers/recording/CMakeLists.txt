@@ -1,0 +1,1 @@
+cordon_library(PUBLIC cordon_commands cordon_history PRIVATE cordon_base)

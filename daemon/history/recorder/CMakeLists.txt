@@ -1,0 +1,1 @@
+cordon_library(PUBLIC cordon_base cordon_history_commit cordon_history_store cordon_workspace_root cordon_workspace_tree)

@@ -1,0 +1,82 @@
+// Which commands are running in a workspace, in any process, and whose a change is.
+//
+// Nothing tells who wrote a file. A change belongs to a command that was running and could have made it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/file_lock.h"
+#include "history/store/entry.h"
+
+namespace cordon::history {
+
+/// A command, or a cleanup, for as long as it may change files.
+struct Run {
+  Entry::Kind kind = Entry::Kind::command;
+  std::string caller;
+  std::string title;
+  /// The folder in which it works. That of a task is its checkout.
+  std::string scope = ".";
+  /// False where the kernel keeps it out of the workspace's own repository.
+  bool writes_git = true;
+
+  /// The recorder fills in the rest.
+  std::string token;
+  int64_t started_ns = 0;
+};
+
+void each_field(Is<Run> auto& v, auto& io) {
+  io(v.kind, v.caller, v.title, v.scope, v.writes_git, v.token, v.started_ns);
+}
+
+/// Each recorder keeps its runs in a file of `running/`, which it holds locked. The runs in a file that
+/// nobody holds were cut short, and what they changed has yet to be recorded. For one thread at a time.
+class Runs {
+ public:
+  explicit Runs(const std::string& store_folder) : folder_(store_folder + "/running") {}
+  Runs(const Runs&) = delete;
+  Runs& operator=(const Runs&) = delete;
+  ~Runs();
+
+  /// Makes the file, unless it is there. It needs the store's lock.
+  Result<> open();
+  Result<> add(Run run);
+  void remove(const std::string& token);
+  bool has_own() const { return !own_.empty(); }
+
+  struct All {
+    std::vector<Run> runs;
+    /// Files to delete once a look at the whole tree has been recorded.
+    std::vector<std::string> abandoned;
+  };
+  /// Those of every recorder. It needs the store's lock.
+  Result<All> read() const;
+
+ private:
+  Result<> write() const;
+
+  std::string folder_;
+  std::string path_;
+  FileLock file_;
+  std::vector<Run> own_;
+};
+
+/// The owners of the changes that one look at the tree finds.
+class Attribution {
+ public:
+  /// `ending` is the token of the run whose end or progress is being recorded, if any.
+  Attribution(std::vector<Run> runs, std::string ending, bool has_ended)
+      : runs_(std::move(runs)), ending_(std::move(ending)), has_ended_(has_ended) {}
+
+  /// The run with the narrowest scope, then the ending one, then the newest. Null for a change from outside.
+  const Run* owner_of(std::string_view path) const;
+  Origin origin_of(std::string_view path) const;
+
+ private:
+  std::vector<Run> runs_;
+  std::string ending_;
+  bool has_ended_;
+};
+
+}  // namespace cordon::history

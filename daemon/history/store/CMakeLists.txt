@@ -1,0 +1,1 @@
+cordon_library(PUBLIC cordon_base cordon_base_state cordon_workspace_git_data PRIVATE zstd)

@@ -1,0 +1,1 @@
+cordon_tests(e2e_history BOTH_USERS)
