@@ -96,10 +96,13 @@ void take_value(std::expected<void, E>&& /*result*/) {}
 }  // namespace cordon
 
 /// Yields the value of a std::expected, or returns its error from the enclosing function.
-/// Uses do not nest, and do not belong in a coroutine or inside a braced initializer.
-#define TRY(...)                                                    \
-  ({                                                                \
-    auto tried = (__VA_ARGS__);                                     \
-    if (!tried) return ::std::unexpected(std::move(tried.error())); \
-    ::cordon::detail::take_value(std::move(tried));                 \
+/// It does not belong in a coroutine or inside a braced initializer.
+#define TRY(...) CORDON_TRY_AS(CORDON_JOIN(tried, __COUNTER__), __VA_ARGS__)
+#define CORDON_JOIN(a, b) CORDON_JOIN_EXPANDED(a, b)
+#define CORDON_JOIN_EXPANDED(a, b) a##b
+#define CORDON_TRY_AS(name, ...)                                        \
+  ({                                                                    \
+    auto name = (__VA_ARGS__); /* NOLINT(bugprone-macro-parentheses) */ \
+    if (!(name)) return ::std::unexpected(std::move((name).error()));   \
+    ::cordon::detail::take_value(std::move(name));                      \
   })

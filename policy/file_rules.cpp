@@ -66,6 +66,12 @@ void judge_trees(const Invocation& call, Fields trees, std::string_view effect) 
 }
 
 void judge_tree_program(const Invocation& call, const Arguments& arguments) {
+  for (const Field& file : listed("rm unlink shred", call.name) ? Fields(arguments.operands) : Fields()) {
+    if (!call.inspection.paths().is_too_large_to_keep(call.scope.folder, file)) continue;
+    call.inspection.need({Permission::destructive_command,
+                          fmt::format("{} deletes {}, which is too large for the history to bring back",
+                                      call.name, shown(file.text))});
+  }
   for (const TreeProgram& program : tree_programs) {
     if (!listed(program.names, call.name)) continue;
     if (!program.recursive.empty() && !arguments.has(program.recursive)) continue;

@@ -45,6 +45,8 @@ class Surroundings {
   /// Whether this path, relative to the workspace, is or lies in a folder of dependencies or build output, or
   /// is a single file that Git ignores.
   virtual bool is_rebuildable(std::string_view path) const = 0;
+  /// Whether this path, relative to the workspace, is a file of which the history can keep no copy.
+  virtual bool is_too_large_to_keep(std::string_view path) const = 0;
   /// Whether this absolute path is the top of a linked worktree that the workspace's repository has on
   /// record.
   virtual bool is_own_worktree(const std::string& folder) const = 0;

@@ -86,6 +86,13 @@ bool PathFinder::is_rebuildable(const std::string& path) {
          surroundings_.is_rebuildable(relative_to(path, surroundings_.workspace()));
 }
 
+bool PathFinder::is_too_large_to_keep(const Folder& from, const Field& operand) {
+  const auto found =
+      operand.is_known() && !operand.is_glob ? find(from, operand.text, Last::keep) : std::nullopt;
+  return found && in_workspace(found->path) &&
+         surroundings_.is_too_large_to_keep(relative_to(found->path, surroundings_.workspace()));
+}
+
 bool PathFinder::is_disposable(const Folder& from, const Field& operand) {
   if (!operand.is_known()) return false;
   const std::string_view fixed = fixed_part(operand);

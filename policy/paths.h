@@ -38,6 +38,7 @@ class PathFinder {
 
   /// Whether all that an operand names is ignored by Git, and so can be made again.
   bool is_disposable(const Folder& from, const Field& operand);
+  bool is_too_large_to_keep(const Folder& from, const Field& operand);
 
   bool in_workspace(std::string_view path) const;
 

@@ -37,6 +37,7 @@ Result<std::string> collect(const workspace::OwnFolders& folders, const server::
 }
 
 Result<int> run_gc(const server::Setup& setup, bool dry_run, bool json) {
+  if (!dry_run) workspace::adopt_moved_history(setup.workspace);
   Printout printout;
   boost::json::array listed;
   uint64_t freed = 0;

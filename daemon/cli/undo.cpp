@@ -23,10 +23,11 @@ struct UndoCommand {
 std::string committed_warning(const server::Setup& setup, const history::History::Undone& undone) {
   const std::string& then = undone.oldest.head;
   const std::string now = history::head_of(setup.workspace);
-  const auto is_git = [](const history::FileReport& file) { return file.path == ".git"; };
-  // A dry run has not moved HEAD back, as the undo may.
+  const auto moves_head = [](const history::FileReport& file) {
+    return file.path == ".git/HEAD" || file.path.starts_with(".git/refs/heads/");
+  };
   if (!setup.workspace.git() || (then == now && !now.empty()) ||
-      (undone.report.dry_run && std::ranges::any_of(undone.report.files, is_git)))
+      std::ranges::any_of(undone.report.files, moves_head))
     return "";
 
   git::Call log{{"log", "--format=", "--name-only", "--no-renames", "--relative", "-z"},
@@ -57,6 +58,9 @@ Result<int> run_undo(const server::Setup& setup, UndoCommand command, const Invo
   if (!undone) return print_applied(std::unexpected(std::move(undone.error())), invocation.json);
   if (std::string warning = committed_warning(setup, *undone); !warning.empty())
     undone->report.warnings.push_back(std::move(warning));
+  if (const history::Entry& entry = undone->oldest; !invocation.json && !entry.title.empty())
+    TRY(write_all(STDOUT_FILENO, fmt::format("{} {}: {}\n", history::kind_name(entry.kind), entry.id,
+                                             excerpt(entry.title))));
   return print_applied(std::move(undone->report), invocation.json);
 }
 

@@ -165,6 +165,7 @@ Result<TaskDiff> diff_of(Registry& registry, const TaskReport& report, const mod
   warn_of(unshown, fmt::format("The diff is not all that the task tested. Look in {} at these, which changed "
                                "while its commands ran",
                                task.options.isolate ? task.checkout : "the workspace"));
+  warn_of(found.mixed, "The diff also has what something else changed in the same lines, in");
   return diff;
 }
 

@@ -158,7 +158,10 @@ Result<Registry::Diff> Registry::diff(const Task& task) {
     diff.paths.emplace(relative_to(path, task.checkout));
     return false;
   };
-  const history::DiffOptions options{.base = task.checkout, .hides = hides};
+  const auto note_mixed = [&](const std::string& path) {
+    diff.mixed.emplace(relative_to(path, task.checkout));
+  };
+  const history::DiffOptions options{.base = task.checkout, .hides = hides, .on_mixed = note_mixed};
   diff.text = TRY(history_.diff({ids}, options));
   return diff;
 }

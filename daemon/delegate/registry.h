@@ -61,6 +61,8 @@ class Registry {
   struct Diff {
     std::string text;
     std::set<std::string> paths;
+    /// Those in which something else changed the same lines meanwhile.
+    std::set<std::string> mixed;
   };
   /// Of its patches and commands, with paths from its checkout.
   Result<Diff> diff(const Task& task);

@@ -64,6 +64,7 @@ Result<std::vector<PathChange>> keep_changes(const ChangeSet& change_set, const 
 Outline outline_of(const std::vector<PathChange>& sorted) {
   Outline outline;
   for (const PathChange& change : sorted) {
+    if (!differs(change.before, change.after)) continue;
     const auto below = std::ranges::lower_bound(sorted, change.path + '/', {}, &PathChange::path);
     const bool has_file = !is_folder(change.after ? change.after : change.before);
     add_to_outline(change, has_file || below == sorted.end() || !is_within(below->path, change.path),

@@ -23,10 +23,6 @@ bool is_file_or_link(const std::optional<Version>& version) {
 
 }  // namespace
 
-bool differs(const std::optional<Version>& a, const std::optional<Version>& b) {
-  return a && b ? a->mode != b->mode || a->content != b->content : a.has_value() != b.has_value();
-}
-
 Result<Version> DraftTree::version_of_file(const Found& found, const Fd& file, const PathChange& likely) {
   const Attributes& attributes = found.file.attributes;
   Version version{S_IFREG | attributes.mode,
@@ -36,7 +32,7 @@ Result<Version> DraftTree::version_of_file(const Found& found, const Fd& file, c
                   origin_,
                   attributes.extended};
   for (const std::optional<Version>& side : {likely.after, likely.before}) {
-    if (!side || !side->is_file()) continue;
+    if (!side || !side->is_file() || !side->content.is_kept()) continue;
     // A file that may not be read is taken for the one that the history saw lose its permissions.
     if (file ? !TRY(contents_.is_in(file.get(), side->content))
              : side->mode != version.mode || side->content.size != found.size)
@@ -139,6 +135,8 @@ Result<> DraftTree::keep_if_occupied(const std::string& path, Place& place,
         {{Code::patch_conflict,
           fmt::format("{} was a file, and is now a folder that holds other things.", excerpt(path))},
          path});
+  std::erase_if(occupied, [&](const std::string& inner) { return is_within(inner, path); });
+  if (git_folder_of(path).empty()) occupied.push_back(path);
   place.wanted = place.current;
   return {};
 }
@@ -212,7 +210,9 @@ Result<> DraftTree::finish(Record& record, std::vector<Conflict>& conflicts) {
     if (is_folder(place.current) || is_folder(place.wanted)) add_folder(path, place, change_set);
     if (changes && (is_file_or_link(place.current) || is_file_or_link(place.wanted)))
       add_file(path, place, change_set);
-    if (changes) record.versions.push_back({path, place.current, place.wanted});
+    // See take_back_refs().
+    if (changes || (place.current && base_name(path) == packed_refs && ref_file_of(path)))
+      record.versions.push_back({path, place.current, place.wanted});
   }
   // Removals come first. Objects come before the refs that need them, for any git that looks meanwhile.
   std::ranges::sort(change_set.changes, {}, [](const Change& change) {

@@ -38,6 +38,9 @@ class DraftTree {
   /// change set and versions, unless there is a conflict.
   Result<> finish(Record& record, std::vector<Conflict>& conflicts);
 
+  /// After finish(): the outermost folders that were to go, and are not empty.
+  std::vector<std::string> occupied;
+
  private:
   Result<Version> version_of_file(const Found& found, const Fd& file, const PathChange& likely);
   Result<> open_all_in(const std::string& path);
@@ -54,8 +57,5 @@ class DraftTree {
   Origin origin_;
   std::map<std::string, Place> places_;
 };
-
-/// Whether the two differ in type, mode or the name of their content.
-bool differs(const std::optional<Version>& a, const std::optional<Version>& b);
 
 }  // namespace cordon::history

@@ -121,8 +121,8 @@ Disk History::disk() const {
 Result<History::Writer> History::lock() const {
   state::keep_reserve(std::string(parent_path(workspace_.state_folder())));
   auto held = TRY(workspace::PatchLock::exclusive(workspace_));
-  const auto turn = std::make_shared<Recorder::Turn>(TRY(recorder_->take_turn()));
   workspace::label_state_folder(workspace_);
+  const auto turn = std::make_shared<Recorder::Turn>(TRY(recorder_->take_turn()));
   const auto keep = [this, turn](const Record& record) -> Result<> {
     Result<> kept = archive(record, disk(), workspace_, *store_);
     if (!kept && kept.error().code == Code::no_space &&
@@ -147,6 +147,7 @@ Result<> History::recover() const {
 }
 
 Result<> History::catch_up() const {
+  workspace::adopt_moved_history(workspace_);
   if (store_->identity() == 0 && !Journal::exists(workspace_.state_folder())) return {};
   const Writer writer = TRY(lock());
   TRY(recorder_->catch_up(*writer.turn_));
@@ -172,7 +173,8 @@ Result<std::vector<Entry>> History::newest_where(std::string_view condition, siz
 }
 
 Result<std::vector<Entry>> History::select(const Selection& selection, std::span<const std::string> paths,
-                                           bool for_undo) const {
+                                           const std::vector<Run>* running) const {
+  const bool for_undo = running != nullptr;
   std::vector<Entry> entries;
   for (const int64_t id : std::set(selection.ids.begin(), selection.ids.end())) {
     const Entry& entry = entries.emplace_back(TRY(store_->entry(id)));
@@ -188,8 +190,19 @@ Result<std::vector<Entry>> History::select(const Selection& selection, std::span
     return entries;
   }
 
-  entries =
-      TRY(newest_where(for_undo ? fmt::format("kind != {} AND undone_by = 0", undo_kind) : "1", 1, paths));
+  const std::string standing =
+      fmt::format("kind != {} AND undone_by = 0 AND caller != '{}'", undo_kind, unknown_caller);
+  entries = TRY(newest_where(for_undo ? standing : "1", 1, paths));
+  if (for_undo && !entries.empty() && std::ranges::count(*running, entries.front().run, &Run::token) > 0) {
+    // A server's entries hold whatever the user saved meanwhile. What was done beside it is the likelier
+    // wish.
+    const int64_t started =
+        std::ranges::find(*running, entries.front().run, &Run::token)->started_ns / tree::second_ns;
+    std::string beside = fmt::format("{} AND time >= {}", standing, started);
+    for (const Run& run : *running) beside += fmt::format(" AND run != '{}'", to_hex(from_hex(run.token)));
+    if (std::vector<Entry> found = TRY(newest_where(beside, 1, paths)); !found.empty())
+      entries = std::move(found);
+  }
   if (entries.empty()) {
     return fail(Code::not_found, "There is nothing to {}{} in the workspace {}. --workspace names another.",
                 for_undo ? "undo" : "show", paths.empty() ? "" : " for that path",
@@ -205,13 +218,13 @@ Result<std::vector<Entry>> History::select(const Selection& selection, std::span
 std::expected<History::Undone, Refusal> History::undo(const Selection& selection,
                                                       const UndoOptions& options) const {
   const Writer writer = TRY(lock());
-  const bool has_commands = TRY(recorder_->catch_up(*writer.turn_));
-  const std::vector<Entry> entries = TRY(select(selection, options.paths, true));
+  const std::vector<Run> running = TRY(recorder_->catch_up(*writer.turn_));
+  const std::vector<Entry> entries = TRY(select(selection, options.paths, &running));
   const tree::Classes classes = TRY(classes_->for_writing());
   const Disk files = disk();
-  DraftTree draft(files, store_->contents(), TRY(store_->totals()).quota / 10,
-                  has_commands ? Origin::unchecked : Origin::outside);
-  Record record = TRY(plan_undo(entries, options, classes, *store_, draft));
+  DraftTree draft(files, store_->contents(), max_kept_bytes(TRY(store_->totals()).quota),
+                  running.empty() ? Origin::outside : Origin::unchecked);
+  Record record = TRY(plan_undo(workspace_, entries, options, classes, *store_, draft));
   record.caller = options.caller;
   const ClaimCheck claim_check = TRY(writer.claims(options.claim_id));
   std::vector<std::string> warnings = TRY(check_claims(claim_check, record.change_set));
@@ -275,7 +288,7 @@ Result<std::vector<PathChange>> History::changes(int64_t id) const {
 /// It is gathered first, since a reader such as a pager must not keep the store locked.
 Result<std::string> History::diff(const Selection& selection, const DiffOptions& options) const {
   constexpr size_t max_diff_bytes = 512 * mib;
-  const std::vector<Entry> entries = TRY(select(selection, options.paths, false));
+  const std::vector<Entry> entries = TRY(select(selection, options.paths, nullptr));
   const Recorder::Turn turn = TRY(recorder_->take_turn());
   std::string text;
   TRY(write_diff(entries, options, *store_, [&](std::string_view piece) -> Result<> {

@@ -26,7 +26,8 @@ std::expected<std::vector<std::string>, Refusal> check_claims(const ClaimCheck& 
                                                               const ChangeSet& changes);
 
 /// Some entries. With no member set it is the latest: for an undo, the latest that is neither an undo nor
-/// undone. That includes the earlier entries of the same command, unless it ran for long.
+/// undone. That includes the earlier entries of the same command, unless it ran for long. A command that is
+/// still running comes after what was done beside it.
 struct Selection {
   std::vector<int64_t> ids;
   /// This one and all later ones.
@@ -125,8 +126,9 @@ class History {
 
  private:
   Disk disk() const;
+  /// `running` is given for an undo, and only then.
   Result<std::vector<Entry>> select(const Selection& selection, std::span<const std::string> paths,
-                                    bool for_undo) const;
+                                    const std::vector<Run>* running) const;
   Result<std::vector<Entry>> newest_where(std::string_view condition, size_t count,
                                           std::span<const std::string> paths) const;
 

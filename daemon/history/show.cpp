@@ -15,6 +15,7 @@ namespace cordon::history {
 namespace {
 
 constexpr size_t most_files_with_counts = 500;
+constexpr size_t most_refs_listed = 10;
 constexpr uint64_t max_counted_bytes = 4 * mib;
 
 std::optional<Version> unless_folder(const std::optional<Version>& version) {
@@ -35,6 +36,7 @@ struct Sides {
   std::optional<Version> after;
   std::optional<std::string> old_bytes;
   std::optional<std::string> new_bytes;
+  bool is_mixed = false;
 };
 
 Sides sides_of(const std::vector<PathChange>& changes, Contents& contents) {
@@ -53,6 +55,7 @@ Sides sides_of(const std::vector<PathChange>& changes, Contents& contents) {
     const auto after = load(change.after, max_loaded_bytes, contents);
     without = without && before && after ? merge_files(*after, *before, *without) : std::nullopt;
   }
+  sides.is_mixed = !without;
   if (without) sides.old_bytes = std::move(without);
   return sides;
 }
@@ -123,9 +126,11 @@ std::vector<FileReport> report_files(std::span<const PathChange> changes, const 
 
   std::vector<FileReport> files;
   std::set<std::string_view> repositories;
+  size_t refs = 0;
   for (const PathChange& change : changes) {
     std::optional<Version> before = unless_folder(change.before);
     const std::optional<Version> after = unless_folder(change.after);
+    if (!differs(change.before, change.after)) continue;
     const std::string_view git = git_folder_of(change.path);
     if (!git.empty() && repositories.insert(git).second) {
       const Operation operation = git != change.path || (change.before && change.after) ? Operation::update
@@ -133,6 +138,11 @@ std::vector<FileReport> report_files(std::span<const PathChange> changes, const 
                                                                                         : Operation::remove;
       files.push_back({operation, std::string(git == outer_git ? ".git" : git)});
     }
+    if (!git.empty() && is_shown_ref(change.path) && (before || after) && refs++ < most_refs_listed)
+      files.push_back({!before ? Operation::add
+                       : after ? Operation::update
+                               : Operation::remove,
+                       change.path.substr(git == outer_git ? 1 : 0)});
     if (!git.empty() || (!before && !after) || (!after && sources.contains(change.path))) continue;
 
     FileReport& file = files.emplace_back(!before ? Operation::add
@@ -211,6 +221,7 @@ Result<> write_diff(std::span<const Entry> entries, const DiffOptions& options, 
     for (const auto& [path, changes] : by_path) {
       if (is_removed(path) != removals || sources.contains(path)) continue;
       Sides sides = sides_of(changes, store.contents());
+      if (sides.is_mixed && options.on_mixed) options.on_mixed(path);
       const auto move = moves.find(path);
       if (move != moves.end()) {
         sides.before = by_path.at(move->second).front().before;

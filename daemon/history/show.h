@@ -18,7 +18,8 @@ using Moves = std::map<std::string, std::string>;
 /// The files that these patches moved. They are given oldest first.
 Result<Moves> moves_in(std::span<const Entry> entries);
 
-/// Each `.git` is listed as one file. Lines are counted unless there are hundreds of files.
+/// Each `.git` is listed as one file, and then its first few refs. Lines are counted unless there are
+/// hundreds of files.
 std::vector<FileReport> report_files(std::span<const PathChange> changes, const Moves& moves,
                                      Contents& contents);
 
@@ -33,6 +34,8 @@ struct DiffOptions {
   std::vector<std::string> paths;
   /// Files to leave out. Where it is set, so are Git's refs.
   std::function<bool(const std::string& path)> hides;
+  /// May be empty. It hears of each file in which what something else changed cannot be told apart.
+  std::function<void(const std::string& path)> on_mixed;
 };
 
 /// What the entries did together, in Git's format, with a line for each ref that moved. They are given oldest

@@ -7,6 +7,8 @@
 
 #include "base/path.h"
 #include "history/commit/diff.h"
+#include "history/objects.h"
+#include "history/refs.h"
 #include "history/show.h"
 #include "history/store/paths.h"
 #include "workspace/git_data/index.h"
@@ -28,8 +30,14 @@ std::string indented(std::string_view text) {
 
 class Undoer {
  public:
-  Undoer(const UndoOptions& options, const tree::Classes& classes, Store& store, DraftTree& draft)
-      : options_(options), classes_(classes), store_(store), contents_(store.contents()), draft_(draft) {}
+  Undoer(const workspace::Workspace& workspace, const UndoOptions& options, const tree::Classes& classes,
+         Store& store, DraftTree& draft)
+      : workspace_(workspace),
+        options_(options),
+        classes_(classes),
+        store_(store),
+        contents_(store.contents()),
+        draft_(draft) {}
 
   std::expected<Record, Refusal> plan(std::span<const Entry> entries) {
     std::vector<int64_t> ids;
@@ -37,6 +45,7 @@ class Undoer {
       ids.insert(ids.begin(), entry.id);
       entry_ = entry.id;
       TRY(store_.for_each_change(entry.id, [this](const PathChange& change) { return take_back(change); }));
+      for (auto& [git_dir, changes] : std::exchange(refs_, {})) TRY(settle_refs(git_dir, std::move(changes)));
     }
     if (!has_selected_ && !options_.paths.empty())
       return fail(Code::not_found, "Nothing was undone, since that is not among the changes of {}.",
@@ -51,6 +60,8 @@ class Undoer {
     for (const auto& [path, source] : TRY(moves_in(entries))) moves[source] = path;
     Report& report = record_.summary.report;
     report.undoes = fmt::format("{}", fmt::join(ids, ","));
+    for (const std::string& folder : draft_.occupied)
+      warn(fmt::format("The folder {} stays, because it holds other things.", visible(folder)));
     report.files = report_files(record_.versions, moves, contents_);
     return std::move(record_);
   }
@@ -91,14 +102,31 @@ class Undoer {
       objects_.push_back(change);
       return {};
     }
+    if (const auto ref =
+            is_folder(change.before) || is_folder(change.after) ? std::nullopt : ref_file_of(change.path)) {
+      refs_[std::string(ref->git_dir)].push_back(change);
+      return {};
+    }
     if (change.before && !change.before->content.is_kept()) {
       warn(fmt::format("{} is not brought back, because it was too large to keep.", visible(change.path)));
       return {};
     }
     Place& place = *TRY(draft_.open(change));
     if (place.wanted && !place.wanted->content.is_kept()) {
-      warn(fmt::format("{} stays as it is, because Cordon could not keep a copy of it.",
-                       visible(change.path)));
+      if (options_.force && place.wanted->is_file()) {
+        place.wanted = change.before;
+        warn(fmt::format("What {} held until now is gone for good, because it was too large to keep.",
+                         visible(change.path)));
+      } else if (change.before) {
+        conflicts_.push_back(
+            {{Code::patch_conflict, fmt::format("{} is now too large to keep, or no file, so no undo could "
+                                                "bring it back. Move it away first.",
+                                                excerpt(change.path))},
+             change.path});
+      } else {
+        warn(fmt::format("{} stays as it is, because Cordon could not keep a copy of it.",
+                         visible(change.path)));
+      }
       return {};
     }
     if (TRY(has_content_of(place.wanted, change.before))) {
@@ -167,44 +195,38 @@ class Undoer {
     return {};
   }
 
-  bool will_have(const std::string& path) {
-    const auto place = draft_.open({path});
-    return place && (*place)->wanted;
+  /// Where git has not touched the files since, they are put back as they were.
+  Result<> settle_refs(const std::string& git_dir, std::vector<PathChange> changes) {
+    const std::string packed = join_path(git_dir, packed_refs);
+    if (std::ranges::count(changes, packed, &PathChange::path) == 0) changes.push_back({packed});
+    bool is_untouched = true;
+    for (const PathChange& change : changes)
+      is_untouched &= TRY(has_content_of(TRY(draft_.open(change))->wanted, change.after));
+    if (!is_untouched) return take_back_refs(git_dir, changes, options_.force, draft_, contents_, conflicts_);
+    for (const PathChange& change : changes) restore(change, *TRY(draft_.open(change)));
+    return {};
   }
 
-  /// Objects come back, and go only with their whole repository. A ref that comes back may need some that a
-  /// later command has pruned.
+  /// Objects that later commands pruned may be needed again, in any repository.
   Result<> settle_objects(int64_t oldest) {
     const auto restores_git = [](const auto& each) {
       return git_part_of(each.first) != GitPart::none && each.second.wanted &&
              differs(each.second.current, each.second.wanted);
     };
-    if (std::ranges::any_of(draft_.places(), restores_git)) {
-      const auto take_pruned = [this](const PathChange& change) {
-        if (!change.after && git_part_of(change.path) == GitPart::object) objects_.push_back(change);
-        return Result<>();
-      };
-      const std::vector<Entry> later =
-          TRY(store_.entries("id > ? AND kind != ?", {oldest, static_cast<int64_t>(Entry::Kind::patch)}));
-      for (const Entry& entry : later) {
-        if (std::ranges::any_of(entry.outline.first,
-                                [](const ChangedPath& each) { return each.path.ends_with(".git/"); }))
-          TRY(store_.for_each_change(entry.id, take_pruned));
-      }
+    const auto take_pruned = [this](const PathChange& change) {
+      if (!change.after && git_part_of(change.path) == GitPart::object) objects_.push_back(change);
+      return Result<>();
+    };
+    const std::vector<Entry> later = std::ranges::any_of(draft_.places(), restores_git)
+                                         ? TRY(store_.entries("id > ?", {oldest}))
+                                         : std::vector<Entry>();
+    for (const Entry& entry : later) {
+      if (std::ranges::any_of(entry.outline.first,
+                              [](const ChangedPath& each) { return each.path.ends_with(".git/"); }))
+        TRY(store_.for_each_change(entry.id, take_pruned));
     }
-    for (const PathChange& change : objects_) {
-      const std::string git_dir =
-          change.path.substr(0, change.path.find("/objects", git_folder_of(change.path).size()));
-      const bool has_repository = will_have(join_path(git_folder_of(git_dir), "HEAD")) &&
-                                  (git_dir.ends_with("/lfs") || will_have(git_dir + "/HEAD"));
-      if (has_repository ? !change.before || !change.before->content.is_kept() : change.before.has_value())
-        continue;
-      Place& place = *TRY(draft_.open(change));
-      if (!has_repository && place.wanted && place.wanted->content.is_kept()) place.wanted.reset();
-      if (has_repository && (!place.wanted || place.wanted->content.size != change.before->content.size))
-        place.wanted = change.before;
-    }
-    return {};
+    TRY(take_back_objects(objects_, draft_));
+    return restore_pruned_objects(workspace_, draft_, store_, conflicts_);
   }
 
   Result<bool> may_run_a_program(const std::string& path, const Version& version, bool restores_pointer) {
@@ -268,6 +290,7 @@ class Undoer {
     return refused;
   }
 
+  const workspace::Workspace& workspace_;
   const UndoOptions& options_;
   const tree::Classes& classes_;
   Store& store_;
@@ -277,15 +300,18 @@ class Undoer {
   int64_t entry_ = 0;
   bool has_selected_ = false;
   std::vector<PathChange> objects_;
+  /// Of one entry, by their Git folder.
+  std::map<std::string, std::vector<PathChange>> refs_;
   std::vector<Conflict> conflicts_;
   Record record_;
 };
 
 }  // namespace
 
-std::expected<Record, Refusal> plan_undo(std::span<const Entry> entries, const UndoOptions& options,
+std::expected<Record, Refusal> plan_undo(const workspace::Workspace& workspace,
+                                         std::span<const Entry> entries, const UndoOptions& options,
                                          const tree::Classes& classes, Store& store, DraftTree& draft) {
-  return Undoer(options, classes, store, draft).plan(entries);
+  return Undoer(workspace, options, classes, store, draft).plan(entries);
 }
 
 }  // namespace cordon::history

@@ -26,7 +26,8 @@ struct UndoOptions {
 
 /// `entries` are given oldest first. The record has its report, and no id. An edit that touches the lines
 /// which they changed is `patch_conflict`.
-std::expected<Record, Refusal> plan_undo(std::span<const Entry> entries, const UndoOptions& options,
+std::expected<Record, Refusal> plan_undo(const workspace::Workspace& workspace,
+                                         std::span<const Entry> entries, const UndoOptions& options,
                                          const tree::Classes& classes, Store& store, DraftTree& draft);
 
 }  // namespace cordon::history

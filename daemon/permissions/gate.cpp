@@ -123,7 +123,7 @@ policy::Permissions Gate::standing_permissions() const {
 policy::Verdict Gate::judge(const Command& command) const {
   policy::CommandLine line{.text = command.cmd, .workdir = command.workdir, .input = command.input};
   for (const auto& variable : command.env) line.variable_names.push_back(variable.first);
-  return policy::judge(line, HostSurroundings(workspace_, options_.visible_paths,
+  return policy::judge(line, HostSurroundings(workspace_, options_.visible_paths, options_.max_kept_bytes,
                                               [this](const std::string& path) { return is_private(path); }));
 }
 

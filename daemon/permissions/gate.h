@@ -30,6 +30,8 @@ struct GateOptions {
   /// Whether commands surely have a /tmp and a home of their own, apart from the visible paths in them. It
   /// may have to wait for the sandbox's tier to be chosen, so it is asked only when a verdict depends on it.
   std::function<bool()> has_private_folders = [] { return false; };
+  /// Of a file that the history can bring back.
+  uint64_t max_kept_bytes = UINT64_MAX;
 };
 
 struct Refusal {

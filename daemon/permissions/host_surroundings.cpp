@@ -74,6 +74,13 @@ bool HostSurroundings::is_rebuildable(std::string_view path) const {
           files::is_ignored_file(workspace_, path));
 }
 
+bool HostSurroundings::is_too_large_to_keep(std::string_view path) const {
+  struct stat status{};
+  return ::lstat(join_path(workspace_.path(), path).c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+         static_cast<uint64_t>(status.st_size) > max_kept_bytes_ &&
+         !tree::is_within_rebuildable(workspace_, path);
+}
+
 bool HostSurroundings::is_own_worktree(const std::string& folder) const {
   if (inspect(folder + "/.git").kind != Entry::Kind::file) return false;
   const auto own = workspace_.git();

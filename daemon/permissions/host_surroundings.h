@@ -19,8 +19,11 @@ class HostSurroundings final : public policy::Surroundings {
   using PathTest = std::function<bool(const std::string&)>;
 
   HostSurroundings(const workspace::Workspace& workspace, const std::vector<std::string>& visible_paths,
-                   PathTest is_private)
-      : workspace_(workspace), visible_paths_(visible_paths), is_private_(std::move(is_private)) {}
+                   uint64_t max_kept_bytes, PathTest is_private)
+      : workspace_(workspace),
+        visible_paths_(visible_paths),
+        max_kept_bytes_(max_kept_bytes),
+        is_private_(std::move(is_private)) {}
 
   const std::string& workspace() const override { return workspace_.path(); }
   Entry inspect(const std::string& path) const override;
@@ -29,6 +32,7 @@ class HostSurroundings final : public policy::Surroundings {
   std::string home() const override { return workspace_.user().home; }
   bool is_private(const std::string& path) const override { return is_private_(path); }
   bool is_rebuildable(std::string_view path) const override;
+  bool is_too_large_to_keep(std::string_view path) const override;
   bool is_own_worktree(const std::string& folder) const override;
   std::optional<std::string> hooks_for_worktree(const std::string& folder) const override;
   std::vector<Remote> git_remotes() const override;
@@ -36,6 +40,7 @@ class HostSurroundings final : public policy::Surroundings {
  private:
   const workspace::Workspace& workspace_;
   const std::vector<std::string>& visible_paths_;
+  uint64_t max_kept_bytes_;
   PathTest is_private_;
 };
 

@@ -38,7 +38,9 @@ permissions::GateOptions gate_options(const Setup& setup, cell::Confinement& con
           .allow_network = setup.settings.allow_network,
           .git = access,
           .visible_paths = confinement.visible_paths(),
-          .has_private_folders = [&confinement] { return confinement.tier() == sandbox::Tier::full; }};
+          .has_private_folders = [&confinement] { return confinement.tier() == sandbox::Tier::full; },
+          .max_kept_bytes =
+              history::max_kept_bytes(setup.settings.history_quota.value_or(history::default_quota))};
 }
 
 /// No symlink is followed, since an earlier command may have left one that leads out of the workspace.

@@ -306,7 +306,10 @@ TEST(Durability, TwoHundredKillsOfTheRealProgramLeaveAllOldOrAllNew) {
     support::Child child({support::cordon_program(), "patch", file}, scratch.project.environment,
                          scratch.project.workspace);
     const auto deadline = std::chrono::steady_clock::now() + support::patience;
-    while (std::filesystem::is_empty(scratch.journal()) && std::chrono::steady_clock::now() < deadline) {
+    // The store is made last, so with it there the patch has been missed.
+    while (std::filesystem::is_empty(scratch.journal()) &&
+           !support::exists(scratch.workspace.state_folder() + "/history/history.db") &&
+           std::chrono::steady_clock::now() < deadline) {
       std::this_thread::sleep_for(std::chrono::microseconds(100));
     }
     std::this_thread::sleep_for(

@@ -62,6 +62,8 @@ class MadeUpMachine final : public Surroundings {
   bool is_own_worktree(const std::string& folder) const override { return folder == "/p/ws/linked"; }
   std::optional<std::string> hooks_for_worktree(const std::string& /*folder*/) const override { return ""; }
 
+  bool is_too_large_to_keep(std::string_view path) const override { return path.ends_with(".iso"); }
+
   bool is_rebuildable(std::string_view path) const override {
     for (const std::string_view name : path_components(path)) {
       if (name == "build" || name == "node_modules" || name == "__pycache__" || name == "dist") return true;

@@ -123,11 +123,11 @@ TEST(Rebuildable, TakesANameOrAMarkAndNothingThatGitTracks) {
       R"(mkdir -p build/x dist data target env cache fake in-source src/{__pycache__,build} a/node_modules b/node_modules
              touch dist/kept b/node_modules/kept env/pyvenv.cfg in-source/{CMakeCache,CMakeLists}.txt fake/CACHEDIR.TAG
              echo 'Signature: 8a477f597d28d172789f06886806bc55' >cache/CACHEDIR.TAG
-             printf '/build\ndist\ndata\nvendor\n' >.gitignore; git init -q vendor; git init -q; git add -f dist b)");
+             printf '/build\ndist\ndata\nvendor\n' >.gitignore; git init -q vendor/lib; mkdir -p data/coverage project; touch project/{pyvenv.cfg,main.py}; git init -q; git add -f dist b)");
   for (const char* path : {"build", "build/x", "env", "cache", "src/__pycache__", "a/node_modules"})
     EXPECT_TRUE(cordon::tree::is_within_rebuildable(tree.open(), path)) << path;
-  for (const char* path :
-       {".", "data", "dist", "target", "src/build", "fake", "in-source", "b/node_modules", "vendor", ".git"})
+  for (const char* path : {".", "data", "dist", "target", "src/build", "fake", "in-source", "b/node_modules",
+                           "vendor", ".git", "data/coverage", "project"})
     EXPECT_FALSE(cordon::tree::is_within_rebuildable(tree.open(), path)) << path;
 }
 

@@ -63,7 +63,7 @@ Capturer::Capturer(const workspace::Workspace& workspace, const Disk& disk, Stor
 }
 
 bool Capturer::has_room_for(uint64_t size) const {
-  return size <= totals_.quota / 10 && totals_.baseline + admitted_ + size <= totals_.quota / 2 &&
+  return size <= max_kept_bytes(totals_.quota) && totals_.baseline + admitted_ + size <= totals_.quota / 2 &&
          admitted_ + size <= room_;
 }
 
@@ -172,7 +172,7 @@ Result<> Capturer::read(Capture& file) {
     content = old != nullptr && old->is_kept() && old->size == content.size && file.was->inode == known.inode
                   ? *old
                   : not_kept(status);
-  } else if (old != nullptr && TRY(contents_.is_in(opened.get(), *old))) {
+  } else if (old != nullptr && old->is_kept() && TRY(contents_.is_in(opened.get(), *old))) {
     content = *old;
   } else if (const Content blob{Content::Place::git_blob, file.blob, content.size};
              !file.blob.empty() && TRY(contents_.is_in(opened.get(), blob))) {

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "history/store/paths.h"
 #include "workspace/git_data/files.h"
+#include "workspace/git_data/layout.h"
 
 namespace cordon::history {
 namespace {
@@ -50,6 +51,46 @@ std::string head_of(const workspace::Workspace& workspace) {
   return git_data::read_head_commit(git.git_dir, git.common_dir).value_or(std::nullopt).value_or("");
 }
 
+/// Git lets no command move the HEAD, the index or the branch of another worktree.
+bool Ledger::is_other_worktrees(const std::string& path) {
+  const std::string_view git = git_folder_of(path);
+  if (git != ".git" && git != outer_git) return false;
+  if (!other_worktrees_) {
+    const git_data::GitLayout own = workspace_.git_or_default();
+    std::vector<std::string> git_dirs;
+    if (own.git_dir != own.common_dir) git_dirs.push_back(own.common_dir);
+    for (const git_data::WorktreeRecord& record :
+         git_data::list_worktrees(own).value_or(std::vector<git_data::WorktreeRecord>())) {
+      if (!is_within(record.top, workspace_.path()) && path_exists(record.dot_git))
+        git_dirs.push_back(record.git_dir);
+    }
+    other_worktrees_.emplace();
+    for (const std::string& git_dir : git_dirs) {
+      for (const char* name : {"HEAD", "index"})
+        other_worktrees_->emplace_back(relative_to(join_path(git_dir, name), own.common_dir));
+      if (const auto branch = git_data::read_branch(git_dir).value_or(std::nullopt))
+        other_worktrees_->push_back("refs/heads/" + *branch);
+    }
+  }
+  return std::ranges::count(*other_worktrees_, relative_to(path, git)) > 0;
+}
+
+/// A ref without a file of its own has its value in `packed-refs`, so an undo needs that as it was.
+Result<> Ledger::add_packed_refs(std::vector<PathChange>& changes) {
+  std::map<std::string, bool> has_packed;
+  for (const PathChange& change : changes) {
+    if (const auto ref = ref_file_of(change.path))
+      has_packed[std::string(ref->git_dir)] |= ref->name == packed_refs;
+  }
+  for (const auto& [git_dir, is_there] : has_packed) {
+    const Listing listing = is_there ? Listing() : TRY(store_.listing(git_dir)).value_or(Listing());
+    if (const auto known = std::ranges::find(listing.names, packed_refs, &Known::name);
+        known != listing.names.end())
+      changes.push_back({join_path(git_dir, packed_refs), known->version, known->version});
+  }
+  return {};
+}
+
 void Ledger::add(const std::string& path, const Known* was, Known* now, bool is_silent, bool counts) {
   batch_.baseline_growth += copied_bytes(now) - copied_bytes(was);
   if (was != nullptr && now == nullptr && was->version.content.place == Content::Place::git_file)
@@ -65,10 +106,14 @@ void Ledger::add(const std::string& path, const Known* was, Known* now, bool is_
       unchecked.push_back(path);
   }
 
-  const Run* owner = is_silent || (is_same && was->version.mode == now->version.mode)
-                         ? nullptr
-                         : attribution_.owner_of(path);
-  if (owner == nullptr) return;
+  if (is_silent || (is_same && was->version.mode == now->version.mode) ||
+      attribution_.owner_of(path) == nullptr)
+    return;
+  if (now != nullptr && is_other_worktrees(path)) return;
+  PathChange change{path, version_of(was), version_of(now)};
+  const bool has_time = now != nullptr && now->changed_ns != 0;
+  const Run* owner = attribution_.owner_of(
+      change, has_time ? now->changed_ns : tree::Stamp::at(join_path(workspace_.path(), path)).changed_ns);
   Open& open = entries_[owner->token];
   if (open.entry.run.empty()) {
     open.entry = {.kind = owner->kind,
@@ -78,8 +123,7 @@ void Ledger::add(const std::string& path, const Known* was, Known* now, bool is_
                   .title = owner->title,
                   .head = head_of(workspace_)};
   }
-  add_to_outline(open.changes.emplace_back(path, version_of(was), version_of(now)), counts,
-                 open.entry.outline);
+  add_to_outline(open.changes.emplace_back(std::move(change)), counts, open.entry.outline);
   ++weight_;
 }
 
@@ -133,6 +177,13 @@ Result<> Ledger::flush() {
     batch_.listings.emplace_back(std::move(folder.path), std::move(folder.listing));
   }
   for (auto& [token, open] : entries_) {
+    const auto is_harmless = [](const PathChange& change) {
+      const GitPart part = git_part_of(change.path);
+      return change.after && (part == GitPart::note || (part == GitPart::object && !change.before));
+    };
+    // No undo would take these back, so alone they make no entry.
+    if (open.entry.id == 0 && std::ranges::all_of(open.changes, is_harmless)) open.changes.clear();
+    TRY(add_packed_refs(open.changes));
     if (!open.changes.empty()) batch_.additions.push_back({&open.entry, std::exchange(open.changes, {})});
   }
   folders_.clear();

@@ -54,6 +54,8 @@ class Ledger {
   };
 
   Result<bool> is_noise(const Capture& file) const;
+  bool is_other_worktrees(const std::string& path);
+  Result<> add_packed_refs(std::vector<PathChange>& changes);
 
   const workspace::Workspace& workspace_;
   Store& store_;
@@ -65,6 +67,8 @@ class Ledger {
   /// By the run's token.
   std::map<std::string, Open> entries_;
   Batch batch_;
+  /// The files of Git's that belong to worktrees outside the workspace. Read on first use.
+  std::optional<std::vector<std::string>> other_worktrees_;
 };
 
 }  // namespace cordon::history

@@ -48,6 +48,10 @@ Result<bool> Recorder::record(const std::string& token, bool has_ended) {
   return !was_quiet;
 }
 
+void Recorder::beat() {
+  if (const std::unique_lock threads(mutex_, std::try_to_lock); threads) runs_.beat();
+}
+
 Result<Dirty> Recorder::take_dirty() {
   if (store_identity_ == 0 || store_identity_ != store_.identity()) lookout_.lose_track();
   return lookout_.take();
@@ -132,17 +136,18 @@ Result<Recorder::Turn> Recorder::take_turn() {
   return Turn(std::move(threads), std::move(processes));
 }
 
-Result<bool> Recorder::catch_up(const Turn& /*turn*/, const std::optional<Dirty>& paths) {
+Result<std::vector<Run>> Recorder::catch_up(const Turn& /*turn*/, const std::optional<Dirty>& paths) {
   Runs::All all = TRY(runs_.read());
-  if (all.runs.empty()) return false;
+  if (all.runs.empty()) return {};
   quiet_.clear();
   if (paths) {
-    TRY(scan_some(*paths, Attribution(std::move(all.runs), "", false)));
+    TRY(scan_some(*paths, Attribution(all.runs, "", false)));
   } else {
     Dirty dirty = TRY(take_dirty());
     TRY(scan_all(std::move(dirty), "", false));
   }
-  return true;
+  std::erase_if(all.runs, [](const Run& run) { return run.ended_ns.has_value(); });
+  return std::move(all.runs);
 }
 
 Result<> Recorder::accept(const Turn& /*turn*/, const Dirty& paths) {

@@ -35,6 +35,9 @@ class Recorder {
   /// failure at its end, a run stays on record until a later look has succeeded.
   Result<bool> record(const std::string& token, bool has_ended);
 
+  /// Due every Runs::pulse while this process has a run. It never waits.
+  void beat();
+
   /// The store's lock, for a change that is no command's.
   class Turn {
     friend class Recorder;
@@ -45,8 +48,8 @@ class Recorder {
   };
   Result<Turn> take_turn();
   /// Records what running and interrupted commands have changed so far, in those paths or else anywhere.
-  /// Gives whether there are any such commands.
-  Result<bool> catch_up(const Turn& turn, const std::optional<Dirty>& paths = std::nullopt);
+  /// Gives those that are still running.
+  Result<std::vector<Run>> catch_up(const Turn& turn, const std::optional<Dirty>& paths = std::nullopt);
   /// Takes the paths into the baseline as they are now, and into no entry.
   Result<> accept(const Turn& turn, const Dirty& paths);
 

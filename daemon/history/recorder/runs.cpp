@@ -10,6 +10,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "history/store/paths.h"
+#include "workspace/tree/entry.h"
 
 namespace cordon::history {
 namespace {
@@ -95,6 +96,10 @@ Result<Runs::All> Runs::read() const {
     if (!file) return fail_errno("cannot open {}", visible(path));
     std::vector<Run> runs = TRY(read_runs(file.get()));
     if (FileLock::borrowing(file.get(), path, {.timeout = no_wait})) {
+      struct stat status{};
+      ::fstat(file.get(), &status);
+      for (Run& run : runs)
+        run.ended_ns = tree::nanoseconds_of(status.st_mtim) + std::chrono::nanoseconds(2 * pulse).count();
       if (runs.empty()) ::unlink(path.c_str());
       if (!runs.empty()) all.abandoned.push_back(path);
     }
@@ -110,6 +115,20 @@ const Run* Attribution::owner_of(std::string_view path) const {
   };
   const auto best = std::ranges::max_element(runs_, {}, rank);
   return best != runs_.end() && could_write(*best, path) ? &*best : nullptr;
+}
+
+const Run* Attribution::owner_of(const PathChange& change, int64_t changed_ns) const {
+  const Run* owner = owner_of(change.path);
+  if (owner == nullptr) return nullptr;
+  if (owner->ended_ns && change.after && changed_ns > *owner->ended_ns) return &aftermath_;
+  // A log that grows is the server's, and not that of each command which runs beside it.
+  const bool is_log = change.path.ends_with(".log") || base_name(change.path) == "nohup.out";
+  if (!is_log || !change.before || !change.after || change.after->content.size <= change.before->content.size)
+    return owner;
+  for (const Run& run : runs_) {
+    if (run.scope == owner->scope && run.started_ns < owner->started_ns) owner = &run;
+  }
+  return owner;
 }
 
 Origin Attribution::origin_of(std::string_view path) const {

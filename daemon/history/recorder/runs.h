@@ -3,13 +3,18 @@
 // Nothing tells who wrote a file. A change belongs to a command that was running and could have made it.
 #pragma once
 
+#include <chrono>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/crypto.h"
 #include "base/file_lock.h"
 #include "history/store/entry.h"
 
 namespace cordon::history {
+
+inline constexpr std::string_view unknown_caller = "unknown";
 
 /// A command, or a cleanup, for as long as it may change files.
 struct Run {
@@ -24,6 +29,8 @@ struct Run {
   /// The recorder fills in the rest.
   std::string token;
   int64_t started_ns = 0;
+  /// For one that was cut short: by when it had surely ended.
+  std::optional<int64_t> ended_ns;
 };
 
 void each_field(Is<Run> auto& v, auto& io) {
@@ -43,7 +50,9 @@ class Runs {
   Result<> open();
   Result<> add(Run run);
   void remove(const std::string& token);
-  bool has_own() const { return !own_.empty(); }
+  /// Shows by the file's time that the runs are still alive. It is due every `pulse`.
+  void beat() const { std::ignore = write(); }
+  static constexpr std::chrono::milliseconds pulse{400};
 
   struct All {
     std::vector<Run> runs;
@@ -71,12 +80,19 @@ class Attribution {
 
   /// The run with the narrowest scope, then the ending one, then the newest. Null for a change from outside.
   const Run* owner_of(std::string_view path) const;
+  /// The same, by what is known of the change. `changed_ns` is when the new version was written.
+  const Run* owner_of(const PathChange& change, int64_t changed_ns) const;
   Origin origin_of(std::string_view path) const;
 
  private:
   std::vector<Run> runs_;
   std::string ending_;
   bool has_ended_;
+  /// Owns what changed after a run was cut short, which was most likely the user.
+  Run aftermath_{.kind = Entry::Kind::cleanup,
+                 .caller = std::string(unknown_caller),
+                 .title = "Changed after a daemon was killed",
+                 .token = random_hex(8)};
 };
 
 }  // namespace cordon::history

@@ -241,7 +241,8 @@ Result<bool> Contents::is_in(int file, const Content& content) const {
   if (content.place == Place::git_blob)
     return git_data::blob_id(TRY(read_source(source_of(file, content.size))), content.id.size()) ==
            content.id;
-  return content.place == Place::git_file;
+  // The size is all that tells these apart.
+  return content.place == Place::git_file || content.place == Place::nowhere;
 }
 
 Result<bool> Contents::are_equal(const Content& a, const Content& b) {
@@ -253,27 +254,29 @@ Result<bool> Contents::are_equal(const Content& a, const Content& b) {
   return first == TRY(name(b));
 }
 
-/// By their paths below `git/`.
-std::vector<std::string> Contents::git_files() const {
-  std::vector<std::string> paths;
+std::vector<Content> Contents::git_files() const {
+  std::vector<Content> files;
   const std::string top = folder_ + "/git";
   std::error_code error;
   for (std::filesystem::recursive_directory_iterator each(top, error), end; each != end;
        each.increment(error)) {
-    if (each.depth() > 0) paths.emplace_back(relative_to(each->path().native(), top));
+    std::error_code unknown_size;
+    if (each.depth() > 0)
+      files.push_back({Place::git_file, std::string(relative_to(each->path().native(), top)),
+                       each->file_size(unknown_size)});
   }
-  return paths;
+  return files;
 }
 
 Result<std::map<std::string, uint64_t>> Contents::sizes() {
   std::map<std::string, uint64_t> sizes;
   const auto rows = TRY(database_.select("SELECT key, bytes FROM contents"));
   for (const state::Row& row : rows) sizes[row.text(0)] = row.number(1);
-  for (const std::string& path : git_files()) {
+  for (const Content& file : git_files()) {
     struct stat status{};
     const bool is_alone =
-        ::stat(fmt::format("{}/git/{}", folder_, path).c_str(), &status) == 0 && status.st_nlink == 1;
-    sizes[key_of({Place::git_file, path})] = is_alone ? status.st_size : 0;
+        ::stat(fmt::format("{}/git/{}", folder_, file.id).c_str(), &status) == 0 && status.st_nlink == 1;
+    sizes[key_of(file)] = is_alone ? file.size : 0;
   }
   return sizes;
 }
@@ -281,8 +284,8 @@ Result<std::map<std::string, uint64_t>> Contents::sizes() {
 Result<> Contents::keep_only(const std::function<bool(const std::string& key)>& wanted,
                              const std::vector<std::string>& git_blobs) {
   const auto stays = [&](const std::string& path) { return wanted(key_of({Place::git_file, path})); };
-  std::vector<std::string> leaving = git_files();
-  std::erase_if(leaving, stays);
+  std::vector<Content> leaving = git_files();
+  std::erase_if(leaving, [&](const Content& file) { return stays(file.id); });
   const auto rows = TRY(database_.select("SELECT key FROM contents"));
   // Deleting comes first, since the disk may be full.
   std::set<std::string> files;
@@ -313,7 +316,7 @@ Result<> Contents::keep_only(const std::function<bool(const std::string& key)>& 
   }));
   database_.checkpoint();
   objects_.reset();
-  for (const std::string& path : leaving) ::unlink(fmt::format("{}/git/{}", folder_, path).c_str());
+  for (const Content& file : leaving) ::unlink(fmt::format("{}/git/{}", folder_, file.id).c_str());
   return {};
 }
 

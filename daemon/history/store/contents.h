@@ -48,6 +48,8 @@ class Contents {
   /// The same bytes can be in two places.
   Result<bool> are_equal(const Content& a, const Content& b);
   git_data::Objects& git_objects();
+  /// Those that it holds, by their paths below `objects/`.
+  std::vector<Content> git_files() const;
 
   /// The name of a content in `sizes()`.
   static std::string key_of(const Content& content);
@@ -71,7 +73,6 @@ class Contents {
   Result<> write_copy(const std::string& key, const Sink& sink);
   Result<> save_now();
   std::string copy_path(std::string_view key) const;
-  std::vector<std::string> git_files() const;
 
   const std::string folder_;
   state::Database& database_;

@@ -59,6 +59,15 @@ GitPart git_part_of(std::string_view path) {
   return is_data ? GitPart::data : GitPart::control;
 }
 
+std::optional<RefFile> ref_file_of(std::string_view path) {
+  if (git_part_of(path) != GitPart::data) return std::nullopt;
+  size_t end = path.find("/refs/", git_folder_of(path).size());
+  if (base_name(path) == packed_refs) end = path.rfind('/');
+  if (path.ends_with(stash_list)) end = path.size() - stash_list.size() - 1;
+  if (end == std::string_view::npos || path.substr(0, end).ends_with("/logs")) return std::nullopt;
+  return RefFile{path.substr(0, end), path.substr(end + 1)};
+}
+
 std::string_view immutable_name_of(std::string_view path) {
   const std::string_view name = base_name(path);
   const std::string_view folder = base_name(parent_path(path));

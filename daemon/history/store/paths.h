@@ -1,6 +1,7 @@
 // The paths that the history records, and what those inside a `.git` are to Git.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 namespace cordon::history {
@@ -29,6 +30,16 @@ GitPart git_part_of(std::string_view path);
 
 /// The outermost `.git` on the way to `path`, or "".
 std::string_view git_folder_of(std::string_view path);
+
+/// A loose ref, the list of stashes or `packed-refs`.
+struct RefFile {
+  std::string_view git_dir;
+  /// From there, such as "refs/heads/main".
+  std::string_view name;
+};
+inline constexpr std::string_view packed_refs = "packed-refs";
+inline constexpr std::string_view stash_list = "logs/refs/stash";
+std::optional<RefFile> ref_file_of(std::string_view path);
 
 /// For a loose object, a pack or a pack's index, which never change: its path below `objects/`. Otherwise "".
 std::string_view immutable_name_of(std::string_view path);

@@ -18,6 +18,11 @@ namespace cordon::history {
 inline constexpr uint64_t default_quota = uint64_t{5} * 1024 * mib;
 inline constexpr int64_t kept_seconds = int64_t{30} * 24 * 60 * 60;
 
+/// A larger file gets no copy.
+constexpr uint64_t max_kept_bytes(uint64_t quota) {
+  return quota / 10;
+}
+
 /// In bytes.
 struct Totals {
   /// The one that a daemon was last started with, so that no other program prunes by another.

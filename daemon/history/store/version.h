@@ -71,6 +71,11 @@ inline bool is_folder(const std::optional<Version>& version) {
   return version && version->is_folder();
 }
 
+/// Whether the two differ in type, mode or the name of their content.
+inline bool differs(const std::optional<Version>& a, const std::optional<Version>& b) {
+  return a && b ? a->mode != b->mode || a->content != b->content : a.has_value() != b.has_value();
+}
+
 void each_field(Is<Content> auto& v, auto& io) {
   io(v.place, v.id, v.size);
 }

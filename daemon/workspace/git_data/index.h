@@ -29,6 +29,8 @@ class GitIndex {
   bool has(std::string_view path) const;
   /// The raw name of the object that it holds for `path`. Empty where there is none.
   std::string_view object_id(std::string_view path) const;
+  /// Of all its paths, one after another.
+  std::string_view object_ids() const { return ids_; }
   bool has_any_below(std::string_view folder) const;
   /// Whether git noted this inode and change time for `path`, when it last saw that the file holds that
   /// object.

@@ -125,8 +125,8 @@ Objects::Objects(std::string folder, Filter wanted) : folder_(std::move(folder))
     if (!name.ends_with(".idx")) continue;
     const std::string data_name = name.substr(0, name.size() - 3) + "pack";
     if (wanted_ && (!wanted_("pack/" + name) || !wanted_("pack/" + data_name))) continue;
-    Pack pack{Fd(::openat(packs.get(), name.c_str(), O_RDONLY | O_CLOEXEC)),
-              Fd(::openat(packs.get(), data_name.c_str(), O_RDONLY | O_CLOEXEC))};
+    Pack pack{Fd(::openat(packs.get(), name.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)),
+              Fd(::openat(packs.get(), data_name.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC))};
     pack.fanout = bytes_at(pack.index.get(), pack_index_magic.size(), fanout_bytes);
     if (pack.data && pack.fanout.size() == fanout_bytes &&
         bytes_at(pack.index.get(), 0, pack_index_magic.size()) == pack_index_magic)
@@ -206,7 +206,9 @@ std::optional<std::string> Objects::unpack(Pack& pack, uint64_t offset, size_t i
 
 Fd Objects::open_loose(std::string_view id) const {
   const std::string path = to_hex(id).insert(2, "/");
-  return wanted_ && !wanted_(path) ? Fd() : Fd(::open((folder_ + "/" + path).c_str(), O_RDONLY | O_CLOEXEC));
+  return wanted_ && !wanted_(path)
+             ? Fd()
+             : Fd(::open((folder_ + "/" + path).c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
 }
 
 std::optional<std::string> Objects::read_loose(std::string_view id) const {
@@ -216,6 +218,11 @@ std::optional<std::string> Objects::read_loose(std::string_view id) const {
   if (!size) return std::nullopt;
   const size_t start = header.find('\0') + 1;
   return inflate_at(file.get(), 0, start + *size).erase(0, start);
+}
+
+bool Objects::has(std::string_view id) {
+  return std::ranges::any_of(packs_, [&](Pack& pack) { return offset_in(pack, id).has_value(); }) ||
+         open_loose(id);
 }
 
 std::optional<uint64_t> Objects::size_of(std::string_view id) {

@@ -25,7 +25,9 @@ class Objects {
   using Filter = std::function<bool(const std::string& path)>;
   explicit Objects(std::string folder, Filter wanted = {});
 
-  /// Nothing where there is no such object. It is quickest for names in order.
+  /// Of any type.
+  bool has(std::string_view id);
+  /// Nothing where there is no such blob. It is quickest for names in order.
   std::optional<uint64_t> size_of(std::string_view id);
   /// The bytes are checked against the name.
   Result<std::string> read(std::string_view id);

@@ -25,6 +25,15 @@ std::vector<std::string> names_at(const std::string& folder) {
   return list_names(opened.get()).value_or(std::vector<std::string>());
 }
 
+/// What a folder keeps when it is renamed, and a new one in its place does not have.
+std::string identity_of(const Workspace& workspace) {
+  struct statx status{};
+  ::statx(workspace.root().fd(), "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &status);
+  return (status.stx_mask & STATX_BTIME) == 0
+             ? "unknown"
+             : fmt::format("{} {} {}", status.stx_ino, status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
+}
+
 bool is_any_locked(const std::string& folder) {
   return std::ranges::any_of(names_at(folder), [&](const std::string& name) {
     const Fd file(::open(join_path(folder, name).c_str(), O_RDONLY | O_CLOEXEC));
@@ -35,11 +44,27 @@ bool is_any_locked(const std::string& folder) {
 
 }  // namespace
 
+void adopt_moved_history(const Workspace& workspace) {
+  const std::string history = workspace.state_folder() + "/history";
+  const std::string identity = identity_of(workspace);
+  for (const OwnFolders& folders : path_exists(history + "/history.db") || identity == "unknown"
+                                       ? std::vector<OwnFolders>()
+                                       : list_own_folders(workspace)) {
+    if (folders.identity != identity || !folders.is_abandoned() || folders.is_in_use() ||
+        !make_private_folders(workspace.state_folder()))
+      continue;
+    // This fails, as it should, once the workspace has a history of its own.
+    std::ignore = ::rename((folders.state + "/history").c_str(), history.c_str());
+  }
+}
+
 void label_state_folder(const Workspace& workspace) {
   const std::string path = label_path(workspace.state_folder());
   if (struct stat status{}; ::stat(path.c_str(), &status) == 0 && status.st_size > 0) return;
+  adopt_moved_history(workspace);
   // Without a label the folder is only never collected.
-  if (const auto file = open_lock_file(path)) std::ignore = write_all(file->get(), workspace.path() + '\n');
+  if (const auto file = open_lock_file(path))
+    std::ignore = write_all(file->get(), fmt::format("{}\n{}\n", identity_of(workspace), workspace.path()));
 }
 
 bool OwnFolders::is_abandoned() const {
@@ -72,9 +97,11 @@ std::vector<OwnFolders> list_own_folders(const Workspace& any) {
   }
   std::vector<OwnFolders> all;
   for (const std::string& id : ids) {
-    std::string label = read_file_at(AT_FDCWD, label_path(join_path(state, id)), PATH_MAX).value_or("");
+    std::string label = read_file_at(AT_FDCWD, label_path(join_path(state, id)), 2 * PATH_MAX).value_or("");
     label.resize(label.ends_with('\n') ? label.size() - 1 : 0);
-    all.push_back({std::move(label), join_path(state, id), join_path(cache, id)});
+    const size_t end = std::min(label.find('\n'), label.size());
+    all.push_back({label.substr(std::min(end + 1, label.size())), label.substr(0, end), join_path(state, id),
+                   join_path(cache, id)});
   }
   return all;
 }

@@ -13,9 +13,13 @@ namespace cordon::workspace {
 /// Notes the workspace's path in its state folder, whose name holds only a digest of it.
 void label_state_folder(const Workspace& workspace);
 
+/// A workspace that has been renamed gets the history of its old path. Grants and tokens do not follow.
+void adopt_moved_history(const Workspace& workspace);
+
 struct OwnFolders {
   /// The workspace. Empty where its folders have no label, because only release 1.0.0 has used them.
   std::string path;
+  std::string identity;
   /// Either may not exist.
   std::string state;
   std::string cache;

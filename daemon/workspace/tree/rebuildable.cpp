@@ -17,8 +17,10 @@ enum class Holds {
   dependencies,
   /// Nobody gives a folder of their own this name.
   output,
-  /// People do, so Git must ignore it.
+  /// People do, so a rule of Git's must ignore this very folder.
   output_if_ignored,
+  /// The same, and people also keep their own clones in it.
+  packages_if_ignored,
 };
 
 // clang-format off
@@ -37,13 +39,15 @@ constexpr auto rebuildable_names = std::to_array<std::pair<const char*, Holds>>(
   {".build", Holds::output_if_ignored}, {"cmake-build-*", Holds::output_if_ignored},
   {"dist", Holds::output_if_ignored}, {"target", Holds::output_if_ignored}, {"obj", Holds::output_if_ignored},
   {"coverage", Holds::output_if_ignored}, {"htmlcov", Holds::output_if_ignored}, {".cache", Holds::output_if_ignored},
-  {"vendor", Holds::output_if_ignored}, {"deps", Holds::output_if_ignored}, {"Pods", Holds::output_if_ignored},
+  {"vendor", Holds::packages_if_ignored}, {"deps", Holds::packages_if_ignored}, {"Pods", Holds::packages_if_ignored},
   {".venv", Holds::output_if_ignored}, {"venv", Holds::output_if_ignored},
 });
 // clang-format on
 
 constexpr auto rebuildable_marks =
     std::to_array<std::string_view>({"CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "conda-meta"});
+constexpr auto environment_names = std::to_array<std::string_view>(
+    {"pyvenv.cfg", "CACHEDIR.TAG", "bin", "lib", "lib64", "include", "share", "etc", "man"});
 /// From the Cache Directory Tagging Specification.
 constexpr std::string_view cache_signature = "Signature: 8a477f597d28d172789f06886806bc55";
 
@@ -60,6 +64,17 @@ bool is_rebuildable_mark(std::string_view name) {
   return std::ranges::count(rebuildable_marks, name) > 0;
 }
 
+std::vector<std::string> Rebuildable::names_in(const std::string& folder) const {
+  return list_names(sandbox::open_beneath(workspace_.root().fd(), folder, O_PATH | O_DIRECTORY).get())
+      .value_or(std::vector<std::string>());
+}
+
+bool Rebuildable::holds_repository(const std::string& folder, int depth) const {
+  return std::ranges::any_of(names_in(folder), [&](const std::string& name) {
+    return name == ".git" || (depth > 0 && holds_repository(join_path(folder, name), depth - 1));
+  });
+}
+
 bool Rebuildable::has_mark(const std::string& folder) const {
   const auto open = [&](std::string_view name, int flags) {
     return sandbox::open_beneath(workspace_.root().fd(), join_path(folder, name), flags);
@@ -69,9 +84,12 @@ bool Rebuildable::has_mark(const std::string& folder) const {
           0 &&
       start == cache_signature)
     return true;
-  // A build in the source folder leaves its mark there too.
-  return open("pyvenv.cfg", O_PATH) || open("conda-meta", O_PATH) ||
-         (open("CMakeCache.txt", O_PATH) && !open("CMakeLists.txt", O_PATH));
+  // An environment or a build that was made in the source folder leaves its mark there too.
+  const auto is_environments = [](const std::string& name) {
+    return name.starts_with('.') || std::ranges::count(environment_names, name) > 0;
+  };
+  return (open("pyvenv.cfg", O_PATH) && std::ranges::all_of(names_in(folder), is_environments)) ||
+         open("conda-meta", O_PATH) || (open("CMakeCache.txt", O_PATH) && !open("CMakeLists.txt", O_PATH));
 }
 
 const files::IgnoreScope& Rebuildable::scope_of(const std::string& folder) {
@@ -94,8 +112,11 @@ bool Rebuildable::judge(const std::string& folder, bool may_have_mark) {
     return false;
   }
   const files::IgnoreScope& scope = scope_of(folder);
-  const bool must_be_ignored = holds == Holds::output_if_ignored || which_ == Which::dependencies;
-  return verdicts_[folder] = !scope.may_track_something() && (!must_be_ignored || scope.is_ignored());
+  bool verdict = !scope.may_track_something() && (which_ == Which::all || scope.is_ignored());
+  if (holds >= Holds::output_if_ignored)
+    verdict = verdict && scope.is_ignored() && !is_ignored(std::string(parent_path(folder)));
+  if (holds == Holds::packages_if_ignored) verdict = verdict && !holds_repository(folder, 2);
+  return verdicts_[folder] = verdict;
 }
 
 bool Rebuildable::was_rebuildable(const std::string& folder) const {

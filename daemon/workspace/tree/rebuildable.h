@@ -53,6 +53,8 @@ class Rebuildable {
 
  private:
   const files::IgnoreScope& scope_of(const std::string& folder);
+  std::vector<std::string> names_in(const std::string& folder) const;
+  bool holds_repository(const std::string& folder, int depth) const;
   bool has_mark(const std::string& folder) const;
 
   const workspace::Workspace& workspace_;

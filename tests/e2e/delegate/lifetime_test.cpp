@@ -61,7 +61,7 @@ TEST_F(TaskLifetime, RevertRestoresTheBytesAllOrNothing) {
   EXPECT_EQ(reverted.number("changed_file_count"), 0);
   EXPECT_EQ(project.read("odd.sh"), odd);
   EXPECT_EQ(project.sh("git status --short; ls"), "odd.sh\nsrc\ntest.sh\n");
-  EXPECT_THAT(project.cordon({"undo"}).errors, HasSubstr("no patch to undo"));
+  EXPECT_THAT(project.cordon({"undo"}).errors, HasSubstr("nothing to undo"));
   go_on(id, {says("Done")});
   EXPECT_THAT(endpoint.requests().back().last(), HasSubstr("were taken back"));
 }
@@ -115,7 +115,8 @@ TEST_F(TaskLifetime, APatchThatACrashLeftInDoubtIsAppliedOnceOrNotAtAll) {
   EXPECT_EQ(wait(first).each("changed_files", "path"), Strings{"b"});
   EXPECT_EQ(go_on(first, {says("Done")}).each("changed_files", "path"), Strings{"b"});
   EXPECT_THAT(endpoint.requests().back().last(2), HasSubstr("This patch was applied. Do not send it again."));
-  EXPECT_EQ(project.sh("ls " + state_folder() + "/patches | wc -l; ls"), "1\nb\nsrc\ntest.sh\n");
+  EXPECT_THAT(project.cordon({"history"}).output, testing::StartsWith("patch 1 "));
+  EXPECT_EQ(project.sh("ls"), "b\nsrc\ntest.sh\n");
 }
 
 TEST_F(TaskLifetime, ASecondDaemonSeesALiveOneAsLiveAndCanCancelIt) {

@@ -121,8 +121,8 @@ TEST_F(Tasks, WhatACommandChangesIsInTheReceipt) {
   const Reply receipt = perform({runs("echo true > test.sh; touch out"), says("Done")},
                                 {{"paths", "src"}, {"verify_command", "sh test.sh"}});
   EXPECT_EQ(receipt.at("other_changes"), boost::json::array{"test.sh"});
-  EXPECT_THAT(receipt.text(), HasSubstr("in no diff: 1 (test.sh)"));
-  EXPECT_THAT(told(1), HasSubstr("changed while it ran: test.sh"));
+  EXPECT_THAT(receipt.text(), HasSubstr("while its commands ran: 1 (test.sh)"));
+  EXPECT_THAT(told(1), HasSubstr("diff: test.sh"));
 }
 
 TEST_F(Tasks, SoIsWhatTheVerificationOrABackgroundCommandChanges) {
@@ -137,8 +137,8 @@ TEST_F(Tasks, SoIsWhatTheVerificationOrABackgroundCommandChanges) {
                                  once_it_has_written, says("Done")},
                                 {{"verify_command", "touch verified"}});
   EXPECT_EQ(receipt.at("other_changes"), (boost::json::array{"late", "verified"}));
-  EXPECT_THAT(project.cordon({"tasks", "diff", receipt.str("task_id")}).errors,
-              HasSubstr("changed while its commands ran: late, verified"));
+  EXPECT_THAT(project.cordon({"tasks", "diff", receipt.str("task_id")}).output,
+              testing::AllOf(HasSubstr("b/late"), HasSubstr("b/patched"), HasSubstr("b/verified")));
 }
 
 TEST_F(Tasks, NoneChangesGitsDataInAnyMode) {
@@ -190,7 +190,24 @@ TEST_F(Tasks, ADiffThatHoldsSomeoneElsesEditSaysSo) {
   const Reply receipt =
       perform({calls("workspace_patch", replacing("src/a.txt", "old", "mid")), after_an_edit, says("Done")});
   EXPECT_THAT(tool("get_diff", {{"task_id", receipt.str("task_id")}}).text(),
-              HasSubstr("between two of its patches, in: src/a.txt"));
+              HasSubstr("in the same lines, in: src/a.txt"));
+}
+
+TEST_F(Tasks, TheDiffAndTheRevertHaveItsCommandsChangesAndNoOtherPatch) {
+  project.write("make-secret.sh", "echo KEY=made-up >.env\n");
+  project.sh("seq 9 >list; printf 'out\\n' >.gitignore");
+  support::Daemon other(project);
+  const Step after_another_patch([&](const Request& /*request*/) {
+    EXPECT_TRUE(other.call("apply_patch", {{"path", "list"}, {"old_text", "5"}, {"new_text", "five"}}).ok());
+    return runs("sed -i s/9/nine/ list; echo junk >out; sh make-secret.sh");
+  });
+  const std::string id =
+      perform({runs("sed -i s/1/one/ list; rm test.sh"), after_another_patch, says("Done")}).str("task_id");
+  EXPECT_THAT(tool("get_diff", {{"task_id", id}}).str("diff"),
+              testing::AllOf(HasSubstr("+one"), HasSubstr("+nine"), HasSubstr("--- a/test.sh"),
+                             testing::Not(testing::ContainsRegex("\\+five|junk|made-up"))));
+  EXPECT_TRUE(tool("cancel_task", {{"task_id", id}, {"revert", true}}).ok());
+  EXPECT_EQ(project.sh("xargs <list; ls"), "1 2 3 4 five 6 7 8 9\nlist\nmake-secret.sh\nsrc\ntest.sh\n");
 }
 
 TEST_F(Tasks, ACommandThatWaitsForInputEndsAndAServerLivesAsLongAsTheTask) {

@@ -115,19 +115,6 @@ TEST_F(State, DeletedTokensAdmitNobody) {
   EXPECT_EQ(server.ping(make_token(project, {"a"})), 200);
 }
 
-TEST_F(State, DamagedHistoryIsKeptAndStopsOnlyItsOwnUndo) {
-  expect_all_works();
-  const std::string record = stored("patches/1-*");
-  const std::string bytes = damage(record, 30);
-  const support::Finished undo = project.cordon({"undo"});
-  EXPECT_EQ(undo.status, 1);
-  EXPECT_THAT(undo.errors, HasSubstr(record));
-  EXPECT_EQ(project.read("proof1"), "new\n");
-  expect_all_works();
-  EXPECT_EQ(project.cordon({"undo"}).status, 0);
-  EXPECT_EQ(support::read_file(record), bytes);
-}
-
 /// The parameter is where the damage starts: in the header, in the schema or in the tables.
 class Damaged : public State, public testing::WithParamInterface<size_t> {
  protected:
@@ -136,6 +123,19 @@ class Damaged : public State, public testing::WithParamInterface<size_t> {
     std::filesystem::rename(path, path + ".damaged");
   }
 };
+
+TEST_P(Damaged, TheHistoryIsKeptAndNothingRunsWithoutOne) {
+  expect_all_works();
+  daemon.reset();
+  const std::string database = stored("history/history.db");
+  const std::string bytes = damage(database, GetParam());
+  expect_refusal(exec("rm proof1"), "INTERNAL_ERROR", database);
+  EXPECT_THAT(project.cordon({"undo"}).errors, HasSubstr(database));
+  EXPECT_EQ(project.read("proof1"), "new\n");
+  move_aside(database, bytes);
+  expect_all_works();
+  EXPECT_EQ(project.cordon({"undo"}).status, 0);
+}
 
 TEST_P(Damaged, GrantsAreKeptAndGrantNothing) {
   const std::string id = call("request_permissions", network_request).str("request_id");

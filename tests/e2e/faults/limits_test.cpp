@@ -4,8 +4,8 @@
 #include <list>
 #include <thread>
 
-#include "base/clock.h"
 #include "fixture.h"
+#include "support/machine.h"
 
 namespace cordon {
 namespace {
@@ -46,7 +46,8 @@ class Limit : public Fault {
   }
 
   std::string history() {
-    return project.sh("ls ~/.local/state/cordon/work-*/patches | cut -d- -f1 | sort -n | xargs");
+    return project.sh(support::cordon_program() +
+                      " history --brief | awk '/^patch/ { print $2 }' | sort -n | xargs");
   }
 
   std::string last_id;
@@ -150,10 +151,13 @@ TEST_F(Limit, AStreamKeeps64Mib) {
 TEST_F(Limit, HistoryLasts30Days) {
   constexpr int64_t month = int64_t{30} * 24 * 60 * 60;
   for (const char* name : {"a", "b"}) ASSERT_TRUE(call("apply_patch", adding(name)).ok());
-  // A record's name is ID-TIME-BYTES-KEY.
-  project.sh(fmt::format("cd ~/.local/state/cordon/work-*/patches; mv 1-* 1-{}-100-; mv 2-* 2-{}-100-",
-                         unix_seconds_now() - month - 1, unix_seconds_now() - month + 600));
+  project.sh(
+      fmt::format("python3 -c 'import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])' "
+                  "~/.local/state/cordon/work-*/history/history.db 'UPDATE entries SET time = time - {} + "
+                  "900 * id - 901'",
+                  month));
   ASSERT_TRUE(call("apply_patch", adding("c")).ok());
+  ASSERT_EQ(project.cordon({"gc"}).status, 0);
   EXPECT_EQ(history(), "2 3\n");
 }
 
@@ -278,16 +282,13 @@ TEST_F(HeavyLimit, APatchHas512MibInAll) {
   expect_peak_below(pid(), 2048 * mib);
 }
 
-TEST_F(HeavyLimit, HistoryKeepsOneGib) {
-  const auto delete_a_large_file = [&] {
-    project.sh("truncate -s 63M big");
-    ASSERT_TRUE(call("apply_patch", patch_of("*** Delete File: big\n")).ok());
-  };
-  for (int i = 0; i < 16; ++i) delete_a_large_file();
-  EXPECT_THAT(history(), testing::StartsWith("1 2 "));
-  delete_a_large_file();
-  EXPECT_THAT(history(), testing::StartsWith("2 3 "));
-  expect_peak_below(pid(), 512 * mib);
+TEST_F(HeavyLimit, AnUndoMayBeLargerThanMemory) {
+  project.sh("mkdir big; for i in 1 2 3 4; do head -c 400M /dev/urandom >big/$i; done");
+  const std::string sums = project.sh("cksum big/*");
+  finish("rm big/*");
+  expect_peak_below(pid(), 64 * mib);
+  project.sh("ulimit -d 200000; " + support::cordon_program() + " undo");
+  EXPECT_EQ(project.sh("cksum big/*"), sums);
 }
 
 TEST_F(HeavyLimit, OutputKeepsOneGib) {

@@ -148,7 +148,29 @@ TEST_F(Recorded, WhatACommandDidBeforeItsDaemonWasKilledIsRecorded) {
   exec("rm a; echo ready; sleep 600", {{"wait_for", "ready"}});
   ::kill(daemon().process().pid(), SIGKILL);
   daemon().process().wait();
-  EXPECT_THAT(cordon({"history"}), HasSubstr("$ rm a"));
+  project.sh("sleep 1; echo mine >notes");
+  EXPECT_THAT(cordon({"history"}),
+              testing::AllOf(HasSubstr("$ rm a"), HasSubstr("Changed after a daemon was killed")));
+  cordon({"undo"});
+  EXPECT_EQ(project.sh("cat a notes"), "a\nmine\n");
+}
+
+TEST_F(Recorded, BesideAServerAPlainUndoTakesBackTheCommandThatEnded) {
+  project.write("a", "a\n");
+  exec("echo up >dev.log; echo ready; sleep 600", {{"wait_for", "ready"}});
+  exec("echo oops >a; echo more >>dev.log");
+  project.sh("echo mine >notes; echo more >>dev.log");
+  EXPECT_THAT(cordon({"undo"}), HasSubstr("echo oops"));
+  EXPECT_EQ(project.sh("cat a notes dev.log"), "a\nmine\nup\nmore\nmore\n");
+}
+
+TEST_F(Recorded, TheHistoryFollowsAWorkspaceThatIsRenamed) {
+  project.write("a", "a\n");
+  exec("rm a");
+  restart();
+  project.sh("mv ../work ../renamed");
+  project.workspace = project.outside() + "/../renamed";
+  cordon({"gc"});
   cordon({"undo"});
   EXPECT_EQ(project.read("a"), "a\n");
 }

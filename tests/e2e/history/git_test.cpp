@@ -64,6 +64,64 @@ TEST_F(RecordedGit, ABranchComesBackAfterALaterCommandPrunedIt) {
   EXPECT_EQ(project.sh("git fsck --no-dangling >&2; git rev-parse topic"), refs);
 }
 
+TEST_F(RecordedGit, RefsAreUndoneByNameWhereverGitHasMovedThemSince) {
+  make_repository();
+  for (const char* cmd : {"git branch -D topic", "git branch new; git tag -a v1 -m one",
+                          "git commit -qam more", "git reset -q --soft HEAD~1"}) {
+    const std::string refs = project.sh("git for-each-ref");
+    exec(cmd);
+    project.sh("git branch mine HEAD~0; git pack-refs --all");
+    EXPECT_THAT(cordon({"undo"}), HasSubstr(".git/"));
+    EXPECT_EQ(project.sh("git branch -qD mine; git for-each-ref"), refs) << cmd;
+  }
+  exec("git branch -f topic main");
+  project.sh("git branch -f topic main~1");
+  EXPECT_THAT(refusal_of({"undo"}), HasSubstr("refs/heads/topic has moved since"));
+}
+
+TEST_F(RecordedGit, CommitsThatTheUserPrunedComeBackOrTheUndoIsRefused) {
+  make_repository();
+  const std::string git = repository();
+  const std::string prune = "git reflog expire --expire=now HEAD; git prune";
+  exec("git branch -D topic; git reset -q");
+  project.sh(prune);
+  cordon({"undo"});
+  EXPECT_EQ(repository(), git);
+
+  exec("git branch -D topic");
+  project.sh(prune);
+  exec("touch later");
+  cordon({"gc", "--history-quota", "1G"});
+  const support::Finished undone = project.cordon({"undo", "3"});
+  EXPECT_EQ(undone.status == 0, repository() == git) << undone.errors;
+}
+
+TEST_F(RecordedGit, ADroppedStashComesBackBesideANewerOne) {
+  project.write("a", "");
+  project.commit_all();
+  project.sh("for name in one two; do echo $name >a; git stash -qm $name; done");
+  exec("git stash drop");
+  project.sh("echo three >a; git stash -qm three");
+  cordon({"undo"});
+  EXPECT_EQ(project.sh("git fsck >&2; git stash list --format=%s; git show stash:a stash@{1}:a"),
+            "On main: three\nOn main: two\nOn main: one\nthree\ntwo\n");
+}
+
+TEST_F(RecordedGit, ACommitInAnotherWorktreeIsNoCommandsWork) {
+  make_repository();
+  project.sh("git worktree add -q ../linked");
+  project.workspace = project.outside() + "/../linked";
+  const std::string id =
+      exec("git commit -q --allow-empty -m agent; echo ready; read -r", {{"wait_for", "ready"}})
+          .str("command_id");
+  project.sh("git -C ../work commit -qam mine");
+  daemon().call("write_stdin", {{"command_id", id}, {"chars", "\n"}, {"yield_time_ms", 45000}});
+  cordon({"undo"});
+  EXPECT_EQ(
+      project.sh("git log -1 --format=%s; git -C ../work log -1 --format=%s; git -C ../work status -suno"),
+      "two\nmine\n");
+}
+
 TEST_F(RecordedGit, UndoingAnInitLeavesNoGitFolder) {
   project.write("a", "a\n");
   exec("git init -q; git add a; git commit -qm one");

@@ -27,6 +27,16 @@ TEST_F(Recorded, AFileThatIsTooLargeIsNamedAndNeverDeletedByAnUndo) {
   EXPECT_EQ(project.sh("ls"), "a\nmoved\n");
 }
 
+TEST_F(Recorded, DeletingAFileThatIsTooLargeAsks) {
+  flags = {"--history-quota", "10M"};
+  project.sh("mkdir node_modules; truncate -s 2M local.db node_modules/big; echo a >a");
+  EXPECT_THAT(daemon().exec("rm local.db").text(), HasSubstr("too large for the history"));
+  exec("rm node_modules/big; truncate -s 2M a");
+  EXPECT_THAT(refusal_of({"undo"}), HasSubstr("a is now too large"));
+  cordon({"undo", "--force"});
+  EXPECT_EQ(project.read("a"), "a\n");
+}
+
 TEST_F(Recorded, ACommandDoesNotRunIfItsBeforeCannotBeStored) {
   flags.insert(flags.end(), {"--history-quota", "1M"});
   project.sh("mkdir data; for i in $(seq 20); do head -c 100000 /dev/urandom >data/$i; done");

@@ -40,7 +40,7 @@ TEST(PatchCommands, PatchReadsAFileOrStdin) {
 TEST(PatchCommands, HistoryShowsDiffsAndUndoWalksBack) {
   const support::Project project;
   EXPECT_EQ(project.cordon({"history"}).output,
-            "No patches yet in the workspace " + project.workspace + ".\n");
+            "Nothing has changed in the workspace " + project.workspace + " yet.\n");
   project.write("a", "1\n");
   project.cordon({"patch"}, replacing("a", "1", "2"));
   project.cordon({"patch"}, replacing("a", "2", "3"));
@@ -48,13 +48,13 @@ TEST(PatchCommands, HistoryShowsDiffsAndUndoWalksBack) {
   EXPECT_THAT(project.cordon({"history", "--color", "always"}).output,
               HasSubstr("\x1b[31m-2\x1b[m\n\x1b[32m+3\x1b[m\n"));
   EXPECT_THAT(project.cordon({"history", "--brief", "-n", "1"}).output,
-              HasSubstr("  M a\nThere are older patches"));
+              HasSubstr("  M a\nThere are older entries"));
   EXPECT_EQ(project.cordon({"history", "7"}).status, 1);
 
   const auto conflict = project.cordon({"undo", "1", "--json"});
   EXPECT_EQ(conflict.status, 1);
   EXPECT_EQ(boost::json::parse(conflict.output).at_pointer("/error/code"), "PATCH_CONFLICT");
-  EXPECT_THAT(project.cordon({"undo"}).output, HasSubstr("Undid patch 2"));
+  EXPECT_THAT(project.cordon({"undo"}).output, HasSubstr("Undid entry 2"));
   EXPECT_THAT(project.cordon({"undo"}).output, HasSubstr("Undid patch 1"));
   EXPECT_EQ(project.read("a"), "1\n");
   EXPECT_THAT(project.cordon({"undo"}).errors, HasSubstr("no patch to undo"));

@@ -23,7 +23,8 @@ commands::Diagnostic not_kept_diagnostic(const std::vector<std::string>& paths) 
           .severity = "warning",
           .evidence = "These changed, and are too large for the history or cannot be read: " +
                       excerpt(join(paths, ", "), 1000),
-          .suggested_fix = "No undo can bring back what they held. The user can raise --history-quota."};
+          .suggested_fix =
+              "An undo cannot bring back a version that is too large. The user can raise --history-quota."};
 }
 
 /// One command's part in the history.
@@ -187,7 +188,8 @@ class RecordingLayer final : public commands::Layer {
   bool tick() {
     const std::scoped_lock lock(mutex_);
     recordings_.remove_if([](const auto& each) { return each->has_ended(); });
-    for (const auto& recording : recordings_) recording->record_soon(tick_interval / 2);
+    for (const auto& recording : recordings_) recording->record_soon(tick_interval);
+    if (!recordings_.empty()) history_.recorder().beat();
     return !recordings_.empty();
   }
 
@@ -195,7 +197,7 @@ class RecordingLayer final : public commands::Layer {
   std::mutex mutex_;
   std::list<std::shared_ptr<Recording>> recordings_;
   ThreadPool worker_{{}};
-  Timer timer_{tick_interval, [this] { return tick(); }};
+  Timer timer_{history::Runs::pulse, [this] { return tick(); }};
 };
 
 }  // namespace
