@@ -5,6 +5,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "cli/relay.h"
+#include "commands/cell/confinement.h"
 #include "commands/cell/launcher.h"
 #include "history/history.h"
 #include "permissions/gate.h"
@@ -16,6 +17,7 @@ namespace cordon::cli {
 Result<int> run_in_sandbox(const server::Setup& setup, const RunCommand& command) {
   const auto runtime = TRY(server::Runtime::create(setup, {}));
   tools::Engines& engines = runtime->engines();
+  engines.confinement.warm_up();
 
   permissions::Command request{.cmd = "exec --"};
   for (const std::string& word : command.words) request.cmd += " " + policy::shell_quote(word);

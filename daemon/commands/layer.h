@@ -94,6 +94,9 @@ class Layer {
  public:
   virtual ~Layer() = default;
 
+  /// Starts in the background what the first command would otherwise wait for.
+  virtual void warm_up() {}
+
   /// Called with each new cell, before any command runs in it.
   virtual Result<> on_new_cell(const std::shared_ptr<const sandbox::Cell>& /*cell*/) { return {}; }
 

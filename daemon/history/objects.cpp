@@ -81,7 +81,7 @@ Result<> restore_pruned_objects(const workspace::Workspace& workspace, DraftTree
   }
 
   git_data::Objects present(objects);
-  git_data::Objects restored(store.folder() + "/git",
+  git_data::Objects restored(store.contents().git_folder(),
                              [&](const std::string& path) { return coming.contains(path); });
   bool lacks_some = false;
   for (const auto& [id, path] : needed) {

@@ -48,6 +48,7 @@ Result<std::unique_ptr<Session>> Session::start(Setup setup, std::vector<sandbox
   }
   // The first answer need not wait for the sandbox, and the first command seldom has to.
   serve(toolset_for(engines.settings.toolset)).run_after_greeting([&engines] {
+    if (engines.settings.toolset == settings::Toolset::coding) engines.confinement.warm_up();
     const auto ready = engines.confinement.prepare();
     if (!ready) log::warning("commands will be refused. {}", ready.error().message);
   });

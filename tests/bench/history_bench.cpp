@@ -43,8 +43,8 @@ void compare_commands_among(int files) {
     for (int i = 0; i < files; ++i)
       project.write(fmt::format("src/{}/{}/file{}.c", i / 2000, i / 20, i),
                     fmt::format("int x{};\n", i % 1000));
-    project.commit_all();
-    project.sh("git -c gc.autoDetach=false gc -q");
+    project.sh(
+        "git init -q; git config gc.auto 0; git -c core.bigFileThreshold=1 add -A; git commit -qm Start");
   });
   const auto idle = pair.time(fmt::format("/bin/true among {} files", files), "/bin/true", 400);
   expect_at_most("ms that the history adds to a command that changes nothing", idle[0] - idle[1], 0.2);
@@ -88,10 +88,15 @@ void compare_npm_with_history() {
 
 void measure_first_command() {
   const support::Project project;
+  // Git then writes one pack, as a server would send it, and not 80,000 loose objects.
   project.sh(
-      fmt::format("git init -q ../outside; git -C ../outside --work-tree='{}' add -Af; git -C ../outside -c "
-                  "gc.auto=0 commit -qm Linux; git clone -q --no-local ../outside .; sync -f .",
+      fmt::format("git init -q ../outside; git -C ../outside -c core.compression=1 -c "
+                  "core.bigFileThreshold=1 --work-tree='{}' add -Af",
                   std::getenv("CORDON_BENCH_LINUX")));
+  project.sh(
+      "git -C ../outside -c gc.auto=0 commit -qm Linux; git -c pack.window=0 clone -q --no-local ../outside "
+      ".");
+  project.sh("sync -f .");
   std::optional<support::Daemon> daemon;
   const auto first_command = [&](std::string name, std::vector<std::string> flags) {
     return Side{.name = std::move(name),

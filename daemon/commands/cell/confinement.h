@@ -55,6 +55,11 @@ class Confinement final : public Launcher {
   /// Starts the cell if it is not running, and gives its layout.
   Result<std::shared_ptr<const Layout>> prepare();
 
+  /// See Layer.
+  void warm_up() {
+    for (const auto& layer : layers_) layer->warm_up();
+  }
+
   /// Runs a command with every layer on.
   commands::Assessment assess();
 

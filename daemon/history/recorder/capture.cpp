@@ -51,13 +51,13 @@ Known known_from(std::string name, const struct stat& status) {
 }
 
 Capturer::Capturer(const workspace::Workspace& workspace, const Disk& disk, Store& store,
-                   const Totals& totals, tree::Rebuildable& rules)
+                   const Totals& totals)
     : workspace_(workspace),
       disk_(disk),
       contents_(store.contents()),
       totals_(totals),
       room_(UINT64_MAX),
-      rules_(rules) {
+      rules_(workspace, tree::Rebuildable::Which::all) {
   const state::Space space = state::space_at(store.folder());
   if (space.total > 0) room_ = space.free - std::min({space.free, space.total / 20, uint64_t{1024} * mib});
 }
@@ -144,10 +144,11 @@ Result<> Capturer::find_blobs(std::span<Capture> files) {
                    repository.index.has_stamp(inside, file.known->inode, changed_ns);
     if (!file.blob.empty()) tracked.push_back(&file);
   }
-  std::ranges::sort(tracked, {}, &Capture::blob);
+  std::ranges::sort(tracked, {}, [](const Capture* file) { return file->blob.front(); });
+  git_data::Objects objects(contents_.git_folder());
   for (Capture* file : tracked) {
     Content& content = file->known->version.content;
-    if (contents_.git_objects().size_of(file->blob) != content.size) file->blob.clear();
+    if (objects.size_of(file->blob) != content.size) file->blob.clear();
     file->is_done &= !file->blob.empty();
     if (file->is_done) content = {Content::Place::git_blob, file->blob, content.size};
   }

@@ -1,6 +1,7 @@
 // Gets the contents of files into the store, as cheaply as each allows, and within the quota.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -32,10 +33,10 @@ struct Capture {
 /// A Known without its content.
 Known known_from(std::string name, const struct stat& status);
 
+/// One thread may capture while another holds files and asks for room.
 class Capturer {
  public:
-  Capturer(const workspace::Workspace& workspace, const Disk& disk, Store& store, const Totals& totals,
-           tree::Rebuildable& rules);
+  Capturer(const workspace::Workspace& workspace, const Disk& disk, Store& store, const Totals& totals);
 
   /// A file that is too large to keep gets a content that says so. It fails where a small file that Git does
   /// not ignore cannot be kept.
@@ -70,8 +71,8 @@ class Capturer {
   std::map<std::string, Repository> repositories_;
 
   std::mutex mutex_;
-  tree::Rebuildable& rules_;
-  uint64_t admitted_ = 0;
+  tree::Rebuildable rules_;
+  std::atomic<uint64_t> admitted_ = 0;
 };
 
 }  // namespace cordon::history

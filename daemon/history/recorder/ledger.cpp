@@ -11,7 +11,7 @@
 namespace cordon::history {
 namespace {
 
-constexpr size_t names_in_a_batch = 16'000;
+constexpr size_t names_in_a_batch = 8'000;
 
 int64_t copied_bytes(const Known* known) {
   return known != nullptr && known->version.content.place == Content::Place::copy
@@ -130,7 +130,15 @@ void Ledger::add(const std::string& path, const Known* was, Known* now, bool is_
 Result<> Ledger::add_folder(std::string folder, std::optional<Listing> listing, std::vector<Unread> unread) {
   weight_ += 1 + (listing ? listing->names.size() : 0);
   folders_.push_back({std::move(folder), std::move(listing), std::move(unread)});
-  return weight_ < names_in_a_batch ? Result<>() : flush();
+  if (weight_ < names_in_a_batch) return {};
+  if (!is_first_) return flush();
+  if (storing_.valid()) TRY(storing_.get());
+  auto part = std::make_unique<Ledger>(workspace_, store_, capturer_, attribution_, false);
+  part->folders_ = std::exchange(folders_, {});
+  weight_ = 0;
+  // Where no thread can be started, it runs when it is waited for.
+  storing_ = std::async([part = std::shared_ptr(std::move(part))] { return part->flush(); });
+  return {};
 }
 
 /// Whether the file's content has a new name although nothing that matters has changed.
@@ -151,6 +159,7 @@ Result<bool> Ledger::is_noise(const Capture& file) const {
 }
 
 Result<> Ledger::flush() {
+  if (storing_.valid()) TRY(storing_.get());
   std::vector<Capture> files;
   for (Folder& folder : folders_) {
     for (Unread& unread : folder.unread) {

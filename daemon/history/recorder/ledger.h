@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <future>
 #include <map>
 #include <string>
 #include <vector>
@@ -22,8 +23,12 @@ std::string head_of(const workspace::Workspace& workspace);
 class Ledger {
  public:
   Ledger(const workspace::Workspace& workspace, Store& store, Capturer& capturer,
-         const Attribution& attribution)
-      : workspace_(workspace), store_(store), capturer_(capturer), attribution_(attribution) {}
+         const Attribution& attribution, bool is_first)
+      : workspace_(workspace),
+        store_(store),
+        capturer_(capturer),
+        attribution_(attribution),
+        is_first_(is_first) {}
 
   /// A file of a listing that has yet to be read.
   struct Unread {
@@ -61,6 +66,8 @@ class Ledger {
   Store& store_;
   Capturer& capturer_;
   const Attribution& attribution_;
+  /// The first baseline has no entries, so each batch can be stored while the next is being read.
+  const bool is_first_;
   std::deque<Folder> folders_;
   /// Names in `folders_`.
   size_t weight_ = 0;
@@ -69,6 +76,7 @@ class Ledger {
   Batch batch_;
   /// The files of Git's that belong to worktrees outside the workspace. Read on first use.
   std::optional<std::vector<std::string>> other_worktrees_;
+  std::future<Result<>> storing_;
 };
 
 }  // namespace cordon::history

@@ -79,7 +79,7 @@ Result<> Recorder::look(const std::string& ending, bool has_ended, std::unique_l
 }
 
 Result<> Recorder::scan_some(const Dirty& dirty, const Attribution& attribution, bool* saw_hard_link) {
-  auto scanned = scan(workspace_, store_, lookout_, attribution, dirty);
+  auto scanned = scan(workspace_, store_, lookout_, attribution, dirty, stop_);
   store_.contents().reset();
   if (!scanned) lookout_.lose_track();
   if (!scanned) return std::unexpected(std::move(scanned.error()));
@@ -153,6 +153,14 @@ Result<std::vector<Run>> Recorder::catch_up(const Turn& /*turn*/, const std::opt
 Result<> Recorder::accept(const Turn& /*turn*/, const Dirty& paths) {
   // There is no baseline before the first command.
   return TRY(store_.listing(".")) ? scan_some(paths, Attribution({}, "", false)) : Result<>();
+}
+
+void Recorder::warm_up(const std::stop_token& stop) {
+  std::unique_lock threads(mutex_);
+  stop_ = stop;
+  // The first command reports a failure.
+  std::ignore = look("", false, threads);
+  stop_ = {};
 }
 
 Result<size_t> Recorder::count_unwatched() {

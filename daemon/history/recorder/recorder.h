@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -53,6 +54,8 @@ class Recorder {
   /// Takes the paths into the baseline as they are now, and into no entry.
   Result<> accept(const Turn& turn, const Dirty& paths);
 
+  /// Looks now, so that the first command need not wait for the first baseline.
+  void warm_up(const std::stop_token& stop);
   /// After a look: how many folders have no watch.
   Result<size_t> count_unwatched();
 
@@ -69,6 +72,8 @@ class Recorder {
   const std::function<void()> recover_;
 
   std::mutex mutex_;
+  /// While warming up.
+  std::stop_token stop_;
   Lookout lookout_;
   Runs runs_;
   uint64_t store_identity_ = 0;

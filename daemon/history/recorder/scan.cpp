@@ -36,6 +36,11 @@ struct Visit {
   std::map<std::string, Ledger::Unread> unread;
 };
 
+void update(Visit& visit, Known now) {
+  std::optional<Known>& known = visit.updates[now.name];
+  known = std::move(now);
+}
+
 const Known* find_name(const Listing& listing, const std::string& name) {
   const auto found = std::ranges::lower_bound(listing.names, name, {}, &Known::name);
   return found != listing.names.end() && found->name == name ? &*found : nullptr;
@@ -43,14 +48,15 @@ const Known* find_name(const Listing& listing, const std::string& name) {
 
 class Scan {
  public:
-  Scan(const workspace::Workspace& workspace, Store& store, const Totals& totals, Lookout& lookout,
-       const Attribution& attribution)
+  Scan(const workspace::Workspace& workspace, Store& store, const Totals& totals, bool is_first,
+       Lookout& lookout, const Attribution& attribution, std::stop_token stop)
       : store_(store),
         lookout_(lookout),
         disk_(workspace.root().fd(), outer_git_of(workspace)),
-        capturer_(workspace, disk_, store, totals, lookout.rebuildable()),
-        ledger_(workspace, store, capturer_, attribution),
-        is_first_(store.identity() == 0) {}
+        capturer_(workspace, disk_, store, totals),
+        ledger_(workspace, store, capturer_, attribution, is_first),
+        is_first_(is_first),
+        stop_(std::move(stop)) {}
 
   Result<Scanned> run(const Dirty& given) {
     dirty_ = TRY(within_baseline(given));
@@ -88,6 +94,7 @@ class Scan {
 
   /// `above` is empty where the scan starts at this folder. Gives whether the folder is left out.
   Result<bool> visit(const std::string& path, const Suspects& suspects, std::optional<Above> above) {
+    if (stop_.stop_requested()) return fail(Code::internal_error, "the daemon is ending");
     if (dirty_.contains(path)) visited_.insert(path);
     const std::optional<Listing> stored = is_first_ ? std::nullopt : TRY(store_.listing(path));
     const bool is_top = std::ranges::count(lookout_.tops(), path) > 0;
@@ -151,13 +158,14 @@ class Scan {
     Listing listing{.is_rebuildable = visit.inside.is_rebuildable, .is_in_rebuildable = is_in_rebuildable};
     std::vector<Ledger::Unread> unread;
     auto old = known.names.begin();
-    for (auto& [name, update] : visit.updates) {
+    listing.names.reserve(known.names.size() + visit.updates.size());
+    for (auto& [name, now] : visit.updates) {
       for (; old != known.names.end() && old->name <= name; ++old) {
         if (old->name != name) listing.names.push_back(*old);
       }
       if (auto file = visit.unread.extract(name))
         unread.push_back({listing.names.size(), std::move(file.mapped().was), file.mapped().is_silent});
-      if (update) listing.names.push_back(std::move(*update));
+      if (now) listing.names.push_back(std::move(*now));
     }
     listing.names.insert(listing.names.end(), old, known.names.end());
     const bool is_left_out = listing.is_left_out();
@@ -210,7 +218,7 @@ class Scan {
     if (!is_new && was->version.mode == now.version.mode) return {};
     ledger_.add(path, was, &now, is_silent || (is_left_out && was == nullptr), changes_ == changes_before);
     if (!is_left_out) ++changes_;
-    visit.updates[now.name] = now;
+    update(visit, std::move(now));
     return {};
   }
 
@@ -222,7 +230,7 @@ class Scan {
     if (was != nullptr && was->version.is_link() && was->version.content == now.version.content) return {};
     ledger_.add(path, was, &now, is_silent);
     ++changes_;
-    visit.updates[now.name] = now;
+    update(visit, std::move(now));
     return {};
   }
 
@@ -245,7 +253,7 @@ class Scan {
     } else {
       visit.unread[now.name] = {0, was != nullptr ? std::optional(*was) : std::nullopt, is_silent};
     }
-    visit.updates[now.name] = now;
+    update(visit, std::move(now));
     return {};
   }
 
@@ -272,6 +280,7 @@ class Scan {
   Ledger ledger_;
   /// There is nothing to look up.
   const bool is_first_;
+  const std::stop_token stop_;
   Dirty dirty_;
   /// Those of `dirty_` that are done.
   std::set<std::string> visited_;
@@ -283,9 +292,10 @@ class Scan {
 }  // namespace
 
 Result<Scanned> scan(const workspace::Workspace& workspace, Store& store, Lookout& lookout,
-                     const Attribution& attribution, const Dirty& dirty) {
+                     const Attribution& attribution, const Dirty& dirty, const std::stop_token& stop) {
+  const bool is_first = !TRY(store.has_listings());
   const Totals totals = TRY(store.totals());
-  Result<Scanned> scanned = Scan(workspace, store, totals, lookout, attribution).run(dirty);
+  Result<Scanned> scanned = Scan(workspace, store, totals, is_first, lookout, attribution, stop).run(dirty);
   lookout.rebuildable().end_round();
   return scanned;
 }

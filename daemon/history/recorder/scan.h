@@ -1,6 +1,7 @@
 // Compares the tree with the baseline where a Lookout points, and brings the baseline up to date.
 #pragma once
 
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,6 @@ struct Scanned {
 /// The caller holds the store's lock. After a failure, part of the work may be stored, and `lookout` must
 /// lose track.
 Result<Scanned> scan(const workspace::Workspace& workspace, Store& store, Lookout& lookout,
-                     const Attribution& attribution, const Dirty& dirty);
+                     const Attribution& attribution, const Dirty& dirty, const std::stop_token& stop);
 
 }  // namespace cordon::history

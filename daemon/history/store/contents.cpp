@@ -189,7 +189,7 @@ void Contents::reset() {
 }
 
 git_data::Objects& Contents::git_objects() {
-  return objects_ ? *objects_ : objects_.emplace(folder_ + "/git");
+  return objects_ ? *objects_ : objects_.emplace(git_folder());
 }
 
 Result<> Contents::write_copy(const std::string& key, const Sink& sink) {
@@ -256,7 +256,7 @@ Result<bool> Contents::are_equal(const Content& a, const Content& b) {
 
 std::vector<Content> Contents::git_files() const {
   std::vector<Content> files;
-  const std::string top = folder_ + "/git";
+  const std::string top = git_folder();
   std::error_code error;
   for (std::filesystem::recursive_directory_iterator each(top, error), end; each != end;
        each.increment(error)) {
@@ -303,7 +303,7 @@ Result<> Contents::keep_only(const std::function<bool(const std::string& key)>& 
   if (leaving.empty()) return {};
 
   const ShortageWatch shortage;
-  git_data::Objects staying(folder_ + "/git", stays);
+  git_data::Objects staying(git_folder(), stays);
   for (const std::string& id : git_blobs) {
     const std::string key = key_of({Place::git_blob, id});
     if (files.contains(to_hex(key)) || staying.size_of(id)) continue;

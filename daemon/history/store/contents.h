@@ -23,7 +23,8 @@ namespace cordon::history {
 /// The largest file that is read whole: to refer to a blob of Git's, to merge it, or to show its diff.
 inline constexpr uint64_t max_loaded_bytes = 64 * mib;
 
-/// The caller holds the store's lock. Only add() and add_file() may be called from several threads at once.
+/// The caller holds the store's lock. Only add(), add_file() and hold_git_file() may be called beside
+/// another.
 class Contents {
  public:
   Contents(std::string folder, state::Database& database) : folder_(std::move(folder)), database_(database) {}
@@ -48,6 +49,7 @@ class Contents {
   /// The same bytes can be in two places.
   Result<bool> are_equal(const Content& a, const Content& b);
   git_data::Objects& git_objects();
+  std::string git_folder() const { return folder_ + "/git"; }
   /// Those that it holds, by their paths below `objects/`.
   std::vector<Content> git_files() const;
 

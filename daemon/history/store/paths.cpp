@@ -69,6 +69,7 @@ std::optional<RefFile> ref_file_of(std::string_view path) {
 }
 
 std::string_view immutable_name_of(std::string_view path) {
+  if (git_folder_of(path).empty()) return "";
   const std::string_view name = base_name(path);
   const std::string_view folder = base_name(parent_path(path));
   if (base_name(parent_path(parent_path(path))) != "objects" || git_part_of(path) != GitPart::object)

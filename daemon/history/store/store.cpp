@@ -174,6 +174,10 @@ Result<> Store::drop_entries_before(int64_t id) {
   });
 }
 
+Result<bool> Store::has_listings() {
+  return !TRY(database_.select("SELECT 1 FROM listings LIMIT 1")).empty();
+}
+
 Result<std::optional<Listing>> Store::listing(const std::string& folder) {
   const auto rows = TRY(database_.select("SELECT frame FROM listings WHERE folder = ?", {folder}));
   if (rows.empty()) return std::nullopt;

@@ -76,6 +76,7 @@ class Store {
   Result<> for_each_change(int64_t id, const std::function<Result<>(PathChange)>& visit);
   Result<> drop_entries_before(int64_t id);
 
+  Result<bool> has_listings();
   Result<std::optional<Listing>> listing(const std::string& folder);
   Result<> for_each_listing(const std::function<void(const std::string& folder, const Listing&)>& visit);
 

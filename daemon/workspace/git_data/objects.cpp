@@ -141,22 +141,23 @@ std::optional<uint64_t> Objects::offset_in(Pack& pack, std::string_view id) {
   const auto byte = static_cast<unsigned char>(id.front());
   const uint64_t first = byte == 0 ? 0 : count_up_to(byte - 1);
   const uint64_t names_start = pack_index_magic.size() + fanout_bytes;
-  if (std::exchange(pack.loaded_byte, byte) != byte) {
-    pack.names = bytes_at(pack.index.get(), names_start + first * id.size(),
-                          std::min<uint64_t>((count_up_to(byte) - first) * id.size(), 64 * mib));
-  }
-  const auto name_at = [&](size_t at) {
-    return std::string_view(pack.names).substr(at * id.size(), id.size());
-  };
-  const auto positions = std::views::iota(size_t{0}, pack.names.size() / id.size());
-  const auto found = std::ranges::lower_bound(positions, id, {}, name_at);
-  if (found == positions.end() || name_at(*found) != id) return std::nullopt;
-
   // The names are followed by their checksums, their offsets, and then the offsets that need more than 31
   // bits.
   const uint64_t total = count_up_to(255);
   const uint64_t offsets_start = names_start + total * (id.size() + 4);
-  const uint64_t offset = big_endian(bytes_at(pack.index.get(), offsets_start + 4 * (first + *found), 4));
+  if (std::exchange(pack.loaded_byte, byte) != byte) {
+    const uint64_t count = std::min<uint64_t>(count_up_to(byte) - first, mib);
+    pack.names = bytes_at(pack.index.get(), names_start + first * id.size(), count * id.size());
+    pack.offsets = bytes_at(pack.index.get(), offsets_start + first * 4, count * 4);
+  }
+  const auto name_at = [&](size_t at) {
+    return std::string_view(pack.names).substr(at * id.size(), id.size());
+  };
+  const auto positions =
+      std::views::iota(size_t{0}, std::min(pack.names.size() / id.size(), pack.offsets.size() / 4));
+  const auto found = std::ranges::lower_bound(positions, id, {}, name_at);
+  if (found == positions.end() || name_at(*found) != id) return std::nullopt;
+  const uint64_t offset = big_endian(std::string_view(pack.offsets).substr(4 * *found, 4));
   if (offset < 0x80000000) return offset;
   return big_endian(bytes_at(pack.index.get(), offsets_start + 4 * total + 8 * (offset - 0x80000000), 8));
 }

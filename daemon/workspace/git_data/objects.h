@@ -27,7 +27,7 @@ class Objects {
 
   /// Of any type.
   bool has(std::string_view id);
-  /// Nothing where there is no such blob. It is quickest for names in order.
+  /// Nothing where there is no such blob. It is quickest for names that are grouped by their first byte.
   std::optional<uint64_t> size_of(std::string_view id);
   /// The bytes are checked against the name.
   Result<std::string> read(std::string_view id);
@@ -38,9 +38,10 @@ class Objects {
     Fd data;
     /// For each first byte of a name, how many objects have that one or a lower one.
     std::string fanout;
-    /// The names with the first byte that was asked for last.
+    /// The names and offsets of those with the first byte that was asked for last.
     int loaded_byte = -1;
     std::string names;
+    std::string offsets;
   };
   struct Packed;
 

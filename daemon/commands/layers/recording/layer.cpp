@@ -1,5 +1,7 @@
 #include "commands/layers/recording/layer.h"
 
+#include <malloc.h>
+
 #include <chrono>
 #include <list>
 #include <mutex>
@@ -129,6 +131,21 @@ class RecordedCommand final : public commands::Attachment {
 class RecordingLayer final : public commands::Layer {
  public:
   explicit RecordingLayer(const history::History& history) : history_(history) {}
+  RecordingLayer(const RecordingLayer&) = delete;
+  RecordingLayer& operator=(const RecordingLayer&) = delete;
+  ~RecordingLayer() override { ending_.request_stop(); }
+
+  void warm_up() override {
+    worker_.post([&history = history_, stop = ending_.get_token()] {
+      try {
+        std::ignore = history.recover();
+        history.recorder().warm_up(stop);
+        ::malloc_trim(0);
+      } catch (const std::exception& error) {
+        log::write(log::Level::error, error.what());
+      }
+    });
+  }
 
   Result<std::unique_ptr<commands::Attachment>> prepare(commands::Preparation& prepared) override {
     const permissions::Command& command = prepared.command;
@@ -196,6 +213,7 @@ class RecordingLayer final : public commands::Layer {
   const history::History& history_;
   std::mutex mutex_;
   std::list<std::shared_ptr<Recording>> recordings_;
+  std::stop_source ending_;
   ThreadPool worker_{{}};
   Timer timer_{history::Runs::pulse, [this] { return tick(); }};
 };
