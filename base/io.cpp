@@ -32,6 +32,9 @@ Result<std::string> read_all(int fd, size_t limit) {
     if (count < 0) return fail_errno("cannot read");
     if (count == 0) return bytes;
     if (bytes.size() + count > limit) return fail(Code::output_too_large, "larger than {} bytes", limit);
+    // A string that grows by doubling would take up to three times a large file.
+    if (struct stat status{}; bytes.size() == buffer.size() && ::fstat(fd, &status) == 0)
+      bytes.reserve(std::min<size_t>(status.st_size, limit));
     bytes.append(buffer.data(), count);
   }
 }

@@ -1,5 +1,7 @@
 #include "server/session.h"
 
+#include <malloc.h>
+
 #include <array>
 
 #include "audit/log.h"
@@ -26,6 +28,11 @@ const tools::Toolset& toolset_for(settings::Toolset choice) {
 }
 
 Result<std::unique_ptr<Session>> Session::start(Setup setup, std::vector<sandbox::PathRule> path_rules) {
+  // Otherwise the C library learns from one large buffer, such as Git's index, to keep all of that size for
+  // good.
+  constexpr int largest_kept_bytes = 8 << 20;
+  ::mallopt(M_MMAP_THRESHOLD, largest_kept_bytes);
+  ::mallopt(M_TRIM_THRESHOLD, 2 * largest_kept_bytes);
   std::unique_ptr<Session> session(new Session(std::move(setup)));
   const std::string& audit_path = session->setup_.settings.audit_log;
   const auto audit = audit_path.empty() ? nullptr : std::make_shared<audit::Log>(audit_path);

@@ -232,6 +232,7 @@ Result<GitIndex> GitIndex::read(const std::string& git_dir, size_t hash_size) {
 Result<std::string_view> GitIndex::read_entries(std::string_view bytes, size_t hash_size) {
   const IndexHeader header = TRY(read_header(bytes, hash_size));
   paths_.reserve(paths_.size() + std::min<size_t>(header.entries, bytes.size() / stat_data_size));
+  ids_.reserve(paths_.capacity() * hash_size);
   bool fits = true;
   const auto extensions = for_each_entry(header, hash_size, [&](const IndexEntry& entry) {
     fits = text_.size() + entry.path.size() <= max_index_text;
