@@ -193,10 +193,10 @@ struct DiffResult : ChangesResult {
   }
 
   TextBlocks to_text() const {
-    return with_ending(!page.empty() ? page
-                       : has_staged  ? "No changes."
-                                     : "No unstaged changes. Set staged to see those that are staged. "
-                                      "git_status lists untracked files.");
+    if (!page.empty()) return with_ending(page);
+    if (has_staged) return with_ending("No changes.");
+    return with_ending(
+        "No unstaged changes. Set staged to see those that are staged. git_status lists untracked files.");
   }
 };
 
