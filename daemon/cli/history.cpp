@@ -60,6 +60,7 @@ std::string history_entry_text(const ShownEntry& shown, size_t most_files, const
                                      excerpt(entry.title, 10 * most_files)),
                          "1");
   std::vector<std::string> files;
+  files.reserve(report.files.size());
   for (const history::FileReport& file : report.files) files.push_back(history::file_label(file));
   for (const history::ChangedPath& each : outline.first) {
     const bool is_listed =
@@ -121,6 +122,7 @@ Result<int> run_history(const workspace::Workspace& workspace, const LookCommand
   const history::History changes(workspace, nullptr);
   TRY(changes.catch_up());
   std::vector<history::Entry> entries;
+  entries.reserve(selected.entries.ids.size());
   for (const int64_t id : selected.entries.ids) entries.push_back(TRY(changes.entry(id)));
   const bool is_named = !entries.empty();
   // One more than is shown tells whether there are older ones.

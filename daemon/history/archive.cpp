@@ -56,6 +56,7 @@ Result<std::vector<PathChange>> keep_changes(const ChangeSet& change_set, const 
       by_path[folder].before = folder_with(mode->second);
   }
   std::vector<PathChange> changes;
+  changes.reserve(by_path.size());
   for (auto& [path, change] : by_path)
     changes.push_back({path, std::move(change.before), std::move(change.after)});
   return changes;

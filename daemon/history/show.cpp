@@ -188,7 +188,7 @@ Result<> write_diff(std::span<const Entry> entries, const DiffOptions& options, 
                     const Sink& sink) {
   std::map<std::string, std::vector<PathChange>> by_path;
   std::map<std::string, std::vector<PathChange>> refs;
-  const auto take = [&](PathChange change) {
+  const auto take = [&](const PathChange& change) {
     const bool is_git = !git_folder_of(change.path).empty();
     const bool is_shown =
         is_git ? !options.hides && is_shown_ref(change.path)

@@ -36,7 +36,7 @@ std::vector<sandbox::PathRule> rules_for_supervisor() {
 /// Makes a password for this run, and shows it to the operator. Where others could read stderr, as in the
 /// journal or in a file that commands see, the password goes to a private file instead.
 Result<std::string> make_password(const Session& session) {
-  const std::string password = random_hex(12);
+  std::string password = random_hex(12);
   const std::string log_file = real_path("/proc/self/fd/2").value_or("");
   const auto shows_log = [&](const std::string& top) {
     return top != "/dev" && top != "/" && is_within(log_file, top);

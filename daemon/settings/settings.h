@@ -99,6 +99,8 @@ struct Settings {
   SandboxChoice sandbox = SandboxChoice::full;
   GitAccess git = GitAccess::write;
   bool read_only_workspace = false;
+  /// Whether the history holds what commands change. It always holds patches.
+  bool records_commands = true;
   bool allow_network = false;
   /// Host patterns, as given. When there are any, they narrow what `network` reaches.
   std::vector<std::string> allow_hosts;
@@ -113,8 +115,6 @@ struct Settings {
   std::optional<uint64_t> pids_max;
   std::vector<std::string> allow_read;
   std::vector<std::string> allow_write;
-  /// Whether the history holds what commands change. It always holds patches.
-  bool records_commands = true;
   std::optional<uint64_t> history_quota;
   /// Those of `allow_write` that lie in a read-only workspace and are made if missing, by their paths in it.
   std::vector<std::string> write_paths;

@@ -140,7 +140,7 @@ Result<std::optional<Content>> Contents::hold_git_file(int folder, const std::st
   const Fd file(::openat(folder, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
   if (!file && is_shortage(errno)) return fail_errno("cannot open {}", excerpt(path));
   if (!file) return std::nullopt;
-  const Content content{Place::git_file, path, size_of_file(file.get())};
+  Content content{Place::git_file, path, size_of_file(file.get())};
   const std::string held = fmt::format("{}/git/{}", folder_, path);
   // A name stands for its object, so the first file of that name serves for all. One of another size is no
   // such file.

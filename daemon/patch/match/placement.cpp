@@ -134,6 +134,7 @@ Placed Placer::place_after(const Hunk& hunk, Pattern old, const std::vector<size
   constexpr size_t near = 3;
   const bool has_words = std::ranges::any_of(old, count_letters);
   std::vector<std::optional<size_t>> reaches;
+  reaches.reserve(anchors.size());
   for (const size_t anchor : anchors) reaches.push_back(anchors_.reach(anchor));
   const auto result_is_before = [&](size_t anchor, size_t start) -> std::optional<size_t> {
     const std::vector<std::string_view> result = hunk.new_lines();

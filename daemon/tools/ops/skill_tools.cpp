@@ -216,6 +216,7 @@ struct LoadedSkills : LoadedTexts {
 
   std::vector<LoadedSkill> page() const {
     std::vector<LoadedSkill> shown;
+    shown.reserve(parts.size());
     for (size_t i = 0; i < parts.size(); ++i) shown.push_back({loaded[i], parts[i]});
     return shown;
   }

@@ -86,6 +86,7 @@ std::vector<std::string> PassedOver::explain() const {
     const Group& group = groups_.at(why);
     if (group.count == 0) continue;
     std::vector<std::string> names;
+    names.reserve(group.examples.size() + 1);
     for (const auto& [depth, key] : group.examples) names.push_back(excerpt(key));
     if (group.count > names.size()) names.push_back(fmt::format("and {} more", group.count - names.size()));
     const auto& [lead, remedy] = passed_over_words.at(why);

@@ -35,9 +35,9 @@ Result<Fd> open_for_search(int folder, const Entry& entry, const workspace::Read
 class Search {
  public:
   Search(const SearchRequest& request, const Matcher& matcher, const std::stop_token& cancelled)
-      : request_(request),
+      : collector_(request.page),
+        request_(request),
         matcher_(matcher),
-        collector_(request.page),
         forward_cancel_(cancelled, [this] { stop_.request_stop(); }) {}
 
   Result<Page<SearchItem>> in_file(const workspace::Opened& file) {
@@ -136,10 +136,10 @@ class Search {
     return page;
   }
 
+  PageCollector<SearchItem> collector_;
   const SearchRequest& request_;
   const Matcher& matcher_;
   std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::now() + request_.time_limit;
-  PageCollector<SearchItem> collector_;
   Notes notes_;
   /// Empty where one file is searched.
   std::optional<PassedOver> passed_;
