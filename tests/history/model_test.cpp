@@ -142,7 +142,7 @@ class HistoryModel {
     const pid_t child = ::fork();
     if (child == 0) {
       // Its watches are the parent's too, whose events the child must not take.
-      const auto parents = std::exchange(scratch_.classes, nullptr);
+      [[maybe_unused]] const auto parents = std::exchange(scratch_.classes, nullptr);
       const auto own = open();
       with_steps([&](const Step& /*step*/) { return left-- == 0 ? ::raise(SIGKILL) : 0; },
                  [&] { work(*own); });

@@ -10,7 +10,7 @@
 
 namespace cordon::support {
 
-Project::Project(std::string top) : top_(top.empty() ? scratch_.path() : std::move(top)) {
+Project::Project(const std::string& top) : top_(top.empty() ? scratch_.path() : top) {
   workspace = top_ + "/work";
   for (const std::string& folder : {workspace, home(), outside()}) std::filesystem::create_directory(folder);
   write_file(home() + "/.gitconfig", "[user]\n\tname = Test User\n\temail = test@example.com\n");

@@ -14,7 +14,7 @@ class Project {
  public:
   Project() : Project(std::string()) {}
   /// In `top`, or in a scratch folder if that is empty.
-  explicit Project(std::string top);
+  explicit Project(const std::string& top);
 
   std::string home() const { return top_ + "/home"; }
   /// For canaries.

@@ -253,7 +253,8 @@ class TreeModel : public WithWatches {
 
   /// Mostly something that exists, or a name in it. "a.b" and "a0" sort on either side of "a/".
   std::string some_path(support::Dice& dice, const Copy& tree, bool is_new) const {
-    std::string path = tree.empty() ? "." : std::next(tree.begin(), dice.below(tree.size()))->first;
+    std::string path =
+        tree.empty() ? "." : std::next(tree.begin(), static_cast<ptrdiff_t>(dice.below(tree.size())))->first;
     if (!is_new && path != "." && path != ".gitignore") return project.path(path);
     if (dice.one_in(4) || !std::filesystem::is_directory(project.path(path))) path = parent_path(path);
     return project.path(join_path(path, dice.pick({"a", "a.b", "a0", "b", "log", "out", ".env"})));
