@@ -182,11 +182,11 @@ struct Tally {
 
 class Replay : public testing::Test {
  protected:
-  void replay(const std::string& repository, size_t most_commits) {
+  void replay(const std::string& repository, std::string_view newest, size_t most_commits) {
     const std::string git = fmt::format("git -c safe.directory='*' -C '{}'", repository);
     support::write_file(project.home() + "/.gitconfig", "[safe]\n\tdirectory = *\n");
     const std::string listed =
-        project.sh(fmt::format("{} rev-list --no-merges --min-parents=1 -n {} HEAD", git, most_commits));
+        project.sh(fmt::format("{} rev-list --no-merges --min-parents=1 -n {} {}", git, most_commits, newest));
     for (const std::string_view name : split(trim(listed), '\n')) {
       const RealCommit commit = name.empty() ? RealCommit() : read_real_commit(project, git, name);
       if (commit.empty()) continue;
@@ -254,7 +254,8 @@ class Replay : public testing::Test {
 TEST_F(Replay, NoDamageToThisRepositorysCommitsGivesAWrongFile) {
   if (!support::exists(support::source_folder() + "/.git"))
     GTEST_SKIP() << "the source tree is not a Git checkout";
-  replay(support::source_folder(), 6);
+  // Fixed commits, so that a new one does not change what is tested.
+  replay(support::source_folder(), "2518ed9", 8);
   EXPECT_GT(commits, 0U);
 }
 
@@ -264,7 +265,7 @@ TEST_F(HeavyReplay, NoDamageToTheNamedRepositoriesCommitsGivesAWrongFile) {
   const char* named = std::getenv("CORDON_REPLAY");
   ASSERT_NE(named, nullptr) << "run this through ./dev replay";
   for (const std::string_view repository : split(trim(named), '\n'))
-    replay(std::filesystem::absolute(repository), 100);
+    replay(std::filesystem::absolute(repository), "HEAD", 100);
   print_tallies();
   EXPECT_GT(commits, 0U);
 }
