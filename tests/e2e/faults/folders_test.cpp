@@ -118,6 +118,13 @@ TEST_F(State, DeletedTokensAdmitNobody) {
 /// The parameter is where the damage starts: in the header, in the schema or in the tables.
 class Damaged : public State, public testing::WithParamInterface<size_t> {
  protected:
+  /// An orderly exit empties the write-ahead log, from which SQLite would mend the damage.
+  void stop_in_order() {
+    served().process().close_input();
+    ASSERT_EQ(served().process().wait(), 0);
+    daemon.reset();
+  }
+
   static void move_aside(const std::string& path, const std::string& bytes) {
     EXPECT_TRUE(support::read_file(path) == bytes) << "the damaged file was changed";
     std::filesystem::rename(path, path + ".damaged");
@@ -126,7 +133,7 @@ class Damaged : public State, public testing::WithParamInterface<size_t> {
 
 TEST_P(Damaged, TheHistoryIsKeptAndNothingRunsWithoutOne) {
   expect_all_works();
-  daemon.reset();
+  stop_in_order();
   const std::string database = stored("history/history.db");
   const std::string bytes = damage(database, GetParam());
   expect_refusal(exec("rm proof1"), "INTERNAL_ERROR", database);
@@ -140,10 +147,7 @@ TEST_P(Damaged, TheHistoryIsKeptAndNothingRunsWithoutOne) {
 TEST_P(Damaged, GrantsAreKeptAndGrantNothing) {
   const std::string id = call("request_permissions", network_request).str("request_id");
   ASSERT_EQ(project.cordon({"permissions", "approve", id}).status, 0);
-  // An orderly exit empties the write-ahead log, from which SQLite would mend the damage.
-  served().process().close_input();
-  ASSERT_EQ(served().process().wait(), 0);
-  daemon.reset();
+  stop_in_order();
   const std::string path = stored("permissions.db");
   const std::string bytes = damage(path, GetParam());
   expect_refusal(exec("true", {{"permissions", {"network"}}}), "INTERNAL_ERROR", path);
