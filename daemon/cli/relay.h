@@ -18,6 +18,7 @@ sandbox::Streams streams_like_ours();
 
 /// Starts a process and copies between our streams and its own, passing on signals and size changes, until
 /// its command exits. Whatever that left running is killed. Gives the status as a shell reports it.
+/// No thread may start before `start` is called, or it would take the signals that are meant for the command.
 Result<int> relay_until_exit(const std::function<Result<cell::StartedCommand>()>& start,
                              const sandbox::Streams& streams);
 

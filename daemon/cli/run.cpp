@@ -17,7 +17,6 @@ namespace cordon::cli {
 Result<int> run_in_sandbox(const server::Setup& setup, const RunCommand& command) {
   const auto runtime = TRY(server::Runtime::create(setup, {}));
   tools::Engines& engines = runtime->engines();
-  engines.confinement.warm_up();
 
   permissions::Command request{.cmd = "exec --"};
   for (const std::string& word : command.words) request.cmd += " " + policy::shell_quote(word);
@@ -41,7 +40,11 @@ Result<int> run_in_sandbox(const server::Setup& setup, const RunCommand& command
                 "filesystem_escape needs a path. Give --allow-read or --allow-write instead.");
 
   const permissions::ApprovedCommand approved = engines.gate.authorize_operator(std::move(request), extra);
-  return relay_until_exit([&] { return engines.launcher.start(approved, streams); }, streams);
+  const auto start = [&] {
+    engines.confinement.warm_up();
+    return engines.launcher.start(approved, streams);
+  };
+  return relay_until_exit(start, streams);
 }
 
 }  // namespace cordon::cli
