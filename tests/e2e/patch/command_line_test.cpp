@@ -55,9 +55,9 @@ TEST(PatchCommands, HistoryShowsDiffsAndUndoWalksBack) {
   EXPECT_EQ(conflict.status, 1);
   EXPECT_EQ(boost::json::parse(conflict.output).at_pointer("/error/code"), "PATCH_CONFLICT");
   EXPECT_THAT(project.cordon({"undo"}).output, HasSubstr("Undid entry 2"));
-  EXPECT_THAT(project.cordon({"undo"}).output, HasSubstr("Undid patch 1"));
+  EXPECT_THAT(project.cordon({"undo"}).output, HasSubstr("Undid entry 1"));
   EXPECT_EQ(project.read("a"), "1\n");
-  EXPECT_THAT(project.cordon({"undo"}).errors, HasSubstr("no patch to undo"));
+  EXPECT_THAT(project.cordon({"undo"}).errors, HasSubstr("nothing to undo"));
   const auto history = boost::json::parse(project.cordon({"history", "--json"}).output);
   EXPECT_EQ(history.at_pointer("/patches/0/undoes"), "1");
   EXPECT_EQ(history.at_pointer("/patches/2/undone_by"), "3");
