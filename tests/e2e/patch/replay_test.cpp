@@ -185,8 +185,8 @@ class Replay : public testing::Test {
   void replay(const std::string& repository, std::string_view newest, size_t most_commits) {
     const std::string git = fmt::format("git -c safe.directory='*' -C '{}'", repository);
     support::write_file(project.home() + "/.gitconfig", "[safe]\n\tdirectory = *\n");
-    const std::string listed =
-        project.sh(fmt::format("{} rev-list --no-merges --min-parents=1 -n {} {}", git, most_commits, newest));
+    const std::string listed = project.sh(
+        fmt::format("{} rev-list --no-merges --min-parents=1 -n {} {}", git, most_commits, newest));
     for (const std::string_view name : split(trim(listed), '\n')) {
       const RealCommit commit = name.empty() ? RealCommit() : read_real_commit(project, git, name);
       if (commit.empty()) continue;
