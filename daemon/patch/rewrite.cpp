@@ -188,7 +188,7 @@ Rewrite rewrite(std::string_view bytes, const FileEdit& edit, const std::string&
       return refuse_as_cut_off();
     if (is_confirmed) return std::move(*result);
   }
-  if (is_cut_off(edit, Hashes::absent, 0)) return refuse_as_cut_off();
+  if (edit.cut_sign == CutSign::certain) return refuse_as_cut_off();
 
   const auto file = TextFile::open(bytes, encoding);
   if (edit.unified && edit.cut_sign != CutSign::short_hunk &&

@@ -64,8 +64,7 @@ enum class CutSign {
   /// It counts only if the hashes disagree: an added last line with no newline, or a short hunk that looks
   /// whole.
   slight,
-  /// The last hunk is short of its counts, and stops at or soon after a change. It is whole if the file stops
-  /// there too.
+  /// The last hunk is short of its counts. The file shows whether they can be right.
   short_hunk,
   certain,
 };

@@ -177,16 +177,10 @@ class UnifiedParser {
         last.context_before() == lines.size())
       return CutSign::certain;
     if (is_open && (lines.back().kind != ' ' || is_blank(lines.back().text))) return CutSign::certain;
-    const size_t missing = std::max(last.missing_old_lines, last.missing_new_lines);
-    const bool is_even = last.missing_old_lines == last.missing_new_lines;
-    if (is_even && missing + last.context_after() <= usual_context) return CutSign::slight;
-    if (last.context_after() == 0)
-      return is_even && miscounted_hunks_ > 1 ? CutSign::slight : CutSign::short_hunk;
-    // With diff's usual context before its change, a whole hunk has as much after it, and no change is
-    // missing.
-    const bool is_lopsided = last.context_before() == usual_context &&
-                             (last.context_after() < usual_context || missing >= usual_context);
-    return is_lopsided && miscounted_hunks_ == 1 ? CutSign::short_hunk : CutSign::slight;
+    // The counts of a sender who got another hunk's wrong say nothing, so only an unfinished change does.
+    const bool stops_in_a_change =
+        last.context_after() == 0 && last.missing_old_lines != last.missing_new_lines;
+    return miscounted_hunks_ == 1 || stops_in_a_change ? CutSign::short_hunk : CutSign::slight;
   }
 
   Result<FileEdit> parse_file() {

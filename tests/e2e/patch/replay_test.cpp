@@ -4,7 +4,6 @@
 #include <cstdlib>
 #include <filesystem>
 #include <map>
-#include <ranges>
 
 #include <gmock/gmock.h>
 
@@ -89,7 +88,7 @@ RealCommit read_real_commit(const support::Project& project, const std::string& 
 enum class Form { git, unified, envelope, anchored, edits };
 constexpr std::array form_names{"git diff", "plain diff", "envelope", "envelope with anchors", "edits"};
 
-enum class Damage { none, dedented, spaces, flat, trimmed, miscounted, twice, cut };
+enum class Damage { none, dedented, spaces, flat, trimmed, miscounted, twice, cut, cut_at_line };
 constexpr std::array damage_names{"none",
                                   "shared indentation lost",
                                   "spaces for tabs",
@@ -97,7 +96,8 @@ constexpr std::array damage_names{"none",
                                   "context trimmed",
                                   "miscounted",
                                   "sent twice",
-                                  "cut off"};
+                                  "cut off",
+                                  "cut off after a line"};
 
 size_t margin_length(const std::string& line) {
   return std::min(line.find_first_not_of(" \t", 1), line.size()) - 1;
@@ -134,7 +134,7 @@ void damage_hunk(RealHunk& hunk, Damage damage) {
   while (lines.back()[0] == ' ' && lines[lines.size() - 2][0] == ' ') lines.pop_back();
 }
 
-/// A cut falls before a hunk's last change. A later one leaves a shorter diff that could have been meant.
+/// A cut takes at least a hunk's last line. One between two hunks leaves a whole diff of fewer changes.
 json::object arguments_for(RealCommit commit, Form form, Damage damage, support::Dice& dice) {
   const bool is_diff = form == Form::git || form == Form::unified;
   std::string text = is_diff ? "" : "*** Begin Patch\n";
@@ -158,19 +158,17 @@ json::object arguments_for(RealCommit commit, Form form, Damage damage, support:
       }
       const size_t start = text.size();
       text += join(hunk.lines, "\n") + "\n";
-      size_t last_change = text.size();
-      for (const std::string& line : std::views::reverse(hunk.lines)) {
-        last_change -= line.size() + 1;
-        if (line[0] != ' ') break;
-      }
-      bodies.emplace_back(start, last_change);
+      bodies.emplace_back(start, text.size() - hunk.lines.back().size() - 1);
       edits.push_back(json::object{
           {"path", file.path}, {"old_text", side_text(hunk, '+')}, {"new_text", side_text(hunk, '-')}});
     }
   }
   if (!is_diff) text += "*** End Patch\n";
-  if (const auto [start, last_line] = bodies[dice.below(bodies.size())]; damage == Damage::cut)
-    text.resize(utf8_prefix(text, start + dice.below(last_line - start + 1)).size());
+  if (damage == Damage::cut || damage == Damage::cut_at_line) {
+    const auto [start, last_line] = bodies[dice.below(bodies.size())];
+    const size_t end = start + dice.below(last_line - start + 1);
+    text.resize(damage == Damage::cut ? utf8_prefix(text, end).size() : text.find('\n', end - 1) + 1);
+  }
   return form == Form::edits ? json::object{{"edits", std::move(edits)}} : json::object{{"patch", text}};
 }
 
