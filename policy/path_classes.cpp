@@ -104,6 +104,18 @@ bool is_protected_file(std::string_view path) {
   return std::ranges::any_of(protected_names, fits) && !lies_in_folder_named(package_folder_names, lower);
 }
 
+std::string_view protected_place(std::string_view path) {
+  for (const std::string_view folder : {path, parent_path(path)}) {
+    if (holds_protected_files(folder) && base_name(folder) != ".github") return folder;
+  }
+  return is_protected_file(path) ? path : "";
+}
+
+std::vector<std::string_view> work_folders_in(std::string_view folder) {
+  if (equals_ignoring_case(base_name(folder), ".claude")) return {"worktrees"};
+  return {};
+}
+
 bool holds_protected_files(std::string_view path) {
   const std::string lower = to_lower(path);
   const auto leads_to = [&](const ProtectedName& rule) {

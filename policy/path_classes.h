@@ -4,6 +4,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 namespace cordon::policy {
 
@@ -11,6 +12,11 @@ bool is_dot_git(std::string_view name);
 
 /// A file that an editor or an agent client runs unasked.
 bool is_protected_file(std::string_view path);
+/// The start of `path` that is guarded as one: a client's folder such as `.vscode`, or else a protected file.
+/// Empty for any other path, and for what lies in one of work_folders_in().
+std::string_view protected_place(std::string_view path);
+/// The names in a client's folder that only hold work, such as `worktrees` in `.claude`.
+std::vector<std::string_view> work_folders_in(std::string_view folder);
 /// A folder such as `.vscode`, in which some names are protected.
 bool holds_protected_files(std::string_view path);
 
