@@ -21,8 +21,6 @@ namespace {
 
 /// Set-up takes milliseconds. This only keeps a hung network filesystem from holding a caller for ever.
 constexpr int set_up_timeout_ms = 60'000;
-/// This fits the channel's buffer, so ordering a spare never waits for it.
-constexpr size_t max_spare_enclosure_bytes = 64 * kib;
 
 /// Starts the helper in a session of its own, with no environment and no descriptor but its channel.
 Result<Fd> spawn_helper(int program, int channel) {
@@ -90,27 +88,33 @@ Result<Ready> exchange(int channel, std::string_view request, std::vector<int> f
 }
 
 /// Gives nothing where the spare certainly ran nothing, so that a fresh init may try.
-Result<std::optional<Ready>> try_spare(int channel, std::string_view execution, int cgroup) {
-  if (!TRY(send_request(channel, execution, {cgroup}))) return std::nullopt;
+Result<std::optional<Ready>> try_spare(int channel, std::string_view execution, std::vector<int> fds) {
+  if (!TRY(send_request(channel, execution, std::move(fds)))) return std::nullopt;
   Ready ready = TRY(receive_answer(channel));
   if (!ready.message.failure.empty()) return std::nullopt;
   return ready;
 }
 
-Result<Process> make_process(Fd channel, Ready ready, const Streams& streams, Tier tier,
+Result<Process> make_process(Fd channel, Ready ready, const Launch& launch, Tier tier,
                              std::function<void()> afterwards) {
   Fd init;
+  Fd mounts;
   StreamEnds ends;
+  const Streams& streams = launch.streams;
+  const auto has_end = [](Stream stream) { return stream != Stream::terminal && stream != Stream::passed; };
   std::vector<Fd*> expected{&init};
+  if (tier == Tier::full) expected.push_back(&mounts);
   if (streams.terminal != Terminal::none) expected.push_back(&ends.terminal);
-  if (streams.input != Stream::terminal) expected.push_back(&ends.input);
-  if (streams.output != Stream::terminal) expected.push_back(&ends.output);
-  if (streams.errors != Stream::terminal) expected.push_back(&ends.errors);
+  if (has_end(streams.input)) expected.push_back(&ends.input);
+  if (has_end(streams.output)) expected.push_back(&ends.output);
+  if (has_end(streams.errors)) expected.push_back(&ends.errors);
+  if (tier == Tier::full && launch.has_door) expected.push_back(&ends.door);
   if (ready.fds.size() != expected.size())
     return fail(Code::sandbox_unavailable, "init sent the wrong descriptors");
   for (size_t i = 0; i < expected.size(); ++i) *expected[i] = std::move(ready.fds[i]);
-  return Process(std::move(channel), std::move(init), std::move(ends), signal_that_ends_init(tier),
-                 std::move(afterwards));
+  return Process(std::make_shared<const Handle>(std::move(channel), std::move(init), std::move(mounts),
+                                                signal_that_ends_init(tier)),
+                 std::move(ends), std::move(afterwards));
 }
 
 }  // namespace
@@ -170,6 +174,12 @@ Result<Fd> Cell::open_socket(int family) const {
   return std::move(ready.fds[0]);
 }
 
+Result<> Cell::guard(const Handle& command, const std::vector<Guard>& guards) const {
+  const Fd channel = TRY(open_channel(Errand::guard));
+  TRY(exchange(channel.get(), encode(guards), {command.mounts()}));
+  return {};
+}
+
 Result<Fd> Cell::enclose(const std::string& enclosure, int program) const {
   Fd channel = TRY(open_channel(Errand::launch));
   TRY(send_request(channel.get(), enclosure, {program}));
@@ -183,23 +193,24 @@ void Cell::stock(const std::string& enclosure, size_t wanted) const {
 
 Result<Process> Cell::launch(const Launch& launch, const LaunchDescriptors& descriptors) const {
   TRY(check_view(launch.granted));
-  std::string enclosure =
-      encode(Enclosure{launch.streams, launch.view_access, launch.network, launch.granted, launch.guards});
+  std::string enclosure = encode(Enclosure{launch.streams, launch.view_access, launch.network, launch.granted,
+                                           launch.guards, launch.private_folder, launch.has_door});
   const auto execution = [&](Execution::Init init) {
     return encode(Execution{init, launch.program, launch.argv, launch.environment, launch.workdir,
-                            launch.max_processes, launch.niceness});
+                            launch.max_processes, launch.niceness, launch.umask});
   };
   // A spare must check that its confinement is still current, but it can no longer see the host. So there are
   // none for granted paths, or for the other tiers, whose Landlock rules name the host's files.
-  const bool may_use_spares = tier_ == Tier::full && launch.granted.empty() && descriptors.program < 0 &&
-                              enclosure.size() <= max_spare_enclosure_bytes;
+  const bool may_use_spares = tier_ == Tier::full && launch.granted.empty() && descriptors.program < 0;
+  const auto [input, output, errors] = descriptors.streams;
+  const std::vector<int> fds{input, output, errors, descriptors.cgroup};
 
   Fd channel = may_use_spares ? spares_.take(enclosure) : Fd();
   std::optional<Ready> ready;
-  if (channel) ready = TRY(try_spare(channel.get(), execution(Execution::Init::spare), descriptors.cgroup));
+  if (channel) ready = TRY(try_spare(channel.get(), execution(Execution::Init::spare), fds));
   if (!ready) {
     channel = TRY(enclose(enclosure, descriptors.program));
-    ready = TRY(exchange(channel.get(), execution(Execution::Init::fresh), {descriptors.cgroup}));
+    ready = TRY(exchange(channel.get(), execution(Execution::Init::fresh), fds));
   }
   // Making a spare slows a command that runs beside it. With two in stock, that can wait for the command's
   // end.
@@ -210,7 +221,7 @@ Result<Process> Cell::launch(const Launch& launch, const LaunchDescriptors& desc
       if (const auto cell = weak.lock()) cell->stock(enclosure, 2);
     };
   }
-  return make_process(std::move(channel), std::move(*ready), launch.streams, tier_, std::move(restock));
+  return make_process(std::move(channel), std::move(*ready), launch, tier_, std::move(restock));
 }
 
 }  // namespace cordon::sandbox

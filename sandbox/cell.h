@@ -41,6 +41,9 @@ class Cell : public std::enable_shared_from_this<Cell> {
   /// there. Takes a fork. Only in the full tier.
   Result<Fd> open_socket(int family) const;
 
+  /// Applies those of `guards` that a running command lacks. Takes a fork. Only in the full tier.
+  Result<> guard(const Handle& command, const std::vector<Guard>& guards) const;
+
   Tier tier() const { return tier_; }
 
   bool is_alive() const;

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -25,12 +26,18 @@ inline std::string_view name_of(Tier tier) {
   return tier == Tier::full ? "full" : tier == Tier::landlock ? "landlock" : "off";
 }
 
+/// Where a command of the full tier finds Launch::private_folder, and the socket of Launch::has_door.
+inline constexpr std::string_view private_folder_path = "/.cordon/private";
+inline constexpr std::string_view door_path = "/.cordon/door";
+
 /// What all the commands of one workspace share.
 struct CellPlan {
   Tier tier = Tier::full;
   View view;
   /// An empty host folder. The helper builds the root on it, in its own mount namespace.
   std::string stage;
+  /// The host folder that holds each Launch::private_folder.
+  std::string private_folders;
   /// The soft RLIMIT_NOFILE that commands start with.
   uint64_t open_files = 1024;
 };
@@ -69,6 +76,12 @@ struct Launch {
   View granted;
   /// Applied in order, after `granted`. The landlock tier can only hide, and only in read-only entries.
   std::vector<Guard> guards;
+  /// A name in CellPlan::private_folders, or empty. No other command can reach that folder.
+  std::string private_folder;
+  /// In the full tier: the command gets a Unix socket that no other can reach, and the daemon its listener.
+  bool has_door = false;
+  /// Negative for the one that Cordon started with.
+  int32_t umask = -1;
   /// RLIMIT_NPROC, soft and hard. 0 leaves it alone.
   uint64_t max_processes = 0;
   /// Added to the command's nice value.
@@ -81,6 +94,8 @@ struct LaunchDescriptors {
   int program = -1;
   /// A cgroup's `cgroup.procs`, open for writing. The command joins it before it executes. Init stays out.
   int cgroup = -1;
+  /// For Stream::passed: stdin, stdout and stderr. None may be a folder.
+  std::array<int, 3> streams{-1, -1, -1};
 };
 
 }  // namespace cordon::sandbox

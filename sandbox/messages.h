@@ -30,6 +30,9 @@ enum class Errand : uint8_t {
   launch,
   /// The child takes an address family, answers with a Readiness that carries a socket, and exits.
   open_socket,
+  /// The child takes a list of Guards with a command's mount namespace, applies those that are not in place
+  /// there, answers with a Readiness, and exits.
+  guard,
 };
 
 /// The part of a Launch that init needs to confine itself, which a spare gets ahead of time. Its packet
@@ -40,9 +43,12 @@ struct Enclosure {
   Network network = Network::cell;
   View granted;
   std::vector<Guard> guards;
+  std::string private_folder;
+  bool has_door = false;
 };
 
-/// The rest of a Launch: the program to run. Its packet carries LaunchDescriptors::cgroup, if there is one.
+/// The rest of a Launch: the program to run. Its packet carries those of LaunchDescriptors::streams and
+/// `cgroup` that are in use.
 struct Execution {
   /// A spare was confined some time ago, so it first checks that its mounts still hold.
   enum class Init : uint8_t { fresh, spare };
@@ -54,11 +60,12 @@ struct Execution {
   std::string workdir;
   uint64_t max_processes = 0;
   int32_t niceness = 0;
+  int32_t umask = -1;
 };
 
 struct Readiness {
-  /// Why set-up failed. Empty on success, when init's packet carries a pidfd of itself and then those of
-  /// StreamEnds that are in use.
+  /// Why set-up failed. Empty on success, when init's packet carries a pidfd of itself, in the full tier its
+  /// mount namespace, and then those of StreamEnds that are in use.
   std::string failure;
   int32_t system_error = 0;
   /// From the helper: the `copy_on_write` targets that show an empty folder instead.

@@ -19,20 +19,23 @@ void send_order(const Fd& control, Order order) {
 
 }  // namespace
 
-Process::Process(Fd control, Fd init, StreamEnds ends, int ending_signal, std::function<void()> afterwards)
+Handle::Handle(Fd control, Fd init, Fd mounts, int ending_signal)
     : control_(std::move(control)),
       init_(std::move(init)),
-      streams_(std::move(ends)),
-      ending_signal_(ending_signal),
-      afterwards_(std::move(afterwards)) {}
+      mounts_(std::move(mounts)),
+      ending_signal_(ending_signal) {}
+
+Process::Process(std::shared_ptr<const Handle> handle, StreamEnds ends, std::function<void()> afterwards)
+    : handle_(std::move(handle)), streams_(std::move(ends)), afterwards_(std::move(afterwards)) {}
 
 Process::~Process() {
+  if (!handle_) return;
   kill();
-  if (init_ && afterwards_) afterwards_();
+  if (afterwards_) afterwards_();
 }
 
 std::optional<Event> Process::next_event() {
-  const auto packet = receive_packet(control_.get(), MSG_DONTWAIT);
+  const auto packet = receive_packet(events_fd(), MSG_DONTWAIT);
   if (!packet && packet.error().system_error == EAGAIN) return std::nullopt;
   const auto report = packet ? decode<Report>(packet->bytes) : std::unexpected(packet.error());
   if (!report) {
@@ -44,15 +47,14 @@ std::optional<Event> Process::next_event() {
 }
 
 void Process::request_activity() {
-  send_order(control_, {.kind = Order::Kind::report_activity});
+  send_order(handle_->control_, {.kind = Order::Kind::report_activity});
 }
 
 void Process::signal_all(int signal) {
-  send_order(control_, {.kind = Order::Kind::signal_all, .signal = signal});
+  send_order(handle_->control_, {.kind = Order::Kind::signal_all, .signal = signal});
 }
 
-void Process::kill() {
-  if (!init_) return;
+void Handle::kill() const {
   for (const int signal : {ending_signal_, SIGCONT}) {
     // From Landlock ABI 6 on, the confined daemon may not signal init. Closing init's channel ends it as
     // well: on such a kernel the command cannot signal init either, so it cannot have stopped it.

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <variant>
 
@@ -49,17 +50,37 @@ struct StreamEnds {
   /// to Stream::terminal, and whatever the command writes to /dev/tty. Reading gives EIO once the tree has
   /// gone. Closing it hangs the terminal up.
   Fd terminal;
-  /// Each of these is empty where that stream is on the controlling terminal.
+  /// Each of these is empty where that stream is on the controlling terminal, or was passed.
   Fd input;
   Fd output;
   Fd errors;
+  /// Listens for the command, if it has a door.
+  Fd door;
+};
+
+/// What any thread may do to a command. It may outlive the Process.
+class Handle {
+ public:
+  Handle(Fd control, Fd init, Fd mounts, int ending_signal);
+
+  /// Kills every process of the tree. In the full tier nothing in the tree can prevent it.
+  void kill() const;
+  /// The command's mount namespace, or -1 outside the full tier.
+  int mounts() const { return mounts_.get(); }
+
+ private:
+  friend class Process;
+  Fd control_;
+  Fd init_;
+  Fd mounts_;
+  int ending_signal_;
 };
 
 /// A confined command: its whole process tree, under an init of its own. Destroying this kills the tree.
 class Process {
  public:
   /// `afterwards` may be empty. It runs when this is destroyed, and must be quick.
-  Process(Fd control, Fd init, StreamEnds ends, int ending_signal, std::function<void()> afterwards);
+  Process(std::shared_ptr<const Handle> handle, StreamEnds ends, std::function<void()> afterwards);
   Process(Process&&) noexcept = default;
   Process& operator=(Process&&) = delete;
   ~Process();
@@ -68,26 +89,25 @@ class Process {
   StreamEnds& streams() { return streams_; }
 
   /// Readable when next_event() has something.
-  int events_fd() const { return control_.get(); }
+  int events_fd() const { return handle_->control_.get(); }
   /// Never blocks. A tree that was killed gives Closed with no Exited before it.
   std::optional<Event> next_event();
 
   /// Readable once every process of the tree has gone.
-  int ended_fd() const { return init_.get(); }
+  int ended_fd() const { return handle_->init_.get(); }
 
   /// Asks init for one Activity event. It takes account of all input written before this call, and output
   /// written before the answer can be read at once.
   void request_activity();
   /// Sends a signal to every process of the tree, including those in other sessions.
   void signal_all(int signal);
-  /// Kills every process of the tree. In the full tier nothing in the tree can prevent it.
-  void kill();
+  void kill() { handle_->kill(); }
+
+  const std::shared_ptr<const Handle>& handle() const { return handle_; }
 
  private:
-  Fd control_;
-  Fd init_;
+  std::shared_ptr<const Handle> handle_;
   StreamEnds streams_;
-  int ending_signal_;
   std::function<void()> afterwards_;
 };
 

@@ -10,8 +10,8 @@
 namespace cordon::sandbox {
 namespace {
 
-/// Two each for plain commands, git commands and the git tools.
-constexpr size_t max_spares = 6;
+/// Two each for plain commands, git that records, git that checks out, and the git tools.
+constexpr size_t max_spares = 8;
 
 }  // namespace
 

@@ -24,6 +24,8 @@ enum class Stream : uint8_t {
   /// A terminal of its own, so that the stream stays apart and isatty() still holds. Only for stderr.
   second_terminal,
   pipe,
+  /// LaunchDescriptors::streams has it. Either all three are passed, or none.
+  passed,
 };
 
 struct Streams {

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -47,7 +48,8 @@ struct Mount {
 using View = std::vector<Mount>;
 
 /// A restriction that one command has on a path in the view. A path that does not exist is skipped, since
-/// guarding it would take a placeholder.
+/// guarding it would take a placeholder. A guard is a mount, so it stays with its file when a folder above is
+/// renamed, and falls off when a process outside replaces the file.
 struct Guard {
   enum class Kind : uint8_t {
     /// It cannot be renamed, replaced or removed. What it holds is unaffected.
@@ -59,11 +61,25 @@ struct Guard {
     /// The path is the top of a mount, and that one mount becomes read-only. Mounts that are already below it
     /// are unaffected.
     frozen,
+    /// The file seems to hold `text`, and is read-only.
+    replaced,
+    /// The file seems to be a symlink to `text`.
+    redirected,
+    /// The folder shows a copy of its files. It can be written, and is thrown away with the command.
+    copied,
   };
 
   Kind kind = Kind::read_only;
   std::string path;
+  /// Unless 0, the path must lead to this inode, or guarding fails with `guarded_file_moved`.
+  uint64_t inode = 0;
+  std::string text;
+
+  bool operator==(const Guard&) const = default;
 };
+
+/// A `system_error`. Nothing has run, and guards that are planned anew may fit.
+inline constexpr int guarded_file_moved = ENOLINK;
 
 /// Whether commands can change what the entry shows.
 bool is_writable(Mount::Kind kind);

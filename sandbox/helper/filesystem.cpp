@@ -15,12 +15,6 @@ namespace {
 
 using Kind = Mount::Kind;
 
-template <class T>
-Result<T> at_path(Result<T> result, std::string_view action, const std::string& path) {
-  if (!result) result.error().message = fmt::format("cannot {} {}: {}", action, path, result.error().message);
-  return result;
-}
-
 /// Whether Cordon may create things in what `enclosing` shows. It never does in the user's own folders.
 bool is_sandbox_own(const Mount* enclosing) {
   return enclosing == nullptr || enclosing->kind == Kind::private_folder || enclosing->kind == Kind::scratch;
@@ -158,22 +152,6 @@ Result<> mount_one_granted(Stage& stage, const View& view, const Mount& grant) {
   return {};
 }
 
-Result<> apply_guard(const Stage& stage, const Guard& guard, Landmarks& landmarks) {
-  const Fd target = stage.open_in_root(guard.path);
-  if (!target && errno != ENOENT && errno != ENOTDIR) return fail_errno("cannot open it");
-  if (!target) {
-    landmarks.expect_nothing(guard.path);
-    return {};
-  }
-  if (guard.kind == Guard::Kind::hidden) {
-    const Fd cover = TRY(stage.hide(target.get()));
-    return landmarks.expect_mount(guard.path, cover.get());
-  }
-  if (guard.kind == Guard::Kind::frozen) return change_mount(target.get(), {.attr_set = MOUNT_ATTR_RDONLY});
-  TRY(bind_in_place(target.get(), guard.kind == Guard::Kind::pinned ? 0 : MOUNT_ATTR_RDONLY));
-  return landmarks.expect_mount(guard.path, target.get());
-}
-
 }  // namespace
 
 Result<std::vector<std::string>> build_root(Stage& stage, const View& view) {
@@ -224,12 +202,17 @@ Result<> mount_granted(Stage& stage, const View& view, const View& granted) {
   return {};
 }
 
-Result<> apply_guards(const Stage& stage, const std::vector<Guard>& guards, Landmarks& landmarks) {
-  for (const Guard& guard : guards) TRY(at_path(apply_guard(stage, guard, landmarks), "protect", guard.path));
-  for (const Guard& guard : guards) {
-    if (guard.kind == Guard::Kind::hidden) landmarks.forget_below(guard.path);
-  }
-  return {};
+Result<> mount_private_folder(const Stage& stage, const std::string& source, Landmarks& landmarks) {
+  const std::string path(private_folder_path);
+  const Fd tree = TRY(clone_host_tree(source, writable_attributes | MOUNT_ATTR_NOEXEC));
+  TRY(attach(tree.get(), stage.open_in_root(path).get()));
+  return landmarks.expect_mount(path, tree.get());
+}
+
+Result<Fd> mount_door(Stage& stage) {
+  auto socket = TRY(stage.make_socket());
+  TRY(attach(socket.second.get(), stage.open_in_root(std::string(door_path)).get()));
+  return std::move(socket.first);
 }
 
 }  // namespace cordon::sandbox

@@ -22,7 +22,10 @@ Result<> check_root_is_current(const Stage& stage, const View& view, Landmarks& 
 /// For one command: adds its granted paths to its own copy of the root.
 Result<> mount_granted(Stage& stage, const View& view, const View& granted);
 
-/// For one command. Made anew for each, because replacing a file by rename detaches the mount on it.
-Result<> apply_guards(const Stage& stage, const std::vector<Guard>& guards, Landmarks& landmarks);
+/// For one command: shows the host folder `source` at `private_folder_path`.
+Result<> mount_private_folder(const Stage& stage, const std::string& source, Landmarks& landmarks);
+
+/// For one command: puts a socket at `door_path`, and gives its listener.
+Result<Fd> mount_door(Stage& stage);
 
 }  // namespace cordon::sandbox

@@ -4,14 +4,18 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <csignal>
 #include <tuple>
 
 #include "base/io.h"
+#include "base/path.h"
 #include "command.h"
 #include "filesystem.h"
+#include "guards.h"
 #include "landlock.h"
 #include "mounts.h"
 #include "privileges.h"
@@ -31,25 +35,42 @@ namespace {
   ::_exit(status);
 }
 
-Result<> enter_root(const CellPlan& plan, const Enclosure& enclosure, Landmarks& landmarks) {
+struct Confined {
+  Landmarks landmarks;
+  OpenStreams streams;
+  /// In the full tier: the mount namespace, and the listener of the door if there is one.
+  Fd mounts;
+  Fd door;
+  /// The command enters it a second time, which puts it in a domain below init's. Empty in Tier::off.
+  Fd ruleset;
+};
+
+Result<> enter_root(const CellPlan& plan, const Enclosure& enclosure, Confined& confined) {
+  Landmarks& landmarks = confined.landmarks;
+  confined.mounts = Fd(::open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC));
+  if (!confined.mounts) return fail_errno("cannot open the mount namespace");
   Stage stage = TRY(Stage::open(plan.stage));
   // These need the host's mounts, so they come before the pivot.
   TRY(check_root_is_current(stage, plan.view, landmarks));
   TRY(mount_granted(stage, plan.view, enclosure.granted));
+  if (!enclosure.private_folder.empty())
+    TRY(mount_private_folder(stage, join_path(plan.private_folders, enclosure.private_folder), landmarks));
+  if (enclosure.has_door) confined.door = TRY(mount_door(stage));
   TRY(mount_proc(stage));
   // After the granted paths, so that no grant covers a guard.
   TRY(apply_guards(stage, enclosure.guards, landmarks));
+  stage.tidy();
   // Landlock does not stop chmod or utimes, so "no writing" is also a matter of mounts.
   TRY(change_mount(stage.root(), {.attr_set = MOUNT_ATTR_RDONLY},
                    enclosure.view_access == ViewAccess::everything ? 0 : AT_RECURSIVE));
   return pivot_into(stage.root());
 }
 
-Result<> enter_cell(const PreparedCell& cell, const Enclosure& enclosure, Landmarks& landmarks) {
+Result<> enter_cell(const PreparedCell& cell, const Enclosure& enclosure, Confined& confined) {
   if (enclosure.network != Network::host && ::setns(cell.network.get(), CLONE_NEWNET) != 0) {
     return fail_errno("cannot enter the cell's network");
   }
-  return enter_root(cell.plan, enclosure, landmarks);
+  return enter_root(cell.plan, enclosure, confined);
 }
 
 /// The daemon might have been taken over, so its word is not enough to bring a host path in.
@@ -60,19 +81,14 @@ Result<> check_grants(const PreparedCell& cell, const View& granted) {
   return {};
 }
 
-struct Confined {
-  Landmarks landmarks;
-  OpenStreams streams;
-  /// The command enters it a second time, which puts it in a domain below init's. Empty in Tier::off.
-  Fd ruleset;
-};
-
 /// The confinement, step by step.
 Result<Confined> confine(const PreparedCell& cell, const Enclosure& enclosure, int program) {
   const Tier tier = cell.plan.tier;
   Confined confined;
   TRY(check_grants(cell, enclosure.granted));
-  TRY(tier == Tier::full ? enter_cell(cell, enclosure, confined.landmarks) : adopt_orphans());
+  if (enclosure.private_folder.find_first_not_of("0123456789") != std::string::npos)
+    return fail(Code::sandbox_unavailable, "a private folder is named by a number");
+  TRY(tier == Tier::full ? enter_cell(cell, enclosure, confined) : adopt_orphans());
   confined.streams = TRY(open_streams(enclosure.streams));
   if (tier == Tier::off) return confined;
 
@@ -92,6 +108,15 @@ Result<Confined> confine(const PreparedCell& cell, const Enclosure& enclosure, i
 Result<int> only_descriptor(const Packet& packet) {
   if (packet.fds.size() > 1) return fail(Code::sandbox_unavailable, "a request with too many descriptors");
   return packet.fds.empty() ? -1 : packet.fds[0].get();
+}
+
+/// Moves the packet's first three descriptors into `streams`. A folder is refused for the same reason.
+Result<> take_passed_streams(Packet& packet, OpenStreams& streams) {
+  if (packet.fds.size() < streams.standard.size() || std::ranges::any_of(packet.fds, is_folder, &Fd::get))
+    return fail(Code::sandbox_unavailable, "a request without its streams");
+  std::move(packet.fds.begin(), packet.fds.begin() + std::ssize(streams.standard), streams.standard.begin());
+  packet.fds.erase(packet.fds.begin(), packet.fds.begin() + std::ssize(streams.standard));
+  return {};
 }
 
 struct Running {
@@ -123,20 +148,26 @@ Result<Running> start(const PreparedCell& cell, int channel) {
   Confined confined = TRY(confine(cell, enclosure, program));
 
   // A spare waits here, with no more rights than its command will have.
-  const Packet second = TRY(receive_packet(channel));
+  Packet second = TRY(receive_packet(channel));
   const Execution execution = TRY(decode<Execution>(second.bytes));
   if (execution.init == Execution::Init::spare) TRY(confined.landmarks.check());
   TRY(unlock_terminals(confined.streams));
+  if (enclosure.streams.input == Stream::passed) TRY(take_passed_streams(second, confined.streams));
+  if (execution.umask >= 0) ::umask(execution.umask);
   const int cgroup = TRY(only_descriptor(second));
   const pid_t command =
       TRY(spawn_command(execution, {program, cgroup}, confined.streams, confined.ruleset.get()));
 
   std::vector<int> fds{self.get()};
+  if (confined.mounts) fds.push_back(confined.mounts.get());
   for (const Fd& end : confined.streams.daemon_ends) fds.push_back(end.get());
+  if (confined.door) fds.push_back(confined.door.get());
   // The command has run, so no failure may be reported from here on: the daemon would try again.
   if (!send_packet(channel, encode(Readiness{}), fds)) exit_with_tree(1);
   // Closing the daemon's end of stdin must give the command EOF.
   confined.streams.daemon_ends.clear();
+  // Whoever reads a passed stream waits for its end, which init's copy must not put off.
+  if (enclosure.streams.input == Stream::passed) confined.streams.standard = {};
   return Running{command, std::move(confined.streams)};
 }
 

@@ -81,6 +81,12 @@ Result<Fd> make_ruleset(const CellPlan& plan, const Enclosure& enclosure, int pr
                                              : allow_except(ruleset, mount.target, rights, enclosure.guards));
     }
   }
+  if (!enclosure.private_folder.empty()) {
+    TRY(ruleset.allow(in_cell ? std::string(private_folder_path)
+                              : join_path(plan.private_folders, enclosure.private_folder),
+                      rights_to_write));
+  }
+  if (in_cell && enclosure.has_door) TRY(ruleset.allow(std::string(door_path), access_resolve_unix));
   if (program >= 0) TRY(ruleset.allow(program, rights_to_read));
   return ruleset.release();
 }

@@ -17,6 +17,7 @@
 
 #include "base/io.h"
 #include "filesystem.h"
+#include "guards.h"
 #include "init.h"
 #include "namespaces.h"
 #include "privileges.h"
@@ -95,6 +96,19 @@ Result<PreparedCell> prepare(std::string_view request, Readiness& readiness) {
   ::_exit(0);
 }
 
+[[noreturn]] void guard_running_command(const PreparedCell& cell, const Fd& channel) {
+  const auto sent = [&]() -> Result<> {
+    const Packet request = TRY(receive_packet(channel.get()));
+    const auto guards = TRY(decode<std::vector<Guard>>(request.bytes));
+    if (request.fds.size() != 1) return fail(Code::sandbox_unavailable, "guards without a command");
+    Stage stage = TRY(Stage::open(cell.plan.stage));
+    TRY(renew_guards(stage, request.fds[0].get(), guards));
+    return send_packet(channel.get(), encode(Readiness{}));
+  }();
+  if (!sent) send_failure(channel.get(), sent.error());
+  ::_exit(0);
+}
+
 /// Returns when the daemon's end of the channel closes.
 Result<> serve(Fd channel) {
   // Whatever the daemon's parent left open goes no further.
@@ -126,6 +140,7 @@ Result<> serve(Fd channel) {
       channel.reset();
       first.fds.clear();
       if (errand == Errand::launch) run_init(*cell, request.fds[0]);
+      if (errand == Errand::guard) guard_running_command(*cell, request.fds[0]);
       send_cell_socket(*cell, request.fds[0]);
     }
   }

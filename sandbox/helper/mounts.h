@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string>
+#include <string_view>
 
 #include "base/error.h"
 #include "base/fd.h"
@@ -44,5 +45,12 @@ Result<> change_mount(int mount, const mount_attr& change, unsigned flags = 0);
 Result<> pivot_into(int root);
 
 bool is_folder(int fd);
+
+/// Says in a failure what was being done to which path.
+template <class T>
+Result<T> at_path(Result<T> result, std::string_view action, const std::string& path) {
+  if (!result) result.error().message = fmt::format("cannot {} {}: {}", action, path, result.error().message);
+  return result;
+}
 
 }  // namespace cordon::sandbox

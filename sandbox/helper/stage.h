@@ -2,8 +2,13 @@
 
 #pragma once
 
+#include <sys/types.h>
+
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "base/fd.h"
@@ -26,16 +31,28 @@ class Stage {
   Fd open_in_root(const std::string& path) const;
 
   /// A tree of one read-only file that holds `text`.
-  Result<Fd> make_text(std::string_view text);
+  Result<Fd> make_text(std::string_view text, mode_t mode = 0555);
+  Result<Fd> make_symlink(const std::string& target);
+  /// Gives a listening Unix socket, and a tree of its name.
+  Result<std::pair<Fd, Fd>> make_socket();
+  /// Takes what those three made off the stage, once it has been mounted.
+  void tidy();
 
-  /// Covers `target` with a file or folder that has mode 0 and is read-only, so that not even its owner can
-  /// open it. Gives the cover.
+  /// A tree of a file or folder that has mode 0 and is read-only, so that not even its owner can open it.
+  Result<Fd> make_cover(bool as_folder) const;
+  /// Whether an open file is one that was made here.
+  bool has_made(int file) const;
+
+  /// Mounts a cover on `target`, and gives it.
   Result<Fd> hide(int target) const;
 
  private:
+  const char* new_name();
+  Result<Fd> clone_newest(uint64_t attributes) const;
+
   Fd parts_;
   Fd root_;
-  int texts_ = 0;
+  std::vector<std::string> made_;
 };
 
 }  // namespace cordon::sandbox

@@ -71,6 +71,7 @@ Result<OpenStreams> open_streams(const Streams& streams) {
 
   const std::array kinds{streams.input, streams.output, streams.errors};
   for (size_t fd = 0; fd < kinds.size(); ++fd) {
+    if (kinds.at(fd) == Stream::passed) continue;
     if (kinds.at(fd) == Stream::terminal) {
       opened.standard.at(fd) = TRY(duplicate(opened.terminal.get()));
       continue;
