@@ -22,7 +22,7 @@ bool lists_tags(const Arguments& arguments) {
 bool leaves_repository_config(const Arguments& arguments) {
   if (arguments.has("--global --system -f --file --get --get-all --get-regexp --get-urlmatch -l --list"))
     return true;
-  if (arguments.has("--unset --unset-all --remove-section -e --edit")) return false;
+  if (arguments.has("--unset --unset-all --remove-section --rename-section -e --edit") || arguments.operand(0) == "edit") return false;
   return arguments.operands.size() < 2 || arguments.operand(0) == "get";
 }
 
@@ -53,9 +53,12 @@ constexpr auto git_subcommands = std::to_array<GitSubcommand>({
     {"ls-files", Effect::reads, "", "-c -d -m -o -s -u -z --cached --modified --others --exclude-standard"},
     {"describe", Effect::reads, "", "--tags --always --long --abbrev"},
     {"merge-base", Effect::reads, "", "--is-ancestor --all"},
+    {"annotate archive blame bundle cat-file check-attr check-ignore check-ref-format cherry count-objects "
+     "diff-files diff-index diff-tree for-each-ref format-patch grep help ls-remote ls-tree name-rev range-diff "
+     "shortlog show-branch show-ref var version", Effect::reads},
 
     {"add stage", Effect::records, "",
-     "-A -u -f -n -N -v --all --update --force --dry-run --intent-to-add --verbose --renormalize --chmod",
+     "-A -u -f -n -N -v -p --patch --all --update --force --dry-run --intent-to-add --verbose --renormalize --chmod",
      is_dry_run},
     {"commit", Effect::records,
      "-m -F -C --message --file --reuse-message --author --date --fixup --squash --trailer",
@@ -70,7 +73,7 @@ constexpr auto git_subcommands = std::to_array<GitSubcommand>({
     {"tag", Effect::records, "-m -F --message --file --sort --format --points-at",
      "-a -d -f -l --annotate --delete --force --list", lists_tags},
     {"remote", Effect::records, "-t -m", "-v --verbose --push --add --delete --tags", shows_by_default},
-    {"config", Effect::records, "-f --file --type --default", "-l --local --get --list --unset",
+    {"config", Effect::records, "-f --file --type --default", "-l --local --worktree --get --list --add --unset --unset-all --replace-all --remove-section --bool",
      leaves_repository_config},
     {"init", Effect::records, "-b --initial-branch", "-q --quiet",
      [](const Arguments& arguments) { return !arguments.operands.empty() && arguments.operand(0) != "."; }},
@@ -96,7 +99,7 @@ constexpr auto git_subcommands = std::to_array<GitSubcommand>({
      "-q --ff --ff-only --squash --commit --abort --continue --quit --quiet --autostash --stat --signoff "
      "--allow-unrelated-histories --no-edit --no-verify"},
     {"rebase", Effect::rewrites, "--onto -X --strategy-option",
-     "-q --abort --continue --skip --quit --quiet --autostash --autosquash --root --keep-base --signoff"},
+     "-q -i -r --interactive --rebase-merges --update-refs --abort --continue --skip --quit --quiet --autostash --autosquash --root --keep-base --signoff"},
     {"cherry-pick revert", Effect::rewrites, "-m -X --mainline --strategy-option",
      "-n -x -s --commit --signoff --abort --continue --skip --quit --ff --allow-empty --no-edit"},
     {"pull", Effect::rewrites, "-X --depth",
@@ -108,14 +111,30 @@ constexpr auto git_subcommands = std::to_array<GitSubcommand>({
      }},
     {"bisect", Effect::rewrites, "", "--first-parent --no-checkout", asks_to_show},
 
-    {"worktree submodule notes sparse-checkout rerere", Effect::rewrites, "", "", shows_by_default},
-    {"symbolic-ref", Effect::records, "", "",
+    {"worktree", Effect::rewrites, "-b -B --reason --expire",
+     "-d -f -q -v -n --detach --force --quiet --verbose --dry-run --checkout --track --lock --orphan", shows_by_default},
+    {"submodule", Effect::rewrites, "-b -j --branch --name --depth --jobs",
+     "-f -q -N --init --recursive --remote --force --quiet --all --checkout --merge --rebase --fetch",
+     shows_by_default},
+    {"sparse-checkout", Effect::rewrites, "", "--cone --sparse-index --stdin", shows_by_default},
+    {"notes", Effect::records, "-m -F --message --file --ref", "-f --force --allow-empty", shows_by_default},
+    {"lfs", Effect::rewrites, "-I -X --include --exclude", "--all --lockable",
+     [](const Arguments& arguments) {
+       return listed("version env status ls-files pointer", arguments.operand(0)) || arguments.operands.empty();
+     }},
+    {"gc pack-refs repack", Effect::records, "", "-q -a -d --quiet --auto --aggressive --all"},
+    {"update-ref", Effect::records, "-m", "-d --deref"},
+    {"update-index", Effect::records, "",
+     "-q --add --remove --refresh --chmod --assume-unchanged --skip-worktree"},
+    {"write-tree commit-tree", Effect::records, "-p -m -F", "--missing-ok"},
+    {"symbolic-ref", Effect::records, "-m", "-q -d --quiet --short --delete",
      [](const Arguments& arguments) {
        return arguments.operands.size() < 2 && !arguments.has("-d --delete");
      }},
-    {"hash-object", Effect::records, "", "", [](const Arguments& arguments) { return !arguments.has("-w"); }},
-    {"gc prune repack pack-refs maintenance update-ref update-index read-tree write-tree commit-tree mktree "
-     "mktag replace filter-branch filter-repo fast-import mergetool subtree",
+    {"hash-object", Effect::records, "-t", "-w --stdin",
+     [](const Arguments& arguments) { return !arguments.has("-w"); }},
+    {"rerere", Effect::rewrites, "", "", shows_by_default},
+    {"prune maintenance read-tree mktree mktag replace filter-branch filter-repo fast-import mergetool subtree",
      Effect::rewrites},
 });
 

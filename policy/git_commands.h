@@ -23,9 +23,9 @@ struct GitSubcommand {
   std::string_view names;
   /// Its greatest effect, with any arguments.
   Effect effect = Effect::reads;
-  /// The options that take a value, and those that do not. A line gets `git_write` without asking only if it
+  /// The options that take a value, and those that do not. A call is served without asking only if it
   /// has these options, spelt in full, and no others. So none of them may run a program or name a file to
-  /// write. If both lists are empty, the subcommand never gets `git_write` that way.
+  /// write. If both lists are empty, the subcommand is never served that way.
   std::string_view valued;
   std::string_view flags;
   /// Where set, says whether these arguments only read.

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "policy/git_calls.h"
 #include "policy/git_commands.h"
 #include "policy/hosts.h"
 #include "policy/inspection.h"
@@ -39,6 +40,13 @@ void judge_git_remote(const GitCommand& git, bool in_own_repository, const Scope
     }
   }
   if (!git.contacts_remote()) return;
+  if (in_own_repository && std::ranges::any_of(git.addresses(inspection.remotes()), [&](const std::string& url) {
+        return std::ranges::any_of(inspection.remotes(), [&](const Surroundings::Remote& remote) {
+          return remote.has_password && remote.url == url;
+        });
+      })) {
+    inspection.need({Permission::secret_files, "the remote's URL holds a password"});
+  }
   const std::vector<std::string> addresses =
       git.addresses(in_own_repository ? inspection.remotes() : std::vector<Surroundings::Remote>());
   if (addresses.size() == 1) inspection.operand({.text = addresses.front()}, scope);
@@ -51,6 +59,16 @@ void judge_git_remote(const GitCommand& git, bool in_own_repository, const Scope
   if (!addresses.empty() && std::ranges::all_of(addresses, is_far)) {
     inspection.connection("git " + git.name, host_of_remote_path(addresses.front()));
   }
+}
+
+void judge_git_write(const GitCommand& git, const Invocation& call, const Scope& scope, bool in_own_repository) {
+  if (!git.writes()) return;
+  Inspection& inspection = call.inspection;
+  const bool is_plain = is_plain_git(git) &&
+                        (!git.contacts_remote() || contacts_only_servers(git, inspection.remotes())) &&
+                        (!scope.folder || keeps_out_of_git_data(git, *scope.folder, inspection.surroundings()));
+  // A folder elsewhere needs nothing, unless it turns out to be one of the repository's worktrees.
+  if (in_own_repository || is_plain) inspection.git_write(call.arguments, git.name, is_plain, in_own_repository);
 }
 
 /// Judges the commands that git is told to run.
@@ -93,9 +111,7 @@ bool judge_git(const Invocation& call) {
   if (const std::string_view loss = git_loss(git); !loss.empty()) {
     inspection.need({Permission::destructive_command, std::string(loss)});
   }
-  if (git.writes() && in_own_repository) {
-    inspection.need({Permission::git_write, fmt::format("git {} writes to .git", git.name)});
-  }
+  judge_git_write(git, call, scope, in_own_repository);
   judge_git_programs(git, call.arguments, scope, inspection);
 
   if (!listed("grep config remote", git.name)) {

@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/path.h"
-#include "policy/git_line.h"
+#include "policy/git_calls.h"
 #include "policy/hosts.h"
 
 namespace cordon::policy {
@@ -27,6 +27,9 @@ constexpr auto program_rules = std::to_array<bool (*)(const Invocation&)>(
 /// Programs that cannot put an existing file, or a link to it, under a new name. After these, a path that was
 /// missing still holds nothing that could be lost.
 constexpr std::string_view making_nothing = "rm rmdir mkdir cd pwd ls echo true : set test [";
+
+/// Programs whose operands name the files that they write.
+constexpr std::string_view writing_files = "cp mv tee touch install sed openssl ssh-keygen";
 
 /// Whether the line names HOME other than to read it.
 bool may_change_home(const CommandLine& line) {
@@ -48,13 +51,22 @@ Verdict judge(const CommandLine& line, const Surroundings& surroundings) {
   if (!line.input.empty()) scope.input = line.input;
   const shell::Parsed parsed = shell::parse(line.text);
   inspection.script(parsed, scope);
+  return inspection.take_verdict();
+}
 
-  Verdict verdict{.needs = inspection.take_needs()};
-  const bool writes_git = std::ranges::count(verdict.needs, Permission::git_write, &Need::permission) > 0;
-  if (writes_git && parsed.problem.empty() && line.variable_names.empty()) {
-    verdict.git_line = as_git_line(parsed.script, folder, surroundings);
-  }
-  return verdict;
+Verdict Inspection::take_verdict() {
+  verdict_.git_is_plain = is_git_plain_ && !verdict_.git_calls.empty() && !verdict_.writes_git_itself;
+  return std::move(verdict_);
+}
+
+void Inspection::git_write(Fields fields, std::string_view subcommand, bool is_plain, bool in_own_repository) {
+  if (in_own_repository) need({Permission::git_write, fmt::format("git {} writes to .git", subcommand)});
+  is_git_plain_ &= is_plain;
+  if (is_plain) verdict_.git_calls.emplace_back(fields.begin(), fields.end());
+}
+
+void Inspection::output(const Field& file) {
+  if (file.is_literal()) verdict_.outputs.emplace_back(base_name(file.text));
 }
 
 Inspection::Inspection(const Surroundings& surroundings, const CommandLine& line)
@@ -89,11 +101,11 @@ bool Inspection::is_absent(const Field& operand, const Scope& scope) {
 
 void Inspection::need(Need need) {
   size_t alike = 0;
-  for (const Need& known : needs_) {
+  for (const Need& known : verdict_.needs) {
     if (known.permission != need.permission) continue;
     if ((known.path == need.path && known.host == need.host) || ++alike == max_needs_per_permission) return;
   }
-  needs_.push_back(std::move(need));
+  verdict_.needs.push_back(std::move(need));
 }
 
 std::vector<Surroundings::Remote>& Inspection::remotes() {
@@ -194,6 +206,7 @@ void Inspection::redirection(const shell::Redirection& redirection, Scope& scope
   }
   for (const Field& file : expand({&target, 1})) {
     operand(file, scope, PathFinder::Last::follow, redirection.kind == Kind::write);
+    if (redirection.kind == Kind::write) output(file);
   }
 }
 
@@ -210,6 +223,11 @@ void Inspection::command(Fields fields, Scope& scope) {
     return;
   }
   if (program.text.contains('/')) operand(program, scope);
+  for (const Field& field : listed(writing_files, call.name) ? call.arguments : Fields()) output(field);
+  if (call.name == "jj") {
+    need({Permission::git_write, "jj writes to .git"});
+    verdict_.writes_git_itself = true;
+  }
   ++depth_;
   if (std::ranges::none_of(program_rules, [&](const auto rule) { return rule(call); })) judge_files(call);
   --depth_;
@@ -218,6 +236,8 @@ void Inspection::command(Fields fields, Scope& scope) {
 
 void Inspection::variable(std::string_view assignment) {
   const std::string_view name = assignment.substr(0, assignment.find_first_of("=+["));
+  const std::string_view value = assignment.substr(std::min(name.size() + 1, assignment.size()));
+  is_git_plain_ &= judge_git_variable(name, value) != GitVariable::refused;
   const auto starts_name = [&](std::string_view prefix) { return name.starts_with(prefix); };
   if (listed(sensitive_names, name) || std::ranges::any_of(sensitive_prefixes, starts_name)) {
     need({Permission::sensitive_env, fmt::format("{} changes what code programs load", shown(name))});

@@ -50,19 +50,24 @@ class Inspection {
   PathFinder& paths() { return paths_; }
   /// The repository's remotes, and those that the line has added so far.
   std::vector<Surroundings::Remote>& remotes();
-  std::vector<Need> take_needs() { return std::move(needs_); }
+  const Surroundings& surroundings() const { return surroundings_; }
+  /// Notes a call of git that writes, with the words after "git".
+  void git_write(Fields fields, std::string_view subcommand, bool is_plain, bool in_own_repository);
+  Verdict take_verdict();
 
  private:
   void statements(const shell::Script& script, Scope& scope);
   void statement(const shell::Statement& statement, Scope& scope);
   void substitutions(const shell::Word& word, const Scope& scope);
   void redirection(const shell::Redirection& redirection, Scope& scope);
+  void output(const Field& file);
   bool may_go_into(size_t size);
 
   const Surroundings& surroundings_;
   PathFinder paths_;
   std::optional<std::vector<Surroundings::Remote>> remotes_;
-  std::vector<Need> needs_;
+  Verdict verdict_;
+  bool is_git_plain_ = true;
   int depth_ = 0;
   /// How many more bytes of commands and code may be read. A wrapper such as `env` has its arguments read
   /// again, so nested ones would otherwise take quadratic time.

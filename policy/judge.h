@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "policy/fields.h"
 #include "policy/permission.h"
 
 namespace cordon::policy {
@@ -26,6 +27,8 @@ class Surroundings {
   struct Remote {
     std::string name;
     std::string url;
+    /// It has been taken out of `url`.
+    bool has_password = false;
   };
 
   virtual ~Surroundings() = default;
@@ -47,12 +50,6 @@ class Surroundings {
   virtual bool is_rebuildable(std::string_view path) const = 0;
   /// Whether this path, relative to the workspace, is a file of which the history can keep no copy.
   virtual bool is_too_large_to_keep(std::string_view path) const = 0;
-  /// Whether this absolute path is the top of a linked worktree that the workspace's repository has on
-  /// record.
-  virtual bool is_own_worktree(const std::string& folder) const = 0;
-  /// A relative `core.hooksPath` starts from the work tree where git runs. This gives that worktree's setting
-  /// resolved from the workspace instead: empty if it has no such setting, and nothing if it has several.
-  virtual std::optional<std::string> hooks_for_worktree(const std::string& folder) const = 0;
   /// One entry for each fetch or push URL of the workspace's repository.
   virtual std::vector<Remote> git_remotes() const = 0;
 };
@@ -71,10 +68,14 @@ struct Need {
 struct Verdict {
   /// In the order met, whatever the mode. A command may turn out to need more; the kernel decides then.
   std::vector<Need> needs;
-  /// Set if the line may have `git_write` without asking. It is the line rebuilt from the words that were
-  /// judged, and must run in place of the original, so that no quirk of a shell can make it mean anything
-  /// else.
-  std::optional<std::string> git_line;
+  /// The arguments of each plain call of git that writes. See git_calls.h.
+  std::vector<std::vector<Field>> git_calls;
+  /// Those calls are all that needs `git_write`, so nobody has to be asked for it.
+  bool git_is_plain = false;
+  /// The line has a program other than git that writes `.git`.
+  bool writes_git_itself = false;
+  /// The last names of the files that the line plainly writes.
+  std::vector<std::string> outputs;
 };
 
 struct CommandLine {

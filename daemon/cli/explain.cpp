@@ -34,7 +34,7 @@ struct Wording {
 /// In the order of Explanation::Source.
 constexpr auto source_wordings = std::to_array<Wording>({
     {"mode", "given by the mode or a flag"},
-    {"git_line", "given to a line of plain git commands"},
+    {"git_line", "given to git alone, since it has only its usual options"},
     {"grant", "given by a grant"},
     {"missing", "needs a grant"},
     {"impossible", "cannot be granted here"},
@@ -67,7 +67,6 @@ boost::json::object explanation_json(const Explanation& explanation, std::string
                              {"verdict", verdict_of(explanation).name},
                              {"permission_mode", mode},
                              {"needs", std::move(needs)}};
-  if (explanation.runs_as) result["runs_as"] = *explanation.runs_as;
   return result;
 }
 
@@ -85,7 +84,6 @@ Result<> run_explain(const server::Setup& setup, const ExplainCommand& command) 
     fmt::print("  {}: {}\n    {}\n", policy::name_of(item.need.permission), wording_of(item).text,
                visible(item.need.reason));
   }
-  if (explanation.runs_as) fmt::print("It runs as: {}\n", visible(*explanation.runs_as));
   fmt::print("This is what the line itself shows. The sandbox decides what its programs can reach.\n");
   return {};
 }

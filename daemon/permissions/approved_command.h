@@ -1,15 +1,33 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "policy/fields.h"
 #include "policy/permission.h"
 
 // A command before and after the Gate has let it through, and what it may then do.
 namespace cordon::permissions {
+
+/// A call of `git` in a command, which Cordon may run beside that command with `.git` writable.
+struct GitCall {
+  /// What follows "git".
+  std::vector<std::string> arguments;
+  /// Absolute, as commands see it.
+  std::string folder;
+  std::map<std::string, std::string> env;
+  int umask = -1;
+  /// The caller's stdin, stdout and stderr.
+  std::array<int, 3> streams{-1, -1, -1};
+  /// The call found a git on PATH before the system's.
+  bool wants_other_git = false;
+  /// Filled in by the Gate: the folder that has the configuration of the repository in which it works.
+  std::string common_dir;
+};
 
 /// What a client asks to run. A grant of scope `once` covers exactly one of these.
 struct Command {
@@ -28,6 +46,8 @@ struct Command {
   std::string title;
   /// Cordon's own git is recorded by whatever it runs for.
   bool is_recorded = true;
+  /// Where set, this runs in place of `cmd`.
+  std::optional<GitCall> git;
 };
 
 /// A path outside the view that a `filesystem_escape` grant brings in.
@@ -43,10 +63,20 @@ struct Allowance {
   /// With `network`: the host patterns that it is limited to. Nothing means every public host.
   std::optional<std::vector<std::string>> hosts;
   std::vector<GrantedPath> paths;
-  /// The line has `git_write` only because it consists of git commands, and `cmd` is that line written anew.
-  /// It must then get the system's git, a read-only global configuration, no editor or pager whatever its
-  /// terminal, and none of the caller's environment.
+  /// A command has `git_write` among its permissions only if it may write `.git` by itself. Otherwise these say
+  /// which of its calls of git are served.
+  enum class Git { none, plain_calls, any_call };
+  Git served_git = Git::none;
+  std::vector<std::vector<policy::Field>> git_calls;
+  /// It is git, with more rights than commands have. It must get a read-only global configuration, no editor or
+  /// pager whatever its terminal, and nothing from a place that commands can write.
   bool git_only = false;
+  /// It may check files out, so protected ones are watched and not mounted.
+  bool checks_out = false;
+  /// It has a permission that not every command has.
+  bool has_grant = false;
+  /// See policy::Verdict::outputs.
+  std::vector<std::string> outputs;
 };
 
 /// A command that policy has let through. Only the Gate makes one, and the sandbox takes nothing else.

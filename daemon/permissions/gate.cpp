@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "permissions/host_surroundings.h"
+#include "permissions/git_service.h"
 #include "policy/fields.h"
 
 namespace cordon::permissions {
@@ -28,7 +28,9 @@ void add_grant(Allowance& allowance, const Record& grant) {
     }
   }
   const bool is_first = allowance.permissions.insert(request.permission).second;
-  if (request.permission == Permission::git_write) allowance.git_only = false;
+  allowance.has_grant = true;
+  if (request.permission == Permission::git_write && request.scope == Scope::once)
+    allowance.served_git = Allowance::Git::none;
   if (request.permission != Permission::network) return;
   if (is_first || !request.hosts) {
     allowance.hosts = request.hosts;
@@ -67,8 +69,7 @@ Result<> check_not_of_task(const Command& command) {
 /// Advice for the model. It is kept apart from the need's reason, which the person reads too.
 std::string_view advice_on(const Need& need) {
   if (need.permission == Permission::git_write) {
-    return "; only a line of nothing but plain git commands, with no pipe into another program, no nested "
-           "repository and no local remote, needs no grant";
+    return "; git needs no grant with its usual options, if it runs no other program and contacts no local or ssh remote";
   }
   if (need.permission == Permission::filesystem_escape && need.path.empty())
     return "; add the `path` to the request";
@@ -123,8 +124,37 @@ policy::Permissions Gate::standing_permissions() const {
 policy::Verdict Gate::judge(const Command& command) const {
   policy::CommandLine line{.text = command.cmd, .workdir = command.workdir, .input = command.input};
   for (const auto& variable : command.env) line.variable_names.push_back(variable.first);
-  return policy::judge(line, HostSurroundings(workspace_, options_.visible_paths, options_.max_kept_bytes,
-                                              [this](const std::string& path) { return is_private(path); }));
+  return policy::judge(line, surroundings());
+}
+
+HostSurroundings Gate::surroundings() const {
+  return {workspace_, options_.visible_paths, options_.max_kept_bytes, [this](const std::string& path) { return is_private(path); }};
+}
+
+/// `git_write` from the mode or from a session's grant only has git served. A server that runs for hours then
+/// never holds `.git`, unless its call names the permission.
+void Gate::settle_git(Allowance& allowance, policy::Verdict verdict, bool wants_git_write) const {
+  allowance.outputs = std::move(verdict.outputs);
+  const bool is_allowed = allowance.permissions.erase(Permission::git_write) > 0;
+  // add_grant() says so for a grant that was made for this very call.
+  const bool is_for_call = allowance.served_git == Allowance::Git::none;
+  allowance.served_git = Allowance::Git::none;
+  if (options_.git != GitAccess::write) return;
+  if (is_allowed && (wants_git_write || is_for_call || verdict.writes_git_itself)) {
+    allowance.permissions.insert(Permission::git_write);
+    allowance.checks_out = true;
+    return;
+  }
+  allowance.served_git = is_allowed ? Allowance::Git::any_call : Allowance::Git::plain_calls;
+  allowance.git_calls = std::move(verdict.git_calls);
+}
+
+std::optional<ApprovedCommand> Gate::authorize_git(const Command& caller, const Allowance& allowance, GitCall call,
+                                                   const std::function<bool(const std::string&)>& is_writable) const {
+  auto served = judge_git_call(workspace_, surroundings(), allowance, call, is_writable);
+  if (!served) return std::nullopt;
+  Command command{.cmd = "git", .caller = caller.caller, .is_recorded = false, .git = std::move(call)};
+  return ApprovedCommand(std::move(command), std::move(*served));
 }
 
 bool Gate::is_private(const std::string& path) const {
@@ -153,15 +183,12 @@ Result<Explanation> Gate::explain(const Command& command) const {
     if (writes_git && !(check_git_is_writable() && check_not_of_task(command))) return Source::impossible;
     if (meets(standing, need)) return Source::mode;
     if (meets(granted, need)) return Source::grant;
-    if (writes_git && verdict.git_line) return Source::git_line;
+    if (writes_git && verdict.git_is_plain) return Source::git_line;
     return need.path.empty() || resolve_grantable_path(workspace_, need.path) ? Source::missing
                                                                               : Source::impossible;
   };
   Explanation explanation;
-  for (const Need& need : verdict.needs) {
-    explanation.items.push_back({need, source_of(need)});
-    if (explanation.items.back().source == Source::git_line) explanation.runs_as = verdict.git_line;
-  }
+  for (const Need& need : verdict.needs) explanation.items.push_back({need, source_of(need)});
   return explanation;
 }
 
@@ -221,35 +248,34 @@ std::expected<ApprovedCommand, Refusal> Gate::authorize(Command command,
     TRY(check_git_is_writable());
   }
 
-  const bool is_of_task = !command.task_checkout.empty();
-  Allowance allowance{.permissions = standing_permissions()};
-  allowance.git_only =
-      !is_of_task && verdict.git_line && allowance.permissions.insert(Permission::git_write).second;
-  auto admitted = admit(Subject::of_command(command), allowance, needs);
+  const bool wants_git_write = requested.contains(Permission::git_write);
+  if (verdict.git_is_plain && !wants_git_write)
+    std::erase_if(needs, [](const Need& need) { return need.permission == Permission::git_write; });
+  auto admitted = admit(Subject::of_command(command),
+                        {.permissions = standing_permissions(), .served_git = Allowance::Git::plain_calls}, needs);
   if (!admitted && admitted.error().missing) admitted.error().missing->command = command;
-  allowance = TRY(std::move(admitted));
-  if (is_of_task) allowance.permissions.erase(Permission::git_write);
-  if (allowance.git_only) command.cmd = std::move(*verdict.git_line);
+  Allowance allowance = TRY(std::move(admitted));
+  settle_git(allowance, std::move(verdict), wants_git_write);
+  if (!command.task_checkout.empty()) {
+    allowance.permissions.erase(Permission::git_write);
+    allowance.served_git = Allowance::Git::none;
+    allowance.checks_out = false;
+  }
   return ApprovedCommand(std::move(command), std::move(allowance));
 }
 
 ApprovedCommand Gate::authorize_operator(Command command, const policy::Permissions& extra) {
-  Allowance allowance{.permissions = standing_permissions()};
+  Allowance allowance{.permissions = standing_permissions(), .served_git = Allowance::Git::plain_calls, .has_grant = !extra.empty()};
   allowance.permissions.insert(extra.begin(), extra.end());
-  if (options_.git != GitAccess::write) {
-    allowance.permissions.erase(Permission::git_write);
-  } else if (auto line = judge(command).git_line;
-             line && allowance.permissions.insert(Permission::git_write).second) {
-    allowance.git_only = true;
-    command.cmd = std::move(*line);
-  }
+  settle_git(allowance, judge(command), extra.contains(Permission::git_write));
   return {std::move(command), std::move(allowance)};
 }
 
 Result<ApprovedCommand> Gate::authorize_own_git(const std::vector<std::string>& environment,
                                                 const std::vector<std::string>& arguments,
                                                 bool writes) const {
-  Allowance allowance{.permissions = standing_permissions(), .git_only = true};
+  Allowance allowance{.permissions = standing_permissions(), .git_only = true, .checks_out = writes};
+  allowance.permissions.erase(Permission::git_write);
   if (writes) {
     TRY(check_git_is_writable());
     allowance.permissions.insert(Permission::git_write);
@@ -291,16 +317,14 @@ Result<> Gate::complete(Request& request, const std::optional<Command>& command)
   return {};
 }
 
-bool Gate::mode_covers(const Request& request, const std::optional<Command>& command) const {
+bool Gate::mode_covers(const Request& request) const {
   if (request.subject.tool != Subject::of_command({}).tool) return false;
-  if (standing_permissions().contains(request.permission)) return true;
-  return request.permission == Permission::git_write && request.scope == Scope::once && command &&
-         judge(*command).git_line;
+  return standing_permissions().contains(request.permission);
 }
 
 Result<std::optional<Record>> Gate::ask(Request request, const std::optional<Command>& command) {
   TRY(complete(request, command));
-  if (mode_covers(request, command)) return std::nullopt;
+  if (mode_covers(request)) return std::nullopt;
   std::vector<Record> grants = TRY(grants_.grants_for(request.subject));
   for (Record& grant : grants) {
     if (covers(grant.request, request)) return std::move(grant);

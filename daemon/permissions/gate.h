@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "permissions/approved_command.h"
 #include "permissions/grant_store.h"
+#include "permissions/host_surroundings.h"
 #include "permissions/request.h"
 #include "policy/judge.h"
 #include "policy/permission.h"
@@ -51,8 +52,6 @@ struct Explanation {
   };
 
   std::vector<Item> items;
-  /// Where it would run as a git line: that line.
-  std::optional<std::string> runs_as;
 };
 
 /// Decides whether a command may run, from the mode and the grants. Thread-safe.
@@ -68,10 +67,15 @@ class Gate {
   /// mode's permissions and `extra`.
   ApprovedCommand authorize_operator(Command command, const policy::Permissions& extra);
 
-  /// For a git that Cordon runs for itself, with arguments that it chose. It runs as a line of git commands
+  /// For a git that Cordon runs for itself, with arguments that it chose. It runs as a plain call
   /// does. One that `writes` is refused where no command can have `git_write`.
   Result<ApprovedCommand> authorize_own_git(const std::vector<std::string>& environment,
                                             const std::vector<std::string>& arguments, bool writes) const;
+
+  /// For a call of git by a command that has `allowance`. Nothing where the command must run git itself.
+  /// `is_writable` says whether it can write a `.git` folder, given by its absolute path.
+  std::optional<ApprovedCommand> authorize_git(const Command& caller, const Allowance& allowance, GitCall call,
+                                               const std::function<bool(const std::string&)>& is_writable) const;
 
   /// For a tool that is no command, such as a patch that `needs` a permission. Only grants count, since a
   /// mode never gives a file tool a permission. Success uses up the `once` grants for `subject`.
@@ -94,10 +98,12 @@ class Gate {
   GrantStore& grants() { return grants_; }
 
  private:
+  HostSurroundings surroundings() const;
+  void settle_git(Allowance& allowance, policy::Verdict verdict, bool wants_git_write) const;
   bool is_private(const std::string& path) const;
   Result<> check_git_is_writable() const;
   Result<> complete(Request& request, const std::optional<Command>& command) const;
-  bool mode_covers(const Request& request, const std::optional<Command>& command) const;
+  bool mode_covers(const Request& request) const;
   /// Adds the grants for `subject` to `allowance` and uses them up, unless that leaves one of `needs` unmet.
   std::expected<Allowance, Refusal> admit(const Subject& subject, const Allowance& allowance,
                                           const std::vector<policy::Need>& needs);

@@ -81,36 +81,20 @@ bool HostSurroundings::is_too_large_to_keep(std::string_view path) const {
          !tree::is_within_rebuildable(workspace_, path);
 }
 
-bool HostSurroundings::is_own_worktree(const std::string& folder) const {
-  if (inspect(folder + "/.git").kind != Entry::Kind::file) return false;
-  const auto own = workspace_.git();
-  const auto found = git_data::find_git_layout(folder, home()).value_or(std::nullopt);
-  return own && found && found->top == folder && found->common_dir == own->common_dir &&
-         found->git_dir != found->common_dir;
-}
-
-std::optional<std::string> HostSurroundings::hooks_for_worktree(const std::string& folder) const {
-  const auto git = git_data::find_git_layout(folder, home()).value_or(std::nullopt);
-  if (!git) return std::nullopt;
-  // Without the user's global configuration, which the git in the sandbox does not read.
-  const git_data::ProgramPaths paths = git_data::find_program_paths(*git, {}, home());
-  if (!paths.is_complete) return std::nullopt;
-  const auto is_relative = [](const std::string& path) { return !path.empty() && !path.starts_with('/'); };
-  if (std::ranges::none_of(paths.hooks, is_relative)) return "";
-  if (paths.hooks.size() > 1) return std::nullopt;
-  return fmt::format("{}/{}", workspace_.path(), paths.hooks.front());
-}
-
 std::vector<HostSurroundings::Remote> HostSurroundings::git_remotes() const {
   const auto git = workspace_.git();
-  if (!git) return {};
-  const auto settings = git_data::read_repository_config(*git, git_data::Symlinks::follow);
-  if (!settings) return {};
-  std::vector<Remote> remotes;
-  for (const auto& [key, value] : *settings) {
-    const auto [section, remote, name] = git_data::split_git_key(key);
-    if (section == "remote" && remote && (name == "url" || name == "pushurl"))
-      remotes.push_back({std::string(*remote), value});
+  return git ? remotes_of(*git) : std::vector<Remote>();
+}
+
+std::vector<policy::Surroundings::Remote> remotes_of(const git_data::GitLayout& git) {
+  std::vector<policy::Surroundings::Remote> remotes;
+  for (const git_data::GitSetting& setting :
+       git_data::read_repository_config(git, git_data::Symlinks::follow).value_or(git_data::GitSettings())) {
+    const auto [section, remote, name] = git_data::split_git_key(setting.key);
+    if (section != "remote" || !remote || (name != "url" && name != "pushurl")) continue;
+    const auto shown = git_data::parse_git_config(git_data::without_url_passwords(git_data::git_config_text({setting})));
+    const std::string url = shown && shown->size() == 1 ? shown->front().value : "";
+    remotes.push_back({std::string(*remote), url, url != setting.value});
   }
   return remotes;
 }

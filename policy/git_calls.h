@@ -1,0 +1,44 @@
+// Which calls of git safe mode lets write to .git without asking.
+//
+// A call is judged twice: as the parser sees it in the line, and again with the arguments that git really gets.
+// Unlike the other rules these give a right that the kernel would withhold, so they work from allowlists alone.
+
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/git_commands.h"
+#include "policy/judge.h"
+
+namespace cordon::policy {
+
+/// Whether the subcommand and every option are known to run no program and to name no file to write. Words that
+/// only the shell can tell pass here.
+bool is_plain_git(const GitCommand& git);
+
+/// Whether every remote is reached over HTTP or git://. A local remote would run its own hooks, and ssh whatever
+/// its configuration names.
+bool contacts_only_servers(const GitCommand& git, const std::vector<Surroundings::Remote>& remotes);
+
+/// Whether no operand of `git mv` and its kin leads into a `.git` from `folder`. Git checks that too late.
+bool keeps_out_of_git_data(const GitCommand& git, const std::string& folder, const Surroundings& surroundings);
+
+/// Whether the shell could have made `arguments` of `words`.
+bool could_expand_to(Fields words, std::span<const std::string> arguments);
+
+/// `git config core.hooksPath FOLDER`, with which a package's install script sets up a hook manager.
+bool installs_hooks(const GitCommand& git);
+
+/// What becomes of a variable of the caller's in a plain call.
+enum class GitVariable {
+  passed,
+  dropped,
+  /// Git would do something else without it, and may run a program with it. The call is not plain.
+  refused,
+};
+GitVariable judge_git_variable(std::string_view name, std::string_view value);
+
+}  // namespace cordon::policy
