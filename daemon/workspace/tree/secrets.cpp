@@ -16,10 +16,15 @@
 namespace cordon::tree {
 namespace {
 
-/// A larger file is no key, and is not compared with the index.
+/// A larger file is not read, and is not compared with the index.
 constexpr size_t max_examined_bytes = mib;
 constexpr size_t max_remembered_files = 16384;
 constexpr size_t max_remembered_indexes = 256;
+
+/// No key or record of a login is that large, but a tool's settings may be.
+bool is_secret_when_large(policy::Secrecy secrecy) {
+  return secrecy >= policy::Secrecy::if_credential;
+}
 
 void add_object_ids(std::string_view bytes, std::vector<std::string>& ids) {
   const std::string object = fmt::format("blob {}{}{}", bytes.size(), '\0', bytes);
@@ -101,10 +106,10 @@ bool Secrets::is_exempt(std::string_view path) const {
   return false;
 }
 
-Secrets::Content Secrets::examine(std::string_view bytes) {
-  Content content;
-  if (bytes.size() > max_examined_bytes) return content;
-  content.has_key = policy::has_private_key(bytes);
+Secrets::Content Secrets::examine(policy::Secrecy secrecy, std::string_view bytes) {
+  if (bytes.size() > max_examined_bytes) return {secrecy, is_secret_when_large(secrecy)};
+  Content content{secrecy, policy::is_secret_content(secrecy, bytes)};
+  if (!content.is_secret) return content;
   add_object_ids(bytes, content.object_ids);
   if (!bytes.contains("\r\n")) return content;
   // Git may keep with LF what it checks out with CRLF.
@@ -116,8 +121,8 @@ Secrets::Content Secrets::examine(std::string_view bytes) {
   return content;
 }
 
-bool Secrets::judge(const std::string& path, policy::Secrecy secrecy, const Content& content) {
-  if (secrecy == policy::Secrecy::if_private_key && !content.has_key) return false;
+bool Secrets::judge(const std::string& path, const Content& content) {
+  if (!content.is_secret) return false;
   if (!indexes_) indexes_ = std::make_unique<Indexes>(workspace_);
   const auto git = indexes_->repository_of(path);
   return !git || std::ranges::count(content.object_ids,
@@ -127,27 +132,28 @@ bool Secrets::judge(const std::string& path, policy::Secrecy secrecy, const Cont
 bool Secrets::is_secret(const std::string& path, policy::Secrecy secrecy, std::string_view bytes) {
   if (secrecy == policy::Secrecy::none || is_exempt(path)) return false;
   const std::scoped_lock lock(mutex_);
-  return judge(path, secrecy, examine(bytes));
+  return judge(path, examine(secrecy, bytes));
 }
 
 bool Secrets::is_secret(const std::string& path, policy::Secrecy secrecy, int file) {
   if (secrecy == policy::Secrecy::none || is_exempt(path)) return false;
   struct stat status{};
   if (::fstat(file, &status) != 0 || !S_ISREG(status.st_mode)) return true;
-  if (std::cmp_greater(status.st_size, max_examined_bytes)) return secrecy == policy::Secrecy::always;
+  if (std::cmp_greater(status.st_size, max_examined_bytes)) return is_secret_when_large(secrecy);
 
   const Stamp stamp = Stamp::of(status);
   const std::scoped_lock lock(mutex_);
-  if (const auto known = examined_.find(path); known != examined_.end() && known->second.first == stamp)
-    return judge(path, secrecy, known->second.second);
+  if (const auto known = examined_.find(path);
+      known != examined_.end() && known->second.first == stamp && known->second.second.secrecy == secrecy)
+    return judge(path, known->second.second);
   // One byte more shows a file that is growing.
   std::string bytes(status.st_size + 1, '\0');
   if (::pread(file, bytes.data(), bytes.size(), 0) != status.st_size) return true;
   bytes.pop_back();
-  const Content content = examine(bytes);
+  const Content content = examine(secrecy, bytes);
   if (examined_.size() > max_remembered_files) examined_.clear();
   if (stamp.is_settled()) examined_[path] = {stamp, content};
-  return judge(path, secrecy, content);
+  return judge(path, content);
 }
 
 bool Secrets::is_tracked(const std::string& path) {

@@ -40,13 +40,15 @@ class Secrets {
   struct Indexes;
   /// What the rules ask about a file's bytes.
   struct Content {
-    bool has_key = false;
+    /// That of the name under which they were judged.
+    policy::Secrecy secrecy = policy::Secrecy::none;
+    bool is_secret = false;
     /// Its possible names as a Git object.
     std::vector<std::string> object_ids;
   };
 
-  static Content examine(std::string_view bytes);
-  bool judge(const std::string& path, policy::Secrecy secrecy, const Content& content);
+  static Content examine(policy::Secrecy secrecy, std::string_view bytes);
+  bool judge(const std::string& path, const Content& content);
 
   const workspace::Workspace& workspace_;
   std::vector<files::Glob> exemptions_;
