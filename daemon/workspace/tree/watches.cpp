@@ -16,14 +16,23 @@
 namespace cordon::tree {
 namespace {
 
-constexpr auto shared_filesystems =
-    std::to_array<uint32_t>({NFS_SUPER_MAGIC, V9FS_MAGIC, FUSE_SUPER_MAGIC, CIFS_SUPER_MAGIC,
-                             SMB2_SUPER_MAGIC, CEPH_SUPER_MAGIC, AFS_FS_MAGIC});
+/// Only this kernel changes these. On any other, such as NFS or a folder that a virtual machine shares with
+/// its host, a file can change without an event.
+constexpr auto local_filesystems = std::to_array<uint32_t>({
+    EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, TMPFS_MAGIC, RAMFS_MAGIC,
+    OVERLAYFS_SUPER_MAGIC, ECRYPTFS_SUPER_MAGIC, REISERFS_SUPER_MAGIC, NILFS_SUPER_MAGIC, MSDOS_SUPER_MAGIC,
+    SQUASHFS_MAGIC, EROFS_SUPER_MAGIC_V1,
+    0x2FC12FC1,  // ZFS
+    0xCA451A4E,  // bcachefs
+    0x3153464A,  // JFS
+    0x2011BAB0,  // exFAT
+    0x7366746E,  // ntfs3
+});
 
 bool reports_every_change(int folder) {
   struct statfs filesystem{};
   return ::fstatfs(folder, &filesystem) == 0 &&
-         std::ranges::count(shared_filesystems, static_cast<uint32_t>(filesystem.f_type)) == 0;
+         std::ranges::count(local_filesystems, static_cast<uint32_t>(filesystem.f_type)) > 0;
 }
 
 size_t usual_budget() {
