@@ -80,6 +80,9 @@ bool add_nested_filter_names(const Repository& repository, std::set<std::string>
 Result<std::vector<std::string>> settings_without_filters(const Repository& repository) {
   std::set<std::string> names;
   add_filter_names(TRY(whole_config(repository)), names);
+  // The sandbox's configuration makes the user's own filters fail, which would stop a read too.
+  for (const git_data::ConditionalSettings& part : repository.workspace().global_git_config().parts)
+    add_filter_names(part.settings, names);
   std::vector<std::string> settings;
   // With "dirty", git compares a submodule's commit and starts nothing inside it.
   if (!add_nested_filter_names(repository, names)) settings.emplace_back("diff.ignoreSubmodules=dirty");
@@ -88,7 +91,6 @@ Result<std::vector<std::string>> settings_without_filters(const Repository& repo
       settings.push_back(fmt::format("filter.{}.{}", name, rest));
   }
   // Without a filter, a file under Git LFS would differ from its pointer. The last setting wins.
-  add_filter_names(repository.workspace().global_git_config().settings, names);
   if (names.contains("lfs"))
     settings.insert(settings.end(), {"filter.lfs.process=cordon-lfs-filter", "filter.lfs.required=false"});
   return settings;

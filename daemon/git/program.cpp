@@ -6,6 +6,7 @@
 #include "commands/cell/git_setup.h"
 #include "commands/cell/launcher.h"
 #include "permissions/gate.h"
+#include "workspace/git_data/config.h"
 
 namespace cordon::git {
 namespace {
@@ -21,6 +22,12 @@ constexpr auto fixed_environment = std::to_array<std::string_view>({
 constexpr auto fixed_settings = std::to_array<std::string_view>({
     "core.fsmonitor=",
     "core.hooksPath=/dev/null",
+    // Hooks that the configuration defines ignore that path. These are the events that Cordon's subcommands
+    // cause.
+    "hook.post-checkout.enabled=false",
+    "hook.post-index-change.enabled=false",
+    "hook.pre-auto-gc.enabled=false",
+    "hook.reference-transaction.enabled=false",
     "core.abbrev=auto",
     "core.ignoreStat=false",
     "core.quotePath=false",
@@ -112,6 +119,15 @@ Result<Answer> run_git(const permissions::Gate& gate, cell::Launcher& launcher, 
 
 Run confined(const permissions::Gate& gate, cell::Launcher& launcher) {
   return [&gate, &launcher](const Call& call) { return run_git(gate, launcher, call); };
+}
+
+Run without_configured_hooks(const workspace::Workspace& workspace, Run git) {
+  return [&workspace, run = std::move(git)](Call call) {
+    for (const std::string& name : git_data::configured_hooks(
+             workspace.git_or_default(), workspace.global_git_config(), workspace.user().home))
+      call.settings.push_back(fmt::format("hook.{}.enabled=false", name));
+    return run(call);
+  };
 }
 
 }  // namespace cordon::git

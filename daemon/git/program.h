@@ -18,6 +18,9 @@ class Launcher;
 namespace cordon::permissions {
 class Gate;
 }
+namespace cordon::workspace {
+class Workspace;
+}
 
 namespace cordon::git {
 
@@ -65,5 +68,9 @@ using Run = std::function<Result<Answer>(const Call&)>;
 
 /// The arguments must outlive the result.
 Run confined(const permissions::Gate& gate, cell::Launcher& launcher);
+
+/// For a git that writes. Git 2.54 cannot turn off an event's hooks, so this turns off each by its name.
+/// `workspace` must outlive the result.
+Run without_configured_hooks(const workspace::Workspace& workspace, Run git);
 
 }  // namespace cordon::git

@@ -36,6 +36,53 @@ TEST(HarmlessSettings, LeaveOutEveryUnknownKey) {
   EXPECT_FALSE(is_harmless({"submodule.a.update", "!x"}, top));
 }
 
+TEST(HarmlessSettings, IncludeWhatOrdinaryToolsSet) {
+  for (const git_data::GitSetting& setting :
+       git_data::GitSettings{{"extensions.refstorage", "reftable"},
+                             {"extensions.refstorage", "files"},
+                             {"core.bare", "false"},
+                             {"core.commentchar", ";"},
+                             {"filter.lfs.process", "git-lfs filter-process"},
+                             {"maintenance.strategy", "incremental"},
+                             {"remote.origin.gh-resolved", "base"},
+                             {"blame.ignorerevsfile", ".git-blame-ignore-revs"},
+                             {"alias.st", "status -sb"},
+                             {"pull.twohead", "ort"}}) {
+    EXPECT_TRUE(is_harmless(setting, top)) << setting.key;
+  }
+  EXPECT_TRUE(is_harmless({"core.bare", "true"}, {top.workspace, "/no-such-folder/w/remote.git"}));
+}
+
+TEST(HarmlessSettings, LeaveOutValuesThatRedirectGitOrRunAProgram) {
+  for (const git_data::GitSetting& setting :
+       git_data::GitSettings{{"extensions.refstorage", "files:///tmp/refs"},
+                             {"extensions.refstorage", "reftable://a"},
+                             {"extensions.submodulepathconfig", "true"},
+                             {"submodule.a.gitdir", "a"},
+                             {"core.bare", "true"},
+                             {"core.bare", "1"},
+                             {"core.commentchar", "exec a"},
+                             {"core.fsmonitor", "./a"},
+                             {"user.signingkey", "a"},
+                             {"hook.a.command", "a"},
+                             {"hook.a.event", "pre-commit"},
+                             {"hook.pre-commit.enabled", "false"},
+                             {"filter.lfs.process", "git-lfs filter-process; a"},
+                             {"filter.other.process", "git-lfs filter-process"},
+                             {"lfs.customtransfer.a.path", "a"},
+                             {"gc.recentobjectshook", "a"},
+                             {"rebase.instructionformat", "%s%nexec a"},
+                             {"commit.template", "~/a"},
+                             {"alias.st", ""},
+                             {"alias.st", "!status"},
+                             {"alias.st", "-c core.pager=a status"},
+                             {"alias.st", "log --output=a"},
+                             {"alias.st", "rebase -x a"},
+                             {"alias.st.command", "!a"}}) {
+    EXPECT_FALSE(is_harmless(setting, top)) << setting.key << " " << setting.value;
+  }
+}
+
 TEST(HarmlessSettings, KeepAWorkTreeInsideTheWorkspace) {
   EXPECT_TRUE(is_harmless({"core.worktree", "../../../lib"}, submodule));
   for (const char* value : {"../../../..", "/etc", "../../hooks", "../../../link/../lib"})

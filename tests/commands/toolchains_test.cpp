@@ -48,6 +48,15 @@ TEST_F(FindToolchains, AMovedCacheAppearsAtItsUsualPlace) {
   EXPECT_TRUE(found.dropped_variables.contains("CARGO_HOME"));
 }
 
+TEST_F(FindToolchains, AMovedHookCacheAppearsAtItsRealPlaceTooWithoutItsPatches) {
+  find("program bin/git; touch ../outside/{db.db,patch1-2}", "bin", {{"PRE_COMMIT_HOME", project.outside()}});
+  const std::string usual = project.home() + "/.cache/pre-commit";
+  ASSERT_EQ(found.caches.size(), 2U);
+  EXPECT_EQ(found.caches[0].target, usual);
+  EXPECT_EQ(found.caches[1].target, project.outside());
+  EXPECT_THAT(found.credentials, ElementsAre(usual + "/patch1-2", project.outside() + "/patch1-2"));
+}
+
 TEST_F(FindToolchains, AnInstallationComesWithoutItsCredentials) {
   find("program forge/bin/python; mkdir forge/conda-meta; touch forge/.condarc", "forge/bin");
   EXPECT_THAT(installed(), ElementsAre("forge", "forge/bin"));

@@ -88,6 +88,40 @@ TEST(GitConfig, FollowsTheGlobalIncludesThatGitFollows) {
   }
 }
 
+TEST(GitConfig, LosesItsCredentialsAndNothingElse) {
+  for (const auto& [text, wanted] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"# mine\r\n[remote \"a\"]\r\n\turl = https://me:m@de-up@example.com/a@b\r\n",
+            "# mine\r\n[remote \"a\"]\r\n\turl = https://example.com/a@b\r\n"},
+           {"[url \"https://ghp_madeup@example.com/\"]\ninsteadOf = a:\n",
+            "[url \"https://example.com/\"]\ninsteadOf = a:\n"},
+           {"# url = http://me:made/up@example.com\n", "# url = http://example.com\n"},
+           {"[http \"https://example.com/\"]\nextraHeader = Authorization: made-up\n;extraheader=old\n",
+            "[http \"https://example.com/\"]\nextraHeader =\n;extraheader=\n"},
+           {"[a]\nurl = https://me:made\\\n\"up\"@example.com\n", "[a]\n\turl = \"https://example.com\"\n"},
+           {"[http]\nextraHeader = a \\\n made-up\n", "[http]\n\textraheader = \"\"\n"},
+           {"[http]\nproxy = me:made-up@proxy:80\n", "[http]\n\tproxy = \"proxy:80\"\n"},
+           {"[broken\nurl = https://me:made-up@example.com", "[broken\nurl = https://example.com"}}) {
+    EXPECT_EQ(git_data::without_url_passwords(text), wanted);
+  }
+  for (const char* text :
+       {"",
+        "[a]\nurl = ssh://git@example.com:22/a\nurl = git@example.com:a\nurl = https://me@example.com/a\n",
+        "\xEF\xBB\xBF[a] url = https://[::1]:8443/@a ; me@example.com", "[http]\n\textraHeader = \n"}) {
+    EXPECT_EQ(git_data::without_url_passwords(text), text);
+  }
+}
+
+TEST(GitConfig, NamesEveryConfiguredHookWhateverItsCondition) {
+  const support::Project project;
+  project.sh(
+      R"(git init -q; git config hook.own.event post-checkout; git config --global hook.users.event pre-push
+                git config includeIf.onbranch:other.path more; git config -f .git/more hook.a.b.event pre-commit)");
+  const git_data::GitLayout git{project.workspace, project.path(".git"), project.path(".git")};
+  const auto global = git_data::read_global_config(project.home(), project.home() + "/.config", git);
+  EXPECT_THAT(git_data::configured_hooks(git, global, project.home()),
+              testing::ElementsAre("a.b", "own", "users"));
+}
+
 TEST(GitConfig, AnIncludeLoopEnds) {
   const support::Project project;
   support::write_file(project.home() + "/.gitconfig", "[include]\npath = .gitconfig\n[a]\nb = c\n");

@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "commands/cell/system_view.h"
+#include "commands/cell/users_git.h"
 
 namespace cordon::cell {
 namespace {
@@ -17,30 +18,10 @@ constexpr const char* lfs_filter_script =
 #include "lfs_filter.inc"
     ;
 
-/// None of these can name a program or hold a credential.
-constexpr auto carried_settings = std::to_array<std::string_view>(
-    {"user.name", "user.email", "core.autocrlf", "core.eol", "core.safecrlf", "init.defaultbranch",
-     "pull.rebase", "pull.ff", "push.default", "push.autosetupremote", "merge.conflictstyle"});
-
-/// Git skips a filter that it does not know, so in the sandbox it would commit in the clear what the user's
-/// git encrypts. Marking each filter as required, with no program, makes it refuse instead. Git LFS is copied
-/// with its programs, since they are no secret.
-void add_filters(const git_data::GitSettings& users, git_data::GitSettings& carried) {
-  for (const auto& [key, value] : users) {
-    if (!key.starts_with("filter.") || key.ends_with(".required")) continue;
-    if (key.starts_with("filter.lfs.") && value.starts_with("git-lfs ")) carried.push_back({key, value});
-    if (!key.ends_with(".smudge")) carried.push_back({key.substr(0, key.rfind('.')) + ".required", "true"});
-  }
-}
-
-std::string config_text(const workspace::Workspace& workspace, const std::string& own_folder) {
+std::string config_text(const git_data::GitSettings& users, const std::string& own_folder) {
   git_data::GitSettings settings;
   if (::access("/etc/gitconfig", R_OK) == 0) settings.push_back({"include.path", "/etc/gitconfig"});
-  for (const std::string_view key : carried_settings) {
-    if (const auto value = git_data::find_setting(workspace.global_git_config().settings, key))
-      settings.push_back({std::string(key), *value});
-  }
-  add_filters(workspace.global_git_config().settings, settings);
+  settings.insert(settings.end(), users.begin(), users.end());
   settings.push_back({"core.excludesFile", own_folder + "/git/ignore"});
   // Other users are unmapped here, so git cannot tell whose a folder is.
   settings.push_back({"safe.directory", "*"});
@@ -111,12 +92,14 @@ std::optional<std::string> find_system_git() {
 }
 
 std::vector<OwnFile> git_files(const workspace::Workspace& workspace, const std::string& own_folder) {
+  const UsersGit users = copy_users_git(workspace, own_folder);
   std::vector<OwnFile> files{
-      {"git/config", config_text(workspace, own_folder)},
+      {"git/config", config_text(users.settings, own_folder)},
       // A bare repository is only a few files, which any command can write into a folder of the workspace.
       {"git/strict", git_data::git_config_text({{"safe.bareRepository", "explicit"}})},
       {"git/bin/cordon-lfs-filter", lfs_filter_script},
       {"git/ignore", global_ignore_text(workspace)}};
+  files.insert(files.end(), users.files.begin(), users.files.end());
   if (const auto program = find_system_git()) files.push_back({"git/bin/git", *program, true});
   return files;
 }

@@ -23,6 +23,10 @@ struct Toolchain {
   /// home. Version managers rewrite their shims after each `pip install` or `gem install`, and fail if they
   /// cannot.
   std::string_view caches;
+  /// The caches record their own absolute paths, so ones that were moved appear at their real place too.
+  bool records_paths = false;
+  /// How the names of files in a cache start that hold other projects' work. They read as empty.
+  std::string_view private_files = {};
 };
 
 // clang-format off
@@ -61,6 +65,9 @@ inline constexpr auto toolchain_table = std::to_array<Toolchain>({
   {"rbenv",     "rbenv",             ".rbenv",                  "RBENV_ROOT",          ".",          "shims"},
   {"ghcup",     "ghcup",             ".ghcup",                  "",                    ".",          ""},
   {"nuget",     "dotnet",            ".nuget/packages",         "NUGET_PACKAGES",      "",           "."},
+  // Git starts a hook manager by its full path, so it need not be on PATH. Lefthook and husky keep no cache.
+  {"pre-commit", "git",              ".cache/pre-commit",       "PRE_COMMIT_HOME",     "",           ".", true, "patch pre-commit.log"},
+  {"prek",      "git",               ".cache/prek",             "PREK_HOME",           "",           "repos hooks tools cache", true},
 });
 // clang-format on
 

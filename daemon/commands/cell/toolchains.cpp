@@ -18,6 +18,7 @@ namespace {
 
 /// Each becomes a mount that every command pays for.
 constexpr size_t max_linked_programs = 64;
+constexpr size_t max_private_files = 512;
 
 std::vector<std::string_view> words_of(std::string_view list) {
   return list.empty() ? std::vector<std::string_view>() : split(list, ' ');
@@ -111,11 +112,28 @@ class ToolchainFinder {
     for (const std::string_view part : words_of(toolchain.caches)) {
       const auto cache = trace(join_path(folder, part));
       if (!cache || !cache->is_folder) continue;
-      found_.names.emplace(toolchain.name);
       const std::string usual = join_path(join_path(user_.home, toolchain.folder), part);
-      found_.caches.push_back({cache->real, toolchain.installed.empty() ? usual : cache->real});
+      add_cache(toolchain, {cache->real, toolchain.installed.empty() ? usual : cache->real});
+      if (toolchain.records_paths && usual != cache->real) add_cache(toolchain, {cache->real, cache->real});
     }
     add_credentials(folder);
+  }
+
+  /// A cache stays out if its private files cannot all be covered.
+  void add_cache(const Toolchain& toolchain, Cache cache) {
+    if (!toolchain.private_files.empty()) {
+      const Fd listing(::open(cache.source.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+      auto names = list_names(listing.get());
+      if (!names) return;
+      std::erase_if(*names, [&](const std::string& name) {
+        return std::ranges::none_of(words_of(toolchain.private_files),
+                                    [&](std::string_view start) { return name.starts_with(start); });
+      });
+      if (names->size() > max_private_files) return;
+      for (const std::string& name : *names) found_.credentials.insert(join_path(cache.target, name));
+    }
+    found_.names.emplace(toolchain.name);
+    found_.caches.push_back(std::move(cache));
   }
 
   void add_credentials(const std::string& folder) {

@@ -23,7 +23,7 @@ struct Toolchains {
   std::set<std::string> names;
   std::vector<workspace::HostPath> installed;
   std::vector<Cache> caches;
-  /// Real paths of files that must read as empty.
+  /// Files that must read as empty, where commands see them.
   std::set<std::string> credentials;
   /// Tells a toolchain where its installation is.
   Variables variables;

@@ -58,7 +58,7 @@ Result<git_data::GitLayout> require_repository(const workspace::Workspace& works
 Worktrees::Worktrees(const workspace::Workspace& workspace, std::string purpose, git::Run git)
     : workspace_(workspace),
       purpose_(std::move(purpose)),
-      git_(std::move(git)),
+      git_(git::without_configured_hooks(workspace, std::move(git))),
       state_folder_(workspace.repository_state_folder()),
       database_(state_folder_ + "/worktrees.db", worktree_migrations),
       history_(workspace, nullptr) {}

@@ -1,1 +1,1 @@
-cordon_library(PUBLIC cordon_base PRIVATE cordon_sandbox zlib)
+cordon_library(PUBLIC cordon_base PRIVATE cordon_policy cordon_sandbox zlib)

@@ -11,6 +11,8 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "base/text.h"
+#include "policy/path_classes.h"
 
 namespace cordon::git_data {
 namespace {
@@ -54,6 +56,17 @@ bool matches_by_names(std::string pattern, std::string_view text, int flags = 0)
   return names_match(path_components(pattern), path_components(text), flags);
 }
 
+/// With `~` and `./` expanded in a `gitdir` pattern, so that it means the same in any other file.
+std::string standalone_condition(std::string_view condition, const std::string& file,
+                                 const std::string& home) {
+  if (!condition.starts_with("gitdir:") && !condition.starts_with("gitdir/i:")) return std::string(condition);
+  const size_t start = condition.find(':') + 1;
+  std::string pattern(condition.substr(start));
+  pattern = expand_path(pattern, home).value_or(pattern);
+  if (pattern.starts_with("./")) pattern.replace(0, 1, parent_path(real_path(file).value_or(file)));
+  return std::string(condition.substr(0, start)) + pattern;
+}
+
 /// Reads files in git's order, in which an included file takes the place of its include.
 struct IncludingReader {
   const std::string& home;
@@ -84,9 +97,7 @@ struct IncludingReader {
     }
     const bool any_case = condition->starts_with("gitdir/i:");
     if (!any_case && !condition->starts_with("gitdir:")) return false;
-    std::string pattern(condition->substr(condition->find(':') + 1));
-    pattern = expand_path(pattern, home).value_or(pattern);
-    if (pattern.starts_with("./")) pattern.replace(0, 1, parent_path(real_path(file).value_or(file)));
+    std::string pattern = standalone_condition(*condition, file, home).substr(condition->find(':') + 1);
     if (!pattern.starts_with('/')) pattern = "**/" + pattern;
     return matches_by_names(pattern, git->git_dir, any_case ? FNM_CASEFOLD : 0);
   }
@@ -114,6 +125,108 @@ struct IncludingReader {
     }
   }
 };
+
+/// Reads files in git's order too, but follows every include and notes its condition.
+class PartReader {
+ public:
+  explicit PartReader(const std::string& home) : home_(home) {}
+
+  std::vector<ConditionalSettings>& parts() { return parts_; }
+
+  void read(const std::string& file, const std::vector<std::string>& conditions = {}, int depth = 0) {
+    if (depth > max_include_depth || ++files_ > max_part_files) return;
+    const bool is_kept = !is_skipped(file);
+    for (GitSetting& setting : read_config_file(file, Symlinks::follow).value_or(GitSettings())) {
+      if (!is_include(setting.key)) {
+        if (!is_kept) continue;
+        if (parts_.empty() || parts_.back().conditions != conditions) parts_.push_back({conditions, {}});
+        parts_.back().settings.push_back(std::move(setting));
+      } else if (const auto path = included_file(setting.value, file, home_)) {
+        std::vector<std::string> inner = conditions;
+        if (const auto condition = split_git_key(setting.key).subsection)
+          inner.push_back(standalone_condition(*condition, file, home_));
+        read(*path, inner, depth + 1);
+      }
+    }
+  }
+
+  /// Only the settings of files that lie outside the repository, for its main and its linked worktrees.
+  void read_users_files_of(const GitLayout& git) {
+    skipped_ = {git.top, git.common_dir};
+    std::string condition = "gitdir:";
+    for (const char c : git.common_dir) {
+      if (std::string_view("*?[\\").contains(c)) condition += '\\';
+      condition += c;
+    }
+    for (const char* rest : {"", "/worktrees/*"}) read(config_files(git).front(), {condition + rest});
+  }
+
+ private:
+  static constexpr size_t max_part_files = 4 * max_config_files;
+
+  bool is_skipped(const std::string& file) const {
+    return std::ranges::any_of(skipped_, [&](const std::string& folder) {
+      return is_within(normalize_path(file), folder) || is_within(real_path(file).value_or(file), folder);
+    });
+  }
+
+  const std::string& home_;
+  std::vector<std::string> skipped_;
+  std::vector<ConditionalSettings> parts_;
+  size_t files_ = 0;
+};
+
+/// The system's file and the user's, in the order in which git reads them.
+std::vector<std::string> global_files(const std::string& home, const std::string& config_home) {
+  std::vector<std::string> files;
+  const char* no_system = std::getenv("GIT_CONFIG_NOSYSTEM");
+  if (no_system == nullptr || !find_flag({{"off", no_system}}, "off").value_or(false)) {
+    const char* system = std::getenv("GIT_CONFIG_SYSTEM");
+    files.emplace_back(system != nullptr && *system == '/' ? system : "/etc/gitconfig");
+  }
+  if (const char* only = std::getenv("GIT_CONFIG_GLOBAL")) {
+    // Absolute, so that the files which it includes are too.
+    files.push_back(*only == '/' ? only : join_path(real_path(".").value_or("/"), only));
+  } else {
+    files.insert(files.end(), {config_home + "/git/config", home + "/.gitconfig"});
+  }
+  return files;
+}
+
+std::string without_url_credentials(std::string_view text) {
+  std::string rest;
+  size_t copied = 0;
+  for (const std::string_view credential : policy::url_credentials(text)) {
+    const auto start = static_cast<size_t>(credential.data() - text.data());
+    rest += text.substr(copied, start - copied);
+    copied = start + credential.size();
+  }
+  return rest.append(text.substr(copied));
+}
+
+GitSetting without_credentials(const GitSetting& setting) {
+  const GitKey key = split_git_key(setting.key);
+  std::string value = without_url_credentials(setting.value);
+  if (key.section == "http" && key.name == "extraheader") value.clear();
+  // A proxy's address needs no scheme.
+  if (key.name == "proxy" && !value.contains("://")) value.erase(0, value.rfind('@') + 1);
+  return {without_url_credentials(setting.key), std::move(value)};
+}
+
+/// Empties the value on each line that sets `extraHeader`, or did before it was commented out.
+std::string without_extra_headers(std::string_view text) {
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n')) {
+    const size_t equals = line.find('=');
+    std::string_view name = trim(line.substr(0, equals));
+    name = trim(name.substr(name.find_last_of("#;]") + 1));
+    const bool has_header = equals != std::string_view::npos && equals_ignoring_case(name, "extraheader") &&
+                            !trim(line.substr(equals + 1)).empty();
+    lines.emplace_back(has_header ? line.substr(0, equals + 1) : line);
+    if (has_header && line.ends_with('\r')) lines.back() += '\r';
+  }
+  return join(lines, "\n");
+}
 
 /// Gathers ProgramPaths, each path once.
 class ProgramPathList {
@@ -204,21 +317,26 @@ std::optional<std::string> expand_path(std::string_view value, const std::string
   return folder;
 }
 
+std::string without_url_passwords(std::string_view text) {
+  std::string edited = without_extra_headers(without_url_credentials(text));
+  auto settings = parse_git_config(text);
+  if (!settings) return edited;
+  // Quotes, escapes and continued lines can hide a credential from an edit of the text, but not from the
+  // parser.
+  std::ranges::transform(*settings, settings->begin(), without_credentials);
+  return parse_git_config(edited) == settings ? edited : git_config_text(*settings);
+}
+
 GlobalConfig read_global_config(const std::string& home, const std::string& config_home,
                                 const std::optional<GitLayout>& git) {
   IncludingReader reader{home, git};
-  const char* no_system = std::getenv("GIT_CONFIG_NOSYSTEM");
-  if (no_system == nullptr || !find_flag({{"off", no_system}}, "off").value_or(false)) {
-    const char* system = std::getenv("GIT_CONFIG_SYSTEM");
-    reader.read(system != nullptr && *system == '/' ? system : "/etc/gitconfig", 0);
+  PartReader every(home);
+  for (const std::string& file : global_files(home, config_home)) {
+    reader.read(file, 0);
+    every.read(file);
   }
-  if (const char* only = std::getenv("GIT_CONFIG_GLOBAL")) {
-    // Absolute, so that the files which it includes are too.
-    reader.read(*only == '/' ? only : join_path(real_path(".").value_or("/"), only), 0);
-  } else {
-    reader.read(config_home + "/git/config", 0);
-    reader.read(home + "/.gitconfig", 0);
-  }
+  if (git) every.read_users_files_of(*git);
+  reader.config.parts = std::move(every.parts());
   if (!git) return std::move(reader.config);
 
   // A file of the user's that the repository includes is as much the user's word as these.
@@ -255,6 +373,21 @@ ProgramPaths find_program_paths(const GitLayout& git, const GlobalConfig& global
     list.add_file(std::string(paths.included[next]));
   if (paths.included.size() > max_config_files) paths.is_complete = false;
   return std::move(paths);
+}
+
+std::vector<std::string> configured_hooks(const GitLayout& git, const GlobalConfig& global,
+                                          const std::string& home) {
+  PartReader reader(home);
+  reader.parts() = global.parts;
+  for (const std::string& file : config_files(git)) reader.read(file);
+  std::set<std::string> names;
+  for (const ConditionalSettings& part : reader.parts()) {
+    for (const GitSetting& setting : part.settings) {
+      const GitKey key = split_git_key(setting.key);
+      if (key.section == "hook" && key.subsection && key.name == "event") names.emplace(*key.subsection);
+    }
+  }
+  return {names.begin(), names.end()};
 }
 
 }  // namespace cordon::git_data

@@ -36,14 +36,29 @@ bool is_include(std::string_view key);
 /// Nothing for an unknown user, which git refuses.
 std::optional<std::string> expand_path(std::string_view value, const std::string& home);
 
+/// The same text without the credentials in its URLs, and with each `http.extraHeader` empty. Text that has
+/// neither stays as it is. Layout and comments are kept, unless a credential is spelled with quotes or
+/// escapes.
+std::string without_url_passwords(std::string_view text);
+
+/// Settings that are in force while all of `conditions` hold.
+struct ConditionalSettings {
+  /// Those of `includeIf`, outermost first, with `~` and `./` expanded.
+  std::vector<std::string> conditions;
+  GitSettings settings;
+};
+
 /// The system's and the user's own configuration, from /etc/gitconfig, ~/.config/git/config and ~/.gitconfig.
 struct GlobalConfig {
   /// With those of `included` in their places.
   GitSettings settings;
   /// The files of `include.path`, and of each `includeIf` that matched. Some may not exist.
   std::vector<std::string> included;
-  /// The files of every other `includeIf`. They were not read.
+  /// The files of every other `includeIf`. Their settings are only in `parts`.
   std::vector<std::string> conditional;
+  /// Every setting in git's order, whether or not its conditions hold now. The last are from the user's files
+  /// that the repository includes, on the condition that git runs in that repository.
+  std::vector<ConditionalSettings> parts;
 };
 
 /// `git` is what conditions are matched against. A file that cannot be read adds
@@ -73,5 +88,9 @@ ProgramPaths program_paths_in(const GitSettings& settings, std::string_view file
 /// Those of a repository and of `global`, through all includes. It follows symlinks. The files of
 /// `global.included` are neither read again nor listed.
 ProgramPaths find_program_paths(const GitLayout& git, const GlobalConfig& global, const std::string& home);
+
+/// Each NAME of `hook.NAME.event` in the same files, whatever the conditions of their includes.
+std::vector<std::string> configured_hooks(const GitLayout& git, const GlobalConfig& global,
+                                          const std::string& home);
 
 }  // namespace cordon::git_data

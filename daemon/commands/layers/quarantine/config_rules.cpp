@@ -21,57 +21,97 @@ using git_data::GitSetting;
 using git_data::split_git_key;
 using Settings = git_data::GitSettings;
 
-enum class Value { any, remote, update_mode, work_tree, strategy };
+enum class Value { any, listed, remote, work_tree, bare, strategy, alias };
 
 struct AllowedKeys {
-  /// With ".*" where it has a subsection.
+  /// With ".*" where it may have any subsection.
   std::string_view section;
   /// Separated by spaces, or "*" for all.
   std::string_view names;
   Value value = Value::any;
+  /// For Value::listed, separated by "|".
+  std::string_view listed = {};
 };
 
+/// A key stays out if it names a program, a file that git would read or write for the user, or text for a
+/// rebase's list of steps, or if it turns off a check or makes git discard history sooner.
 constexpr auto allowed_keys = std::to_array<AllowedKeys>({
     {"core",
-     "repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks autocrlf "
-     "eol safecrlf quotepath abbrev whitespace commentchar compression longpaths untrackedcache commitgraph "
-     "preloadindex sparsecheckout sparsecheckoutcone"},
+     "repositoryformatversion filemode logallrefupdates ignorecase precomposeunicode symlinks autocrlf "
+     "eol safecrlf quotepath abbrev whitespace compression longpaths untrackedcache commitgraph "
+     "preloadindex sparsecheckout sparsecheckoutcone multipackindex splitindex bigfilethreshold fscache"},
+    // A longer one would start lines of a rebase's list of steps, and could spell a step.
+    {"core", "commentchar commentstring", Value::listed, "auto|#|;|@|!|$|%|^|&|:|*|//"},
+    {"core", "fsmonitor", Value::listed, "false"},
+    {"core", "bare", Value::bare},
     {"core", "worktree", Value::work_tree},
-    {"extensions", "worktreeconfig objectformat refstorage relativeworktrees"},
+    {"extensions", "worktreeconfig objectformat compatobjectformat relativeworktrees preciousobjects"},
+    // Any other value can name a folder, in which git would then write the refs.
+    {"extensions", "refstorage", Value::listed, "files|reftable"},
     {"extensions", "partialclone", Value::remote},
-    {"user", "*"},
+    {"user", "name email useconfigonly"},
     {"author", "name email"},
     {"committer", "name email"},
     {"remote", "pushdefault", Value::remote},
     {"remote.*", "url pushurl", Value::remote},
-    {"remote.*", "fetch push mirror tagopt prune prunetags promisor partialclonefilter gh-resolved"},
+    {"remote.*",
+     "fetch push mirror tagopt prune prunetags promisor partialclonefilter followremotehead skipfetchall "
+     "skipdefaultupdate gh-resolved glab-resolved"},
     {"branch", "autosetupmerge autosetuprebase sort"},
     {"branch.*", "remote pushremote", Value::remote},
-    {"branch.*", "merge rebase description vscode-merge-base gh-merge-base github-pr-owner-number"},
-    {"submodule", "active"},
+    {"branch.*",
+     "merge rebase description vscode-merge-base gh-merge-base github-pr-owner-number github-pr-base-branch"},
+    {"submodule", "active recurse fetchjobs"},
     {"submodule.*", "url", Value::remote},
-    {"submodule.*", "update", Value::update_mode},
+    {"submodule.*", "update", Value::listed, "checkout|rebase|merge|none"},
     {"submodule.*", "active branch ignore shallow fetchrecursesubmodules"},
     {"advice", "*"},
+    {"alias", "*", Value::alias},
+    {"am", "threeway keepcr"},
+    {"apply", "whitespace ignorewhitespace"},
+    {"blame", "date showemail ignorerevsfile markignoredlines markunblamablelines"},
+    {"checkout", "defaultremote guess workers"},
     {"color", "*"},
     {"color.*", "*"},
-    {"commit", "gpgsign verbose cleanup"},
+    {"column", "ui branch status tag"},
+    {"commit", "gpgsign verbose cleanup status"},
     {"tag", "gpgsign sort"},
-    {"diff", "algorithm renames renamelimit colormoved context"},
-    {"fetch", "prune prunetags"},
-    {"gc", "auto autodetach"},
-    {"maintenance", "auto"},
-    {"index", "sparse version"},
+    {"diff",
+     "algorithm renames renamelimit colormoved colormovedws context interhunkcontext indentheuristic "
+     "mnemonicprefix noprefix wserrorhighlight"},
+    {"feature", "manyfiles"},
+    {"fetch", "prune prunetags parallel writecommitgraph recursesubmodules showforcedupdates"},
+    {"format", "signoff subjectprefix"},
+    {"gc", "auto autodetach autopacklimit writecommitgraph"},
+    {"grep", "linenumber column patterntype"},
+    {"http", "postbuffer version lowspeedlimit lowspeedtime"},
+    {"maintenance", "auto autodetach strategy"},
+    {"maintenance.*", "enabled schedule auto"},
+    {"index", "sparse version threads skiphash"},
     {"init", "defaultbranch"},
-    {"lfs", "repositoryformatversion"},
+    // What `git lfs install --local` writes.
+    {"filter.lfs", "clean", Value::listed, "git-lfs clean -- %f"},
+    {"filter.lfs", "smudge", Value::listed, "git-lfs smudge -- %f|git-lfs smudge --skip -- %f"},
+    {"filter.lfs", "process", Value::listed, "git-lfs filter-process|git-lfs filter-process --skip"},
+    {"filter.lfs", "required", Value::listed, "true"},
+    {"lfs", "repositoryformatversion locksverify fetchinclude fetchexclude concurrenttransfers"},
     {"lfs.*", "access locksverify"},
-    {"log", "date decorate follow"},
-    {"merge", "conflictstyle ff renamelimit"},
-    {"pull", "rebase ff"},
-    {"push", "default autosetupremote followtags"},
-    {"rebase", "autosquash autostash updaterefs"},
+    {"log", "date decorate follow abbrevcommit"},
+    {"merge", "conflictstyle ff renamelimit renames directoryrenames autostash log stat renormalize"},
+    {"notes", "displayref rewriteref"},
+    {"pack", "threads window windowmemory depth compression usesparse"},
+    {"protocol", "version"},
+    {"pull", "rebase ff autostash"},
+    {"pull", "twohead octopus", Value::strategy},
+    {"push", "default autosetupremote followtags useforceifincludes"},
+    {"rebase", "autosquash autostash updaterefs forkpoint rebasemerges missingcommitscheck stat"},
+    {"receive", "denycurrentbranch"},
     {"rerere", "enabled autoupdate"},
-    {"status", "short branch showuntrackedfiles"},
+    {"stash", "showpatch showstat showincludeuntracked index"},
+    {"status",
+     "short branch showuntrackedfiles showstash aheadbehind relativepaths renames submodulesummary"},
+    {"uploadpack", "allowfilter allowanysha1inwant allowreachablesha1inwant"},
+    {"worktree", "guessremote userelativepaths"},
     // sequencer/opts, which a cherry-pick of several commits leaves when it stops.
     {"options",
      "no-commit edit signoff record-origin allow-ff mainline allow-empty allow-empty-message "
@@ -86,8 +126,10 @@ bool is_among(std::string_view word, std::string_view words) {
 const AllowedKeys* rule_for(std::string_view key) {
   const GitKey parts = split_git_key(key);
   const std::string section = std::string(parts.section) + (parts.subsection ? ".*" : "");
+  const std::string_view exact = key.substr(0, key.rfind('.'));
   const auto* const rule = std::ranges::find_if(allowed_keys, [&](const AllowedKeys& keys) {
-    return keys.section == section && (keys.names == "*" || is_among(parts.name, keys.names));
+    return (keys.section == section || keys.section == exact) &&
+           (keys.names == "*" || is_among(parts.name, keys.names));
   });
   return rule == allowed_keys.end() ? nullptr : rule;
 }
@@ -111,6 +153,24 @@ bool is_harmless_work_tree(std::string_view value, const ConfigPlace& place) {
   return place.git_folder.contains("/modules/") && is_plain_path(place.git_folder, value) &&
          is_within(target, place.workspace) && target != place.workspace &&
          std::ranges::count(path_components(to_lower(relative_to(target, place.workspace))), ".git") == 0;
+}
+
+/// Git runs a bare repository's hooks in its Git folder, so there a relative `core.hooksPath` would lead away
+/// from the folder that is guarded.
+bool is_harmless_bareness(std::string_view value, const ConfigPlace& place) {
+  return value == "false" || std::ranges::count(path_components(to_lower(place.git_folder)), ".git") == 0;
+}
+
+/// Most subcommands have some option that runs a program or writes a file, so both are listed.
+bool is_harmless_alias(std::string_view value) {
+  const std::vector<std::string_view> words = split(value, ' ');
+  const auto is_option = [](std::string_view word) {
+    return is_among(word,
+                    "-1 -b -s -sb -v -vv --short --branch --oneline --graph --decorate --all --stat --cached "
+                    "--staged --name-only --name-status HEAD");
+  };
+  return is_among(words.front(), "status log show diff branch checkout switch commit") &&
+         std::all_of(words.begin() + 1, words.end(), is_option);
 }
 
 /// Git deletes these sections whole, along with the remote, branch or submodule.
@@ -191,8 +251,12 @@ bool is_harmless(const GitSetting& setting, const ConfigPlace& place) {
       return true;
     case Value::remote:
       return is_harmless_remote(setting.value);
-    case Value::update_mode:
-      return is_among(setting.value, "checkout rebase merge none");
+    case Value::listed:
+      return std::ranges::count(split(rule->listed, '|'), setting.value) > 0;
+    case Value::bare:
+      return is_harmless_bareness(setting.value, place);
+    case Value::alias:
+      return is_harmless_alias(setting.value);
     case Value::work_tree:
       return is_harmless_work_tree(setting.value, place);
     case Value::strategy:
