@@ -9,3 +9,8 @@ target_compile_definitions(cordon_commands_cell PRIVATE CORDON_HELPER_FOLDER="${
 # Each script becomes a string in the program, so that an installation is only its three binaries.
 cordon_embed(cordon_commands_cell apply_patch.sh apply_patch.inc)
 cordon_embed(cordon_commands_cell lfs_filter.sh lfs_filter.inc)
+
+set(shim ${PROJECT_BINARY_DIR}/sandbox/git_shim/git_shim)
+set_source_files_properties(git_shim_bytes.cpp PROPERTIES COMPILE_DEFINITIONS CORDON_GIT_SHIM="${shim}"
+                                                          OBJECT_DEPENDS ${shim})
+add_dependencies(cordon_commands_cell git_shim)

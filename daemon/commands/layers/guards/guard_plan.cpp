@@ -4,28 +4,45 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/path_classes.h"
+#include "workspace/tree/entry.h"
 
 namespace cordon::guards {
 namespace {
 
-using Planned = std::map<std::string, GuardPlan::Kind, std::less<>>;
+using Kind = GuardPlan::Kind;
+using Planned = std::map<std::string, sandbox::Guard, std::less<>>;
+using Applied = std::map<std::string, Kind, std::less<>>;
 
 constexpr size_t max_crowded_folders = 8;
 
-// Each kind forbids what those before it do.
-static_assert(GuardPlan::Kind::pinned < GuardPlan::Kind::read_only &&
-              GuardPlan::Kind::read_only < GuardPlan::Kind::hidden);
-
-void strengthen(Planned& planned, std::string_view path, GuardPlan::Kind kind) {
-  GuardPlan::Kind& known = planned.emplace(path, kind).first->second;
-  known = std::max(known, kind);
+/// Each kind forbids what those with a lower number do.
+int strength_of(Kind kind) {
+  switch (kind) {
+    case Kind::pinned:
+    case Kind::copied:
+      return 0;
+    case Kind::read_only:
+    case Kind::frozen:
+      return 1;
+    case Kind::replaced:
+    case Kind::redirected:
+      return 2;
+    case Kind::hidden:
+      break;
+  }
+  return 3;
 }
 
-bool is_needless(const Planned& applied, std::string_view path, GuardPlan::Kind kind) {
-  const GuardPlan::Kind from_above = std::max(kind, GuardPlan::Kind::read_only);
+bool is_needless(const Applied& applied, std::string_view path, Kind kind) {
   for (std::string_view at = path; at != "/"; at = parent_path(at)) {
     const auto found = applied.find(at);
-    if (found != applied.end() && found->second >= (at == path ? kind : from_above)) return true;
+    if (found == applied.end()) continue;
+    if (found->second == Kind::copied) return kind != Kind::hidden;
+    const int needed = std::max(strength_of(kind), at == path ? 0 : 1);
+    if (strength_of(found->second) >= needed) return true;
+    // A frozen folder above says nothing of a mount of its own.
+    if (found->second == Kind::pinned) return false;
   }
   return false;
 }
@@ -35,7 +52,7 @@ bool is_needless(const Planned& applied, std::string_view path, GuardPlan::Kind 
 std::string find_crowd(const Planned& planned, std::string_view top) {
   std::map<std::string_view, size_t> counts;
   size_t most = 0;
-  for (const auto& [path, kind] : planned) {
+  for (const auto& [path, guard] : planned) {
     for (std::string_view at = parent_path(path); at != top && is_within(at, top); at = parent_path(at))
       most = std::max(most, ++counts[at]);
   }
@@ -48,23 +65,15 @@ std::string find_crowd(const Planned& planned, std::string_view top) {
 
 }  // namespace
 
-void GuardPlan::add(Kind kind, const tree::Destination& place) {
-  for (const std::string& step : place.way) add_with_parents(Kind::pinned, step);
-  if (place.type) add_with_parents(kind, place.path);
-}
-
-void GuardPlan::add_with_parents(Kind kind, std::string_view path) {
-  const auto top =
-      std::ranges::find_if(tops_, [&](const std::string& each) { return is_within(path, each); });
-  if (top == tops_.end()) return;
-  for (; path != *top; path = parent_path(path))
-    strengthen(planned_, path, std::exchange(kind, Kind::pinned));
+void GuardPlan::add(sandbox::Guard guard) {
+  const auto [known, is_new] = planned_.try_emplace(guard.path, guard);
+  if (!is_new && strength_of(guard.kind) > strength_of(known->second.kind)) known->second = std::move(guard);
 }
 
 Result<std::vector<std::string>> GuardPlan::thin_out() {
   std::vector<std::string> folders;
   while (planned_.size() > max_guards) {
-    std::string crowd = find_crowd(planned_, tops_.front());
+    std::string crowd = find_crowd(planned_, workspace_);
     if (crowd.empty() || folders.size() == max_crowded_folders) {
       const std::string& example = std::next(planned_.begin(), std::ssize(planned_) / 2)->first;
       return fail(Code::sandbox_unavailable,
@@ -77,22 +86,32 @@ Result<std::vector<std::string>> GuardPlan::thin_out() {
     // "0" follows "/".
     const auto first = planned_.lower_bound(crowd + '/');
     const auto last = planned_.lower_bound(crowd + '0');
-    Kind kind = Kind::read_only;
-    for (auto each = first; each != last; ++each) kind = std::max(kind, each->second);
+    const bool hides = std::any_of(first, last, [](const auto& each) { return strength_of(each.second.kind) > 1; });
     planned_.erase(first, last);
-    strengthen(planned_, crowd, kind);
+    add({hides ? Kind::hidden : Kind::read_only, crowd, tree::Stamp::at(crowd).inode});
     folders.push_back(std::move(crowd));
   }
   return folders;
 }
 
 void GuardPlan::append_to(std::vector<sandbox::Guard>& guards) const {
-  Planned applied;
-  for (const sandbox::Guard& guard : guards) strengthen(applied, guard.path, guard.kind);
-  for (const auto& [path, kind] : planned_) {
-    if (is_needless(applied, path, kind)) continue;
-    strengthen(applied, path, kind);
-    guards.push_back({kind, path});
+  Applied applied;
+  for (const sandbox::Guard& guard : guards) applied[guard.path] = guard.kind;
+  for (const auto& [path, guard] : planned_) {
+    if (is_needless(applied, path, guard.kind)) continue;
+    applied[path] = guard.kind;
+    const size_t count = guards.size();
+    for (const std::string_view name : policy::work_folders_in(path)) {
+      const std::string work = join_path(path, name);
+      if (guard.kind != Kind::read_only || tree::type_at(work) != tree::Type::folder) continue;
+      guards.push_back({Kind::pinned, work});
+      applied[work] = Kind::pinned;
+    }
+    if (guards.size() == count) {
+      guards.push_back(guard);
+    } else {
+      guards.insert(guards.end(), {{Kind::pinned, path, guard.inode}, {Kind::frozen, path}});
+    }
   }
 }
 

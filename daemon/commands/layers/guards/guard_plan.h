@@ -1,9 +1,7 @@
 // Chooses the mounts that guard paths from one command.
 //
-// Each folder above a guarded path is pinned: it becomes a mount point, so that a command cannot carry the
-// guard away by renaming the folder. Where the guarded name is a symlink, the link is pinned and its target
-// is guarded. A path that does not exist gets no guard, since mounting over it would need a placeholder in
-// the user's workspace.
+// No folder above a guarded path is a mount, since a file cannot be renamed across one. A path that does not
+// exist gets no guard, since mounting over it would need a placeholder in the user's workspace.
 
 #pragma once
 
@@ -13,36 +11,33 @@
 #include <vector>
 
 #include "sandbox/view.h"
-#include "workspace/tree/rule.h"
 
 namespace cordon::guards {
 
 /// Each guard is a mount, and the time that they take grows faster than their number.
-inline constexpr size_t max_guards = 2000;
+inline constexpr size_t max_guards = 4000;
 
 /// The guards of one command, as few as will do. Paths are absolute.
 class GuardPlan {
  public:
   using Kind = sandbox::Guard::Kind;
 
-  /// Only what lies strictly inside one of `tops` is guarded. The first is the workspace.
-  explicit GuardPlan(std::vector<std::string> tops) : tops_(std::move(tops)) {}
+  explicit GuardPlan(std::string workspace) : workspace_(std::move(workspace)) {}
 
-  /// Also pins the way to it, and the folders above. What does not exist gets no guard.
-  void add(Kind kind, const tree::Destination& place);
+  /// Of two at one path, the one that forbids more stays.
+  void add(sandbox::Guard guard);
 
   /// Gets below max_guards by guarding the most crowded folders whole, and names those. Fails where the
   /// guards are spread over too many folders for that.
   Result<std::vector<std::string>> thin_out();
 
-  /// Adds, parents first, those that `guards` does not already make needless.
+  /// Adds, parents first, those that `guards` does not already make needless. The work folders in a client's
+  /// read-only folder stay as they are.
   void append_to(std::vector<sandbox::Guard>& guards) const;
 
  private:
-  void add_with_parents(Kind kind, std::string_view path);
-
-  std::vector<std::string> tops_;
-  std::map<std::string, Kind, std::less<>> planned_;
+  std::string workspace_;
+  std::map<std::string, sandbox::Guard, std::less<>> planned_;
 };
 
 }  // namespace cordon::guards

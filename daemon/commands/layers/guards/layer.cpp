@@ -1,288 +1,451 @@
 #include "commands/layers/guards/layer.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <list>
 #include <mutex>
+#include <ranges>
 #include <set>
 
-#include "base/io.h"
 #include "base/log.h"
-#include "base/path.h"
-#include "base/text.h"
-#include "commands/layers/guards/guard_plan.h"
+#include "commands/layers/guards/command_guards.h"
+#include "commands/layers/guards/reports.h"
+#include "commands/layers/guards/sentry.h"
 
 namespace cordon::guards {
 namespace {
 
-using commands::Diagnostic;
+using commands::Diagnostics;
 using policy::Permission;
+using quarantine::Part;
+using quarantine::Quarantine;
 
-std::string name_a_few(const std::vector<std::string>& paths, const std::string& top) {
-  constexpr size_t few = 5;
-  std::vector<std::string> names;
-  for (size_t i = 0; i < std::min(paths.size(), few); ++i)
-    names.push_back(excerpt(relative_to(paths[i], top)));
-  if (paths.size() > few) names.push_back(fmt::format("{} more", paths.size() - few));
-  return join(names, ", ");
-}
+/// Most calls of git have ended by then, and are checked only once.
+constexpr std::chrono::milliseconds quick_git{40};
 
-/// The files that exist in the workspace and that a command may not write. Those inside a `.git` are the
-/// quarantine's concern.
-std::set<std::string> list_protected(const workspace::Workspace& workspace, const tree::Classes& classes,
-                                     bool may_write_protected) {
-  std::set<std::string> paths;
-  for (const auto& [kind, place] : classes.rules()) {
-    if (kind != tree::Class::git_program && (kind != tree::Class::protected_file || may_write_protected))
-      continue;
-    const auto add = [&](const std::string& path) {
-      if (is_within(path, workspace.path()) && !classes.is_git_data(relative_to(path, workspace.path())))
-        paths.insert(path);
-    };
-    if (place.type) add(place.path);
-    for (const std::string& step : place.way) {
-      if (tree::type_at(step) == tree::Type::symlink) add(step);
-    }
-  }
-  return paths;
-}
-
-/// Whether a protected file can appear only under a name that the tree state follows, and not also where a
-/// symlink or Git's configuration points.
-bool names_tell_all(const workspace::Workspace& workspace, const tree::Classes& classes) {
-  const auto is_symlink = [](const tree::Entry& entry) { return entry.type == tree::Type::symlink; };
-  const auto is_in_work_tree = [&](const tree::Rule& rule) {
-    const std::string& path = rule.place.path;
-    return rule.kind == tree::Class::git_program &&
-           (!rule.place.way.empty() ||
-            (is_within(path, workspace.path()) && !classes.is_git_data(relative_to(path, workspace.path()))));
-  };
-  return std::ranges::none_of(*classes.snapshot().entries, is_symlink) &&
-         std::ranges::none_of(classes.rules(), is_in_work_tree);
-}
-
-/// Whether `copy` has nothing that `original` has not: the same bytes and mode, or only such files.
-bool is_copy_of(const std::string& copy, const std::string& original, int depth = 0) {
-  constexpr int max_depth = 8;
-  const std::optional<tree::Type> type = tree::type_at(copy);
-  if (type != tree::type_at(original) || depth > max_depth) return false;
-  if (type == tree::Type::folder) {
-    const Fd folder = sandbox::open_without_symlinks(copy, O_PATH | O_DIRECTORY);
-    const auto names = list_names(folder.get());
-    return names && std::ranges::all_of(*names, [&](const std::string& name) {
-             return is_copy_of(join_path(copy, name), join_path(original, name), depth + 1);
-           });
-  }
-  const auto read = [](const std::string& path) -> std::optional<std::pair<mode_t, std::string>> {
-    const Fd file = sandbox::open_without_symlinks(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-    struct stat status{};
-    if (!file || ::fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-    auto bytes = read_all(file.get(), mib);
-    if (!bytes) return std::nullopt;
-    return std::pair(status.st_mode & S_IXUSR, std::move(*bytes));
-  };
-  const auto content = read(copy);
-  return content && content == read(original);
-}
-
-/// No mount can guard a file that does not exist, so one that appears is reported.
-class NewFileReporter : public commands::Attachment {
- public:
-  NewFileReporter(const workspace::Workspace& workspace, tree::PathClasses& source,
-                  const tree::Classes& before, bool may_write_protected, std::vector<Diagnostic> diagnostics)
-      : workspace_(workspace),
-        source_(source),
-        may_write_protected_(may_write_protected),
-        start_(names_tell_all(workspace, before) ? std::optional(before.snapshot().mark) : std::nullopt),
-        known_(list_protected(workspace, before, may_write_protected)),
-        diagnostics_(std::move(diagnostics)) {}
-
-  /// The result waits for this, so it leaves the usual case, where nothing has changed, to release().
-  void check(commands::Remaining /*remaining*/) override {
-    if (!start_) return look();
-    const auto changes = source_.tree().changes_since(*start_);
-    if (!changes || !changes->list.empty()) look();
-  }
-  void release() override { look(); }
-  std::vector<Diagnostic> take_diagnostics() override { return std::exchange(diagnostics_, {}); }
-
- private:
-  /// A new worktree repeats the workspace's own protected files, which is no news.
-  bool is_checked_out_copy(const std::string& path) const {
-    for (std::string_view top = parent_path(path); top.size() > workspace_.path().size();
-         top = parent_path(top)) {
-      if (tree::type_at(join_path(top, ".git")) != tree::Type::file) continue;
-      const std::string original = join_path(workspace_.path(), relative_to(path, top));
-      return known_.contains(original) && is_copy_of(path, original);
-    }
-    return false;
-  }
-
-  void look() {
-    const auto classes = source_.for_writing();
-    if (!classes) return;
-    std::vector<std::string> appeared;
-    for (const std::string& path : list_protected(workspace_, *classes, may_write_protected_)) {
-      if (known_.contains(path) || is_checked_out_copy(path)) continue;
-      known_.insert(path);
-      appeared.push_back(path);
-    }
-    if (appeared.empty()) return;
-    std::string evidence =
-        "Protected files appeared while the command ran: " + name_a_few(appeared, workspace_.path());
-    // The agent may keep a result to itself, so the operator is told as well.
-    log::warning("{}", evidence);
-    diagnostics_.push_back({.code = "PROTECTED_FILE_CREATED",
-                            .severity = "warning",
-                            .evidence = std::move(evidence),
-                            .suggested_fix =
-                                "Editors, agent clients or Git run what such files say, outside the "
-                                "sandbox. Tell the user, who should review or remove them."});
-  }
-
-  const workspace::Workspace& workspace_;
-  tree::PathClasses& source_;
-  bool may_write_protected_;
-  /// When the command started. Nothing where an unchanged tree state would not rule out a new protected file.
-  std::optional<tree::Mark> start_;
-  std::set<std::string> known_;
-  std::vector<Diagnostic> diagnostics_;
+/// A command from its preparation to its last check.
+struct Running {
+  CommandGuards guards;
+  std::set<Part> parts;
+  std::shared_ptr<const sandbox::Cell> cell;
+  /// Null until it has started.
+  std::shared_ptr<const sandbox::Handle> handle;
+  /// The value of `version_` for which its guards were last made.
+  uint64_t version = 0;
+  bool was_stopped = false;
+  Diagnostics diagnostics;
 };
 
-class ClassGuards : public commands::Layer {
+class GuardLayer final : public commands::Layer {
  public:
-  ClassGuards(const workspace::Workspace& workspace, const settings::Settings& settings,
-              tree::PathClasses& source)
-      : workspace_(workspace), hides_git_(settings.git == settings::GitAccess::hidden), source_(source) {}
+  GuardLayer(const workspace::Workspace& workspace, const settings::Settings& settings, tree::PathClasses& source,
+             cell::Confinement& confinement)
+      : workspace_(workspace),
+        hides_git_(settings.git == settings::GitAccess::hidden),
+        source_(source),
+        quarantine_(workspace, confinement.writable_paths(), confinement, source.wakeup()),
+        places_(workspace) {}
 
-  Result<std::unique_ptr<commands::Attachment>> prepare(commands::Preparation& command) override {
-    const policy::Permissions& permissions = command.allowance.permissions;
-    const tree::Classes classes = TRY(source_.for_writing());
-    std::vector<Diagnostic> diagnostics;
-    if (command.cell->tier() == sandbox::Tier::full) {
-      const auto crowded = TRY(add_guards(classes, permissions, command.launch));
-      if (!crowded.empty()) diagnostics.push_back(crowded_diagnostic(crowded));
-      if (const auto sealed = newly_sealed(classes); !sealed.empty())
-        diagnostics.push_back(sealed_diagnostic(sealed));
-    }
-    return std::make_unique<NewFileReporter>(workspace_, source_, classes,
-                                             permissions.contains(Permission::protected_path),
-                                             std::move(diagnostics));
+  /// It needs the other layers, since it may run git.
+  void recover() override {
+    const std::scoped_lock turn(turn_);
+    // prepare() meets the same failure, and refuses the command with it.
+    if (const Result<> finished = finish_abandoned(); !finished) log::error("{}", finished.error().message);
   }
+
+  Result<std::unique_ptr<commands::Attachment>> prepare(commands::Preparation& command) override;
 
   /// Git writes nothing here, so only what is hidden matters.
   Result<> prepare_git_job(sandbox::Launch& launch) override {
     const tree::Classes classes = TRY(source_.for_reading());
-    TRY(add_guards(classes, {Permission::git_write, Permission::protected_path}, launch));
+    GuardPlan plan(workspace_.path());
+    for (const tree::Rule& rule : classes.hidden_rules()) plan.add({GuardPlan::Kind::hidden, rule.place.path, rule.inode});
+    TRY(plan.thin_out());
+    plan.append_to(launch.guards);
     return {};
   }
 
-  void assess(commands::Assessment& assessment) override {
-    if (assessment.tier != sandbox::Tier::full) {
-      assessment.not_enforced.emplace_back(
-          "Commands can read secret files, and write protected files and nested repositories.");
-      if (hides_git_)
-        assessment.not_enforced.emplace_back("Commands can read Git's data despite --git hidden.");
-      return;
-    }
-    assessment.layers.emplace_back("path_classes");
-    const auto classes = source_.for_writing();
-    sandbox::Launch trial;
-    const auto crowded = classes ? add_guards(*classes, {}, trial) : std::unexpected(classes.error());
-    if (!crowded) assessment.problems.push_back(crowded.error().message);
-    if (!crowded || crowded->empty()) return;
-    const Diagnostic diagnostic = crowded_diagnostic(*crowded);
-    assessment.problems.push_back(diagnostic.evidence + ". " + diagnostic.suggested_fix);
+  void assess(commands::Assessment& assessment) override;
+
+  void note_started(Running& command, std::shared_ptr<const sandbox::Handle> handle);
+  void check(Running& command, bool is_last);
+  Diagnostics take_diagnostics(Running& command) {
+    command.guards.note_result();
+    const std::scoped_lock lock(reports_mutex_);
+    return std::exchange(command.diagnostics, {});
   }
 
  private:
-  std::optional<GuardPlan::Kind> guard_for(tree::Class kind, const policy::Permissions& permissions) const {
-    const auto read_only_without = [&](Permission permission) {
-      return permissions.contains(permission) ? std::nullopt : std::optional(GuardPlan::Kind::read_only);
-    };
-    switch (kind) {
-      case tree::Class::git_data:
-        return hides_git_ ? GuardPlan::Kind::hidden : read_only_without(Permission::git_write);
-      case tree::Class::git_program:
-        return GuardPlan::Kind::read_only;
-      case tree::Class::protected_file:
-        return read_only_without(Permission::protected_path);
-      case tree::Class::secret:
-      case tree::Class::sealed:
-        break;
-    }
-    return GuardPlan::Kind::hidden;
-  }
-
-  /// Gives the folders that had to be guarded whole.
-  Result<std::vector<std::string>> add_guards(const tree::Classes& classes,
-                                              const policy::Permissions& permissions,
-                                              sandbox::Launch& launch) const {
-    std::vector<std::string> tops{workspace_.path()};
-    if (const auto git = workspace_.git(); git && !hides_git_) tops.push_back(git->common_dir);
-    GuardPlan plan(std::move(tops));
-    const auto add = [&](const std::vector<tree::Rule>& rules) {
-      for (const tree::Rule& rule : rules) {
-        if (const auto kind = guard_for(rule.kind, permissions)) plan.add(*kind, rule.place);
-      }
-    };
-    add(classes.rules());
-    if (!permissions.contains(Permission::secret_files)) add(classes.secret_rules());
-    auto crowded = TRY(plan.thin_out());
-    plan.append_to(launch.guards);
-    return crowded;
-  }
-
-  /// The user's own folders that are sealed and were not before. Other users' were never readable.
-  std::vector<std::string> newly_sealed(const tree::Classes& classes) {
-    std::set<std::string> now;
-    for (const auto& [kind, place] : classes.rules()) {
-      struct stat status{};
-      if (kind == tree::Class::sealed &&
-          (::lstat(place.path.c_str(), &status) != 0 || status.st_uid == ::geteuid()))
-        now.insert(place.path);
-    }
-    std::vector<std::string> fresh;
-    const std::scoped_lock lock(mutex_);
-    std::ranges::set_difference(now, sealed_, std::back_inserter(fresh));
-    sealed_ = std::move(now);
-    return fresh;
-  }
-
-  Diagnostic sealed_diagnostic(const std::vector<std::string>& paths) const {
-    return {.code = "FOLDER_HIDDEN",
-            .severity = "warning",
-            .evidence = "Cordon cannot look for secrets in these, so commands cannot use them: " +
-                        name_a_few(paths, workspace_.path()),
-            .suggested_fix = "Ask the user to make them readable (chmod u+rx) or to remove them."};
-  }
-
-  Diagnostic crowded_diagnostic(const std::vector<std::string>& paths) const {
-    return {.code = "FOLDER_GUARDED_WHOLE",
-            .severity = "warning",
-            .evidence =
-                "These folders hold too many secret files, protected files or repositories to guard "
-                "one by one, so they are hidden or read-only as a whole: " +
-                name_a_few(paths, workspace_.path()),
-            .suggested_fix =
-                "Remove what does not belong there, with a command that asks for secret_files or "
-                "protected_path, or ask the user to, or to start Cordon with --allow-secret."};
-  }
+  Result<> finish_abandoned();
+  std::set<Part> parts_for(const commands::Preparation& command) const;
+  Result<> admit(const std::shared_ptr<Running>& running, commands::Preparation& command);
+  Result<> look(bool even_without_events);
+  Result<std::shared_ptr<const quarantine::Sight>> sight();
+  std::vector<std::string> newly_sealed();
+  bool is_used(Part part, const Running* apart_from = nullptr) const;
+  bool check_part(Part part, bool command_has_ended);
+  void stop_newest(Part part);
+  void renew_guards();
+  std::optional<std::chrono::milliseconds> react();
 
   const workspace::Workspace& workspace_;
-  bool hides_git_;
+  const bool hides_git_;
   tree::PathClasses& source_;
+
+  /// Held for the whole of a check, and while a baseline is taken. A command does not wait for it where the parts
+  /// that it needs are under watch already.
+  std::mutex turn_;
+  Quarantine quarantine_;
+  std::chrono::steady_clock::time_point last_beat_;
+
+  /// Guards what follows. It is taken after `turn_`, and never held during a check.
   std::mutex mutex_;
+  std::list<std::shared_ptr<Running>> running_;
+  uint64_t commands_ = 0;
+  std::set<Part> open_;
+  /// Their last check failed, so they stay open and nothing new is settled.
+  std::set<Part> failed_;
+  Places places_;
+  std::optional<tree::Classes> classes_;
+  std::vector<tree::Rule> secrets_;
+  /// Of the files whose bytes decide what is hidden.
+  std::map<std::string, tree::Stamp> deciding_;
+  uint64_t rings_ = 0;
+  /// Counts the looks that may call for other guards.
+  uint64_t version_ = 0;
   std::set<std::string> sealed_;
+
+  /// Guards each command's diagnostics, which the thread of the terminals takes.
+  std::mutex reports_mutex_;
+  /// From checks that no command was there for. The next one reports them.
+  Diagnostics unclaimed_;
+
+  Sentry sentry_{source_.wakeup(), Quarantine::pulse, [this] { return react(); }};
 };
+
+class GuardedCommand final : public commands::Attachment {
+ public:
+  GuardedCommand(GuardLayer& layer, std::shared_ptr<Running> command) : layer_(layer), command_(std::move(command)) {}
+  GuardedCommand(const GuardedCommand&) = delete;
+  GuardedCommand& operator=(const GuardedCommand&) = delete;
+
+  ~GuardedCommand() override {
+    try {
+      if (!has_left_) layer_.check(*command_, true);
+    } catch (const std::exception& error) {
+      // The baseline stays open, so the next start repeats the check.
+      log::write(log::Level::error, error.what());
+    }
+  }
+
+  void started(sandbox::Process& process) override { layer_.note_started(*command_, process.handle()); }
+
+  /// The last check comes before the result. A later one would judge what the user or the next command has begun.
+  void check(commands::Remaining remaining) override {
+    has_left_ = remaining == commands::Remaining::nothing;
+    layer_.check(*command_, has_left_);
+  }
+
+  Diagnostics take_diagnostics() override { return layer_.take_diagnostics(*command_); }
+
+ private:
+  GuardLayer& layer_;
+  std::shared_ptr<Running> command_;
+  bool has_left_ = false;
+};
+
+/// Needs `mutex_`. Only the next command must know of a change that makes no event, such as a new `core.hooksPath`.
+Result<> GuardLayer::look(bool even_without_events) {
+  const auto entries = TRY(source_.tree().snapshot()).entries;
+  const uint64_t rings = source_.wakeup().rings();
+  const bool has_changed = !classes_ || entries != classes_->snapshot().entries ||
+                           std::ranges::any_of(deciding_, [](const auto& file) { return tree::Stamp::at(file.first) != file.second; });
+  const bool is_saving = std::ranges::any_of(places_.all(), [](const auto& place) { return place.second.missing_since.has_value(); });
+  if (!even_without_events && !has_changed && !is_saving && rings == rings_) return {};
+  classes_ = TRY(source_.for_writing());
+  rings_ = rings;
+
+  const auto inodes = [this] {
+    std::vector<uint64_t> all;
+    for (const auto& [path, place] : places_.all()) all.push_back(place.inode);
+    return all;
+  };
+  const std::vector<uint64_t> before = inodes();
+  places_.update(*classes_, commands_ + 1);
+  const bool has_moved = std::ranges::any_of(secrets_, &tree::Rule::has_moved);
+  if (has_changed || has_moved || inodes() != before) ++version_;
+  if (!has_changed && !has_moved && !even_without_events) return {};
+
+  deciding_.clear();
+  for (const std::string& path : classes_->deciding_files()) deciding_[path] = tree::Stamp::at(path);
+  secrets_ = classes_->hidden_rules();
+  bool has_claimed = false;
+  for (const auto& command : running_) has_claimed |= command->guards.claim_own_files(secrets_, source_.provenance());
+  if (has_claimed) secrets_ = classes_->hidden_rules();
+  // A write to a file that is hidden already changes nothing.
+  for (const tree::Rule& rule : secrets_) {
+    const auto is_spared = [](const auto& command) { return command->guards.is_awaited(); };
+    if (std::ranges::none_of(running_, is_spared)) deciding_.erase(rule.place.path);
+  }
+  return {};
+}
+
+Result<std::shared_ptr<const quarantine::Sight>> GuardLayer::sight() {
+  const std::scoped_lock lock(mutex_);
+  TRY(look(false));
+  return places_.sight();
+}
+
+/// Needs `turn_`.
+Result<> GuardLayer::finish_abandoned() {
+  quarantine::Findings findings;
+  const Result<> finished = quarantine_.recover([this] { return sight(); }, findings);
+  const std::scoped_lock lock(reports_mutex_);
+  add_diagnostics(unclaimed_, findings.diagnostics);
+  return finished;
+}
+
+std::set<Part> GuardLayer::parts_for(const commands::Preparation& command) const {
+  const sandbox::Tier tier = command.cell->tier();
+  if (tier == sandbox::Tier::off) return {};
+  std::set parts{Part::unguarded};
+  if (tier != sandbox::Tier::full || command.allowance.permissions.contains(Permission::git_write))
+    parts.insert({Part::repository, Part::nested});
+  if (!workspace_.git()) parts.insert(Part::repository);
+  if (tier == sandbox::Tier::full && command.allowance.checks_out) parts.insert(Part::checked_out);
+  return parts;
+}
+
+/// Needs `mutex_`. The user's own folders that are sealed and were not before. Other users' were never readable.
+std::vector<std::string> GuardLayer::newly_sealed() {
+  std::set<std::string> now;
+  for (const tree::Rule& rule : secrets_) {
+    struct stat status{};
+    if (rule.kind == tree::Class::sealed && (::lstat(rule.place.path.c_str(), &status) != 0 || status.st_uid == ::geteuid()))
+      now.insert(rule.place.path);
+  }
+  std::vector<std::string> fresh;
+  std::ranges::set_difference(now, sealed_, std::back_inserter(fresh));
+  sealed_ = std::move(now);
+  return fresh;
+}
+
+/// Needs `mutex_`.
+Result<> GuardLayer::admit(const std::shared_ptr<Running>& running, commands::Preparation& command) {
+  // A command that lifts guards is watched only for the places that were settled when its part was opened.
+  const bool may_settle = failed_.empty() && !is_used(Part::nested) && !is_used(Part::checked_out);
+  if (may_settle) places_.settle_up_to(running_.empty() ? commands_ : running_.front()->guards.number());
+  running->version = version_;
+  // In the other tiers this only tells the command which secrets were there before it.
+  std::vector<sandbox::Guard> unused;
+  const bool has_mounts = command.cell->tier() == sandbox::Tier::full;
+  const auto crowded = running->guards.plan({*classes_, places_, secrets_}, has_mounts ? command.launch.guards : unused);
+  if (has_mounts) {
+    if (!crowded) return std::unexpected(crowded.error());
+    if (!crowded->empty()) running->diagnostics.push_back(crowded_diagnostic(*crowded, workspace_.path()));
+    if (const auto sealed = newly_sealed(); !sealed.empty()) running->diagnostics.push_back(sealed_diagnostic(sealed, workspace_.path()));
+  }
+  running_.push_back(running);
+  return {};
+}
+
+Result<std::unique_ptr<commands::Attachment>> GuardLayer::prepare(commands::Preparation& command) {
+  const auto refusal = [](const Error& cause) {
+    const int number = cause.system_error;
+    const Code code = number == ENOSPC || number == EDQUOT ? Code::no_space
+                      : number == EROFS                    ? Code::runtime_dir_unwritable
+                                                           : Code::sandbox_unavailable;
+    return fail(code, "Nothing was run, because Cordon cannot record the state of Git's data first: {}.", cause.message);
+  };
+  const std::set<Part> parts = parts_for(command);
+  if (parts.empty()) return nullptr;
+  std::unique_ptr<GuardedCommand> attachment;
+  std::unique_lock turn(turn_, std::defer_lock);
+  std::unique_lock lock(mutex_);
+  if (!std::ranges::includes(open_, parts)) {
+    lock.unlock();
+    turn.lock();
+    if (const Result<> finished = finish_abandoned(); !finished) return refusal(finished.error());
+    lock.lock();
+  }
+  TRY(look(true));
+  const auto running = std::make_shared<Running>(CommandGuards(workspace_, command.allowance, ++commands_, hides_git_), parts, command.cell);
+  TRY(admit(running, command));
+  attachment = std::make_unique<GuardedCommand>(*this, running);
+  const auto now = places_.sight();
+  for (const Part part : parts) {
+    if (open_.contains(part)) continue;
+    lock.unlock();
+    if (const Result<> opened = quarantine_.open(part, *now); !opened) return refusal(opened.error());
+    lock.lock();
+    open_.insert(part);
+  }
+  const std::scoped_lock reports(reports_mutex_);
+  add_diagnostics(running->diagnostics, std::exchange(unclaimed_, {}));
+  return attachment;
+}
+
+void GuardLayer::note_started(Running& command, std::shared_ptr<const sandbox::Handle> handle) {
+  {
+    const std::scoped_lock lock(mutex_);
+    command.handle = std::move(handle);
+    if (command.version != version_) source_.wakeup().ring();
+  }
+  sentry_.start();
+}
+
+/// Needs `mutex_`.
+bool GuardLayer::is_used(Part part, const Running* apart_from) const {
+  return std::ranges::any_of(running_, [&](const auto& command) { return command.get() != apart_from && command->parts.contains(part); });
+}
+
+/// Needs `mutex_`. Nothing says which command it is. If the planting goes on, the next one is stopped.
+void GuardLayer::stop_newest(Part part) {
+  for (const auto& command : std::views::reverse(running_)) {
+    if (!command->parts.contains(part) || !command->handle || std::exchange(command->was_stopped, true)) continue;
+    const std::scoped_lock lock(reports_mutex_);
+    command->diagnostics.push_back({"COMMAND_STOPPED", "error", "what Cordon holds was planted again and again",
+                                    "Cordon killed this command, as the newest that could have done it. Leave that change to the user."});
+    return command->handle->kill();
+  }
+}
+
+/// Needs `turn_`.
+bool GuardLayer::check_part(Part part, bool command_has_ended) {
+  quarantine::Watch::Occasion occasion{.command_has_ended = command_has_ended};
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!open_.contains(part)) return true;
+    occasion.may_write_protected = std::ranges::any_of(running_, [](const auto& command) { return command->guards.has(Permission::protected_path); });
+  }
+  quarantine::Findings findings;
+  const bool is_clean = quarantine_.check(part, [this] { return sight(); }, occasion, findings);
+  if (findings.diagnostics.empty()) return is_clean;
+
+  const std::scoped_lock lock(mutex_);
+  if (findings.must_stop && !command_has_ended) stop_newest(part);
+  // Each command that could have made the change hears of it.
+  const std::scoped_lock reports(reports_mutex_);
+  for (const auto& command : running_) {
+    if (command->parts.contains(part) || failed_.contains(part)) add_diagnostics(command->diagnostics, findings.diagnostics);
+  }
+  return is_clean;
+}
+
+void GuardLayer::check(Running& command, bool is_last) {
+  const std::scoped_lock turn(turn_);
+  std::unique_lock lock(mutex_);
+  std::set<Part> parts = command.parts;
+  parts.insert(failed_.begin(), failed_.end());
+  lock.unlock();
+  quarantine_.folders().drain();
+  std::set<Part> failed;
+  for (const Part part : parts) {
+    if (!check_part(part, true)) failed.insert(part);
+  }
+
+  lock.lock();
+  failed_ = std::move(failed);
+  if (is_last) {
+    running_.remove_if([&](const auto& each) { return each.get() == &command; });
+    command.handle.reset();
+    for (const Part part : parts) {
+      if (!is_used(part) && !failed_.contains(part) && open_.erase(part) > 0) quarantine_.close(part);
+    }
+  }
+  lock.unlock();
+  // What git has checked out must be guarded again before the command that called it goes on.
+  renew_guards();
+}
+
+/// Needs `turn_`.
+void GuardLayer::renew_guards() {
+  struct Renewal {
+    std::shared_ptr<Running> command;
+    std::shared_ptr<const sandbox::Handle> handle;
+    std::vector<sandbox::Guard> guards;
+  };
+  std::vector<Renewal> renewals;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (running_.empty() || !look(false)) return;
+    for (const auto& command : running_) {
+      const bool is_due = command->version != version_ || (command->guards.has_spared_secret() && !command->guards.is_awaited());
+      if (!is_due || !command->handle || command->cell->tier() != sandbox::Tier::full) continue;
+      command->version = version_;
+      renewals.push_back({command, command->handle, command->guards.renewed({*classes_, places_, secrets_})});
+    }
+    // These make no event in the tree, since it follows no writes.
+    for (const auto& [path, stamp] : deciding_) quarantine_.folders().wake_on_file(path);
+  }
+  for (const auto& [command, handle, guards] : renewals) {
+    const Result<> renewed = command->cell->guard(*handle, guards);
+    if (renewed) continue;
+    const std::scoped_lock lock(mutex_, reports_mutex_);
+    if (renewed.error().system_error == sandbox::guarded_file_moved) {
+      classes_.reset();
+      source_.wakeup().ring();
+    } else if (!std::exchange(command->was_stopped, true)) {
+      command->diagnostics.push_back({"COMMAND_STOPPED", "error", renewed.error().message,
+                                      "Cordon killed this command, since it could not keep a file guarded. Run it again."});
+      handle->kill();
+    }
+  }
+}
+
+std::optional<std::chrono::milliseconds> GuardLayer::react() {
+  const std::scoped_lock turn(turn_);
+  std::set<Part> parts;
+  std::chrono::milliseconds wait = Quarantine::pulse;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (running_.empty()) return std::nullopt;
+    for (const auto& command : running_) {
+      const bool is_quick_git = command->parts.size() > 1 && command->guards.age() < quick_git;
+      if (is_quick_git) wait = quick_git;
+      if (!is_quick_git) parts.insert(command->parts.begin(), command->parts.end());
+    }
+  }
+  quarantine_.folders().drain();
+  renew_guards();
+  parts.insert(Part::unguarded);
+  for (const Part part : parts) check_part(part, false);
+  if (const auto now = std::chrono::steady_clock::now(); now - last_beat_ >= Quarantine::pulse) {
+    last_beat_ = now;
+    quarantine_.beat();
+  }
+  return wait;
+}
+
+void GuardLayer::assess(commands::Assessment& assessment) {
+  if (assessment.tier == sandbox::Tier::off) {
+    assessment.not_enforced.emplace_back("Changes to Git's configuration and hooks are not held.");
+  } else {
+    assessment.layers.emplace_back("git_quarantine");
+  }
+  if (assessment.tier != sandbox::Tier::full) {
+    assessment.not_enforced.emplace_back("Commands can read secret files, and write protected files and nested repositories.");
+    if (hides_git_) assessment.not_enforced.emplace_back("Commands can read Git's data despite --git hidden.");
+    return;
+  }
+  assessment.layers.emplace_back("path_classes");
+  const std::scoped_lock lock(mutex_);
+  std::vector<sandbox::Guard> trial;
+  const Result<> looked = look(true);
+  const auto crowded = looked ? CommandGuards(workspace_, {}, commands_ + 1, hides_git_).plan({*classes_, places_, secrets_}, trial)
+                              : std::unexpected(looked.error());
+  if (!crowded) assessment.problems.push_back(crowded.error().message);
+  if (!crowded || crowded->empty()) return;
+  const commands::Diagnostic diagnostic = crowded_diagnostic(*crowded, workspace_.path());
+  assessment.problems.push_back(diagnostic.evidence + ". " + diagnostic.suggested_fix);
+}
 
 }  // namespace
 
-Result<std::unique_ptr<commands::Layer>> make_layer(const workspace::Workspace& workspace,
-                                                    const settings::Settings& settings,
-                                                    tree::PathClasses& classes) {
-  return std::make_unique<ClassGuards>(workspace, settings, classes);
+std::unique_ptr<commands::Layer> make_layer(const workspace::Workspace& workspace, const settings::Settings& settings,
+                                            tree::PathClasses& classes, cell::Confinement& confinement) {
+  return std::make_unique<GuardLayer>(workspace, settings, classes, confinement);
 }
 
 }  // namespace cordon::guards

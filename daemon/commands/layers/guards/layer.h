@@ -1,5 +1,5 @@
-// The layer that hides secrets from each command, makes Git's data and protected files read-only, and reports
-// protected files that appear while the command runs.
+// The layer that hides secrets from each command, makes Git's data and protected files read-only, keeps those
+// guards in place while it runs, and has the quarantine watch the rest.
 //
 // A secret fails to open rather than looking empty, so that `git add` cannot stage an empty version of it.
 // The target of a symlink, a `.git` file or a Git setting is known only while Cordon can read what points to
@@ -9,6 +9,7 @@
 
 #include <memory>
 
+#include "commands/cell/confinement.h"
 #include "commands/layer.h"
 #include "settings/settings.h"
 #include "workspace/root/workspace.h"
@@ -16,9 +17,8 @@
 
 namespace cordon::guards {
 
-/// Turns the path classes into each command's guards. The arguments must outlive it.
-Result<std::unique_ptr<commands::Layer>> make_layer(const workspace::Workspace& workspace,
-                                                    const settings::Settings& settings,
-                                                    tree::PathClasses& classes);
+/// It first finishes the checks that dead daemons left undone. The arguments must outlive it.
+std::unique_ptr<commands::Layer> make_layer(const workspace::Workspace& workspace, const settings::Settings& settings,
+                                            tree::PathClasses& classes, cell::Confinement& confinement);
 
 }  // namespace cordon::guards

@@ -1,53 +1,47 @@
-// Keeps a scope's baseline on disk, so that daemons share it and a crash does not lose it.
+// Keeps a baseline on disk while commands run, so that the next start can finish a check that a crash cut short.
 
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "base/file_lock.h"
-#include "commands/layers/quarantine/snapshot.h"
+#include "commands/layers/quarantine/items.h"
 
 namespace cordon::quarantine {
 
-/// A baseline is *open* from before the first
-/// command starts until the check after the last one has succeeded, and no new one is taken meanwhile.
-/// Everything but exists() and release() needs the lock. Not thread-safe.
+/// A baseline is *open* from before the first command starts until the check after the last one has succeeded. The
+/// caller keeps other processes out of the folder. Not thread-safe.
 class BaselineStore {
  public:
   explicit BaselineStore(std::string folder) : folder_(std::move(folder)) {}
 
-  bool exists() const;
-  /// Waits for other daemons, and reads the state. Creates the folder.
-  Result<FileLock> lock();
-
-  bool is_open() const { return is_open_; }
-  /// Makes `items` the open baseline.
+  /// Makes `items` the open baseline. It is quickest for the same pointer as last time.
   Result<> open(const std::shared_ptr<const Items>& items);
   Result<> close();
-  /// The open baseline. It is the same pointer that open() was given, unless another daemon has replaced it.
-  Result<std::shared_ptr<const Items>> baseline();
+  /// Shows by the state's time that this process still watches.
+  void beat();
 
-  /// Says that this daemon has commands alive. The kernel takes that back if the daemon dies.
-  Result<> hold();
-  void release();
-  bool is_held_by_others() const;
+  struct Abandoned {
+    std::shared_ptr<const Items> items;
+    int64_t last_beat_ns = 0;
+  };
+  /// The baseline that an earlier process left open.
+  Result<std::optional<Abandoned>> abandoned();
 
  private:
-  Result<> read_state();
+  Result<> open_state();
   Result<> write_state(bool open, const std::string& digest);
   std::unexpected<Error> damaged() const;
 
   std::string folder_;
   Fd state_;
-  FileLock held_;
-  bool is_open_ = false;
   /// Names the stored baseline.
   std::string digest_;
-  std::shared_ptr<const Items> cached_;
-  std::string cached_digest_;
+  std::shared_ptr<const Items> stored_;
 };
 
 }  // namespace cordon::quarantine

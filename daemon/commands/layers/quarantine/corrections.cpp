@@ -1,19 +1,15 @@
 #include "commands/layers/quarantine/corrections.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cstdio>
+#include <map>
 
-#include "base/clock.h"
-#include "base/crypto.h"
-#include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "commands/layers/quarantine/config_rules.h"
 #include "commands/layers/quarantine/items.h"
-#include "sandbox/root.h"
+#include "workspace/root/sandbox_worktrees.h"
 
 namespace cordon::quarantine {
 namespace {
@@ -28,7 +24,7 @@ class Judge {
 
   /// `old` is null for what is new.
   std::optional<Correction> judge(const std::string& path, const Item* old, const Item& item) {
-    if (old != nullptr && *old == item) return std::nullopt;
+    if ((old != nullptr && *old == item) || item.role == Item::Role::guarded_place) return std::nullopt;
     std::optional<Correction> correction = judge_content(path, old, item);
     if (!correction && item.linked && (old == nullptr || !old->linked))
       correction = Correction{path, "a second hard link", item, item};
@@ -72,6 +68,10 @@ class Judge {
       return Correction{
           path, "an index that is malformed or leads out of the work tree; `git reset` makes a new one",
           item};
+    }
+    if (item.kind == Item::Kind::symlink && base_name(path) == "gitdir" && is_worktree_record(parent_path(path)) &&
+        item.content == join_path(workspace::sandbox_worktrees_path, base_name(parent_path(path)))) {
+      return std::nullopt;
     }
     if (item.kind == Item::Kind::symlink) return revert("a symlink");
     if (item.kind == Item::Kind::other) return revert("something that cannot be read as a file");
@@ -117,47 +117,25 @@ class Judge {
     if (pointer.content.contains('\0')) return false;
     if (pointer.kind != Item::Kind::file || !is_plain_path(parent_path(path), *spelled)) return false;
     const std::string target = absolute_from(parent_path(path), *spelled);
-    if (is_within(target, scope_.repository))
-      return pointer.destination.empty() || own_folders().contains(target);
+    const std::string other(is_within(target, scope_.repository) ? scope_.repository : guarded_repository_of(target, now_.skipped));
+    if (!other.empty()) return pointer.destination.empty() || git_folders_of(other).contains(target);
     return is_within(target, scope_.workspace) &&
            std::ranges::count(path_components(relative_to(target, scope_.workspace)), ".git") > 0 &&
            (pointer.destination.empty() || now_.git_folders.contains(target));
   }
 
-  const std::set<std::string>& own_folders() {
-    if (!own_folders_) {
-      const Items nothing;
-      own_folders_ =
-          take_snapshot({Scope::Part::repository, scope_.workspace, scope_.repository}, {}, &nothing)
-              .git_folders;
-    }
-    return *own_folders_;
+  /// Of a repository that this snapshot leaves out.
+  const std::set<std::string>& git_folders_of(const std::string& repository) {
+    const auto [known, is_new] = others_.try_emplace(repository);
+    const Items nothing;
+    if (is_new) known->second = take_snapshot({Scope::Part::repository, scope_.workspace, repository}, {}, &nothing, nullptr).git_folders;
+    return known->second;
   }
 
   const Scope& scope_;
   const Snapshot& now_;
-  std::optional<std::set<std::string>> own_folders_;
+  std::map<std::string, std::set<std::string>> others_;
 };
-
-/// A symlink is kept as a file that holds its target. Nothing that is kept can be run.
-Result<std::string> keep_copy(const Correction& correction, const Item& found,
-                              const std::string& keep_folder) {
-  if (found.kind == Item::Kind::other) return fail(Code::not_a_file, "it cannot be copied");
-  TRY(make_private_folders(keep_folder));
-  const Fd folder(::open(keep_folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-  const std::string name = fmt::format("{}-{}-{}", format_time(unix_seconds_now()), random_hex(4),
-                                       base_name(correction.path).substr(0, 64));
-  TRY(replace_file(folder.get(), name, found.content, S_IRUSR | S_IWUSR));
-  return join_path(keep_folder, name);
-}
-
-Result<std::string> reopen(const std::string& path, const Item& closed) {
-  constexpr mode_t needed = S_IRUSR | S_IXUSR;
-  if ((closed.mode & needed) == needed)
-    return fail(Code::git_error, "it lies too deep to be searched for repositories, and must be removed");
-  if (!open_git_folder(path, needed)) return fail_errno("cannot open it");
-  return "";
-}
 
 }  // namespace
 
@@ -178,28 +156,12 @@ std::vector<Correction> judge(const Scope& scope, const Items& baseline, const S
   return corrections;
 }
 
-Result<std::string> undo(const Correction& correction, const std::string& keep_folder) {
-  if (correction.reopens_folder()) return reopen(correction.path, *correction.found);
-  const std::string parent(parent_path(correction.path));
-  const std::string name(base_name(correction.path));
-  const Fd folder = open_git_folder(parent, S_IRWXU);
-  if (!folder) return fail_errno("cannot open its folder");
-
-  Result<std::string> kept = correction.found ? keep_copy(correction, *correction.found, keep_folder) : "";
-  if (!kept) {
-    const std::string aside = inert_name(name);
-    if (::renameat(folder.get(), name.c_str(), folder.get(), aside.c_str()) != 0)
-      return fail_errno("cannot rename it");
-    kept = join_path(parent, aside);
-  }
-  const Result<> restored =
-      correction.wanted ? write_item(folder.get(), name, *correction.wanted) : Result<>();
-  // Where the old file cannot be put back, as on a full disk, none is safer than the new one.
-  if ((!correction.wanted || !restored) && ::unlinkat(folder.get(), name.c_str(), 0) != 0 && errno != ENOENT)
-    return fail_errno("cannot remove it");
-  if (!restored)
-    return fail(restored.error().code, "{}; it was moved to {}", restored.error().message, *kept);
-  return kept;
+Result<> reopen_folder(const Correction& correction) {
+  constexpr mode_t needed = S_IRUSR | S_IXUSR;
+  if ((correction.found->mode & needed) == needed)
+    return fail(Code::git_error, "it lies too deep to be searched for repositories, and must be removed");
+  if (!open_git_folder(correction.path, needed)) return fail_errno("cannot open it");
+  return {};
 }
 
 }  // namespace cordon::quarantine

@@ -1,4 +1,4 @@
-// Compares a snapshot with its baseline, and undoes each change that could make git run a program.
+// Compares a snapshot with its baseline, and finds each change that could make a program run.
 
 #pragma once
 
@@ -24,12 +24,9 @@ struct Correction {
   bool reopens_folder() const { return found && found->role == Item::Role::closed_folder; }
 };
 
-/// What has changed since the baseline that could make git run a program.
+/// What has changed since the baseline that could make a program run.
 std::vector<Correction> judge(const Scope& scope, const Items& baseline, const Snapshot& now);
 
-/// Carries out a correction, and gives the path at which what it took out is kept, or "" if there was
-/// nothing. That is a copy in `keep_folder`. What cannot be copied is renamed where it is, to a name that git
-/// ignores.
-Result<std::string> undo(const Correction& correction, const std::string& keep_folder);
+Result<> reopen_folder(const Correction& correction);
 
 }  // namespace cordon::quarantine

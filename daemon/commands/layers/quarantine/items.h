@@ -19,7 +19,7 @@ namespace cordon::quarantine {
 /// Git runs and reads nothing whose name ends like this.
 inline constexpr std::string_view set_aside_suffix = ".quarantined";
 
-/// One file that decides what git runs. The numbers of both enums are stored.
+/// One file that decides what git, an editor or an agent client runs. The numbers of both enums are stored.
 struct Item {
   enum class Role : uint8_t {
     /// Git may run whatever it holds or leads to: a hook, or a symlink in place of one of Git's folders.
@@ -40,6 +40,9 @@ struct Item {
     apply_options,
     /// The paths whose resolution rerere is waiting to record.
     conflict_list,
+    protected_file,
+    /// No file. Its content is a place that every command had guarded when the baseline was taken.
+    guarded_place,
   };
   /// `other` includes a file that is too large, or cannot be read.
   enum class Kind : uint8_t { file, symlink, other };
@@ -59,6 +62,10 @@ struct Item {
 
 /// By absolute path.
 using Items = std::map<std::string, Item>;
+
+/// One line: role, kind, mode, linked, then path, content and destination in base64.
+std::string encode_item(const std::string& path, const Item& item);
+std::optional<std::pair<std::string, Item>> decode_item(std::string_view line);
 
 /// The S_IFMT bits of a name in `folder`, or 0 where there is nothing.
 mode_t type_at(int folder, const char* name);

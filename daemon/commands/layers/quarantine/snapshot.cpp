@@ -16,7 +16,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "commands/layers/quarantine/config_rules.h"
-#include "policy/path_classes.h"
 #include "sandbox/root.h"
 #include "workspace/git_data/config.h"
 #include "workspace/git_data/index.h"
@@ -43,7 +42,7 @@ enum class Folder {
   rebase,
   apply,
   sequencer,
-  /// One of `record_folders`, or a Git folder. It is searched for symlinks.
+  /// A Git folder, to be searched for symlinks and indexes.
   records,
 };
 
@@ -83,24 +82,26 @@ constexpr auto record_folders =
 
 class Scan {
  public:
-  Scan(const Scope& scope, const Items* baseline) : scope_(scope), baseline_(baseline) {
+  Scan(const Scope& scope, const Items* baseline, FolderWatch* folders)
+      : scope_(scope), baseline_(baseline), folders_(folders) {
     ::clock_gettime(CLOCK_REALTIME, &began_);
   }
 
-  Snapshot run(const std::vector<std::string>& entries) {
-    if (scope_.part == Scope::Part::repository) {
-      add(scope_.repository, Folder::git);
-    } else {
-      for (const std::string& entry : entries) {
-        const std::string path = join_path(scope_.workspace, entry);
-        policy::is_dot_git(base_name(entry)) ? examine_entry(path) : examine_closed_folder(path);
-      }
+  Snapshot run(const Assignment& assignment) {
+    if (scope_.part == Scope::Part::repository) add(scope_.repository, Folder::git);
+    if (scope_.part == Scope::Part::unguarded) {
+      found_.skipped = assignment.guarded;
       follow_own_remotes();
     }
+    for (const Subject& subject : assignment.subjects) examine_subject(subject);
+    for (const std::string& place : assignment.guarded ? *assignment.guarded : std::set<std::string>())
+      found_.items.emplace("guarded:" + place, Item{.role = Role::guarded_place, .content = place});
     examine_queue();
     // The search for symlinks and indexes comes last. A symlink at a watched name then keeps the role of that
     // name, and each `commondir`, which decides how an index is read, is known.
-    for (const std::string& folder : found_.git_folders) add(folder, Folder::records);
+    for (const std::string& folder : found_.git_folders) {
+      if (folders_ != nullptr) add(folder, Folder::records);
+    }
     examine_queue();
     if (found_.problems.empty() && stamps_are_reliable()) found_.stamps = std::move(stamps_);
     return std::move(found_);
@@ -113,7 +114,8 @@ class Scan {
 
   bool covers(const std::string& path) const {
     if (scope_.part == Scope::Part::repository) return is_within(path, scope_.repository);
-    return is_within(path, scope_.workspace) && !is_within(path, scope_.repository);
+    return is_within(path, scope_.workspace) && !is_within(path, scope_.repository) &&
+           guarded_repository_of(path, found_.skipped).empty();
   }
 
   void add(const std::string& path, Folder kind) {
@@ -160,18 +162,47 @@ class Scan {
   }
 
   void examine_path(const std::string& path, Role role, std::optional<Folder> kind) {
-    if (const Fd parent = open(std::string(parent_path(path)), 0))
+    const std::string above(parent_path(path));
+    if (const Fd parent = open(above, 0)) {
+      if (scope_.part == Scope::Part::unguarded && type_at(parent.get(), path.c_str() + above.size() + 1) == S_IFREG)
+        wake_on(parent, above);
       return examine(parent.get(), path, role, kind);
+    }
     stamps_.emplace(path, Stamp::at(path));
+  }
+
+  void wake_on(const Fd& folder, const std::string& path) const {
+    if (folders_ != nullptr) folders_->wake_on(folder.get(), path);
+  }
+
+  void examine_subject(const Subject& subject) {
+    const std::string& path = subject.path;
+    switch (subject.kind) {
+      case Subject::Kind::dot_git:
+        return examine_entry(path);
+      case Subject::Kind::head:
+        return examine_head(path);
+      case Subject::Kind::closed_folder:
+        return examine_closed_folder(path);
+      case Subject::Kind::git_program:
+        return examine_path(path, Role::program, Folder::programs);
+      case Subject::Kind::protected_file:
+        return examine_path(path, Role::protected_file, std::nullopt);
+    }
+  }
+
+  void examine_head(const std::string& path) {
+    const std::string top(parent_path(path));
+    if (!covers(top) || !looks_like_repository(top)) return;
+    // Git passes over a broken `.git`, and then takes the folder itself for a bare repository if it can.
+    if (top == scope_.workspace || tree::type_at(top + "/.git")) return examine_path(path, Role::program, std::nullopt);
+    add(top, Folder::git);
   }
 
   void examine_entry(const std::string& path) {
     if (path == scope_.repository || covers(path)) examine_path(path, Role::pointer, Folder::git);
     // The repository's folder is the other scope's, but a pointer could take its place.
     if (path == scope_.repository) stamps_.emplace(path, Stamp::at(path));
-    // Git passes over a broken `.git`, and then takes the folder itself for a bare repository if it can.
-    const std::string top(parent_path(path));
-    if (covers(top) && looks_like_repository(top)) examine_path(top + "/HEAD", Role::program, std::nullopt);
   }
 
   /// Git needs no right to list a folder in order to run in a repository below it.
@@ -209,22 +240,26 @@ class Scan {
     found_.items.emplace(path, unreadable_item(status, Role::index));
   }
 
+  void examine_link(const std::string& path) {
+    if (const Fd parent = open(std::string(parent_path(path)), 0)) examine(parent.get(), path, std::nullopt, std::nullopt);
+  }
+
   void examine_records(int folder, const std::string& parent) {
     const auto entries = tree::list_entries(folder);
     if (!entries) {
       if (entries.error().system_error != EACCES) note_problem(parent, entries.error());
       return;
     }
-    const bool is_top = found_.git_folders.contains(parent);
     for (const tree::Entry& entry : *entries) {
       const std::string& name = entry.path;
       const auto is_named = [&name](std::string_view known) { return equals_ignoring_case(name, known); };
       if (entry.type == tree::Type::symlink) {
         examine(folder, join_path(parent, name), std::nullopt, std::nullopt);
       } else if (entry.type == tree::Type::folder) {
-        if (!is_top || std::ranges::any_of(record_folders, is_named))
-          add(join_path(parent, name), Folder::records);
-      } else if (is_top && !name.ends_with(set_aside_suffix) &&
+        if (std::ranges::none_of(record_folders, is_named)) continue;
+        const std::string top = join_path(parent, name);
+        for (const std::string& link : found_.symlinks[top] = folders_->symlinks_below(top)) examine_link(link);
+      } else if (!name.ends_with(set_aside_suffix) &&
                  (is_named("index") || to_lower(name).starts_with("sharedindex."))) {
         examine_index(folder, parent, name);
       }
@@ -249,6 +284,7 @@ class Scan {
       if (errno != EACCES) note_problem(path, system_error(errno, "cannot list it"));
       return;
     }
+    wake_on(folder, path);
     const auto names = list_names(folder.get());
     if (!names) {
       if (names.error().system_error != EACCES) note_problem(path, names.error());
@@ -307,6 +343,10 @@ class Scan {
     const auto target = pointer_target(pointer);
     if (!target) return;
     pointer.destination = resolve(parent_path(path), *target);
+    // Git writes the pointer first, and follows it only once the folder has a HEAD.
+    const std::string head = pointer.destination + "/HEAD";
+    const bool is_in_git = pointer.destination.contains("/.git/") || is_within(pointer.destination, scope_.repository);
+    if (is_in_git && stamps_.emplace(head, Stamp::at(head)).first->second == Stamp{}) pointer.destination.clear();
     const Item* old = trusted(path, pointer);
     if (old != nullptr && !old->destination.empty()) add(old->destination, Folder::git);
   }
@@ -381,6 +421,7 @@ class Scan {
 
   const Scope& scope_;
   const Items* baseline_;
+  FolderWatch* folders_;
   timespec began_{};
   Snapshot found_;
   std::map<std::string, Stamp> stamps_;
@@ -390,13 +431,22 @@ class Scan {
 
 }  // namespace
 
-bool Snapshot::is_current() const {
+bool Snapshot::is_current(FolderWatch& folders) const {
   return stamps &&
-         std::ranges::all_of(*stamps, [](const auto& old) { return Stamp::at(old.first) == old.second; });
+         std::ranges::all_of(*stamps, [](const auto& old) { return Stamp::at(old.first) == old.second; }) &&
+         std::ranges::all_of(symlinks, [&](const auto& old) { return folders.symlinks_below(old.first) == old.second; });
 }
 
-Snapshot take_snapshot(const Scope& scope, const std::vector<std::string>& entries, const Items* baseline) {
-  return Scan(scope, baseline).run(entries);
+Snapshot take_snapshot(const Scope& scope, const Assignment& assignment, const Items* baseline, FolderWatch* folders) {
+  return Scan(scope, baseline, folders).run(assignment);
+}
+
+std::string_view guarded_repository_of(std::string_view path, const Guarded& guarded) {
+  for (; guarded && path.size() > 1; path = parent_path(path)) {
+    const std::string folder(path);
+    if (guarded->contains(folder) && tree::type_at(folder + "/HEAD")) return path;
+  }
+  return "";
 }
 
 }  // namespace cordon::quarantine

@@ -1,159 +1,222 @@
 #include "commands/layers/quarantine/watch.h"
 
-#include <algorithm>
+#include <fcntl.h>
 
+#include <algorithm>
+#include <ctime>
+
+#include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "commands/layers/quarantine/corrections.h"
+#include "commands/layers/quarantine/config_rules.h"
 
 namespace cordon::quarantine {
 namespace {
 
 /// Restoring one file can bring another back into play, as a pointer or a closed folder does.
 constexpr int max_rounds = 8;
+/// A script may well write a file in two steps, and a person may save it twice.
+constexpr size_t holds_that_stop = 3;
+constexpr std::chrono::seconds stop_within{10};
+constexpr size_t max_open_files = 64;
 
-void report_failure(std::string_view why, Diagnostics& diagnostics) {
+void report_failure(std::string_view why, Findings& findings) {
   log::error("Git's data could not be checked or restored: {}", why);
-  diagnostics.push_back(
+  findings.diagnostics.push_back(
       {"GIT_QUARANTINE_FAILED", "error", visible(why),
        "Cordon could not make sure that Git's data names no new program. Tell the user not to run "
        "git here until the cause is gone. The check is repeated after each command."});
 }
 
-void report_undone(std::string_view file, const Correction& correction, const std::string& kept,
-                   Diagnostics& diagnostics) {
-  if (correction.reopens_folder()) {
-    diagnostics.push_back(
-        {"FOLDER_REOPENED", "warning", excerpt(file),
-         "This folder was left closed to its owner, which would hide what is in it from Cordon's "
-         "checks, so Cordon ran chmod u+rx on it. Close a folder and use it in one command, or use "
-         "$TMPDIR."});
-    return;
-  }
-  const std::string evidence = fmt::format("{}: {}", excerpt(file), correction.what);
-  const std::string where =
-      kept.empty() ? "" : fmt::format(" What was taken out is kept at {}.", visible(kept));
-  log::warning("Undid a change to Git's data ({}).{}", evidence, where);
-  diagnostics.push_back(
-      {"GIT_CHANGE_UNDONE", "warning", evidence,
-       fmt::format(
-           "This changed while a command was running, and could make the user's own git run a program, so "
-           "Cordon undid it.{} No permission allows it: if it is wanted, the user makes the change while no "
-           "command runs. For one git call, use `git -c NAME=VALUE`.",
-           where)});
+/// Whether git, or whatever writes the file, may be in the middle of this.
+bool may_be_unfinished(const Correction& correction) {
+  using enum Item::Role;
+  if (!correction.found) return true;
+  const Item& found = *correction.found;
+  return found.role == todo || found.role == strategy || found.role == apply_options || found.role == conflict_list ||
+         found.role == closed_folder || found.role == index || (found.kind == Item::Kind::file && found.content.empty());
+}
+
+int64_t coarse_now_ns() {
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return tree::nanoseconds_of(now);
+}
+
+int64_t birth_of(const std::string& path) {
+  struct statx status{};
+  ::statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME, &status);
+  return (status.stx_btime.tv_sec * tree::second_ns) + status.stx_btime.tv_nsec;
 }
 
 }  // namespace
 
-Watch::Watch(Scope scope, std::string store_folder, std::string keep_folder, ListEntries list_entries)
-    : scope_(std::move(scope)),
-      store_(std::move(store_folder)),
-      keep_folder_(std::move(keep_folder)),
-      list_entries_(std::move(list_entries)) {}
-
-void Watch::recover(Diagnostics& diagnostics) {
-  const std::scoped_lock turn(mutex_);
-  if (!store_.exists()) return;
-  const auto lock = store_.lock();
-  const Result<> finished = lock ? finish_abandoned(diagnostics) : std::unexpected(lock.error());
-  // enter() meets the same failure, and refuses the command with it.
-  if (!finished) log::error("{}", finished.error().message);
+Result<> Watch::open(const Assignment& assignment) {
+  opened_ns_ = coarse_now_ns();
+  if (clean_items_ && assignment == assignment_ && clean_.is_current(tools_.folders)) {
+    TRY(store_.open(clean_items_));
+    baseline_ = clean_items_;
+    return {};
+  }
+  Snapshot now = take_snapshot(scope_, assignment, nullptr, &tools_.folders);
+  if (!now.problems.empty()) return fail(Code::git_error, "{}", now.problems.front());
+  return adopt(std::move(now), assignment, {});
 }
 
-Result<> Watch::finish_abandoned(Diagnostics& diagnostics) {
-  if (!store_.is_open()) return {};
-  baseline_ = TRY(store_.baseline());
-  // The check after another daemon's last command covers a dead daemon's too.
-  if (!store_.is_held_by_others() && correct(diagnostics)) return store_.close();
+/// Makes `now` the baseline, apart from the paths whose check was put off.
+Result<> Watch::adopt(Snapshot now, const Assignment& assignment, const std::vector<std::string>& put_off) {
+  Items items = std::exchange(now.items, {});
+  for (const std::string& path : put_off) {
+    now.stamps.reset();
+    items.erase(path);
+    if (const auto old = baseline_->find(path); old != baseline_->end()) items.insert(*old);
+  }
+  if (!clean_items_ || *clean_items_ != items) {
+    const Items nothing;
+    for (const auto& [path, old] : baseline_ ? *baseline_ : nothing) {
+      const bool is_in_work_tree = old.role == Item::Role::protected_file || (old.role == Item::Role::program && !path.contains("/.git/"));
+      if (const auto found = items.find(path); is_in_work_tree && (found == items.end() || found->second != old))
+        tools_.evidence.approve(path, old);
+    }
+    clean_items_ = std::make_shared<const Items>(std::move(items));
+  }
+  clean_ = std::move(now);
+  assignment_ = assignment;
+  TRY(store_.open(clean_items_));
+  baseline_ = clean_items_;
   return {};
 }
 
-bool Watch::join_others() {
-  size_t count = commands_;
-  while (count > 0 && !commands_.compare_exchange_weak(count, count + 1)) {
+/// What has kept its inode was only moved, so its baseline goes with it. A repository that is new was made.
+void Watch::follow_moves(const Assignment& assignment) {
+  if (assignment.subjects == assignment_.subjects) return;
+  std::map<uint64_t, std::string_view> before;
+  for (const Subject& subject : assignment_.subjects) before.emplace(subject.inode, subject.path);
+  std::optional<Items> moved;
+  for (const Subject& subject : assignment.subjects) {
+    const auto old = before.find(subject.inode);
+    if (subject.kind == Subject::Kind::dot_git && birth_of(subject.path) >= opened_ns_ && subject.path != scope_.workspace + "/.git") {
+      const auto target = git_data::read_git_pointer(std::string(parent_path(subject.path)), git_data::Symlinks::refuse).value_or(std::nullopt);
+      const std::string data = normalize_path(target.value_or(subject.path));
+      if (is_within(data, scope_.workspace) || is_within(data, scope_.repository))
+        std::ignore = tools_.evidence.provenance().note_made(subject.path);
+    }
+    if (old == before.end() || subject.inode == 0 || old->second == subject.path || base_name(old->second) != base_name(subject.path)) continue;
+    const bool is_bare = subject.kind == Subject::Kind::head;
+    const std::string from(is_bare ? parent_path(old->second) : old->second);
+    const std::string to(is_bare ? parent_path(subject.path) : subject.path);
+    if (!moved) moved = *baseline_;
+    for (auto item = baseline_->lower_bound(from); item != baseline_->end() && item->first.starts_with(from); ++item) {
+      if (is_within(item->first, from)) (*moved)[join_path(to, relative_to(item->first, from))] = item->second;
+    }
   }
-  return count > 0;
+  if (moved) baseline_ = std::make_shared<const Items>(std::move(*moved));
 }
 
-Result<> Watch::enter(Diagnostics& diagnostics) {
-  // A command that is being checked is still counted, so its baseline is open and serves this one too.
-  if (join_others()) return {};
-  const std::scoped_lock turn(mutex_);
-  if (commands_ == 0) {
-    const FileLock lock = TRY(store_.lock());
-    TRY(finish_abandoned(diagnostics));
-    if (!store_.is_open()) TRY(take_baseline());
-    TRY(store_.hold());
+Result<> Watch::carry_out(const Correction& correction, Findings& findings) {
+  if (correction.reopens_folder()) {
+    TRY(reopen_folder(correction));
+    findings.diagnostics.push_back(
+        {"FOLDER_REOPENED", "warning", excerpt(relative_to(correction.path, scope_.workspace)),
+         "This folder was left closed to its owner, which would hide what is in it from Cordon's "
+         "checks, so Cordon ran chmod u+rx on it. Close a folder and use it in one command, or use "
+         "$TMPDIR."});
+    return {};
   }
-  ++commands_;
+  if (correction.found && correction.found->kind == Item::Kind::file) {
+    open_files_.push_back({sandbox::open_without_symlinks(correction.path, O_RDONLY | O_NONBLOCK | O_NOCTTY), correction});
+    if (open_files_.size() > max_open_files) open_files_.pop_front();
+  }
+  TRY(tools_.held.take(correction));
+  findings.diagnostics.push_back(report_held(correction, scope_.workspace));
+
+  const auto now = std::chrono::steady_clock::now();
+  auto& times = holds_[correction.path];
+  std::erase_if(times, [&](const auto& time) { return now - time > stop_within; });
+  times.push_back(now);
+  findings.must_stop |= times.size() >= holds_that_stop;
   return {};
 }
 
-Result<> Watch::take_baseline() {
-  std::vector<std::string> entries = TRY(list_entries_());
-  if (entries != quiet_entries_ || !quiet_.is_current()) {
-    Snapshot fresh = take_snapshot(scope_, entries, nullptr);
-    if (!fresh.problems.empty()) return fail(Code::git_error, "{}", fresh.problems.front());
-    if (!quiet_items_ || *quiet_items_ != fresh.items)
-      quiet_items_ = std::make_shared<const Items>(std::exchange(fresh.items, {}));
-    quiet_ = std::move(fresh);
-    quiet_entries_ = std::move(entries);
+void Watch::keep_late_writes() {
+  for (auto& [file, correction] : open_files_) {
+    struct stat status{};
+    if (::fstat(file.get(), &status) != 0 || std::cmp_equal(status.st_size, correction.found->content.size()) ||
+        ::lseek(file.get(), 0, SEEK_SET) != 0) {
+      continue;
+    }
+    auto bytes = read_all(file.get(), git_data::max_text_bytes);
+    Correction whole = correction;
+    if (bytes) whole.found->content = std::move(*bytes);
+    if (bytes && tools_.held.keep({whole})) tools_.held.forget({std::exchange(correction, whole)});
   }
-  baseline_ = quiet_items_;
-  return store_.open(baseline_);
 }
 
-bool Watch::is_surely_unchanged() {
-  return baseline_ == quiet_items_ && quiet_.is_current() && list_entries_() == quiet_entries_;
-}
-
-bool Watch::correct(Diagnostics& diagnostics) {
-  if (is_surely_unchanged()) return true;
+bool Watch::check(const Look& look, const Occasion& occasion, Findings& findings) {
+  keep_late_writes();
   std::vector<std::string> problems;
   for (int round = 1; problems.empty(); ++round) {
-    const auto entries = list_entries_();
-    const Snapshot now = take_snapshot(scope_, entries.value_or(quiet_entries_), baseline_.get());
-    problems = now.problems;
-    if (!entries) problems.push_back(entries.error().message);
-    const std::vector<Correction> corrections = judge(scope_, *baseline_, now);
-    if (corrections.empty()) break;
-    for (const Correction& correction : corrections) {
-      const std::string_view path = correction.path;
-      const std::string_view file =
-          is_within(path, scope_.workspace) ? relative_to(path, scope_.workspace) : path;
-      if (const auto kept = undo(correction, keep_folder_)) {
-        report_undone(file, correction, *kept, diagnostics);
-      } else {
-        problems.push_back(fmt::format("{} ({}): {}", excerpt(file), correction.what, kept.error().message));
-      }
+    const Result<Assignment> found = look();
+    if (!found) problems.push_back(found.error().message);
+    const Assignment& assignment = found ? *found : assignment_;
+    if (found && baseline_ == clean_items_ && assignment == assignment_ && clean_.is_current(tools_.folders)) return true;
+
+    follow_moves(assignment);
+    Snapshot now = take_snapshot(scope_, assignment, baseline_.get(), &tools_.folders);
+    problems.insert(problems.end(), now.problems.begin(), now.problems.end());
+    std::vector<Correction> corrections = judge(scope_, *baseline_, now);
+    std::vector<std::string> put_off;
+    std::erase_if(corrections, [&](const Correction& one) {
+      if (death_ns_) return tree::Stamp::at(one.path).changed_ns > *death_ns_;
+      if (occasion.command_has_ended || !may_be_unfinished(one)) return false;
+      put_off.push_back(one.path);
+      return true;
+    });
+    tools_.evidence.sift(corrections, occasion.may_write_protected);
+    if (corrections.empty() && problems.empty()) {
+      const Result<> adopted = adopt(std::move(now), assignment, put_off);
+      if (adopted) return true;
+      problems.push_back(adopted.error().message);
     }
+    for (const Correction& correction : corrections) {
+      if (const Result<> done = carry_out(correction, findings); !done)
+        problems.push_back(fmt::format("{} ({}): {}", excerpt(correction.path), correction.what, done.error().message));
+    }
+    if (findings.must_stop && !occasion.command_has_ended) return false;
     if (round == max_rounds) problems.emplace_back("a process keeps changing it");
   }
-  for (const std::string& problem : problems) report_failure(problem, diagnostics);
-  return problems.empty();
+  // While commands are at work, folders come and go under the check.
+  if (!occasion.command_has_ended) return false;
+  for (const std::string& problem : problems) report_failure(problem, findings);
+  return false;
 }
 
-void Watch::check(const Report& report) {
-  const std::scoped_lock turn(mutex_);
-  if (is_surely_unchanged()) return;
-  // The lock only keeps two daemons from undoing the same thing. Undoing matters more.
-  const auto lock = store_.lock();
-  Diagnostics found;
-  correct(found);
-  report(found);
-}
-
-void Watch::leave(const Report& report) {
-  const std::scoped_lock turn(mutex_);
-  const auto lock = store_.lock();
-  Diagnostics found;
-  const bool is_clean = correct(found);
-  report(found);
-  if (--commands_ > 0) return;
-  store_.release();
-  if (!lock || !is_clean || store_.is_held_by_others()) return;
+void Watch::close() {
+  keep_late_writes();
+  open_files_.clear();
+  holds_.clear();
+  baseline_.reset();
   if (const auto closed = store_.close(); !closed) log::warning("{}", closed.error().message);
+}
+
+Result<> Watch::recover(const std::function<Result<Assignment>(const Guarded&)>& look,
+                        const std::function<int64_t(int64_t)>& death_ns, Findings& findings) {
+  const auto abandoned = TRY(store_.abandoned());
+  if (!abandoned) return {};
+  baseline_ = abandoned->items;
+  opened_ns_ = coarse_now_ns();
+  death_ns_ = death_ns(abandoned->last_beat_ns);
+  const auto guarded = std::make_shared<std::set<std::string>>();
+  for (const auto& [path, item] : *baseline_) {
+    if (item.role == Item::Role::guarded_place) guarded->insert(item.content);
+  }
+  const bool is_clean = check([&] { return look(guarded); }, {.command_has_ended = true}, findings);
+  death_ns_.reset();
+  if (is_clean) close();
+  baseline_.reset();
+  if (is_clean) return {};
+  return fail(Code::git_error, "{}", findings.diagnostics.back().evidence);
 }
 
 }  // namespace cordon::quarantine

@@ -1,64 +1,92 @@
-// One scope of Git's data under watch: a baseline before the first command, and a check after each.
+// One part of the workspace under watch: a baseline before the first command that can write it, and checks until
+// the last has gone.
 
 #pragma once
 
-#include <atomic>
+#include <chrono>
+#include <deque>
 #include <functional>
+#include <map>
 #include <memory>
-#include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "commands/diagnostic.h"
 #include "commands/layers/quarantine/baseline_store.h"
+#include "commands/layers/quarantine/evidence.h"
+#include "commands/layers/quarantine/held.h"
 #include "commands/layers/quarantine/snapshot.h"
 
 namespace cordon::quarantine {
 
-using commands::Diagnostics;
+/// What a check has done.
+struct Findings {
+  commands::Diagnostics diagnostics;
+  /// Something was planted again and again.
+  bool must_stop = false;
+};
 
-/// Keeps one scope as it was while commands that can write it come and go. Checks take turns, but a command
-/// can enter while another's check runs. Thread-safe.
+/// For one thread at a time.
 class Watch {
  public:
-  using ListEntries = std::function<Result<std::vector<std::string>>()>;
-  /// Takes what a check undid or failed to undo. It is called before the next check can begin.
-  using Report = std::function<void(const Diagnostics&)>;
+  /// What the watches of one workspace share.
+  struct Tools {
+    FolderWatch& folders;
+    Evidence& evidence;
+    const Held& held;
+  };
+  /// Gives what there is to watch now.
+  using Look = std::function<Result<Assignment>()>;
 
-  Watch(Scope scope, std::string store_folder, std::string keep_folder, ListEntries list_entries);
+  struct Occasion {
+    /// Otherwise commands are at work, and what git may be in the middle of is left for later.
+    bool command_has_ended = false;
+    bool may_write_protected = false;
+  };
 
-  /// Finishes the check that a dead daemon left undone.
-  void recover(Diagnostics& diagnostics);
-  /// Before a command starts. If this fails it must not.
-  Result<> enter(Diagnostics& diagnostics);
-  /// For a command that has entered.
-  void check(const Report& report);
-  /// The last check for a command, when all its processes have gone.
-  void leave(const Report& report);
+  Watch(Scope scope, std::string store_folder, Tools tools)
+      : scope_(std::move(scope)), store_(std::move(store_folder)), tools_(tools) {}
+
+  bool is_open() const { return baseline_ != nullptr; }
+  Result<> open(const Assignment& assignment);
+  /// Holds what must not stay, and takes the rest into the baseline. Gives whether all is as it should be now.
+  bool check(const Look& look, const Occasion& occasion, Findings& findings);
+  void beat() { store_.beat(); }
+  void close();
+
+  /// Finishes the check that a dead daemon left undone. `look` is given the places that its commands had guarded.
+  /// `death_ns` tells from the last sign of life when the commands were surely gone.
+  Result<> recover(const std::function<Result<Assignment>(const Guarded&)>& look,
+                   const std::function<int64_t(int64_t)>& death_ns, Findings& findings);
 
  private:
-  /// Counts one more command, provided that some are counted already.
-  bool join_others();
-  Result<> finish_abandoned(Diagnostics& diagnostics);
-  Result<> take_baseline();
-  bool is_surely_unchanged();
-  /// Whether all is as it should be now. Needs the lock.
-  bool correct(Diagnostics& diagnostics);
+  void follow_moves(const Assignment& assignment);
+  Result<> adopt(Snapshot now, const Assignment& assignment, const std::vector<std::string>& put_off);
+  Result<> carry_out(const Correction& correction, Findings& findings);
+  void keep_late_writes();
 
-  /// Held for the whole of a check, and while a baseline is taken.
-  std::mutex mutex_;
-  Scope scope_;
+  const Scope scope_;
   BaselineStore store_;
-  std::string keep_folder_;
-  ListEntries list_entries_;
-  /// This daemon's commands that have entered and not left. It leaves and reaches zero only under `mutex_`.
-  std::atomic<size_t> commands_ = 0;
-  std::shared_ptr<const Items> baseline_;
+  Tools tools_;
 
-  /// The last snapshot that was taken with no command alive, with its items apart.
-  Snapshot quiet_;
-  std::shared_ptr<const Items> quiet_items_;
-  std::vector<std::string> quiet_entries_;
+  std::shared_ptr<const Items> baseline_;
+  int64_t opened_ns_ = 0;
+  /// In recovery: what has changed since is the user's.
+  std::optional<int64_t> death_ns_;
+
+  /// The last snapshot that needed no correction, with its items apart, and what it was taken of.
+  Snapshot clean_;
+  std::shared_ptr<const Items> clean_items_;
+  Assignment assignment_;
+
+  /// Held files that their writer may still have open.
+  struct OpenFile {
+    Fd file;
+    Correction correction;
+  };
+  std::deque<OpenFile> open_files_;
+  std::map<std::string, std::vector<std::chrono::steady_clock::time_point>> holds_;
 };
 
 }  // namespace cordon::quarantine

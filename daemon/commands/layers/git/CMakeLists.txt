@@ -1,0 +1,3 @@
+cordon_library(
+  PUBLIC cordon_commands cordon_commands_cell cordon_permissions cordon_workspace_root
+  PRIVATE cordon_base cordon_commands_layers_quarantine cordon_sandbox cordon_sandbox_proxy cordon_workspace_git_data)

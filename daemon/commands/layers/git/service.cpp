@@ -1,0 +1,218 @@
+#include "commands/layers/git/service.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <condition_variable>
+#include <csignal>
+#include <mutex>
+#include <set>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "commands/layers/git/door.h"
+#include "permissions/git_service.h"
+#include "policy/git_calls.h"
+#include "sandbox/proxy/acceptor.h"
+
+namespace cordon::git_layers {
+namespace {
+
+using Answer = git_shim::Answer::Kind;
+
+/// Each is a whole sandbox. Further calls wait.
+constexpr size_t max_siblings = 16;
+/// For git to remove its lock files once its caller has gone.
+constexpr int ending_timeout_ms = 1000;
+
+policy::GitCommand read_call(const permissions::GitCall& call) {
+  std::vector<policy::Field> fields;
+  fields.reserve(call.arguments.size());
+  for (const std::string& argument : call.arguments) fields.push_back({argument});
+  return policy::read_git_command(fields);
+}
+
+/// Passes the caller's signals on until git has ended. Nothing if it had to be killed.
+std::optional<sandbox::Exited> follow(sandbox::Process& git, int client, int stop) {
+  std::array<pollfd, 3> watched{{{.fd = git.events_fd(), .events = POLLIN}, {.fd = client, .events = POLLIN}, {.fd = stop, .events = POLLIN}}};
+  for (bool is_ending = false;;) {
+    if (const auto event = git.next_event()) {
+      const auto* exited = std::get_if<sandbox::Exited>(&*event);
+      return exited != nullptr ? std::optional(*exited) : std::nullopt;
+    }
+    if (::poll(watched.data(), is_ending ? 1 : watched.size(), is_ending ? ending_timeout_ms : -1) <= 0) return std::nullopt;
+    if (is_ending || watched[0].revents != 0) continue;
+    char number = 0;
+    is_ending = watched[2].revents != 0 || ::read(client, &number, 1) != 1;
+    git.signal_all(is_ending ? SIGTERM : number);
+  }
+}
+
+/// One command's calls of git. Thread-safe.
+class Calls {
+ public:
+  Calls(const workspace::Workspace& workspace, const permissions::Gate& gate, cell::Launcher& launcher,
+        const commands::Preparation& command)
+      : workspace_(workspace), gate_(gate), launcher_(launcher), caller_(command.command.caller),
+        allowance_(command.allowance), before_git_write_(command.before_git_write) {
+    for (const sandbox::Guard& guard : command.launch.guards) {
+      if (guard.kind == sandbox::Guard::Kind::read_only) read_only_.insert(guard.path);
+    }
+  }
+
+  void attend(int client, int stop) {
+    {
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, [this] { return is_closed_ || attending_ < max_siblings; });
+      if (is_closed_) return;
+      ++attending_;
+    }
+    const std::unique_ptr<Calls, void (*)(Calls*)> leave(this, [](Calls* calls) {
+      const std::scoped_lock lock(calls->mutex_);
+      --calls->attending_;
+      calls->changed_.notify_all();
+    });
+    if (auto received = receive_call(client, stop)) serve(std::move(*received), client, stop);
+  }
+
+  /// Returns once no git of this command runs.
+  void close() {
+    std::unique_lock lock(mutex_);
+    is_closed_ = true;
+    changed_.notify_all();
+    changed_.wait(lock, [this] { return attending_ == 0; });
+  }
+
+  commands::Diagnostics take_diagnostics() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(diagnostics_, {});
+  }
+
+ private:
+  bool is_writable(std::string_view path) const {
+    if (is_within(path, workspace_.git_or_default().common_dir) && !is_within(path, workspace_.path())) return false;
+    for (; path.size() > 1; path = parent_path(path)) {
+      if (read_only_.contains(path)) return false;
+    }
+    return true;
+  }
+
+  /// Git LFS stores each changed file that it is asked about, even by a git that only reads.
+  std::string arguments_for_reading(const permissions::GitCall& call, const permissions::IsWritable& writable) const {
+    using namespace std::string_literals;
+    const policy::GitCommand git = read_call(call);
+    if (!policy::listed("status diff diff-files diff-index ls-files describe blame annotate hash-object", git.name)) return "";
+    const auto repository = permissions::guarded_repository_at(workspace_, git, call.folder, writable);
+    return repository && path_exists(repository->common_dir + "/lfs") ? "-c\0lfs.storage=/tmp/.git-lfs\0"s : "";
+  }
+
+  void serve(ReceivedCall received, int client, int stop) {
+    const permissions::IsWritable writable = [this](const std::string& path) { return is_writable(path); };
+    const auto approved = gate_.authorize_git(caller_, allowance_, received.call, writable);
+    if (!approved) return send_answer(client, Answer::run_it_yourself, 0, arguments_for_reading(received.call, writable));
+
+    if (*before_git_write_) (*before_git_write_)();
+    send_answer(client, Answer::started);
+    using enum sandbox::Stream;
+    auto git = launcher_.start(*approved, {.input = passed, .output = passed, .errors = passed});
+    received.streams.clear();
+    if (!git) return send_answer(client, Answer::exited, 128, fmt::format("git: {}\n", git.error().message));
+    const std::optional<sandbox::Exited> exited = follow(git->process(), client, stop);
+    const commands::Diagnostics found = git->finish(exited && exited->background_processes == 0 ? commands::Remaining::nothing
+                                                                                                : commands::Remaining::background_processes);
+    {
+      const std::scoped_lock lock(mutex_);
+      diagnostics_.insert(diagnostics_.end(), found.begin(), found.end());
+    }
+    if (!exited || exited->signal != 0) return send_answer(client, Answer::killed, exited ? exited->signal : SIGKILL);
+    answer_exit(client, exited->code, read_call(received.call), found);
+  }
+
+  /// `git config` must not succeed for a setting that is not there. A package's install script is excepted, since it
+  /// would fail the whole install.
+  static void answer_exit(int client, int status, const policy::GitCommand& git, const commands::Diagnostics& found) {
+    const auto held = std::ranges::find(found, "GIT_CHANGE_UNDONE", &commands::Diagnostic::code);
+    if (git.name != "config" || held == found.end()) return send_answer(client, Answer::exited, status);
+    send_answer(client, Answer::exited, status != 0 || policy::installs_hooks(git) ? status : 1,
+                fmt::format("git: Cordon holds this setting for the user to approve ({}).\n", held->evidence));
+  }
+
+  const workspace::Workspace& workspace_;
+  const permissions::Gate& gate_;
+  cell::Launcher& launcher_;
+  const std::string caller_;
+  const permissions::Allowance allowance_;
+  const std::shared_ptr<const std::function<void()>> before_git_write_;
+  std::set<std::string, std::less<>> read_only_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  size_t attending_ = 0;
+  bool is_closed_ = false;
+  commands::Diagnostics diagnostics_;
+};
+
+class Door final : public commands::Attachment {
+ public:
+  Door(proxy::Acceptor& acceptor, std::shared_ptr<Calls> calls) : acceptor_(acceptor), calls_(std::move(calls)) {}
+  Door(const Door&) = delete;
+  Door& operator=(const Door&) = delete;
+  ~Door() override { close(); }
+
+  /// Without a listener, the command's git runs in the command, where it can write nothing.
+  void started(sandbox::Process& process) override {
+    listener_ = std::move(process.streams().door);
+    auto service = acceptor_.serve(listener_.get(), [calls = calls_](int client, int stop) { calls->attend(client, stop); });
+    if (!service) return listener_.reset();
+    service_ = std::move(*service);
+  }
+
+  void check(commands::Remaining remaining) override {
+    if (remaining == commands::Remaining::nothing) close();
+  }
+
+  commands::Diagnostics take_diagnostics() override { return calls_->take_diagnostics(); }
+
+ private:
+  void close() {
+    service_.reset();
+    calls_->close();
+  }
+
+  proxy::Acceptor& acceptor_;
+  std::shared_ptr<Calls> calls_;
+  Fd listener_;
+  std::unique_ptr<proxy::Acceptor::Service> service_;
+};
+
+class ServiceLayer final : public commands::Layer {
+ public:
+  ServiceLayer(const workspace::Workspace& workspace, const permissions::Gate& gate, cell::Launcher& launcher)
+      : workspace_(workspace), gate_(gate), launcher_(launcher) {}
+
+  Result<std::unique_ptr<commands::Attachment>> prepare(commands::Preparation& command) override {
+    if (command.cell->tier() != sandbox::Tier::full || command.allowance.permissions.contains(policy::Permission::git_write))
+      return nullptr;
+    command.launch.has_door = true;
+    return std::make_unique<Door>(acceptor_, std::make_shared<Calls>(workspace_, gate_, launcher_, command));
+  }
+
+  void assess(commands::Assessment& /*assessment*/) override {}
+
+ private:
+  const workspace::Workspace& workspace_;
+  const permissions::Gate& gate_;
+  cell::Launcher& launcher_;
+  proxy::Acceptor acceptor_;
+};
+
+}  // namespace
+
+std::unique_ptr<commands::Layer> make_service_layer(const workspace::Workspace& workspace, const permissions::Gate& gate,
+                                                    cell::Launcher& launcher) {
+  return std::make_unique<ServiceLayer>(workspace, gate, launcher);
+}
+
+}  // namespace cordon::git_layers

@@ -1,0 +1,129 @@
+#include "commands/layers/guards/places.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/path.h"
+#include "policy/path_classes.h"
+
+namespace cordon::guards {
+namespace {
+
+using quarantine::Subject;
+using tree::Class;
+using tree::Stamp;
+
+constexpr std::chrono::seconds longest_save{1};
+
+/// The place itself, and each symlink on the way, which could be pointed elsewhere.
+template <class Take>
+void for_each_step(const tree::Rule& rule, Take take) {
+  take(rule.place.path);
+  for (const std::string& step : rule.place.way) {
+    if (tree::type_at(step) == tree::Type::symlink) take(step);
+  }
+}
+
+}  // namespace
+
+std::string Places::place_of(const std::string& path, Class kind) const {
+  if (kind != Class::protected_file || !is_within(path, workspace_.path())) return path;
+  const std::string_view place = policy::protected_place(relative_to(path, workspace_.path()));
+  return place.empty() ? path : join_path(workspace_.path(), place);
+}
+
+std::map<std::string, Place> Places::find(const tree::Classes& classes) const {
+  const std::string repository = workspace_.git_or_default().common_dir;
+  std::map<std::string, Place> found;
+  for (const tree::Rule& rule : classes.rules()) {
+    if (rule.guarding != tree::Guarding::mounted || rule.kind == Class::sealed) continue;
+    const Class kind = rule.kind == Class::client_folder ? Class::protected_file : rule.kind;
+    for_each_step(rule, [&](const std::string& step) {
+      const std::string path = place_of(step, kind);
+      if (path == workspace_.path() || !(is_within(path, workspace_.path()) || is_within(path, repository))) return;
+      if (const auto known = found.find(path); known != found.end()) {
+        // No permission opens a hook.
+        if (kind == Class::git_program) known->second.kind = kind;
+        return;
+      }
+      struct stat status{};
+      if (::lstat(path.c_str(), &status) != 0) return;
+      const auto type = S_ISDIR(status.st_mode) ? tree::Type::folder : S_ISLNK(status.st_mode) ? tree::Type::symlink : tree::Type::file;
+      found[path] = {kind, type, status.st_ino, Stamp::at(std::string(parent_path(path))).inode};
+    });
+  }
+  return found;
+}
+
+void Places::update(const tree::Classes& classes, uint64_t next_command) {
+  std::map<std::string, Place> found = find(classes);
+  std::map<std::pair<uint64_t, uint64_t>, uint64_t> since_by_inodes;
+  for (const auto& [path, old] : places_) since_by_inodes[{old.inode, old.parent}] = old.since;
+  for (auto& [path, place] : found) {
+    const auto old = places_.find(path);
+    const auto same = since_by_inodes.find({place.inode, place.parent});
+    if (old != places_.end() && old->second.parent == place.parent && is_settled(old->second)) {
+      place.since = old->second.since;
+    } else {
+      place.since = same != since_by_inodes.end() ? same->second : next_command;
+    }
+  }
+  const auto now = std::chrono::steady_clock::now();
+  for (auto& [path, old] : places_) {
+    if (found.contains(path) || !is_settled(old) || old.kind == Class::git_data || tree::type_at(path)) continue;
+    if (!old.missing_since) old.missing_since = now;
+    if (now - *old.missing_since < longest_save && Stamp::at(std::string(parent_path(path))).inode == old.parent)
+      found.emplace(path, old);
+  }
+  places_ = std::move(found);
+  add_subjects(classes);
+  is_sight_current_ = false;
+}
+
+void Places::add_subjects(const tree::Classes& classes) {
+  subjects_.clear();
+  for (const tree::Entry& entry : *classes.snapshot().entries) {
+    const auto add = [&](Subject::Kind kind) {
+      const std::string path = join_path(workspace_.path(), entry.path);
+      const bool is_head = kind == Subject::Kind::head;
+      subjects_.push_back({kind, path, entry.stamp.inode, is_head ? std::string(parent_path(path)) : path});
+    };
+    if (entry.type == tree::Type::sealed) {
+      add(Subject::Kind::closed_folder);
+    } else if (tree::is_repository(workspace_, entry)) {
+      add(Subject::Kind::dot_git);
+    } else if (policy::is_head(base_name(entry.path))) {
+      add(Subject::Kind::head);
+    }
+  }
+  for (const tree::Rule& rule : classes.rules()) {
+    const bool is_protected = rule.kind == Class::protected_file;
+    if (rule.guarding == tree::Guarding::none || (!is_protected && rule.kind != Class::git_program)) continue;
+    for_each_step(rule, [&](const std::string& path) {
+      // What lies in Git's data is watched with that.
+      if (path == workspace_.path() || !is_within(path, workspace_.path()) || path.contains("/.git/")) return;
+      subjects_.push_back({is_protected ? Subject::Kind::protected_file : Subject::Kind::git_program, path,
+                           Stamp::at(path).inode, place_of(path, rule.kind)});
+    });
+  }
+}
+
+void Places::settle_up_to(uint64_t command) {
+  settled_ = command;
+  is_sight_current_ = false;
+}
+
+std::shared_ptr<const quarantine::Sight> Places::sight() {
+  if (std::exchange(is_sight_current_, true)) return sight_;
+  std::set<std::string> settled;
+  for (const auto& [path, place] : places_) {
+    if (is_settled(place)) settled.insert(settled.end(), path);
+  }
+  quarantine::Guarded guarded = sight_ && *sight_->guarded == settled
+                                    ? sight_->guarded
+                                    : std::make_shared<const std::set<std::string>>(std::move(settled));
+  sight_ = std::make_shared<const quarantine::Sight>(quarantine::Sight{subjects_, std::move(guarded)});
+  return sight_;
+}
+
+}  // namespace cordon::guards

@@ -1,0 +1,59 @@
+// The places in the workspace that are mounted read-only, and since which command.
+//
+// This is where authorship comes from. A place is *settled* once every running command has had a guard on it
+// from its start. No command can then change or replace it, so whatever happens there is the user's doing. A place
+// that is newer than some running command is left to the quarantine, since that command may hold it open.
+
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "commands/layers/quarantine/quarantine.h"
+#include "workspace/tree/path_classes.h"
+
+namespace cordon::guards {
+
+struct Place {
+  tree::Class kind = tree::Class::protected_file;
+  tree::Type type = tree::Type::file;
+  uint64_t inode = 0;
+  /// That of the folder which holds it. A command can rename that, and make another of the same name.
+  uint64_t parent = 0;
+  /// The number of the first command that was started with it.
+  uint64_t since = 0;
+  /// An editor may move a file away, and only then write the new one.
+  std::optional<std::chrono::steady_clock::time_point> missing_since;
+};
+
+/// Paths are absolute. For one thread at a time.
+class Places {
+ public:
+  explicit Places(const workspace::Workspace& workspace) : workspace_(workspace) {}
+
+  /// What is new gets `next_command` as its `since`.
+  void update(const tree::Classes& classes, uint64_t next_command);
+  void settle_up_to(uint64_t command);
+
+  const std::map<std::string, Place>& all() const { return places_; }
+  /// For the quarantine, as of the last update.
+  std::shared_ptr<const quarantine::Sight> sight();
+
+ private:
+  std::string place_of(const std::string& path, tree::Class kind) const;
+  void add_subjects(const tree::Classes& classes);
+  std::map<std::string, Place> find(const tree::Classes& classes) const;
+  bool is_settled(const Place& place) const { return place.since <= settled_; }
+
+  const workspace::Workspace& workspace_;
+  std::map<std::string, Place> places_;
+  uint64_t settled_ = 0;
+  std::vector<quarantine::Subject> subjects_;
+  std::shared_ptr<const quarantine::Sight> sight_;
+  bool is_sight_current_ = false;
+};
+
+}  // namespace cordon::guards

@@ -1,0 +1,40 @@
+// The evidence by which a change that could run a program may still stay: that it is the user's, or no news.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "commands/layers/quarantine/corrections.h"
+#include "commands/layers/quarantine/users_commits.h"
+#include "workspace/tree/provenance.h"
+
+namespace cordon::quarantine {
+
+/// For one thread at a time.
+class Evidence {
+ public:
+  /// `writable` are the host folders that commands can change.
+  Evidence(const workspace::Workspace& workspace, std::vector<std::string> writable, UsersCommits& commits)
+      : workspace_(workspace), provenance_(workspace), writable_(std::move(writable)), commits_(commits) {}
+
+  /// Removes the corrections that are not called for. `may_write_protected` says that a command which is running
+  /// has `protected_path`.
+  void sift(std::vector<Correction>& corrections, bool may_write_protected);
+
+  /// Notes that a file was as it should be, so that it may be written again, as by `git stash pop`.
+  void approve(const std::string& path, const Item& item) const;
+
+  const tree::Provenance& provenance() const { return provenance_; }
+
+ private:
+  bool is_users_worktree(const std::string& path, const Item& pointer) const;
+  std::string path_in_checkout(const std::string& path) const;
+
+  const workspace::Workspace& workspace_;
+  tree::Provenance provenance_;
+  std::vector<std::string> writable_;
+  UsersCommits& commits_;
+};
+
+}  // namespace cordon::quarantine

@@ -1,0 +1,112 @@
+#include "permissions/git_service.h"
+
+#include <algorithm>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "permissions/host_surroundings.h"
+#include "policy/git_calls.h"
+#include "workspace/root/sandbox_worktrees.h"
+#include "workspace/tree/entry.h"
+
+namespace cordon::permissions {
+namespace {
+
+using git_data::GitLayout;
+
+std::string folder_of(const policy::GitCommand& git, std::string folder, const policy::Surroundings& surroundings) {
+  for (const policy::Option& option : git.global_options) {
+    if (option.name != "-C" || !option.value) continue;
+    const std::string spelled = git_data::path_from(folder, option.value->text);
+    folder = normalize_path(spelled);
+    if (surroundings.is_visible(folder)) folder = real_path(spelled).value_or(folder);
+  }
+  return folder;
+}
+
+/// A relative `core.hooksPath` starts from the work tree where git runs, and a branch or a command can put
+/// anything in a linked worktree. So this gives the setting resolved from the workspace instead: empty if there
+/// is no such setting, and nothing if it is unclear.
+std::optional<std::string> hooks_for_worktree(const workspace::Workspace& workspace, const GitLayout& git) {
+  const auto own = workspace.git();
+  if (!own || own->common_dir != git.common_dir || own->top == git.top) return "";
+  const git_data::ProgramPaths paths = git_data::find_program_paths(git, {}, workspace.user().home);
+  if (!paths.is_complete) return std::nullopt;
+  const auto is_relative = [](const std::string& path) { return !path.empty() && !path.starts_with('/'); };
+  if (std::ranges::none_of(paths.hooks, is_relative)) return "";
+  if (paths.hooks.size() > 1) return std::nullopt;
+  return join_path(workspace.path(), paths.hooks.front());
+}
+
+/// Takes from the call all that a plain one may not have. False if it cannot do without.
+bool make_plain(GitCall& call, const workspace::Workspace& workspace, const GitLayout& repository) {
+  using policy::GitVariable;
+  const auto verdict = [](const auto& variable) { return policy::judge_git_variable(variable.first, variable.second); };
+  if (std::ranges::count(call.env, GitVariable::refused, verdict) > 0) return false;
+  std::erase_if(call.env, [&](const auto& variable) { return verdict(variable) != GitVariable::passed; });
+
+  const auto hooks = hooks_for_worktree(workspace, repository);
+  if (!hooks) return false;
+  if (!hooks->empty()) call.arguments.insert(call.arguments.begin(), {"-c", "core.hooksPath=" + *hooks});
+  // The command may be able to point this `.git` file elsewhere before git reads it.
+  if (repository.top != workspace.path() && repository.git_dir != repository.top + "/.git")
+    call.env.insert({{"GIT_DIR", repository.git_dir}, {"GIT_WORK_TREE", repository.top}});
+  return true;
+}
+
+}  // namespace
+
+std::optional<GitLayout> guarded_repository_at(const workspace::Workspace& workspace, const std::string& folder,
+                                               const IsWritable& is_writable) {
+  const auto own = workspace.git();
+  if (!is_within(folder, workspace.path())) return workspace::find_sandbox_worktree(workspace, folder);
+  std::optional<GitLayout> found = own;
+  for (std::string top = folder; top != workspace.path(); top = std::string(parent_path(top))) {
+    if (tree::type_at(top + "/.git")) {
+      const std::array allowed{workspace.path(), own ? own->common_dir : workspace.path()};
+      found = git_data::find_nested_layout(top, allowed).value_or(std::nullopt);
+      break;
+    }
+    // It may be a bare repository, with hooks and a configuration of the command's choice.
+    if (tree::type_at(top + "/HEAD")) return std::nullopt;
+  }
+  return found && !is_writable(found->git_dir) && !is_writable(found->common_dir) ? found : std::nullopt;
+}
+
+std::optional<Allowance> judge_git_call(const workspace::Workspace& workspace,
+                                        const policy::Surroundings& surroundings, const Allowance& caller,
+                                        GitCall& call, const IsWritable& is_writable) {
+  std::vector<policy::Field> fields;
+  fields.reserve(call.arguments.size());
+  for (const std::string& argument : call.arguments) fields.push_back({argument});
+  const policy::GitCommand git = policy::read_git_command(fields);
+  // What the table lacks may be an alias or a program of its own, and may write.
+  const bool may_write = git.subcommand != nullptr ? git.writes() : !git.name.empty() && git.name != "clone";
+  if (!may_write || caller.served_git == Allowance::Git::none) return std::nullopt;
+
+  const std::string folder = folder_of(git, call.folder, surroundings);
+  const auto repository = guarded_repository_at(workspace, folder, is_writable);
+  Allowance served{.permissions = caller.permissions, .hosts = caller.hosts, .paths = caller.paths,
+                   .has_grant = caller.has_grant};
+  served.permissions.insert(policy::Permission::git_write);
+  served.checks_out = git.subcommand == nullptr || (git.subcommand->effect == policy::GitSubcommand::Effect::rewrites &&
+                                                    !policy::listed("mv apply am", git.name));
+  if (repository) call.common_dir = repository->common_dir;
+
+  if (caller.served_git == Allowance::Git::any_call) {
+    const bool may_lead_elsewhere = git.name == "push" || call.env.contains("GIT_DIR") ||
+                                    std::ranges::count(git.global_options, "--git-dir", &policy::Option::name) > 0;
+    return repository || may_lead_elsewhere ? std::optional(std::move(served)) : std::nullopt;
+  }
+  const auto is_this_call = [&](const auto& words) { return policy::could_expand_to(words, call.arguments); };
+  served.git_only = true;
+  if (repository && (std::ranges::any_of(caller.git_calls, is_this_call) || policy::installs_hooks(git)) &&
+      policy::is_plain_git(git) && policy::keeps_out_of_git_data(git, folder, surroundings) &&
+      (!git.contacts_remote() || policy::contacts_only_servers(git, remotes_of(*repository))) &&
+      make_plain(call, workspace, *repository)) {
+    return served;
+  }
+  return std::nullopt;
+}
+
+}  // namespace cordon::permissions

@@ -1,0 +1,27 @@
+// Decides whether Cordon runs one call of git beside the command that made it, with `.git` writable.
+
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "permissions/approved_command.h"
+#include "policy/judge.h"
+#include "workspace/root/workspace.h"
+
+namespace cordon::permissions {
+
+/// Says whether the calling command can write a Git folder by itself.
+using IsWritable = std::function<bool(const std::string& git_folder)>;
+
+/// The repository in which git would work from `folder`, if the command cannot write it.
+std::optional<git_data::GitLayout> guarded_repository_at(const workspace::Workspace& workspace,
+                                                         const std::string& folder, const IsWritable& is_writable);
+
+/// What git may do, or nothing if it is not served. Adjusts `call` to what must run.
+std::optional<Allowance> judge_git_call(const workspace::Workspace& workspace,
+                                        const policy::Surroundings& surroundings, const Allowance& caller,
+                                        GitCall& call, const IsWritable& is_writable);
+
+}  // namespace cordon::permissions
