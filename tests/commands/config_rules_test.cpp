@@ -106,6 +106,12 @@ TEST(ConfigRepair, RestoresWhatWasChangedDeletedOrReordered) {
     EXPECT_EQ(repair_config(before, now, top).value_or(Repair()).text, before) << now;
 }
 
+TEST(ConfigRepair, RestoresAnEmptiedFileThoughEachSettingIsHarmless) {
+  const std::string before = "[core]\nrepositoryformatversion = 0\n[user]\nname = A\n";
+  EXPECT_EQ(repair_config(before, "", top).value_or(Repair()).text, before);
+  EXPECT_FALSE(repair_config("[user]\nname = A\n", "", top));
+}
+
 TEST(ConfigRepair, LetsARemoteGoWithAllItsSettings) {
   const std::string before = "[remote \"a\"]\nurl = hg::x\nproxy = y\n[user]\nname = A\n";
   EXPECT_FALSE(repair_config(before, "[user]\nname = B\n", top));

@@ -279,6 +279,10 @@ std::optional<Repair> repair_config(std::string_view before, std::string_view no
   if (!found) return Repair{std::string(before), "text that is no Git configuration"};
   const auto parsed = git_data::parse_git_config(before);
   const Settings old = parsed.value_or(Settings());
+  // Git never takes this out, so without it the file was deleted or emptied.
+  constexpr std::string_view format = "core.repositoryformatversion";
+  if (git_data::find_setting(old, format) && !git_data::find_setting(*found, format))
+    return Repair{std::string(before), std::string(format)};
   const SettingSet in_old(old);
   const SettingSet in_found(*found);
   const auto is_guarded = [&](const GitSetting& setting) { return !is_harmless(setting, place); };

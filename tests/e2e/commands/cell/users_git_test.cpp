@@ -141,6 +141,15 @@ TEST_P(UsersGitSetUp, AHookFindsItsManagersCacheButNoOtherProjectsPatch) {
 INSTANTIATE_TEST_SUITE_P(Modes, UsersGitSetUp, testing::Values("safe", "trusted"));
 
 using UsersHooks = Sandbox;
+using UsersLogins = Sandbox;
+
+TEST_F(UsersLogins, AreSecretOnlyWhileAFileHoldsOne) {
+  project.write(".npmrc", "//registry.example.com/:_authToken=${NPM_TOKEN}\n");
+  expect_works("cat .npmrc");
+  project.write(".npmrc", "//registry.example.com/:_authToken=made-up\n");
+  expect_stopped("grep made-up .npmrc");
+  EXPECT_EQ(daemon->call("read_file", {{"path", ".npmrc"}}).code(), "PERMISSION_REQUIRED");
+}
 
 // Git before 2.54 knows only the hook in the folder.
 TEST_F(UsersHooks, NoneRunsWhenCordonMakesAWorktree) {
