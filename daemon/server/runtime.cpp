@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "commands/cell/confinement.h"
 #include "commands/layers/guards/layer.h"
+#include "commands/layers/hard_links/layer.h"
 #include "commands/layers/limits/layer.h"
 #include "commands/layers/network/layer.h"
 #include "commands/layers/quarantine/layer.h"
@@ -84,6 +85,7 @@ Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup, Options opt
   auto runtime = std::make_unique<Runtime>(setup, classes, std::move(confinement), options.audit);
   runtime->confinement_->add(TRY(guards::make_layer(setup.workspace, setup.settings, *classes)));
   runtime->confinement_->add(quarantine::make_layer(setup.workspace, *classes));
+  runtime->confinement_->add(hard_links::make_layer(setup.workspace, setup.settings));
   runtime->confinement_->add(std::move(network));
   runtime->confinement_->add(std::move(limits));
   runtime->confinement_->add(patch::make_layer(*runtime->history_, std::move(options.audit)));

@@ -1,4 +1,5 @@
 add_subdirectory(guards)
+add_subdirectory(hard_links)
 add_subdirectory(quarantine)
 add_subdirectory(network)
 add_subdirectory(limits)

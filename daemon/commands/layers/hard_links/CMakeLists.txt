@@ -1,0 +1,3 @@
+cordon_library(
+  PUBLIC cordon_base cordon_commands cordon_settings cordon_workspace_root cordon_workspace_tree
+  PRIVATE cordon_sandbox cordon_workspace_files)
