@@ -97,12 +97,12 @@ Result<std::optional<Ready>> try_spare(int channel, std::string_view execution, 
 
 Result<Process> make_process(Fd channel, Ready ready, const Launch& launch, Tier tier,
                              std::function<void()> afterwards) {
-  Fd init;
+  Fd life;
   Fd mounts;
   StreamEnds ends;
   const Streams& streams = launch.streams;
   const auto has_end = [](Stream stream) { return stream != Stream::terminal && stream != Stream::passed; };
-  std::vector<Fd*> expected{&init};
+  std::vector<Fd*> expected{&life};
   if (tier == Tier::full) expected.push_back(&mounts);
   if (streams.terminal != Terminal::none) expected.push_back(&ends.terminal);
   if (has_end(streams.input)) expected.push_back(&ends.input);
@@ -112,8 +112,7 @@ Result<Process> make_process(Fd channel, Ready ready, const Launch& launch, Tier
   if (ready.fds.size() != expected.size())
     return fail(Code::sandbox_unavailable, "init sent the wrong descriptors");
   for (size_t i = 0; i < expected.size(); ++i) *expected[i] = std::move(ready.fds[i]);
-  return Process(std::make_shared<const Handle>(std::move(channel), std::move(init), std::move(mounts),
-                                                signal_that_ends_init(tier)),
+  return Process(std::make_shared<const Handle>(std::move(channel), std::move(life), std::move(mounts)),
                  std::move(ends), std::move(afterwards));
 }
 

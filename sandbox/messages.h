@@ -12,14 +12,14 @@
 // packets that are each an Errand with one end of a new channel, and the helper forks a child that owns it.
 //
 // On init's channel the daemon sends an Enclosure, then an Execution, and gets a Readiness. After that it
-// sends Orders and gets Reports. The channel is also the lifeline: init exits when the daemon's end closes,
+// sends Orders and gets Reports. Init exits when the daemon's end closes,
 // however that comes about.
 namespace cordon::sandbox {
 
 /// Where the helper finds its channel.
 inline constexpr int helper_channel_fd = 3;
 
-/// In the full tier, killing init makes the kernel kill its whole PID namespace. In the other tiers init must
+/// In the full tier, the cell's reaper kills what a dead init leaves. In the other tiers init must
 /// survive the signal, to kill the command's processes itself.
 inline int signal_that_ends_init(Tier tier) {
   return tier == Tier::full ? SIGKILL : SIGTERM;
@@ -64,8 +64,8 @@ struct Execution {
 };
 
 struct Readiness {
-  /// Why set-up failed. Empty on success, when init's packet carries a pidfd of itself, in the full tier its
-  /// mount namespace, and then those of StreamEnds that are in use.
+  /// Why set-up failed. Empty on success, when init's packet carries its lifeline and its mount namespace in
+  /// the full tier, or else a pidfd of itself, and then those of StreamEnds that are in use.
   std::string failure;
   int32_t system_error = 0;
   /// From the helper: the `copy_on_write` targets that show an empty folder instead.

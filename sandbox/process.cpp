@@ -19,11 +19,8 @@ void send_order(const Fd& control, Order order) {
 
 }  // namespace
 
-Handle::Handle(Fd control, Fd init, Fd mounts, int ending_signal)
-    : control_(std::move(control)),
-      init_(std::move(init)),
-      mounts_(std::move(mounts)),
-      ending_signal_(ending_signal) {}
+Handle::Handle(Fd control, Fd life, Fd mounts)
+    : control_(std::move(control)), life_(std::move(life)), mounts_(std::move(mounts)) {}
 
 Process::Process(std::shared_ptr<const Handle> handle, StreamEnds ends, std::function<void()> afterwards)
     : handle_(std::move(handle)), streams_(std::move(ends)), afterwards_(std::move(afterwards)) {}
@@ -55,10 +52,14 @@ void Process::signal_all(int signal) {
 }
 
 void Handle::kill() const {
-  for (const int signal : {ending_signal_, SIGCONT}) {
+  if (mounts_) {
+    ::shutdown(life_.get(), SHUT_WR);
+    return;
+  }
+  for (const int signal : {signal_that_ends_init(Tier::landlock), SIGCONT}) {
     // From Landlock ABI 6 on, the confined daemon may not signal init. Closing init's channel ends it as
     // well: on such a kernel the command cannot signal init either, so it cannot have stopped it.
-    if (::syscall(SYS_pidfd_send_signal, init_.get(), signal, nullptr, 0) != 0 && errno == EPERM)
+    if (::syscall(SYS_pidfd_send_signal, life_.get(), signal, nullptr, 0) != 0 && errno == EPERM)
       ::shutdown(control_.get(), SHUT_WR);
   }
 }

@@ -61,7 +61,9 @@ struct StreamEnds {
 /// What any thread may do to a command. It may outlive the Process.
 class Handle {
  public:
-  Handle(Fd control, Fd init, Fd mounts, int ending_signal);
+  /// In the full tier `life` is the command's lifeline (helper/reaper.h). In the others it is a pidfd of
+  /// init, and `mounts` is empty.
+  Handle(Fd control, Fd life, Fd mounts);
 
   /// Kills every process of the tree. In the full tier nothing in the tree can prevent it.
   void kill() const;
@@ -71,9 +73,8 @@ class Handle {
  private:
   friend class Process;
   Fd control_;
-  Fd init_;
+  Fd life_;
   Fd mounts_;
-  int ending_signal_;
 };
 
 /// A confined command: its whole process tree, under an init of its own. Destroying this kills the tree.
@@ -94,7 +95,7 @@ class Process {
   std::optional<Event> next_event();
 
   /// Readable once every process of the tree has gone.
-  int ended_fd() const { return handle_->init_.get(); }
+  int ended_fd() const { return handle_->life_.get(); }
 
   /// Asks init for one Activity event. It takes account of all input written before this call, and output
   /// written before the answer can be read at once.

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -18,8 +19,8 @@
 #include "guards.h"
 #include "landlock.h"
 #include "mounts.h"
+#include "namespaces.h"
 #include "privileges.h"
-#include "proc.h"
 #include "sandbox/channel.h"
 #include "sandbox/messages.h"
 #include "stage.h"
@@ -29,11 +30,6 @@
 
 namespace cordon::sandbox {
 namespace {
-
-[[noreturn]] void exit_with_tree(int status) {
-  end_tree();
-  ::_exit(status);
-}
 
 struct Confined {
   Landmarks landmarks;
@@ -56,7 +52,6 @@ Result<> enter_root(const CellPlan& plan, const Enclosure& enclosure, Confined& 
   if (!enclosure.private_folder.empty())
     TRY(mount_private_folder(stage, join_path(plan.private_folders, enclosure.private_folder), landmarks));
   if (enclosure.has_door) confined.door = TRY(mount_door(stage));
-  TRY(mount_proc(stage));
   // After the granted paths, so that no grant covers a guard.
   TRY(apply_guards(stage, enclosure.guards, landmarks));
   stage.tidy();
@@ -70,6 +65,9 @@ Result<> enter_cell(const PreparedCell& cell, const Enclosure& enclosure, Confin
   if (enclosure.network != Network::host && ::setns(cell.network.get(), CLONE_NEWNET) != 0) {
     return fail_errno("cannot enter the cell's network");
   }
+  // This moves only the children that are forked from here on.
+  if (::setns(cell.reaper.pid_namespace.get(), CLONE_NEWPID) != 0)
+    return fail_errno("cannot enter the cell's PID namespace");
   return enter_root(cell.plan, enclosure, confined);
 }
 
@@ -88,14 +86,13 @@ Result<Confined> confine(const PreparedCell& cell, const Enclosure& enclosure, i
   TRY(check_grants(cell, enclosure.granted));
   if (enclosure.private_folder.find_first_not_of("0123456789") != std::string::npos)
     return fail(Code::sandbox_unavailable, "a private folder is named by a number");
-  TRY(tier == Tier::full ? enter_cell(cell, enclosure, confined) : adopt_orphans());
+  if (tier == Tier::full) TRY(enter_cell(cell, enclosure, confined));
   confined.streams = TRY(open_streams(enclosure.streams));
   if (tier == Tier::off) return confined;
 
   confined.ruleset = TRY(make_ruleset(cell.plan, enclosure, program, confined.streams));
   TRY(drop_capabilities());
-  // The command runs as the same user. This keeps it from tracing init or opening init's descriptors.
-  if (::prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0) return fail_errno("cannot make init untraceable");
+  TRY(become_untraceable());
   if (!enter_domain(confined.ruleset.get())) return fail_errno("cannot enter the Landlock domain");
   // Last, because it forbids the calls that the steps above make.
   TRY(install_filter(cell.filters.command.at(static_cast<size_t>(enclosure.network))));
@@ -124,28 +121,46 @@ struct Running {
   OpenStreams streams;
 };
 
-/// A second lifeline beside the channel: if the helper dies, so does every command.
+/// If the helper dies, so does every command.
 Result<> tie_to_helper(const PreparedCell& cell) {
-  const Fd helper(cell.helper);
   if (::prctl(PR_SET_PDEATHSIG, signal_that_ends_init(cell.plan.tier), 0, 0, 0) != 0)
     return fail_errno("cannot tie init to the helper");
   // If the helper died before that call, no signal will come, so look.
-  pollfd ended{.fd = helper.get(), .events = POLLIN};
+  pollfd ended{.fd = cell.helper, .events = POLLIN};
   if (::poll(&ended, 1, 0) == 0) return {};
   return fail_peer_ended();
 }
 
-Result<Running> start(const PreparedCell& cell, int channel) {
+/// Any process of the cell can list the mounts and the sockets of any other, so init becomes one of them only
+/// when it has left the host's behind. No process can change its PID namespace, so a fork takes its place.
+Result<Lifeline> join_cells_processes(const PreparedCell& cell) {
+  const pid_t successor = TRY(fork_with(CLONE_PARENT));
+  if (successor != 0) ::_exit(0);
   TRY(tie_to_helper(cell));
-  // The helper ignores SIGCHLD, which would lose the exit status here, and be inherited by the command.
-  std::signal(SIGCHLD, SIG_DFL);
-  const Fd self = open_process(::getpid());
-  if (!self) return fail_errno("cannot open a pidfd");
+  return enlist(cell.reaper);
+}
 
+[[noreturn]] void exit_with_tree(Tier tier, int channel, const Lifeline& lifeline, int status) {
+  if (tier != Tier::full) end_tree();
+  // The reaper cannot tell whose orphans it has, and one that is slow to die should not hold up this end.
+  if (lifeline.cells_end && !has_children()) {
+    ::shutdown(channel, SHUT_RDWR);
+    ::shutdown(lifeline.cells_end.get(), SHUT_WR);
+  }
+  ::_exit(status);
+}
+
+Result<Running> start(const PreparedCell& cell, int channel, Lifeline& lifeline) {
+  TRY(tie_to_helper(cell));
   const Packet first = TRY(receive_packet(channel));
   const Enclosure enclosure = TRY(decode<Enclosure>(first.bytes));
   const int program = TRY(only_descriptor(first));
   Confined confined = TRY(confine(cell, enclosure, program));
+  if (cell.plan.tier == Tier::full) lifeline = TRY(join_cells_processes(cell));
+  if (cell.plan.tier != Tier::full) lifeline.daemons_end = open_process(::getpid());
+  if (!lifeline.daemons_end) return fail_errno("cannot open a pidfd");
+  TRY(adopt_orphans());
+  TRY(start_session(confined.streams));
 
   // A spare waits here, with no more rights than its command will have.
   Packet second = TRY(receive_packet(channel));
@@ -158,12 +173,13 @@ Result<Running> start(const PreparedCell& cell, int channel) {
   const pid_t command =
       TRY(spawn_command(execution, {program, cgroup}, confined.streams, confined.ruleset.get()));
 
-  std::vector<int> fds{self.get()};
+  std::vector<int> fds{lifeline.daemons_end.get()};
   if (confined.mounts) fds.push_back(confined.mounts.get());
   for (const Fd& end : confined.streams.daemon_ends) fds.push_back(end.get());
   if (confined.door) fds.push_back(confined.door.get());
   // The command has run, so no failure may be reported from here on: the daemon would try again.
-  if (!send_packet(channel, encode(Readiness{}), fds)) exit_with_tree(1);
+  if (!send_packet(channel, encode(Readiness{}), fds)) exit_with_tree(cell.plan.tier, channel, lifeline, 1);
+  lifeline.daemons_end.reset();
   // Closing the daemon's end of stdin must give the command EOF.
   confined.streams.daemon_ends.clear();
   // Whoever reads a passed stream waits for its end, which init's copy must not put off.
@@ -174,11 +190,14 @@ Result<Running> start(const PreparedCell& cell, int channel) {
 }  // namespace
 
 void run_init(const PreparedCell& cell, const Fd& channel) {
-  const auto running = start(cell, channel.get());
+  Lifeline lifeline;
+  auto running = start(cell, channel.get(), lifeline);
   if (!running) send_failure(channel.get(), running.error());
   const bool supervised = running && supervise(cell.plan.tier, channel.get(), running->command,
                                                running->streams.standard[STDIN_FILENO].get());
-  exit_with_tree(supervised ? 0 : 1);
+  // The streams end before the daemon hears that the tree has.
+  if (running && cell.plan.tier == Tier::full) running->streams = {};
+  exit_with_tree(cell.plan.tier, channel.get(), lifeline, supervised ? 0 : 1);
 }
 
 void send_failure(int channel, const Error& error) {

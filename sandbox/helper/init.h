@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "reaper.h"
 #include "sandbox/launch.h"
 #include "seccomp_filters.h"
 
@@ -14,13 +15,15 @@ struct PreparedCell {
   CellPlan plan;
   Fd network;
   Filters filters;
+  /// Only in the full tier.
+  Reaper reaper;
   /// Leads to the broker, which must vouch for each granted path.
   int broker = -1;
   /// A pidfd of the helper. Init's parent may be outside its PID namespace, where getppid says nothing.
   int helper = -1;
 };
 
-/// Runs as a command's init, which in the full tier is PID 1 of new namespaces: takes an Enclosure from
+/// Runs as a command's init, which in the full tier starts in a new mount namespace: takes an Enclosure from
 /// `channel` and confines itself, then takes an Execution, starts the command and supervises it. If any step
 /// fails, the daemon is told why and the command never runs.
 [[noreturn]] void run_init(const PreparedCell& cell, const Fd& channel);

@@ -20,10 +20,12 @@ constexpr uint64_t rights_on_devices = rights_to_read | rights_to_rewrite | acce
 constexpr uint64_t rights_to_write =
     ~(LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK | access_ioctl_device);
 
-/// Ports, and abstract sockets in the cell, are left to the network namespace: handling them here would keep
-/// one command from calling another's server.
-uint64_t scopes(bool in_hosts_network) {
-  return scope_signal | (in_hosts_network ? scope_abstract_unix_socket : 0);
+/// The commands of a cell may signal each other and call each other's servers: its namespaces are the limit.
+/// Cordon's own jobs have no need to.
+uint64_t scopes(bool in_cell, const Enclosure& enclosure) {
+  const bool shares_processes = in_cell && enclosure.view_access == ViewAccess::everything;
+  const bool in_hosts_network = !in_cell || enclosure.network == Network::host;
+  return (shares_processes ? 0 : scope_signal) | (in_hosts_network ? scope_abstract_unix_socket : 0);
 }
 
 uint64_t rights_for(Mount::Kind kind, ViewAccess view_access) {
@@ -48,7 +50,8 @@ Result<> allow_except(const Ruleset& ruleset, const std::string& path, uint64_t 
   return {};
 }
 
-/// The root and /proc are the command's own.
+/// The root and /proc are the cell's own. Landlock keeps a command out of the memory, environment,
+/// descriptors and root of a process in another domain.
 Result<> allow_cells_surroundings(const Ruleset& ruleset) {
   TRY(ruleset.allow("/", LANDLOCK_ACCESS_FS_READ_DIR));
   return ruleset.allow("/proc", rights_to_read | rights_to_rewrite);
@@ -68,7 +71,7 @@ Result<> allow_hosts_surroundings(const Ruleset& ruleset, const OpenStreams& str
 Result<Fd> make_ruleset(const CellPlan& plan, const Enclosure& enclosure, int program,
                         const OpenStreams& streams) {
   const bool in_cell = plan.tier == Tier::full;
-  Ruleset ruleset = TRY(Ruleset::create(scopes(!in_cell || enclosure.network == Network::host)));
+  Ruleset ruleset = TRY(Ruleset::create(scopes(in_cell, enclosure)));
 
   if (enclosure.view_access != ViewAccess::system)
     TRY(in_cell ? allow_cells_surroundings(ruleset) : allow_hosts_surroundings(ruleset, streams));

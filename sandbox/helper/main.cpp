@@ -6,10 +6,13 @@
 // It stays in the host's network and keeps the host's mounts, since from inside the cell it could not give a
 // command `host_network` or a granted path. sandbox/messages.h has the protocol.
 
+#include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include <array>
 #include <csignal>
@@ -25,6 +28,7 @@
 #include "sandbox/channel.h"
 #include "sandbox/messages.h"
 #include "stage.h"
+#include "tree.h"
 
 namespace cordon::sandbox {
 namespace {
@@ -48,6 +52,12 @@ Result<> set_limits(const CellPlan& plan) {
   ::getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = plan.open_files;
   if (::setrlimit(RLIMIT_NOFILE, &files) != 0) return fail_errno("cannot set the limit on open files");
+  if (plan.tier != Tier::full) return {};
+  // One command can signal another, so only a command that raises this limit itself leaves a core dump.
+  rlimit core{};
+  ::getrlimit(RLIMIT_CORE, &core);
+  core.rlim_cur = 0;
+  if (::setrlimit(RLIMIT_CORE, &core) != 0) return fail_errno("cannot switch off core dumps");
   return {};
 }
 
@@ -81,6 +91,10 @@ Result<PreparedCell> prepare(std::string_view request, Readiness& readiness) {
       TRY(compile_filters({.tier = tier, .landlock_abi = landlock_abi(), .as_root = ::geteuid() == 0}));
   TRY(install_filter(cell.filters.allowlist));
   TRY(install_filter(cell.filters.arguments));
+  if (tier == Tier::full) {
+    cell.reaper = TRY(start_reaper(cell.plan.stage, cell.network.get(), cell.helper,
+                                   cell.filters.command.at(static_cast<size_t>(Network::none))));
+  }
   return cell;
 }
 
@@ -109,6 +123,32 @@ Result<PreparedCell> prepare(std::string_view request, Readiness& readiness) {
   ::_exit(0);
 }
 
+/// Reaps the children that have ended, and continues any init that a command has stopped.
+Result<> tend_children(const PreparedCell& cell) {
+  pid_t pid = 0;
+  for (int status = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+    if (WIFSTOPPED(status)) {
+      ::kill(pid, SIGCONT);
+    } else if (pid == cell.reaper.pid) {
+      return fail(Code::sandbox_unavailable, "the reaper has ended");
+    }
+  }
+  return {};
+}
+
+Result<Packet> await_request(const PreparedCell& cell, int channel, int children) {
+  for (;;) {
+    std::array<pollfd, 2> watched{{{.fd = children, .events = POLLIN}, {.fd = channel, .events = POLLIN}}};
+    if (retry_interrupted([&] { return ::poll(watched.data(), watched.size(), -1); }) < 0)
+      return fail_errno("cannot wait");
+    if (watched[0].revents != 0) {
+      TRY(take_signal(children));
+      TRY(tend_children(cell));
+    }
+    if (watched[1].revents != 0) return receive_packet(channel);
+  }
+}
+
 /// Returns when the daemon's end of the channel closes.
 Result<> serve(Fd channel) {
   // Whatever the daemon's parent left open goes no further.
@@ -128,16 +168,17 @@ Result<> serve(Fd channel) {
   if (first.fds.size() == 2) cell->broker = first.fds[1].release();
   TRY(send_packet(channel.get(), encode(readiness)));
 
-  // The kernel reaps each init. The daemon watches them through pidfds.
-  std::signal(SIGCHLD, SIG_IGN);
+  Fd children = TRY(watch_signals({SIGCHLD}));
   for (;;) {
-    const Packet request = TRY(receive_packet(channel.get()));
+    const Packet request = TRY(await_request(*cell, channel.get(), children.get()));
     if (request.fds.size() != 1) return fail(Code::sandbox_unavailable, "a request without a channel");
     const Errand errand = TRY(decode<Errand>(request.bytes));
-    const auto pid = errand == Errand::launch && cell->plan.tier == Tier::full ? fork_init() : fork_plain();
+    const auto pid =
+        errand == Errand::launch && cell->plan.tier == Tier::full ? fork_with(CLONE_NEWNS) : fork_plain();
     if (!pid) send_failure(request.fds[0].get(), pid.error());
     if (pid == 0) {
       channel.reset();
+      children.reset();
       first.fds.clear();
       if (errand == Errand::launch) run_init(*cell, request.fds[0]);
       if (errand == Errand::guard) guard_running_command(*cell, request.fds[0]);

@@ -91,12 +91,11 @@ Result<pid_t> fork_plain() {
   return pid;
 }
 
-Result<pid_t> fork_init() {
+Result<pid_t> fork_with(int flags) {
   // With no stack, clone(2) behaves as fork does. The helper has one thread and no fork handlers, so going
   // around the C library is safe.
-  const long pid =
-      ::syscall(SYS_clone, CLONE_NEWPID | CLONE_NEWNS | SIGCHLD, nullptr, nullptr, nullptr, nullptr);
-  if (pid < 0) return fail_errno("cannot create PID and mount namespaces");
+  const long pid = ::syscall(SYS_clone, flags | SIGCHLD, nullptr, nullptr, nullptr, nullptr);
+  if (pid < 0) return fail_errno("cannot fork into a namespace");
   return static_cast<pid_t>(pid);
 }
 

@@ -22,7 +22,7 @@ Result<Fd> open_socket_in(int network, int family);
 
 Result<pid_t> fork_plain();
 
-/// Forks the first process of new PID and mount namespaces. Gives 0 in the child.
-Result<pid_t> fork_init();
+/// Forks with CLONE_* `flags`. Gives 0 in the child.
+Result<pid_t> fork_with(int flags);
 
 }  // namespace cordon::sandbox

@@ -41,4 +41,9 @@ Result<> drop_capabilities() {
   return {};
 }
 
+Result<> become_untraceable() {
+  if (::prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0) return fail_errno("cannot become untraceable");
+  return {};
+}
+
 }  // namespace cordon::sandbox

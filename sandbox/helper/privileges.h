@@ -16,4 +16,7 @@ Result<> empty_bounding_set();
 /// Drops every capability, and confirms that they are gone.
 Result<> drop_capabilities();
 
+/// Commands run as the same user. This keeps them from tracing the caller or opening its descriptors.
+Result<> become_untraceable();
+
 }  // namespace cordon::sandbox

@@ -8,6 +8,7 @@
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -163,6 +164,11 @@ Result<Filter> compile_argument_rules(const Circumstances& circumstances) {
     filter.add(SCMP_ACT_ERRNO(EPERM), "ioctl", {equals(1, request)});
   // Changing the line discipline loads one as a module.
   filter.add(SCMP_ACT_ERRNO(EPERM), "ioctl", {equals(1, TIOCSETD)});
+  if (circumstances.tier == Tier::full) {
+    // A command could have another dump its memory into the workspace.
+    filter.add(SCMP_ACT_ERRNO(EPERM), "prlimit64",
+               {{0, SCMP_CMP_NE, 0, 0}, equals(1, RLIMIT_CORE), {2, SCMP_CMP_NE, 0, 0}});
+  }
   refuse_odd_sockets(filter);
   if (circumstances.as_root) refuse_setuid_modes(filter);
   if (circumstances.tier == Tier::landlock) stand_in_for_namespaces(filter, circumstances.landlock_abi);

@@ -1,7 +1,6 @@
 #include "supervise.h"
 
 #include <poll.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -53,12 +52,9 @@ Result<> obey(int channel, int input) {
 }  // namespace
 
 Result<> supervise(Tier tier, int channel, pid_t command, int input) {
-  sigset_t awaited;
-  ::sigemptyset(&awaited);
-  ::sigaddset(&awaited, SIGCHLD);
-  if (tier != Tier::full) ::sigaddset(&awaited, signal_that_ends_init(tier));
-  const Fd children(::signalfd(-1, &awaited, SFD_CLOEXEC));
-  if (!children) return fail_errno("cannot watch the command");
+  // In the full tier other commands can signal init, and only SIGKILL ends it.
+  const Fd children =
+      TRY(watch_signals({SIGCHLD, tier == Tier::full ? SIGCHLD : signal_that_ends_init(tier)}));
 
   for (;;) {
     std::array<pollfd, 2> watched{
@@ -66,10 +62,8 @@ Result<> supervise(Tier tier, int channel, pid_t command, int input) {
     if (retry_interrupted([&] { return ::poll(watched.data(), watched.size(), -1); }) < 0)
       return fail_errno("cannot wait");
     if (watched[0].revents != 0) {
-      signalfd_siginfo received{};
-      if (::read(children.get(), &received, sizeof received) < 0)
-        return fail_errno("cannot watch the command");
-      if (received.ssi_signo != SIGCHLD) return {};
+      const int signal = TRY(take_signal(children.get()));
+      if (signal != SIGCHLD) return {};
       const bool children_left = TRY(reap(channel, command));
       if (!children_left) return {};
     }

@@ -58,12 +58,9 @@ Result<Ends> open_own_stream(Stream stream, bool is_input, const Streams& stream
 }  // namespace
 
 Result<OpenStreams> open_streams(const Streams& streams) {
-  // Init leads the session, not the shell. A leader's exit hangs up the terminal, and would end `server &`.
-  if (::setsid() < 0) return fail_errno("cannot start a session");
   OpenStreams opened;
   if (streams.terminal != Terminal::none) {
     Ends ends = TRY(open_terminal(streams.terminal, streams));
-    if (::ioctl(ends.command.get(), TIOCSCTTY, 0) != 0) return fail_errno("cannot take the terminal");
     opened.terminal = std::move(ends.command);
     opened.masters.push_back(ends.daemon.get());
     opened.daemon_ends.push_back(std::move(ends.daemon));
@@ -83,6 +80,13 @@ Result<OpenStreams> open_streams(const Streams& streams) {
   }
   for (const Fd& end : opened.daemon_ends) TRY(set_nonblocking(end.get()));
   return opened;
+}
+
+Result<> start_session(const OpenStreams& streams) {
+  if (::setsid() < 0) return fail_errno("cannot start a session");
+  if (streams.terminal && ::ioctl(streams.terminal.get(), TIOCSCTTY, 0) != 0)
+    return fail_errno("cannot take the terminal");
+  return {};
 }
 
 Result<> unlock_terminals(const OpenStreams& streams) {

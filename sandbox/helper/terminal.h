@@ -22,9 +22,12 @@ struct OpenStreams {
   std::vector<int> masters;
 };
 
-/// Starts a session and opens its terminals and pipes. Call it inside the new root, so that the terminals
+/// Opens the terminals and pipes. Call it inside the new root, so that the terminals
 /// come from the cell's devpts and have names that a command can open.
 Result<OpenStreams> open_streams(const Streams& streams);
+
+/// Init leads the session, not the shell. A leader's exit hangs up the terminal, and would end `server &`.
+Result<> start_session(const OpenStreams& streams);
 
 /// Until this call nobody can open the terminals by name, so an earlier command cannot write to a spare's.
 Result<> unlock_terminals(const OpenStreams& streams);

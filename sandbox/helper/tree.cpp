@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -12,10 +13,6 @@
 namespace cordon::sandbox {
 namespace {
 
-bool has_own_pid_namespace() {
-  return ::getpid() == 1;
-}
-
 std::vector<pid_t> numbers_in(const std::string& folder) {
   const Fd fd(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   std::vector<pid_t> numbers;
@@ -23,19 +20,6 @@ std::vector<pid_t> numbers_in(const std::string& folder) {
     if (const auto number = parse_integer<pid_t>(name)) numbers.push_back(*number);
   }
   return numbers;
-}
-
-std::vector<pid_t> descendants() {
-  std::vector<pid_t> found{::getpid()};
-  for (size_t next = 0; next < found.size(); ++next) {
-    for (const pid_t thread : threads_of(found[next])) {
-      const std::string children = read_task_file(thread, "children");
-      for (const std::string_view child : split(children, ' ')) {
-        if (const auto pid = parse_integer<pid_t>(child)) found.push_back(*pid);
-      }
-    }
-  }
-  return found;
 }
 
 }  // namespace
@@ -47,10 +31,40 @@ Result<> adopt_orphans() {
   return {};
 }
 
+bool has_children() {
+  siginfo_t ignored{};
+  return ::waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 || errno != ECHILD;
+}
+
+Result<Fd> watch_signals(std::initializer_list<int> signals) {
+  sigset_t awaited;
+  ::sigemptyset(&awaited);
+  for (const int signal : signals) ::sigaddset(&awaited, signal);
+  Fd watch(::signalfd(-1, &awaited, SFD_CLOEXEC));
+  if (!watch) return fail_errno("cannot watch for signals");
+  return watch;
+}
+
+Result<int> take_signal(int watch) {
+  signalfd_siginfo received{};
+  if (::read(watch, &received, sizeof received) < 0) return fail_errno("cannot watch for signals");
+  return static_cast<int>(received.ssi_signo);
+}
+
 std::vector<pid_t> tree_processes() {
-  std::vector<pid_t> processes = has_own_pid_namespace() ? numbers_in("/proc") : descendants();
-  std::erase(processes, ::getpid());
-  return processes;
+  std::vector<pid_t> found{::getpid()};
+  // A tree that forks faster than it is read would keep the walk going for ever.
+  constexpr size_t max_processes = 65'536;
+  for (size_t next = 0; next < found.size() && next < max_processes; ++next) {
+    for (const pid_t thread : threads_of(found[next])) {
+      const std::string children = read_task_file(thread, "children");
+      for (const std::string_view child : split(children, ' ')) {
+        if (const auto pid = parse_integer<pid_t>(child)) found.push_back(*pid);
+      }
+    }
+  }
+  found.erase(found.begin());
+  return found;
 }
 
 std::vector<pid_t> threads_of(pid_t process) {
@@ -62,16 +76,10 @@ std::string read_task_file(pid_t task, std::string_view name) {
 }
 
 void signal_tree(int signal) {
-  if (has_own_pid_namespace()) {
-    // From PID 1, -1 means every other process of its namespace.
-    ::kill(-1, signal);
-    return;
-  }
   for (const pid_t process : tree_processes()) ::kill(process, signal);
 }
 
 void end_tree() {
-  if (has_own_pid_namespace()) return;
   // A process that forks meanwhile leaves an orphan, which the next round finds.
   for (;;) {
     signal_tree(SIGKILL);

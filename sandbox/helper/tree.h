@@ -2,18 +2,26 @@
 
 #include <sys/types.h>
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/error.h"
+#include "base/fd.h"
 
-// The processes of init's command. In the full tier they are the rest of its PID namespace. In the others
-// init is a subreaper, so they are its descendants.
+// The caller's descendants. Init is a subreaper, so for init they are all the processes of its command.
 namespace cordon::sandbox {
 
-/// Makes orphans init's children where no PID namespace does that.
+/// Makes a descendant whose parent ends the caller's child.
 Result<> adopt_orphans();
+
+/// Zombies included.
+bool has_children();
+
+/// A signalfd for signals that are blocked, and the next signal from one.
+Result<Fd> watch_signals(std::initializer_list<int> signals);
+Result<int> take_signal(int watch);
 
 /// Zombies included.
 std::vector<pid_t> tree_processes();
@@ -24,7 +32,7 @@ std::string read_task_file(pid_t task, std::string_view name);
 
 void signal_tree(int signal);
 
-/// Kills the tree and waits for it. A PID namespace needs none of this: its end comes with init's.
+/// Kills the tree and waits for it. In the full tier the reaper does that.
 void end_tree();
 
 }  // namespace cordon::sandbox

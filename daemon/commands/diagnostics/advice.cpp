@@ -43,10 +43,11 @@ bool is_near_guard(const Ending& ending, const std::string& path) {
 
 }  // namespace
 
-constexpr Advice hidden_process{
-    "PROCESS_NOT_VISIBLE", "warning", [](const Ending& ending) { return !ending.other_commands.empty(); },
-    "Each command sees only its own processes. To end an earlier one, call kill_command with its command_id; "
-    "to check on it, call write_stdin. Alive now: {others}."};
+constexpr Advice foreign_job{"JOB_NOT_FOUND", "warning",
+                             [](const Ending& ending) { return !ending.other_commands.empty(); },
+                             "Each command is a new shell with no jobs. To end an earlier one, kill it by "
+                             "its pid, or call kill_command "
+                             "with its command_id. Alive now: {others}."};
 
 constexpr Advice missing_program{"EXECUTABLE_NOT_FOUND", "error",
                                  [](const Ending& /*ending*/) { return true; },

@@ -23,7 +23,7 @@ struct Advice {
 };
 
 namespace advice {
-extern const Advice hidden_process;
+extern const Advice foreign_job;
 extern const Advice missing_program;
 extern const Advice read_only_hooks;
 extern const Advice read_only_git;

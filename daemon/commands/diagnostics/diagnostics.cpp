@@ -19,9 +19,6 @@ constexpr size_t max_lines_examined = 32;
 enum class Where {
   /// stderr, and stdout too if the command failed. What a successful command prints there may be any file.
   complaints,
-  output,
-  /// The command line itself, if the command failed.
-  failed_line,
   /// No text: the command was ended by SIGSYS.
   bad_system_call,
 };
@@ -42,12 +39,7 @@ constexpr std::string_view says_denied = "ermission denied";
 constexpr std::string_view says_missing = "o such file or directory";
 
 constexpr auto diagnostic_rules = std::to_array<DiagnosticRule>({
-    {&advice::hidden_process, Where::complaints, "No such process", R"(^.*\bkill: .*No such process.*)"},
-    {&advice::hidden_process, Where::complaints, "no such job", R"(^.*\bkill: %.*no such job)"},
-    {&advice::hidden_process, Where::failed_line, "",
-     R"((?:^|[;&|(])\s*(?:ps|pgrep|pkill|pidof|killall)\b[^;&\n]*;?\s*\z)"},
-    // `ps aux | grep server` succeeds by finding itself.
-    {&advice::hidden_process, Where::output, "grep ", R"(\A(?:.* \d+:\d\d (?:\S*sh -c .*)?grep .*\n)+\z)"},
+    {&advice::foreign_job, Where::complaints, "no such job", R"(^.*\bkill: %.*no such job)"},
     {&advice::read_only_hooks, Where::complaints, says_read_only},
     {&advice::read_only_git, Where::complaints, says_read_only},
     {&advice::protected_file, Where::complaints, says_read_only},
@@ -128,14 +120,8 @@ std::vector<std::string> evidence_for(const DiagnosticRule& rule, const Ending& 
     for (const std::string_view line : evidence_in(text, rule)) found.emplace_back(trim(line));
   };
   if (rule.where == Where::complaints) search(ending.errors);
-  if (rule.where == Where::output || (rule.where == Where::complaints && ending.failed))
-    search(ending.output);
+  if (rule.where == Where::complaints && ending.failed) search(ending.output);
   if (rule.where == Where::bad_system_call && ending.signal == SIGSYS) found.emplace_back("ended by SIGSYS");
-  if (rule.where == Where::failed_line && ending.failed) {
-    search(ending.cmd);
-    for (std::string& line : found)
-      line = fmt::format("`{}` failed", trim(line.substr(line.find_first_not_of(";&|("))));
-  }
   return found;
 }
 
@@ -228,8 +214,7 @@ std::optional<Diagnostic> diagnose_network(const Ending& ending) {
 
 std::vector<Diagnostic> diagnose(const Ending& ending) {
   std::vector<Diagnostic> found;
-  if (!ending.failed && ending.signal == 0 && ending.errors.empty() && ending.other_commands.empty())
-    return found;
+  if (!ending.failed && ending.signal == 0 && ending.errors.empty()) return found;
   for (const DiagnosticRule& rule : diagnostic_rules) {
     if (std::ranges::count(found, rule.advice->code, &Diagnostic::code) > 0) continue;
     if (auto one = apply_rule(rule, ending)) found.push_back(std::move(*one));

@@ -20,6 +20,7 @@ struct Holdings {
   size_t descriptors = 0;
   /// The daemon's and the helper's.
   size_t mounts = 0;
+  /// With the reaper.
   size_t spares = 0;
   /// Below the spares or beside the helper.
   size_t strays = 0;
@@ -40,7 +41,7 @@ Holdings holdings_of(pid_t daemon) {
 
 /// The names of what has grown.
 std::vector<std::string> leaks_between(const Holdings& first, const Holdings& last) {
-  constexpr size_t max_spares = 6;
+  constexpr size_t max_spares = 7;
   // The allocator has an arena for each thread, and their sum wanders by some 5 MiB.
   constexpr size_t memory_slack = 8 * mib;
   std::vector<std::string> leaks;

@@ -90,15 +90,41 @@ TEST_F(Sandbox, ACommandStartsWithNothingLeftOver) {
       << "3 is the folder that ls reads";
 }
 
-TEST_F(Sandbox, InitCannotBeInspectedOrEnded) {
-  for (const char* script :
-       {"cat /proc/1/environ", "ls /proc/1/fd/*/", "readlink /proc/1/fd/4", "head -c1 /proc/1/mem"}) {
-    EXPECT_NE(inside(script).status, 0) << script;
+TEST_F(Sandbox, NeitherInitNorTheReaperCanBeInspected) {
+  for (const char* action : {"cat /proc/{}/environ", "ls /proc/{}/fd/*/", "readlink /proc/{}/fd/4",
+                             ": < /proc/{}/mem", "ls /proc/{}/root/"}) {
+    for (const char* pid : {"1", "$(ps -o sid:1= -p $$)"}) {
+      const std::string script = fmt::format(fmt::runtime(action), pid);
+      EXPECT_NE(inside(script).status, 0) << script;
+    }
   }
+  EXPECT_EQ(expect_works("cut -d' ' -f5 /proc/1/mountinfo | grep -v ^/proc; tail -n+3 /proc/1/net/dev | "
+                         "cut -d: -f1 | grep -vx ' *lo' | sort > /tmp/its; tail -n+3 /proc/net/dev | "
+                         "cut -d: -f1 | grep -vx ' *lo' | sort | cmp - /tmp/its"),
+            "/\n");
+}
+
+TEST_F(Sandbox, TheReaperCannotBeEnded) {
   EXPECT_EQ(
       expect_works(
           "grep -q cordon-sandbox /proc/1/cmdline; kill -KILL 1 || true; kill -STOP 1 || true; echo alive"),
       "alive\n");
+}
+
+TEST_F(Sandbox, ACommandSeesAnothersProcessButNothingInIt) {
+  serve({"--permission-mode", "trusted"});
+  daemon->exec("export MADE_UP=hush; echo $$ > pid; echo ready; exec sleep 600", {{"wait_for", "ready"}});
+  expect_works("kill -0 $(cat pid); grep -q sleep /proc/$(cat pid)/cmdline");
+  for (const char* action :
+       {"grep -q hush /proc/$p/environ", ": < /proc/$p/mem", "grep -q stack /proc/$p/maps",
+        "readlink /proc/$p/fd/0", "ls /proc/$p/root/", "ls /proc/$p/cwd/", "prlimit --pid $p --core=0:"}) {
+    EXPECT_NE(inside(fmt::format("p=$(cat pid); {}", action)).status, 0) << action;
+    const std::string on_own_child = fmt::format(
+        "MADE_UP=hush sleep 600 & p=$!; trap 'kill $p' EXIT; until grep -q ^sleep /proc/$p/cmdline; do :; "
+        "done; {}",
+        action);
+    EXPECT_EQ(support::run_outside(project, on_own_child).status, 0) << action;
+  }
 }
 
 TEST_F(Sandbox, WhatOnlyRootMayReadInEtcIsHidden) {

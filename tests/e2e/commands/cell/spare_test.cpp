@@ -16,13 +16,16 @@ class Spare : public Sandbox {
     expect_works("true");
     const auto is_waiting = [](pid_t init) {
       const std::string status = proc_file(init, "status");
-      return status.contains("CapPrm:\t0000000000000000") && status.contains("State:\tS");
+      return status.contains("CapPrm:\t0000000000000000") && status.contains("State:\tS") &&
+             ::getsid(init) == init;
     };
     std::vector<pid_t> inits;
     EXPECT_TRUE(support::eventually([&] {
       inits.clear();
       for (const pid_t helper : children_of(children_of(daemon->process().pid()).at(0)))
         std::ranges::copy(children_of(helper), std::back_inserter(inits));
+      // The helper's first child is the reaper.
+      if (!inits.empty()) inits.erase(inits.begin());
       return inits.size() == 2 && std::ranges::all_of(inits, is_waiting);
     }));
     return inits;

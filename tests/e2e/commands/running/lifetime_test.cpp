@@ -126,6 +126,69 @@ TEST_F(Lifetime, OneCommandFetchesFromTheServerThatAnotherStarted) {
   EXPECT_EQ(fetch("8102"), "served\n");
 }
 
+TEST_F(Lifetime, OneCommandFindsAndKillsTheProcessThatAnotherStarted) {
+  for (const char* script : {"kill $(cat pid)", "pkill -f '^sleep 601'"}) {
+    daemon.exec("exec 9>lock; flock 9; sleep 601 >/dev/null 2>&1 & echo $! > pid");
+    ASSERT_TRUE(support::eventually(
+        [&] { return daemon.exec("ps -o args= -p $(cat pid)").str("stdout") == "sleep 601\n"; }));
+    EXPECT_EQ(daemon.exec("pgrep -f '^sleep 601'").str("stdout"), project.read("pid"));
+    ASSERT_TRUE(tree_is_alive());
+    EXPECT_EQ(daemon.exec(script).number("exit_code"), 0);
+    EXPECT_TRUE(support::eventually([&] { return !tree_is_alive(); }));
+  }
+}
+
+TEST_F(Lifetime, ACommandThatKillsItsInitEndsAloneAndLeavesNothing) {
+  const Reply other = daemon.exec("read -r line; echo $line", {{"yield_time_ms", 0}});
+  const Reply started =
+      start_stubborn_tree(fmt::format("{}; kill -KILL $(ps -o sid= -p $$); sleep 600", at_gate));
+  ASSERT_TRUE(tree_is_alive());
+  open_gate();
+  EXPECT_EQ(type(started, "").str("status"), "terminated");
+  EXPECT_FALSE(tree_is_alive());
+  EXPECT_TRUE(type(other, "alive\n").str("stdout").contains("alive"));
+}
+
+TEST_F(Lifetime, ACommandThatStopsItsInitStillEnds) {
+  EXPECT_EQ(daemon.exec("kill -STOP $PPID; exit 3").number("exit_code"), 3);
+  const Reply started = start_stubborn_tree(
+      "init=$(ps -o sid= -p $$); while ((SECONDS < 60)); do kill -STOP $init; done 2>/dev/null");
+  ASSERT_TRUE(tree_is_alive());
+  EXPECT_EQ(call_on("kill_command", started, {{"signal", "KILL"}, {"kill_wait_ms", 45'000}}).str("status"),
+            "killed");
+  EXPECT_FALSE(tree_is_alive());
+}
+
+TEST_F(Lifetime, KillingEveryProcessLeavesTheCellUsable) {
+  daemon.exec("echo kept > /tmp/note");
+  start_stubborn_tree();
+  // The signal is sent only from the cell's own process space.
+  daemon.exec("grep -q cordon-sandbox /proc/1/cmdline && kill -KILL -1");
+  EXPECT_TRUE(support::eventually([&] { return !tree_is_alive(); }));
+  EXPECT_EQ(daemon.exec("cat /tmp/note").str("stdout"), "kept\n");
+}
+
+TEST_F(Lifetime, AChainOfForksDoesNotOutrunItsKill) {
+  // Four chains, in which each process starts a session, forks the next and exits. They stop after a minute.
+  project.write("chain.c", R"(#include <time.h>
+#include <unistd.h>
+int main(void) {
+  const time_t end = time(0) + 60;
+  fork();
+  fork();
+  while (time(0) < end && fork() == 0) setsid();
+})");
+  project.sh("gcc -O1 chain.c -o chain");
+  const Reply other = daemon.exec("read -r line; echo $line", {{"yield_time_ms", 0}});
+  const Reply started = daemon.exec("exec 9>lock; flock 9; trap '' HUP; ./chain; echo ready; sleep 600",
+                                    {{"wait_for", "ready"}});
+  ASSERT_TRUE(tree_is_alive());
+  EXPECT_EQ(call_on("kill_command", started, {{"signal", "KILL"}, {"kill_wait_ms", 45'000}}).str("status"),
+            "killed");
+  EXPECT_FALSE(tree_is_alive());
+  EXPECT_TRUE(type(other, "alive\n").str("stdout").contains("alive"));
+}
+
 TEST_F(Lifetime, ThereIsALimitOnLiveCommands) {
   const Reply first = daemon.exec("exec sleep 600", {{"yield_time_ms", 0}});
   for (int live = 1; live < 128; ++live)
@@ -137,7 +200,7 @@ TEST_F(Lifetime, ThereIsALimitOnLiveCommands) {
 
 TEST_F(Lifetime, AFailureThatTheSandboxExplainsGetsADiagnostic) {
   const Reply other = daemon.exec("sleep 600", {{"yield_time_ms", 0}});
-  const Reply missed = daemon.exec("ps -C sleep");
+  const Reply missed = daemon.exec("kill %1");
   EXPECT_TRUE(missed.str("diagnostics/0/suggested_fix").contains(other.str("command_id")));
   EXPECT_TRUE(missed.text().contains("kill_command"));
   EXPECT_EQ(daemon.exec("no-such-program").str("diagnostics/0/code"), "EXECUTABLE_NOT_FOUND");
