@@ -72,10 +72,26 @@ struct Readiness {
   std::vector<std::string> empty_caches;
 };
 
+/// A TCP connection over IPv4, with every number in network order.
+struct Connection {
+  struct End {
+    uint32_t address = 0;
+    uint16_t port = 0;
+  };
+  End client;
+  End server;
+};
+
 struct Order {
-  enum class Kind : uint8_t { report_activity, signal_all };
+  enum class Kind : uint8_t {
+    report_activity,
+    signal_all,
+    /// Its packet carries a channel, on which init answers with a bool.
+    recognize_connection,
+  };
   Kind kind = Kind::report_activity;
   int32_t signal = 0;
+  Connection connection;
 };
 
 struct Report {

@@ -1,11 +1,15 @@
 #include "sandbox/process.h"
 
+#include <netinet/in.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include <array>
 #include <csignal>
 #include <tuple>
 
+#include "base/io.h"
 #include "sandbox/channel.h"
 #include "sandbox/messages.h"
 
@@ -15,6 +19,18 @@ namespace {
 /// A failure is ignored. It means that init has gone, or that hundreds of earlier orders still wait for it.
 void send_order(const Fd& control, Order order) {
   std::ignore = send_packet(control.get(), encode(order), {}, MSG_DONTWAIT);
+}
+
+std::optional<Connection> ends_of(int accepted) {
+  sockaddr_in client{};
+  sockaddr_in server{};
+  socklen_t size = sizeof client;
+  if (::getpeername(accepted, reinterpret_cast<sockaddr*>(&client), &size) != 0 ||
+      client.sin_family != AF_INET ||
+      ::getsockname(accepted, reinterpret_cast<sockaddr*>(&server), &size) != 0) {
+    return std::nullopt;
+  }
+  return Connection{{client.sin_addr.s_addr, client.sin_port}, {server.sin_addr.s_addr, server.sin_port}};
 }
 
 }  // namespace
@@ -49,6 +65,21 @@ void Process::request_activity() {
 
 void Process::signal_all(int signal) {
   send_order(handle_->control_, {.kind = Order::Kind::signal_all, .signal = signal});
+}
+
+bool Handle::is_peer_of(int accepted, int stop) const {
+  const auto connection = ends_of(accepted);
+  auto channel = make_channel();
+  if (!connection || !channel) return false;
+  const Order order{.kind = Order::Kind::recognize_connection, .connection = *connection};
+  if (!send_packet(control_.get(), encode(order), std::array{channel->second.get()})) return false;
+  channel->second.reset();
+  std::array<pollfd, 2> watched{
+      {{.fd = channel->first.get(), .events = POLLIN}, {.fd = stop, .events = POLLIN}}};
+  retry_interrupted([&] { return ::poll(watched.data(), watched.size(), -1); });
+  const auto answer = receive_packet(channel->first.get(), MSG_DONTWAIT);
+  // Had the connection been reset meanwhile, init might have found a new one between the same ports.
+  return answer && decode<bool>(answer->bytes).value_or(false) && ends_of(accepted);
 }
 
 void Handle::kill() const {

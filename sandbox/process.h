@@ -67,6 +67,9 @@ class Handle {
 
   /// Kills every process of the tree. In the full tier nothing in the tree can prevent it.
   void kill() const;
+  /// Whether a process of the command holds the other end of `accepted`, an IPv4 connection in the cell's
+  /// network. It waits for init, and gives false if `stop` becomes readable first.
+  bool is_peer_of(int accepted, int stop) const;
   /// The command's mount namespace, or -1 outside the full tier.
   int mounts() const { return mounts_.get(); }
 

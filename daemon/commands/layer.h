@@ -33,6 +33,9 @@ class Attachment {
  public:
   virtual ~Attachment() = default;
 
+  /// Called once, right after the launch and before any other call.
+  virtual void started(sandbox::Process& /*process*/) {}
+
   /// Examines what the command did. It may be slow: only this command's result waits for it. It is called
   /// exactly once with `nothing`, and once before that if the shell left processes running.
   virtual void check(Remaining /*remaining*/) {}

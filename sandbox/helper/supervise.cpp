@@ -1,15 +1,18 @@
 #include "supervise.h"
 
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
 #include <csignal>
 #include <optional>
+#include <tuple>
 
 #include "activity.h"
 #include "base/io.h"
+#include "connections.h"
 #include "sandbox/channel.h"
 #include "sandbox/messages.h"
 #include "tree.h"
@@ -42,6 +45,12 @@ Result<> obey(int channel, int input) {
   if (order.kind == Order::Kind::report_activity) {
     return send_packet(channel,
                        encode(Report{.kind = Report::Kind::activity, .activity = observe_activity(input)}));
+  }
+  if (order.kind == Order::Kind::recognize_connection) {
+    // The asker may have given up.
+    for (const Fd& asker : packet.fds)
+      std::ignore = send_packet(asker.get(), encode(command_holds(order.connection)), {}, MSG_DONTWAIT);
+    return {};
   }
   signal_tree(order.signal);
   // A stopped process must run to handle the signal.

@@ -21,7 +21,9 @@ class StartedCommand {
 
   StartedCommand(Attachments attachments, sandbox::Process process,
                  std::shared_ptr<commands::ChangeFeed> changes = nullptr)
-      : attachments_(std::move(attachments)), process_(std::move(process)), changes_(std::move(changes)) {}
+      : attachments_(std::move(attachments)), process_(std::move(process)), changes_(std::move(changes)) {
+    for (const auto& attachment : attachments_) attachment->started(process_);
+  }
 
   sandbox::Process& process() { return process_; }
   /// Null where nothing is recorded.

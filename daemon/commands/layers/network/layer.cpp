@@ -2,6 +2,8 @@
 
 #include <sys/utsname.h>
 
+#include <future>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "commands/cell/variables.h"
@@ -13,6 +15,19 @@ namespace {
 
 using policy::Permission;
 
+/// The command that a port belongs to. Its first connection can arrive before its launch has returned.
+using Owner = std::shared_future<std::weak_ptr<const sandbox::Handle>>;
+
+Dialer::Dialed dial_for_owner(Dialer& dialer, const Owner& owner, int client, const proxy::Request& request,
+                              const proxy::Deadline& deadline) {
+  const auto command = owner.get().lock();
+  if (command && command->is_peer_of(client, deadline.stop)) return dialer.dial(request, deadline);
+  return std::unexpected(proxy::Refusal{
+      .message =
+          "this port is only for the processes of the command that was granted the network. If a server "
+          "from an earlier command made this request, stop it, so that this command starts its own."});
+}
+
 /// One command's port of the proxy.
 class ProxyPort final : public commands::Attachment {
  public:
@@ -20,21 +35,33 @@ class ProxyPort final : public commands::Attachment {
       : pool_(std::move(pool)), dialer_(std::move(dialer)) {}
   ~ProxyPort() override { close(); }
 
-  Result<uint16_t> open(proxy::Acceptor& acceptor) {
+  /// Every command of the cell can connect to the port. One that `is_private` serves only its own.
+  Result<uint16_t> open(proxy::Acceptor& acceptor, bool is_private) {
     listener_ = TRY(pool_->take());
     const uint16_t port = TRY(proxy::listen_on_loopback(listener_.get(), 0));
-    const auto attend = [dialer = dialer_](int client, int stop) {
-      proxy::serve_client(client, stop, std::bind_front(&Dialer::dial, dialer.get()));
+    const Owner owner = is_private ? owner_.emplace().get_future().share() : Owner();
+    const auto attend = [dialer = dialer_, owner](int client, int stop) {
+      proxy::serve_client(client, stop, [&](const proxy::Request& request, const proxy::Deadline& deadline) {
+        return owner.valid() ? dial_for_owner(*dialer, owner, client, request, deadline)
+                             : dialer->dial(request, deadline);
+      });
     };
     service_ = TRY(acceptor.serve(listener_.get(), attend));
     return port;
   }
 
+  void started(sandbox::Process& process) override { name_owner(process.handle()); }
   void release() override { close(); }
   std::vector<commands::Diagnostic> take_diagnostics() override { return dialer_->blocked().take(); }
 
  private:
+  void name_owner(const std::shared_ptr<const sandbox::Handle>& command) {
+    if (owner_) owner_->set_value(command);
+    owner_.reset();
+  }
+
   void close() {
+    name_owner(nullptr);
     service_.reset();
     if (listener_) pool_->give_back(std::move(listener_));
   }
@@ -42,6 +69,7 @@ class ProxyPort final : public commands::Attachment {
   const std::shared_ptr<SocketPool> pool_;
   const std::shared_ptr<Dialer> dialer_;
   Fd listener_;
+  std::optional<std::promise<std::weak_ptr<const sandbox::Handle>>> owner_;
   std::unique_ptr<proxy::Acceptor::Service> service_;
 };
 
@@ -53,8 +81,9 @@ std::string machine_name() {
 
 class NetworkLayer final : public commands::Layer {
  public:
-  NetworkLayer(Options options, bool always_in_host_network)
+  NetworkLayer(Options options, bool always_has_network, bool always_in_host_network)
       : options_(std::move(options)),
+        always_has_network_(always_has_network),
         always_in_host_network_(always_in_host_network),
         machine_(
             std::make_shared<Machine>(Machine{cell::host_variables(), machine_name(), options_.cordon_port})),
@@ -82,7 +111,7 @@ class NetworkLayer final : public commands::Layer {
     auto dialer = std::make_shared<Dialer>(
         machine_, command.cell, policy::EgressRules{has_network, command.allowance.hosts, options_.hosts});
     auto attachment = std::make_unique<ProxyPort>(pool_for(command.cell), std::move(dialer));
-    const auto port = attachment->open(acceptor_);
+    const auto port = attachment->open(acceptor_, has_network && !always_has_network_);
     if (!port) {
       const bool helper_died = port.error().system_error == EPIPE;
       return std::unexpected(
@@ -122,6 +151,7 @@ class NetworkLayer final : public commands::Layer {
   }
 
   const Options options_;
+  const bool always_has_network_;
   const bool always_in_host_network_;
   const std::shared_ptr<const Machine> machine_;
   const Variables shareable_variables_;
@@ -136,8 +166,10 @@ class NetworkLayer final : public commands::Layer {
 
 Result<std::unique_ptr<commands::Layer>> make_layer(const settings::Settings& settings) {
   Options options = TRY(read_options(settings));
-  return std::make_unique<NetworkLayer>(
-      std::move(options), policy::permissions_of(settings.mode).contains(Permission::host_network));
+  const policy::Permissions standing = policy::permissions_of(settings.mode);
+  return std::make_unique<NetworkLayer>(std::move(options),
+                                        settings.allow_network || standing.contains(Permission::network),
+                                        standing.contains(Permission::host_network));
 }
 
 }  // namespace cordon::network

@@ -76,6 +76,73 @@ TEST_F(Network, APortLivesAsLongAsItsCommandsTree) {
   EXPECT_TRUE(support::eventually([&] { return inside(fetch).status == cannot_connect; }));
 }
 
+class GrantedPort : public Network {
+ protected:
+  /// Starts `script` with a grant of the network, and waits until it prints "ready".
+  Reply start_with_grant(const std::string& script) {
+    project.write("granted.sh", script);
+    const boost::json::object call{{"cmd", "bash granted.sh"}, {"wait_for", "ready"}};
+    const Reply pending = daemon->call(
+        "request_permissions",
+        {{"tool_name", "exec_command"}, {"permission", "network"}, {"reason", "test"}, {"arguments", call}});
+    EXPECT_EQ(project.cordon({"permissions", "approve", pending.str("request_id")}).status, 0);
+    return daemon->call("exec_command", call);
+  }
+
+  void expect_only_its_command_is_served(const Site& site) {
+    // The last client has an IPv6 socket, as Java would.
+    const Reply granted = start_with_grant(fmt::format(R"sh(echo $http_proxy > proxy
+curl -fsS {0}/hello; curl -fsS --socks5 ${{all_proxy#*//}} {0}/hello
+(setsid curl -fsS {0}/hello &) | cat
+curl -fsS -x "http://[::ffff:127.0.0.1]:${{http_proxy##*:}}" {0}/hello
+echo ready; sleep 600)sh",
+                                                       site.url));
+    ASSERT_EQ(granted.str("stdout"), "hello\nhello\nhello\nhello\nready\n") << granted.text();
+    const std::string served = site.process.errors();
+
+    const std::string fetch = fmt::format("proxy=$(cat proxy); url={}/hello; curl -sS ", site.url);
+    EXPECT_THAT(inside(fetch + "-x $proxy $url").output, HasSubstr("only for the processes of the command"));
+    for (const char* how : {"--proxytunnel -x $proxy", "--socks5 ${proxy#*//}",
+                            "--preproxy socks5://${all_proxy#*//} -x $proxy"})
+      EXPECT_NE(inside(fetch + how + " -f $url").status, 0) << how;
+    EXPECT_EQ(site.process.errors(), served);
+  }
+};
+
+TEST_F(GrantedPort, ServesOnlyItsOwnCommand) {
+  const Site site = start_site();
+  serve({"--allow-host", "127.0.0.2"});
+  expect_only_its_command_is_served(site);
+}
+
+TEST_F(GrantedPort, ServesOnlyItsOwnCommandWhereNetlinkIsRefused) {
+  const Site site = start_site();
+  project.write("no_diag.c", R"(#include <errno.h>
+#include <linux/filter.h>
+#include <linux/netlink.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int main(int count, char** words) {
+  struct sock_filter rules[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_socket, 0, 3),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+      BPF_JUMP(BPF_JMP | BPF_JEQ, NETLINK_SOCK_DIAG, 0, 1),
+      BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EAFNOSUPPORT),
+      BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+  struct sock_fprog filter = {6, rules};
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter)) return 1;
+  return execv(words[1], words + 1);
+})");
+  project.sh("gcc no_diag.c -o no_diag");
+  daemon.emplace(project, std::vector<std::string>{"--allow-host", "127.0.0.2"},
+                 std::vector<std::string>{project.path("no_diag"), support::cordon_program()});
+  expect_only_its_command_is_served(site);
+}
+
 TEST_F(Network, CordonsOwnPortIsNeverReached) {
   const Site site = start_site();
   const support::Child other(
