@@ -1,11 +1,15 @@
 #include "sandbox/process.h"
 
+#include <netinet/in.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include <array>
 #include <csignal>
 #include <tuple>
 
+#include "base/io.h"
 #include "sandbox/channel.h"
 #include "sandbox/messages.h"
 
@@ -17,13 +21,22 @@ void send_order(const Fd& control, Order order) {
   std::ignore = send_packet(control.get(), encode(order), {}, MSG_DONTWAIT);
 }
 
+std::optional<Connection> ends_of(int accepted) {
+  sockaddr_in client{};
+  sockaddr_in server{};
+  socklen_t size = sizeof client;
+  if (::getpeername(accepted, reinterpret_cast<sockaddr*>(&client), &size) != 0 ||
+      client.sin_family != AF_INET ||
+      ::getsockname(accepted, reinterpret_cast<sockaddr*>(&server), &size) != 0) {
+    return std::nullopt;
+  }
+  return Connection{{client.sin_addr.s_addr, client.sin_port}, {server.sin_addr.s_addr, server.sin_port}};
+}
+
 }  // namespace
 
-Handle::Handle(Fd control, Fd init, Fd mounts, int ending_signal)
-    : control_(std::move(control)),
-      init_(std::move(init)),
-      mounts_(std::move(mounts)),
-      ending_signal_(ending_signal) {}
+Handle::Handle(Fd control, Fd life, Fd mounts)
+    : control_(std::move(control)), life_(std::move(life)), mounts_(std::move(mounts)) {}
 
 Process::Process(std::shared_ptr<const Handle> handle, StreamEnds ends, std::function<void()> afterwards)
     : handle_(std::move(handle)), streams_(std::move(ends)), afterwards_(std::move(afterwards)) {}
@@ -54,11 +67,30 @@ void Process::signal_all(int signal) {
   send_order(handle_->control_, {.kind = Order::Kind::signal_all, .signal = signal});
 }
 
+bool Handle::is_peer_of(int accepted, int stop) const {
+  const auto connection = ends_of(accepted);
+  auto channel = make_channel();
+  if (!connection || !channel) return false;
+  const Order order{.kind = Order::Kind::recognize_connection, .connection = *connection};
+  if (!send_packet(control_.get(), encode(order), std::array{channel->second.get()})) return false;
+  channel->second.reset();
+  std::array<pollfd, 2> watched{
+      {{.fd = channel->first.get(), .events = POLLIN}, {.fd = stop, .events = POLLIN}}};
+  retry_interrupted([&] { return ::poll(watched.data(), watched.size(), -1); });
+  const auto answer = receive_packet(channel->first.get(), MSG_DONTWAIT);
+  // Had the connection been reset meanwhile, init might have found a new one between the same ports.
+  return answer && decode<bool>(answer->bytes).value_or(false) && ends_of(accepted);
+}
+
 void Handle::kill() const {
-  for (const int signal : {ending_signal_, SIGCONT}) {
+  if (mounts_) {
+    ::shutdown(life_.get(), SHUT_WR);
+    return;
+  }
+  for (const int signal : {signal_that_ends_init(Tier::landlock), SIGCONT}) {
     // From Landlock ABI 6 on, the confined daemon may not signal init. Closing init's channel ends it as
     // well: on such a kernel the command cannot signal init either, so it cannot have stopped it.
-    if (::syscall(SYS_pidfd_send_signal, init_.get(), signal, nullptr, 0) != 0 && errno == EPERM)
+    if (::syscall(SYS_pidfd_send_signal, life_.get(), signal, nullptr, 0) != 0 && errno == EPERM)
       ::shutdown(control_.get(), SHUT_WR);
   }
 }

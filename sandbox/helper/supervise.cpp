@@ -1,16 +1,18 @@
 #include "supervise.h"
 
 #include <poll.h>
-#include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
 #include <csignal>
 #include <optional>
+#include <tuple>
 
 #include "activity.h"
 #include "base/io.h"
+#include "connections.h"
 #include "sandbox/channel.h"
 #include "sandbox/messages.h"
 #include "tree.h"
@@ -44,6 +46,12 @@ Result<> obey(int channel, int input) {
     return send_packet(channel,
                        encode(Report{.kind = Report::Kind::activity, .activity = observe_activity(input)}));
   }
+  if (order.kind == Order::Kind::recognize_connection) {
+    // The asker may have given up.
+    for (const Fd& asker : packet.fds)
+      std::ignore = send_packet(asker.get(), encode(command_holds(order.connection)), {}, MSG_DONTWAIT);
+    return {};
+  }
   signal_tree(order.signal);
   // A stopped process must run to handle the signal.
   signal_tree(SIGCONT);
@@ -53,12 +61,9 @@ Result<> obey(int channel, int input) {
 }  // namespace
 
 Result<> supervise(Tier tier, int channel, pid_t command, int input) {
-  sigset_t awaited;
-  ::sigemptyset(&awaited);
-  ::sigaddset(&awaited, SIGCHLD);
-  if (tier != Tier::full) ::sigaddset(&awaited, signal_that_ends_init(tier));
-  const Fd children(::signalfd(-1, &awaited, SFD_CLOEXEC));
-  if (!children) return fail_errno("cannot watch the command");
+  // In the full tier other commands can signal init, and only SIGKILL ends it.
+  const Fd children =
+      TRY(watch_signals({SIGCHLD, tier == Tier::full ? SIGCHLD : signal_that_ends_init(tier)}));
 
   for (;;) {
     std::array<pollfd, 2> watched{
@@ -66,10 +71,8 @@ Result<> supervise(Tier tier, int channel, pid_t command, int input) {
     if (retry_interrupted([&] { return ::poll(watched.data(), watched.size(), -1); }) < 0)
       return fail_errno("cannot wait");
     if (watched[0].revents != 0) {
-      signalfd_siginfo received{};
-      if (::read(children.get(), &received, sizeof received) < 0)
-        return fail_errno("cannot watch the command");
-      if (received.ssi_signo != SIGCHLD) return {};
+      const int signal = TRY(take_signal(children.get()));
+      if (signal != SIGCHLD) return {};
       const bool children_left = TRY(reap(channel, command));
       if (!children_left) return {};
     }
