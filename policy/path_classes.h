@@ -10,6 +10,10 @@
 namespace cordon::policy {
 
 bool is_dot_git(std::string_view name);
+/// A file of this name can make its folder a bare repository.
+inline bool is_head(std::string_view name) {
+  return name == "HEAD";
+}
 
 /// Whether an editor or an agent client may run the file, or what it names, unasked. In a client's folder
 /// that is every name but those known to run nothing. Not for folders: the path of a client's folder counts,

@@ -21,6 +21,8 @@ struct alignas(cmsghdr) ControlBuffer {
   std::array<char, CMSG_SPACE(max_descriptors * sizeof(int))> bytes{};
 };
 
+}  // namespace
+
 void take_descriptors(msghdr& message, std::vector<Fd>& fds) {
   for (cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr; header = CMSG_NXTHDR(&message, header)) {
     if (header->cmsg_level != SOL_SOCKET || header->cmsg_type != SCM_RIGHTS) continue;
@@ -31,8 +33,6 @@ void take_descriptors(msghdr& message, std::vector<Fd>& fds) {
     }
   }
 }
-
-}  // namespace
 
 Result<std::pair<Fd, Fd>> make_channel() {
   std::array<int, 2> ends{};

@@ -3,6 +3,8 @@
 
 #pragma once
 
+#include <sys/socket.h>
+
 #include <functional>
 #include <span>
 #include <string>
@@ -34,6 +36,9 @@ Result<> send_packet(int channel, std::string_view bytes, std::span<const int> f
 
 /// `flags` are for recvmsg(2).
 Result<Packet> receive_packet(int channel, int flags = 0);
+
+/// Adds the descriptors that came with a message.
+void take_descriptors(msghdr& message, std::vector<Fd>& fds);
 
 /// A door is a channel that several threads or processes share. Each question comes through it on a channel
 /// of its own, so that the pieces of two cannot mix. Gives the answer, or the error that the other side gave.

@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -106,6 +107,7 @@ std::vector<CallRule> call_rules() {
       // TCGETS2, which newer C libraries use. Its header clashes with theirs.
       {SYS_ioctl, {{1, {0x802C542A}}}},
 #endif
+      {SYS_mknodat, {{2, {S_IFIFO}, S_IFMT}}},
       {SYS_tgkill, {{0, {static_cast<uint32_t>(::getpid())}}}},
       {SYS_prlimit64, {{0, {0}}}},
       {SYS_prctl, {{0, {PR_SET_NAME, PR_GET_NAME, PR_GET_DUMPABLE, PR_CAPBSET_READ}}}},

@@ -17,12 +17,17 @@
 #include "base/text.h"
 #include "cli/json_output.h"
 #include "cli/subcommand.h"
+#include "commands/layers/quarantine/held.h"
 #include "permissions/grant_store.h"
 #include "permissions/terminal_approvals.h"
 #include "workspace/root/workspace.h"
 
 namespace cordon::cli {
 namespace {
+
+constexpr std::string_view held_notice =
+    "What is held appeared while a command ran, and could run a program outside the sandbox. Put it back only if it is "
+    "yours, or you have read it.";
 
 struct PermissionsCommand {
   enum class Action { list, approve, deny, revoke };
@@ -65,14 +70,26 @@ boost::json::object record_json(const permissions::Record& record) {
   return fields;
 }
 
+boost::json::object held_json(const quarantine::HeldItem& item) {
+  boost::json::array changes;
+  for (const quarantine::HeldChange& change : item.changes) {
+    changes.push_back(boost::json::object{{"path", to_valid_utf8(change.correction.path)},
+                                          {"change", to_valid_utf8(change.correction.what)}});
+  }
+  return {{"id", item.id}, {"held_at", format_time(item.changes.front().time)}, {"changes", std::move(changes)}};
+}
+
 Result<> list_records(permissions::GrantStore& store, const workspace::Workspace& workspace, bool as_json) {
   const std::vector<permissions::Record> records = TRY(store.list());
+  const std::vector<quarantine::HeldItem> held = TRY(quarantine::Held(workspace).list());
   if (as_json) {
+    boost::json::array items;
+    for (const quarantine::HeldItem& item : held) items.push_back(held_json(item));
     boost::json::array requests;
     for (const permissions::Record& record : records) requests.push_back(record_json(record));
-    return print_json({{"ok", true}, {"requests", std::move(requests)}});
+    return print_json({{"ok", true}, {"requests", std::move(requests)}, {"held", std::move(items)}});
   }
-  if (records.empty()) fmt::print("No requests or grants in {}.\n", visible(workspace.path()));
+  if (records.empty() && held.empty()) fmt::print("No requests or grants in {}.\n", visible(workspace.path()));
   bool any_pending = false;
   for (const permissions::Record& record : records) {
     fmt::print("{}\n", describe(record));
@@ -83,7 +100,26 @@ Result<> list_records(permissions::GrantStore& store, const workspace::Workspace
                permissions::answer_command("approve", "ID", workspace.path()),
                permissions::answer_command("deny", "ID", workspace.path()));
   }
+  for (const quarantine::HeldItem& item : held) fmt::print("{}\n", describe(item, workspace.path()));
+  if (!held.empty()) {
+    fmt::print("{}\nTo put one back: {}\nTo discard it:   {}\n", held_notice,
+               permissions::answer_command("approve", "ID", workspace.path()),
+               permissions::answer_command("deny", "ID", workspace.path()));
+  }
   return {};
+}
+
+/// False where nothing is held under that id.
+Result<bool> answer_held(const workspace::Workspace& workspace, const PermissionsCommand& command) {
+  const bool puts_back = command.action == PermissionsCommand::Action::approve;
+  const quarantine::Held held(workspace);
+  const std::vector<quarantine::HeldItem> items = held.list().value_or(std::vector<quarantine::HeldItem>());
+  if (std::ranges::count(items, command.id, &quarantine::HeldItem::id) == 0) return false;
+  const quarantine::HeldItem item = TRY(puts_back ? held.put_back(command.id) : held.discard(command.id));
+  if (command.json) TRY(print_json({{"ok", true}, {puts_back ? "put_back" : "discarded", held_json(item)}}));
+  for (const quarantine::HeldChange& change : command.json ? std::vector<quarantine::HeldChange>() : item.changes)
+    fmt::print("{} {}\n", puts_back ? "Put back" : "Discarded the change to", visible(change.correction.path));
+  return true;
 }
 
 /// `cordon permissions`. Reports on stdout.
@@ -91,6 +127,7 @@ Result<> run_permissions(const workspace::Workspace& workspace, const Permission
   using Verb = PermissionsCommand::Action;
   permissions::GrantStore store(workspace.state_folder());
   if (command.action == Verb::list) return list_records(store, workspace, command.json);
+  if (TRY(answer_held(workspace, command))) return {};
 
   const permissions::Record record =
       TRY(command.action == Verb::approve ? store.approve(command.id, command.writable)
@@ -121,10 +158,14 @@ class Watch {
       const auto next = std::ranges::find_if(records, [&](const Record& record) {
         return record.status == Status::pending && !skipped_.contains(record.id);
       });
-      if (next == records.end()) {
-        next_line();
-      } else {
+      const std::vector<quarantine::HeldItem> held = TRY(quarantine::Held(workspace_).list());
+      const auto item = std::ranges::find_if(held, [&](const auto& each) { return !skipped_.contains(each.id); });
+      if (next != records.end()) {
         TRY(put_to_person(*next));
+      } else if (item != held.end()) {
+        TRY(put_to_person(*item));
+      } else {
+        next_line();
       }
     }
     return {};
@@ -142,12 +183,27 @@ class Watch {
     return to_lower(trim(std::string_view(line.data(), count)));
   }
 
-  Result<> put_to_person(const Record& record) {
-    TRY(write_all(STDOUT_FILENO,
-                  fmt::format("\a\n{}{}\n", describe(record), permissions::shared_grant_notice)));
+  static Result<> show(std::string_view description, std::string_view notice) {
+    TRY(write_all(STDOUT_FILENO, fmt::format("\a\n{}{}\n", description, notice)));
     std::this_thread::sleep_for(reaction_time);
     if (::tcflush(STDIN_FILENO, TCIFLUSH) != 0) return fail_errno("cannot discard what was typed ahead");
+    return {};
+  }
 
+  Result<> put_to_person(const quarantine::HeldItem& item) {
+    TRY(show(describe(item, workspace_.path()), held_notice));
+    skipped_.insert(item.id);
+    TRY(write_all(STDOUT_FILENO, fmt::format("Put {} back? y: yes, d: discard it, anything else: skip > ", item.id)));
+    std::optional<std::string> line;
+    while (!line && !ended_) line = next_line();
+    if (line != "y" && line != "yes" && line != "d") return {};
+    const quarantine::Held held(workspace_);
+    const auto done = line == "d" ? held.discard(item.id) : held.put_back(item.id);
+    return write_all(STDOUT_FILENO, (done ? "Done." : done.error().message) + "\n");
+  }
+
+  Result<> put_to_person(const Record& record) {
+    TRY(show(describe(record), permissions::shared_grant_notice));
     const bool has_path = !record.request.path.empty();
     const std::string prompt =
         fmt::format("Grant {} ({})? y: yes, {}n: no, s: skip > ", policy::name_of(record.request.permission),
@@ -226,9 +282,9 @@ void add_permission_subcommands(CLI::App& app, Invocation& invocation) {
     const char* name;
     const char* description;
   };
-  constexpr std::array<Entry, 4> entries{{{Verb::list, "list", "Show pending requests and live grants"},
-                                          {Verb::approve, "approve", "Grant a pending request"},
-                                          {Verb::deny, "deny", "Refuse a pending request"},
+  constexpr std::array<Entry, 4> entries{{{Verb::list, "list", "Show pending requests, live grants and held changes"},
+                                          {Verb::approve, "approve", "Grant a pending request, or put a held change back"},
+                                          {Verb::deny, "deny", "Refuse a pending request, or discard a held change"},
                                           {Verb::revoke, "revoke", "End a grant before its time"}}};
 
   CLI::App& parent = *app.add_subcommand("permissions", "Answer an agent's requests for permissions");

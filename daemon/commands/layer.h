@@ -1,8 +1,9 @@
-// The interface of a layer: a part of the confinement with a state of its own, such as the proxy or the Git
-// quarantine. A layer adjusts each command before it starts, and may attach something that sees it end.
+// The interface of a layer: a part of the confinement with a state of its own, such as the proxy or the
+// guards. A layer adjusts each command before it starts, and may attach something that sees it end.
 
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -11,6 +12,7 @@
 
 #include "base/error.h"
 #include "commands/diagnostic.h"
+#include "commands/private_folder.h"
 #include "history/store/entry.h"
 #include "permissions/approved_command.h"
 #include "sandbox/cell.h"
@@ -78,8 +80,11 @@ struct Preparation {
   std::string patch_folder;
   /// False for a task's commands: a task's patches must pass the task's own checks.
   bool may_patch = true;
-  /// Set by the layer that records what the command changes.
+  /// For a command that has a grant or `git_write`. Null for others.
+  std::shared_ptr<PrivateFolder> private_folder;
+  /// Both are set by the layer that records what the command changes. The second is called before git runs for it.
   std::shared_ptr<ChangeFeed> changes;
+  std::shared_ptr<std::function<void()>> before_git_write = std::make_shared<std::function<void()>>();
 };
 
 /// What running a real command showed about the sandbox, for `doctor` and `check_exec_environment`.
@@ -96,6 +101,9 @@ struct Assessment {
 class Layer {
  public:
   virtual ~Layer() = default;
+
+  /// Finishes what a dead daemon left undone. It is called once, when all layers are there.
+  virtual void recover() {}
 
   /// Starts in the background what the first command would otherwise wait for.
   virtual void warm_up() {}

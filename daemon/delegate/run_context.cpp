@@ -4,6 +4,7 @@
 
 #include "commands/running/commands.h"
 #include "settings/settings.h"
+#include "settings/path_class_options.h"
 
 namespace cordon::delegate {
 
@@ -19,8 +20,7 @@ Result<std::unique_ptr<RunContext>> RunContext::open(tools::Engines& engines, Re
   const workspace::Path folder = TRY(engines.workspace.parse_path(task.checkout));
   const workspace::Workspace& worktree =
       context->worktree_.emplace(TRY(engines.workspace.open_worktree(folder)));
-  tree::PathClasses::Options options;
-  options.exemptions = TRY(tree::Secrets::compile_exemptions(engines.settings.allow_secrets));
+  tree::PathClasses::Options options = TRY(settings::path_class_options(engines.settings));
   tree::PathClasses& classes = context->worktree_classes_.emplace(worktree, std::move(options));
   context->in_worktree_.emplace(
       tools::Engines{engines.settings, worktree, engines.confinement, engines.launcher, engines.gate, classes,

@@ -84,16 +84,17 @@ Result<Report> History::Writer::commit(Plan plan, bool dry_run, Idempotency idem
     record.summary.report.warnings.emplace_back("Every file is already as the patch would leave it.");
   // What a running command did to these files comes before the patch.
   if (!dry_run) TRY(history_->recorder_->catch_up(*turn_, paths_of(record.change_set)));
-  return commit(std::move(record), dry_run);
+  return commit(std::move(record), dry_run, true);
 }
 
-Result<Report> History::Writer::commit(Record record, bool dry_run) const {
+Result<Report> History::Writer::commit(Record record, bool dry_run, bool is_patch) const {
   Report& report = record.summary.report;
   report.dry_run = dry_run;
   // An undo is recorded even if it changes nothing, or the next undo would choose the same entry again.
   if (!dry_run && (!record.change_set.changes.empty() || !report.undoes.empty())) {
     Store& store = *history_->store_;
     report.id = std::to_string(TRY(store.next_id()));
+    TRY(history_->note_provenance(record.change_set, is_patch));
     std::vector<std::string> warnings = TRY(committer_.commit(record));
     std::ranges::move(warnings, std::back_inserter(report.warnings));
     if (const Result<> swept = sweep_if_due(store); !swept)
@@ -112,6 +113,29 @@ History::History(const workspace::Workspace& workspace, ReadClaims read_claims,
       // If that fails, the next patch says why.
       recorder_(std::make_unique<Recorder>(workspace, *store_, options, [this] { std::ignore = lock(); })) {
   if (!classes_) classes_ = std::make_shared<tree::PathClasses>(workspace, tree::PathClasses::Options());
+}
+
+/// Tells the guards of running commands that these files are no command's, before they see them.
+Result<> History::note_provenance(const ChangeSet& changes, bool is_patch) const {
+  using Fact = tree::Provenance::Fact;
+  const tree::Classes classes = TRY(classes_->for_writing());
+  // A patch can move or copy a secret, if it has been allowed to read one.
+  const bool knows_no_secret = is_patch && std::ranges::none_of(changes.changes, [&](const Change& change) {
+    return change.before && classes.is_secret(change.path, change.before->bytes);
+  });
+  for (const Change& change : changes.changes) {
+    const auto kind = change.after ? classes.class_for_writing(change.path) : std::nullopt;
+    const std::string_view name = base_name(change.path);
+    const bool is_watched = kind && (kind != tree::Class::git_data || name == ".git" || name.starts_with("config") ||
+                                     base_name(parent_path(change.path)) == "hooks");
+    const bool is_own = change.after && knows_no_secret && classes.may_be_secret(change.path) && !change.after->stored;
+    if (!is_watched && !is_own) continue;
+    const std::string path = join_path(workspace_.path(), change.path);
+    const std::string bytes = change.after->stored ? TRY(store_->contents().read(*change.after->stored)) : change.after->bytes;
+    if (is_watched) TRY(classes_->provenance().note(Fact::approved, path, bytes));
+    if (is_own) TRY(classes_->provenance().note(Fact::agents_own, path, bytes));
+  }
+  return {};
 }
 
 Disk History::disk() const {
@@ -233,7 +257,7 @@ std::expected<History::Undone, Refusal> History::undo(const Selection& selection
   // The journal refers to the contents that planning has added.
   Batch contents{.is_durable = true};
   if (!options.dry_run) TRY(store_->save(contents));
-  Undone undone{TRY(writer.commit(std::move(record), options.dry_run)), entries.front()};
+  Undone undone{TRY(writer.commit(std::move(record), options.dry_run, false)), entries.front()};
   if (!options.dry_run && options.caller == user_caller) {
     // Ids only grow, so each covers the one before.
     const auto file = open_lock_file(last_undo_file(*store_));

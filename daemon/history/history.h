@@ -75,7 +75,7 @@ class History {
           turn_(std::move(turn)),
           committer_(std::move(committer)) {}
 
-    Result<Report> commit(Record record, bool dry_run) const;
+    Result<Report> commit(Record record, bool dry_run, bool is_patch) const;
 
     const History* history_;
     workspace::PatchLock lock_;
@@ -126,6 +126,7 @@ class History {
 
  private:
   Disk disk() const;
+  Result<> note_provenance(const ChangeSet& changes, bool is_patch) const;
   /// `running` is given for an undo, and only then.
   Result<std::vector<Entry>> select(const Selection& selection, std::span<const std::string> paths,
                                     const std::vector<Run>* running) const;

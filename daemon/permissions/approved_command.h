@@ -73,6 +73,8 @@ struct Allowance {
   bool git_only = false;
   /// It may check files out, so protected ones are watched and not mounted.
   bool checks_out = false;
+  /// A grant of `git_write` was made for this very call.
+  bool has_own_git_grant = false;
   /// It has a permission that not every command has.
   bool has_grant = false;
   /// See policy::Verdict::outputs.

@@ -29,8 +29,7 @@ void add_grant(Allowance& allowance, const Record& grant) {
   }
   const bool is_first = allowance.permissions.insert(request.permission).second;
   allowance.has_grant = true;
-  if (request.permission == Permission::git_write && request.scope == Scope::once)
-    allowance.served_git = Allowance::Git::none;
+  allowance.has_own_git_grant |= request.permission == Permission::git_write && request.scope == Scope::once;
   if (request.permission != Permission::network) return;
   if (is_first || !request.hosts) {
     allowance.hosts = request.hosts;
@@ -136,11 +135,8 @@ HostSurroundings Gate::surroundings() const {
 void Gate::settle_git(Allowance& allowance, policy::Verdict verdict, bool wants_git_write) const {
   allowance.outputs = std::move(verdict.outputs);
   const bool is_allowed = allowance.permissions.erase(Permission::git_write) > 0;
-  // add_grant() says so for a grant that was made for this very call.
-  const bool is_for_call = allowance.served_git == Allowance::Git::none;
-  allowance.served_git = Allowance::Git::none;
   if (options_.git != GitAccess::write) return;
-  if (is_allowed && (wants_git_write || is_for_call || verdict.writes_git_itself)) {
+  if (is_allowed && (wants_git_write || allowance.has_own_git_grant || verdict.writes_git_itself)) {
     allowance.permissions.insert(Permission::git_write);
     allowance.checks_out = true;
     return;
@@ -149,11 +145,11 @@ void Gate::settle_git(Allowance& allowance, policy::Verdict verdict, bool wants_
   allowance.git_calls = std::move(verdict.git_calls);
 }
 
-std::optional<ApprovedCommand> Gate::authorize_git(const Command& caller, const Allowance& allowance, GitCall call,
+std::optional<ApprovedCommand> Gate::authorize_git(const std::string& caller, const Allowance& allowance, GitCall call,
                                                    const std::function<bool(const std::string&)>& is_writable) const {
   auto served = judge_git_call(workspace_, surroundings(), allowance, call, is_writable);
   if (!served) return std::nullopt;
-  Command command{.cmd = "git", .caller = caller.caller, .is_recorded = false, .git = std::move(call)};
+  Command command{.cmd = "git", .caller = caller, .is_recorded = false, .git = std::move(call)};
   return ApprovedCommand(std::move(command), std::move(*served));
 }
 
@@ -252,7 +248,7 @@ std::expected<ApprovedCommand, Refusal> Gate::authorize(Command command,
   if (verdict.git_is_plain && !wants_git_write)
     std::erase_if(needs, [](const Need& need) { return need.permission == Permission::git_write; });
   auto admitted = admit(Subject::of_command(command),
-                        {.permissions = standing_permissions(), .served_git = Allowance::Git::plain_calls}, needs);
+                        {.permissions = standing_permissions()}, needs);
   if (!admitted && admitted.error().missing) admitted.error().missing->command = command;
   Allowance allowance = TRY(std::move(admitted));
   settle_git(allowance, std::move(verdict), wants_git_write);
@@ -265,7 +261,7 @@ std::expected<ApprovedCommand, Refusal> Gate::authorize(Command command,
 }
 
 ApprovedCommand Gate::authorize_operator(Command command, const policy::Permissions& extra) {
-  Allowance allowance{.permissions = standing_permissions(), .served_git = Allowance::Git::plain_calls, .has_grant = !extra.empty()};
+  Allowance allowance{.permissions = standing_permissions(), .has_grant = !extra.empty()};
   allowance.permissions.insert(extra.begin(), extra.end());
   settle_git(allowance, judge(command), extra.contains(Permission::git_write));
   return {std::move(command), std::move(allowance)};

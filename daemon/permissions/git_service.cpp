@@ -14,12 +14,12 @@ namespace {
 
 using git_data::GitLayout;
 
-std::string folder_of(const policy::GitCommand& git, std::string folder, const policy::Surroundings& surroundings) {
+std::string folder_of(const policy::GitCommand& git, std::string folder, const workspace::Workspace& workspace) {
   for (const policy::Option& option : git.global_options) {
     if (option.name != "-C" || !option.value) continue;
     const std::string spelled = git_data::path_from(folder, option.value->text);
     folder = normalize_path(spelled);
-    if (surroundings.is_visible(folder)) folder = real_path(spelled).value_or(folder);
+    if (is_within(folder, workspace.path())) folder = real_path(spelled).value_or(folder);
   }
   return folder;
 }
@@ -56,8 +56,16 @@ bool make_plain(GitCall& call, const workspace::Workspace& workspace, const GitL
 
 }  // namespace
 
-std::optional<GitLayout> guarded_repository_at(const workspace::Workspace& workspace, const std::string& folder,
-                                               const IsWritable& is_writable) {
+policy::GitCommand read_git_call(const GitCall& call) {
+  std::vector<policy::Field> fields;
+  fields.reserve(call.arguments.size());
+  for (const std::string& argument : call.arguments) fields.push_back({argument});
+  return policy::read_git_command(fields);
+}
+
+std::optional<GitLayout> guarded_repository_at(const workspace::Workspace& workspace, const policy::GitCommand& git,
+                                               const std::string& start, const IsWritable& is_writable) {
+  const std::string folder = folder_of(git, start, workspace);
   const auto own = workspace.git();
   if (!is_within(folder, workspace.path())) return workspace::find_sandbox_worktree(workspace, folder);
   std::optional<GitLayout> found = own;
@@ -76,16 +84,13 @@ std::optional<GitLayout> guarded_repository_at(const workspace::Workspace& works
 std::optional<Allowance> judge_git_call(const workspace::Workspace& workspace,
                                         const policy::Surroundings& surroundings, const Allowance& caller,
                                         GitCall& call, const IsWritable& is_writable) {
-  std::vector<policy::Field> fields;
-  fields.reserve(call.arguments.size());
-  for (const std::string& argument : call.arguments) fields.push_back({argument});
-  const policy::GitCommand git = policy::read_git_command(fields);
+  const policy::GitCommand git = read_git_call(call);
   // What the table lacks may be an alias or a program of its own, and may write.
   const bool may_write = git.subcommand != nullptr ? git.writes() : !git.name.empty() && git.name != "clone";
   if (!may_write || caller.served_git == Allowance::Git::none) return std::nullopt;
 
-  const std::string folder = folder_of(git, call.folder, surroundings);
-  const auto repository = guarded_repository_at(workspace, folder, is_writable);
+  const std::string folder = folder_of(git, call.folder, workspace);
+  const auto repository = guarded_repository_at(workspace, git, call.folder, is_writable);
   Allowance served{.permissions = caller.permissions, .hosts = caller.hosts, .paths = caller.paths,
                    .has_grant = caller.has_grant};
   served.permissions.insert(policy::Permission::git_write);

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "permissions/approved_command.h"
-#include "policy/judge.h"
+#include "policy/git_commands.h"
 #include "workspace/root/workspace.h"
 
 namespace cordon::permissions {
@@ -15,9 +15,11 @@ namespace cordon::permissions {
 /// Says whether the calling command can write a Git folder by itself.
 using IsWritable = std::function<bool(const std::string& git_folder)>;
 
-/// The repository in which git would work from `folder`, if the command cannot write it.
+policy::GitCommand read_git_call(const GitCall& call);
+
+/// The repository in which git would work when it is called from `start`, if the command cannot write it.
 std::optional<git_data::GitLayout> guarded_repository_at(const workspace::Workspace& workspace,
-                                                         const std::string& folder, const IsWritable& is_writable);
+                                                         const policy::GitCommand& git, const std::string& start, const IsWritable& is_writable);
 
 /// What git may do, or nothing if it is not served. Adjusts `call` to what must run.
 std::optional<Allowance> judge_git_call(const workspace::Workspace& workspace,

@@ -33,8 +33,6 @@ class HostSurroundings final : public policy::Surroundings {
   bool is_private(const std::string& path) const override { return is_private_(path); }
   bool is_rebuildable(std::string_view path) const override;
   bool is_too_large_to_keep(std::string_view path) const override;
-  bool is_own_worktree(const std::string& folder) const override;
-  std::optional<std::string> hooks_for_worktree(const std::string& folder) const override;
   std::vector<Remote> git_remotes() const override;
 
  private:
@@ -43,6 +41,8 @@ class HostSurroundings final : public policy::Surroundings {
   uint64_t max_kept_bytes_;
   PathTest is_private_;
 };
+
+std::vector<policy::Surroundings::Remote> remotes_of(const git_data::GitLayout& git);
 
 /// Resolves the path of a `filesystem_escape` request, and refuses one that no person should be asked for.
 Result<std::string> resolve_grantable_path(const workspace::Workspace& workspace,

@@ -103,8 +103,7 @@ std::string describe_together(std::span<const Record> records);
 
 /// Goes with every prompt.
 inline constexpr std::string_view shared_grant_notice =
-    "The commands of one workspace can reach each other, so a grant is open to all of them while its command "
-    "runs.";
+    "The commands of one workspace share their files, so an earlier one may have changed what this one runs.";
 
 /// The command line with which a person answers, such as "cordon permissions approve ID --workspace DIR".
 std::string answer_command(std::string_view verb, std::string_view id, std::string_view workspace);

@@ -8,11 +8,12 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "commands/cell/confinement.h"
+#include "commands/layers/git/service.h"
+#include "commands/layers/git/staging.h"
 #include "commands/layers/guards/layer.h"
 #include "commands/layers/hard_links/layer.h"
 #include "commands/layers/limits/layer.h"
 #include "commands/layers/network/layer.h"
-#include "commands/layers/quarantine/layer.h"
 #include "commands/layers/recording/layer.h"
 #include "commands/running/commands.h"
 #include "delegate/engine.h"
@@ -22,6 +23,7 @@
 #include "patch/shell/layer.h"
 #include "permissions/gate.h"
 #include "server/daemon_paths.h"
+#include "settings/path_class_options.h"
 #include "tools/coding/kept_texts.h"
 #include "tools/ops/catalog.h"
 
@@ -62,8 +64,8 @@ Result<> make_write_paths(const Setup& setup) {
 
 Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup, Options options) {
   TRY(make_write_paths(setup));
-  tree::PathClasses::Options rules{.own_programs = tree::find_own_programs(setup.programs.folder)};
-  rules.exemptions = TRY(tree::Secrets::compile_exemptions(setup.settings.allow_secrets));
+  tree::PathClasses::Options rules = TRY(settings::path_class_options(setup.settings));
+  rules.own_programs = tree::find_own_programs(setup.programs.folder);
   DaemonPaths paths = options.confined ? plan_daemon_paths(setup) : DaemonPaths();
   auto confinement =
       TRY(cell::Confinement::create(setup.workspace, setup.settings, setup.programs, paths.named_files));
@@ -83,13 +85,16 @@ Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup, Options opt
 
   const auto classes = std::make_shared<tree::PathClasses>(setup.workspace, std::move(rules));
   auto runtime = std::make_unique<Runtime>(setup, classes, std::move(confinement), options.audit);
-  runtime->confinement_->add(TRY(guards::make_layer(setup.workspace, setup.settings, *classes)));
-  runtime->confinement_->add(quarantine::make_layer(setup.workspace, *classes));
-  runtime->confinement_->add(hard_links::make_layer(setup.workspace, setup.settings));
-  runtime->confinement_->add(std::move(network));
-  runtime->confinement_->add(std::move(limits));
-  runtime->confinement_->add(patch::make_layer(*runtime->history_, std::move(options.audit)));
-  if (setup.settings.records_commands) runtime->confinement_->add(recording::make_layer(*runtime->history_));
+  cell::Confinement& confined = *runtime->confinement_;
+  confined.add(git_layers::make_staging_layer(setup.workspace, confined));
+  confined.add(guards::make_layer(setup.workspace, setup.settings, *classes, confined));
+  confined.add(git_layers::make_service_layer(setup.workspace, *runtime->gate_, confined));
+  confined.add(hard_links::make_layer(setup.workspace, setup.settings));
+  confined.add(std::move(network));
+  confined.add(std::move(limits));
+  confined.add(patch::make_layer(*runtime->history_, std::move(options.audit)));
+  if (setup.settings.records_commands) confined.add(recording::make_layer(*runtime->history_));
+  confined.recover();
   return runtime;
 }
 

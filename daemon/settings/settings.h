@@ -109,6 +109,8 @@ struct Settings {
   std::vector<std::string> forward;
   /// Globs of files that do not count as secret.
   std::vector<std::string> allow_secrets;
+  std::vector<std::string> more_secrets;
+  std::vector<std::string> more_protected;
   std::vector<std::string> allow_devices;
   /// For each command. Nothing means the default.
   std::optional<uint64_t> memory_max;

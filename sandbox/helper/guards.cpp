@@ -89,7 +89,8 @@ bool is_in_place(const Stage& stage, const Guard& guard, int target) {
     return (mount.f_flag & ST_RDONLY) != 0;
   if (guard.kind == Guard::Kind::pinned || guard.kind == Guard::Kind::copied)
     return (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
-  return stage.has_made(target);
+  if (guard.kind != Guard::Kind::replaced || !stage.has_made(target)) return stage.has_made(target);
+  return read_file_at(AT_FDCWD, guard.path, guard.text.size()) == guard.text;
 }
 
 Result<> enter_mounts(int mounts) {

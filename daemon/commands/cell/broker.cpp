@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <csignal>
 #include <memory>
 #include <optional>
@@ -84,8 +85,18 @@ Result<Fd> BrokerPolicy::open(const std::string& path, int flags,
     };
     if ((flags & O_ACCMODE) == O_RDONLY && real && std::ranges::any_of(named_files, leads_there))
       return open_plain(*real, O_RDONLY);
+    // It shows that a `.git` file in the workspace is the user's.
+    if ((flags & O_ACCMODE) == O_RDONLY && real && base_name(*real) == "gitdir" &&
+        base_name(parent_path(parent_path(*real))) == "worktrees" &&
+        is_within(read_file_at(AT_FDCWD, *real, PATH_MAX).value_or(""), workspace.path())) {
+      return open_plain(*real, O_RDONLY);
+    }
   }
   return std::unexpected(system_error(EACCES, "cannot open " + excerpt(path)));
+}
+
+std::string baselines_folder(const workspace::Workspace& workspace) {
+  return workspace.state_folder() + "/baselines";
 }
 
 std::string spool_folder(const workspace::Workspace& workspace) {
@@ -123,6 +134,7 @@ class BrokerLoop {
       for (const auto& running : cells_) watched.push_back({.fd = running->cell->channel()});
       if (retry_interrupted([&] { return ::poll(watched.data(), watched.size(), -1); }) < 0 ||
           (watched[0].revents & POLLHUP) != 0) {
+        ::utimensat(AT_FDCWD, baselines_folder(policy_.workspace).c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
         return;
       }
       // First, so that a new cell gets the slot of the one that it replaces.

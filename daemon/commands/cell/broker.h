@@ -26,7 +26,7 @@ struct BrokerPolicy {
   /// Refuses a granted path that cannot be granted, or that needs a yes in a terminal and has none.
   Result<> check_grant(const sandbox::Mount& grant) const;
 
-  /// Opens the audit log, one of `named_files` for reading, or what lies in one of `patch_folders`. Anything
+  /// Opens the audit log, one of `named_files` or a worktree's record for reading, or what lies in one of `patch_folders`. Anything
   /// else is EACCES.
   Result<Fd> open(const std::string& path, int flags, const std::vector<std::string>& patch_folders) const;
 
@@ -46,6 +46,9 @@ struct BrokerPolicy {
 
 /// Where output goes that is too large for memory.
 std::string spool_folder(const workspace::Workspace& workspace);
+
+/// Holds the quarantine's baselines. The broker sets its time when the daemon has ended.
+std::string baselines_folder(const workspace::Workspace& workspace);
 
 /// All that the daemon can ask for. Those that open something are answered with a descriptor.
 struct BrokerRequest {

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/io.h"
 #include "base/log.h"
+#include "base/path.h"
 #include "base/shortage.h"
 #include "base/text.h"
 #include "commands/cell/launch_plan.h"
@@ -14,17 +16,20 @@
 #include "commands/cell/running_cell.h"
 #include "commands/cell/system_view.h"
 #include "workspace/root/own_folders.h"
+#include "workspace/root/sandbox_worktrees.h"
 
 namespace cordon::cell {
 namespace {
 
-/// Keeps a cell that has been replaced alive until the commands in it have ended.
+/// Keeps a cell that has been replaced alive until the commands in it have ended, and each one's private folder.
 class CellHolder final : public commands::Attachment {
  public:
-  explicit CellHolder(std::shared_ptr<const RunningCell> cell) : cell_(std::move(cell)) {}
+  CellHolder(std::shared_ptr<const RunningCell> cell, std::shared_ptr<commands::PrivateFolder> folder)
+      : cell_(std::move(cell)), folder_(std::move(folder)) {}
 
  private:
   std::shared_ptr<const RunningCell> cell_;
+  std::shared_ptr<commands::PrivateFolder> folder_;
 };
 
 /// 0 where there is none.
@@ -67,17 +72,18 @@ Result<std::unique_ptr<Confinement>> Confinement::create(const workspace::Worksp
   auto broker = TRY(BrokerClient::start(
       {workspace, settings, programs, host, files.rlim_cur, layout, std::move(named_files)}));
   return std::make_unique<Confinement>(
-      workspace, settings, programs, unconfined ? std::vector<std::string>{"/"} : host_paths_in(layout.view),
+      workspace, settings, programs, unconfined ? std::vector<std::string>{"/"} : host_paths_in(layout.view), layout.writable,
       std::move(broker));
 }
 
 Confinement::Confinement(const workspace::Workspace& workspace, const settings::Settings& settings,
-                         const Programs& programs, std::vector<std::string> visible_paths,
+                         const Programs& programs, std::vector<std::string> visible_paths, std::vector<std::string> writable_paths,
                          std::shared_ptr<BrokerClient> broker)
     : workspace_(workspace),
       settings_(settings),
       programs_(programs),
       visible_paths_(std::move(visible_paths)),
+      writable_paths_(std::move(writable_paths)),
       broker_(std::move(broker)),
       mounts_(workspace) {
   if (const auto named = tier_named_by(settings)) chosen_ = ChosenTier{*named};
@@ -136,6 +142,8 @@ Result<std::shared_ptr<const RunningCell>> Confinement::cell(const RunningCell* 
   cell_.reset();
   cell_mounts_ = mounts;
   workspace::label_state_folder(workspace_);
+  // The cell does without it where this fails, and the first command says why.
+  std::ignore = make_private_folders(workspace::sandbox_worktrees_folder(workspace_));
   auto fresh = TRY(broker_->start_cell());
   // Commands have been approved on the strength of the chosen tier.
   if (fresh->layout.tier != chosen)
@@ -160,7 +168,11 @@ auto Confinement::with_cell(Attempt attempt) {
   using Attempted = decltype(attempt(cell_));
   const auto first = cell();
   if (!first) return Attempted(std::unexpected(first.error()));
-  Attempted result = attempt(*first);
+  constexpr int max_attempts = 8;
+  std::optional<Attempted> tried(attempt(*first));
+  for (int count = 1; !*tried && tried->error().system_error == sandbox::guarded_file_moved && count < max_attempts; ++count)
+    tried.emplace(attempt(*first));
+  Attempted result = std::move(*tried);
   // Staleness is found before the command is executed, so trying again cannot run it twice.
   if (result || result.error().system_error != ESTALE) return result;
   const auto second = cell(first->get());
@@ -203,14 +215,20 @@ Result<StartedCommand> Confinement::start(const permissions::ApprovedCommand& co
     const ShortageWatch shortage;
     const Layout& layout = running->layout;
     sandbox::Launch launch = TRY(command_launch(workspace_, layout, command, streams));
-    Variables variables = command_variables(layout, command.allowance(), streams);
+    Variables variables = command_variables(layout, command, streams);
     sandbox::LaunchDescriptors descriptors;
+    if (command.command().git) descriptors.streams = command.command().git->streams;
     commands::Preparation preparation{command.command(), command.allowance(), running->cell,      launch,
                                       variables,         descriptors,         layout.patch_source};
     const std::string& checkout = command.command().task_checkout;
-    preparation.may_patch = checkout.empty();
+    preparation.may_patch = checkout.empty() && !command.command().git;
+    if (layout.tier != sandbox::Tier::off &&
+        (command.allowance().has_grant || command.allowance().permissions.contains(policy::Permission::git_write))) {
+      preparation.private_folder = TRY(commands::PrivateFolder::take(layout.private_folders, layout.tier == sandbox::Tier::full));
+      launch.private_folder = base_name(preparation.private_folder->path());
+    }
     StartedCommand::Attachments attachments;
-    attachments.push_back(std::make_unique<CellHolder>(running));
+    attachments.push_back(std::make_unique<CellHolder>(running, preparation.private_folder));
     for (const auto& layer : layers_) {
       if (auto attachment = TRY(layer->prepare(preparation))) attachments.push_back(std::move(attachment));
     }

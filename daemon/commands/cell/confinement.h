@@ -31,7 +31,7 @@ class Confinement final : public Launcher {
                                                      const Programs& programs,
                                                      std::vector<std::string> named_files = {});
   Confinement(const workspace::Workspace& workspace, const settings::Settings& settings,
-              const Programs& programs, std::vector<std::string> visible_paths,
+              const Programs& programs, std::vector<std::string> visible_paths, std::vector<std::string> writable_paths,
               std::shared_ptr<BrokerClient> broker);
 
   /// Confines this process too, unless the sandbox is off. Call it once, before any other method.
@@ -56,6 +56,9 @@ class Confinement final : public Launcher {
   Result<std::shared_ptr<const Layout>> prepare();
 
   /// See Layer.
+  void recover() {
+    for (const auto& layer : layers_) layer->recover();
+  }
   void warm_up() {
     for (const auto& layer : layers_) layer->warm_up();
   }
@@ -65,6 +68,8 @@ class Confinement final : public Launcher {
 
   /// The paths below which commands see the host's files.
   const std::vector<std::string>& visible_paths() const { return visible_paths_; }
+  /// The host folders that they can change without a grant.
+  const std::vector<std::string>& writable_paths() const { return writable_paths_; }
 
  private:
   /// A live cell other than `stale`.
@@ -80,6 +85,7 @@ class Confinement final : public Launcher {
   const settings::Settings& settings_;
   const Programs& programs_;
   const std::vector<std::string> visible_paths_;
+  const std::vector<std::string> writable_paths_;
   const std::shared_ptr<BrokerClient> broker_;
   sandbox::SelfConfinement daemon_;
   /// The inode of each folder that has a rule for writing.

@@ -27,6 +27,8 @@ std::string config_text(const git_data::GitSettings& users, const std::string& o
   settings.push_back({"safe.directory", "*"});
   // The repository's other worktrees are out of sight, and must not be taken for abandoned.
   settings.push_back({"gc.worktreePruneExpire", "never"});
+  // What git leaves running is killed when it ends.
+  settings.insert(settings.end(), {{"gc.autoDetach", "false"}, {"maintenance.autoDetach", "false"}});
   return git_data::git_config_text(settings);
 }
 
@@ -39,30 +41,6 @@ std::string global_ignore_text(const workspace::Workspace& workspace) {
   return git_data::read_file(traced->real, git_data::Symlinks::refuse, mib)
       .value_or(std::nullopt)
       .value_or("");
-}
-
-void pin_parents(const workspace::Workspace& workspace, const std::string& path,
-                 std::vector<sandbox::Guard>& guards) {
-  std::string folder = workspace.path();
-  if (!is_within(path, folder)) return;
-  for (const std::string_view name : path_components(parent_path(relative_to(path, folder)))) {
-    folder = join_path(folder, name);
-    guards.push_back({sandbox::Guard::Kind::pinned, folder});
-  }
-}
-
-/// Some projects link `hooks` or `config` to a place in the work tree. A guard on the link does not cover
-/// that.
-void guard_link_targets(const workspace::Workspace& workspace, const git_data::GitLayout& git,
-                        std::vector<sandbox::Guard>& guards) {
-  for (const char* name : {"hooks", "config"}) {
-    const std::string path = join_path(git.common_dir, name);
-    if (sandbox::open_without_symlinks(path, O_PATH) || errno != ELOOP) continue;
-    const auto target = real_path(path);
-    if (!target || !is_within(*target, workspace.path())) continue;
-    pin_parents(workspace, *target, guards);
-    guards.push_back({sandbox::Guard::Kind::read_only, *target});
-  }
 }
 
 /// `git worktree prune` would remove the records of worktrees that it cannot see.
@@ -100,7 +78,6 @@ std::vector<OwnFile> git_files(const workspace::Workspace& workspace, const std:
       {"git/bin/cordon-lfs-filter", lfs_filter_script},
       {"git/ignore", global_ignore_text(workspace)}};
   files.insert(files.end(), users.files.begin(), users.files.end());
-  if (const auto program = find_system_git()) files.push_back({"git/bin/git", *program, true});
   return files;
 }
 
@@ -153,13 +130,11 @@ std::vector<sandbox::Guard> git_guards(const workspace::Workspace& workspace, bo
   if (!git || git->common_dir != dot_git) guards.push_back({read_only, dot_git});
   if (!git) return guards;
 
-  pin_parents(workspace, git->common_dir, guards);
   guards.push_back({git_write ? pinned : read_only, git->common_dir});
   if (git_write) {
     guards.push_back({read_only, git->common_dir + "/hooks"});
     guard_other_worktrees(workspace, *git, guards);
   }
-  guard_link_targets(workspace, *git, guards);
   return guards;
 }
 

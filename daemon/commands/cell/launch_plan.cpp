@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "commands/cell/git_setup.h"
 #include "commands/cell/system_view.h"
-#include "workspace/root/host_path.h"
 
 namespace cordon::cell {
 namespace {
@@ -34,24 +33,6 @@ Result<std::vector<std::string>> shell_arguments(const std::string& shell, const
   return argv;
 }
 
-/// The part of PATH that no command can put a program on.
-std::string unwritable_search_path(const Layout& layout) {
-  std::vector<std::string> kept;
-  for (const std::string_view entry : split(layout.variables.at("PATH"), ':')) {
-    const auto traced = workspace::trace_host_path(std::string(entry), {});
-    const auto is_fixed = [&](const std::string& path) {
-      const sandbox::Mount* mount = sandbox::find_enclosing(layout.view, path + "/.");
-      return mount == nullptr || !sandbox::is_writable(mount->kind);
-    };
-    if (entry.starts_with('/') && traced && is_fixed(traced->real) &&
-        std::ranges::all_of(traced->links, is_fixed, &workspace::HostLink::path)) {
-      kept.emplace_back(entry);
-    }
-  }
-  kept.emplace_back("/usr/bin");
-  return join(kept, ":");
-}
-
 }  // namespace
 
 Result<std::vector<std::string>> to_entries(const Variables& variables) {
@@ -69,13 +50,16 @@ Result<std::vector<std::string>> to_entries(const Variables& variables) {
   return entries;
 }
 
-Variables command_variables(const Layout& layout, const permissions::Allowance& allowance,
+Variables command_variables(const Layout& layout, const permissions::ApprovedCommand& approved,
                             const sandbox::Streams& streams) {
+  const std::optional<permissions::GitCall>& git = approved.command().git;
+  const bool is_git_only = approved.allowance().git_only;
+  if (git && !is_git_only) return git->env;
   Variables variables = layout.variables;
   overlay(variables, terminal_variables(streams.terminal));
   overlay(variables, layout.operator_variables);
-  if (allowance.git_only)
-    overlay(variables, trusted_git_variables(layout.own_folder, unwritable_search_path(layout)));
+  if (git) overlay(variables, git->env);
+  if (is_git_only) overlay(variables, trusted_git_variables(layout.own_folder, unwritable_search_path(layout)));
   return variables;
 }
 
@@ -88,6 +72,13 @@ Result<sandbox::Launch> command_launch(const workspace::Workspace& workspace, co
   sandbox::Launch launch{
       .program = layout.shell, .workdir = join_path(workspace.path(), command.workdir), .streams = streams};
   launch.argv = TRY(shell_arguments(layout.shell, command.cmd));
+  if (command.git) {
+    launch.program = command.git->wants_other_git && !layout.other_git.empty() ? layout.other_git : layout.system_git;
+    launch.argv = {"git"};
+    launch.argv.insert(launch.argv.end(), command.git->arguments.begin(), command.git->arguments.end());
+    launch.workdir = command.git->folder;
+    launch.umask = command.git->umask;
+  }
 
   // Only the full tier has a proxy. In the others `network` means the host's whole network.
   if (allowance.permissions.contains(Permission::host_network) ||
@@ -107,6 +98,9 @@ Result<sandbox::Launch> command_launch(const workspace::Workspace& workspace, co
   const auto repeated = std::ranges::unique(launch.granted, {}, &sandbox::Mount::target);
   launch.granted.erase(repeated.begin(), repeated.end());
   launch.guards = git_guards(workspace, allowance.permissions.contains(Permission::git_write));
+  // A task's command must not read the keys with which other commands patch.
+  if (!command.task_checkout.empty() && layout.tier == sandbox::Tier::full)
+    launch.guards.push_back({sandbox::Guard::Kind::hidden, layout.variables.at("CORDON_PATCH_MAIL")});
   return launch;
 }
 
@@ -125,9 +119,8 @@ Result<sandbox::Launch> job_launch(const workspace::Workspace& workspace, const 
                          .network = sandbox::Network::none};
   Variables variables{{"LANG", "C.UTF-8"}};
   if (job.program == Job::Program::git) {
-    const auto program = find_system_git();
-    if (!program) return fail(Code::git_error, "Git is not installed in /usr/bin or /usr/local/bin.");
-    launch.program = *program;
+    if (layout.system_git.empty()) return fail(Code::git_error, "Git is not installed in /usr/bin or /usr/local/bin.");
+    launch.program = layout.system_git;
     launch.argv = {"git"};
     launch.workdir = workspace.path();
     launch.view_access = sandbox::ViewAccess::read_only;

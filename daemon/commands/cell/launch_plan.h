@@ -12,7 +12,7 @@ namespace cordon::cell {
 Result<std::vector<std::string>> to_entries(const Variables& variables);
 
 /// A command's environment, without its own `env`.
-Variables command_variables(const Layout& layout, const permissions::Allowance& allowance,
+Variables command_variables(const Layout& layout, const permissions::ApprovedCommand& approved,
                             const sandbox::Streams& streams);
 
 /// The shell, its folder, network, granted paths and Git guards. The environment is left to the caller.

@@ -8,10 +8,14 @@
 #include "base/crypto.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "commands/cell/git_setup.h"
+#include "commands/cell/git_shim_bytes.h"
 #include "commands/cell/system_view.h"
 #include "commands/cell/toolchains.h"
+#include "sandbox/git_shim_format.h"
 #include "workspace/root/host_path.h"
+#include "workspace/root/sandbox_worktrees.h"
 
 namespace cordon::cell {
 namespace {
@@ -252,6 +256,41 @@ void add_sandbox_folders(Layout& layout, sandbox::View& entries, const workspace
   if (location.tier != sandbox::Tier::off) overlay(layout.variables, git_variables(layout.own_folder));
 }
 
+/// A folder in the workspace's state. The daemon can write there, so no symlink below Cordon's own is resolved.
+std::string in_state(const workspace::Workspace& workspace, const std::string& folder) {
+  const std::string own(parent_path(workspace.state_folder()));
+  return join_path(real_path(own).value_or(own), relative_to(folder, own));
+}
+
+/// The shim lies over the system's git, so that a path which a build has stored works outside the sandbox too.
+void add_system_git(Layout& layout, sandbox::View& entries, const workspace::Workspace& workspace) {
+  layout.system_git = find_system_git().value_or("");
+  if (layout.system_git.empty()) return;
+  if (layout.tier == sandbox::Tier::full) {
+    entries.push_back({Kind::system, git_shim::system_git, layout.system_git});
+    entries.push_back({Kind::text, std::exchange(layout.system_git, git_shim::system_git), std::string(git_shim_bytes())});
+    if (const std::string records = in_state(workspace, workspace::sandbox_worktrees_folder(workspace)); path_exists(records))
+      entries.push_back({Kind::read_only, std::string(workspace::sandbox_worktrees_path), records});
+  }
+  layout.own_files.push_back({"git/bin/git", layout.system_git, true});
+}
+
+/// Needs the finished view.
+void add_other_git(Layout& layout) {
+  if (layout.tier != sandbox::Tier::full) return;
+  const std::string search_path = unwritable_search_path(layout);
+  for (const std::string_view folder : split(search_path, ':')) {
+    const std::string path = join_path(folder, "git");
+    const auto real = real_path(path);
+    if (!real || ::access(path.c_str(), X_OK) != 0 || sandbox::find_enclosing(layout.view, *real) == nullptr) continue;
+    if (*real == find_system_git()) return;
+    layout.other_git = path;
+    layout.own_files.push_back({std::string(relative_to(git_shim::other_git, layout.own_folder)), path, true});
+    layout.own_files.push_back({std::string(relative_to(git_shim::second_shim, layout.own_folder)), std::string(git_shim_bytes())});
+    return;
+  }
+}
+
 Layout start_layout(const CellLocation& location) {
   Layout layout{.tier = location.tier, .shell = find_shell()};
   layout.variables = {{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
@@ -265,6 +304,23 @@ Layout start_layout(const CellLocation& location) {
 
 }  // namespace
 
+std::string unwritable_search_path(const Layout& layout) {
+  std::vector<std::string> kept;
+  for (const std::string_view entry : split(layout.variables.at("PATH"), ':')) {
+    const auto traced = workspace::trace_host_path(std::string(entry), {});
+    const auto is_fixed = [&](const std::string& path) {
+      const sandbox::Mount* mount = sandbox::find_enclosing(layout.view, path + "/.");
+      return mount == nullptr || !sandbox::is_writable(mount->kind);
+    };
+    if (entry.starts_with('/') && traced && is_fixed(traced->real) &&
+        std::ranges::all_of(traced->links, is_fixed, &workspace::HostLink::path)) {
+      kept.emplace_back(entry);
+    }
+  }
+  kept.emplace_back("/usr/bin");
+  return join(kept, ":");
+}
+
 Result<Layout> plan_layout(const workspace::Workspace& workspace, const settings::Settings& settings,
                            const Variables& host, const CellLocation& location) {
   const workspace::UserFolders& user = workspace.user();
@@ -276,6 +332,8 @@ Result<Layout> plan_layout(const workspace::Workspace& workspace, const settings
   sandbox::View entries{
       {settings.read_only_workspace ? Kind::read_only : Kind::writable, workspace.path(), workspace.path()}};
   add_sandbox_folders(layout, entries, workspace, location);
+  add_system_git(layout, entries, workspace);
+  layout.private_folders = in_state(workspace, workspace.state_folder() + "/running");
   std::ranges::move(git_entries(workspace, settings.git), std::back_inserter(entries));
   const std::vector<std::string> writable =
       TRY(AllowedPaths(workspace, entries, layout.missing).add(settings));
@@ -299,6 +357,7 @@ Result<Layout> plan_layout(const workspace::Workspace& workspace, const settings
   }
   layout.view = arrange(entries, workspace.path());
   if (location.tier != sandbox::Tier::off) TRY(check_own_secrets_are_not_shown(settings, layout.view));
+  add_other_git(layout);
   layout.hidden = find_shown(layout.view, private_paths);
   return layout;
 }

@@ -42,6 +42,12 @@ struct Layout {
   std::string own_folder;
   /// The host folder through which the shell's `apply_patch` reaches the daemon, by the FIFO `requests`.
   std::string patch_source;
+  /// See sandbox::CellPlan.
+  std::string private_folders;
+  /// The system's git, and another that comes first on PATH, as commands run them without the shim. Either may be
+  /// empty.
+  std::string system_git;
+  std::string other_git;
   /// The environment before the terminal's, the operator's and the command's own variables.
   Variables variables;
   /// --env and SHELL_ENV_SET.
@@ -59,6 +65,9 @@ struct Layout {
   std::set<std::string> toolchains;
   std::string shell;
 };
+
+/// The part of PATH that no command can put a program on.
+std::string unwritable_search_path(const Layout& layout);
 
 /// Fails with `invalid_argument` for a path that must not be allowed.
 Result<Layout> plan_layout(const workspace::Workspace& workspace, const settings::Settings& settings,

@@ -97,6 +97,7 @@ Result<std::shared_ptr<const RunningCell>> RunningCell::start(const Options& opt
   const sandbox::CellPlan plan{.tier = options.tier,
                                .view = layout.view,
                                .stage = slot.folder() + "/stage",
+                               .private_folders = layout.private_folders,
                                .open_files = options.open_files};
   auto cell = sandbox::Cell::start(options.programs.sandbox.get(), plan, slot.lock(), options.broker);
   if (!cell) return std::unexpected(explain_sandbox_failure(cell.error(), options.tier));

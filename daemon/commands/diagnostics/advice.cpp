@@ -73,8 +73,8 @@ constexpr Advice read_only_git{
     "GIT_READ_ONLY",
     "error",
     lacks<Permission::git_write>,
-    "This command could not write to .git. Run the git commands in a call of their own, or ask for "
-    "git_write. If Cordon was started with Git's data read-only, leave them to the user.",
+    "Only git can write to .git, and in safe mode only a git that stands in the command line with its usual "
+    "options. For anything else, repeat the call with git_write in `permissions`. If Cordon was started with Git's data read-only, leave them to the user.",
     Permission::git_write,
     [](const Ending& ending, const std::string& path) {
       return is_in_git(path) && !read_only_hooks.concerns(ending, path);

@@ -216,7 +216,11 @@ Diagnostics Command::advise(const Spool& output, const Spool& errors) const {
 void Command::add_diagnostics(Report& report) {
   if (launched_ && !on_finisher_)
     std::ranges::move(launched_->take_diagnostics(), std::back_inserter(unreported_));
-  report.diagnostics = std::exchange(unreported_, {});
+  // A git that ran for the command reports what the command's own check does.
+  for (Diagnostic& one : std::exchange(unreported_, {})) {
+    const auto is_same = [&](const Diagnostic& other) { return other.code == one.code && other.evidence == one.evidence; };
+    if (std::ranges::none_of(report.diagnostics, is_same)) report.diagnostics.push_back(std::move(one));
+  }
   report.diagnostics.insert(report.diagnostics.end(), advice_.begin(), advice_.end());
   if (names_permission(report.diagnostics)) report.request = request_;
 }

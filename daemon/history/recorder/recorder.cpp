@@ -48,6 +48,11 @@ Result<bool> Recorder::record(const std::string& token, bool has_ended) {
   return !was_quiet;
 }
 
+Result<> Recorder::let_write_git(const std::string& token) {
+  const std::scoped_lock threads(mutex_);
+  return runs_.let_write_git(token);
+}
+
 void Recorder::beat() {
   if (const std::unique_lock threads(mutex_, std::try_to_lock); threads) runs_.beat();
 }

@@ -35,6 +35,8 @@ class Recorder {
   /// Records what has changed. False where nothing can have, so that the run has no new entry. After a
   /// failure at its end, a run stays on record until a later look has succeeded.
   Result<bool> record(const std::string& token, bool has_ended);
+  /// From now on, changes to the workspace's repository may be this run's.
+  Result<> let_write_git(const std::string& token);
 
   /// Due every Runs::pulse while this process has a run. It never waits.
   void beat();

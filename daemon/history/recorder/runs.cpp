@@ -78,6 +78,11 @@ Result<> Runs::add(Run run) {
   return written;
 }
 
+Result<> Runs::let_write_git(const std::string& token) {
+  const auto run = std::ranges::find(own_, token, &Run::token);
+  return run == own_.end() || std::exchange(run->writes_git, true) ? Result<>() : write();
+}
+
 void Runs::remove(const std::string& token) {
   if (std::erase_if(own_, [&](const Run& run) { return run.token == token; }) > 0) std::ignore = write();
 }

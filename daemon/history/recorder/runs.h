@@ -49,6 +49,7 @@ class Runs {
   /// Makes the file, unless it is there. It needs the store's lock.
   Result<> open();
   Result<> add(Run run);
+  Result<> let_write_git(const std::string& token);
   void remove(const std::string& token);
   /// Shows by the file's time that the runs are still alive. It is due every `pulse`.
   void beat() const { std::ignore = write(); }

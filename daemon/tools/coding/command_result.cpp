@@ -230,7 +230,13 @@ std::optional<NextAction> request_for(const commands::Diagnostic& found, const s
   if (!found.permission || arguments == nullptr ||
       json::serialize(*arguments).size() > max_repeated_request_bytes)
     return std::nullopt;
-  NextAction request = request_action({"exec_command", *arguments}, *found.permission,
+  json::object again = *arguments;
+  // Unless the call names it, `git_write` only has git run for the command.
+  if (found.permission == policy::Permission::git_write) {
+    json::value& named = again["permissions"];
+    (named.is_array() ? named.get_array() : named.emplace_array()).emplace_back(policy::name_of(*found.permission));
+  }
+  NextAction request = request_action({"exec_command", std::move(again)}, *found.permission,
                                       utf8_prefix(found.evidence, max_reason_bytes));
   if (!found.hosts.empty()) request.arguments["hosts"] = json::array(found.hosts.begin(), found.hosts.end());
   if (!found.path.empty()) request.arguments["path"] = found.path;

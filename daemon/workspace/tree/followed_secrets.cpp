@@ -76,13 +76,14 @@ std::vector<FollowedSecrets::Sighting> FollowedSecrets::complete(std::vector<Sig
   const std::scoped_lock lock(mutex_);
   load();
   std::set<uint64_t> in_place;
-  for (const Sighting& one : seen) {
+  for (Sighting& one : seen) {
     const auto known = followed_.find(one.inode);
     if (known == followed_.end()) {
       if (one.is_secret) follow(one.path, false);
     } else if (one.is_secret) {
+      known->second.has_moved |= known->second.path != one.path && base_name(known->second.path) == base_name(one.path);
       known->second.path = one.path;
-      known->second.has_moved = false;
+      one.has_moved = known->second.has_moved;
     } else if (known->second.path == one.path && !known->second.has_moved) {
       followed_.erase(known);
     }
@@ -98,12 +99,12 @@ std::vector<FollowedSecrets::Sighting> FollowedSecrets::complete(std::vector<Sig
       each = followed_.erase(each);
       continue;
     }
-    if (!in_place.contains(inode)) seen.push_back({secret.path, inode, true});
+    if (!in_place.contains(inode)) seen.push_back({secret.path, inode, true, secret.has_moved});
     ++each;
   }
   for (const std::string& path : replaced_ones) {
     follow(path, true);
-    seen.push_back({path, Stamp::at(path).inode, true});
+    seen.push_back({path, Stamp::at(path).inode, true, true});
   }
   store();
   return seen;

@@ -27,6 +27,7 @@ class FollowedSecrets {
     std::string path;
     uint64_t inode = 0;
     bool is_secret = false;
+    bool has_moved = false;
   };
   /// Takes all that one look at the tree found. Gives the secrets, with those that the look has missed.
   std::vector<Sighting> complete(std::vector<Sighting> seen);

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <functional>
+#include <map>
 
 #include "base/io.h"
 #include "base/path.h"
@@ -15,40 +17,48 @@ using policy::Secrecy;
 
 namespace {
 
-bool may_have_class(std::string_view path, Type type) {
-  if (type == Type::sealed || policy::is_dot_git(base_name(path))) return true;
-  if (type == Type::folder) return false;
-  if (policy::is_protected_file(path) || policy::secrecy_of(path) != Secrecy::none) return true;
-  return type == Type::symlink && (policy::holds_protected_files(path) || policy::holds_secret_files(path));
+bool matches_any(const std::vector<files::Glob>& globs, std::string_view path) {
+  for (; !globs.empty() && path != "."; path = parent_path(path)) {
+    if (std::ranges::any_of(globs, [&](const files::Glob& glob) { return glob.matches(path); })) return true;
+  }
+  return false;
+}
+
+bool is_top_client_folder(std::string_view path) {
+  const bool is_at_top = !path.contains('/') || parent_path(path) == ".github";
+  return is_at_top && policy::protected_place(path) == path && policy::holds_protected_files(path);
 }
 
 }  // namespace
 
-Coverage classed_names() {
-  return {.wants = may_have_class, .skips_dependencies = true, .follows_writes = false};
-}
+Classes::Classes(PathClasses& source, TreeState::Snapshot snapshot)
+    : source_(&source), workspace_(&source.workspace_), secrets_(&source.secrets_), snapshot_(std::move(snapshot)) {}
 
 void Classes::add(const Entry& entry) {
   const Destination place{join_path(workspace_->path(), entry.path), entry.type};
   if (entry.type == Type::sealed) rules_.push_back({Class::sealed, place});
   if (entry.type == Type::symlink) add_symlink(entry.path);
+  if (entry.type == Type::folder && is_top_client_folder(entry.path)) rules_.push_back({Class::client_folder, place});
   if (entry.type != Type::file) return;
-  if (policy::is_protected_file(entry.path)) rules_.push_back({Class::protected_file, place});
-  if (policy::secrecy_of(entry.path) != Secrecy::none) maybe_secret_.push_back(place);
+  if (source_->is_protected(entry.path)) rules_.push_back({Class::protected_file, place});
+  if (source_->secrecy_of(entry.path) != Secrecy::none) maybe_secret_.push_back(place);
 }
 
 void Classes::add_symlink(const std::string& name) {
   const auto add_file = [&](const std::string& path, const Destination& place) {
     if (place.type == Type::folder) return;
-    if (policy::is_protected_file(path)) rules_.push_back({Class::protected_file, place});
+    if (source_->is_protected(path)) rules_.push_back({Class::protected_file, place});
     if (!is_within(place.path, workspace_->path())) return;
-    if (place.type && policy::secrecy_of(path) != Secrecy::none && !secrets_->is_exempt(path)) {
+    if (place.type && source_->secrecy_of(path) != Secrecy::none && !secrets_->is_exempt(path)) {
       maybe_secret_.push_back(place);
       aliases_.push_back({path, place});
     }
   };
   const Destination place = follow(join_path(workspace_->path(), name));
   add_file(name, place);
+  // Whatever it leads to, it stands for all of a client's folder.
+  if (policy::holds_protected_files(name))
+    rules_.push_back({Class::protected_file, {join_path(workspace_->path(), name), Type::symlink}});
   if (!policy::holds_protected_files(name) && !policy::holds_secret_files(name)) return;
   if (!is_within(place.path, workspace_->path()) || place.type == Type::file) return;
   // Otherwise one `ln -s . .ssh` would make every file secret.
@@ -62,7 +72,8 @@ void Classes::add_symlink(const std::string& name) {
       const std::string inner = join_path(folder, entry.path);
       if (entry.type != Type::folder) {
         add_file(join_path(name, inner), follow(join_path(workspace_->path(), join_path(name, inner))));
-      } else if (policy::holds_secret_files(name)) {
+      } else if (policy::holds_secret_files(name) ||
+                 (policy::holds_protected_files(join_path(name, inner)) && !is_within(join_path(workspace_->path(), name), place.path))) {
         unread.push_back(inner);
       }
     }
@@ -81,7 +92,7 @@ std::vector<std::string> Classes::other_names(std::string_view path) const {
 }
 
 Secrecy Classes::secrecy_of(std::string_view path) const {
-  Secrecy secrecy = policy::secrecy_of(path);
+  Secrecy secrecy = source_->secrecy_of(path);
   for (const std::string& name : other_names(path)) {
     if (!secrets_->is_exempt(name)) secrecy = std::max(secrecy, policy::secrecy_of(name));
   }
@@ -105,14 +116,49 @@ bool Classes::is_git_data(std::string_view path) const {
   return workspace_->is_git_data(path) || has_rule(Class::git_data, path);
 }
 
+/// Git runs the hooks and the configuration of such a folder when somebody works in it, or pushes to it.
+bool Classes::could_make_bare_repository(std::string_view path) const {
+  const auto has_head = [&](std::string_view folder) { return type_at(join_path(workspace_->path(), join_path(folder, "HEAD"))).has_value(); };
+  const std::string_view name = base_name(path);
+  const std::string_view folder = parent_path(path);
+  return policy::is_head(name) || ((name == "config" || name == "config.worktree" || name == "commondir") && has_head(folder)) ||
+         (base_name(folder) == "hooks" && has_head(parent_path(folder)));
+}
+
 std::optional<Class> Classes::class_for_writing(std::string_view path) const {
   if (is_git_data(path)) return Class::git_data;
   if (has_rule(Class::git_program, path)) return Class::git_program;
-  if (policy::is_protected_file(path) || has_rule(Class::protected_file, path) ||
+  if (source_->is_protected(path) || has_rule(Class::protected_file, path) || could_make_bare_repository(path) ||
       std::ranges::any_of(other_names(path), policy::is_protected_file)) {
     return Class::protected_file;
   }
   return std::nullopt;
+}
+
+bool Classes::has_moved_here(std::string_view path) const {
+  return !moved_secrets_.empty() && moved_secrets_.contains(join_path(workspace_->path(), path));
+}
+
+bool Classes::is_secret(const std::string& path, std::string_view bytes) const {
+  return has_moved_here(path) ||
+         (secrets_->is_secret(path, secrecy_of(path), bytes) &&
+          !source_->provenance_.knows(Provenance::Fact::agents_own, join_path(workspace_->path(), path), bytes));
+}
+
+bool Classes::is_secret(const std::string& path, int file) const {
+  if (has_moved_here(path)) return true;
+  if (!secrets_->is_secret(path, secrecy_of(path), file)) return false;
+  const std::string absolute = join_path(workspace_->path(), path);
+  struct stat status{};
+  if (!source_->provenance_.knows_any(Provenance::Fact::agents_own, absolute) || ::fstat(file, &status) != 0 ||
+      !S_ISREG(status.st_mode) || std::cmp_greater(status.st_size, mib)) {
+    return true;
+  }
+  // One byte more shows a file that is growing.
+  std::string bytes(status.st_size + 1, '\0');
+  if (::pread(file, bytes.data(), bytes.size(), 0) != status.st_size) return true;
+  bytes.pop_back();
+  return !source_->provenance_.knows(Provenance::Fact::agents_own, absolute, bytes);
 }
 
 Result<> Classes::check_read(const std::string& path, int file) const {
@@ -125,17 +171,45 @@ Result<> Classes::check_read(const std::string& path, int file) const {
 }
 
 std::vector<Rule> Classes::secret_rules() const {
-  std::vector<Rule> rules;
+  std::vector<Rule> rules = hidden_rules();
+  std::erase_if(rules, [](const Rule& rule) { return rule.kind != Class::secret; });
+  return rules;
+}
+
+std::vector<Rule> Classes::hidden_rules() const {
+  std::vector<FollowedSecrets::Sighting> seen;
+  std::multimap<std::string_view, const Destination*> places;
   for (const Destination& place : maybe_secret_) {
-    const std::string path(relative_to(place.path, workspace_->path()));
     // The type comes first, so that a FIFO or a device is never opened.
     struct stat status{};
-    const bool is_regular = ::lstat(place.path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+    if (::lstat(place.path.c_str(), &status) != 0 && (errno == ENOENT || errno == ENOTDIR)) continue;
     const Fd file =
-        is_regular ? sandbox::open_without_symlinks(place.path, O_RDONLY | O_NONBLOCK | O_NOCTTY) : Fd();
-    if (is_secret(path, file.get())) rules.push_back({Class::secret, place});
+        S_ISREG(status.st_mode) ? sandbox::open_without_symlinks(place.path, O_RDONLY | O_NONBLOCK | O_NOCTTY) : Fd();
+    if (file) ::fstat(file.get(), &status);
+    seen.push_back({place.path, status.st_ino, is_secret(std::string(relative_to(place.path, workspace_->path())), file.get())});
+    places.emplace(place.path, &place);
+  }
+  for (const Rule& rule : rules_) {
+    if (rule.kind == Class::sealed) seen.push_back({rule.place.path, Stamp::at(rule.place.path).inode, true});
+  }
+
+  std::vector<Rule> rules;
+  for (FollowedSecrets::Sighting& secret : source_->followed_.complete(std::move(seen))) {
+    Destination place{std::move(secret.path), Type::file};
+    const auto [first, last] = places.equal_range(place.path);
+    for (auto each = first; each != last; ++each) std::ranges::copy(each->second->way, std::back_inserter(place.way));
+    const bool is_sealed = first == last && type_at(place.path) != Type::file;
+    rules.push_back({is_sealed ? Class::sealed : Class::secret, std::move(place), Guarding::mounted, secret.inode, secret.has_moved});
   }
   return rules;
+}
+
+std::vector<std::string> Classes::deciding_files() const {
+  std::vector<std::string> paths;
+  paths.reserve(maybe_secret_.size() + repositories_.size());
+  for (const Destination& place : maybe_secret_) paths.push_back(place.path);
+  for (const git_data::GitLayout& git : repositories_) paths.push_back(git.common_dir + "/config");
+  return paths;
 }
 
 std::vector<std::string> Classes::tracked_secrets() const {
@@ -149,34 +223,73 @@ std::vector<std::string> Classes::tracked_secrets() const {
 
 PathClasses::PathClasses(const workspace::Workspace& workspace, Options options)
     : workspace_(workspace),
-      tree_(workspace, classed_names()),
-      secrets_(workspace, std::move(options.exemptions)),
-      own_programs_(std::move(options.own_programs)) {
-  std::erase_if(own_programs_, [&](const std::string& path) { return !is_within(path, workspace.path()); });
+      options_(std::move(options)),
+      tree_(workspace, {.wants = std::bind_front(&PathClasses::may_have_class, this),
+                        .skips_dependencies = true,
+                        .follows_writes = false,
+                        .wakeup = &wakeup_}),
+      secrets_(workspace, options_.exemptions),
+      provenance_(workspace.user()),
+      followed_(workspace.path(), workspace.state_folder()),
+      build_output_(workspace, provenance_) {
+  std::erase_if(options_.own_programs, [&](const std::string& path) { return !is_within(path, workspace.path()); });
 }
 
-Result<std::vector<std::string>> PathClasses::git_entries() {
-  const TreeState::Snapshot snapshot = TRY(tree_.snapshot());
-  std::vector<std::string> paths;
-  for (const Entry& entry : *snapshot.entries) {
-    if (entry.type == Type::sealed || is_repository(workspace_, entry)) paths.push_back(entry.path);
-  }
-  return paths;
+bool PathClasses::is_protected(std::string_view path) const {
+  return policy::is_protected_file(path) || matches_any(options_.more_protected, path);
+}
+
+Secrecy PathClasses::secrecy_of(std::string_view path) const {
+  return matches_any(options_.more_secrets, path) ? Secrecy::always : policy::secrecy_of(path);
+}
+
+bool PathClasses::may_have_class(std::string_view path, Type type) const {
+  if (type == Type::sealed || policy::is_dot_git(base_name(path))) return true;
+  if (type == Type::folder) return is_top_client_folder(path);
+  if (is_protected(path) || secrecy_of(path) != Secrecy::none || policy::is_head(base_name(path))) return true;
+  return type == Type::symlink && (policy::holds_protected_files(path) || policy::holds_secret_files(path));
 }
 
 Result<Classes> PathClasses::gather(bool with_git_programs) {
-  Classes classes(workspace_, secrets_, TRY(tree_.snapshot()));
+  Classes classes(*this, TRY(tree_.snapshot()));
   const auto& entries = classes.snapshot_.entries;
   const ShortageWatch shortage;
   GitPlaces git = find_git_data(workspace_, *entries);
   classes.rules_ = std::move(git.rules);
   for (const Entry& entry : *entries) classes.add(entry);
-  for (const std::string& program : own_programs_)
-    classes.rules_.push_back({Class::protected_file, follow(program)});
-  if (with_git_programs)
+  if (with_git_programs) {
     std::ranges::move(find_git_programs(workspace_, git.repositories), std::back_inserter(classes.rules_));
+    build_output_.ease(entries, classes.rules_);
+  }
+  for (const std::string& program : options_.own_programs)
+    classes.rules_.push_back({Class::protected_file, follow(program)});
+  classes.repositories_ = std::move(git.repositories);
+  const std::scoped_lock lock(mutex_);
+  classes.moved_secrets_ = followed_.moved(std::exchange(last_entries_, entries) != entries);
   TRY(shortage.check());
   return classes;
+}
+
+Result<std::vector<files::Glob>> compile_globs(std::span<const std::string> globs, std::string_view flag) {
+  std::vector<files::Glob> compiled;
+  for (const std::string& glob : globs) {
+    const auto refuse = [&](const Error& cause) {
+      return fail(Code::invalid_argument, "{} {}: {}.", flag, excerpt(glob), cause.message);
+    };
+    if (glob.starts_with('/') || glob.starts_with("~/") || glob.starts_with("../"))
+      return refuse({.message = "give it relative to the workspace"});
+    const auto patterns = files::expand_braces(glob, 256);
+    if (!patterns) return refuse(patterns.error());
+    for (std::string_view pattern : *patterns) {
+      if (pattern.ends_with('/')) pattern.remove_suffix(1);
+      const std::string_view anywhere = pattern.contains('/') ? "" : "**/";
+      if (pattern.starts_with("./")) pattern.remove_prefix(2);
+      auto one = files::Glob::compile(fmt::format("{}{}", anywhere, pattern));
+      if (!one) return refuse(one.error());
+      compiled.push_back(std::move(*one));
+    }
+  }
+  return compiled;
 }
 
 std::vector<std::string> find_own_programs(const std::string& folder) {

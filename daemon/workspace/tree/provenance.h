@@ -10,11 +10,11 @@
 
 namespace cordon::tree {
 
-/// Each fact is an empty file in the state folder, named by its hash, so every Cordon process of the workspace
-/// shares them without a lock. A fact that is lost only makes Cordon more careful. Paths are absolute.
+/// Each fact is an empty file in the state folder, named by its hash, so every Cordon process shares
+/// them without a lock. A fact that is lost only makes Cordon more careful. Paths are absolute.
 class Provenance {
  public:
-  explicit Provenance(const workspace::Workspace& workspace) : folder_(workspace.state_folder() + "/provenance-1") {}
+  explicit Provenance(const workspace::UserFolders& user) : folder_(user.state + "/cordon/provenance-1") {}
 
   enum class Fact {
     /// The user, or someone with their permission, has had these bytes at this path.

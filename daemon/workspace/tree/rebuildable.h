@@ -37,6 +37,10 @@ class Rebuildable {
   bool was_rebuildable(const std::string& folder) const;
   bool is_ignored(const std::string& folder) { return scope_of(folder).is_ignored(); }
 
+  /// By the rules above it, which for a nested repository are not its own.
+  bool ignores_folder(std::string_view path) {
+    return scope_of(std::string(parent_path(path))).ignores(base_name(path), true);
+  }
   bool ignores_file(std::string_view path) {
     return scope_of(std::string(parent_path(path))).ignores(base_name(path), false);
   }

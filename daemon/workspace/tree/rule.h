@@ -29,15 +29,24 @@ enum class Class : uint8_t {
   /// Hooks and included configuration, which make git run programs. No permission opens them.
   git_program,
   protected_file,
+  /// Such as `.vscode` at the top of the workspace. It is mounted even while it holds no protected file.
+  client_folder,
   secret,
   /// A folder that may hold any of the above.
   sealed,
 };
 
+/// How a place is kept from commands.
+enum class Guarding : uint8_t { none, watched, mounted };
+
 /// A file, or a folder with all that it holds, that belongs to a class.
 struct Rule {
   Class kind = Class::sealed;
   Destination place;
+  Guarding guarding = Guarding::mounted;
+  /// Only Classes::hidden_rules() fills these in. A secret that has moved is known by its inode alone.
+  uint64_t inode = 0;
+  bool has_moved = false;
 };
 
 }  // namespace cordon::tree

@@ -71,28 +71,6 @@ struct Secrets::Indexes {
   std::map<std::string, std::pair<Stamp, std::unique_ptr<files::Repository>>> known;
 };
 
-Result<std::vector<files::Glob>> Secrets::compile_exemptions(std::span<const std::string> globs) {
-  std::vector<files::Glob> compiled;
-  for (const std::string& glob : globs) {
-    const auto refuse = [&](const Error& cause) {
-      return fail(Code::invalid_argument, "--allow-secret {}: {}.", excerpt(glob), cause.message);
-    };
-    if (glob.starts_with('/') || glob.starts_with("~/") || glob.starts_with("../"))
-      return refuse({.message = "give it relative to the workspace"});
-    const auto patterns = files::expand_braces(glob, 256);
-    if (!patterns) return refuse(patterns.error());
-    for (std::string_view pattern : *patterns) {
-      if (pattern.ends_with('/')) pattern.remove_suffix(1);
-      const std::string_view anywhere = pattern.contains('/') ? "" : "**/";
-      if (pattern.starts_with("./")) pattern.remove_prefix(2);
-      auto one = files::Glob::compile(fmt::format("{}{}", anywhere, pattern));
-      if (!one) return refuse(one.error());
-      compiled.push_back(std::move(*one));
-    }
-  }
-  return compiled;
-}
-
 Secrets::Secrets(const workspace::Workspace& workspace, std::vector<files::Glob> exemptions)
     : workspace_(workspace), exemptions_(std::move(exemptions)) {}
 

@@ -21,9 +21,6 @@ namespace cordon::tree {
 /// resolved. Whatever cannot be found out counts as secret. Thread-safe.
 class Secrets {
  public:
-  /// A glob without a slash matches a name in any folder, and one that matches a folder covers what it holds.
-  static Result<std::vector<files::Glob>> compile_exemptions(std::span<const std::string> globs);
-
   Secrets(const workspace::Workspace& workspace, std::vector<files::Glob> exemptions);
   ~Secrets();
 

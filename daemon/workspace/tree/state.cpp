@@ -20,7 +20,7 @@ TreeState::TreeState(const workspace::Workspace& workspace, Coverage coverage)
     : workspace_(workspace),
       coverage_(std::move(coverage)),
       absolute_top_(join_path(workspace.path(), coverage_.top)),
-      watches_(coverage_.max_watches, coverage_.follows_writes),
+      watches_(coverage_.max_watches, coverage_.follows_writes, coverage_.wakeup),
       dependencies_(workspace, Rebuildable::Which::dependencies),
       mounts_(workspace) {}
 

@@ -31,7 +31,7 @@ struct Coverage {
   std::string top = ".";
   /// Which entries to keep. Null keeps all. A folder is entered whether or not it is kept. A path that is
   /// wanted as a file must be wanted as a symlink too, since an event does not say which it is.
-  bool (*wants)(std::string_view path, Type type) = nullptr;
+  std::function<bool(std::string_view path, Type type)> wants = nullptr;
   /// Leaves out Git's data and what Git ignores. If Git ignores `top` itself, only Git's data is left out.
   bool skips_ignored = false;
   /// Lists a folder such as `node_modules`, but enters no folder in it. Needs `wants`.
@@ -43,6 +43,7 @@ struct Coverage {
   std::chrono::milliseconds tick = usual_tick;
   /// See Watches. Folders without a watch are read again at each call, so this affects only the cost.
   std::optional<size_t> max_watches = std::nullopt;
+  Wakeup* wakeup = nullptr;
 };
 
 /// The rules that say what Git ignores in a folder. Null where nothing is left out for being ignored.

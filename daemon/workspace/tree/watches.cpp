@@ -46,7 +46,10 @@ std::optional<int> Watches::add(int folder, const std::string& path) {
   const std::scoped_lock lock(adding_);
   if (!limit_) limit_ = usual_budget();
   if (paths_.size() >= *limit_ || !reports_every_change(folder)) return std::nullopt;
-  if (!inotify_) inotify_ = Fd(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+  if (!inotify_) {
+    inotify_ = Fd(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+    if (wakeup_ != nullptr) wakeup_->add(inotify_.get());
+  }
   // A write through a mapping makes no event. IN_CLOSE_WRITE comes once the file is unmapped and closed.
   const uint32_t events = IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_ONLYDIR |
                           (reports_writes_ ? IN_MODIFY | IN_CLOSE_WRITE : 0);
@@ -79,6 +82,7 @@ bool Watches::drain(const Report& report) {
     const ssize_t count =
         retry_interrupted([&] { return ::read(inotify_.get(), buffer.data(), buffer.size()); });
     if (count < 0) return errno == EAGAIN;
+    if (wakeup_ != nullptr && round == 0) wakeup_->ring();
     for (const char* at = buffer.data(); at < buffer.data() + count;) {
       inotify_event event{};
       std::memcpy(&event, at, sizeof event);

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "base/fd.h"
+#include "workspace/tree/wakeup.h"
 
 namespace cordon::tree {
 
@@ -18,8 +19,8 @@ class Watches {
  public:
   /// Without a `limit` it takes at most an eighth of the user's watches, since editors need theirs. Without
   /// `reports_writes` it reports names that come and go, but no change to a file's bytes or mode.
-  Watches(std::optional<size_t> limit, bool reports_writes)
-      : limit_(limit), reports_writes_(reports_writes) {}
+  Watches(std::optional<size_t> limit, bool reports_writes, Wakeup* wakeup = nullptr)
+      : limit_(limit), reports_writes_(reports_writes), wakeup_(wakeup) {}
 
   /// Gives the watch's number. Nothing where the folder's changes will not be reported: the watches have run
   /// out, or its filesystem can change without this kernel knowing.
@@ -42,6 +43,8 @@ class Watches {
  private:
   std::optional<size_t> limit_;
   bool reports_writes_;
+  /// If any, it is woken by each event.
+  Wakeup* wakeup_;
   std::mutex adding_;
   Fd inotify_;
   /// By watch. One folder has several paths under a bind mount, and for a moment when it moves.

@@ -27,13 +27,6 @@ constexpr size_t max_siblings = 16;
 /// For git to remove its lock files once its caller has gone.
 constexpr int ending_timeout_ms = 1000;
 
-policy::GitCommand read_call(const permissions::GitCall& call) {
-  std::vector<policy::Field> fields;
-  fields.reserve(call.arguments.size());
-  for (const std::string& argument : call.arguments) fields.push_back({argument});
-  return policy::read_git_command(fields);
-}
-
 /// Passes the caller's signals on until git has ended. Nothing if it had to be killed.
 std::optional<sandbox::Exited> follow(sandbox::Process& git, int client, int stop) {
   std::array<pollfd, 3> watched{{{.fd = git.events_fd(), .events = POLLIN}, {.fd = client, .events = POLLIN}, {.fd = stop, .events = POLLIN}}};
@@ -102,7 +95,7 @@ class Calls {
   /// Git LFS stores each changed file that it is asked about, even by a git that only reads.
   std::string arguments_for_reading(const permissions::GitCall& call, const permissions::IsWritable& writable) const {
     using namespace std::string_literals;
-    const policy::GitCommand git = read_call(call);
+    const policy::GitCommand git = permissions::read_git_call(call);
     if (!policy::listed("status diff diff-files diff-index ls-files describe blame annotate hash-object", git.name)) return "";
     const auto repository = permissions::guarded_repository_at(workspace_, git, call.folder, writable);
     return repository && path_exists(repository->common_dir + "/lfs") ? "-c\0lfs.storage=/tmp/.git-lfs\0"s : "";
@@ -127,7 +120,7 @@ class Calls {
       diagnostics_.insert(diagnostics_.end(), found.begin(), found.end());
     }
     if (!exited || exited->signal != 0) return send_answer(client, Answer::killed, exited ? exited->signal : SIGKILL);
-    answer_exit(client, exited->code, read_call(received.call), found);
+    answer_exit(client, exited->code, permissions::read_git_call(received.call), found);
   }
 
   /// `git config` must not succeed for a setting that is not there. A package's install script is excepted, since it

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/log.h"
+#include "base/path.h"
 #include "commands/layers/guards/command_guards.h"
 #include "commands/layers/guards/reports.h"
 #include "commands/layers/guards/sentry.h"
@@ -26,6 +27,9 @@ constexpr std::chrono::milliseconds quick_git{40};
 
 /// A command from its preparation to its last check.
 struct Running {
+  Running(const workspace::Workspace& workspace, const commands::Preparation& command, uint64_t number, bool hides_git)
+      : guards(workspace, command.allowance, number, hides_git), cell(command.cell) {}
+
   CommandGuards guards;
   std::set<Part> parts;
   std::shared_ptr<const sandbox::Cell> cell;
@@ -45,7 +49,7 @@ class GuardLayer final : public commands::Layer {
         hides_git_(settings.git == settings::GitAccess::hidden),
         source_(source),
         quarantine_(workspace, confinement.writable_paths(), confinement, source.wakeup()),
-        places_(workspace) {}
+        places_(workspace, hides_git_) {}
 
   /// It needs the other layers, since it may run git.
   void recover() override {
@@ -61,6 +65,10 @@ class GuardLayer final : public commands::Layer {
     const tree::Classes classes = TRY(source_.for_reading());
     GuardPlan plan(workspace_.path());
     for (const tree::Rule& rule : classes.hidden_rules()) plan.add({GuardPlan::Kind::hidden, rule.place.path, rule.inode});
+    for (const tree::Rule& rule : classes.rules()) {
+      if (hides_git_ && rule.kind == tree::Class::git_data && is_within(rule.place.path, workspace_.path()))
+        plan.add({GuardPlan::Kind::hidden, rule.place.path});
+    }
     TRY(plan.thin_out());
     plan.append_to(launch.guards);
     return {};
@@ -270,7 +278,8 @@ Result<std::unique_ptr<commands::Attachment>> GuardLayer::prepare(commands::Prep
     lock.lock();
   }
   TRY(look(true));
-  const auto running = std::make_shared<Running>(CommandGuards(workspace_, command.allowance, ++commands_, hides_git_), parts, command.cell);
+  const auto running = std::make_shared<Running>(workspace_, command, ++commands_, hides_git_);
+  running->parts = parts;
   TRY(admit(running, command));
   attachment = std::make_unique<GuardedCommand>(*this, running);
   const auto now = places_.sight();

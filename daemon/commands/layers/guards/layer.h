@@ -17,7 +17,7 @@
 
 namespace cordon::guards {
 
-/// It first finishes the checks that dead daemons left undone. The arguments must outlive it.
+/// The arguments must outlive it.
 std::unique_ptr<commands::Layer> make_layer(const workspace::Workspace& workspace, const settings::Settings& settings,
                                             tree::PathClasses& classes, cell::Confinement& confinement);
 

@@ -36,7 +36,7 @@ std::map<std::string, Place> Places::find(const tree::Classes& classes) const {
   const std::string repository = workspace_.git_or_default().common_dir;
   std::map<std::string, Place> found;
   for (const tree::Rule& rule : classes.rules()) {
-    if (rule.guarding != tree::Guarding::mounted || rule.kind == Class::sealed) continue;
+    if (!is_mounted(rule) || rule.kind == Class::sealed) continue;
     const Class kind = rule.kind == Class::client_folder ? Class::protected_file : rule.kind;
     for_each_step(rule, [&](const std::string& step) {
       const std::string path = place_of(step, kind);

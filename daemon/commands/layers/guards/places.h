@@ -32,7 +32,8 @@ struct Place {
 /// Paths are absolute. For one thread at a time.
 class Places {
  public:
-  explicit Places(const workspace::Workspace& workspace) : workspace_(workspace) {}
+  /// `hides_git` is for `--git hidden`, under which even a build's repositories are guarded.
+  Places(const workspace::Workspace& workspace, bool hides_git) : workspace_(workspace), hides_git_(hides_git) {}
 
   /// What is new gets `next_command` as its `since`.
   void update(const tree::Classes& classes, uint64_t next_command);
@@ -48,7 +49,12 @@ class Places {
   std::map<std::string, Place> find(const tree::Classes& classes) const;
   bool is_settled(const Place& place) const { return place.since <= settled_; }
 
+  bool is_mounted(const tree::Rule& rule) const {
+    return rule.guarding == tree::Guarding::mounted || (hides_git_ && rule.kind == tree::Class::git_data);
+  }
+
   const workspace::Workspace& workspace_;
+  const bool hides_git_;
   std::map<std::string, Place> places_;
   uint64_t settled_ = 0;
   std::vector<quarantine::Subject> subjects_;

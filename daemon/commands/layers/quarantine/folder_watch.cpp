@@ -29,6 +29,11 @@ void FolderWatch::wake_on(int folder, const std::string& path) {
   watch(folder, path);
 }
 
+void FolderWatch::wake_on_file(const std::string& path) {
+  const std::string folder(parent_path(path));
+  if (!watched_.contains(folder)) watch(sandbox::open_without_symlinks(folder, O_PATH | O_DIRECTORY).get(), folder);
+}
+
 void FolderWatch::drain() {
   const bool is_whole = watches_.drain([this](std::string path, tree::Watches::Event event) {
     if (event == tree::Watches::Event::folder) {

@@ -18,6 +18,8 @@ class FolderWatch {
 
   /// Has each change in the open folder ring the wakeup.
   void wake_on(int folder, const std::string& path);
+  /// The same for the folder that holds a file.
+  void wake_on_file(const std::string& path);
 
   /// Every symlink below `top`. The first call walks it, and later ones read only what events have named.
   const std::set<std::string>& symlinks_below(const std::string& top);

@@ -90,7 +90,7 @@ Result<> Held::take(const Correction& correction) const {
   if (!folder) return fail_errno("cannot open its folder");
   // Another daemon's baseline may have what was found, and must not bring it back.
   if (correction.wanted)
-    std::ignore = tree::Provenance(workspace_).note(tree::Provenance::Fact::approved, correction.path, correction.wanted->content);
+    std::ignore = tree::Provenance(workspace_.user()).note(tree::Provenance::Fact::approved, correction.path, correction.wanted->content);
 
   // It is first made harmless where it is, since a durable copy takes far longer.
   const std::string aside = inert_name(name);
@@ -112,14 +112,13 @@ Result<> Held::take(const Correction& correction) const {
 Result<std::vector<HeldItem>> Held::list() const {
   std::vector<HeldChange> changes;
   const Fd folder(::open(folder_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-  std::vector<std::string> names = folder ? TRY(list_names(folder.get())) : std::vector<std::string>();
-  std::ranges::sort(names);
+  const std::vector<std::string> names = folder ? TRY(list_names(folder.get())) : std::vector<std::string>();
   for (const std::string& name : names) {
     if (name.ends_with(set_aside_suffix)) continue;
     auto change = read_change(join_path(folder_, name));
     if (change || change.error().system_error != ENOENT) changes.push_back(TRY(std::move(change)));
   }
-  std::ranges::stable_sort(changes, {}, &HeldChange::time);
+  std::ranges::sort(changes, {}, [](const HeldChange& change) { return std::tie(change.time, change.correction.path); });
 
   std::vector<HeldItem> items;
   std::map<std::string, size_t> by_folder;
@@ -173,7 +172,7 @@ Result<> Held::put_back(const HeldChange& change) const {
   } else if (now && content_of(now) != before && content_of(now) != content_of(item)) {
     return fail(Code::patch_conflict, "{} has changed since. Move it away, and answer again.", visible(correction.path));
   }
-  if (item) TRY(tree::Provenance(workspace_).note(tree::Provenance::Fact::approved, correction.path, item->content));
+  if (item) TRY(tree::Provenance(workspace_.user()).note(tree::Provenance::Fact::approved, correction.path, item->content));
   if (item && change.aside.empty()) return write_item(folder.get(), name, *item);
   const int failed = item ? ::renameat(folder.get(), change.aside.c_str(), folder.get(), name.c_str())
                           : ::unlinkat(folder.get(), name.c_str(), 0);

@@ -11,7 +11,7 @@ namespace {
 constexpr int max_daemons = 1024;
 
 std::string baselines_of(const workspace::Workspace& workspace, int number) {
-  return fmt::format("{}/baselines/{}", workspace.state_folder(), number);
+  return fmt::format("{}/{}", cell::baselines_folder(workspace), number);
 }
 
 Assignment assign(Part part, const std::vector<Subject>& subjects, const Guarded& guarded) {
@@ -53,7 +53,7 @@ void Quarantine::make_watches(Watches& watches, const std::string& folder) {
 /// The broker outlives its daemon by a moment, and leaves the time. If it was killed too, the pulse must do.
 int64_t Quarantine::time_of_death(int64_t last_beat_ns) const {
   const int64_t latest = last_beat_ns + std::chrono::nanoseconds(4 * pulse).count();
-  const int64_t noted = tree::Stamp::at(cell::end_of_daemon_file(workspace_)).changed_ns;
+  const int64_t noted = tree::Stamp::at(cell::baselines_folder(workspace_)).changed_ns;
   return noted >= last_beat_ns && noted < latest ? noted : latest;
 }
 
@@ -84,6 +84,8 @@ Result<> Quarantine::take_folder() {
     if (!lock && is_busy(lock.error()) && number < max_daemons) continue;
     own_folder_ = TRY(std::move(lock));
     make_watches(watches_, folder);
+    // This tells `cordon install` that what it writes could be held.
+    TRY(make_private_folders(evidence_.provenance().folder()));
   }
   return {};
 }

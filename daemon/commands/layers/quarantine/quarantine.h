@@ -3,7 +3,6 @@
 #pragma once
 
 #include <array>
-#include <bitset>
 #include <functional>
 #include <memory>
 #include <optional>
