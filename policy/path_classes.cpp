@@ -26,12 +26,14 @@ class NamePattern {
 
   bool fits(std::string_view text) const {
     if (!has_star_) return text == head_;
+    // One byte rules out most names, and saves a call of memcmp.
+    if (!tail_.empty() && !text.ends_with(tail_.back())) return false;
     return text.size() >= head_.size() + tail_.size() && text.starts_with(head_) && text.ends_with(tail_);
   }
 
   /// The whole names at the start of `path` that fit. The "*" stays within one name.
   std::string_view start_of(std::string_view path) const {
-    if (!path.starts_with(head_)) return {};
+    if (!head_.empty() && (!path.starts_with(head_.front()) || !path.starts_with(head_))) return {};
     const std::string_view start = path.substr(0, path.find('/', head_.size()));
     return fits(start) ? start : std::string_view();
   }
