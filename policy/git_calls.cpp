@@ -75,10 +75,11 @@ bool is_plain_git(const GitCommand& git) {
     if (name == git.name && !arguments.operands.empty() && !listed(allowed, arguments.operand(0))) return false;
   }
   if (git.name == "config" && (arguments.has("-f --file") || arguments.operand(0) == "edit")) return false;
+  // An operand may start with a dash only where no option could take the "--" before it for its value.
   return std::ranges::all_of(git.global_options, is_allowed_global_option) &&
          std::ranges::all_of(arguments.options,
                              [&](const Option& option) { return is_allowed_option(*subcommand, option); }) &&
-         std::ranges::none_of(arguments.operands, looks_like_option, &Field::text);
+         (arguments.options.empty() || std::ranges::none_of(arguments.operands, looks_like_option, &Field::text));
 }
 
 bool contacts_only_servers(const GitCommand& git, const std::vector<Surroundings::Remote>& remotes) {

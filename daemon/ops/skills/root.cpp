@@ -90,9 +90,7 @@ Result<std::string> Root::read(const workspace::Opened& file, size_t limit,
   auto bytes = read_all(file.fd.get(), limit);
   if (!bytes) return bytes.error().code == Code::output_too_large ? too_large() : without_path(bytes.error());
   const policy::Secrecy secrecy = place_ ? policy::Secrecy::none : policy::secrecy_of(file.resolved);
-  if (secrecy == policy::Secrecy::always ||
-      (secrecy != policy::Secrecy::none && policy::has_private_key(*bytes)))
-    return without_path({Code::permission_required});
+  if (policy::is_secret_content(secrecy, *bytes)) return without_path({Code::permission_required});
   return bytes;
 }
 

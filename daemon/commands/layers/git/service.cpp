@@ -49,7 +49,7 @@ class Calls {
   Calls(const workspace::Workspace& workspace, const permissions::Gate& gate, cell::Launcher& launcher,
         const commands::Preparation& command)
       : workspace_(workspace), gate_(gate), launcher_(launcher), caller_(command.command.caller),
-        allowance_(command.allowance), before_git_write_(command.before_git_write) {
+        allowance_(command.allowance), variables_(command.variables), before_git_write_(command.before_git_write) {
     for (const sandbox::Guard& guard : command.launch.guards) {
       if (guard.kind == sandbox::Guard::Kind::read_only) read_only_.insert(guard.path);
     }
@@ -103,6 +103,13 @@ class Calls {
 
   void serve(ReceivedCall received, int client, int stop) {
     const permissions::IsWritable writable = [this](const std::string& path) { return is_writable(path); };
+    // A plain call gets these anew.
+    if (allowance_.served_git == permissions::Allowance::Git::plain_calls) {
+      std::erase_if(received.call.env, [&](const auto& variable) {
+        const auto given = variables_.find(variable.first);
+        return given != variables_.end() && given->second == variable.second;
+      });
+    }
     const auto approved = gate_.authorize_git(caller_, allowance_, received.call, writable);
     if (!approved) return send_answer(client, Answer::run_it_yourself, 0, arguments_for_reading(received.call, writable));
 
@@ -137,6 +144,8 @@ class Calls {
   cell::Launcher& launcher_;
   const std::string caller_;
   const permissions::Allowance allowance_;
+  /// Those that Cordon gave the command.
+  const commands::Variables variables_;
   const std::shared_ptr<const std::function<void()>> before_git_write_;
   std::set<std::string, std::less<>> read_only_;
 

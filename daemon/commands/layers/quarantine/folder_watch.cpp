@@ -35,7 +35,9 @@ void FolderWatch::wake_on_file(const std::string& path) {
 }
 
 void FolderWatch::drain() {
-  const bool is_whole = watches_.drain([this](std::string path, tree::Watches::Event event) {
+  std::set<std::pair<std::string, tree::Watches::Event>> events;
+  const bool is_whole = watches_.drain([&](std::string path, tree::Watches::Event event) { events.emplace(std::move(path), event); });
+  for (const auto& [path, event] : events) {
     if (event == tree::Watches::Event::folder) {
       // Its inode's number may be used again, so the number cannot show that it is another.
       tree::extract_tree(watched_, path, [&](auto gone) { watches_.remove(gone.mapped().first, gone.key()); });
@@ -44,7 +46,7 @@ void FolderWatch::drain() {
     for (std::string_view top = parent_path(path); top.size() > 1; top = parent_path(top)) {
       if (const auto found = trees_.find(top); found != trees_.end()) found->second.dirty.insert(path);
     }
-  });
+  }
   if (is_whole) return;
   watches_.clear();
   watched_.clear();
