@@ -88,7 +88,7 @@ std::vector<Case> git_branches() {
       "git stash", "git stash branch resumed"}},
     {"FileFromAnotherBranch", diverged, {"git show other:c.txt > c.txt && git add c.txt"}},
     {"Bisect", "for n in 1 2 3 4; do save n.txt $n; done",
-     {"git bisect start HEAD HEAD~4", "git bisect bad", "git bisect good", same("git bisect log"), "git bisect reset"}},
+     {"git bisect start HEAD HEAD~4", "git bisect bad", "git bisect good", same("git rev-parse refs/bisect/bad"), "git bisect reset"}},
     {.name = "BisectWithAScript", .setup = "script check.sh '(($(<n.txt) < 3))'; for n in 1 2 3 4; do save n.txt $n; done",
      .steps = {"git bisect start HEAD HEAD~3", "git bisect run ./check.sh", same("git rev-parse refs/bisect/bad"), "git bisect reset"},
      .trusted = true},

@@ -172,7 +172,7 @@ class Trial {
     Outcome outcome;
     describe_folder(project_.workspace, outcome);
     if (!work_.check.empty()) outcome["check"] = as_user(work_.check);
-    as_user("git fsck --no-dangling; git checkout -q -b the-users-own");
+    if (daemon_) as_user("git fsck --no-dangling; git checkout -q -b the-users-own");
     return outcome;
   }
 

@@ -35,9 +35,8 @@ std::vector<Case> beside_guarded_files() {
      .steps = {"openssl genpkey -algorithm ed25519 -out test.key",
                "openssl req -new -x509 -key test.key -subj /CN=localhost -out test.crt", "mkdir tls && mv test.key test.crt tls"},
      .needs = {"openssl"}, .varying = {"tls/*"}},
-    {.name = "GenerateAnSshKey",
-     .steps = {"mkdir build && ssh-keygen -q -t ed25519 -N '' -f build/id_ed25519", "ssh-keygen -y -f build/id_ed25519", "rm -rf build"},
-     .needs = {"ssh-keygen"}},
+    {.name = "AScriptGeneratesAKey", .setup = "script keys.sh 'mkdir -p build' 'openssl genpkey -algorithm ed25519 -out build/id_ed25519'",
+     .steps = {"./keys.sh", "openssl pkey -pubout -in build/id_ed25519", "./keys.sh", "rm -rf build"}, .needs = {"openssl"}},
     {"AnNpmrcWithoutACredential", "put .npmrc save-exact=true", {same("cat .npmrc"), "echo fund=false >> .npmrc"}},
     {"SixHundredPackages", R"(mkdir -p packages/p{1..600}/.vscode; echo /packages/ >> .gitignore
         for p in packages/*; do echo TOKEN=made-up > $p/.env; echo {} > $p/.vscode/settings.json; echo m > $p/m.ts; done)",
@@ -138,8 +137,11 @@ std::vector<Case> slow_tools() {
     {.name = "CargoMakesAndTestsACrate", .setup = "rm -rf .git",
      .steps = {"cargo init --lib --name app", "cargo test --offline", "git add -A && git commit -m x", "cargo clean"},
      .needs = {"cargo"}},
-    {.name = "PostgreSql",
-     .steps = {"initdb --no-sync -A trust -U test build/db",
+    // initdb needs a passwd entry, which the tests' ordinary user lacks.
+    {.name = "PostgreSql", .setup = R"sh(put passwd "test:x:$(id -u):$(id -g)::/:/bin/sh"; put group "test:x:$(id -g):"
+        script init.sh 'export LD_PRELOAD=libnss_wrapper.so NSS_WRAPPER_PASSWD=$PWD/passwd NSS_WRAPPER_GROUP=$PWD/group' \
+          'initdb --no-sync -A trust -U test build/db')sh",
+     .steps = {"./init.sh",
                "pg_ctl -D build/db -l build/db.log -o \"-c listen_addresses= -k $PWD/build\" start",
                same("psql -h \"$PWD/build\" -U test -c 'select 6 * 7' postgres"), "pg_ctl -D build/db status",
                "pg_ctl -D build/db stop", "rm -rf build"},
