@@ -39,6 +39,7 @@ struct Confined {
   Fd door;
   /// The command enters it a second time, which puts it in a domain below init's. Empty in Tier::off.
   Fd ruleset;
+  Fd listener;
 };
 
 Result<> enter_root(const CellPlan& plan, const Enclosure& enclosure, Confined& confined) {
@@ -95,7 +96,7 @@ Result<Confined> confine(const PreparedCell& cell, const Enclosure& enclosure, i
   TRY(become_untraceable());
   if (!enter_domain(confined.ruleset.get())) return fail_errno("cannot enter the Landlock domain");
   // Last, because it forbids the calls that the steps above make.
-  TRY(install_filter(cell.filters.command.at(static_cast<size_t>(enclosure.network))));
+  confined.listener = TRY(install_command_filter(cell.filters, enclosure.network));
   return confined;
 }
 
@@ -119,6 +120,7 @@ Result<> take_passed_streams(Packet& packet, OpenStreams& streams) {
 struct Running {
   pid_t command = 0;
   OpenStreams streams;
+  RootCalls root_calls;
 };
 
 /// If the helper dies, so does every command.
@@ -184,7 +186,7 @@ Result<Running> start(const PreparedCell& cell, int channel, Lifeline& lifeline)
   confined.streams.daemon_ends.clear();
   // Whoever reads a passed stream waits for its end, which init's copy must not put off.
   if (enclosure.streams.input == Stream::passed) confined.streams.standard = {};
-  return Running{command, std::move(confined.streams)};
+  return Running{command, std::move(confined.streams), {std::move(confined.listener), cell.filters.pass}};
 }
 
 }  // namespace
@@ -193,8 +195,9 @@ void run_init(const PreparedCell& cell, const Fd& channel) {
   Lifeline lifeline;
   auto running = start(cell, channel.get(), lifeline);
   if (!running) send_failure(channel.get(), running.error());
-  const bool supervised = running && supervise(cell.plan.tier, channel.get(), running->command,
-                                               running->streams.standard[STDIN_FILENO].get());
+  const bool supervised =
+      running && supervise(cell.plan.tier, channel.get(), running->command,
+                           running->streams.standard[STDIN_FILENO].get(), running->root_calls);
   // The streams end before the daemon hears that the tree has.
   if (running && cell.plan.tier == Tier::full) running->streams = {};
   exit_with_tree(cell.plan.tier, channel.get(), lifeline, supervised ? 0 : 1);

@@ -14,8 +14,10 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <optional>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -113,11 +115,12 @@ void refuse_odd_sockets(FilterBuilder& filter) {
 }
 
 /// A file that root's command marks setuid would give root to any local user who can reach the workspace.
+/// The command's own filter has the rules for chmod and openat2.
 void refuse_setuid_modes(FilterBuilder& filter) {
   constexpr uint32_t refuse = SCMP_ACT_ERRNO(EPERM);
   for (const uint32_t bit : {S_ISUID, S_ISGID}) {
-    filter.add(refuse, "chmod fchmod creat mknod", {has_bits(1, bit)});
-    filter.add(refuse, "fchmodat fchmodat2 mknodat", {has_bits(2, bit)});
+    filter.add(refuse, "creat mknod", {has_bits(1, bit)});
+    filter.add(refuse, "mknodat", {has_bits(2, bit)});
     for (const uint32_t creating : {O_CREAT, O_TMPFILE}) {
       filter.add(refuse, "open", {has_bits(1, creating), has_bits(2, bit)});
       filter.add(refuse, "openat", {has_bits(2, creating), has_bits(3, bit)});
@@ -175,7 +178,27 @@ Result<Filter> compile_argument_rules(const Circumstances& circumstances) {
   return filter.compile();
 }
 
-Result<Filter> compile_command_rules(const Circumstances& circumstances, Network network) {
+void refuse_root_calls(FilterBuilder& filter) {
+  filter.add(SCMP_ACT_ERRNO(ENOSYS), "openat2");
+  for (const uint32_t bit : {S_ISUID, S_ISGID}) {
+    filter.add(SCMP_ACT_ERRNO(EPERM), "chmod fchmod", {has_bits(1, bit)});
+    filter.add(SCMP_ACT_ERRNO(EPERM), "fchmodat fchmodat2", {has_bits(2, bit)});
+  }
+}
+
+void hand_root_calls_to_init(FilterBuilder& filter, uint64_t pass) {
+  const scmp_arg_cmp not_from_init{5, SCMP_CMP_NE, pass, 0};
+  filter.add(SCMP_ACT_NOTIFY, "openat2", {not_from_init});
+  for (const uint32_t bit : {S_ISUID, S_ISGID}) {
+    filter.add(SCMP_ACT_NOTIFY, "chmod fchmod", {has_bits(1, bit)});
+    filter.add(SCMP_ACT_NOTIFY, "fchmodat2", {has_bits(2, bit)});
+    filter.add(SCMP_ACT_NOTIFY, "fchmodat", {has_bits(2, bit), not_from_init});
+  }
+}
+
+/// `pass` is for the filter that has a listener.
+Result<Filter> compile_command_rules(const Circumstances& circumstances, Network network,
+                                     std::optional<uint64_t> pass = std::nullopt) {
   FilterBuilder filter(SCMP_ACT_ALLOW);
   filter.add(SCMP_ACT_ERRNO(EPERM), set_up_syscalls);
   // A new user namespace is the one kind that needs no capability. The others are refused all the same.
@@ -185,11 +208,23 @@ Result<Filter> compile_command_rules(const Circumstances& circumstances, Network
   }
   // openat2 has its mode and flags in memory, where the rules for open cannot see them.
   const bool no_namespaces = circumstances.tier == Tier::landlock;
-  if (circumstances.as_root || no_namespaces) filter.add(SCMP_ACT_ERRNO(ENOSYS), "openat2");
+  if (pass) {
+    hand_root_calls_to_init(filter, *pass);
+  } else if (circumstances.as_root) {
+    refuse_root_calls(filter);
+  } else if (no_namespaces) {
+    filter.add(SCMP_ACT_ERRNO(ENOSYS), "openat2");
+  }
   if (network == Network::none) filter.add(SCMP_ACT_ERRNO(EACCES), "socket socketpair");
   if (network == Network::cell && no_namespaces)
     filter.add(SCMP_ACT_ERRNO(EACCES), "socket", {{0, SCMP_CMP_NE, AF_UNIX, 0}});
   return filter.compile();
+}
+
+long load_filter(const Filter& filter, unsigned long flags) {
+  const sock_fprog program{.len = static_cast<unsigned short>(filter.size()),
+                           .filter = const_cast<sock_filter*>(filter.data())};
+  return ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
 }
 
 }  // namespace
@@ -198,19 +233,31 @@ Result<Filters> compile_filters(const Circumstances& circumstances) {
   Filters filters;
   filters.allowlist = TRY(compile_allowlist());
   filters.arguments = TRY(compile_argument_rules(circumstances));
+  ::arc4random_buf(&filters.pass, sizeof filters.pass);
   for (const Network network : {Network::none, Network::cell, Network::host}) {
-    filters.command.at(static_cast<size_t>(network)) = TRY(compile_command_rules(circumstances, network));
+    const auto index = static_cast<size_t>(network);
+    filters.command.at(index) = TRY(compile_command_rules(circumstances, network));
+    if (circumstances.as_root && circumstances.tier == Tier::full && network != Network::none)
+      filters.with_listener.at(index) = TRY(compile_command_rules(circumstances, network, filters.pass));
   }
   return filters;
 }
 
 Result<> install_filter(const Filter& filter) {
-  const sock_fprog program{.len = static_cast<unsigned short>(filter.size()),
-                           .filter = const_cast<sock_filter*>(filter.data())};
-  if (::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) != 0) {
-    return fail_errno("cannot install a seccomp filter");
-  }
+  if (load_filter(filter, 0) != 0) return fail_errno("cannot install a seccomp filter");
   return {};
+}
+
+Result<Fd> install_command_filter(const Filters& filters, Network network) {
+  const auto index = static_cast<size_t>(network);
+  if (const Filter& filter = filters.with_listener.at(index); !filter.empty()) {
+    // Once init has begun a call, a signal must not make the caller repeat it.
+    constexpr unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    // A process can have one listener, and whatever started Cordon may have taken it.
+    if (Fd listener(static_cast<int>(load_filter(filter, flags))); listener) return listener;
+  }
+  TRY(install_filter(filters.command.at(index)));
+  return Fd();
 }
 
 }  // namespace cordon::sandbox

@@ -5,9 +5,11 @@
 #include <linux/filter.h>
 
 #include <array>
+#include <cstdint>
 #include <vector>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "sandbox/launch.h"
 
 namespace cordon::sandbox {
@@ -24,6 +26,12 @@ struct Filters {
   /// For a command, by its Network: takes away the calls that set it up, and the sockets that it may not
   /// have.
   std::array<Filter, 3> command;
+  /// For root's commands in the full tier, and otherwise empty. They hand the calls of root_calls.h to init,
+  /// where those of `command` refuse them.
+  std::array<Filter, 3> with_listener;
+  /// Init has the same filter, and lets its own calls through with this as their unused sixth argument. It is
+  /// random, and a command can read neither its filters nor init's memory.
+  uint64_t pass = 0;
 };
 
 struct Circumstances {
@@ -35,5 +43,8 @@ struct Circumstances {
 Result<Filters> compile_filters(const Circumstances& circumstances);
 
 Result<> install_filter(const Filter& filter);
+
+/// Gives the filter's listener, or an empty Fd where it has none.
+Result<Fd> install_command_filter(const Filters& filters, Network network);
 
 }  // namespace cordon::sandbox

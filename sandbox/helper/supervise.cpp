@@ -60,14 +60,15 @@ Result<> obey(int channel, int input) {
 
 }  // namespace
 
-Result<> supervise(Tier tier, int channel, pid_t command, int input) {
+Result<> supervise(Tier tier, int channel, pid_t command, int input, const RootCalls& root_calls) {
   // In the full tier other commands can signal init, and only SIGKILL ends it.
   const Fd children =
       TRY(watch_signals({SIGCHLD, tier == Tier::full ? SIGCHLD : signal_that_ends_init(tier)}));
 
   for (;;) {
-    std::array<pollfd, 2> watched{
-        {{.fd = children.get(), .events = POLLIN}, {.fd = channel, .events = POLLIN}}};
+    std::array<pollfd, 3> watched{{{.fd = children.get(), .events = POLLIN},
+                                   {.fd = channel, .events = POLLIN},
+                                   {.fd = root_calls.listener.get(), .events = POLLIN}}};
     if (retry_interrupted([&] { return ::poll(watched.data(), watched.size(), -1); }) < 0)
       return fail_errno("cannot wait");
     if (watched[0].revents != 0) {
@@ -77,6 +78,7 @@ Result<> supervise(Tier tier, int channel, pid_t command, int input) {
       if (!children_left) return {};
     }
     if (watched[1].revents != 0) TRY(obey(channel, input));
+    if (watched[2].revents != 0) answer_root_call(root_calls);
   }
 }
 

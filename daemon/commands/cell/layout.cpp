@@ -257,7 +257,7 @@ Layout start_layout(const CellLocation& location) {
   layout.variables = {{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
                       {"LANG", "C.UTF-8"},
                       {"CORDON_SANDBOX", std::string(name_of(location.tier))}};
-  // Root's tar restores owners and setgid bits, and neither is possible here.
+  // Root's tar restores owners and setuid programs, and neither is possible here.
   if (::geteuid() == 0 && location.tier != sandbox::Tier::off)
     layout.variables["TAR_OPTIONS"] = "--no-same-owner --no-same-permissions";
   return layout;

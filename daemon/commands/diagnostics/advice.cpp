@@ -219,11 +219,12 @@ constexpr Advice foreign_program{
     "The sandbox ends a program that makes 32-bit system calls, and no permission allows them. Build or "
     "fetch the 64-bit one, or run it under an emulator such as qemu-user."};
 
-constexpr Advice setid_mode{"SETID_MODE_DENIED", "error",
-                            [](const Ending& ending) { return is_confined(ending) && ending.bounds.as_root; },
-                            "Root's commands cannot set a mode with the setuid or setgid bit, even one that "
-                            "a folder inherited. Clear the bit in the same step (chmod g-s,u+w or chmod "
-                            "00755), or copy with cp -r or --no-preserve=mode. No permission allows it."};
+constexpr Advice setid_mode{
+    "SETID_MODE_DENIED", "error",
+    [](const Ending& ending) { return is_confined(ending) && ending.bounds.as_root; },
+    "Root's commands cannot give a file the setuid or setgid bit, and on some systems not a folder either. "
+    "Clear the bit in the same step (chmod g-s,u+w or chmod 00755), or copy with cp -r or "
+    "--no-preserve=mode. No permission allows it."};
 
 constexpr Advice git_filter{"GIT_FILTER_FAILED", "error", is_confined,
                             "These files need a Git filter, and the filters in the user's global "

@@ -91,9 +91,9 @@ TEST_F(Denial, ByAFlagOrATierIsNamed) {
   EXPECT_EQ(diagnosis(fmt::format("touch {}/new", project.outside())), "PATH_READ_ONLY");
 }
 
-TEST_F(Denial, OfASetgidModeIsNamedOnlyForRoot) {
-  project.sh("mkdir shared; chmod g+s shared");
-  for (const char* script : {"chmod u+w shared", "cp -a shared copy"})
+TEST_F(Denial, OfASetuidModeIsNamedOnlyForRoot) {
+  project.sh("touch program; chmod u+s program");
+  for (const char* script : {"chmod g+s program", "cp -a program copy"})
     EXPECT_EQ(diagnosis(script) == "SETID_MODE_DENIED", ::geteuid() == 0) << script;
 }
 
