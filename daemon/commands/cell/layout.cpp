@@ -174,7 +174,9 @@ bool is_needed(const sandbox::Mount& entry, const sandbox::Mount* enclosing, con
     case Kind::symlink:
       return in_private_folder;
     case Kind::read_only:
-      return in_private_folder || enclosing->kind == Kind::writable;
+      // Root has only the world's rights in the system's folders, and its own in a path that it allows there.
+      return in_private_folder || enclosing->kind == Kind::writable ||
+             (enclosing->kind == Kind::system && ::geteuid() == 0);
     case Kind::writable:
       return in_private_folder || enclosing->kind != Kind::writable;
     case Kind::copy_on_write:
@@ -221,7 +223,8 @@ void add_toolchains(sandbox::View& entries, const Toolchains& toolchains, const 
     const std::string layer = sha256_hex(cache.source + '\0' + cache.target).substr(0, 16);
     entries.push_back({Kind::copy_on_write, cache.target, cache.source, join_path(location.folder, layer)});
   }
-  for (const workspace::HostPath& path : toolchains.installed) add_host_path(entries, Kind::read_only, path);
+  for (const workspace::HostPath& path : toolchains.installed)
+    add_host_path(entries, is_system_path(path.real) ? Kind::system : Kind::read_only, path);
 }
 
 std::string find_shell() {
@@ -296,7 +299,7 @@ Layout start_layout(const CellLocation& location) {
   layout.variables = {{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
                       {"LANG", "C.UTF-8"},
                       {"CORDON_SANDBOX", std::string(name_of(location.tier))}};
-  // Root's tar restores owners and setgid bits, and neither is possible here.
+  // Root's tar restores owners and setuid programs, and neither is possible here.
   if (::geteuid() == 0 && location.tier != sandbox::Tier::off)
     layout.variables["TAR_OPTIONS"] = "--no-same-owner --no-same-permissions";
   return layout;
