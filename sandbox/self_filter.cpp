@@ -42,7 +42,7 @@ constexpr auto plain_calls = std::to_array<uint32_t>({
   SYS_lseek, SYS_fcntl, SYS_flock,
   SYS_dup, SYS_dup3, SYS_faccessat, SYS_faccessat2, SYS_readlinkat, SYS_getcwd, SYS_statfs, SYS_fstatfs,
   SYS_mkdirat, SYS_unlinkat, SYS_renameat2, SYS_linkat, SYS_symlinkat, SYS_ftruncate, SYS_fallocate,
-  SYS_fchmod, SYS_fchmodat, SYS_fchown, SYS_fgetxattr, SYS_flistxattr, SYS_fsetxattr, SYS_fremovexattr,
+  SYS_utimensat, SYS_fchmod, SYS_fchmodat, SYS_fchown, SYS_fgetxattr, SYS_flistxattr, SYS_fsetxattr, SYS_fremovexattr,
   SYS_fsync, SYS_fdatasync, SYS_syncfs, SYS_sync_file_range, SYS_fadvise64, SYS_copy_file_range, SYS_sendfile, SYS_splice,
   // Waiting and events
   SYS_futex, SYS_ppoll, SYS_pselect6, SYS_epoll_create1, SYS_epoll_ctl, SYS_epoll_pwait, SYS_eventfd2, SYS_pipe2,
