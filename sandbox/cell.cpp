@@ -68,12 +68,16 @@ Result<bool> send_request(int channel, std::string_view request, std::vector<int
   return std::unexpected(sent.error());
 }
 
-Result<Ready> receive_answer(int channel) {
+Result<Packet> await_packet(int channel) {
   pollfd readable{.fd = channel, .events = POLLIN};
   if (retry_interrupted([&] { return ::poll(&readable, 1, set_up_timeout_ms); }) != 1) {
     return fail(Code::sandbox_unavailable, "the sandbox helper does not answer");
   }
-  Packet packet = TRY(receive_packet(channel));
+  return receive_packet(channel);
+}
+
+Result<Ready> receive_answer(int channel) {
+  Packet packet = TRY(await_packet(channel));
   Readiness message = TRY(decode<Readiness>(packet.bytes));
   return Ready{std::move(message), std::move(packet.fds)};
 }
@@ -177,6 +181,12 @@ Result<> Cell::guard(const Handle& command, const std::vector<Guard>& guards) co
   const Fd channel = TRY(open_channel(Errand::guard));
   TRY(exchange(channel.get(), encode(guards), {command.mounts()}));
   return {};
+}
+
+Result<std::vector<std::string>> Cell::disowned_folders() const {
+  const Fd channel = TRY(open_channel(Errand::list_disowned));
+  const Packet packet = TRY(await_packet(channel.get()));
+  return decode<std::vector<std::string>>(packet.bytes);
 }
 
 Result<Fd> Cell::enclose(const std::string& enclosure, int program) const {

@@ -44,6 +44,9 @@ class Cell : public std::enable_shared_from_this<Cell> {
   /// Applies those of `guards` that a running command lacks. Takes a fork. Only in the full tier.
   Result<> guard(const Handle& command, const std::vector<Guard>& guards) const;
 
+  /// The system's folders in which root's commands have only the world's rights (helper/disowned.h).
+  Result<std::vector<std::string>> disowned_folders() const;
+
   Tier tier() const { return tier_; }
 
   bool is_alive() const;

@@ -33,6 +33,8 @@ enum class Errand : uint8_t {
   /// The child takes a list of Guards with a command's mount namespace, applies those that are not in place
   /// there, answers with a Readiness, and exits.
   guard,
+  /// The helper itself answers, with the list of Cell::disowned_folders.
+  list_disowned,
 };
 
 /// The part of a Launch that init needs to confine itself, which a spare gets ahead of time. Its packet

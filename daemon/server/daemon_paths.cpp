@@ -43,6 +43,9 @@ void add_system(DaemonPaths& paths, const std::string& home) {
   for (const std::string& path : targets) {
     if (path.starts_with('/') && !is_within(home, path)) paths.path_rules.push_back({Access::read, path});
   }
+  // Root looks there for private files to hide from commands.
+  if (const auto opt = real_path("/opt"); opt && ::geteuid() == 0)
+    paths.path_rules.push_back({Access::list, *opt});
 }
 
 /// What decides, from outside the workspace, which files git ignores and which it runs.

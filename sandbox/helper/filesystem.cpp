@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include <algorithm>
 
@@ -18,6 +19,24 @@ using Kind = Mount::Kind;
 /// Whether Cordon may create things in what `enclosing` shows. It never does in the user's own folders.
 bool is_sandbox_own(const Mount* enclosing) {
   return enclosing == nullptr || enclosing->kind == Kind::private_folder || enclosing->kind == Kind::scratch;
+}
+
+/// Whether Cordon may create things in `folder`. In the system's read-only folders, a writable place is one
+/// that `open_up` has mounted.
+bool may_create_in(int folder, const Mount* enclosing) {
+  struct statvfs mount{};
+  return is_sandbox_own(enclosing) || (enclosing->kind == Kind::system && ::fstatvfs(folder, &mount) == 0 &&
+                                       (mount.f_flag & ST_RDONLY) == 0);
+}
+
+/// A disowned folder that is closed to the world would also keep commands from an entry of the view inside
+/// it. This covers such a folder with an empty one, and gives whichever is on top.
+Result<Fd> open_up(Fd folder) {
+  struct stat status{};
+  if (::fstatat(folder.get(), ".", &status, 0) == 0 || errno != EACCES) return folder;
+  Fd cover = TRY(new_filesystem("tmpfs", {{"mode", "0755"}, {"size", "4k"}}, writable_attributes));
+  TRY(attach(cover.get(), folder.get()));
+  return cover;
 }
 
 /// Moves aside what a command left where a mount point belongs.
@@ -53,7 +72,8 @@ Result<Fd> open_parent(const Stage& stage, const View& view, const Mount& mount)
     const std::string name(component);
     path = join_path(path, name);
     const Mount* enclosing = find_enclosing(view, path);
-    Fd next = TRY(open_point(folder.get(), name, true, is_sandbox_own(enclosing)));
+    Fd next = TRY(open_point(folder.get(), name, true, may_create_in(folder.get(), enclosing)));
+    if (enclosing != nullptr && enclosing->kind == Kind::system) next = TRY(open_up(std::move(next)));
     struct statx status{};
     if (::statx(next.get(), "", AT_EMPTY_PATH, 0, &status) != 0) return fail_errno("cannot inspect {}", path);
     const bool renamable = enclosing != nullptr && is_writable(enclosing->kind) &&
@@ -109,7 +129,7 @@ Result<Fd> make_tree(Stage& stage, const Mount& mount) {
 
 Result<> place_tree(const Stage& stage, const View& view, const Mount& mount, const Fd& tree) {
   const Fd parent = TRY(open_parent(stage, view, mount));
-  const bool may_create = is_sandbox_own(find_enclosing(view, mount.target));
+  const bool may_create = may_create_in(parent.get(), find_enclosing(view, mount.target));
   const Fd point =
       TRY(open_point(parent.get(), std::string(base_name(mount.target)), is_folder(tree.get()), may_create));
   return attach(tree.get(), point.get());
@@ -154,14 +174,15 @@ Result<> mount_one_granted(Stage& stage, const View& view, const Mount& grant) {
 
 }  // namespace
 
-Result<std::vector<std::string>> build_root(Stage& stage, const View& view) {
+Result<std::vector<std::string>> build_root(Stage& stage, const View& view, DisownedTrees disowned) {
   std::vector<std::string> empty_caches;
   for (const Mount& mount : view) {
     if (mount.kind == Kind::symlink) {
       TRY(at_path(place_symlink(stage, view, mount), "link", mount.target));
       continue;
     }
-    auto tree = make_tree(stage, mount);
+    auto made_before = disowned.extract(mount.target);
+    Result<Fd> tree = made_before ? std::move(made_before.mapped()) : make_tree(stage, mount);
     if (!tree && mount.kind == Kind::copy_on_write) {
       empty_caches.push_back(mount.target);
       tree = clone_host_tree(mount.layer + "/alone", writable_attributes);
@@ -200,6 +221,16 @@ Result<> mount_granted(Stage& stage, const View& view, const View& granted) {
     so_far.push_back(grant);
   }
   return {};
+}
+
+std::vector<Guard> reachable_guards(const Stage& stage, const View& view, std::vector<Guard> guards) {
+  std::erase_if(guards, [&](const Guard& guard) {
+    if (guard.kind != Guard::Kind::hidden || guard.inode != 0) return false;
+    const Mount* enclosing = find_enclosing(view, guard.path);
+    return enclosing != nullptr && !is_writable(enclosing->kind) && !stage.open_in_root(guard.path) &&
+           errno == EACCES;
+  });
+  return guards;
 }
 
 Result<> mount_private_folder(const Stage& stage, const std::string& source, Landmarks& landmarks) {

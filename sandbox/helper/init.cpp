@@ -54,7 +54,7 @@ Result<> enter_root(const CellPlan& plan, const Enclosure& enclosure, Confined& 
     TRY(mount_private_folder(stage, join_path(plan.private_folders, enclosure.private_folder), landmarks));
   if (enclosure.has_door) confined.door = TRY(mount_door(stage));
   // After the granted paths, so that no grant covers a guard.
-  TRY(apply_guards(stage, enclosure.guards, landmarks));
+  TRY(apply_guards(stage, reachable_guards(stage, plan.view, enclosure.guards), landmarks));
   stage.tidy();
   // Landlock does not stop chmod or utimes, so "no writing" is also a matter of mounts.
   TRY(change_mount(stage.root(), {.attr_set = MOUNT_ATTR_RDONLY},

@@ -17,6 +17,8 @@ struct PreparedCell {
   Filters filters;
   /// Only in the full tier.
   Reaper reaper;
+  /// The targets of the view that disowned.h could show.
+  std::vector<std::string> disowned;
   /// Leads to the broker, which must vouch for each granted path.
   int broker = -1;
   /// A pidfd of the helper. Init's parent may be outside its PID namespace, where getppid says nothing.

@@ -10,6 +10,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -17,6 +18,7 @@
 #include <array>
 #include <csignal>
 #include <cstdio>
+#include <tuple>
 
 #include "base/io.h"
 #include "filesystem.h"
@@ -62,11 +64,13 @@ Result<> set_limits(const CellPlan& plan) {
 }
 
 Result<> build_cell(PreparedCell& cell, Readiness& readiness) {
+  DisownedTrees disowned = disown_system_folders(cell.plan.view);
+  for (const auto& [target, tree] : disowned) cell.disowned.push_back(target);
   TRY(enter_cell_namespaces());
   cell.network = TRY(create_loopback_network());
   const mode_t users_mask = ::umask(022);
   Stage stage = TRY(Stage::create(cell.plan.stage));
-  readiness.empty_caches = TRY(build_root(stage, cell.plan.view));
+  readiness.empty_caches = TRY(build_root(stage, cell.plan.view, std::move(disowned)));
   ::umask(users_mask);
   return empty_bounding_set();
 }
@@ -173,6 +177,10 @@ Result<> serve(Fd channel) {
     const Packet request = TRY(await_request(*cell, channel.get(), children.get()));
     if (request.fds.size() != 1) return fail(Code::sandbox_unavailable, "a request without a channel");
     const Errand errand = TRY(decode<Errand>(request.bytes));
+    if (errand == Errand::list_disowned) {
+      std::ignore = send_packet(request.fds[0].get(), encode(cell->disowned), {}, MSG_DONTWAIT);
+      continue;
+    }
     const auto pid =
         errand == Errand::launch && cell->plan.tier == Tier::full ? fork_with(CLONE_NEWNS) : fork_plain();
     if (!pid) send_failure(request.fds[0].get(), pid.error());

@@ -37,6 +37,37 @@ Result<Fd> enter_loopback_network() {
   return handle;
 }
 
+Result<Fd> enter_empty_id_map() {
+  // A map must have a line, so it has one for an id that no file has.
+  constexpr uint32_t unused_id = 4'294'967'293;
+  const uid_t user = ::geteuid();
+  const gid_t group = ::getegid();
+  if (::unshare(CLONE_NEWUSER) != 0) return fail_errno("cannot create a user namespace");
+  TRY(write_proc_file("/proc/self/setgroups", "deny"));
+  TRY(write_proc_file("/proc/self/uid_map", fmt::format("{} {} 1\n", unused_id, user)));
+  TRY(write_proc_file("/proc/self/gid_map", fmt::format("{} {} 1\n", unused_id, group)));
+  Fd handle(::open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC));
+  if (!handle) return fail_errno("cannot open the user namespace");
+  return handle;
+}
+
+/// Has a child enter a new namespace and send it back.
+Result<Fd> create_in_child(Result<Fd> (&enter)()) {
+  const auto channel = TRY(make_channel());
+  const pid_t child = TRY(fork_plain());
+  if (child == 0) {
+    const auto entered = enter();
+    const int handle = entered ? entered->get() : -1;
+    const auto sent = entered ? send_packet(channel.second.get(), "", std::span(&handle, 1))
+                              : send_packet(channel.second.get(), entered.error().message);
+    ::_exit(sent ? 0 : 1);
+  }
+  ::waitpid(child, nullptr, 0);
+  Packet packet = TRY(receive_packet(channel.first.get(), MSG_DONTWAIT));
+  if (packet.fds.size() != 1) return fail(Code::sandbox_unavailable, "{}", packet.bytes);
+  return std::move(packet.fds[0]);
+}
+
 }  // namespace
 
 Result<> enter_cell_namespaces() {
@@ -60,19 +91,11 @@ Result<> enter_cell_namespaces() {
 }
 
 Result<Fd> create_loopback_network() {
-  const auto channel = TRY(make_channel());
-  const pid_t child = TRY(fork_plain());
-  if (child == 0) {
-    const auto network = enter_loopback_network();
-    const int handle = network ? network->get() : -1;
-    const auto sent = network ? send_packet(channel.second.get(), "", std::span(&handle, 1))
-                              : send_packet(channel.second.get(), network.error().message);
-    ::_exit(sent ? 0 : 1);
-  }
-  ::waitpid(child, nullptr, 0);
-  Packet packet = TRY(receive_packet(channel.first.get(), MSG_DONTWAIT));
-  if (packet.fds.size() != 1) return fail(Code::sandbox_unavailable, "{}", packet.bytes);
-  return std::move(packet.fds[0]);
+  return create_in_child(enter_loopback_network);
+}
+
+Result<Fd> create_empty_id_map() {
+  return create_in_child(enter_empty_id_map);
 }
 
 Result<Fd> open_socket_in(int network, int family) {

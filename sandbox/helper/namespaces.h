@@ -17,6 +17,9 @@ Result<> enter_cell_namespaces();
 /// a command with `host_network` must be forked from the host's.
 Result<Fd> create_loopback_network();
 
+/// Creates a user namespace in which the owner of no file is mapped, for an ID-mapped mount.
+Result<Fd> create_empty_id_map();
+
 /// Enters `network` for good, and opens a TCP socket there.
 Result<Fd> open_socket_in(int network, int family);
 

@@ -128,6 +128,14 @@ void refuse_setuid_modes(FilterBuilder& filter) {
   }
 }
 
+/// Root's `cp -a` fails unless it can give the copy the original's owner. For a system file that is the id
+/// which stands for every unmapped one, and which nothing can be given to. So that one change does nothing.
+void ignore_unmapped_owner(FilterBuilder& filter) {
+  constexpr uint32_t unmapped = 65534;
+  filter.add(SCMP_ACT_ERRNO(0), "chown fchown lchown", {equals(1, unmapped), equals(2, unmapped)});
+  filter.add(SCMP_ACT_ERRNO(0), "fchownat", {equals(2, unmapped), equals(3, unmapped)});
+}
+
 /// What namespaces do in the full tier, as far as a filter can stand in for them.
 void stand_in_for_namespaces(FilterBuilder& filter, int landlock_abi) {
   constexpr uint32_t refuse = SCMP_ACT_ERRNO(EACCES);
@@ -174,6 +182,7 @@ Result<Filter> compile_argument_rules(const Circumstances& circumstances) {
   }
   refuse_odd_sockets(filter);
   if (circumstances.as_root) refuse_setuid_modes(filter);
+  if (circumstances.as_root && circumstances.tier == Tier::full) ignore_unmapped_owner(filter);
   if (circumstances.tier == Tier::landlock) stand_in_for_namespaces(filter, circumstances.landlock_abi);
   return filter.compile();
 }

@@ -12,7 +12,6 @@
 #include "commands/cell/launch_plan.h"
 #include "commands/cell/launcher.h"
 #include "commands/cell/running_cell.h"
-#include "commands/cell/system_view.h"
 #include "workspace/root/own_folders.h"
 
 namespace cordon::cell {
@@ -79,7 +78,8 @@ Confinement::Confinement(const workspace::Workspace& workspace, const settings::
       programs_(programs),
       visible_paths_(std::move(visible_paths)),
       broker_(std::move(broker)),
-      mounts_(workspace) {
+      mounts_(workspace),
+      private_files_(workspace.state_folder() + "/private-system-files") {
   if (const auto named = tier_named_by(settings)) chosen_ = ChosenTier{*named};
 }
 
@@ -167,21 +167,9 @@ auto Confinement::with_cell(Attempt attempt) {
   return second ? attempt(*second) : Attempted(std::unexpected(second.error()));
 }
 
-std::vector<std::string> Confinement::private_files() {
-  // Walking /etc takes milliseconds, so a new private file there is hidden from this much later on.
-  constexpr std::chrono::seconds max_age{30};
-  const std::scoped_lock lock(mutex_);
-  if (const auto now = std::chrono::steady_clock::now(); now >= private_files_expire_) {
-    const ShortageWatch shortage;
-    private_files_ = find_private_system_files();
-    if (shortage.check()) private_files_expire_ = now + max_age;
-  }
-  return private_files_;
-}
-
 Result<std::shared_ptr<const Layout>> Confinement::prepare() {
   const auto running = TRY(cell());
-  private_files();
+  TRY(private_files_.find(running));
   return std::shared_ptr<const Layout>(running, &running->layout);
 }
 
@@ -217,7 +205,8 @@ Result<StartedCommand> Confinement::start(const permissions::ApprovedCommand& co
     if (!checkout.empty() && checkout != ".") limit_writes_to(workspace_, checkout, launch);
     if (!command.allowance().git_only) overlay(variables, command.command().env);
     launch.environment = TRY(to_entries(variables));
-    const std::vector<std::string> hidden = private_files();
+    const std::vector<std::string> hidden = TRY(private_files_.find(running));
+    if (layout.tier == sandbox::Tier::full) TRY(host_sockets_.hide(layout.view, launch));
     TRY(check_mounts(*running));
     TRY(shortage.check());
     sandbox::Process process = TRY(running->launch(std::move(launch), hidden, descriptors));
@@ -238,7 +227,7 @@ Result<JobResult> Confinement::run(const Job& job) {
       if (!is_decoder) TRY(layer->prepare_git_job(launch));
     }
     const sandbox::LaunchDescriptors descriptors{.program = is_decoder ? programs_.image_decoder.get() : -1};
-    const std::vector<std::string> hidden = private_files();
+    const std::vector<std::string> hidden = TRY(private_files_.find(running));
     TRY(check_mounts(*running));
     TRY(shortage.check());
     sandbox::Process process = TRY(running->launch(std::move(launch), hidden, descriptors));

@@ -2,7 +2,6 @@
 
 #pragma once
 
-#include <chrono>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -11,7 +10,9 @@
 #include <vector>
 
 #include "commands/cell/broker_client.h"
+#include "commands/cell/host_sockets.h"
 #include "commands/cell/launcher.h"
+#include "commands/cell/private_files.h"
 #include "commands/cell/programs.h"
 #include "commands/cell/running_cell.h"
 #include "commands/layer.h"
@@ -72,7 +73,6 @@ class Confinement final : public Launcher {
   /// Calls `attempt` with the cell, and once more with a new one if the first has gone stale.
   template <class Attempt>
   auto with_cell(Attempt attempt);
-  std::vector<std::string> private_files();
   /// Call it once the guards are planned. Fails with ESTALE unless the cell has the mounts that they are for.
   Result<> check_mounts(const RunningCell& running);
 
@@ -86,6 +86,8 @@ class Confinement final : public Launcher {
   std::map<std::string, uint64_t> writable_folders_;
   std::vector<std::unique_ptr<commands::Layer>> layers_;
   workspace::MountWatch mounts_;
+  PrivateFiles private_files_;
+  HostSockets host_sockets_;
 
   /// Apart from `mutex_`, so that policy never waits for a cell to start.
   std::mutex tier_mutex_;
@@ -96,8 +98,6 @@ class Confinement final : public Launcher {
   std::shared_ptr<const RunningCell> cell_;
   /// The version of `mounts_` from before `cell_` was started.
   uint64_t cell_mounts_ = 0;
-  std::vector<std::string> private_files_;
-  std::chrono::steady_clock::time_point private_files_expire_;
 };
 
 }  // namespace cordon::cell

@@ -170,7 +170,9 @@ bool is_needed(const sandbox::Mount& entry, const sandbox::Mount* enclosing, con
     case Kind::symlink:
       return in_private_folder;
     case Kind::read_only:
-      return in_private_folder || enclosing->kind == Kind::writable;
+      // Root has only the world's rights in the system's folders, and its own in a path that it allows there.
+      return in_private_folder || enclosing->kind == Kind::writable ||
+             (enclosing->kind == Kind::system && ::geteuid() == 0);
     case Kind::writable:
       return in_private_folder || enclosing->kind != Kind::writable;
     case Kind::copy_on_write:
@@ -217,7 +219,8 @@ void add_toolchains(sandbox::View& entries, const Toolchains& toolchains, const 
     const std::string layer = sha256_hex(cache.source + '\0' + cache.target).substr(0, 16);
     entries.push_back({Kind::copy_on_write, cache.target, cache.source, join_path(location.folder, layer)});
   }
-  for (const workspace::HostPath& path : toolchains.installed) add_host_path(entries, Kind::read_only, path);
+  for (const workspace::HostPath& path : toolchains.installed)
+    add_host_path(entries, is_system_path(path.real) ? Kind::system : Kind::read_only, path);
 }
 
 std::string find_shell() {

@@ -19,8 +19,9 @@ struct Gap {
 
 constexpr int always = 1000;
 constexpr auto tier_gaps = std::to_array<Gap>({
-    {sandbox::Tier::full, 9,
-     "A Unix socket below /opt, a toolchain or an --allow-read path can be connected to (Landlock ABI 9)."},
+    {sandbox::Tier::full, always,
+     "A running command can connect to a Unix socket that appears later below a toolchain or an --allow-read "
+     "path."},
     {sandbox::Tier::full, 6,
      "With host_network, the host's abstract Unix sockets can be reached (Landlock ABI 6)."},
     {sandbox::Tier::landlock, always,

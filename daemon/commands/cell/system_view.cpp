@@ -83,11 +83,11 @@ void add_user_entries(View& entries, const std::string& home) {
 
 /// In the sandbox root's files belong to nobody, and ssh refuses to include a file with such an owner.
 void add_ssh_configuration(View& entries) {
-  if (::geteuid() == 0) return;
   const std::string folder = "/etc/ssh/ssh_config.d";
   const Fd listing(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   for (const std::string& name : list_names(listing.get()).value_or(std::vector<std::string>())) {
     const std::string path = join_path(folder, name);
+    if (is_private_system_file(real_path(path).value_or(path))) continue;
     if (auto text = read_file_at(AT_FDCWD, path, mib)) replace_file(entries, path, std::move(*text));
   }
 }
@@ -99,18 +99,27 @@ void add_resolver_configuration(View& entries) {
   if (auto text = read_file_at(AT_FDCWD, path, mib)) replace_file(entries, path, std::move(*text));
 }
 
-void collect_private_files(const std::string& folder, std::vector<std::string>& found) {
+bool is_open_to_the_world(const struct stat& status) {
+  return (status.st_mode & S_IROTH) != 0 && (!S_ISDIR(status.st_mode) || (status.st_mode & S_IXOTH) != 0);
+}
+
+bool is_private(int folder, const std::string& name, const struct stat& status) {
+  const bool is_folder = S_ISDIR(status.st_mode);
+  return !is_open_to_the_world(status) && (is_folder || status.st_size > 0) &&
+         ::faccessat(folder, name.c_str(), is_folder ? X_OK : R_OK, AT_EACCESS) == 0;
+}
+
+void collect_private_files(const std::string& folder, const std::stop_token& stop,
+                           std::vector<std::string>& found) {
+  if (stop.stop_requested()) return;
   const Fd listing = sandbox::open_without_symlinks(folder, O_RDONLY | O_DIRECTORY);
   for (const std::string& name : list_names(listing.get()).value_or(std::vector<std::string>())) {
     struct stat status{};
-    if (::fstatat(listing.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 || S_ISLNK(status.st_mode))
-      continue;
-    const bool is_folder = S_ISDIR(status.st_mode);
-    if ((status.st_mode & S_IROTH) != 0 && (!is_folder || (status.st_mode & S_IXOTH) != 0)) {
-      if (is_folder) collect_private_files(join_path(folder, name), found);
-    } else if ((is_folder || status.st_size > 0) &&
-               ::faccessat(listing.get(), name.c_str(), is_folder ? X_OK : R_OK, AT_EACCESS) == 0) {
+    if (::fstatat(listing.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
+    if (is_private(listing.get(), name, status)) {
       found.push_back(join_path(folder, name));
+    } else if (S_ISDIR(status.st_mode) && is_open_to_the_world(status)) {
+      collect_private_files(join_path(folder, name), stop, found);
     }
   }
 }
@@ -147,9 +156,14 @@ View system_entries(const std::string& home) {
   return entries;
 }
 
-std::vector<std::string> find_private_system_files() {
+bool is_private_system_file(const std::string& path) {
+  struct stat status{};
+  return ::lstat(path.c_str(), &status) == 0 && is_private(AT_FDCWD, path, status);
+}
+
+std::vector<std::string> find_private_system_files(const std::string& folder, const std::stop_token& stop) {
   std::vector<std::string> found;
-  collect_private_files(real_path("/etc").value_or("/etc"), found);
+  collect_private_files(real_path(folder).value_or(folder), stop, found);
   return found;
 }
 

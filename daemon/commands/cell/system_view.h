@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,11 @@ void add_host_path(sandbox::View& entries, sandbox::Mount::Kind kind, const work
 /// not work as they are. Unsorted.
 sandbox::View system_entries(const std::string& home);
 
-/// What under /etc this user could read although the world cannot. For root that includes /etc/shadow.
-std::vector<std::string> find_private_system_files();
+/// Whether this user could read it although the world cannot. For root that includes /etc/shadow.
+bool is_private_system_file(const std::string& path);
+
+/// Those below `folder`, without what lies inside a private folder.
+std::vector<std::string> find_private_system_files(const std::string& folder = "/etc",
+                                                   const std::stop_token& stop = {});
 
 }  // namespace cordon::cell

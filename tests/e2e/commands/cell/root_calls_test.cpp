@@ -59,12 +59,12 @@ TEST_F(RootCalls, ReachNothingThatTheCommandCannot) {
   project.write(".env", "KEY=made-up\n");
   project.commit_all();
   project.write(".env", "KEY=other\n");
-  for (const char* call :
-       {"openat2('.env')", "openat2('.git/config', os.O_WRONLY)", "openat2(f'/proc/{os.getsid(0)}/environ')"})
+  for (const char* call : {"openat2('.env')", "openat2('.git/config', os.O_WRONLY)"})
     expect_stopped(with_openat2(fmt::format("assert isinstance({}, int)", call)));
   expect_stopped("chmod g+s .git");
   EXPECT_EQ(expect_works(with_openat2(R"(init = os.getsid(0)
-print([n for n in range(64) if isinstance(openat2(f"/proc/{init}/fd/{n}"), int)]))")),
+names = ["environ", "mem", "syscall"] + [f"fd/{n}" for n in range(64)]
+print([name for name in names if isinstance(openat2(f"/proc/{init}/{name}"), int)]))")),
             "[]\n");
 }
 
