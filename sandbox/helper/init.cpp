@@ -135,11 +135,11 @@ Result<> tie_to_helper(const PreparedCell& cell) {
 
 /// Any process of the cell can list the mounts and the sockets of any other, so init becomes one of them only
 /// when it has left the host's behind. No process can change its PID namespace, so a fork takes its place.
-Result<Lifeline> join_cells_processes(const PreparedCell& cell) {
+Result<> join_cells_processes(const PreparedCell& cell, const Lifeline& lifeline) {
   const pid_t successor = TRY(fork_with(CLONE_PARENT));
   if (successor != 0) ::_exit(0);
   TRY(tie_to_helper(cell));
-  return enlist(cell.reaper);
+  return enlist(cell.reaper, lifeline);
 }
 
 [[noreturn]] void exit_with_tree(Tier tier, int channel, const Lifeline& lifeline, int status) {
@@ -154,11 +154,13 @@ Result<Lifeline> join_cells_processes(const PreparedCell& cell) {
 
 Result<Running> start(const PreparedCell& cell, int channel, Lifeline& lifeline) {
   TRY(tie_to_helper(cell));
+  // Now, because the command's filter may forbid sockets.
+  if (cell.plan.tier == Tier::full) std::tie(lifeline.daemons_end, lifeline.cells_end) = TRY(make_channel());
   const Packet first = TRY(receive_packet(channel));
   const Enclosure enclosure = TRY(decode<Enclosure>(first.bytes));
   const int program = TRY(only_descriptor(first));
   Confined confined = TRY(confine(cell, enclosure, program));
-  if (cell.plan.tier == Tier::full) lifeline = TRY(join_cells_processes(cell));
+  if (cell.plan.tier == Tier::full) TRY(join_cells_processes(cell, lifeline));
   if (cell.plan.tier != Tier::full) lifeline.daemons_end = open_process(::getpid());
   if (!lifeline.daemons_end) return fail_errno("cannot open a pidfd");
   TRY(adopt_orphans());

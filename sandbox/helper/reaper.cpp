@@ -199,12 +199,10 @@ Result<Reaper> start_reaper(const std::string& stage, int network, int helper, c
   return std::unexpected(std::move(error));
 }
 
-Result<Lifeline> enlist(const Reaper& reaper) {
+Result<> enlist(const Reaper& reaper, const Lifeline& lifeline) {
   const Fd self = open_process(::getpid());
   if (!self) return fail_errno("cannot open a pidfd");
-  auto ends = TRY(make_channel());
-  TRY(send_packet(reaper.channel.get(), "", std::array{self.get(), ends.second.get()}));
-  return Lifeline{std::move(ends.first), std::move(ends.second)};
+  return send_packet(reaper.channel.get(), "", std::array{self.get(), lifeline.cells_end.get()});
 }
 
 }  // namespace cordon::sandbox

@@ -34,6 +34,6 @@ struct Lifeline {
 };
 
 /// Puts the calling init in the reaper's care. It must have no child yet.
-Result<Lifeline> enlist(const Reaper& reaper);
+Result<> enlist(const Reaper& reaper, const Lifeline& lifeline);
 
 }  // namespace cordon::sandbox
