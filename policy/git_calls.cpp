@@ -31,6 +31,7 @@ constexpr auto git_actions = std::to_array<GitActions>({
     {"submodule", "init update sync deinit add set-branch set-url"},
     {"notes", "add append copy remove"},
     {"sparse-checkout", "init set add reapply disable"},
+    {"maintenance", "run"},
     {"lfs", "track untrack fetch pull checkout"},
 });
 
@@ -82,11 +83,28 @@ bool is_plain_git(const GitCommand& git) {
          (arguments.options.empty() || std::ranges::none_of(arguments.operands, looks_like_option, &Field::text));
 }
 
-bool contacts_only_servers(const GitCommand& git, const std::vector<Surroundings::Remote>& remotes) {
+bool contacts_plain_remotes(const GitCommand& git, const std::vector<Surroundings::Remote>& remotes,
+                            const std::string& folder, const Surroundings& surroundings) {
   const std::vector<std::string> addresses = git.addresses(remotes);
-  return !addresses.empty() && std::ranges::all_of(addresses, [](std::string_view url) {
-    return url.starts_with("https://") || url.starts_with("http://") || url.starts_with("git://");
+  return !addresses.empty() && std::ranges::all_of(addresses, [&](std::string_view url) {
+    if (url.starts_with("https://") || url.starts_with("http://") || url.starts_with("git://")) return true;
+    if (url.starts_with("file:///")) url.remove_prefix(std::string_view("file://").size());
+    if (url.find(':') < url.find('/')) return false;
+    PathFinder paths(surroundings);
+    const auto found = paths.find(folder, url);
+    return git.name != "push" || (found && paths.in_workspace(found->path));
   });
+}
+
+std::optional<std::vector<std::string>> expand_alias(std::span<const std::string> arguments, const GitCommand& git,
+                                                     std::string_view alias) {
+  if (!git.global_options.empty() || alias.starts_with('!') || alias.find_first_of("\"'\\") != std::string_view::npos) return std::nullopt;
+  std::vector<std::string> expanded;
+  for (const std::string_view word : split(alias, ' ')) {
+    if (!word.empty()) expanded.emplace_back(word);
+  }
+  expanded.insert(expanded.end(), arguments.begin() + 1, arguments.end());
+  return expanded;
 }
 
 bool keeps_out_of_git_data(const GitCommand& git, const std::string& folder, const Surroundings& surroundings) {

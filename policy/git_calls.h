@@ -5,6 +5,7 @@
 
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,9 +20,15 @@ namespace cordon::policy {
 /// only the shell can tell pass here.
 bool is_plain_git(const GitCommand& git);
 
-/// Whether every remote is reached over HTTP or git://. A local remote would run its own hooks, and ssh whatever
-/// its configuration names.
-bool contacts_only_servers(const GitCommand& git, const std::vector<Surroundings::Remote>& remotes);
+/// Whether no remote can make git run a program. ssh runs whatever its configuration names. A fetch from a local
+/// repository runs nothing of that one's, but a push runs its hooks, so that must go to the workspace, where
+/// those are watched. Relative paths start at `folder`.
+bool contacts_plain_remotes(const GitCommand& git, const std::vector<Surroundings::Remote>& remotes,
+                            const std::string& folder, const Surroundings& surroundings);
+
+/// The arguments with an alias's value in place of its name. Nothing unless that is a few plain words.
+std::optional<std::vector<std::string>> expand_alias(std::span<const std::string> arguments, const GitCommand& git,
+                                                     std::string_view alias);
 
 /// Whether no operand of `git mv` and its kin leads into a `.git` from `folder`. Git checks that too late.
 bool keeps_out_of_git_data(const GitCommand& git, const std::string& folder, const Surroundings& surroundings);

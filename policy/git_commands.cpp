@@ -54,7 +54,7 @@ constexpr auto git_subcommands = std::to_array<GitSubcommand>({
     {"describe", Effect::reads, "", "--tags --always --long --abbrev"},
     {"merge-base", Effect::reads, "", "--is-ancestor --all"},
     {"annotate archive blame bundle cat-file check-attr check-ignore check-ref-format cherry count-objects "
-     "diff-files diff-index diff-tree for-each-ref format-patch grep help ls-remote ls-tree name-rev range-diff "
+     "diff-files diff-index diff-tree fast-export for-each-ref format-patch grep help ls-remote ls-tree name-rev range-diff "
      "shortlog show-branch show-ref var version", Effect::reads},
 
     {"add stage", Effect::records, "",
@@ -88,9 +88,9 @@ constexpr auto git_subcommands = std::to_array<GitSubcommand>({
 
     {"mv", Effect::rewrites, "", "-f -k -n -v --force --dry-run --verbose", is_dry_run},
     {"checkout", Effect::rewrites, "-b -B --orphan",
-     "-f -q -t -m --force --quiet --track --merge --detach --ours --theirs"},
+     "-f -q -t -m --force --quiet --track --merge --detach --ours --theirs --recurse-submodules --guess"},
     {"switch", Effect::rewrites, "-c -C --create --force-create --orphan",
-     "-d -f -q -t -m --detach --force --quiet --track --merge --discard-changes"},
+     "-d -f -q -t -m --detach --force --quiet --track --merge --discard-changes --recurse-submodules --guess"},
     {"restore", Effect::rewrites, "-s --source", "-S -W -q --staged --worktree --quiet --ours --theirs"},
     {"reset", Effect::rewrites, "", "-q -N --soft --mixed --hard --merge --keep --quiet"},
     {"stash", Effect::rewrites, "-m --message",
@@ -99,11 +99,11 @@ constexpr auto git_subcommands = std::to_array<GitSubcommand>({
      "-q --ff --ff-only --squash --commit --abort --continue --quit --quiet --autostash --stat --signoff "
      "--allow-unrelated-histories --no-edit --no-verify"},
     {"rebase", Effect::rewrites, "--onto -X --strategy-option",
-     "-q -i -r --interactive --rebase-merges --update-refs --abort --continue --skip --quit --quiet --autostash --autosquash --root --keep-base --signoff"},
+     "-q -i -r --apply --merge --interactive --rebase-merges --update-refs --abort --continue --skip --quit --quiet --autostash --autosquash --root --keep-base --signoff"},
     {"cherry-pick revert", Effect::rewrites, "-m -X --mainline --strategy-option",
      "-n -x -s --commit --signoff --abort --continue --skip --quit --ff --allow-empty --no-edit"},
     {"pull", Effect::rewrites, "-X --depth",
-     "-r -q -v -p --rebase --ff --ff-only --autostash --quiet --verbose --prune --tags --no-edit"},
+     "-r -q -v -p --rebase --ff --ff-only --autostash --quiet --verbose --prune --tags --no-edit --recurse-submodules"},
     {"am", Effect::rewrites, "", "-3 -q -s --3way --abort --continue --skip --quit --quiet --signoff"},
     {"apply", Effect::rewrites, "-p", "-3 -R -v --3way --index --cached --check --reverse --verbose --stat",
      [](const Arguments& arguments) {
@@ -122,10 +122,13 @@ constexpr auto git_subcommands = std::to_array<GitSubcommand>({
      [](const Arguments& arguments) {
        return listed("version env status ls-files pointer", arguments.operand(0)) || arguments.operands.empty();
      }},
-    {"gc pack-refs repack", Effect::records, "", "-q -a -d --quiet --auto --aggressive --all"},
+    {"gc pack-refs repack commit-graph multi-pack-index", Effect::records, "", "-q -a -d --quiet --auto --aggressive --all --reachable"},
+    {"maintenance", Effect::records, "--task", "--quiet --auto"},
+    {"replace fast-import mktree mktag", Effect::records, "", "-d -f -l -z --graft --delete --force --list --quiet"},
+    {"read-tree", Effect::rewrites, "", "-m -u --reset --empty"},
     {"update-ref", Effect::records, "-m", "-d --deref"},
-    {"update-index", Effect::records, "",
-     "-q --add --remove --refresh --chmod --assume-unchanged --skip-worktree"},
+    {"update-index", Effect::records, "--index-version",
+     "-q --add --remove --refresh --chmod --split-index --assume-unchanged --skip-worktree"},
     {"write-tree commit-tree", Effect::records, "-p -m -F", "--missing-ok"},
     {"symbolic-ref", Effect::records, "-m", "-q -d --quiet --short --delete",
      [](const Arguments& arguments) {
@@ -133,8 +136,8 @@ constexpr auto git_subcommands = std::to_array<GitSubcommand>({
      }},
     {"hash-object", Effect::records, "-t", "-w --stdin",
      [](const Arguments& arguments) { return !arguments.has("-w"); }},
-    {"rerere", Effect::rewrites, "", "", shows_by_default},
-    {"prune maintenance read-tree mktree mktag replace filter-branch filter-repo fast-import mergetool subtree",
+    {"rerere", Effect::rewrites, "", "--rerere-autoupdate", asks_to_show},
+    {"prune filter-branch filter-repo mergetool subtree",
      Effect::rewrites},
 });
 

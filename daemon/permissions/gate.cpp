@@ -68,7 +68,7 @@ Result<> check_not_of_task(const Command& command) {
 /// Advice for the model. It is kept apart from the need's reason, which the person reads too.
 std::string_view advice_on(const Need& need) {
   if (need.permission == Permission::git_write) {
-    return "; git needs no grant with its usual options, if it runs no other program and contacts no local or ssh remote";
+    return "; git needs no grant with its usual options, if it runs no other program and contacts no ssh remote";
   }
   if (need.permission == Permission::filesystem_escape && need.path.empty())
     return "; add the `path` to the request";

@@ -4,6 +4,7 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "permissions/host_surroundings.h"
 #include "policy/git_calls.h"
 #include "workspace/root/sandbox_worktrees.h"
@@ -22,6 +23,17 @@ std::string folder_of(const policy::GitCommand& git, std::string folder, const w
     if (is_within(folder, workspace.path())) folder = real_path(spelled).value_or(folder);
   }
   return folder;
+}
+
+/// What the table lacks may be an alias or a program of its own.
+bool may_write(const policy::GitCommand& git) {
+  return git.subcommand != nullptr ? git.writes() : !git.name.empty() && git.name != "clone";
+}
+
+bool may_check_out(const policy::GitCommand& git) {
+  if (git.name == "worktree" && git.arguments.operand(0) == "prune") return false;
+  return git.subcommand == nullptr ||
+         (git.subcommand->effect == policy::GitSubcommand::Effect::rewrites && !policy::listed("mv apply am", git.name));
 }
 
 /// A relative `core.hooksPath` starts from the work tree where git runs, and a branch or a command can put
@@ -84,34 +96,41 @@ std::optional<GitLayout> guarded_repository_at(const workspace::Workspace& works
 std::optional<Allowance> judge_git_call(const workspace::Workspace& workspace,
                                         const policy::Surroundings& surroundings, const Allowance& caller,
                                         GitCall& call, const IsWritable& is_writable) {
-  const policy::GitCommand git = read_git_call(call);
-  // What the table lacks may be an alias or a program of its own, and may write.
-  const bool may_write = git.subcommand != nullptr ? git.writes() : !git.name.empty() && git.name != "clone";
-  if (!may_write || caller.served_git == Allowance::Git::none) return std::nullopt;
-
-  const std::string folder = folder_of(git, call.folder, workspace);
+  policy::GitCommand git = read_git_call(call);
+  if (!may_write(git) || caller.served_git == Allowance::Git::none) return std::nullopt;
   const auto repository = guarded_repository_at(workspace, git, call.folder, is_writable);
   Allowance served{.permissions = caller.permissions, .hosts = caller.hosts, .paths = caller.paths,
                    .has_grant = caller.has_grant};
   served.permissions.insert(policy::Permission::git_write);
-  served.checks_out = git.subcommand == nullptr || (git.subcommand->effect == policy::GitSubcommand::Effect::rewrites &&
-                                                    !policy::listed("mv apply am", git.name));
   if (repository) call.common_dir = repository->common_dir;
 
   if (caller.served_git == Allowance::Git::any_call) {
+    served.checks_out = may_check_out(git);
     const bool may_lead_elsewhere = git.name == "push" || call.env.contains("GIT_DIR") ||
                                     std::ranges::count(git.global_options, "--git-dir", &policy::Option::name) > 0;
     return repository || may_lead_elsewhere ? std::optional(std::move(served)) : std::nullopt;
   }
+
   const auto is_this_call = [&](const auto& words) { return policy::could_expand_to(words, call.arguments); };
-  served.git_only = true;
-  if (repository && (std::ranges::any_of(caller.git_calls, is_this_call) || policy::installs_hooks(git)) &&
-      policy::is_plain_git(git) && policy::keeps_out_of_git_data(git, folder, surroundings) &&
-      (!git.contacts_remote() || policy::contacts_only_servers(git, remotes_of(*repository))) &&
-      make_plain(call, workspace, *repository)) {
-    return served;
+  if (!repository || !(std::ranges::any_of(caller.git_calls, is_this_call) || policy::installs_hooks(git))) return std::nullopt;
+  if (git.subcommand == nullptr) {
+    git_data::GitSettings settings = workspace.global_git_config().settings;
+    std::ranges::move(git_data::read_included_config(*repository, workspace.user().home), std::back_inserter(settings));
+    auto expanded = policy::expand_alias(call.arguments, git, git_data::find_setting(settings, "alias." + to_lower(git.name)).value_or("!"));
+    if (!expanded) return std::nullopt;
+    call.arguments = std::move(*expanded);
+    git = read_git_call(call);
   }
-  return std::nullopt;
+  if (!may_write(git) || !policy::is_plain_git(git) ||
+      !policy::keeps_out_of_git_data(git, folder_of(git, call.folder, workspace), surroundings) ||
+      (git.contacts_remote() && !policy::contacts_plain_remotes(git, remotes_of(*repository), repository->top, surroundings)) ||
+      !make_plain(call, workspace, *repository)) {
+    return std::nullopt;
+  }
+  if (git.contacts_remote()) call.env["GIT_ALLOW_PROTOCOL"] = "http:https:git:file";
+  served.git_only = true;
+  served.checks_out = may_check_out(git);
+  return served;
 }
 
 }  // namespace cordon::permissions

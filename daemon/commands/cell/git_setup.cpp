@@ -43,8 +43,9 @@ std::string global_ignore_text(const workspace::Workspace& workspace) {
       .value_or("");
 }
 
-/// `git worktree prune` would remove the records of worktrees that it cannot see.
-void guard_other_worktrees(const workspace::Workspace& workspace, const git_data::GitLayout& git,
+/// `git worktree prune` would remove the records of worktrees that it cannot see, so those are read-only. But
+/// `git gc` must lock their HEAD, so a git that checks nothing out is told instead that they are where it can see.
+void guard_other_worktrees(const workspace::Workspace& workspace, const git_data::GitLayout& git, bool checks_out,
                            std::vector<sandbox::Guard>& guards) {
   const std::string folder = git.common_dir + "/worktrees";
   const auto records = git_data::list_worktrees(git);
@@ -54,7 +55,11 @@ void guard_other_worktrees(const workspace::Workspace& workspace, const git_data
     const bool is_out_of_sight = !is_within(record.dot_git, workspace.path()) && path_exists(record.dot_git);
     if (!is_out_of_sight && !record.is_unreadable) continue;
     if (!std::exchange(pinned, true)) guards.push_back({sandbox::Guard::Kind::pinned, folder});
-    guards.push_back({sandbox::Guard::Kind::read_only, record.git_dir});
+    if (checks_out || record.is_unreadable) {
+      guards.push_back({sandbox::Guard::Kind::read_only, record.git_dir});
+    } else {
+      guards.push_back({.kind = sandbox::Guard::Kind::replaced, .path = record.git_dir + "/gitdir", .text = record.git_dir + "/HEAD\n"});
+    }
   }
 }
 
@@ -121,7 +126,7 @@ Variables trusted_git_variables(const std::string& own_folder, const std::string
           {"GIT_EDITOR", ":"}};
 }
 
-std::vector<sandbox::Guard> git_guards(const workspace::Workspace& workspace, bool git_write) {
+std::vector<sandbox::Guard> git_guards(const workspace::Workspace& workspace, bool git_write, bool checks_out) {
   using enum sandbox::Guard::Kind;
   const std::string dot_git = workspace.path() + "/.git";
   const auto git = workspace.git();
@@ -133,7 +138,7 @@ std::vector<sandbox::Guard> git_guards(const workspace::Workspace& workspace, bo
   guards.push_back({git_write ? pinned : read_only, git->common_dir});
   if (git_write) {
     guards.push_back({read_only, git->common_dir + "/hooks"});
-    guard_other_worktrees(workspace, *git, guards);
+    guard_other_worktrees(workspace, *git, checks_out, guards);
   }
   return guards;
 }

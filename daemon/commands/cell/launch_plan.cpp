@@ -58,8 +58,8 @@ Variables command_variables(const Layout& layout, const permissions::ApprovedCom
   Variables variables = layout.variables;
   overlay(variables, terminal_variables(streams.terminal));
   overlay(variables, layout.operator_variables);
-  if (git) overlay(variables, git->env);
   if (is_git_only) overlay(variables, trusted_git_variables(layout.own_folder, unwritable_search_path(layout)));
+  if (git) overlay(variables, git->env);
   return variables;
 }
 
@@ -97,7 +97,7 @@ Result<sandbox::Launch> command_launch(const workspace::Workspace& workspace, co
   });
   const auto repeated = std::ranges::unique(launch.granted, {}, &sandbox::Mount::target);
   launch.granted.erase(repeated.begin(), repeated.end());
-  launch.guards = git_guards(workspace, allowance.permissions.contains(Permission::git_write));
+  launch.guards = git_guards(workspace, allowance.permissions.contains(Permission::git_write), allowance.checks_out);
   // A task's command must not read the keys with which other commands patch.
   if (!command.task_checkout.empty() && layout.tier == sandbox::Tier::full)
     launch.guards.push_back({sandbox::Guard::Kind::hidden, layout.variables.at("CORDON_PATCH_MAIL")});

@@ -26,6 +26,11 @@ bool is_in_git(const std::string& path) {
   return (path + "/").contains("/.git/");
 }
 
+/// Git quotes the ref as well as the file that it could not write.
+bool is_git_ref(std::string_view path) {
+  return path.ends_with("HEAD") || path.starts_with("refs/");
+}
+
 bool is_protected(const Ending& ending, const std::string& path) {
   const std::string_view relative = inside(ending, path);
   return !relative.empty() &&
@@ -60,8 +65,7 @@ constexpr Advice read_only_hooks{
     "error",
     is_confined,
     "Git's hooks run outside the sandbox, so no command may change them, and no permission allows it. Leave "
-    "this step to the user. If a package's install script does it, skip that with HUSKY=0 or "
-    "--ignore-scripts.",
+    "this step to the user. If a package's install script does it, skip that with --ignore-scripts.",
     std::nullopt,
     [](const Ending& /*ending*/, const std::string& path) {
       // Samples are in the way only when a whole repository is deleted, which git_write allows.
@@ -104,23 +108,22 @@ constexpr Advice holds_protected_file{
     "PROTECTED_FILE",
     "error",
     lacks<Permission::protected_path>,
-    "A protected file here, one that editors or agent clients run, cannot be replaced, moved or removed, and "
-    "nor can its folders. That needs protected_path.",
+    "A protected file here, one that editors or agent clients run, cannot be replaced or removed. "
+    "That needs protected_path.",
     Permission::protected_path,
     is_near_guard<Permission::protected_path>};
 
 constexpr Advice holds_secret_file{"SECRET_FILE",
                                    "error",
                                    lacks<Permission::secret_files>,
-                                   "A secret file here cannot be replaced, moved or removed, and nor can its "
-                                   "folders. That needs secret_files.",
+                                   "A secret file here cannot be replaced or removed. That needs secret_files.",
                                    Permission::secret_files,
                                    is_near_guard<Permission::secret_files>};
 
 constexpr Advice holds_repository{"GIT_READ_ONLY",
                                   "error",
                                   lacks<Permission::git_write>,
-                                  "This folder holds Git's data, so moving or removing it needs git_write.",
+                                  "This folder holds Git's data, so removing it needs git_write in `permissions`.",
                                   Permission::git_write,
                                   is_near_guard<Permission::git_write>};
 
@@ -154,12 +157,12 @@ constexpr Advice read_only_workspace{
     "WORKSPACE_READ_ONLY",
     "error",
     is_confined,
-    "Commands cannot write here: Git runs programs from this place, or Cordon was started with "
+    "Commands cannot write here: Git runs programs from this place, the file is a hard link to one outside, or Cordon was started with "
     "--read-only-workspace. Try apply_patch for an edit, and send other output to $TMPDIR.",
     std::nullopt,
     [](const Ending& ending, const std::string& path) {
       return !inside(ending, path).empty() && !is_in_git(path) && !is_protected(ending, path) &&
-             !read_only_hooks.concerns(ending, path);
+             !read_only_hooks.concerns(ending, path) && !is_git_ref(inside(ending, path));
     }};
 
 constexpr Advice read_only_path{"PATH_READ_ONLY",

@@ -10,6 +10,7 @@
 #include "commands/diagnostics/advice.h"
 #include "commands/terminal/pattern.h"
 #include "policy/hosts.h"
+#include "policy/path_classes.h"
 
 namespace cordon::commands {
 namespace {
@@ -210,6 +211,26 @@ std::optional<Diagnostic> diagnose_network(const Ending& ending) {
   return std::nullopt;
 }
 
+/// Many programs say of a file that they may not open that it is missing or invalid, or just that they failed.
+std::optional<Diagnostic> diagnose_named_secret(const Ending& ending) {
+  if (!advice::secret_file.applies(ending)) return std::nullopt;
+  for (const std::string_view text : {ending.errors, ending.failed ? ending.output : "", ending.failed ? ending.cmd : ""}) {
+    for (const std::string_view line : split(text, '\n')) {
+      constexpr std::string_view separators = " \t\r'\"`=:;,()[]<>|&";
+      for (size_t at = 0, end = 0; (at = line.find_first_not_of(separators, end)) != std::string_view::npos;) {
+        end = line.find_first_of(separators, at);
+        const std::string_view word = line.substr(at, end - at);
+        if (policy::secrecy_of(word) == policy::Secrecy::none || word.contains('\0')) continue;
+        const std::string folder = join_path(ending.bounds.workspace, ending.workdir);
+        if (!ending.bounds.is_secret(normalize_path(word.starts_with('/') ? std::string(word) : join_path(folder, word)))) continue;
+        return Diagnostic{std::string(advice::secret_file.code), ending.failed ? "error" : "warning", excerpt(trim(line), 300),
+                          std::string(advice::secret_file.fix), advice::secret_file.permission};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::vector<Diagnostic> diagnose(const Ending& ending) {
@@ -218,6 +239,9 @@ std::vector<Diagnostic> diagnose(const Ending& ending) {
   for (const DiagnosticRule& rule : diagnostic_rules) {
     if (std::ranges::count(found, rule.advice->code, &Diagnostic::code) > 0) continue;
     if (auto one = apply_rule(rule, ending)) found.push_back(std::move(*one));
+  }
+  if (std::ranges::count(found, advice::secret_file.code, &Diagnostic::code) == 0) {
+    if (auto one = diagnose_named_secret(ending)) found.push_back(std::move(*one));
   }
   if (auto one = diagnose_network(ending)) found.push_back(std::move(*one));
   return found;

@@ -26,6 +26,7 @@ struct Bounds {
   std::function<bool(const std::string& path)> is_hidden = [](const std::string&) { return false; };
   std::function<bool(const std::string& path)> is_readable = [](const std::string&) { return false; };
   std::function<bool(const std::string& path)> is_writable = [](const std::string&) { return false; };
+  std::function<bool(const std::string& path)> is_secret = [](const std::string&) { return false; };
   /// The permissions that would lift the guards on the files below a folder, or on a file's siblings.
   std::function<policy::Permissions(const std::string& path)> guards_near = [](const std::string&) {
     return policy::Permissions();
@@ -34,7 +35,7 @@ struct Bounds {
   std::function<std::string(const std::string& path)> path_to_ask_for = [](const std::string&) { return ""; };
 };
 
-/// What is known about a command when its shell has ended.
+/// What is known about a command when its shell has ended, or so far.
 struct Ending {
   std::string_view cmd;
   /// It exited with a status other than 0.

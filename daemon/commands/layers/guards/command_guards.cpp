@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "policy/path_classes.h"
 #include "workspace/git_data/config.h"
+#include "workspace/tree/rebuildable.h"
 
 namespace cordon::guards {
 namespace {
@@ -40,6 +41,13 @@ bool is_copy_of_template(const std::string& path, std::string_view bytes) {
 
 bool CommandGuards::is_awaited() const {
   return is_awaited_ && age() < longest_wait;
+}
+
+/// A build that the user runs may copy their `.env` into its output, so that name needs the line's word.
+bool CommandGuards::is_likely_output(const std::string& path) const {
+  const std::string_view name = base_name(path);
+  return std::ranges::count(allowance_.outputs, name) > 0 ||
+         (!name.starts_with(".env") && tree::is_within_rebuildable(workspace_, relative_to(path, workspace_.path())));
 }
 
 void CommandGuards::add_places(const Places& places, GuardPlan& plan) const {
@@ -115,7 +123,7 @@ bool CommandGuards::claim_own_files(const std::vector<tree::Rule>& secrets, cons
     const auto bytes = read_small(path);
     if (!bytes) continue;
     // Nothing says who wrote a file. So it must hold nothing of value, or the line must plainly have written it.
-    const bool is_output = is_awaited() && !has(Permission::secret_files) && std::ranges::count(allowance_.outputs, base_name(path)) > 0;
+    const bool is_output = is_awaited() && !has(Permission::secret_files) && is_likely_output(path);
     if (is_output || policy::is_plain_settings(*bytes) || is_copy_of_template(path, *bytes))
       has_claimed |= provenance.note(tree::Provenance::Fact::agents_own, path, *bytes).has_value();
   }

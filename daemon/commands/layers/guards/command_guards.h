@@ -52,6 +52,7 @@ class CommandGuards {
   bool has_spared_secret() const { return has_spared_secret_; }
 
  private:
+  bool is_likely_output(const std::string& path) const;
   void add_places(const Places& places, GuardPlan& plan) const;
   void add_secrets(const Situation& situation, GuardPlan& plan, bool is_running);
 

@@ -15,7 +15,7 @@
 namespace cordon::guards {
 
 /// Each guard is a mount, and the time that they take grows faster than their number.
-inline constexpr size_t max_guards = 4000;
+inline constexpr size_t max_guards = 2000;
 
 /// The guards of one command, as few as will do. Paths are absolute.
 class GuardPlan {

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "commands/layers/quarantine/config_rules.h"
 #include "commands/layers/quarantine/items.h"
+#include "policy/path_classes.h"
 #include "workspace/root/sandbox_worktrees.h"
 
 namespace cordon::quarantine {
@@ -89,7 +90,7 @@ class Judge {
         return revert("an option that `git am` does not pass on");
       case Item::Role::conflict_list:
         // The next commit copies each listed file into the repository, through any ".." or symlink.
-        if (item.content.empty()) return std::nullopt;
+        if (lists_plain_paths(item.content)) return std::nullopt;
         return revert("a list of files for rerere to copy");
       case Item::Role::commondir:
         if (is_worktree_record(parent_path(path)) && line_in(item) == "../..") return std::nullopt;
@@ -97,6 +98,15 @@ class Judge {
       default:
         return revert(old == nullptr ? "a new file" : "a change");
     }
+  }
+
+  /// Each entry is a hash, a tab, a path and a NUL.
+  bool lists_plain_paths(std::string_view list) const {
+    return std::ranges::all_of(split(list, '\0'), [&](std::string_view entry) {
+      const std::string_view path = entry.substr(entry.find('\t') + 1);
+      return entry.empty() || (!path.starts_with('/') && !path.contains("..") && is_plain_path(scope_.workspace, path) &&
+                               policy::secrecy_of(path) == policy::Secrecy::none);
+    });
   }
 
   bool is_worktree_record(std::string_view folder) const {
