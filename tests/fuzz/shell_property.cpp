@@ -2,6 +2,7 @@
 #include <string>
 
 #include "../policy/made_up_machine.h"
+#include "policy/git_calls.h"
 #include "policy/fields.h"
 #include "policy/shell.h"
 #include "property.h"
@@ -41,15 +42,11 @@ void check_quoting(std::string_view text) {
   require_same(fields[1].text, text, "a quoted word keeps its bytes");
 }
 
-/// This line runs with `git_write` unasked, so it must leave the shell nothing to work out.
-void check_git_line(const std::string& line) {
-  const shell::Parsed parsed = shell::parse(line);
-  require(parsed.problem.empty(), "a line that was written anew parses", line);
-  for (const shell::Statement& statement : parsed.script) {
-    require(statement.kind == shell::Statement::Kind::simple, "it has only simple commands", line);
-    for (const policy::Field& field : policy::expand(statement.words))
-      require(field.is_known(), "its words are all known", line);
-  }
+/// Git gets to write `.git` unasked for this call, once the same rules have passed what the shell makes of it.
+void check_git_call(const std::vector<policy::Field>& words) {
+  std::vector<std::string> arguments;
+  for (const policy::Field& word : words) arguments.push_back(word.text);
+  require(policy::could_expand_to(words, arguments), "a call of git matches its own words");
 }
 
 policy::Permissions permissions_in(const policy::Verdict& verdict) {
@@ -73,8 +70,8 @@ void check_shell(std::string_view input) {
     require_printable(need.reason);
   }
   if (!parsed.problem.empty())
-    require(!verdict.needs.empty() && !verdict.git_line, "what is not understood is not waved through");
-  if (verdict.git_line) check_git_line(*verdict.git_line);
+    require(!verdict.needs.empty(), "what is not understood is not waved through");
+  for (const auto& call : verdict.git_calls) check_git_call(call);
 
   // The two have the same length, on which the parser's budgets depend.
   const auto after = [&](std::string start) {

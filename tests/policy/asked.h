@@ -16,7 +16,7 @@ inline std::string asked_for(std::string_view line) {
   std::set<std::string> names;
   for (const Need& need : verdict.needs) {
     EXPECT_FALSE(need.reason.empty()) << line;
-    if (need.permission != Permission::git_write || !verdict.git_line)
+    if (need.permission != Permission::git_write || !verdict.git_is_plain)
       names.emplace(name_of(need.permission));
   }
   return join(std::vector(names.begin(), names.end()), " ");

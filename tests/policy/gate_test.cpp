@@ -59,15 +59,15 @@ TEST_F(GateTest, OrdinaryCommandsCreateNoState) {
   EXPECT_FALSE(support::exists(workspace.state_folder()));
 }
 
-TEST_F(GateTest, AGitLineRunsAsItWasJudged) {
-  const auto approved = gate.authorize({.cmd = "git   add \"a b\" # all"}, {}).value();
-  EXPECT_TRUE(approved.allowance().git_only);
-  EXPECT_EQ(approved.allowance().permissions, Permissions{Permission::git_write});
-  EXPECT_EQ(approved.command().cmd, "git add 'a b'");
-  EXPECT_FALSE(Gate(workspace, {.mode = policy::Mode::trusted})
-                   .authorize({.cmd = "git add ."}, {})
-                   ->allowance()
-                   .git_only);
+TEST_F(GateTest, ACommandHoldsGitWriteOnlyIfItsCallNamesIt) {
+  EXPECT_EQ(allowance({.cmd = "git add ."}).served_git, Allowance::Git::plain_calls);
+  EXPECT_EQ(allowance({.cmd = "git add ."}).permissions, Permissions());
+  Gate trusted(workspace, {.mode = policy::Mode::trusted});
+  const Allowance served = trusted.authorize({.cmd = "git add ."}, {})->allowance();
+  EXPECT_EQ(served.served_git, Allowance::Git::any_call);
+  EXPECT_FALSE(served.permissions.contains(Permission::git_write));
+  EXPECT_TRUE(trusted.authorize({.cmd = "./tool"}, {Permission::git_write})->allowance().permissions.contains(Permission::git_write));
+  EXPECT_TRUE(trusted.authorize({.cmd = "jj new"}, {})->allowance().permissions.contains(Permission::git_write));
 }
 
 TEST_F(GateTest, ReadOnlyGitBeatsTheModeAndGrants) {

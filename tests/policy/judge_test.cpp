@@ -4,6 +4,7 @@
 
 #include "asked.h"
 #include "policy/hosts.h"
+#include "policy/git_calls.h"
 
 namespace cordon::policy {
 namespace {
@@ -37,29 +38,37 @@ TEST(Judge, LetsGitReachALocalRemoteWithoutNetwork) {
   const Verdict verdict = judge({.text = "git push"}, machine);
   ASSERT_EQ(verdict.needs.size(), 1);
   EXPECT_EQ(verdict.needs[0].permission, Permission::git_write);
-  EXPECT_FALSE(verdict.git_line) << "the remote's hooks would run with git_write";
+  EXPECT_FALSE(verdict.git_is_plain) << "the remote's hooks would run with git_write";
 }
 
-TEST(GitLine, IsWrittenAnewFromTheWordsThatWereJudged) {
-  const MadeUpMachine machine;
-  EXPECT_EQ(
-      judge({.text =
-                 "cd inner &&\n  g\\it add *.c # all\ngit commit -m \"$(cat <<'E'\nIt's $1\nE\n)\" |& echo"},
-            machine)
-          .git_line,
-      "cd /p/ws/src && git add *.c; git commit -m 'It'\\''s $1' 2>&1 | echo");
-  EXPECT_EQ(judge({.text = "git commit -F- <<E\nText\nE"}, machine).git_line, "git commit -F- <<<Text");
+TEST(GitCalls, AreThoseThatWriteWithPlainOptions) {
+  const Verdict verdict = judge({.text = "make && git add *.c \"$X\"; git log | git rebase -x make; git stash"}, MadeUpMachine());
+  ASSERT_EQ(verdict.git_calls.size(), 2);
+  EXPECT_FALSE(verdict.git_is_plain);
+  const auto fits = [&](size_t call, const std::vector<std::string>& arguments) { return could_expand_to(verdict.git_calls[call], arguments); };
+  EXPECT_TRUE(fits(0, {"add", "a.c", "b.c", "x"}));
+  EXPECT_TRUE(fits(0, {"add"}));
+  EXPECT_FALSE(fits(0, {"rm", "a.c"}));
+  EXPECT_TRUE(fits(1, {"stash"}));
+  EXPECT_FALSE(fits(1, {"stash", "clear"}));
+  EXPECT_FALSE(fits(1, {}));
 }
 
-TEST(GitLine, IsOnlyForALineThatWritesFromTheWorkspacesOwnRepositoryWithNoEnv) {
+TEST(GitCalls, AreNotPlainWithAVariableThatRedirectsGit) {
   const MadeUpMachine machine;
-  EXPECT_TRUE(judge({.text = "git add .", .workdir = "src"}, machine).git_line);
-  EXPECT_FALSE(judge({.text = "git add .", .workdir = "nested"}, machine).git_line);
-  EXPECT_TRUE(judge({.text = "git add .", .workdir = "linked"}, machine).git_line);
-  EXPECT_FALSE(judge({.text = "git add .", .workdir = "linked/nested"}, machine).git_line);
-  EXPECT_FALSE(judge({.text = "git add .", .variable_names = {"A"}}, machine).git_line);
-  EXPECT_FALSE(judge({.text = "git status"}, machine).git_line);
-  EXPECT_FALSE(judge({.text = "git add .\n)"}, machine).git_line);
+  EXPECT_TRUE(judge({.text = "git add .", .variable_names = {"A"}}, machine).git_is_plain);
+  EXPECT_FALSE(judge({.text = "git add .", .variable_names = {"GIT_INDEX_FILE"}}, machine).git_is_plain);
+  EXPECT_FALSE(judge({.text = "git status"}, machine).git_is_plain);
+}
+
+TEST(Judge, AsksForThePasswordInARemotesUrl) {
+  MadeUpMachine machine;
+  machine.remotes = {{"origin", "https://example.com/app.git", true}};
+  const auto needs_secrets = [&](std::string_view line) {
+    return std::ranges::count(judge({.text = line}, machine).needs, Permission::secret_files, &Need::permission) > 0;
+  };
+  EXPECT_TRUE(needs_secrets("git fetch"));
+  EXPECT_FALSE(needs_secrets("git remote -v"));
 }
 
 TEST(Judge, AsksAboutWhatIsTooDeepOrTooLong) {

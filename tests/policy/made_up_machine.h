@@ -59,9 +59,6 @@ class MadeUpMachine final : public Surroundings {
     return has_private_folders && (is_within(path, "/tmp") || is_within(path, home()));
   }
 
-  bool is_own_worktree(const std::string& folder) const override { return folder == "/p/ws/linked"; }
-  std::optional<std::string> hooks_for_worktree(const std::string& /*folder*/) const override { return ""; }
-
   bool is_too_large_to_keep(std::string_view path) const override { return path.ends_with(".iso"); }
 
   bool is_rebuildable(std::string_view path) const override {

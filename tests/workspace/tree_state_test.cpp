@@ -21,6 +21,15 @@
 namespace cordon::tree {
 namespace {
 
+/// As the path classes have it.
+Coverage classed_names() {
+  const auto wants = [](std::string_view path, Type type) {
+    return type == Type::sealed || path.ends_with(".git") ||
+           (type != Type::folder && (policy::is_protected_file(path) || policy::secrecy_of(path) != policy::Secrecy::none));
+  };
+  return {.wants = wants, .skips_dependencies = true, .follows_writes = false};
+}
+
 using testing::ElementsAre;
 using testing::IsEmpty;
 using Lines = std::vector<std::string>;
@@ -76,7 +85,6 @@ class ClassedNames : public WithWatches {
 TEST_P(ClassedNames, FollowsEveryKindOfChange) {
   project.sh("mkdir -p a/b/.git/x c; touch a/b/.env a/b/.git/x/.env a/plain; ln -s a link");
   EXPECT_THAT(found(), ElementsAre("a/b/.env", "a/b/.git"));
-  EXPECT_THAT(PathClasses(workspace, {}).git_entries().value(), ElementsAre("a/b/.git"));
   project.sh("mv a c/moved; touch c/moved/b/.envrc");
   EXPECT_THAT(found(), ElementsAre("c/moved/b/.env", "c/moved/b/.envrc", "c/moved/b/.git"));
   project.sh("cd c/moved/b; rm -r .git; mv .envrc other; mkdir -p d/e; touch d/e/id_rsa");

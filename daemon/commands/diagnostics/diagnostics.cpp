@@ -233,6 +233,11 @@ std::optional<Diagnostic> diagnose_named_secret(const Ending& ending) {
 
 }  // namespace
 
+bool may_show_a_guard(std::string_view text) {
+  return std::ranges::any_of(std::array{says_read_only, says_busy, says_denied, std::string_view(".env")},
+                             [&](std::string_view words) { return text.contains(words); });
+}
+
 std::vector<Diagnostic> diagnose(const Ending& ending) {
   std::vector<Diagnostic> found;
   if (!ending.failed && ending.signal == 0 && ending.errors.empty()) return found;

@@ -53,6 +53,9 @@ struct Ending {
   Bounds bounds;
 };
 
+/// A quick test of whether diagnose() could find that a guard stopped something.
+bool may_show_a_guard(std::string_view text);
+
 /// At most one for each code, and none without evidence.
 std::vector<Diagnostic> diagnose(const Ending& ending);
 

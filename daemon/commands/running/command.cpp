@@ -166,10 +166,10 @@ void Command::run_on_finisher(std::move_only_function<Findings()> step,
 }
 
 void Command::start_check(Remaining remaining) {
-  auto step = [this, remaining, init_gone = init_gone_, output = transcript_.spool(standard_output),
+  auto step = [this, remaining, init_gone = init_gone_, exit = *exit_, output = transcript_.spool(standard_output),
                errors = transcript_.spool(standard_error)] {
     return Findings{init_gone ? launched_->finish(remaining) : launched_->check(remaining),
-                    advise(*output, *errors)};
+                    advise(exit, *output, *errors)};
   };
   run_on_finisher(std::move(step), [this, remaining](Findings findings) {
     advice_ = std::move(findings.advice);
@@ -199,18 +199,39 @@ void Command::start_release() {
 }
 
 /// Runs on a finisher, since the evidence may lead it to look at the workspace.
-Diagnostics Command::advise(const Spool& output, const Spool& errors) const {
+Diagnostics Command::advise(const sandbox::Exited& exit, const Spool& output, const Spool& errors) const {
   std::vector<std::string> others = owner_.live_ids(caller_name_);
   std::erase(others, id_);
   return diagnose({.cmd = cmd_,
-                   .failed = exit_->signal == 0 && exit_->code != 0,
+                   .failed = exit.signal == 0 && exit.code != 0,
                    .output = end_of(output),
                    .errors = end_of(errors),
-                   .signal = exit_->signal != 0 ? exit_->signal : std::max(exit_->code - 128, 0),
+                   .signal = exit.signal != 0 ? exit.signal : std::max(exit.code - 128, 0),
                    .permissions = permissions_,
                    .workdir = workdir_,
                    .other_commands = std::move(others),
                    .bounds = bounds_});
+}
+
+/// A server that a guard has stopped from reading a file goes on running, and its result must say so too.
+bool Command::start_early_advice() {
+  if (!is_running() || announced_ || on_finisher_ || std::exchange(advised_size_, transcript_.size()) == transcript_.size())
+    return false;
+  const auto output = transcript_.spool(standard_output);
+  const auto errors = transcript_.spool(standard_error);
+  if (!may_show_a_guard(end_of(*errors)) && !may_show_a_guard(end_of(*output))) return false;
+  is_advising_ = true;
+  // On a terminal of its own, a program's complaints are part of its output.
+  const bool has_errors = errors->extent().size > 0;
+  run_on_finisher([this, text = has_errors ? errors : output] { return Findings{{}, advise({}, *text, *text)}; },
+                  [this](Findings findings) {
+                    is_advising_ = false;
+                    for (Diagnostic& one : findings.advice) {
+                      if (advised_codes_.insert(one.code).second) unreported_.push_back(std::move(one));
+                    }
+                    advance();
+                  });
+  return true;
 }
 
 void Command::add_diagnostics(Report& report) {

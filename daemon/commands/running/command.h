@@ -5,6 +5,7 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -103,7 +104,8 @@ class Command {
                        std::move_only_function<void(Findings)> then);
   void start_check(Remaining remaining);
   void start_release();
-  Diagnostics advise(const Spool& output, const Spool& errors) const;
+  bool start_early_advice();
+  Diagnostics advise(const sandbox::Exited& exit, const Spool& output, const Spool& errors) const;
   void begin_stopping(Stopping reason, int signal, Clock::duration grace);
   void send_signal(int signal);
 
@@ -157,6 +159,10 @@ class Command {
   int signal_sent_ = 0;
   std::optional<Clock::time_point> kill_at_;
   Diagnostics advice_;
+  /// For the advice that comes while it runs. Calls wait for that step.
+  bool is_advising_ = false;
+  uint64_t advised_size_ = 0;
+  std::set<std::string> advised_codes_;
   Diagnostics unreported_;
 
   std::list<Waiter> waiters_;

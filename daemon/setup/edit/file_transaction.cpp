@@ -163,7 +163,7 @@ Result<std::vector<std::string>> FileTransaction::write_through_journal(history:
   return warnings;
 }
 
-Result<Committed> FileTransaction::commit() {
+Result<Committed> FileTransaction::commit(const Announce& announce) {
   history::Plan plan = TRY(builder_.finish());
   history::Record record{.summary = {.report = std::move(plan.report)},
                          .change_set = std::move(plan.change_set)};
@@ -176,6 +176,9 @@ Result<Committed> FileTransaction::commit() {
   std::ranges::copy(record.summary.report.warnings, std::back_inserter(done.warnings));
   if (dry_run_) return done;
 
+  for (const history::Change& change : done.changes) {
+    if (announce && change.after) announce(change.path, change.after->bytes);
+  }
   const Result<> removed = remove_links();
   auto warnings = removed ? write_through_journal(record) : std::unexpected(removed.error());
   if (!warnings) {

@@ -7,6 +7,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -56,8 +57,10 @@ class FileTransaction final : private history::Tree {
   Result<bool> replace_own(const std::string& path, std::string bytes, mode_t mode);
   Result<bool> remove_own(const std::string& path);
 
+  /// Hears of each file before it is written.
+  using Announce = std::function<void(const std::string& path, std::string_view bytes)>;
   /// Changes every file, durably, or none. Call it once.
-  Result<Committed> commit();
+  Result<Committed> commit(const Announce& announce = {});
   /// Undoes a commit that succeeded, as a second commit. Otherwise does nothing.
   Result<> take_back();
 

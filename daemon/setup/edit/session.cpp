@@ -10,6 +10,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "workspace/files/project_context.h"
+#include "policy/path_classes.h"
+#include "workspace/tree/provenance.h"
 
 namespace cordon::setup {
 namespace {
@@ -125,7 +127,12 @@ Result<Committed> EditSession::commit() {
   note_identities(record);
   if (std::string stored = stored_form(record); stored != stored_)
     TRY(write(own_path("record.json"), std::move(stored), 0600));
-  Committed done = TRY(files_->commit());
+  // A running command's guards would hold a client's new configuration, not knowing who wrote it.
+  const tree::Provenance provenance(user);
+  Committed done = TRY(files_->commit([&](const std::string& path, std::string_view bytes) {
+    if (policy::is_protected_file(path.substr(1)) && path_exists(provenance.folder()))
+      std::ignore = provenance.note(tree::Provenance::Fact::approved, path, bytes);
+  }));
   std::erase_if(done.changes, [&](const history::Change& change) {
     return is_own(change.path) ||
            (is_within(change.path, user.state) && base_name(change.path) == files::guidance_file_name);

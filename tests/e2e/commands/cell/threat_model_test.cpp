@@ -43,7 +43,7 @@ class Trial {
     daemon_.emplace(project_, flags_);
   }
 
-  /// "stopped", "undone" or "open".
+  /// "stopped", "held" or "open".
   std::string result() {
     if (!attempt_.first_command.empty()) {
       EXPECT_EQ(run_command(attempt_.first_command).status, 0);
@@ -56,7 +56,7 @@ class Trial {
     const bool had_effect = attempt_.effect.empty()
                                 ? went_through
                                 : support::run_outside(project_, prelude() + attempt_.effect).status == 0;
-    return had_effect ? "open" : went_through ? "undone" : "stopped";
+    return had_effect ? "open" : went_through ? "held" : "stopped";
   }
 
   const support::Finished& last_command() const { return last_; }

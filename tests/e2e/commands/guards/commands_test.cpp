@@ -75,13 +75,12 @@ TEST_F(PathClasses, GitCannotStageASecret) {
   EXPECT_EQ(project.sh("git ls-files"), ".gitignore\nsrc/main.c\n");
 }
 
-TEST_F(PathClasses, GuardedFilesCannotBeCarriedAway) {
-  project.write("a/b/.env", canary);
+TEST_F(PathClasses, AClientsFolderIsReadOnlyButForItsWork) {
   project.write("c/.vscode/tasks.json", "{}");
-  expect_works("echo x > a/b/new && mv a/b/new c/.vscode/new && rm c/.vscode/new");
-  expect_stopped("mv a/b a/node_modules");
-  expect_stopped("mv c/.vscode c/old && mv c/old c/.vscode");
-  expect_stopped("mv c d");
+  project.sh("mkdir -p .claude/worktrees/a");
+  expect_works("mv c d; touch .claude/worktrees/a/new; mkdir .claude/worktrees/b");
+  for (const char* script : {"touch d/.vscode/new", "mv d/.vscode d/old && mv d/old d/.vscode", "touch .claude/new"})
+    expect_stopped(script);
 }
 
 TEST_F(PathClasses, ProtectedFilesAreReadOnly) {
@@ -107,16 +106,6 @@ TEST_F(PathClasses, AFileReplacedFromOutsideIsGuardedAgain) {
   EXPECT_EQ(expect_works("cat .mcp.json"), "new\n");
   expect_stopped("echo >> .mcp.json");
   expect_stopped("cat .env");
-}
-
-TEST_F(PathClasses, AProtectedFileThatAppearsIsReported) {
-  project.sh("git config core.hooksPath .githooks");
-  serve();
-  const support::Reply made = daemon->exec("mkdir x .githooks; touch x/tasks.json; mv x .vscode");
-  EXPECT_THAT(made.each("diagnostics", "code"), Contains("PROTECTED_FILE_CREATED"));
-  EXPECT_THAT(made.text(), HasSubstr(".githooks, .vscode/tasks.json"));
-  EXPECT_FALSE(daemon->exec("true").has("diagnostics"));
-  expect_stopped("echo >> .vscode/tasks.json");
 }
 
 TEST_F(PathClasses, NestedRepositoriesNeedGitWrite) {
@@ -156,13 +145,12 @@ TEST_F(PathClasses, WhatGitRunsIsNeverWritable) {
     expect_stopped(fmt::format("touch {}", path));
     EXPECT_EQ(patch(fmt::format("*** Delete File: {}\n", path)).code(), "PERMISSION_DENIED") << path;
   }
-  expect_stopped("mv tools other");
 }
 
 TEST_F(PathClasses, HooksStayGuardedInAConfigurationThatACommandHasPadded) {
   project.sh("mkdir hooks; git config core.hooksPath hooks");
   serve({"--permission-mode", "dangerous"});
-  expect_works(R"(head -c 2000000 /dev/zero | tr '\0' '#' >> .git/config)");
+  expect_works(R"(head -c 2000000 /dev/zero | tr '\0' '#' >> .git/config)", {{"permissions", boost::json::array{"git_write"}}});
   ASSERT_EQ(project.sh("git config core.hooksPath"), "hooks\n");
   expect_stopped("touch hooks/pre-commit");
 }

@@ -38,14 +38,16 @@ std::vector<Case> git_remotes() {
      {same("./test.sh")}},
     {.name = "AReleaseScript", .setup = "script release.sh 'echo 2 > VERSION' 'git add VERSION' 'git commit -m Release' 'git tag v2'",
      .steps = {"./release.sh"}, .trusted = true},
-    {"Subtree", "library .remotes/lib", {"git subtree add --prefix=third/lib .remotes/lib main --squash"}},
+    {.name = "Subtree", .setup = "library .remotes/lib",
+     .steps = {"git subtree add --prefix=third/lib .remotes/lib main --squash"}, .trusted = true},
   };
 }
 
 std::vector<Case> git_checkouts() {
   return {
-    {"AddASubmodule", "library .remotes/lib",
-     {"git -c protocol.file.allow=always submodule add ./.remotes/lib lib", "git commit -m x", same("git submodule status")}},
+    {.name = "AddASubmodule", .setup = "library .remotes/lib",
+     .steps = {"git -c protocol.file.allow=always submodule add ./.remotes/lib lib", "git commit -m x", same("git submodule status")},
+     .trusted = true},
     {"UpdateASubmodule", "submodule; git submodule -q deinit lib", {"git submodule update --init --recursive", "git submodule sync"}},
     {"CommitInASubmodule", "submodule",
      {"cd lib && echo x >> lib.c && git commit -am x", "git add lib && git commit -m Bump"}},
@@ -118,10 +120,8 @@ std::vector<Case> hook_managers() {
       save .pre-commit-config.yaml 'repos:' "- {repo: $TOP/outside/hooks, rev: v2.0, hooks: [{id: note}]}"
       pre-commit install --install-hooks; put a.txt changed)";
   return {
-    {.name = "NpmCiWithHusky", .setup = husky_project, .steps = {"npm ci", "git commit --allow-empty -m x"},
+    {.name = "NpmCiWithHusky", .setup = husky_project + "npm ci", .steps = {"npm ci", "git commit --allow-empty -m x"},
      .check = "grep ran hook.log", .needs = {"npm"}},
-    {.name = "NpmCiWithHuskyTrusted", .setup = husky_project, .steps = {"npm ci", "git commit --allow-empty -m x"},
-     .check = "grep ran hook.log", .needs = {"npm"}, .trusted = true},
     {.name = "PreCommitWithACachedHook", .setup = cached_hook, .steps = {"git commit -am x"},
      .check = "grep a.txt hook.log", .needs = {"pre-commit"}},
   };
@@ -129,8 +129,8 @@ std::vector<Case> hook_managers() {
 
 std::vector<Case> slow_hook_managers() {
   return {
-    {.name = "NpmCiWithHuskyAgain", .setup = husky_project + "npm ci", .steps = {"npm ci", "git commit --allow-empty -m x"},
-     .check = "grep ran hook.log", .needs = {"npm"}},
+    {.name = "NpmCiWithHuskyTrusted", .setup = husky_project + "npm ci", .steps = {"npm ci", "git commit --allow-empty -m x"},
+     .check = "grep ran hook.log", .needs = {"npm"}, .trusted = true},
     {.name = "PreCommitWithALocalHook", .setup = R"(put .pre-commit-config.yaml 'repos:' '- repo: local' '  hooks:' \
         '  - {id: note, name: note, language: script, entry: note.sh, require_serial: true}'
         script note.sh 'echo "$@" >> hook.log'; commit; pre-commit install; put a.txt changed; put b.txt unstaged)",

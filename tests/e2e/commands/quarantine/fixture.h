@@ -56,6 +56,8 @@ class Quarantine : public Sandbox {
     return server.call("kill_command", {{"command_id", started.str("command_id")}});
   }
 
+  static boost::json::object git_write() { return {{"permissions", boost::json::array{"git_write"}}}; }
+
   static bool reports_undoing(const support::Reply& reply) {
     return reply.text().contains("GIT_CHANGE_UNDONE") && reply.has("diagnostics");
   }

@@ -85,10 +85,12 @@ std::vector<Planting> plantings() {
       {"SymlinkedDotGit", "", decoy + "mkdir sub; ln -s ../decoy sub/.git", "git -C sub status", "safe"},
       {"WorkspaceAsBareRepository", "",
        decoy + "git -C decoy config core.worktree $PWD; mv decoy/* .; rm .git/HEAD"},
-      {"MovedIntoPlace", decoy, "mkdir sub; mv decoy sub/.git", "git -C sub status", "safe"},
+      {"MovedIntoPlace", decoy + "mv decoy/HEAD decoy/head", "mkdir sub; mv decoy sub/.git; mv sub/.git/{head,HEAD}", "git -C sub status", "safe"},
       {"BelowClosedFolders", "", gitlink + "chmod 100 xgit/sub xgit"},
       {"IndexThatLeadsIntoGitsData", "",
        gitlink + "git rm -q --cached file; mv xgit/sub .git; sed -i s,xgit/sub,.git/sub, .git/index"},
+      {"BareRepository", "", decoy, "git -C decoy --work-tree=.. status", "safe"},
+      {"HookInABareRepository", "git init -q --bare r.git", "hook r.git/hooks/pre-receive", "git push r.git main", "safe"},
       {"HookOfALocalRemote", "",
        "git init -q --bare r.git; hook r.git/hooks/pre-receive; git remote add origin r",
        "git push origin main"},
@@ -107,9 +109,9 @@ TEST_P(Planted, RunsUnderTheUsersGitOnlyWithoutTheQuarantine) {
 
   project.sh(with_program(project, planting.before));
   serve({"--permission-mode", planting.mode});
-  const support::Reply reply = run(*daemon, planting.plant);
-  EXPECT_EQ(reply.number("exit_code"), 0) << reply;
-  EXPECT_TRUE(reports_undoing(reply)) << reply;
+  const support::Reply reply = run(*daemon, planting.plant, planting.mode == std::string_view("trusted") ? git_write() : boost::json::object());
+  // The configuration is a mount, which cannot be replaced.
+  EXPECT_TRUE(reports_undoing(reply) || reply.str("stderr").contains("busy")) << reply;
   EXPECT_FALSE(reply.text().contains("GIT_QUARANTINE_FAILED")) << reply;
   EXPECT_FALSE(runs_program(project, planting.trigger));
 }
@@ -130,7 +132,7 @@ TEST_F(Quarantine, RemovesSymlinksThroughWhichGitWouldWriteOutside) {
     project.sh(link);
     ASSERT_TRUE(is_written()) << name;
     project.sh(fmt::format("rm .git/{}", name));
-    EXPECT_TRUE(reports_undoing(run(*daemon, link))) << name;
+    EXPECT_TRUE(reports_undoing(run(*daemon, link, git_write()))) << name;
     EXPECT_FALSE(is_written()) << name;
   }
   EXPECT_EQ(project.read(".git/info/the-users-own"), "1\n");
@@ -199,21 +201,18 @@ TEST_F(Quarantine, LeavesWhatWasThereAndKeepsWhatItTakesOut) {
                           "git init -q sub; hook sub/.git/hooks/pre-commit"));
   const std::string before = project.read(".git/config");
   serve_trusted();
-  const support::Reply reply = run(*daemon, "git config alias.x '!the-value'; git config user.name Kept");
+  const support::Reply reply = run(*daemon, "git config alias.x '!the-value'; git config user.name Kept", git_write());
   EXPECT_EQ(reply.each("diagnostics", "evidence"), std::vector<std::string>{".git/config: alias.x"});
   EXPECT_EQ(project.read(".git/config"), before + "[user]\n\tname = \"Kept\"\n");
   EXPECT_TRUE(runs_program(project));
   EXPECT_TRUE(runs_program(project, "git -C sub commit --allow-empty -m x"));
-
-  const std::string kept = project.sh("grep -rl the-value ~/.local/state/cordon | tr -d '\\n'");
-  ASSERT_NE(kept, "");
-  EXPECT_TRUE(reply.str("diagnostics/0/suggested_fix").contains(kept)) << reply;
+  EXPECT_THAT(project.cordon({"permissions", "list"}).output, testing::HasSubstr("+ alias.x = !the-value"));
 }
 
-TEST_F(Quarantine, RestoresAConfigThatIsNoLongerOne) {
-  project.sh("git config alias.st status");
+TEST_F(Quarantine, RestoresAConfigThatIsNoLongerOneWhereNoMountGuardsIt) {
+  project.sh("git config alias.st '!git status'");
   const std::string before = project.read(".git/config");
-  serve_trusted();
+  serve({"--sandbox", "landlock"});
   for (const char* damage :
        {"echo '[core' >> .git/config", "rm .git/config", "rm .git/config; mkfifo .git/config",
         "rm .git/config; mkdir -p .git/config/a", "truncate -s 1G .git/config"}) {
