@@ -1,6 +1,8 @@
 #include "commands/cell/private_files.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
 
 #include <algorithm>
 #include <array>
@@ -20,6 +22,17 @@ namespace {
 using Paths = std::vector<std::string>;
 
 constexpr auto installed_folders = std::to_array<const char*>({"/usr", "/opt"});
+
+/// A walk there can take hours, and it is the server that decides what this machine's root may read.
+bool is_on_a_server(int folder) {
+  constexpr uint32_t lustre = 0x0BD00BD0;
+  constexpr auto types =
+      std::to_array<uint32_t>({NFS_SUPER_MAGIC, V9FS_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC,
+                               CEPH_SUPER_MAGIC, AFS_SUPER_MAGIC, AFS_FS_MAGIC, AUTOFS_SUPER_MAGIC, lustre});
+  struct statfs filesystem{};
+  return ::fstatfs(folder, &filesystem) == 0 &&
+         std::ranges::count(types, static_cast<uint32_t>(filesystem.f_type)) > 0;
+}
 
 /// Adds a private path. Where the view has something inside it, such as the workspace, adds all else there.
 Result<> add_around_view(const std::string& path, const sandbox::View& view, Paths& found) {
@@ -60,9 +73,10 @@ std::optional<Paths> load(const std::string& file) {
 
 Result<> PrivateFiles::walk_installed(const std::stop_token& stop) {
   const ShortageWatch shortage;
+  const auto skip = [&](int folder) { return stop.stop_requested() || is_on_a_server(folder); };
   Paths paths;
   for (const char* folder : installed_folders)
-    std::ranges::move(find_private_system_files(folder, stop), std::back_inserter(paths));
+    std::ranges::move(find_private_system_files(folder, skip), std::back_inserter(paths));
   TRY(shortage.check());
   if (stop.stop_requested()) return {};
   save(saved_list_, paths);

@@ -109,17 +109,17 @@ bool is_private(int folder, const std::string& name, const struct stat& status) 
          ::faccessat(folder, name.c_str(), is_folder ? X_OK : R_OK, AT_EACCESS) == 0;
 }
 
-void collect_private_files(const std::string& folder, const std::stop_token& stop,
+void collect_private_files(const std::string& folder, const SkipFolder& skip,
                            std::vector<std::string>& found) {
-  if (stop.stop_requested()) return;
   const Fd listing = sandbox::open_without_symlinks(folder, O_RDONLY | O_DIRECTORY);
+  if (skip && skip(listing.get())) return;
   for (const std::string& name : list_names(listing.get()).value_or(std::vector<std::string>())) {
     struct stat status{};
     if (::fstatat(listing.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
     if (is_private(listing.get(), name, status)) {
       found.push_back(join_path(folder, name));
     } else if (S_ISDIR(status.st_mode) && is_open_to_the_world(status)) {
-      collect_private_files(join_path(folder, name), stop, found);
+      collect_private_files(join_path(folder, name), skip, found);
     }
   }
 }
@@ -161,9 +161,9 @@ bool is_private_system_file(const std::string& path) {
   return ::lstat(path.c_str(), &status) == 0 && is_private(AT_FDCWD, path, status);
 }
 
-std::vector<std::string> find_private_system_files(const std::string& folder, const std::stop_token& stop) {
+std::vector<std::string> find_private_system_files(const std::string& folder, const SkipFolder& skip) {
   std::vector<std::string> found;
-  collect_private_files(real_path(folder).value_or(folder), stop, found);
+  collect_private_files(real_path(folder).value_or(folder), skip, found);
   return found;
 }
 

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include <stop_token>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -24,8 +24,11 @@ sandbox::View system_entries(const std::string& home);
 /// Whether this user could read it although the world cannot. For root that includes /etc/shadow.
 bool is_private_system_file(const std::string& path);
 
+/// Takes an open folder, and says whether to leave it out of a walk.
+using SkipFolder = std::function<bool(int folder)>;
+
 /// Those below `folder`, without what lies inside a private folder.
 std::vector<std::string> find_private_system_files(const std::string& folder = "/etc",
-                                                   const std::stop_token& stop = {});
+                                                   const SkipFolder& skip = {});
 
 }  // namespace cordon::cell
