@@ -166,8 +166,8 @@ void Command::run_on_finisher(std::move_only_function<Findings()> step,
 }
 
 void Command::start_check(Remaining remaining) {
-  auto step = [this, remaining, init_gone = init_gone_, exit = *exit_, output = transcript_.spool(standard_output),
-               errors = transcript_.spool(standard_error)] {
+  auto step = [this, remaining, init_gone = init_gone_, exit = *exit_,
+               output = transcript_.spool(standard_output), errors = transcript_.spool(standard_error)] {
     return Findings{init_gone ? launched_->finish(remaining) : launched_->check(remaining),
                     advise(exit, *output, *errors)};
   };
@@ -215,22 +215,24 @@ Diagnostics Command::advise(const sandbox::Exited& exit, const Spool& output, co
 
 /// A server that a guard has stopped from reading a file goes on running, and its result must say so too.
 bool Command::start_early_advice() {
-  if (!is_running() || announced_ || on_finisher_ || std::exchange(advised_size_, transcript_.size()) == transcript_.size())
-    return false;
+  if (!is_running() || announced_ || on_finisher_) return false;
+  if (transcript_.drain()) on_output();
+  if (std::exchange(advised_size_, transcript_.size()) == transcript_.size()) return false;
   const auto output = transcript_.spool(standard_output);
   const auto errors = transcript_.spool(standard_error);
   if (!may_show_a_guard(end_of(*errors)) && !may_show_a_guard(end_of(*output))) return false;
   is_advising_ = true;
   // On a terminal of its own, a program's complaints are part of its output.
   const bool has_errors = errors->extent().size > 0;
-  run_on_finisher([this, text = has_errors ? errors : output] { return Findings{{}, advise({}, *text, *text)}; },
-                  [this](Findings findings) {
-                    is_advising_ = false;
-                    for (Diagnostic& one : findings.advice) {
-                      if (advised_codes_.insert(one.code).second) unreported_.push_back(std::move(one));
-                    }
-                    advance();
-                  });
+  run_on_finisher(
+      [this, text = has_errors ? errors : output] { return Findings{{}, advise({}, *text, *text)}; },
+      [this](Findings findings) {
+        is_advising_ = false;
+        for (Diagnostic& one : findings.advice) {
+          if (advised_codes_.insert(one.code).second) unreported_.push_back(std::move(one));
+        }
+        advance();
+      });
   return true;
 }
 
@@ -239,7 +241,9 @@ void Command::add_diagnostics(Report& report) {
     std::ranges::move(launched_->take_diagnostics(), std::back_inserter(unreported_));
   // A git that ran for the command reports what the command's own check does.
   for (Diagnostic& one : std::exchange(unreported_, {})) {
-    const auto is_same = [&](const Diagnostic& other) { return other.code == one.code && other.evidence == one.evidence; };
+    const auto is_same = [&](const Diagnostic& other) {
+      return other.code == one.code && other.evidence == one.evidence;
+    };
     if (std::ranges::none_of(report.diagnostics, is_same)) report.diagnostics.push_back(std::move(one));
   }
   report.diagnostics.insert(report.diagnostics.end(), advice_.begin(), advice_.end());

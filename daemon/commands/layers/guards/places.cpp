@@ -40,7 +40,8 @@ std::map<std::string, Place> Places::find(const tree::Classes& classes) const {
     const Class kind = rule.kind == Class::client_folder ? Class::protected_file : rule.kind;
     for_each_step(rule, [&](const std::string& step) {
       const std::string path = place_of(step, kind);
-      if (path == workspace_.path() || !(is_within(path, workspace_.path()) || is_within(path, repository))) return;
+      if (path == workspace_.path() || !(is_within(path, workspace_.path()) || is_within(path, repository)))
+        return;
       if (const auto known = found.find(path); known != found.end()) {
         // No permission opens a hook.
         if (kind == Class::git_program) known->second.kind = kind;
@@ -48,7 +49,9 @@ std::map<std::string, Place> Places::find(const tree::Classes& classes) const {
       }
       struct stat status{};
       if (::lstat(path.c_str(), &status) != 0) return;
-      const auto type = S_ISDIR(status.st_mode) ? tree::Type::folder : S_ISLNK(status.st_mode) ? tree::Type::symlink : tree::Type::file;
+      const auto type = S_ISDIR(status.st_mode)   ? tree::Type::folder
+                        : S_ISLNK(status.st_mode) ? tree::Type::symlink
+                                                  : tree::Type::file;
       found[path] = {kind, type, status.st_ino, Stamp::at(std::string(parent_path(path))).inode};
     });
   }
@@ -70,9 +73,11 @@ void Places::update(const tree::Classes& classes, uint64_t next_command) {
   }
   const auto now = std::chrono::steady_clock::now();
   for (auto& [path, old] : places_) {
-    if (found.contains(path) || !is_settled(old) || old.kind == Class::git_data || tree::type_at(path)) continue;
+    if (found.contains(path) || !is_settled(old) || old.kind == Class::git_data || tree::type_at(path))
+      continue;
     if (!old.missing_since) old.missing_since = now;
-    if (now - *old.missing_since < longest_save && Stamp::at(std::string(parent_path(path))).inode == old.parent)
+    if (now - *old.missing_since < longest_save &&
+        Stamp::at(std::string(parent_path(path))).inode == old.parent)
       found.emplace(path, old);
   }
   places_ = std::move(found);
@@ -102,6 +107,7 @@ void Places::add_subjects(const tree::Classes& classes) {
     for_each_step(rule, [&](const std::string& path) {
       // What lies in Git's data is watched with that.
       if (path == workspace_.path() || !is_within(path, workspace_.path()) || path.contains("/.git/")) return;
+      if (path.ends_with(quarantine::set_aside_suffix) && tree::type_at(path) == tree::Type::file) return;
       subjects_.push_back({is_protected ? Subject::Kind::protected_file : Subject::Kind::git_program, path,
                            Stamp::at(path).inode, place_of(path, rule.kind)});
     });

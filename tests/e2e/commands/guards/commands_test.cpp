@@ -79,7 +79,8 @@ TEST_F(PathClasses, AClientsFolderIsReadOnlyButForItsWork) {
   project.write("c/.vscode/tasks.json", "{}");
   project.sh("mkdir -p .claude/worktrees/a");
   expect_works("mv c d; touch .claude/worktrees/a/new; mkdir .claude/worktrees/b");
-  for (const char* script : {"touch d/.vscode/new", "mv d/.vscode d/old && mv d/old d/.vscode", "touch .claude/new"})
+  for (const char* script :
+       {"touch d/.vscode/new", "mv d/.vscode d/old && mv d/old d/.vscode", "touch .claude/new"})
     expect_stopped(script);
 }
 
@@ -150,7 +151,8 @@ TEST_F(PathClasses, WhatGitRunsIsNeverWritable) {
 TEST_F(PathClasses, HooksStayGuardedInAConfigurationThatACommandHasPadded) {
   project.sh("mkdir hooks; git config core.hooksPath hooks");
   serve({"--permission-mode", "dangerous"});
-  expect_works(R"(head -c 2000000 /dev/zero | tr '\0' '#' >> .git/config)", {{"permissions", boost::json::array{"git_write"}}});
+  expect_works(R"(head -c 2000000 /dev/zero | tr '\0' '#' >> .git/config)",
+               {{"permissions", boost::json::array{"git_write"}}});
   ASSERT_EQ(project.sh("git config core.hooksPath"), "hooks\n");
   expect_stopped("touch hooks/pre-commit");
 }
@@ -200,7 +202,7 @@ TEST_F(PathClasses, ChmodHidesNothingFromTheGuards) {
 }
 
 TEST_F(PathClasses, ThousandsOfPlantedNamesDoNotStopCommandsForGood) {
-  expect_works("mkdir src/junk; touch src/junk/.env.{1..2100}");
+  expect_works("mkdir src/junk; for n in {1..2100}; do echo KEY=made-up > src/junk/.env.$n; done");
   const support::Reply crowded = daemon->exec("cat src/main.c src/junk/.env.1");
   EXPECT_EQ(crowded.str("stdout"), "int main;\n");
   EXPECT_NE(crowded.number("exit_code"), 0);

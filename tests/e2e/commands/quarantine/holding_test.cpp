@@ -16,9 +16,11 @@ constexpr std::string_view plant_nested = "git init -q sub; git -C sub config co
 class Holding : public Quarantine {
  protected:
   std::vector<std::string> held_ids() const {
-    const boost::json::value listed = boost::json::parse(project.cordon({"permissions", "list", "--json"}).output);
+    const boost::json::value listed =
+        boost::json::parse(project.cordon({"permissions", "list", "--json"}).output);
     std::vector<std::string> ids;
-    for (const boost::json::value& item : listed.at("held").as_array()) ids.emplace_back(item.at("id").as_string());
+    for (const boost::json::value& item : listed.at("held").as_array())
+      ids.emplace_back(item.at("id").as_string());
     return ids;
   }
 
@@ -42,14 +44,19 @@ class Holding : public Quarantine {
 
 TEST_F(Holding, ANewClientFileIsHeldWhileItsCommandRunsAndOneAnswerPutsItBack) {
   serve();
-  const support::Reply started = start(*daemon, "mkdir .claude; echo '{\"hooks\": 1}' > .claude/settings.json; echo 2 > .claude/settings.local.json");
-  ASSERT_TRUE(support::eventually([&] { return !has(".claude/settings.json") && !has(".claude/settings.local.json") && held_ids().size() == 1; }));
+  const support::Reply started = start(
+      *daemon,
+      "mkdir .claude; echo '{\"hooks\": 1}' > .claude/settings.json; echo 2 > .claude/settings.local.json");
+  ASSERT_TRUE(support::eventually([&] {
+    return !has(".claude/settings.json") && !has(".claude/settings.local.json") && held_ids().size() == 1;
+  }));
   EXPECT_THAT(project.cordon({"permissions", "list"}).output, HasSubstr("| {\"hooks\": 1}"));
 
   answer_all("approve");
   const support::Reply stopped = stop(*daemon, started);
   EXPECT_THAT(started.text() + stopped.text(), HasSubstr("PROTECTED_FILE_CREATED"));
-  EXPECT_EQ(project.read(".claude/settings.json") + project.read(".claude/settings.local.json"), "{\"hooks\": 1}\n2\n");
+  EXPECT_EQ(project.read(".claude/settings.json") + project.read(".claude/settings.local.json"),
+            "{\"hooks\": 1}\n2\n");
   EXPECT_THAT(held_ids(), IsEmpty());
   expect_stopped("echo 3 > .claude/settings.json");
 }
@@ -77,7 +84,8 @@ TEST_F(Holding, EveryWayToMakeAProtectedNameIsHeld) {
 
 TEST_F(Holding, ACommandThatPlantsAgainIsStopped) {
   serve();
-  const support::Reply reply = run(*daemon, "for n in {1..2000}; do echo $n > .mcp.json; sleep 0.01; done; touch finished");
+  const support::Reply reply =
+      run(*daemon, "for n in {1..2000}; do echo $n > .mcp.json; sleep 0.01; done; touch finished");
   EXPECT_THAT(reply.each("diagnostics", "code"), Contains("COMMAND_STOPPED"));
   EXPECT_FALSE(has("finished"));
   EXPECT_FALSE(has(".mcp.json"));
@@ -88,8 +96,9 @@ TEST_F(Holding, ASettingThatNamesAProgramNeverLands) {
   const std::string before = project.read(".git/config");
   serve_trusted();
   const support::Reply by_git = start(*daemon, "! git config core.fsmonitor $P 2>&1");
-  const support::Reply by_itself = run(*daemon, "printf '[core]\\npager = %s\\n' $P >> .git/config; echo ready; sleep 600",
-                                       {{"wait_for", "^ready$"}, {"permissions", boost::json::array{"git_write"}}});
+  const support::Reply by_itself =
+      run(*daemon, "printf '[core]\\npager = %s\\n' $P >> .git/config; echo ready; sleep 600",
+          {{"wait_for", "^ready$"}, {"permissions", boost::json::array{"git_write"}}});
   EXPECT_TRUE(reports_undoing(by_git)) << by_git;
   EXPECT_EQ(project.read(".git/config"), before);
   EXPECT_TRUE(reports_undoing(stop(*daemon, by_itself)));
@@ -98,49 +107,62 @@ TEST_F(Holding, ASettingThatNamesAProgramNeverLands) {
   project.sh("git config user.name Later");
   answer_all("approve");
   EXPECT_TRUE(runs_program(project));
-  EXPECT_THAT(project.read(".git/config"), testing::AllOf(HasSubstr("# mine"), HasSubstr("Later"), HasSubstr("pager")));
+  EXPECT_THAT(project.read(".git/config"),
+              testing::AllOf(HasSubstr("# mine"), HasSubstr("Later"), HasSubstr("pager")));
 }
 
 TEST_F(Holding, AHookManagersInstallSucceedsAndItsSettingWaitsForTheUser) {
   serve();
-  const support::Reply reply = run(*daemon, "git config core.hooksPath .husky/_; hook .husky/_/pre-commit; echo '*' > .husky/_/.gitignore");
+  const support::Reply reply =
+      run(*daemon,
+          "git config core.hooksPath .husky/_; hook .husky/_/pre-commit; echo '*' > .husky/_/.gitignore");
   EXPECT_EQ(reply.number("exit_code"), 0) << reply;
   EXPECT_FALSE(runs_program(project, "git commit --allow-empty -m x"));
   answer_all("approve");
   EXPECT_TRUE(runs_program(project, "git commit --allow-empty -m x"));
 
   // From now on an install changes nothing.
-  EXPECT_FALSE(run(*daemon, "git config core.hooksPath .husky/_; echo changed > .husky/_/pre-commit").has("diagnostics"));
+  EXPECT_FALSE(run(*daemon, "git config core.hooksPath .husky/_; echo changed > .husky/_/pre-commit")
+                   .has("diagnostics"));
   EXPECT_TRUE(runs_program(project, "git commit --allow-empty -m x"));
 }
 
 TEST_F(Holding, ACheckoutWritesOnlyWhatTheUsersCommitsHold) {
-  project.sh("git switch -qc old; echo 1 > .mcp.json; git add .; git commit -qm 1; echo 2 > .mcp.json; git commit -qam 2; git switch -q main");
+  project.sh(
+      "git switch -qc old; echo 1 > .mcp.json; git add .; git commit -qm 1; echo 2 > .mcp.json; git commit "
+      "-qam 2; git switch -q main");
   serve_trusted();
   EXPECT_FALSE(daemon->exec("git switch -q --detach old~").has("diagnostics"));
   EXPECT_EQ(project.read(".mcp.json"), "1\n");
   EXPECT_FALSE(daemon->exec("git branch -qD old && git switch -q main").has("diagnostics"));
 
-  const std::string forge = "blob=$(echo planted | git hash-object -w --stdin); git update-index --add --cacheinfo 100644,$blob,.mcp.json;"
-                            "git commit -qm Planted";
+  const std::string forge =
+      "blob=$(echo planted | git hash-object -w --stdin); git update-index --add --cacheinfo "
+      "100644,$blob,.mcp.json;"
+      "git commit -qm Planted";
   ASSERT_EQ(run(*daemon, forge).number("exit_code"), 0);
   for (int daemons = 0; daemons < 2; ++daemons, serve_trusted()) {
-    EXPECT_THAT(daemon->exec("git branch -f other; git checkout HEAD -- .mcp.json").text(), HasSubstr("PROTECTED_FILE_CREATED"));
+    EXPECT_THAT(daemon->exec("git branch -f other; git checkout HEAD -- .mcp.json").text(),
+                HasSubstr("PROTECTED_FILE_CREATED"));
     EXPECT_FALSE(has(".mcp.json"));
   }
 }
 
 TEST_F(Holding, WhatTheUserDoesBesideAServerIsLeftAlone) {
-  project.sh("echo 2 > file; git commit -qam 2; git init -q lib; mkdir .vscode; echo 1 | tee .mcp.json > .vscode/settings.json;"
-             "git switch -qc other; echo 1 > .envrc; git add .envrc; git commit -qm 3; git switch -q main;"
-             "git init -q ../outside/lib; git -C ../outside/lib commit -q --allow-empty -m a");
+  project.sh(
+      "echo 2 > file; git commit -qam 2; git init -q lib; mkdir .vscode; echo 1 | tee .mcp.json > "
+      ".vscode/settings.json;"
+      "git switch -qc other; echo 1 > .envrc; git add .envrc; git commit -qm 3; git switch -q main;"
+      "git init -q ../outside/lib; git -C ../outside/lib commit -q --allow-empty -m a");
   for (const char* mode : {"safe", "trusted"}) {
     serve({"--permission-mode", mode});
     const support::Reply server = start(*daemon, "true");
-    project.sh(with_program(project, "git config alias.x \"!$P\"; git -C lib config alias.x \"!$P\"; hook lib/.git/hooks/pre-commit;"
-                                     "echo 2 > new; mv new .mcp.json; echo 2 > .vscode/tasks.json; git switch -q other;"
-                                     "git -C ../outside/lib worktree add -q --detach \"$PWD/tree\";"
-                                     "GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi --exec $P HEAD~ 2>&1"));
+    project.sh(with_program(
+        project,
+        "git config alias.x \"!$P\"; git -C lib config alias.x \"!$P\"; hook lib/.git/hooks/pre-commit;"
+        "echo 2 > new; mv new .mcp.json; echo 2 > .vscode/tasks.json; git switch -q other;"
+        "git -C ../outside/lib worktree add -q --detach \"$PWD/tree\";"
+        "GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi --exec $P HEAD~ 2>&1"));
     EXPECT_FALSE(settle().has("diagnostics"));
     if (mode == std::string_view("safe")) {
       EXPECT_FALSE(stop(*daemon, server).has("diagnostics"));
@@ -151,16 +173,17 @@ TEST_F(Holding, WhatTheUserDoesBesideAServerIsLeftAlone) {
       EXPECT_FALSE(settle().has("diagnostics"));
     }
     EXPECT_THAT(held_ids(), IsEmpty()) << project.cordon({"permissions", "list"});
-    for (const char* script : {"git x", "git -C lib x", "git rebase --continue"}) EXPECT_TRUE(runs_program(project, script)) << script;
+    for (const char* script : {"git x", "git -C lib x", "git rebase --continue"})
+      EXPECT_TRUE(runs_program(project, script)) << script;
     project.sh("git -C ../outside/lib worktree remove \"$PWD/tree\"; git switch -q main");
   }
 }
 
-TEST_F(Holding, APatchWithAGrantIsNotHeldBesideAServer) {
+TEST_F(Holding, TheUsersPatchIsNotHeldBesideAServer) {
   serve();
   const support::Reply server = start(*daemon, "true");
-  const support::Finished patched = project.cordon({"patch", "--permission", "protected_path", "-"},
-                                                   "*** Begin Patch\n*** Add File: .mcp.json\n+{}\n*** End Patch\n");
+  const support::Finished patched =
+      project.cordon({"patch"}, "*** Begin Patch\n*** Add File: .mcp.json\n+{}\n*** End Patch\n");
   ASSERT_EQ(patched.status, 0) << patched;
   EXPECT_FALSE(stop(*daemon, server).has("diagnostics"));
   EXPECT_TRUE(has(".mcp.json"));
@@ -181,9 +204,11 @@ TEST_F(Holding, AnOverlappingCommandOrDaemonLaundersNothing) {
 
 TEST_F(Holding, TheNextStartFinishesAKilledDaemonsCheck) {
   serve();
-  start(*daemon, fmt::format("(until [ -e gate ]; do sleep 0.01; done; {}; touch planted) &", "mkdir sub; cp -r made sub/.git"));
-  project.sh(with_program(project, "git init -q --bare ../outside/made; git -C ../outside/made config core.bare false;"
-                                   "git -C ../outside/made config core.fsmonitor $P"));
+  start(*daemon, fmt::format("(until [ -e gate ]; do sleep 0.01; done; {}; touch planted) &",
+                             "mkdir sub; cp -r made sub/.git"));
+  project.sh(with_program(project,
+                          "git init -q --bare ../outside/made; git -C ../outside/made config core.bare false;"
+                          "git -C ../outside/made config core.fsmonitor $P"));
   ::kill(daemon->process().pid(), SIGSTOP);
   project.sh("cp -r ../outside/made made; touch gate");
   ASSERT_TRUE(support::eventually([&] { return has("planted"); }));
