@@ -16,10 +16,39 @@
 
 namespace cordon::tree {
 
+namespace {
+
+uint64_t mount_of(int folder, const std::string& path) {
+  struct statx status{};
+  return ::statx(folder, path.c_str(), AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, STATX_MNT_ID, &status) == 0
+             ? status.stx_mnt_id
+             : 0;
+}
+
+/// Whether the user has mounted something over a folder above the open file.
+bool is_covered(int file, std::string_view path) {
+  uint64_t mount = 0;
+  for (; mount == 0 && path.size() > 1; path = parent_path(path))
+    mount = mount_of(AT_FDCWD, std::string(path));
+  return mount != mount_of(file, "");
+}
+
+}  // namespace
+
+void FollowedSecrets::set_commands_running(bool are_running) {
+  const std::scoped_lock lock(mutex_);
+  are_commands_running_ = are_running;
+  if (!are_running)
+    std::erase_if(followed_,
+                  [](const auto& each) { return each.second.is_on_another_mount && !each.second.has_moved; });
+}
+
 void FollowedSecrets::follow(const std::string& path, bool has_moved) {
   Fd handle = sandbox::open_without_symlinks(path, O_PATH);
+  const bool is_on_another_mount = mount_of(handle.get(), "") != mount_of(AT_FDCWD, workspace_);
   struct stat status{};
-  if (::fstat(handle.get(), &status) == 0) followed_.try_emplace(status.st_ino, Followed{std::move(handle), path, has_moved});
+  if (::fstat(handle.get(), &status) == 0 && (!is_on_another_mount || are_commands_running_ || has_moved))
+    followed_.try_emplace(status.st_ino, Followed{std::move(handle), path, has_moved, is_on_another_mount});
 }
 
 bool FollowedSecrets::locate(Followed& secret) const {
@@ -27,7 +56,9 @@ bool FollowedSecrets::locate(Followed& secret) const {
   std::array<char, PATH_MAX> now{};
   if (::fstat(secret.handle.get(), &status) != 0 || status.st_nlink == 0) return false;
   // A path that has grown too long to tell lies in a folder that counts as sealed.
-  if (::readlink(fmt::format("/proc/self/fd/{}", secret.handle.get()).c_str(), now.data(), now.size() - 1) < 0) return true;
+  if (::readlink(fmt::format("/proc/self/fd/{}", secret.handle.get()).c_str(), now.data(), now.size() - 1) <
+      0)
+    return true;
   const std::string_view path = now.data();
   // No command can give a guarded file another name, or make a guarded folder listable, so the user did.
   if (base_name(path) != base_name(secret.path) || !is_within(path, workspace_) ||
@@ -81,7 +112,8 @@ std::vector<FollowedSecrets::Sighting> FollowedSecrets::complete(std::vector<Sig
     if (known == followed_.end()) {
       if (one.is_secret) follow(one.path, false);
     } else if (one.is_secret) {
-      known->second.has_moved |= known->second.path != one.path && base_name(known->second.path) == base_name(one.path);
+      known->second.has_moved |=
+          known->second.path != one.path && base_name(known->second.path) == base_name(one.path);
       known->second.path = one.path;
       one.has_moved = known->second.has_moved;
     } else if (known->second.path == one.path && !known->second.has_moved) {
@@ -99,7 +131,8 @@ std::vector<FollowedSecrets::Sighting> FollowedSecrets::complete(std::vector<Sig
       each = followed_.erase(each);
       continue;
     }
-    if (!in_place.contains(inode)) seen.push_back({secret.path, inode, true, secret.has_moved});
+    if (!in_place.contains(inode) && !is_covered(secret.handle.get(), secret.path))
+      seen.push_back({secret.path, inode, true, secret.has_moved});
     ++each;
   }
   for (const std::string& path : replaced_ones) {

@@ -1,5 +1,5 @@
-// Keeps a secret one when a folder above it is renamed, which no guard prevents. Under its new path, such as one in
-// `node_modules`, its name may no longer say what it is.
+// Keeps a secret one when a folder above it is renamed, which no guard prevents. Under its new path, such as
+// one in `node_modules`, its name may no longer say what it is.
 
 #pragma once
 
@@ -15,8 +15,8 @@
 
 namespace cordon::tree {
 
-/// It holds each secret open, and asks the kernel where it is now. The paths of those that have moved are stored,
-/// for other daemons and the next start. Paths are absolute. Thread-safe.
+/// It holds each secret open, and asks the kernel where it is now. The paths of those that have moved are
+/// stored, for other daemons and the next start. Paths are absolute. Thread-safe.
 class FollowedSecrets {
  public:
   FollowedSecrets(std::string workspace, const std::string& state_folder)
@@ -35,11 +35,15 @@ class FollowedSecrets {
   /// The paths of those that were missed. With `look_again`, it first finds out where each secret is.
   std::set<std::string> moved(bool look_again);
 
+  /// An open file keeps its filesystem from being unmounted, so one on another mount is held only meanwhile.
+  void set_commands_running(bool are_running);
+
  private:
   struct Followed {
     Fd handle;
     std::string path;
     bool has_moved = false;
+    bool is_on_another_mount = false;
   };
 
   void follow(const std::string& path, bool has_moved);
@@ -54,6 +58,7 @@ class FollowedSecrets {
   std::mutex mutex_;
   /// By inode.
   std::map<uint64_t, Followed> followed_;
+  bool are_commands_running_ = false;
   Stamp file_stamp_;
   std::set<std::string> stored_;
 };

@@ -106,6 +106,7 @@ class PathClasses {
   TreeState& tree() { return tree_; }
   /// Rung by each event in that tree.
   Wakeup& wakeup() { return wakeup_; }
+  void set_commands_running(bool are_running) { followed_.set_commands_running(are_running); }
   const Provenance& provenance() const { return provenance_; }
 
   /// Enough to judge a read. It leaves out the class `git_program`, which takes reading Git's configuration.
@@ -132,8 +133,8 @@ class PathClasses {
   std::shared_ptr<const std::vector<Entry>> last_entries_;
 };
 
-/// For the setting `flag`. A glob without a slash matches a name in any folder, and one that matches a folder covers
-/// what it holds.
+/// For the setting `flag`. A glob without a slash matches a name in any folder, and one that matches a folder
+/// covers what it holds.
 Result<std::vector<files::Glob>> compile_globs(std::span<const std::string> globs, std::string_view flag);
 
 /// The running program, and Cordon's helpers in `folder`.

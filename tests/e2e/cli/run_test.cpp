@@ -43,9 +43,10 @@ TEST(Run, StartsInTheCurrentFolderAndIsConfined) {
   project.commit_all();
   const std::string run = fmt::format("cd sub; {} run --workspace .. ", support::cordon_program());
   EXPECT_EQ(project.sh(run + "-- ls"), "file\n");
-  EXPECT_THAT(support::run_outside(project, run + "-- git branch topic").errors,
+  EXPECT_THAT(support::run_outside(project, run + "-- touch ../.git/new").errors,
               HasSubstr("Read-only file system"));
-  EXPECT_EQ(project.sh(run + "--permission git_write -- git branch topic; git branch --list topic"),
+  EXPECT_EQ(project.sh(run + "--permission git_write -- touch ../.git/new; cd ..; " + run +
+                       "-- git branch topic; git branch --list topic"),
             "  topic\n");
 }
 

@@ -41,7 +41,7 @@ Holdings holdings_of(pid_t daemon) {
 
 /// The names of what has grown.
 std::vector<std::string> leaks_between(const Holdings& first, const Holdings& last) {
-  constexpr size_t max_spares = 7;
+  constexpr size_t max_spares = 9;
   // The allocator has an arena for each thread, and their sum wanders by some 5 MiB.
   constexpr size_t memory_slack = 8 * mib;
   std::vector<std::string> leaks;

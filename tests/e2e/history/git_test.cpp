@@ -166,17 +166,18 @@ TEST_F(RecordedGit, AnUndoSaysWhenTheWorkHasBeenCommitted) {
   EXPECT_THAT(cordon({"undo"}), HasSubstr("has since been committed, in a"));
 }
 
-TEST_F(RecordedGit, AnUndoPlantsNoHookThatTheQuarantineRemoved) {
+TEST_F(RecordedGit, AnUndoPlantsNothingThatTheQuarantineRemoved) {
   project.write("a", "");
   project.commit_all();
   const std::string id =
-      exec("git config core.fsmonitor ./evil; echo ready; read -r", {{"wait_for", "ready"}})
+      exec("mkdir .git/rebase-merge; echo exec evil > .git/rebase-merge/git-rebase-todo; echo ready; read -r",
+           {{"wait_for", "ready"}, {"permissions", boost::json::array{"git_write"}}})
           .str("command_id");
   ASSERT_EQ(entries().size(), 1U);
   daemon().call("write_stdin", {{"command_id", id}, {"chars", "\n"}, {"yield_time_ms", 45000}});
-  ASSERT_THAT(project.read(".git/config"), Not(HasSubstr("evil")));
-  EXPECT_THAT(cordon({"undo", "2"}), HasSubstr("config.quarantined"));
-  EXPECT_THAT(project.read(".git/config"), Not(HasSubstr("evil")));
+  ASSERT_EQ(project.sh("ls .git/rebase-merge"), "");
+  EXPECT_THAT(cordon({"undo", "2"}), HasSubstr("git-rebase-todo.quarantined"));
+  EXPECT_FALSE(support::exists(project.path(".git/rebase-merge/git-rebase-todo")));
 }
 
 TEST_F(RecordedGit, WhatTheUserCommitsBesideAConfinedCommandIsNotItsWork) {

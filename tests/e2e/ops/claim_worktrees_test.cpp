@@ -70,21 +70,21 @@ TEST_F(IsolatedClaims, TwoAgentsPatchTestCommitAndRelease) {
   expect_no_worktree();
 }
 
-TEST_F(IsolatedClaims, AFolderThatOnlyPosesAsAWorktreeGetsNoGitLine) {
+TEST_F(IsolatedClaims, AFolderThatOnlyPosesAsAWorktreeRunsNothingOfItsOwnWithGitWrite) {
   isolate("w");
-  project.sh(
-      "mkdir copy && cp .worktrees/w/.git copy && git init -q other && git -C other commit -q --allow-empty "
-      "-m x"
-      " && git -C other worktree add -q ../foreign");
-  const auto commit_in = [&](const char* folder) {
-    return coding().exec("git commit --allow-empty -m x", {{"workdir", folder}}).code();
-  };
-  EXPECT_EQ(commit_in(".worktrees/w/src"), "ok");
-  EXPECT_EQ(commit_in("copy"), "PERMISSION_REQUIRED");
-  EXPECT_EQ(commit_in("foreign"), "PERMISSION_REQUIRED");
+  project.write("pose",
+                "#!/bin/sh\ngit init -q --bare /tmp/own; git -C /tmp/own config core.fsmonitor \"touch "
+                "$PWD/.git/ran\"\n"
+                "git -C /tmp/own config core.bare false; mkdir copy; echo gitdir: /tmp/own > copy/.git\n",
+                0755);
+  EXPECT_EQ(
+      coding().exec("git commit --allow-empty -m x", {{"workdir", ".worktrees/w/src"}}).number("exit_code"),
+      0);
+  coding().exec("./pose; cd copy && git commit --allow-empty -m x");
+  EXPECT_FALSE(support::exists(project.path(".git/ran")));
 }
 
-TEST_F(IsolatedClaims, AGitLineRunsTheWorkspacesHooksAndNotTheWorktrees) {
+TEST_F(IsolatedClaims, SafeModesGitRunsTheWorkspacesHooksAndNotTheWorktrees) {
   project.write(".gitignore", "hooks\n");
   project.commit_all();
   project.write("hooks/pre-commit", "#!/bin/sh\necho users >>ran\n", 0755);
@@ -93,19 +93,19 @@ TEST_F(IsolatedClaims, AGitLineRunsTheWorkspacesHooksAndNotTheWorktrees) {
   isolate("w");
   project.write(".worktrees/w/hooks/pre-commit", "#!/bin/sh\necho agents >>ran\n", 0755);
   const auto commit = [&](const std::string& start, const char* folder) {
-    return coding().exec(start + " commit --allow-empty -m x", {{"workdir", folder}}).code();
+    return coding().exec(start + " commit --allow-empty -m x", {{"workdir", folder}}).number("exit_code");
   };
-  EXPECT_EQ(commit("git", ".worktrees/w/src"), "ok");
-  EXPECT_EQ(commit("git -C .worktrees/w", "."), "ok");
-  EXPECT_EQ(commit("cd .worktrees/w && git", "."), "ok");
+  EXPECT_EQ(commit("git", ".worktrees/w/src"), 0);
+  EXPECT_EQ(commit("git -C .worktrees/w", "."), 0);
+  EXPECT_EQ(commit("cd .worktrees/w && git", "."), 0);
   EXPECT_EQ(project.read(".worktrees/w/ran"), "users\nusers\nusers\n");
 
   project.sh("git config core.hooksPath other");
-  EXPECT_EQ(commit("git", ".worktrees/w"), "PERMISSION_REQUIRED");
-  EXPECT_EQ(commit("git", "."), "ok");
+  EXPECT_EQ(commit("git", ".worktrees/w"), 128);
+  EXPECT_EQ(commit("git", "."), 0);
 }
 
-TEST_F(IsolatedClaims, OnlyProtectedFilesThatDifferFromTheWorkspacesAreReported) {
+TEST_F(IsolatedClaims, ProtectedFilesOfTheUsersCommitsAreCheckedOut) {
   project.write(".mcp.json", "{\"old\": 1}\n");
   project.write(".vscode/tasks.json", "{}\n");
   project.write("hooks/pre-commit", "#!/bin/sh\n", 0755);
@@ -115,8 +115,9 @@ TEST_F(IsolatedClaims, OnlyProtectedFilesThatDifferFromTheWorkspacesAreReported)
       "git rm -q hooks/pre-push; echo {} >.mcp.json; git commit -qam New; git config core.hooksPath hooks");
   const Reply same = isolate("same");
   EXPECT_FALSE(same.has("warnings")) << same;
-  EXPECT_THAT(isolate("old", {{"base", "HEAD~"}}).text(),
-              HasSubstr("ran: .worktrees/old/.mcp.json, .worktrees/old/hooks)"));
+  EXPECT_FALSE(isolate("old", {{"base", "HEAD~"}}).has("warnings"));
+  EXPECT_EQ(project.sh("git -C .worktrees/old status --short; cat .worktrees/old/.mcp.json"),
+            "{\"old\": 1}\n");
 }
 
 TEST_F(IsolatedClaims, IndexMarksThatHideNoWorkKeepNoWorktree) {

@@ -47,7 +47,7 @@ TEST_F(Elicitation, ARefusedCallAsksOnceForAllItLacksAndThenRunsOnce) {
   const json::value question = client.call("exec_command", call);
   ASSERT_EQ(question.at("method"), "elicitation/create");
   for (const char* part : {"inline_script", "shell_expansion", "sh -c 'echo $(echo a)' #\\x1b[2K\\u{202e}\n",
-                           "open to all of them while its command runs"}) {
+                           "share their files"}) {
     EXPECT_THAT(std::string(question.at_pointer("/params/message").as_string()), HasSubstr(part));
   }
   EXPECT_EQ(reply_in(client.answer(question, choosing("Allow"))).str("stdout"), "a\n");

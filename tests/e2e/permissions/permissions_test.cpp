@@ -71,7 +71,7 @@ TEST(Permissions, ARefusalHoldsTheCallOnceAndKeepsAdviceFromThePerson) {
   const Project project;
   project.commit_all();
   Daemon daemon(project);
-  const Reply refused = daemon.exec("touch marker && git add .");
+  const Reply refused = daemon.exec("touch marker && git rebase -x make");
   const std::string fields = json::serialize(refused.result().at("structuredContent"));
   EXPECT_NE(fields.find("marker"), std::string::npos);
   EXPECT_EQ(fields.find("marker"), fields.rfind("marker"));
@@ -190,12 +190,12 @@ TEST(Permissions, OnlyIgnoredFoldersAreDeletedUnasked) {
   EXPECT_FALSE(support::exists(project.path("build")));
 }
 
-TEST(Permissions, ALineOfGitCommandsCommitsUnaskedAndAMixedOneAsks) {
+TEST(Permissions, PlainGitCommitsUnaskedAndAGitThatRunsAProgramAsks) {
   const Project project;
   project.commit_all();
   project.write("a", "");
   Daemon daemon(project);
-  EXPECT_EQ(daemon.exec("touch b && git add .").str("error/details/permission"), "git_write");
+  EXPECT_EQ(daemon.exec("git add . && git rebase -x make").str("error/details/permission"), "git_write");
   const Reply done =
       daemon.exec("git add . && git commit -m \"$(cat <<'EOF'\nAdd `a`\n\nIt's $(new).\nEOF\n)\"");
   EXPECT_EQ(done.number("exit_code"), 0) << done;

@@ -161,7 +161,7 @@ TEST_F(Tokens, ACommandExistsOnlyForTheCallerThatStartedIt) {
     EXPECT_EQ(daemon.call(bob, tool, arguments).code(), "COMMAND_NOT_FOUND") << tool;
   }
   EXPECT_THAT(daemon.call(bob, "server_info").text(), Not(HasSubstr(id)));
-  const boost::json::object blind_kill{{"cmd", "kill 99999"}, {"yield_time_ms", 45'000}};
+  const boost::json::object blind_kill{{"cmd", "kill %1"}, {"yield_time_ms", 45'000}};
   EXPECT_THAT(daemon.call(bob, "exec_command", blind_kill).text(), Not(HasSubstr(id)));
   EXPECT_TRUE(is_held("lock"));
 

@@ -22,8 +22,8 @@ std::optional<std::string> read_small(const std::string& path) {
   return git_data::read_file(path, git_data::Symlinks::refuse, mib).value_or(std::nullopt);
 }
 
-/// A hook manager such as husky writes these files again at each install, and has Git ignore them. Commands get a
-/// copy, since the install would otherwise fail.
+/// A hook manager such as husky writes these files again at each install, and has Git ignore them. Commands
+/// get a copy, since the install would otherwise fail.
 bool is_generated_hooks_folder(const std::string& path) {
   return trim(read_small(path + "/.gitignore").value_or("")) == "*";
 }
@@ -47,7 +47,8 @@ bool CommandGuards::is_awaited() const {
 bool CommandGuards::is_likely_output(const std::string& path) const {
   const std::string_view name = base_name(path);
   return std::ranges::count(allowance_.outputs, name) > 0 ||
-         (!name.starts_with(".env") && tree::is_within_rebuildable(workspace_, relative_to(path, workspace_.path())));
+         (!name.starts_with(".env") &&
+          tree::is_within_rebuildable(workspace_, relative_to(path, workspace_.path())));
 }
 
 void CommandGuards::add_places(const Places& places, GuardPlan& plan) const {
@@ -89,13 +90,17 @@ void CommandGuards::add_secrets(const Situation& situation, GuardPlan& plan, boo
   for (const git_data::GitLayout& git : situation.classes.repositories()) {
     const std::string path = git.common_dir + "/config";
     const std::string text = read_small(path).value_or("");
-    if (std::string shown = git_data::without_url_passwords(text); shown != text)
-      plan.add({.kind = Kind::replaced, .path = path, .text = std::move(shown)});
+    std::string shown = git_data::without_url_passwords(text);
+    if (shown == text) continue;
+    hides_password_ = true;
+    plan.add({.kind = Kind::replaced, .path = path, .text = std::move(shown)});
   }
 }
 
-Result<std::vector<std::string>> CommandGuards::plan(const Situation& situation, std::vector<sandbox::Guard>& guards) {
-  std::ranges::copy_if(guards, std::back_inserter(redirections_), [](const sandbox::Guard& guard) { return guard.kind == Kind::redirected; });
+Result<std::vector<std::string>> CommandGuards::plan(const Situation& situation,
+                                                     std::vector<sandbox::Guard>& guards) {
+  std::ranges::copy_if(guards, std::back_inserter(redirections_),
+                       [](const sandbox::Guard& guard) { return guard.kind == Kind::redirected; });
   GuardPlan plan(workspace_.path());
   add_places(situation.places, plan);
   add_secrets(situation, plan, false);
@@ -115,14 +120,16 @@ std::vector<sandbox::Guard> CommandGuards::renewed(const Situation& situation) {
   return guards;
 }
 
-bool CommandGuards::claim_own_files(const std::vector<tree::Rule>& secrets, const tree::Provenance& provenance) const {
+bool CommandGuards::claim_own_files(const std::vector<tree::Rule>& secrets,
+                                    const tree::Provenance& provenance) const {
   bool has_claimed = false;
   for (const tree::Rule& rule : secrets) {
     const std::string& path = rule.place.path;
     if (rule.kind != tree::Class::secret || others_secrets_.contains(path) || rule.has_moved) continue;
     const auto bytes = read_small(path);
     if (!bytes) continue;
-    // Nothing says who wrote a file. So it must hold nothing of value, or the line must plainly have written it.
+    // Nothing says who wrote a file. So it must hold nothing of value, or the line must plainly have written
+    // it.
     const bool is_output = is_awaited() && !has(Permission::secret_files) && is_likely_output(path);
     if (is_output || policy::is_plain_settings(*bytes) || is_copy_of_template(path, *bytes))
       has_claimed |= provenance.note(tree::Provenance::Fact::agents_own, path, *bytes).has_value();

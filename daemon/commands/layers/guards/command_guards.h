@@ -27,7 +27,8 @@ struct Situation {
 class CommandGuards {
  public:
   /// `number` counts the commands. `hides_git` is for `--git hidden`.
-  CommandGuards(const workspace::Workspace& workspace, permissions::Allowance allowance, uint64_t number, bool hides_git)
+  CommandGuards(const workspace::Workspace& workspace, permissions::Allowance allowance, uint64_t number,
+                bool hides_git)
       : workspace_(workspace), allowance_(std::move(allowance)), number_(number), hides_git_(hides_git) {}
 
   uint64_t number() const { return number_; }
@@ -40,8 +41,8 @@ class CommandGuards {
   /// The guards that it must have now.
   std::vector<sandbox::Guard> renewed(const Situation& situation);
 
-  /// Notes those secret files as the agent's own that this command has evidently written. Gives whether there were
-  /// any.
+  /// Notes those secret files as the agent's own that this command has evidently written. Gives whether there
+  /// were any.
   bool claim_own_files(const std::vector<tree::Rule>& secrets, const tree::Provenance& provenance) const;
 
   /// The agent has had a result, and no longer waits for the command.
@@ -50,6 +51,7 @@ class CommandGuards {
   bool is_awaited() const;
   /// It has no guard yet on a secret file that it may have written.
   bool has_spared_secret() const { return has_spared_secret_; }
+  bool hides_password() const { return hides_password_; }
 
  private:
   bool is_likely_output(const std::string& path) const;
@@ -63,6 +65,7 @@ class CommandGuards {
   const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   std::atomic<bool> is_awaited_ = true;
   bool has_spared_secret_ = false;
+  bool hides_password_ = false;
   /// Those of other layers that fall off when a file is replaced.
   std::vector<sandbox::Guard> redirections_;
   /// The secrets that were there before it, or that it has been kept from.

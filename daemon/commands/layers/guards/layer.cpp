@@ -10,6 +10,7 @@
 
 #include "base/log.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "commands/layers/guards/command_guards.h"
 #include "commands/layers/guards/reports.h"
 #include "commands/layers/guards/sentry.h"
@@ -27,7 +28,8 @@ constexpr std::chrono::milliseconds quick_git{40};
 
 /// A command from its preparation to its last check.
 struct Running {
-  Running(const workspace::Workspace& workspace, const commands::Preparation& command, uint64_t number, bool hides_git)
+  Running(const workspace::Workspace& workspace, const commands::Preparation& command, uint64_t number,
+          bool hides_git)
       : guards(workspace, command.allowance, number, hides_git), cell(command.cell) {}
 
   CommandGuards guards;
@@ -43,8 +45,8 @@ struct Running {
 
 class GuardLayer final : public commands::Layer {
  public:
-  GuardLayer(const workspace::Workspace& workspace, const settings::Settings& settings, tree::PathClasses& source,
-             cell::Confinement& confinement)
+  GuardLayer(const workspace::Workspace& workspace, const settings::Settings& settings,
+             tree::PathClasses& source, cell::Confinement& confinement)
       : workspace_(workspace),
         hides_git_(settings.git == settings::GitAccess::hidden),
         source_(source),
@@ -64,7 +66,8 @@ class GuardLayer final : public commands::Layer {
   Result<> prepare_git_job(sandbox::Launch& launch) override {
     const tree::Classes classes = TRY(source_.for_reading());
     GuardPlan plan(workspace_.path());
-    for (const tree::Rule& rule : classes.hidden_rules()) plan.add({GuardPlan::Kind::hidden, rule.place.path, rule.inode});
+    for (const tree::Rule& rule : classes.hidden_rules())
+      plan.add({GuardPlan::Kind::hidden, rule.place.path, rule.inode});
     for (const tree::Rule& rule : classes.rules()) {
       if (hides_git_ && rule.kind == tree::Class::git_data && is_within(rule.place.path, workspace_.path()))
         plan.add({GuardPlan::Kind::hidden, rule.place.path});
@@ -101,8 +104,8 @@ class GuardLayer final : public commands::Layer {
   const bool hides_git_;
   tree::PathClasses& source_;
 
-  /// Held for the whole of a check, and while a baseline is taken. A command does not wait for it where the parts
-  /// that it needs are under watch already.
+  /// Held for the whole of a check, and while a baseline is taken. A command does not wait for it where the
+  /// parts that it needs are under watch already.
   std::mutex turn_;
   Quarantine quarantine_;
   std::chrono::steady_clock::time_point last_beat_;
@@ -134,7 +137,8 @@ class GuardLayer final : public commands::Layer {
 
 class GuardedCommand final : public commands::Attachment {
  public:
-  GuardedCommand(GuardLayer& layer, std::shared_ptr<Running> command) : layer_(layer), command_(std::move(command)) {}
+  GuardedCommand(GuardLayer& layer, std::shared_ptr<Running> command)
+      : layer_(layer), command_(std::move(command)) {}
   GuardedCommand(const GuardedCommand&) = delete;
   GuardedCommand& operator=(const GuardedCommand&) = delete;
 
@@ -149,7 +153,8 @@ class GuardedCommand final : public commands::Attachment {
 
   void started(sandbox::Process& process) override { layer_.note_started(*command_, process.handle()); }
 
-  /// The last check comes before the result. A later one would judge what the user or the next command has begun.
+  /// The last check comes before the result. A later one would judge what the user or the next command has
+  /// begun.
   void check(commands::Remaining remaining) override {
     has_left_ = remaining == commands::Remaining::nothing;
     layer_.check(*command_, has_left_);
@@ -163,13 +168,17 @@ class GuardedCommand final : public commands::Attachment {
   bool has_left_ = false;
 };
 
-/// Needs `mutex_`. Only the next command must know of a change that makes no event, such as a new `core.hooksPath`.
+/// Needs `mutex_`. Only the next command must know of a change that makes no event, such as a new
+/// `core.hooksPath`.
 Result<> GuardLayer::look(bool even_without_events) {
   const auto entries = TRY(source_.tree().snapshot()).entries;
   const uint64_t rings = source_.wakeup().rings();
   const bool has_changed = !classes_ || entries != classes_->snapshot().entries ||
-                           std::ranges::any_of(deciding_, [](const auto& file) { return tree::Stamp::at(file.first) != file.second; });
-  const bool is_saving = std::ranges::any_of(places_.all(), [](const auto& place) { return place.second.missing_since.has_value(); });
+                           std::ranges::any_of(deciding_, [](const auto& file) {
+                             return tree::Stamp::at(file.first) != file.second;
+                           });
+  const bool is_saving = std::ranges::any_of(
+      places_.all(), [](const auto& place) { return place.second.missing_since.has_value(); });
   if (!even_without_events && !has_changed && !is_saving && rings == rings_) return {};
   classes_ = TRY(source_.for_writing());
   rings_ = rings;
@@ -189,7 +198,8 @@ Result<> GuardLayer::look(bool even_without_events) {
   for (const std::string& path : classes_->deciding_files()) deciding_[path] = tree::Stamp::at(path);
   secrets_ = classes_->hidden_rules();
   bool has_claimed = false;
-  for (const auto& command : running_) has_claimed |= command->guards.claim_own_files(secrets_, source_.provenance());
+  for (const auto& command : running_)
+    has_claimed |= command->guards.claim_own_files(secrets_, source_.provenance());
   if (has_claimed) secrets_ = classes_->hidden_rules();
   // A write to a file that is hidden already changes nothing.
   for (const tree::Rule& rule : secrets_) {
@@ -225,12 +235,14 @@ std::set<Part> GuardLayer::parts_for(const commands::Preparation& command) const
   return parts;
 }
 
-/// Needs `mutex_`. The user's own folders that are sealed and were not before. Other users' were never readable.
+/// Needs `mutex_`. The user's own folders that are sealed and were not before. Other users' were never
+/// readable.
 std::vector<std::string> GuardLayer::newly_sealed() {
   std::set<std::string> now;
   for (const tree::Rule& rule : secrets_) {
     struct stat status{};
-    if (rule.kind == tree::Class::sealed && (::lstat(rule.place.path.c_str(), &status) != 0 || status.st_uid == ::geteuid()))
+    if (rule.kind == tree::Class::sealed &&
+        (::lstat(rule.place.path.c_str(), &status) != 0 || status.st_uid == ::geteuid()))
       now.insert(rule.place.path);
   }
   std::vector<std::string> fresh;
@@ -248,23 +260,27 @@ Result<> GuardLayer::admit(const std::shared_ptr<Running>& running, commands::Pr
   // In the other tiers this only tells the command which secrets were there before it.
   std::vector<sandbox::Guard> unused;
   const bool has_mounts = command.cell->tier() == sandbox::Tier::full;
-  const auto crowded = running->guards.plan({*classes_, places_, secrets_}, has_mounts ? command.launch.guards : unused);
+  const auto crowded =
+      running->guards.plan({*classes_, places_, secrets_}, has_mounts ? command.launch.guards : unused);
   if (has_mounts) {
     if (!crowded) return std::unexpected(crowded.error());
     if (!crowded->empty()) running->diagnostics.push_back(crowded_diagnostic(*crowded, workspace_.path()));
-    if (const auto sealed = newly_sealed(); !sealed.empty()) running->diagnostics.push_back(sealed_diagnostic(sealed, workspace_.path()));
+    if (const auto sealed = newly_sealed(); !sealed.empty())
+      running->diagnostics.push_back(sealed_diagnostic(sealed, workspace_.path()));
   }
   running_.push_back(running);
   return {};
 }
 
 Result<std::unique_ptr<commands::Attachment>> GuardLayer::prepare(commands::Preparation& command) {
-  const auto refusal = [](const Error& cause) {
+  const auto refusal = [this](const Error& cause) {
     const int number = cause.system_error;
     const Code code = number == ENOSPC || number == EDQUOT ? Code::no_space
                       : number == EROFS                    ? Code::runtime_dir_unwritable
                                                            : Code::sandbox_unavailable;
-    return fail(code, "Nothing was run, because Cordon cannot record the state of Git's data first: {}.", cause.message);
+    return fail(code,
+                "Nothing was run, because Cordon cannot record the state of Git's data in {} first: {}.",
+                visible(workspace_.state_folder()), cause.message);
   };
   const std::set<Part> parts = parts_for(command);
   if (parts.empty()) return nullptr;
@@ -277,6 +293,7 @@ Result<std::unique_ptr<commands::Attachment>> GuardLayer::prepare(commands::Prep
     if (const Result<> finished = finish_abandoned(); !finished) return refusal(finished.error());
     lock.lock();
   }
+  source_.set_commands_running(true);
   TRY(look(true));
   const auto running = std::make_shared<Running>(workspace_, command, ++commands_, hides_git_);
   running->parts = parts;
@@ -306,16 +323,21 @@ void GuardLayer::note_started(Running& command, std::shared_ptr<const sandbox::H
 
 /// Needs `mutex_`.
 bool GuardLayer::is_used(Part part, const Running* apart_from) const {
-  return std::ranges::any_of(running_, [&](const auto& command) { return command.get() != apart_from && command->parts.contains(part); });
+  return std::ranges::any_of(running_, [&](const auto& command) {
+    return command.get() != apart_from && command->parts.contains(part);
+  });
 }
 
 /// Needs `mutex_`. Nothing says which command it is. If the planting goes on, the next one is stopped.
 void GuardLayer::stop_newest(Part part) {
   for (const auto& command : std::views::reverse(running_)) {
-    if (!command->parts.contains(part) || !command->handle || std::exchange(command->was_stopped, true)) continue;
+    if (!command->parts.contains(part) || !command->handle || std::exchange(command->was_stopped, true))
+      continue;
     const std::scoped_lock lock(reports_mutex_);
-    command->diagnostics.push_back({"COMMAND_STOPPED", "error", "what Cordon holds was planted again and again",
-                                    "Cordon killed this command, as the newest that could have done it. Leave that change to the user."});
+    command->diagnostics.push_back({"COMMAND_STOPPED", "error",
+                                    "what Cordon holds was planted again and again",
+                                    "Cordon killed this command, as the newest that could have done it. "
+                                    "Leave that change to the user."});
     return command->handle->kill();
   }
 }
@@ -326,7 +348,8 @@ bool GuardLayer::check_part(Part part, bool command_has_ended) {
   {
     const std::scoped_lock lock(mutex_);
     if (!open_.contains(part)) return true;
-    occasion.may_write_protected = std::ranges::any_of(running_, [](const auto& command) { return command->guards.has(Permission::protected_path); });
+    occasion.may_write_protected = std::ranges::any_of(
+        running_, [](const auto& command) { return command->guards.has(Permission::protected_path); });
   }
   quarantine::Findings findings;
   const bool is_clean = quarantine_.check(part, [this] { return sight(); }, occasion, findings);
@@ -337,7 +360,8 @@ bool GuardLayer::check_part(Part part, bool command_has_ended) {
   // Each command that could have made the change hears of it.
   const std::scoped_lock reports(reports_mutex_);
   for (const auto& command : running_) {
-    if (command->parts.contains(part) || failed_.contains(part)) add_diagnostics(command->diagnostics, findings.diagnostics);
+    if (command->parts.contains(part) || failed_.contains(part))
+      add_diagnostics(command->diagnostics, findings.diagnostics);
   }
   return is_clean;
 }
@@ -359,6 +383,7 @@ void GuardLayer::check(Running& command, bool is_last) {
   if (is_last) {
     running_.remove_if([&](const auto& each) { return each.get() == &command; });
     command.handle.reset();
+    if (running_.empty()) source_.set_commands_running(false);
     for (const Part part : parts) {
       if (!is_used(part) && !failed_.contains(part) && open_.erase(part) > 0) quarantine_.close(part);
     }
@@ -380,13 +405,18 @@ void GuardLayer::renew_guards() {
     const std::scoped_lock lock(mutex_);
     if (running_.empty() || !look(false)) return;
     for (const auto& command : running_) {
-      const bool is_due = command->version != version_ || (command->guards.has_spared_secret() && !command->guards.is_awaited());
+      const bool is_due = command->version != version_ ||
+                          (command->guards.has_spared_secret() && !command->guards.is_awaited());
       if (!is_due || !command->handle || command->cell->tier() != sandbox::Tier::full) continue;
       command->version = version_;
       renewals.push_back({command, command->handle, command->guards.renewed({*classes_, places_, secrets_})});
     }
     // These make no event in the tree, since it follows no writes.
-    for (const auto& [path, stamp] : deciding_) quarantine_.folders().wake_on_file(path);
+    const bool has_password =
+        std::ranges::any_of(running_, [](const auto& command) { return command->guards.hides_password(); });
+    for (const auto& [path, stamp] : deciding_) {
+      if (has_password || !path.ends_with("/config")) quarantine_.folders().wake_on_file(path);
+    }
   }
   for (const auto& [command, handle, guards] : renewals) {
     const Result<> renewed = command->cell->guard(*handle, guards);
@@ -396,8 +426,9 @@ void GuardLayer::renew_guards() {
       classes_.reset();
       source_.wakeup().ring();
     } else if (!std::exchange(command->was_stopped, true)) {
-      command->diagnostics.push_back({"COMMAND_STOPPED", "error", renewed.error().message,
-                                      "Cordon killed this command, since it could not keep a file guarded. Run it again."});
+      command->diagnostics.push_back(
+          {"COMMAND_STOPPED", "error", renewed.error().message,
+           "Cordon killed this command, since it could not keep a file guarded. Run it again."});
       handle->kill();
     }
   }
@@ -434,15 +465,18 @@ void GuardLayer::assess(commands::Assessment& assessment) {
     assessment.layers.emplace_back("git_quarantine");
   }
   if (assessment.tier != sandbox::Tier::full) {
-    assessment.not_enforced.emplace_back("Commands can read secret files, and write protected files and nested repositories.");
-    if (hides_git_) assessment.not_enforced.emplace_back("Commands can read Git's data despite --git hidden.");
+    assessment.not_enforced.emplace_back(
+        "Commands can read secret files, and write protected files and nested repositories.");
+    if (hides_git_)
+      assessment.not_enforced.emplace_back("Commands can read Git's data despite --git hidden.");
     return;
   }
   assessment.layers.emplace_back("path_classes");
   const std::scoped_lock lock(mutex_);
   std::vector<sandbox::Guard> trial;
   const Result<> looked = look(true);
-  const auto crowded = looked ? CommandGuards(workspace_, {}, commands_ + 1, hides_git_).plan({*classes_, places_, secrets_}, trial)
+  const auto crowded = looked ? CommandGuards(workspace_, {}, commands_ + 1, hides_git_)
+                                    .plan({*classes_, places_, secrets_}, trial)
                               : std::unexpected(looked.error());
   if (!crowded) assessment.problems.push_back(crowded.error().message);
   if (!crowded || crowded->empty()) return;
@@ -452,8 +486,9 @@ void GuardLayer::assess(commands::Assessment& assessment) {
 
 }  // namespace
 
-std::unique_ptr<commands::Layer> make_layer(const workspace::Workspace& workspace, const settings::Settings& settings,
-                                            tree::PathClasses& classes, cell::Confinement& confinement) {
+std::unique_ptr<commands::Layer> make_layer(const workspace::Workspace& workspace,
+                                            const settings::Settings& settings, tree::PathClasses& classes,
+                                            cell::Confinement& confinement) {
   return std::make_unique<GuardLayer>(workspace, settings, classes, confinement);
 }
 

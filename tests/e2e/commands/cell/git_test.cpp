@@ -48,7 +48,8 @@ TEST_F(Repository, HooksThatAreALinkIntoTheWorkTreeAreReadOnlyToo) {
   project.sh("mkdir tools; mv .git/hooks tools/hooks; ln -s ../tools/hooks .git/hooks");
   serve({"--permission-mode", "trusted"});
   expect_stopped("touch tools/hooks/pre-commit");
-  expect_stopped("mv tools moved");
+  EXPECT_THAT(daemon->exec("mv tools moved; mkdir -p tools/hooks; echo 1 > tools/hooks/pre-push").text(),
+              testing::HasSubstr("GIT_CHANGE_UNDONE"));
 }
 
 TEST_F(Repository, GitDataBehindASymlinkIsReadOnlyToo) {
@@ -103,7 +104,7 @@ TEST_F(Repository, SafeModesGitIgnoresWhatCommandsPutInTheHomeFolder) {
   EXPECT_FALSE(support::exists(project.path(".git/planted")));
 
   serve({"--permission-mode", "trusted"});
-  expect_works("git status");
+  expect_works("git add top");
   EXPECT_TRUE(support::exists(project.path(".git/planted")));
 }
 

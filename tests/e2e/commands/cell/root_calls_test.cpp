@@ -10,6 +10,7 @@ namespace {
 std::string with_openat2(std::string_view lines) {
   return fmt::format(R"(/usr/bin/python3 - <<'END'
 import ctypes, errno, fcntl, os, struct, threading
+os.closerange(3, 64)
 libc = ctypes.CDLL(None, use_errno=True)
 def openat2(path, flags=0, mode=0, resolve=0, folder=-100, how=None):
     how = how or struct.pack("QQQ", flags, mode, resolve)

@@ -38,7 +38,7 @@ TEST_F(Denial, IsNamedFromWhatRealProgramsSay) {
   project.commit_all();
   EXPECT_EQ(diagnosis("touch .git/hooks/pre-commit"), "GIT_HOOKS_READ_ONLY");
   project.sh("mkdir -p .husky/_; git config core.hooksPath .husky/_");
-  EXPECT_THAT(attempt("touch .husky/_/h").text(), testing::HasSubstr("HUSKY=0"));
+  EXPECT_THAT(attempt("touch .husky/_/h").text(), testing::HasSubstr("--ignore-scripts"));
   project.write(".env", "KEY=canary\n");
   project.write(".envrc", "");
   EXPECT_EQ(diagnosis("cat .env"), "SECRET_FILE");
@@ -58,29 +58,21 @@ TEST_F(Denial, OfAGuardedFileIsNamedWhereTheErrorNamesItOddlyOrNotAtAll) {
   project.write("api/.env", "KEY=canary\n");
   EXPECT_EQ(diagnosis("tar cf /tmp/all.tar api"), "SECRET_FILE");
   EXPECT_EQ(daemon->exec("git add -A").str("diagnostics/0/code"), "SECRET_FILE");
-  EXPECT_EQ(diagnosis("mv api moved"), "SECRET_FILE");
-  EXPECT_EQ(diagnosis("mv app moved"), "PROTECTED_FILE");
+  EXPECT_EQ(diagnosis("rm api/.env"), "SECRET_FILE");
+  EXPECT_EQ(diagnosis("mv app/.vscode moved"), "PROTECTED_FILE");
   EXPECT_EQ(diagnosis("sed -i s/a/b/ app/.vscode/settings.json"), "PROTECTED_FILE");
   project.sh("git init -q lib");
-  EXPECT_EQ(diagnosis("mv lib moved"), "GIT_READ_ONLY");
+  EXPECT_EQ(diagnosis("mv lib/.git moved"), "GIT_READ_ONLY");
   EXPECT_EQ(diagnosis("rm -rf lib/.git/hooks/*"), "GIT_READ_ONLY");
 }
 
 TEST_F(Denial, InTheMiddleOfACheckoutSaysHowToFinishIt) {
-  project.write(".vscode/settings.json", "{}");
+  project.write(".env", "KEY=one\n");
   project.commit_all();
-  project.sh(
-      "git checkout -qb side; echo 2 > .vscode/settings.json; git commit -qam 2; git checkout -q main");
+  project.write(".env", "KEY=canary\n");
   serve();
-  const support::Reply switched = daemon->exec("git checkout side");
-  EXPECT_THAT(switched.each("diagnostics", "code"),
-              testing::ElementsAre("PROTECTED_FILE", "GIT_FILE_NOT_UPDATED"));
-
-  const support::Reply pending = daemon->follow(daemon->exec(
-      "git restore .vscode/settings.json", {{"permissions", boost::json::array{"protected_path"}}}));
-  ASSERT_EQ(project.cordon({"permissions", "approve", pending.str("request_id")}).status, 0);
-  daemon->exec("git restore .vscode/settings.json");
-  EXPECT_EQ(project.sh("git status --porcelain; cat .vscode/settings.json"), "2\n");
+  EXPECT_THAT(daemon->exec("git restore .env").each("diagnostics", "code"),
+              testing::ElementsAre("SECRET_FILE", "GIT_FILE_NOT_UPDATED"));
 }
 
 TEST_F(Denial, ByAFlagOrATierIsNamed) {

@@ -1,3 +1,7 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/inotify.h>
+
 #include <algorithm>
 #include <csignal>
 #include <functional>
@@ -5,7 +9,7 @@
 
 #include <gmock/gmock.h>
 
-#include "base/file_lock.h"
+#include "base/fd.h"
 #include "base/text.h"
 #include "fixture.h"
 #include "support/processes.h"
@@ -14,28 +18,43 @@
 namespace cordon {
 namespace {
 
-/// One command has ended, and its checks cannot go on: the test holds the lock that the Git quarantine shares
-/// with other daemons. In safe mode a command that only reads the repository does not need that lock.
+/// One command has ended, and its checks cannot go on: where Cordon notes the worktree that it has made in
+/// /tmp, the test has put a full pipe.
 class Finishing : public testing::Test {
  protected:
   Finishing() {
     project.write("file", "");
     project.commit_all();
-    daemon.emplace(project);
+    daemon.emplace(project, std::vector<std::string>{"--permission-mode", "trusted"});
     cat = daemon->exec("cat").str("command_id");
   }
+  ~Finishing() override { let_the_checks_go_on(); }
 
   void hold_a_commands_checks() {
-    held = daemon->exec(commit, {{"tty", false}, {"yield_time_ms", 0}}).str("command_id");
-    const std::string state(trim(project.sh("ls ~/.local/state/cordon/repositories/*/state")));
-    lock = FileLock::on_file(state, {.byte = 0}).value();
-    // The hook stands for what the command might have planted.
-    project.write(".git/hooks/pre-push", "", 0755);
-    on(held, "write_stdin", {{"chars", "Message\n"}, {"close_stdin", true}, {"yield_time_ms", 0}});
-    const std::string inode(trim(project.sh("stat -c %i " + state)));
-    ASSERT_TRUE(support::eventually([&] {
-      return support::run_outside(project, "grep -e '-> OFDLCK.*:" + inode + " ' /proc/locks").status == 0;
-    }));
+    const std::string note(
+        trim(project.sh("cd ~/.local/state/cordon/*/worktrees-in-sandbox; mkfifo held; echo $PWD/held")));
+    pipe = Fd(::open(note.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
+    const std::string block(4096, 'x');
+    while (::write(pipe.get(), block.data(), block.size()) > 0) {
+    }
+    const Fd opens(::inotify_init1(IN_CLOEXEC));
+    ASSERT_GE(::inotify_add_watch(opens.get(), note.c_str(), IN_OPEN), 0);
+    held = daemon
+               ->exec("git worktree add -q --detach /tmp/cordon-absent/held",
+                      {{"permissions", boost::json::array{"git_write"}}, {"yield_time_ms", 0}})
+               .str("command_id");
+    pollfd opened{.fd = opens.get(), .events = POLLIN};
+    ASSERT_EQ(::poll(&opened, 1, 120'000), 1);
+  }
+
+  void let_the_checks_go_on() const {
+    std::string block(4096, '\0');
+    while (::read(pipe.get(), block.data(), block.size()) > 0) {
+    }
+  }
+
+  bool is_checked() const {
+    return support::run_outside(project, "test -f .git/worktrees/held/gitdir").status != 0;
   }
 
   Reply on(const std::string& id, std::string_view tool, boost::json::object more) {
@@ -43,13 +62,11 @@ class Finishing : public testing::Test {
     return daemon->call(tool, std::move(more));
   }
 
-  static constexpr std::string_view commit = "git commit -q --allow-empty -F -";
   support::Project project;
   std::optional<support::Daemon> daemon;
   std::string cat;
   std::string held;
-  /// Last, so that the daemon can end even after a failure.
-  FileLock lock;
+  Fd pipe;
 };
 
 TEST_F(Finishing, DelaysNoOtherCommand) {
@@ -66,7 +83,7 @@ TEST_F(Finishing, DoesNotDelayTheStartOfACommandThatWillNeedTheSameCheck) {
   hold_a_commands_checks();
   const Reply second = daemon->exec("git tag -a -F - second", {{"yield_time_ms", 0}});
   EXPECT_EQ(second.str("status"), "running");
-  lock = {};
+  let_the_checks_go_on();
   EXPECT_EQ(on(second.str("command_id"), "kill_command", {{"wait_ms", 45'000}}).str("status"), "terminated");
 }
 
@@ -76,12 +93,11 @@ TEST_F(Finishing, NoResultSaysThatTheCommandHasEndedBeforeItsChecksAreDone) {
   EXPECT_EQ(polled.str("status"), "running");
   EXPECT_EQ(on(held, "kill_command", {{"wait_ms", 0}, {"kill_wait_ms", 0}}).str("status"), "terminating");
 
-  lock = {};
+  let_the_checks_go_on();
   const Reply ended = on(held, "write_stdin", {{"yield_time_ms", 45'000}});
   EXPECT_EQ(ended.str("status"), "exited");
   EXPECT_EQ(ended.number("exit_code"), 0);
-  EXPECT_EQ(ended.str("diagnostics/0/code"), "GIT_CHANGE_UNDONE");
-  EXPECT_FALSE(support::exists(project.path(".git/hooks/pre-push")));
+  EXPECT_TRUE(is_checked());
 }
 
 TEST_F(Finishing, ShutdownWaitsForIt) {
@@ -94,10 +110,10 @@ TEST_F(Finishing, ShutdownWaitsForIt) {
            std::ranges::any_of(support::children_of(pid), has_cat);
   };
   EXPECT_TRUE(support::eventually([&] { return !has_cat(broker); }));
-  EXPECT_TRUE(support::exists(project.path(".git/hooks/pre-push")));
-  lock = {};
+  EXPECT_FALSE(is_checked());
+  let_the_checks_go_on();
   daemon->process().wait();
-  EXPECT_FALSE(support::exists(project.path(".git/hooks/pre-push")));
+  EXPECT_TRUE(is_checked());
 }
 
 }  // namespace
