@@ -36,7 +36,8 @@ constexpr auto git_actions = std::to_array<GitActions>({
 });
 
 constexpr std::string_view passed_variables =
-    "GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_AUTHOR_DATE GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL GIT_COMMITTER_DATE "
+    "GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_AUTHOR_DATE GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL "
+    "GIT_COMMITTER_DATE "
     "GIT_LFS_SKIP_SMUDGE GIT_MERGE_AUTOEDIT GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS GIT_LITERAL_PATHSPECS "
     "GIT_REFLOG_ACTION HUSKY LEFTHOOK SKIP PRE_COMMIT_ALLOW_NO_CONFIG CI NO_COLOR TZ LANG LC_ALL";
 
@@ -61,9 +62,11 @@ bool is_allowed_option(const GitSubcommand& subcommand, const Option& option) {
 }
 
 bool is_allowed_global_option(const Option& option) {
-  if (option.name != "-c" || !option.value) return listed("-C -P --no-pager --literal-pathspecs", option.name);
+  if (option.name != "-c" || !option.value)
+    return listed("-C -P --no-pager --literal-pathspecs", option.name);
   const std::string setting = to_lower(option.value->text);
-  return listed(harmless_settings, setting) || listed(harmless_settings, setting.substr(0, setting.find('=')));
+  return listed(harmless_settings, setting) ||
+         listed(harmless_settings, setting.substr(0, setting.find('=')));
 }
 
 }  // namespace
@@ -73,14 +76,16 @@ bool is_plain_git(const GitCommand& git) {
   if (subcommand == nullptr || subcommand->flags.empty()) return false;
   const Arguments& arguments = git.arguments;
   for (const auto& [name, allowed] : git_actions) {
-    if (name == git.name && !arguments.operands.empty() && !listed(allowed, arguments.operand(0))) return false;
+    if (name == git.name && !arguments.operands.empty() && !listed(allowed, arguments.operand(0)))
+      return false;
   }
   if (git.name == "config" && (arguments.has("-f --file") || arguments.operand(0) == "edit")) return false;
   // An operand may start with a dash only where no option could take the "--" before it for its value.
   return std::ranges::all_of(git.global_options, is_allowed_global_option) &&
          std::ranges::all_of(arguments.options,
                              [&](const Option& option) { return is_allowed_option(*subcommand, option); }) &&
-         (arguments.options.empty() || std::ranges::none_of(arguments.operands, looks_like_option, &Field::text));
+         (arguments.options.empty() ||
+          std::ranges::none_of(arguments.operands, looks_like_option, &Field::text));
 }
 
 bool contacts_plain_remotes(const GitCommand& git, const std::vector<Surroundings::Remote>& remotes,
@@ -96,9 +101,11 @@ bool contacts_plain_remotes(const GitCommand& git, const std::vector<Surrounding
   });
 }
 
-std::optional<std::vector<std::string>> expand_alias(std::span<const std::string> arguments, const GitCommand& git,
-                                                     std::string_view alias) {
-  if (!git.global_options.empty() || alias.starts_with('!') || alias.find_first_of("\"'\\") != std::string_view::npos) return std::nullopt;
+std::optional<std::vector<std::string>> expand_alias(std::span<const std::string> arguments,
+                                                     const GitCommand& git, std::string_view alias) {
+  if (!git.global_options.empty() || alias.starts_with('!') ||
+      alias.find_first_of("\"'\\") != std::string_view::npos)
+    return std::nullopt;
   std::vector<std::string> expanded;
   for (const std::string_view word : split(alias, ' ')) {
     if (!word.empty()) expanded.emplace_back(word);
@@ -107,7 +114,8 @@ std::optional<std::vector<std::string>> expand_alias(std::span<const std::string
   return expanded;
 }
 
-bool keeps_out_of_git_data(const GitCommand& git, const std::string& folder, const Surroundings& surroundings) {
+bool keeps_out_of_git_data(const GitCommand& git, const std::string& folder,
+                           const Surroundings& surroundings) {
   if (!listed("mv worktree submodule", git.name)) return true;
   PathFinder paths(surroundings);
   return std::ranges::all_of(git.arguments.operands, [&](const Field& operand) {
@@ -145,7 +153,8 @@ bool installs_hooks(const GitCommand& git) {
 GitVariable judge_git_variable(std::string_view name, std::string_view value) {
   if (listed(passed_variables, name)) return GitVariable::passed;
   if (!name.starts_with("GIT_") || name.starts_with("GIT_TRACE")) return GitVariable::dropped;
-  const bool is_idle = listed("GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_PAGER", name) && (value.empty() || listed("true : cat", value));
+  const bool is_idle = listed("GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_PAGER", name) &&
+                       (value.empty() || listed("true : cat", value));
   return is_idle ? GitVariable::dropped : GitVariable::refused;
 }
 

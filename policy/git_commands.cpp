@@ -22,7 +22,9 @@ bool lists_tags(const Arguments& arguments) {
 bool leaves_repository_config(const Arguments& arguments) {
   if (arguments.has("--global --system -f --file --get --get-all --get-regexp --get-urlmatch -l --list"))
     return true;
-  if (arguments.has("--unset --unset-all --remove-section --rename-section -e --edit") || arguments.operand(0) == "edit") return false;
+  if (arguments.has("--unset --unset-all --remove-section --rename-section -e --edit") ||
+      arguments.operand(0) == "edit")
+    return false;
   return arguments.operands.size() < 2 || arguments.operand(0) == "get";
 }
 
@@ -54,11 +56,14 @@ constexpr auto git_subcommands = std::to_array<GitSubcommand>({
     {"describe", Effect::reads, "", "--tags --always --long --abbrev"},
     {"merge-base", Effect::reads, "", "--is-ancestor --all"},
     {"annotate archive blame bundle cat-file check-attr check-ignore check-ref-format cherry count-objects "
-     "diff-files diff-index diff-tree fast-export for-each-ref format-patch grep help ls-remote ls-tree name-rev range-diff "
-     "shortlog show-branch show-ref var version", Effect::reads},
+     "diff-files diff-index diff-tree fast-export for-each-ref format-patch grep help ls-remote ls-tree "
+     "name-rev range-diff "
+     "shortlog show-branch show-ref var version",
+     Effect::reads},
 
     {"add stage", Effect::records, "",
-     "-A -u -f -n -N -v -p --patch --all --update --force --dry-run --intent-to-add --verbose --renormalize --chmod",
+     "-A -u -f -n -N -v -p --patch --all --update --force --dry-run --intent-to-add --verbose --renormalize "
+     "--chmod",
      is_dry_run},
     {"commit", Effect::records,
      "-m -F -C --message --file --reuse-message --author --date --fixup --squash --trailer",
@@ -73,7 +78,8 @@ constexpr auto git_subcommands = std::to_array<GitSubcommand>({
     {"tag", Effect::records, "-m -F --message --file --sort --format --points-at",
      "-a -d -f -l --annotate --delete --force --list", lists_tags},
     {"remote", Effect::records, "-t -m", "-v --verbose --push --add --delete --tags", shows_by_default},
-    {"config", Effect::records, "-f --file --type --default", "-l --local --worktree --get --list --add --unset --unset-all --replace-all --remove-section --bool",
+    {"config", Effect::records, "-f --file --type --default",
+     "-l --local --worktree --get --list --add --unset --unset-all --replace-all --remove-section --bool",
      leaves_repository_config},
     {"init", Effect::records, "-b --initial-branch", "-q --quiet",
      [](const Arguments& arguments) { return !arguments.operands.empty() && arguments.operand(0) != "."; }},
@@ -90,7 +96,8 @@ constexpr auto git_subcommands = std::to_array<GitSubcommand>({
     {"checkout", Effect::rewrites, "-b -B --orphan",
      "-f -q -t -m --force --quiet --track --merge --detach --ours --theirs --recurse-submodules --guess"},
     {"switch", Effect::rewrites, "-c -C --create --force-create --orphan",
-     "-d -f -q -t -m --detach --force --quiet --track --merge --discard-changes --recurse-submodules --guess"},
+     "-d -f -q -t -m --detach --force --quiet --track --merge --discard-changes --recurse-submodules "
+     "--guess"},
     {"restore", Effect::rewrites, "-s --source", "-S -W -q --staged --worktree --quiet --ours --theirs"},
     {"reset", Effect::rewrites, "", "-q -N --soft --mixed --hard --merge --keep --quiet"},
     {"stash", Effect::rewrites, "-m --message",
@@ -99,11 +106,13 @@ constexpr auto git_subcommands = std::to_array<GitSubcommand>({
      "-q --ff --ff-only --squash --commit --abort --continue --quit --quiet --autostash --stat --signoff "
      "--allow-unrelated-histories --no-edit --no-verify"},
     {"rebase", Effect::rewrites, "--onto -X --strategy-option",
-     "-q -i -r --apply --merge --interactive --rebase-merges --update-refs --abort --continue --skip --quit --quiet --autostash --autosquash --root --keep-base --signoff"},
+     "-q -i -r --apply --merge --interactive --rebase-merges --update-refs --abort --continue --skip --quit "
+     "--quiet --autostash --autosquash --root --keep-base --signoff"},
     {"cherry-pick revert", Effect::rewrites, "-m -X --mainline --strategy-option",
      "-n -x -s --commit --signoff --abort --continue --skip --quit --ff --allow-empty --no-edit"},
     {"pull", Effect::rewrites, "-X --depth",
-     "-r -q -v -p --rebase --ff --ff-only --autostash --quiet --verbose --prune --tags --no-edit --recurse-submodules"},
+     "-r -q -v -p --rebase --ff --ff-only --autostash --quiet --verbose --prune --tags --no-edit "
+     "--recurse-submodules"},
     {"am", Effect::rewrites, "", "-3 -q -s --3way --abort --continue --skip --quit --quiet --signoff"},
     {"apply", Effect::rewrites, "-p", "-3 -R -v --3way --index --cached --check --reverse --verbose --stat",
      [](const Arguments& arguments) {
@@ -112,7 +121,8 @@ constexpr auto git_subcommands = std::to_array<GitSubcommand>({
     {"bisect", Effect::rewrites, "", "--first-parent --no-checkout", asks_to_show},
 
     {"worktree", Effect::rewrites, "-b -B --reason --expire",
-     "-d -f -q -v -n --detach --force --quiet --verbose --dry-run --checkout --track --lock --orphan", shows_by_default},
+     "-d -f -q -v -n --detach --force --quiet --verbose --dry-run --checkout --track --lock --orphan",
+     shows_by_default},
     {"submodule", Effect::rewrites, "-b -j --branch --name --depth --jobs",
      "-f -q -N --init --recursive --remote --force --quiet --all --checkout --merge --rebase --fetch",
      shows_by_default},
@@ -120,11 +130,14 @@ constexpr auto git_subcommands = std::to_array<GitSubcommand>({
     {"notes", Effect::records, "-m -F --message --file --ref", "-f --force --allow-empty", shows_by_default},
     {"lfs", Effect::rewrites, "-I -X --include --exclude", "--all --lockable",
      [](const Arguments& arguments) {
-       return listed("version env status ls-files pointer", arguments.operand(0)) || arguments.operands.empty();
+       return listed("version env status ls-files pointer", arguments.operand(0)) ||
+              arguments.operands.empty();
      }},
-    {"gc pack-refs repack commit-graph multi-pack-index", Effect::records, "", "-q -a -d --quiet --auto --aggressive --all --reachable"},
+    {"gc pack-refs repack commit-graph multi-pack-index", Effect::records, "",
+     "-q -a -d --quiet --auto --aggressive --all --reachable"},
     {"maintenance", Effect::records, "--task", "--quiet --auto"},
-    {"replace fast-import mktree mktag", Effect::records, "", "-d -f -l -z --graft --delete --force --list --quiet"},
+    {"replace fast-import mktree mktag", Effect::records, "",
+     "-d -f -l -z --graft --delete --force --list --quiet"},
     {"read-tree", Effect::rewrites, "", "-m -u --reset --empty"},
     {"update-ref", Effect::records, "-m", "-d --deref"},
     {"update-index", Effect::records, "--index-version",
@@ -137,8 +150,7 @@ constexpr auto git_subcommands = std::to_array<GitSubcommand>({
     {"hash-object", Effect::records, "-t", "-w --stdin",
      [](const Arguments& arguments) { return !arguments.has("-w"); }},
     {"rerere", Effect::rewrites, "", "--rerere-autoupdate", asks_to_show},
-    {"prune filter-branch filter-repo mergetool subtree",
-     Effect::rewrites},
+    {"prune filter-branch filter-repo mergetool subtree", Effect::rewrites},
 });
 
 }  // namespace

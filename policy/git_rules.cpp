@@ -40,7 +40,8 @@ void judge_git_remote(const GitCommand& git, bool in_own_repository, const Scope
     }
   }
   if (!git.contacts_remote()) return;
-  if (in_own_repository && std::ranges::any_of(git.addresses(inspection.remotes()), [&](const std::string& url) {
+  if (in_own_repository &&
+      std::ranges::any_of(git.addresses(inspection.remotes()), [&](const std::string& url) {
         return std::ranges::any_of(inspection.remotes(), [&](const Surroundings::Remote& remote) {
           return remote.has_password && remote.url == url;
         });
@@ -61,17 +62,21 @@ void judge_git_remote(const GitCommand& git, bool in_own_repository, const Scope
   }
 }
 
-void judge_git_write(const GitCommand& git, const Invocation& call, const Scope& scope, bool in_own_repository) {
+void judge_git_write(const GitCommand& git, const Invocation& call, const Scope& scope,
+                     bool in_own_repository) {
   Inspection& inspection = call.inspection;
   // It may be an alias, which is judged when it runs.
   if (git.subcommand == nullptr && !git.name.empty() && !git.name.contains(shell::unknown))
     return inspection.git_write(call.arguments, git.name, true, false);
   if (!git.writes()) return;
-  const bool is_plain = is_plain_git(git) &&
-                        (!git.contacts_remote() || contacts_plain_remotes(git, inspection.remotes(), scope.folder.value_or("/"), inspection.surroundings())) &&
-                        (!scope.folder || keeps_out_of_git_data(git, *scope.folder, inspection.surroundings()));
+  const bool is_plain =
+      is_plain_git(git) &&
+      (!git.contacts_remote() || contacts_plain_remotes(git, inspection.remotes(), scope.folder.value_or("/"),
+                                                        inspection.surroundings())) &&
+      (!scope.folder || keeps_out_of_git_data(git, *scope.folder, inspection.surroundings()));
   // A folder elsewhere needs nothing, unless it turns out to be one of the repository's worktrees.
-  if (in_own_repository || is_plain) inspection.git_write(call.arguments, git.name, is_plain, in_own_repository);
+  if (in_own_repository || is_plain)
+    inspection.git_write(call.arguments, git.name, is_plain, in_own_repository);
 }
 
 /// Judges the commands that git is told to run.

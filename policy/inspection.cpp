@@ -59,7 +59,8 @@ Verdict Inspection::take_verdict() {
   return std::move(verdict_);
 }
 
-void Inspection::git_write(Fields fields, std::string_view subcommand, bool is_plain, bool in_own_repository) {
+void Inspection::git_write(Fields fields, std::string_view subcommand, bool is_plain,
+                           bool in_own_repository) {
   if (in_own_repository) need({Permission::git_write, fmt::format("git {} writes to .git", subcommand)});
   is_git_plain_ &= is_plain;
   if (is_plain) verdict_.git_calls.emplace_back(fields.begin(), fields.end());

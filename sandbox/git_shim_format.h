@@ -1,8 +1,8 @@
 // What the `git` of the sandbox and the daemon say to each other through a command's door.
 //
-// The shim sends a Call with its stdin, stdout and stderr, and then strings that each end in a NUL: its folder,
-// its arguments and its environment. It gets an Answer and `size` bytes. After `started` it sends one byte for
-// each signal that it gets, until a second Answer comes.
+// The shim sends a Call with its stdin, stdout and stderr, and then strings that each end in a NUL: its
+// folder, its arguments and its environment. It gets an Answer and `size` bytes. After `started` it sends one
+// byte for each signal that it gets, until a second Answer comes.
 
 #pragma once
 
@@ -12,8 +12,8 @@ namespace cordon::git_shim {
 
 /// In the full tier the shim is mounted over the system's git, which is then here.
 inline constexpr const char* system_git = "/.cordon/git";
-/// Where PATH has another git first, a second copy of the shim comes before it. These are that copy, and a symlink
-/// to that git.
+/// Where PATH has another git first, a second copy of the shim comes before it. These are that copy, and a
+/// symlink to that git.
 inline constexpr const char* second_shim = "/.cordon/own/bin/git";
 inline constexpr const char* other_git = "/.cordon/own/git/other";
 

@@ -26,7 +26,8 @@ namespace cordon::cli {
 namespace {
 
 constexpr std::string_view held_notice =
-    "What is held appeared while a command ran, and could run a program outside the sandbox. Put it back only if it is "
+    "What is held appeared while a command ran, and could run a program outside the sandbox. Put it back "
+    "only if it is "
     "yours, or you have read it.";
 
 struct PermissionsCommand {
@@ -76,7 +77,8 @@ boost::json::object held_json(const quarantine::HeldItem& item) {
     changes.push_back(boost::json::object{{"path", to_valid_utf8(change.correction.path)},
                                           {"change", to_valid_utf8(change.correction.what)}});
   }
-  return {{"id", item.id}, {"held_at", format_time(item.changes.front().time)}, {"changes", std::move(changes)}};
+  return {
+      {"id", item.id}, {"held_at", format_time(item.changes.front().time)}, {"changes", std::move(changes)}};
 }
 
 Result<> list_records(permissions::GrantStore& store, const workspace::Workspace& workspace, bool as_json) {
@@ -89,7 +91,8 @@ Result<> list_records(permissions::GrantStore& store, const workspace::Workspace
     for (const permissions::Record& record : records) requests.push_back(record_json(record));
     return print_json({{"ok", true}, {"requests", std::move(requests)}, {"held", std::move(items)}});
   }
-  if (records.empty() && held.empty()) fmt::print("No requests or grants in {}.\n", visible(workspace.path()));
+  if (records.empty() && held.empty())
+    fmt::print("No requests or grants in {}.\n", visible(workspace.path()));
   bool any_pending = false;
   for (const permissions::Record& record : records) {
     fmt::print("{}\n", describe(record));
@@ -117,8 +120,10 @@ Result<bool> answer_held(const workspace::Workspace& workspace, const Permission
   if (std::ranges::count(items, command.id, &quarantine::HeldItem::id) == 0) return false;
   const quarantine::HeldItem item = TRY(puts_back ? held.put_back(command.id) : held.discard(command.id));
   if (command.json) TRY(print_json({{"ok", true}, {puts_back ? "put_back" : "discarded", held_json(item)}}));
-  for (const quarantine::HeldChange& change : command.json ? std::vector<quarantine::HeldChange>() : item.changes)
-    fmt::print("{} {}\n", puts_back ? "Put back" : "Discarded the change to", visible(change.correction.path));
+  for (const quarantine::HeldChange& change :
+       command.json ? std::vector<quarantine::HeldChange>() : item.changes)
+    fmt::print("{} {}\n", puts_back ? "Put back" : "Discarded the change to",
+               visible(change.correction.path));
   return true;
 }
 
@@ -159,7 +164,8 @@ class Watch {
         return record.status == Status::pending && !skipped_.contains(record.id);
       });
       const std::vector<quarantine::HeldItem> held = TRY(quarantine::Held(workspace_).list());
-      const auto item = std::ranges::find_if(held, [&](const auto& each) { return !skipped_.contains(each.id); });
+      const auto item =
+          std::ranges::find_if(held, [&](const auto& each) { return !skipped_.contains(each.id); });
       if (next != records.end()) {
         TRY(put_to_person(*next));
       } else if (item != held.end()) {
@@ -193,7 +199,8 @@ class Watch {
   Result<> put_to_person(const quarantine::HeldItem& item) {
     TRY(show(describe(item, workspace_.path()), held_notice));
     skipped_.insert(item.id);
-    TRY(write_all(STDOUT_FILENO, fmt::format("Put {} back? y: yes, d: discard it, anything else: skip > ", item.id)));
+    TRY(write_all(STDOUT_FILENO,
+                  fmt::format("Put {} back? y: yes, d: discard it, anything else: skip > ", item.id)));
     std::optional<std::string> line;
     while (!line && !ended_) line = next_line();
     if (line != "y" && line != "yes" && line != "d") return {};
@@ -282,10 +289,11 @@ void add_permission_subcommands(CLI::App& app, Invocation& invocation) {
     const char* name;
     const char* description;
   };
-  constexpr std::array<Entry, 4> entries{{{Verb::list, "list", "Show pending requests, live grants and held changes"},
-                                          {Verb::approve, "approve", "Grant a pending request, or put a held change back"},
-                                          {Verb::deny, "deny", "Refuse a pending request, or discard a held change"},
-                                          {Verb::revoke, "revoke", "End a grant before its time"}}};
+  constexpr std::array<Entry, 4> entries{
+      {{Verb::list, "list", "Show pending requests, live grants and held changes"},
+       {Verb::approve, "approve", "Grant a pending request, or put a held change back"},
+       {Verb::deny, "deny", "Refuse a pending request, or discard a held change"},
+       {Verb::revoke, "revoke", "End a grant before its time"}}};
 
   CLI::App& parent = *app.add_subcommand("permissions", "Answer an agent's requests for permissions");
   parent.require_subcommand(1)->footer("Example:\n  cordon permissions list");

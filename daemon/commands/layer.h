@@ -82,7 +82,8 @@ struct Preparation {
   bool may_patch = true;
   /// For a command that has a grant or `git_write`. Null for others.
   std::shared_ptr<PrivateFolder> private_folder;
-  /// Both are set by the layer that records what the command changes. The second is called before git runs for it.
+  /// Both are set by the layer that records what the command changes. The second is called before git runs
+  /// for it.
   std::shared_ptr<ChangeFeed> changes;
   std::shared_ptr<std::function<void()>> before_git_write = std::make_shared<std::function<void()>>();
 };

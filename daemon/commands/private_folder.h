@@ -10,8 +10,8 @@
 
 namespace cordon::commands {
 
-/// Each takes the lowest number that is free, so that commands which follow each other can use the same spare.
-/// It is empty at first.
+/// Each takes the lowest number that is free, so that commands which follow each other can use the same
+/// spare. It is empty at first.
 class PrivateFolder {
  public:
   /// `all` is CellPlan::private_folders.

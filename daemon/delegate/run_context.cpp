@@ -3,8 +3,8 @@
 #include <thread>
 
 #include "commands/running/commands.h"
-#include "settings/settings.h"
 #include "settings/path_class_options.h"
+#include "settings/settings.h"
 
 namespace cordon::delegate {
 

@@ -121,17 +121,20 @@ Result<> History::note_provenance(const ChangeSet& changes, bool is_patch) const
   const tree::Classes classes = TRY(classes_->for_writing());
   // A patch can move or copy a secret, if it has been allowed to read one.
   const bool knows_no_secret = is_patch && std::ranges::none_of(changes.changes, [&](const Change& change) {
-    return change.before && classes.is_secret(change.path, change.before->bytes);
-  });
+                                 return change.before && classes.is_secret(change.path, change.before->bytes);
+                               });
   for (const Change& change : changes.changes) {
     const auto kind = change.after ? classes.class_for_writing(change.path) : std::nullopt;
     const std::string_view name = base_name(change.path);
-    const bool is_watched = kind && (kind != tree::Class::git_data || name == ".git" || name.starts_with("config") ||
-                                     base_name(parent_path(change.path)) == "hooks");
-    const bool is_own = change.after && knows_no_secret && classes.may_be_secret(change.path) && !change.after->stored;
+    const bool is_watched =
+        kind && (kind != tree::Class::git_data || name == ".git" || name.starts_with("config") ||
+                 base_name(parent_path(change.path)) == "hooks");
+    const bool is_own =
+        change.after && knows_no_secret && classes.may_be_secret(change.path) && !change.after->stored;
     if (!is_watched && !is_own) continue;
     const std::string path = join_path(workspace_.path(), change.path);
-    const std::string bytes = change.after->stored ? TRY(store_->contents().read(*change.after->stored)) : change.after->bytes;
+    const std::string bytes =
+        change.after->stored ? TRY(store_->contents().read(*change.after->stored)) : change.after->bytes;
     if (is_watched) TRY(classes_->provenance().note(Fact::approved, path, bytes));
     if (is_own) TRY(classes_->provenance().note(Fact::agents_own, path, bytes));
   }

@@ -63,13 +63,13 @@ struct Allowance {
   /// With `network`: the host patterns that it is limited to. Nothing means every public host.
   std::optional<std::vector<std::string>> hosts;
   std::vector<GrantedPath> paths;
-  /// A command has `git_write` among its permissions only if it may write `.git` by itself. Otherwise these say
-  /// which of its calls of git are served.
+  /// A command has `git_write` among its permissions only if it may write `.git` by itself. Otherwise these
+  /// say which of its calls of git are served.
   enum class Git { none, plain_calls, any_call };
   Git served_git = Git::none;
   std::vector<std::vector<policy::Field>> git_calls;
-  /// It is git, with more rights than commands have. It must get a read-only global configuration, no editor or
-  /// pager whatever its terminal, and nothing from a place that commands can write.
+  /// It is git, with more rights than commands have. It must get a read-only global configuration, no editor
+  /// or pager whatever its terminal, and nothing from a place that commands can write.
   bool git_only = false;
   /// It may check files out, so protected ones are watched and not mounted.
   bool checks_out = false;

@@ -68,7 +68,8 @@ Result<> check_not_of_task(const Command& command) {
 /// Advice for the model. It is kept apart from the need's reason, which the person reads too.
 std::string_view advice_on(const Need& need) {
   if (need.permission == Permission::git_write) {
-    return "; git needs no grant with its usual options, if it runs no other program and contacts no ssh remote";
+    return "; git needs no grant with its usual options, if it runs no other program and contacts no ssh "
+           "remote";
   }
   if (need.permission == Permission::filesystem_escape && need.path.empty())
     return "; add the `path` to the request";
@@ -127,7 +128,8 @@ policy::Verdict Gate::judge(const Command& command) const {
 }
 
 HostSurroundings Gate::surroundings() const {
-  return {workspace_, options_.visible_paths, options_.max_kept_bytes, [this](const std::string& path) { return is_private(path); }};
+  return {workspace_, options_.visible_paths, options_.max_kept_bytes,
+          [this](const std::string& path) { return is_private(path); }};
 }
 
 /// `git_write` from the mode or from a session's grant only has git served. A server that runs for hours then
@@ -145,8 +147,9 @@ void Gate::settle_git(Allowance& allowance, policy::Verdict verdict, bool wants_
   allowance.git_calls = std::move(verdict.git_calls);
 }
 
-std::optional<ApprovedCommand> Gate::authorize_git(const std::string& caller, const Allowance& allowance, GitCall call,
-                                                   const std::function<bool(const std::string&)>& is_writable) const {
+std::optional<ApprovedCommand> Gate::authorize_git(
+    const std::string& caller, const Allowance& allowance, GitCall call,
+    const std::function<bool(const std::string&)>& is_writable) const {
   auto served = judge_git_call(workspace_, surroundings(), allowance, call, is_writable);
   if (!served) return std::nullopt;
   Command command{.cmd = "git", .caller = caller, .is_recorded = false, .git = std::move(call)};
@@ -247,8 +250,7 @@ std::expected<ApprovedCommand, Refusal> Gate::authorize(Command command,
   const bool wants_git_write = requested.contains(Permission::git_write);
   if (verdict.git_is_plain && !wants_git_write)
     std::erase_if(needs, [](const Need& need) { return need.permission == Permission::git_write; });
-  auto admitted = admit(Subject::of_command(command),
-                        {.permissions = standing_permissions()}, needs);
+  auto admitted = admit(Subject::of_command(command), {.permissions = standing_permissions()}, needs);
   if (!admitted && admitted.error().missing) admitted.error().missing->command = command;
   Allowance allowance = TRY(std::move(admitted));
   settle_git(allowance, std::move(verdict), wants_git_write);

@@ -74,8 +74,9 @@ class Gate {
 
   /// For a call of git by a command that has `allowance`. Nothing where the command must run git itself.
   /// `is_writable` says whether it can write a `.git` folder, given by its absolute path.
-  std::optional<ApprovedCommand> authorize_git(const std::string& caller, const Allowance& allowance, GitCall call,
-                                               const std::function<bool(const std::string&)>& is_writable) const;
+  std::optional<ApprovedCommand> authorize_git(
+      const std::string& caller, const Allowance& allowance, GitCall call,
+      const std::function<bool(const std::string&)>& is_writable) const;
 
   /// For a tool that is no command, such as a patch that `needs` a permission. Only grants count, since a
   /// mode never gives a file tool a permission. Success uses up the `once` grants for `subject`.

@@ -15,7 +15,8 @@ namespace {
 
 using git_data::GitLayout;
 
-std::string folder_of(const policy::GitCommand& git, std::string folder, const workspace::Workspace& workspace) {
+std::string folder_of(const policy::GitCommand& git, std::string folder,
+                      const workspace::Workspace& workspace) {
   for (const policy::Option& option : git.global_options) {
     if (option.name != "-C" || !option.value) continue;
     const std::string spelled = git_data::path_from(folder, option.value->text);
@@ -32,13 +33,13 @@ bool may_write(const policy::GitCommand& git) {
 
 bool may_check_out(const policy::GitCommand& git) {
   if (git.name == "worktree" && git.arguments.operand(0) == "prune") return false;
-  return git.subcommand == nullptr ||
-         (git.subcommand->effect == policy::GitSubcommand::Effect::rewrites && !policy::listed("mv apply am", git.name));
+  return git.subcommand == nullptr || (git.subcommand->effect == policy::GitSubcommand::Effect::rewrites &&
+                                       !policy::listed("mv apply am", git.name));
 }
 
 /// A relative `core.hooksPath` starts from the work tree where git runs, and a branch or a command can put
-/// anything in a linked worktree. So this gives the setting resolved from the workspace instead: empty if there
-/// is no such setting, and nothing if it is unclear.
+/// anything in a linked worktree. So this gives the setting resolved from the workspace instead: empty if
+/// there is no such setting, and nothing if it is unclear.
 std::optional<std::string> hooks_for_worktree(const workspace::Workspace& workspace, const GitLayout& git) {
   const auto own = workspace.git();
   if (!own || own->common_dir != git.common_dir || own->top == git.top) return "";
@@ -53,7 +54,9 @@ std::optional<std::string> hooks_for_worktree(const workspace::Workspace& worksp
 /// Takes from the call all that a plain one may not have. False if it cannot do without.
 bool make_plain(GitCall& call, const workspace::Workspace& workspace, const GitLayout& repository) {
   using policy::GitVariable;
-  const auto verdict = [](const auto& variable) { return policy::judge_git_variable(variable.first, variable.second); };
+  const auto verdict = [](const auto& variable) {
+    return policy::judge_git_variable(variable.first, variable.second);
+  };
   if (std::ranges::count(call.env, GitVariable::refused, verdict) > 0) return false;
   std::erase_if(call.env, [&](const auto& variable) { return verdict(variable) != GitVariable::passed; });
 
@@ -75,8 +78,9 @@ policy::GitCommand read_git_call(const GitCall& call) {
   return policy::read_git_command(fields);
 }
 
-std::optional<GitLayout> guarded_repository_at(const workspace::Workspace& workspace, const policy::GitCommand& git,
-                                               const std::string& start, const IsWritable& is_writable) {
+std::optional<GitLayout> guarded_repository_at(const workspace::Workspace& workspace,
+                                               const policy::GitCommand& git, const std::string& start,
+                                               const IsWritable& is_writable) {
   const std::string folder = folder_of(git, start, workspace);
   const auto own = workspace.git();
   if (!is_within(folder, workspace.path())) return workspace::find_sandbox_worktree(workspace, folder);
@@ -99,31 +103,38 @@ std::optional<Allowance> judge_git_call(const workspace::Workspace& workspace,
   policy::GitCommand git = read_git_call(call);
   if (!may_write(git) || caller.served_git == Allowance::Git::none) return std::nullopt;
   const auto repository = guarded_repository_at(workspace, git, call.folder, is_writable);
-  Allowance served{.permissions = caller.permissions, .hosts = caller.hosts, .paths = caller.paths,
+  Allowance served{.permissions = caller.permissions,
+                   .hosts = caller.hosts,
+                   .paths = caller.paths,
                    .has_grant = caller.has_grant};
   served.permissions.insert(policy::Permission::git_write);
   if (repository) call.common_dir = repository->common_dir;
 
   if (caller.served_git == Allowance::Git::any_call) {
     served.checks_out = may_check_out(git);
-    const bool may_lead_elsewhere = git.name == "push" || call.env.contains("GIT_DIR") ||
-                                    std::ranges::count(git.global_options, "--git-dir", &policy::Option::name) > 0;
+    const bool may_lead_elsewhere =
+        git.name == "push" || call.env.contains("GIT_DIR") ||
+        std::ranges::count(git.global_options, "--git-dir", &policy::Option::name) > 0;
     return repository || may_lead_elsewhere ? std::optional(std::move(served)) : std::nullopt;
   }
 
   const auto is_this_call = [&](const auto& words) { return policy::could_expand_to(words, call.arguments); };
-  if (!repository || !(std::ranges::any_of(caller.git_calls, is_this_call) || policy::installs_hooks(git))) return std::nullopt;
+  if (!repository || !(std::ranges::any_of(caller.git_calls, is_this_call) || policy::installs_hooks(git)))
+    return std::nullopt;
   if (git.subcommand == nullptr) {
     git_data::GitSettings settings = workspace.global_git_config().settings;
-    std::ranges::move(git_data::read_included_config(*repository, workspace.user().home), std::back_inserter(settings));
-    auto expanded = policy::expand_alias(call.arguments, git, git_data::find_setting(settings, "alias." + to_lower(git.name)).value_or("!"));
+    std::ranges::move(git_data::read_included_config(*repository, workspace.user().home),
+                      std::back_inserter(settings));
+    auto expanded = policy::expand_alias(
+        call.arguments, git, git_data::find_setting(settings, "alias." + to_lower(git.name)).value_or("!"));
     if (!expanded) return std::nullopt;
     call.arguments = std::move(*expanded);
     git = read_git_call(call);
   }
   if (!may_write(git) || !policy::is_plain_git(git) ||
       !policy::keeps_out_of_git_data(git, folder_of(git, call.folder, workspace), surroundings) ||
-      (git.contacts_remote() && !policy::contacts_plain_remotes(git, remotes_of(*repository), repository->top, surroundings)) ||
+      (git.contacts_remote() &&
+       !policy::contacts_plain_remotes(git, remotes_of(*repository), repository->top, surroundings)) ||
       !make_plain(call, workspace, *repository)) {
     return std::nullopt;
   }

@@ -19,7 +19,9 @@ policy::GitCommand read_git_call(const GitCall& call);
 
 /// The repository in which git would work when it is called from `start`, if the command cannot write it.
 std::optional<git_data::GitLayout> guarded_repository_at(const workspace::Workspace& workspace,
-                                                         const policy::GitCommand& git, const std::string& start, const IsWritable& is_writable);
+                                                         const policy::GitCommand& git,
+                                                         const std::string& start,
+                                                         const IsWritable& is_writable);
 
 /// What git may do, or nothing if it is not served. Adjusts `call` to what must run.
 std::optional<Allowance> judge_git_call(const workspace::Workspace& workspace,

@@ -92,7 +92,8 @@ std::vector<policy::Surroundings::Remote> remotes_of(const git_data::GitLayout& 
        git_data::read_repository_config(git, git_data::Symlinks::follow).value_or(git_data::GitSettings())) {
     const auto [section, remote, name] = git_data::split_git_key(setting.key);
     if (section != "remote" || !remote || (name != "url" && name != "pushurl")) continue;
-    const auto shown = git_data::parse_git_config(git_data::without_url_passwords(git_data::git_config_text({setting})));
+    const auto shown =
+        git_data::parse_git_config(git_data::without_url_passwords(git_data::git_config_text({setting})));
     const std::string url = shown && shown->size() == 1 ? shown->front().value : "";
     remotes.push_back({std::string(*remote), url, url != setting.value});
   }

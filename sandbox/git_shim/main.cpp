@@ -1,8 +1,8 @@
-// The `git` that commands run. `.git` is read-only to them, so it offers each call to the daemon, which may run
-// the real git beside the command with `.git` writable. Otherwise it becomes the real git.
+// The `git` that commands run. `.git` is read-only to them, so it offers each call to the daemon, which may
+// run the real git beside the command with `.git` writable. Otherwise it becomes the real git.
 //
-// It has no right that its caller lacks, so nothing here is trusted. It runs before every git, and so uses only
-// the C library.
+// It has no right that its caller lacks, so nothing here is trusted. It runs before every git, and so uses
+// only the C library.
 
 #include <fcntl.h>
 #include <poll.h>
@@ -61,12 +61,14 @@ bool send_call(int door, int argc, char** argv, bool wants_other_git) {
   for (char** variable = environ; *variable != nullptr; ++variable) add(*variable);
   if (std::fclose(strings) != 0) return false;
 
-  Call call{static_cast<uint32_t>(size), static_cast<uint32_t>(argc - 1), ::umask(0), wants_other_git ? 1U : 0U};
+  Call call{static_cast<uint32_t>(size), static_cast<uint32_t>(argc - 1), ::umask(0),
+            wants_other_git ? 1U : 0U};
   ::umask(call.umask);
   constexpr std::array<int, 3> streams{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof streams)> control{};
   iovec part{&call, sizeof call};
-  const msghdr message{.msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  const msghdr message{
+      .msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
   cmsghdr* header = CMSG_FIRSTHDR(&message);
   *header = {.cmsg_len = CMSG_LEN(sizeof streams), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
   std::memcpy(CMSG_DATA(header), streams.data(), sizeof streams);
@@ -75,7 +77,8 @@ bool send_call(int door, int argc, char** argv, bool wants_other_git) {
 
 /// Gives the bytes that follow the answer.
 char* receive_answer(int door, Answer& answer) {
-  char* bytes = receive_all(door, &answer, sizeof answer) ? static_cast<char*>(std::malloc(answer.size + 1)) : nullptr;
+  char* bytes =
+      receive_all(door, &answer, sizeof answer) ? static_cast<char*>(std::malloc(answer.size + 1)) : nullptr;
   if (bytes != nullptr && receive_all(door, bytes, answer.size)) return bytes;
   std::fputs("git: Cordon ended the call without an answer.\n", stderr);
   ::_exit(128);
@@ -90,7 +93,8 @@ void pass_signals_until_answered(int door) {
     ::sigaddset(&passed, number);
   }
   ::sigprocmask(SIG_BLOCK, &passed, nullptr);
-  std::array<pollfd, 2> watched{{{.fd = door, .events = POLLIN}, {.fd = ::signalfd(-1, &passed, 0), .events = POLLIN}}};
+  std::array<pollfd, 2> watched{
+      {{.fd = door, .events = POLLIN}, {.fd = ::signalfd(-1, &passed, 0), .events = POLLIN}}};
   while ((::poll(watched.data(), watched.size(), -1) > 0 || errno == EINTR) && watched[0].revents == 0) {
     signalfd_siginfo received{};
     if (watched[1].revents == 0 || ::read(watched[1].fd, &received, sizeof received) < 0) continue;
@@ -125,15 +129,18 @@ int become_git(const char* program, int argc, char** argv, char* first, size_t s
 }
 
 int run(int argc, char** argv) {
-  const bool wants_other_git = std::strcmp(std::bit_cast<const char*>(::getauxval(AT_EXECFN)), second_shim) == 0;
+  const bool wants_other_git =
+      std::strcmp(std::bit_cast<const char*>(::getauxval(AT_EXECFN)), second_shim) == 0;
   const char* program = wants_other_git ? other_git : system_git;
   // Under another name, such as git-upload-pack, git takes no subcommand.
   const int door = argc > 1 && std::strcmp(::basename(argv[0]), "git") == 0 ? open_door() : -1;
-  if (door < 0 || !send_call(door, argc, argv, wants_other_git)) return become_git(program, argc, argv, nullptr, 0);
+  if (door < 0 || !send_call(door, argc, argv, wants_other_git))
+    return become_git(program, argc, argv, nullptr, 0);
 
   Answer answer;
   char* bytes = receive_answer(door, answer);
-  if (answer.kind == Answer::Kind::run_it_yourself) return become_git(program, argc, argv, bytes, answer.size);
+  if (answer.kind == Answer::Kind::run_it_yourself)
+    return become_git(program, argc, argv, bytes, answer.size);
   if (answer.kind == Answer::Kind::started) {
     pass_signals_until_answered(door);
     bytes = receive_answer(door, answer);

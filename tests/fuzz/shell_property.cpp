@@ -2,8 +2,8 @@
 #include <string>
 
 #include "../policy/made_up_machine.h"
-#include "policy/git_calls.h"
 #include "policy/fields.h"
+#include "policy/git_calls.h"
 #include "policy/shell.h"
 #include "property.h"
 #include "targets.h"
@@ -42,7 +42,8 @@ void check_quoting(std::string_view text) {
   require_same(fields[1].text, text, "a quoted word keeps its bytes");
 }
 
-/// Git gets to write `.git` unasked for this call, once the same rules have passed what the shell makes of it.
+/// Git gets to write `.git` unasked for this call, once the same rules have passed what the shell makes of
+/// it.
 void check_git_call(const std::vector<policy::Field>& words) {
   std::vector<std::string> arguments;
   for (const policy::Field& word : words) arguments.push_back(word.text);
@@ -69,8 +70,7 @@ void check_shell(std::string_view input) {
     require(!need.reason.empty(), "a need has a reason");
     require_printable(need.reason);
   }
-  if (!parsed.problem.empty())
-    require(!verdict.needs.empty(), "what is not understood is not waved through");
+  if (!parsed.problem.empty()) require(!verdict.needs.empty(), "what is not understood is not waved through");
   for (const auto& call : verdict.git_calls) check_git_call(call);
 
   // The two have the same length, on which the parser's budgets depend.

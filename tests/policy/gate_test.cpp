@@ -66,8 +66,11 @@ TEST_F(GateTest, ACommandHoldsGitWriteOnlyIfItsCallNamesIt) {
   const Allowance served = trusted.authorize({.cmd = "git add ."}, {})->allowance();
   EXPECT_EQ(served.served_git, Allowance::Git::any_call);
   EXPECT_FALSE(served.permissions.contains(Permission::git_write));
-  EXPECT_TRUE(trusted.authorize({.cmd = "./tool"}, {Permission::git_write})->allowance().permissions.contains(Permission::git_write));
-  EXPECT_TRUE(trusted.authorize({.cmd = "jj new"}, {})->allowance().permissions.contains(Permission::git_write));
+  EXPECT_TRUE(trusted.authorize({.cmd = "./tool"}, {Permission::git_write})
+                  ->allowance()
+                  .permissions.contains(Permission::git_write));
+  EXPECT_TRUE(
+      trusted.authorize({.cmd = "jj new"}, {})->allowance().permissions.contains(Permission::git_write));
 }
 
 TEST_F(GateTest, ReadOnlyGitBeatsTheModeAndGrants) {

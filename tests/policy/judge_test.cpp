@@ -3,8 +3,8 @@
 #include <gtest/gtest.h>
 
 #include "asked.h"
-#include "policy/hosts.h"
 #include "policy/git_calls.h"
+#include "policy/hosts.h"
 
 namespace cordon::policy {
 namespace {
@@ -42,10 +42,13 @@ TEST(Judge, LetsGitReachALocalRemoteWithoutNetwork) {
 }
 
 TEST(GitCalls, AreThoseThatWriteWithPlainOptions) {
-  const Verdict verdict = judge({.text = "make && git add *.c \"$X\"; git log | git rebase -x make; git stash"}, MadeUpMachine());
+  const Verdict verdict =
+      judge({.text = "make && git add *.c \"$X\"; git log | git rebase -x make; git stash"}, MadeUpMachine());
   ASSERT_EQ(verdict.git_calls.size(), 2);
   EXPECT_FALSE(verdict.git_is_plain);
-  const auto fits = [&](size_t call, const std::vector<std::string>& arguments) { return could_expand_to(verdict.git_calls[call], arguments); };
+  const auto fits = [&](size_t call, const std::vector<std::string>& arguments) {
+    return could_expand_to(verdict.git_calls[call], arguments);
+  };
   EXPECT_TRUE(fits(0, {"add", "a.c", "b.c", "x"}));
   EXPECT_TRUE(fits(0, {"add"}));
   EXPECT_FALSE(fits(0, {"rm", "a.c"}));
@@ -65,7 +68,8 @@ TEST(Judge, AsksForThePasswordInARemotesUrl) {
   MadeUpMachine machine;
   machine.remotes = {{"origin", "https://example.com/app.git", true}};
   const auto needs_secrets = [&](std::string_view line) {
-    return std::ranges::count(judge({.text = line}, machine).needs, Permission::secret_files, &Need::permission) > 0;
+    return std::ranges::count(judge({.text = line}, machine).needs, Permission::secret_files,
+                              &Need::permission) > 0;
   };
   EXPECT_TRUE(needs_secrets("git fetch"));
   EXPECT_FALSE(needs_secrets("git remote -v"));

@@ -25,7 +25,8 @@ namespace {
 Coverage classed_names() {
   const auto wants = [](std::string_view path, Type type) {
     return type == Type::sealed || path.ends_with(".git") ||
-           (type != Type::folder && (policy::is_protected_file(path) || policy::secrecy_of(path) != policy::Secrecy::none));
+           (type != Type::folder &&
+            (policy::is_protected_file(path) || policy::secrecy_of(path) != policy::Secrecy::none));
   };
   return {.wants = wants, .skips_dependencies = true, .follows_writes = false};
 }

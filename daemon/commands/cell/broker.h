@@ -26,8 +26,8 @@ struct BrokerPolicy {
   /// Refuses a granted path that cannot be granted, or that needs a yes in a terminal and has none.
   Result<> check_grant(const sandbox::Mount& grant) const;
 
-  /// Opens the audit log, one of `named_files` or a worktree's record for reading, or what lies in one of `patch_folders`. Anything
-  /// else is EACCES.
+  /// Opens the audit log, one of `named_files` or a worktree's record for reading, or what lies in one of
+  /// `patch_folders`. Anything else is EACCES.
   Result<Fd> open(const std::string& path, int flags, const std::vector<std::string>& patch_folders) const;
 
   const workspace::Workspace& workspace;

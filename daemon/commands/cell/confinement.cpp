@@ -20,7 +20,8 @@
 namespace cordon::cell {
 namespace {
 
-/// Keeps a cell that has been replaced alive until the commands in it have ended, and each one's private folder.
+/// Keeps a cell that has been replaced alive until the commands in it have ended, and each one's private
+/// folder.
 class CellHolder final : public commands::Attachment {
  public:
   CellHolder(std::shared_ptr<const RunningCell> cell, std::shared_ptr<commands::PrivateFolder> folder)
@@ -71,13 +72,13 @@ Result<std::unique_ptr<Confinement>> Confinement::create(const workspace::Worksp
   auto broker = TRY(BrokerClient::start(
       {workspace, settings, programs, host, files.rlim_cur, layout, std::move(named_files)}));
   return std::make_unique<Confinement>(
-      workspace, settings, programs, unconfined ? std::vector<std::string>{"/"} : host_paths_in(layout.view), layout.writable,
-      std::move(broker));
+      workspace, settings, programs, unconfined ? std::vector<std::string>{"/"} : host_paths_in(layout.view),
+      layout.writable, std::move(broker));
 }
 
 Confinement::Confinement(const workspace::Workspace& workspace, const settings::Settings& settings,
-                         const Programs& programs, std::vector<std::string> visible_paths, std::vector<std::string> writable_paths,
-                         std::shared_ptr<BrokerClient> broker)
+                         const Programs& programs, std::vector<std::string> visible_paths,
+                         std::vector<std::string> writable_paths, std::shared_ptr<BrokerClient> broker)
     : workspace_(workspace),
       settings_(settings),
       programs_(programs),
@@ -170,7 +171,8 @@ auto Confinement::with_cell(Attempt attempt) {
   if (!first) return Attempted(std::unexpected(first.error()));
   constexpr int max_attempts = 8;
   std::optional<Attempted> tried(attempt(*first));
-  for (int count = 1; !*tried && tried->error().system_error == sandbox::guarded_file_moved && count < max_attempts; ++count)
+  for (int count = 1;
+       !*tried && tried->error().system_error == sandbox::guarded_file_moved && count < max_attempts; ++count)
     tried.emplace(attempt(*first));
   Attempted result = std::move(*tried);
   // Staleness is found before the command is executed, so trying again cannot run it twice.
@@ -211,8 +213,10 @@ Result<StartedCommand> Confinement::start(const permissions::ApprovedCommand& co
     const std::string& checkout = command.command().task_checkout;
     preparation.may_patch = checkout.empty() && !command.command().git;
     if (layout.tier != sandbox::Tier::off &&
-        (command.allowance().has_grant || command.allowance().permissions.contains(policy::Permission::git_write))) {
-      preparation.private_folder = TRY(commands::PrivateFolder::take(layout.private_folders, layout.tier == sandbox::Tier::full));
+        (command.allowance().has_grant ||
+         command.allowance().permissions.contains(policy::Permission::git_write))) {
+      preparation.private_folder =
+          TRY(commands::PrivateFolder::take(layout.private_folders, layout.tier == sandbox::Tier::full));
       launch.private_folder = base_name(preparation.private_folder->path());
     }
     StartedCommand::Attachments attachments;

@@ -32,8 +32,8 @@ class Confinement final : public Launcher {
                                                      const Programs& programs,
                                                      std::vector<std::string> named_files = {});
   Confinement(const workspace::Workspace& workspace, const settings::Settings& settings,
-              const Programs& programs, std::vector<std::string> visible_paths, std::vector<std::string> writable_paths,
-              std::shared_ptr<BrokerClient> broker);
+              const Programs& programs, std::vector<std::string> visible_paths,
+              std::vector<std::string> writable_paths, std::shared_ptr<BrokerClient> broker);
 
   /// Confines this process too, unless the sandbox is off. Call it once, before any other method.
   Result<> confine_daemon(const std::vector<sandbox::PathRule>& path_rules);

@@ -44,9 +44,10 @@ std::string global_ignore_text(const workspace::Workspace& workspace) {
 }
 
 /// `git worktree prune` would remove the records of worktrees that it cannot see, so those are read-only. But
-/// `git gc` must lock their HEAD, so a git that checks nothing out is told instead that they are where it can see.
-void guard_other_worktrees(const workspace::Workspace& workspace, const git_data::GitLayout& git, bool checks_out,
-                           std::vector<sandbox::Guard>& guards) {
+/// `git gc` must lock their HEAD, so a git that checks nothing out is told instead that they are where it can
+/// see.
+void guard_other_worktrees(const workspace::Workspace& workspace, const git_data::GitLayout& git,
+                           bool checks_out, std::vector<sandbox::Guard>& guards) {
   const std::string folder = git.common_dir + "/worktrees";
   const auto records = git_data::list_worktrees(git);
   if (!records) return guards.push_back({sandbox::Guard::Kind::read_only, folder});
@@ -58,7 +59,9 @@ void guard_other_worktrees(const workspace::Workspace& workspace, const git_data
     if (checks_out || record.is_unreadable) {
       guards.push_back({sandbox::Guard::Kind::read_only, record.git_dir});
     } else {
-      guards.push_back({.kind = sandbox::Guard::Kind::replaced, .path = record.git_dir + "/gitdir", .text = record.git_dir + "/HEAD\n"});
+      guards.push_back({.kind = sandbox::Guard::Kind::replaced,
+                        .path = record.git_dir + "/gitdir",
+                        .text = record.git_dir + "/HEAD\n"});
     }
   }
 }
@@ -126,7 +129,8 @@ Variables trusted_git_variables(const std::string& own_folder, const std::string
           {"GIT_EDITOR", ":"}};
 }
 
-std::vector<sandbox::Guard> git_guards(const workspace::Workspace& workspace, bool git_write, bool checks_out) {
+std::vector<sandbox::Guard> git_guards(const workspace::Workspace& workspace, bool git_write,
+                                       bool checks_out) {
   using enum sandbox::Guard::Kind;
   const std::string dot_git = workspace.path() + "/.git";
   const auto git = workspace.git();

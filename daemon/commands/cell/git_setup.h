@@ -31,6 +31,7 @@ Variables git_variables(const std::string& own_folder);
 Variables trusted_git_variables(const std::string& own_folder, const std::string& search_path);
 
 /// Without `git_write` the repository's data is read-only. With it, its hooks still are.
-std::vector<sandbox::Guard> git_guards(const workspace::Workspace& workspace, bool git_write, bool checks_out);
+std::vector<sandbox::Guard> git_guards(const workspace::Workspace& workspace, bool git_write,
+                                       bool checks_out);
 
 }  // namespace cordon::cell

@@ -4,7 +4,8 @@
 
 asm(".section .rodata\n"
     ".hidden cordon_git_shim_start, cordon_git_shim_end\n"
-    "cordon_git_shim_start: .incbin \"" CORDON_GIT_SHIM "\"\n"
+    "cordon_git_shim_start: .incbin \"" CORDON_GIT_SHIM
+    "\"\n"
     "cordon_git_shim_end:\n"
     ".previous");
 

@@ -58,7 +58,8 @@ Variables command_variables(const Layout& layout, const permissions::ApprovedCom
   Variables variables = layout.variables;
   overlay(variables, terminal_variables(streams.terminal));
   overlay(variables, layout.operator_variables);
-  if (is_git_only) overlay(variables, trusted_git_variables(layout.own_folder, unwritable_search_path(layout)));
+  if (is_git_only)
+    overlay(variables, trusted_git_variables(layout.own_folder, unwritable_search_path(layout)));
   if (git) overlay(variables, git->env);
   return variables;
 }
@@ -73,7 +74,8 @@ Result<sandbox::Launch> command_launch(const workspace::Workspace& workspace, co
       .program = layout.shell, .workdir = join_path(workspace.path(), command.workdir), .streams = streams};
   launch.argv = TRY(shell_arguments(layout.shell, command.cmd));
   if (command.git) {
-    launch.program = command.git->wants_other_git && !layout.other_git.empty() ? layout.other_git : layout.system_git;
+    launch.program =
+        command.git->wants_other_git && !layout.other_git.empty() ? layout.other_git : layout.system_git;
     launch.argv = {"git"};
     launch.argv.insert(launch.argv.end(), command.git->arguments.begin(), command.git->arguments.end());
     launch.workdir = command.git->folder;
@@ -97,7 +99,8 @@ Result<sandbox::Launch> command_launch(const workspace::Workspace& workspace, co
   });
   const auto repeated = std::ranges::unique(launch.granted, {}, &sandbox::Mount::target);
   launch.granted.erase(repeated.begin(), repeated.end());
-  launch.guards = git_guards(workspace, allowance.permissions.contains(Permission::git_write), allowance.checks_out);
+  launch.guards =
+      git_guards(workspace, allowance.permissions.contains(Permission::git_write), allowance.checks_out);
   // A task's command must not read the keys with which other commands patch.
   if (!command.task_checkout.empty() && layout.tier == sandbox::Tier::full)
     launch.guards.push_back({sandbox::Guard::Kind::hidden, layout.variables.at("CORDON_PATCH_MAIL")});
@@ -119,7 +122,8 @@ Result<sandbox::Launch> job_launch(const workspace::Workspace& workspace, const 
                          .network = sandbox::Network::none};
   Variables variables{{"LANG", "C.UTF-8"}};
   if (job.program == Job::Program::git) {
-    if (layout.system_git.empty()) return fail(Code::git_error, "Git is not installed in /usr/bin or /usr/local/bin.");
+    if (layout.system_git.empty())
+      return fail(Code::git_error, "Git is not installed in /usr/bin or /usr/local/bin.");
     launch.program = layout.system_git;
     launch.argv = {"git"};
     launch.workdir = workspace.path();

@@ -259,20 +259,24 @@ void add_sandbox_folders(Layout& layout, sandbox::View& entries, const workspace
   if (location.tier != sandbox::Tier::off) overlay(layout.variables, git_variables(layout.own_folder));
 }
 
-/// A folder in the workspace's state. The daemon can write there, so no symlink below Cordon's own is resolved.
+/// A folder in the workspace's state. The daemon can write there, so no symlink below Cordon's own is
+/// resolved.
 std::string in_state(const workspace::Workspace& workspace, const std::string& folder) {
   const std::string own(parent_path(workspace.state_folder()));
   return join_path(real_path(own).value_or(own), relative_to(folder, own));
 }
 
-/// The shim lies over the system's git, so that a path which a build has stored works outside the sandbox too.
+/// The shim lies over the system's git, so that a path which a build has stored works outside the sandbox
+/// too.
 void add_system_git(Layout& layout, sandbox::View& entries, const workspace::Workspace& workspace) {
   layout.system_git = find_system_git().value_or("");
   if (layout.system_git.empty()) return;
   if (layout.tier == sandbox::Tier::full) {
     entries.push_back({Kind::system, git_shim::system_git, layout.system_git});
-    entries.push_back({Kind::text, std::exchange(layout.system_git, git_shim::system_git), std::string(git_shim_bytes())});
-    if (const std::string records = in_state(workspace, workspace::sandbox_worktrees_folder(workspace)); path_exists(records))
+    entries.push_back(
+        {Kind::text, std::exchange(layout.system_git, git_shim::system_git), std::string(git_shim_bytes())});
+    if (const std::string records = in_state(workspace, workspace::sandbox_worktrees_folder(workspace));
+        path_exists(records))
       entries.push_back({Kind::read_only, std::string(workspace::sandbox_worktrees_path), records});
   }
   layout.own_files.push_back({"git/bin/git", layout.system_git, true});
@@ -285,11 +289,14 @@ void add_other_git(Layout& layout) {
   for (const std::string_view folder : split(search_path, ':')) {
     const std::string path = join_path(folder, "git");
     const auto real = real_path(path);
-    if (!real || ::access(path.c_str(), X_OK) != 0 || sandbox::find_enclosing(layout.view, *real) == nullptr) continue;
+    if (!real || ::access(path.c_str(), X_OK) != 0 || sandbox::find_enclosing(layout.view, *real) == nullptr)
+      continue;
     if (*real == find_system_git()) return;
     layout.other_git = path;
-    layout.own_files.push_back({std::string(relative_to(git_shim::other_git, layout.own_folder)), path, true});
-    layout.own_files.push_back({std::string(relative_to(git_shim::second_shim, layout.own_folder)), std::string(git_shim_bytes())});
+    layout.own_files.push_back(
+        {std::string(relative_to(git_shim::other_git, layout.own_folder)), path, true});
+    layout.own_files.push_back(
+        {std::string(relative_to(git_shim::second_shim, layout.own_folder)), std::string(git_shim_bytes())});
     return;
   }
 }

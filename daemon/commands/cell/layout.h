@@ -44,8 +44,8 @@ struct Layout {
   std::string patch_source;
   /// See sandbox::CellPlan.
   std::string private_folders;
-  /// The system's git, and another that comes first on PATH, as commands run them without the shim. Either may be
-  /// empty.
+  /// The system's git, and another that comes first on PATH, as commands run them without the shim. Either
+  /// may be empty.
   std::string system_git;
   std::string other_git;
   /// The environment before the terminal's, the operator's and the command's own variables.

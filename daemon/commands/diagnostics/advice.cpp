@@ -78,7 +78,8 @@ constexpr Advice read_only_git{
     "error",
     lacks<Permission::git_write>,
     "Only git can write to .git, and in safe mode only a git that stands in the command line with its usual "
-    "options. For anything else, repeat the call with git_write in `permissions`. If Cordon was started with Git's data read-only, leave them to the user.",
+    "options. For anything else, repeat the call with git_write in `permissions`. If Cordon was started with "
+    "Git's data read-only, leave them to the user.",
     Permission::git_write,
     [](const Ending& ending, const std::string& path) {
       return is_in_git(path) && !read_only_hooks.concerns(ending, path);
@@ -113,19 +114,21 @@ constexpr Advice holds_protected_file{
     Permission::protected_path,
     is_near_guard<Permission::protected_path>};
 
-constexpr Advice holds_secret_file{"SECRET_FILE",
-                                   "error",
-                                   lacks<Permission::secret_files>,
-                                   "A secret file here cannot be replaced or removed. That needs secret_files.",
-                                   Permission::secret_files,
-                                   is_near_guard<Permission::secret_files>};
+constexpr Advice holds_secret_file{
+    "SECRET_FILE",
+    "error",
+    lacks<Permission::secret_files>,
+    "A secret file here cannot be replaced or removed. That needs secret_files.",
+    Permission::secret_files,
+    is_near_guard<Permission::secret_files>};
 
-constexpr Advice holds_repository{"GIT_READ_ONLY",
-                                  "error",
-                                  lacks<Permission::git_write>,
-                                  "This folder holds Git's data, so removing it needs git_write in `permissions`.",
-                                  Permission::git_write,
-                                  is_near_guard<Permission::git_write>};
+constexpr Advice holds_repository{
+    "GIT_READ_ONLY",
+    "error",
+    lacks<Permission::git_write>,
+    "This folder holds Git's data, so removing it needs git_write in `permissions`.",
+    Permission::git_write,
+    is_near_guard<Permission::git_write>};
 
 constexpr Advice stale_checkout{
     "GIT_FILE_NOT_UPDATED", "warning", is_confined,
@@ -157,7 +160,8 @@ constexpr Advice read_only_workspace{
     "WORKSPACE_READ_ONLY",
     "error",
     is_confined,
-    "Commands cannot write here: Git runs programs from this place, the file is a hard link to one outside, or Cordon was started with "
+    "Commands cannot write here: Git runs programs from this place, the file is a hard link to one outside, "
+    "or Cordon was started with "
     "--read-only-workspace. Try apply_patch for an edit, and send other output to $TMPDIR.",
     std::nullopt,
     [](const Ending& ending, const std::string& path) {

@@ -211,20 +211,26 @@ std::optional<Diagnostic> diagnose_network(const Ending& ending) {
   return std::nullopt;
 }
 
-/// Many programs say of a file that they may not open that it is missing or invalid, or just that they failed.
+/// Many programs say of a file that they may not open that it is missing or invalid, or just that they
+/// failed.
 std::optional<Diagnostic> diagnose_named_secret(const Ending& ending) {
   if (!advice::secret_file.applies(ending)) return std::nullopt;
-  for (const std::string_view text : {ending.errors, ending.failed ? ending.output : "", ending.failed ? ending.cmd : ""}) {
+  for (const std::string_view text :
+       {ending.errors, ending.failed ? ending.output : "", ending.failed ? ending.cmd : ""}) {
     for (const std::string_view line : split(text, '\n')) {
       constexpr std::string_view separators = " \t\r'\"`=:;,()[]<>|&";
-      for (size_t at = 0, end = 0; (at = line.find_first_not_of(separators, end)) != std::string_view::npos;) {
+      for (size_t at = 0, end = 0;
+           (at = line.find_first_not_of(separators, end)) != std::string_view::npos;) {
         end = line.find_first_of(separators, at);
         const std::string_view word = line.substr(at, end - at);
         if (policy::secrecy_of(word) == policy::Secrecy::none || word.contains('\0')) continue;
         const std::string folder = join_path(ending.bounds.workspace, ending.workdir);
-        if (!ending.bounds.is_secret(normalize_path(word.starts_with('/') ? std::string(word) : join_path(folder, word)))) continue;
-        return Diagnostic{std::string(advice::secret_file.code), ending.failed ? "error" : "warning", excerpt(trim(line), 300),
-                          std::string(advice::secret_file.fix), advice::secret_file.permission};
+        if (!ending.bounds.is_secret(
+                normalize_path(word.starts_with('/') ? std::string(word) : join_path(folder, word))))
+          continue;
+        return Diagnostic{std::string(advice::secret_file.code), ending.failed ? "error" : "warning",
+                          excerpt(trim(line), 300), std::string(advice::secret_file.fix),
+                          advice::secret_file.permission};
       }
     }
   }

@@ -90,7 +90,9 @@ void Command::send_progress(Waiter& waiter, Clock::duration delay) {
 /// Answers each call that need wait no longer. Every event ends here.
 void Command::settle() {
   if (is_advising_) return;
-  if (std::ranges::any_of(waiters_, [this](Waiter& waiter) { return is_due(waiter); }) && start_early_advice()) return;
+  if (std::ranges::any_of(waiters_, [this](Waiter& waiter) { return is_due(waiter); }) &&
+      start_early_advice())
+    return;
   // All are judged before any is answered, since an answer uses up the news.
   std::list<Waiter> due;
   for (auto next = waiters_.begin(); next != waiters_.end();) {

@@ -26,7 +26,8 @@ class ShellPatchLayer final : public commands::Layer {
   Result<std::unique_ptr<commands::Attachment>> prepare(commands::Preparation& command) override {
     if (!command.may_patch) return nullptr;
     const bool is_private = command.allowance.has_grant && command.private_folder;
-    std::shared_ptr<Listener> listener = TRY(is_private ? open_private(command) : open_shared(command.patch_folder));
+    std::shared_ptr<Listener> listener =
+        TRY(is_private ? open_private(command) : open_shared(command.patch_folder));
     std::string key = listener->issue_key(command.allowance.permissions, command.command.caller);
     command.variables["CORDON_PATCH_KEY"] = key;
     return std::make_unique<CommandKey>(std::move(listener), std::move(key));
@@ -35,10 +36,12 @@ class ShellPatchLayer final : public commands::Layer {
   void assess(commands::Assessment& /*assessment*/) override {}
 
  private:
-  /// In the shared folder, another command could read this one's key or change its patch, and so use its grants.
+  /// In the shared folder, another command could read this one's key or change its patch, and so use its
+  /// grants.
   Result<std::shared_ptr<Listener>> open_private(commands::Preparation& command) const {
     const commands::PrivateFolder& folder = *command.private_folder;
-    if (::mkfifoat(folder.fd(), "requests", 0600) != 0) return fail_errno("cannot create a FIFO in {}", folder.path());
+    if (::mkfifoat(folder.fd(), "requests", 0600) != 0)
+      return fail_errno("cannot create a FIFO in {}", folder.path());
     command.variables["CORDON_PATCH_MAIL"] = folder.inner_path();
     return Listener::open(folder.path(), history_, audit_);
   }

@@ -9,8 +9,8 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "workspace/files/project_context.h"
 #include "policy/path_classes.h"
+#include "workspace/files/project_context.h"
 #include "workspace/tree/provenance.h"
 
 namespace cordon::setup {

@@ -60,10 +60,13 @@ commands::Bounds bounds_of(const Engines& engines) {
           .is_hidden = is_hidden,
           .is_readable = is_readable,
           .is_writable = [](const std::string& path) { return ::access(path.c_str(), W_OK) == 0; },
-          .is_secret = [&classes = engines.classes](const std::string& path) {
-            const auto now = classes.for_reading();
-            return now && std::ranges::any_of(now->secret_rules(), [&](const tree::Rule& rule) { return rule.place.path == path; });
-          },
+          .is_secret =
+              [&classes = engines.classes](const std::string& path) {
+                const auto now = classes.for_reading();
+                return now && std::ranges::any_of(now->secret_rules(), [&](const tree::Rule& rule) {
+                         return rule.place.path == path;
+                       });
+              },
           .guards_near =
               [&classes = engines.classes](const std::string& path) { return guards_near(classes, path); },
           .path_to_ask_for = path_to_ask_for};

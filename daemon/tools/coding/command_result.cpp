@@ -234,7 +234,8 @@ std::optional<NextAction> request_for(const commands::Diagnostic& found, const s
   // Unless the call names it, `git_write` only has git run for the command.
   if (found.permission == policy::Permission::git_write) {
     json::value& named = again["permissions"];
-    (named.is_array() ? named.get_array() : named.emplace_array()).emplace_back(policy::name_of(*found.permission));
+    (named.is_array() ? named.get_array() : named.emplace_array())
+        .emplace_back(policy::name_of(*found.permission));
   }
   NextAction request = request_action({"exec_command", std::move(again)}, *found.permission,
                                       utf8_prefix(found.evidence, max_reason_bytes));

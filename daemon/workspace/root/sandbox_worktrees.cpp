@@ -47,13 +47,15 @@ Result<> move_record_into_sandbox(const Workspace& workspace, const git_data::Wo
 Result<> remove_sandbox_worktree(const Workspace& workspace, const git_data::WorktreeRecord& record) {
   if (!was_moved(record.git_dir)) return {};
   const std::string name(base_name(record.git_dir));
-  const Fd records = sandbox::open_without_symlinks(std::string(parent_path(record.git_dir)), O_PATH | O_DIRECTORY);
+  const Fd records =
+      sandbox::open_without_symlinks(std::string(parent_path(record.git_dir)), O_PATH | O_DIRECTORY);
   TRY(remove_tree(records.get(), name));
   ::unlink(join_path(sandbox_worktrees_folder(workspace), name).c_str());
   return {};
 }
 
-std::optional<git_data::GitLayout> find_sandbox_worktree(const Workspace& workspace, std::string_view folder) {
+std::optional<git_data::GitLayout> find_sandbox_worktree(const Workspace& workspace,
+                                                         std::string_view folder) {
   const auto own = workspace.git();
   const Fd all(::open(sandbox_worktrees_folder(workspace).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   if (!own || !all) return std::nullopt;
@@ -61,7 +63,8 @@ std::optional<git_data::GitLayout> find_sandbox_worktree(const Workspace& worksp
     const std::string dot_git = read_file_at(all.get(), name, PATH_MAX).value_or("");
     const std::string top(parent_path(trim(dot_git)));
     const std::string record = fmt::format("{}/worktrees/{}", own->common_dir, name);
-    if (top.size() > 1 && is_within(folder, top) && was_moved(record)) return git_data::GitLayout{top, record, own->common_dir};
+    if (top.size() > 1 && is_within(folder, top) && was_moved(record))
+      return git_data::GitLayout{top, record, own->common_dir};
   }
   return std::nullopt;
 }

@@ -1,8 +1,8 @@
 // Linked worktrees in folders that only the sandbox has, such as its /tmp.
 //
-// The user's git would take the record of one for a worktree that has gone missing, and keep its branch from being
-// checked out. Git passes over a record whose `gitdir` file cannot be read. So that file moves to a folder which
-// only commands have at that path, and a symlink takes its place.
+// The user's git would take the record of one for a worktree that has gone missing, and keep its branch from
+// being checked out. Git passes over a record whose `gitdir` file cannot be read. So that file moves to a
+// folder which only commands have at that path, and a symlink takes its place.
 
 #pragma once
 

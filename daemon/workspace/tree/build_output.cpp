@@ -29,8 +29,8 @@ void BuildOutput::read_ignore_rules(const std::vector<Entry>& entries) {
       if (is_ignored) ignored_repositories_.insert(join_path(workspace_.path(), entry.path));
     }
     const std::string_view place = policy::protected_place(entry.path);
-    for (std::string_view above = parent_path(place); !place.empty() && above != "." && judged.insert(above).second;
-         above = parent_path(above)) {
+    for (std::string_view above = parent_path(place);
+         !place.empty() && above != "." && judged.insert(above).second; above = parent_path(above)) {
       if (rules.judge(std::string(above))) rebuildable_.insert(join_path(workspace_.path(), above));
     }
   }
@@ -60,7 +60,8 @@ void BuildOutput::ease(const std::shared_ptr<const std::vector<Entry>>& entries,
       if (top == tops.end() || !std::exchange(is_innermost, false)) continue;
       // People do open a linked worktree, and git removes it whatever is mounted there.
       const auto [is_output, has_folder] = top->second;
-      if (is_output && (has_folder || !is_protected)) rule.guarding = std::min(rule.guarding, Guarding::watched);
+      if (is_output && (has_folder || !is_protected))
+        rule.guarding = std::min(rule.guarding, Guarding::watched);
     }
   }
 }

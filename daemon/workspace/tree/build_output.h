@@ -30,7 +30,8 @@ class BuildOutput {
   const workspace::Workspace& workspace_;
   const Provenance& provenance_;
   std::mutex mutex_;
-  /// Reading Git's rules takes long, so these hold for as long as the entries stay the same. Paths are absolute.
+  /// Reading Git's rules takes long, so these hold for as long as the entries stay the same. Paths are
+  /// absolute.
   std::shared_ptr<const std::vector<Entry>> entries_;
   std::set<std::string, std::less<>> ignored_repositories_;
   std::set<std::string, std::less<>> rebuildable_;

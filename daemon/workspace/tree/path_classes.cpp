@@ -32,13 +32,17 @@ bool is_top_client_folder(std::string_view path) {
 }  // namespace
 
 Classes::Classes(PathClasses& source, TreeState::Snapshot snapshot)
-    : source_(&source), workspace_(&source.workspace_), secrets_(&source.secrets_), snapshot_(std::move(snapshot)) {}
+    : source_(&source),
+      workspace_(&source.workspace_),
+      secrets_(&source.secrets_),
+      snapshot_(std::move(snapshot)) {}
 
 void Classes::add(const Entry& entry) {
   const Destination place{join_path(workspace_->path(), entry.path), entry.type};
   if (entry.type == Type::sealed) rules_.push_back({Class::sealed, place});
   if (entry.type == Type::symlink) add_symlink(entry.path);
-  if (entry.type == Type::folder && is_top_client_folder(entry.path)) rules_.push_back({Class::client_folder, place});
+  if (entry.type == Type::folder && is_top_client_folder(entry.path))
+    rules_.push_back({Class::client_folder, place});
   if (entry.type != Type::file) return;
   if (source_->is_protected(entry.path)) rules_.push_back({Class::protected_file, place});
   if (source_->secrecy_of(entry.path) != Secrecy::none) maybe_secret_.push_back(place);
@@ -73,7 +77,8 @@ void Classes::add_symlink(const std::string& name) {
       if (entry.type != Type::folder) {
         add_file(join_path(name, inner), follow(join_path(workspace_->path(), join_path(name, inner))));
       } else if (policy::holds_secret_files(name) ||
-                 (policy::holds_protected_files(join_path(name, inner)) && !is_within(join_path(workspace_->path(), name), place.path))) {
+                 (policy::holds_protected_files(join_path(name, inner)) &&
+                  !is_within(join_path(workspace_->path(), name), place.path))) {
         unread.push_back(inner);
       }
     }
@@ -118,18 +123,21 @@ bool Classes::is_git_data(std::string_view path) const {
 
 /// Git runs the hooks and the configuration of such a folder when somebody works in it, or pushes to it.
 bool Classes::could_make_bare_repository(std::string_view path) const {
-  const auto has_head = [&](std::string_view folder) { return type_at(join_path(workspace_->path(), join_path(folder, "HEAD"))).has_value(); };
+  const auto has_head = [&](std::string_view folder) {
+    return type_at(join_path(workspace_->path(), join_path(folder, "HEAD"))).has_value();
+  };
   const std::string_view name = base_name(path);
   const std::string_view folder = parent_path(path);
-  return policy::is_head(name) || ((name == "config" || name == "config.worktree" || name == "commondir") && has_head(folder)) ||
+  return policy::is_head(name) ||
+         ((name == "config" || name == "config.worktree" || name == "commondir") && has_head(folder)) ||
          (base_name(folder) == "hooks" && has_head(parent_path(folder)));
 }
 
 std::optional<Class> Classes::class_for_writing(std::string_view path) const {
   if (is_git_data(path)) return Class::git_data;
   if (has_rule(Class::git_program, path)) return Class::git_program;
-  if (source_->is_protected(path) || has_rule(Class::protected_file, path) || could_make_bare_repository(path) ||
-      std::ranges::any_of(other_names(path), policy::is_protected_file)) {
+  if (source_->is_protected(path) || has_rule(Class::protected_file, path) ||
+      could_make_bare_repository(path) || std::ranges::any_of(other_names(path), policy::is_protected_file)) {
     return Class::protected_file;
   }
   return std::nullopt;
@@ -140,9 +148,9 @@ bool Classes::has_moved_here(std::string_view path) const {
 }
 
 bool Classes::is_secret(const std::string& path, std::string_view bytes) const {
-  return has_moved_here(path) ||
-         (secrets_->is_secret(path, secrecy_of(path), bytes) &&
-          !source_->provenance_.knows(Provenance::Fact::agents_own, join_path(workspace_->path(), path), bytes));
+  return has_moved_here(path) || (secrets_->is_secret(path, secrecy_of(path), bytes) &&
+                                  !source_->provenance_.knows(Provenance::Fact::agents_own,
+                                                              join_path(workspace_->path(), path), bytes));
 }
 
 bool Classes::is_secret(const std::string& path, int file) const {
@@ -150,8 +158,8 @@ bool Classes::is_secret(const std::string& path, int file) const {
   if (!secrets_->is_secret(path, secrecy_of(path), file)) return false;
   const std::string absolute = join_path(workspace_->path(), path);
   struct stat status{};
-  if (!source_->provenance_.knows_any(Provenance::Fact::agents_own, absolute) || ::fstat(file, &status) != 0 ||
-      !S_ISREG(status.st_mode) || std::cmp_greater(status.st_size, mib)) {
+  if (!source_->provenance_.knows_any(Provenance::Fact::agents_own, absolute) ||
+      ::fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || std::cmp_greater(status.st_size, mib)) {
     return true;
   }
   // One byte more shows a file that is growing.
@@ -183,10 +191,12 @@ std::vector<Rule> Classes::hidden_rules() const {
     // The type comes first, so that a FIFO or a device is never opened.
     struct stat status{};
     if (::lstat(place.path.c_str(), &status) != 0 && (errno == ENOENT || errno == ENOTDIR)) continue;
-    const Fd file =
-        S_ISREG(status.st_mode) ? sandbox::open_without_symlinks(place.path, O_RDONLY | O_NONBLOCK | O_NOCTTY) : Fd();
+    const Fd file = S_ISREG(status.st_mode)
+                        ? sandbox::open_without_symlinks(place.path, O_RDONLY | O_NONBLOCK | O_NOCTTY)
+                        : Fd();
     if (file) ::fstat(file.get(), &status);
-    seen.push_back({place.path, status.st_ino, is_secret(std::string(relative_to(place.path, workspace_->path())), file.get())});
+    seen.push_back({place.path, status.st_ino,
+                    is_secret(std::string(relative_to(place.path, workspace_->path())), file.get())});
     places.emplace(place.path, &place);
   }
   for (const Rule& rule : rules_) {
@@ -197,9 +207,11 @@ std::vector<Rule> Classes::hidden_rules() const {
   for (FollowedSecrets::Sighting& secret : source_->followed_.complete(std::move(seen))) {
     Destination place{std::move(secret.path), Type::file};
     const auto [first, last] = places.equal_range(place.path);
-    for (auto each = first; each != last; ++each) std::ranges::copy(each->second->way, std::back_inserter(place.way));
+    for (auto each = first; each != last; ++each)
+      std::ranges::copy(each->second->way, std::back_inserter(place.way));
     const bool is_sealed = first == last && type_at(place.path) != Type::file;
-    rules.push_back({is_sealed ? Class::sealed : Class::secret, std::move(place), Guarding::mounted, secret.inode, secret.has_moved});
+    rules.push_back({is_sealed ? Class::sealed : Class::secret, std::move(place), Guarding::mounted,
+                     secret.inode, secret.has_moved});
   }
   return rules;
 }
@@ -232,7 +244,8 @@ PathClasses::PathClasses(const workspace::Workspace& workspace, Options options)
       provenance_(workspace.user()),
       followed_(workspace.path(), workspace.state_folder()),
       build_output_(workspace, provenance_) {
-  std::erase_if(options_.own_programs, [&](const std::string& path) { return !is_within(path, workspace.path()); });
+  std::erase_if(options_.own_programs,
+                [&](const std::string& path) { return !is_within(path, workspace.path()); });
 }
 
 bool PathClasses::is_protected(std::string_view path) const {
@@ -246,7 +259,8 @@ Secrecy PathClasses::secrecy_of(std::string_view path) const {
 bool PathClasses::may_have_class(std::string_view path, Type type) const {
   if (type == Type::sealed || policy::is_dot_git(base_name(path))) return true;
   if (type == Type::folder) return is_top_client_folder(path);
-  if (is_protected(path) || secrecy_of(path) != Secrecy::none || policy::is_head(base_name(path))) return true;
+  if (is_protected(path) || secrecy_of(path) != Secrecy::none || policy::is_head(base_name(path)))
+    return true;
   return type == Type::symlink && (policy::holds_protected_files(path) || policy::holds_secret_files(path));
 }
 

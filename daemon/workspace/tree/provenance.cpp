@@ -16,13 +16,16 @@ std::string Provenance::file_for(Fact fact, std::string_view path) const {
 /// Inode numbers are used again, so the time of birth is part of the name.
 std::string Provenance::file_for_made(const std::string& dot_git) const {
   struct statx status{};
-  if (::statx(AT_FDCWD, dot_git.c_str(), AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME, &status) != 0) return "";
-  return fmt::format("{}/made-{}-{}.{}", folder_, status.stx_ino, status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
+  if (::statx(AT_FDCWD, dot_git.c_str(), AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME, &status) != 0)
+    return "";
+  return fmt::format("{}/made-{}-{}.{}", folder_, status.stx_ino, status.stx_btime.tv_sec,
+                     status.stx_btime.tv_nsec);
 }
 
 Result<> Provenance::create(const std::string& file) const {
   TRY(make_private_folders(std::string(parent_path(file))));
-  if (!Fd(::open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600))) return fail_errno("cannot write to {}", folder_);
+  if (!Fd(::open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)))
+    return fail_errno("cannot write to {}", folder_);
   return {};
 }
 

@@ -32,14 +32,18 @@ std::optional<ReceivedCall> receive_call(int client, int stop) {
   git_shim::Call header;
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof call.streams)> control{};
   iovec part{&header, sizeof header};
-  msghdr message{.msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  msghdr message{
+      .msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
   const ssize_t count = await_bytes(client, stop) ? ::recvmsg(client, &message, MSG_CMSG_CLOEXEC) : -1;
   if (count > 0) sandbox::take_descriptors(message, received.streams);
-  if (count != sizeof header || received.streams.size() != call.streams.size() || header.size > max_call_bytes) return std::nullopt;
+  if (count != sizeof header || received.streams.size() != call.streams.size() ||
+      header.size > max_call_bytes)
+    return std::nullopt;
 
   std::string bytes(header.size, '\0');
   for (size_t filled = 0; filled < bytes.size();) {
-    const ssize_t more = await_bytes(client, stop) ? ::read(client, bytes.data() + filled, bytes.size() - filled) : -1;
+    const ssize_t more =
+        await_bytes(client, stop) ? ::read(client, bytes.data() + filled, bytes.size() - filled) : -1;
     if (more <= 0) return std::nullopt;
     filled += more;
   }

@@ -29,13 +29,16 @@ constexpr int ending_timeout_ms = 1000;
 
 /// Passes the caller's signals on until git has ended. Nothing if it had to be killed.
 std::optional<sandbox::Exited> follow(sandbox::Process& git, int client, int stop) {
-  std::array<pollfd, 3> watched{{{.fd = git.events_fd(), .events = POLLIN}, {.fd = client, .events = POLLIN}, {.fd = stop, .events = POLLIN}}};
+  std::array<pollfd, 3> watched{{{.fd = git.events_fd(), .events = POLLIN},
+                                 {.fd = client, .events = POLLIN},
+                                 {.fd = stop, .events = POLLIN}}};
   for (bool is_ending = false;;) {
     if (const auto event = git.next_event()) {
       const auto* exited = std::get_if<sandbox::Exited>(&*event);
       return exited != nullptr ? std::optional(*exited) : std::nullopt;
     }
-    if (::poll(watched.data(), is_ending ? 1 : watched.size(), is_ending ? ending_timeout_ms : -1) <= 0) return std::nullopt;
+    if (::poll(watched.data(), is_ending ? 1 : watched.size(), is_ending ? ending_timeout_ms : -1) <= 0)
+      return std::nullopt;
     if (is_ending || watched[0].revents != 0) continue;
     char number = 0;
     is_ending = watched[2].revents != 0 || ::read(client, &number, 1) != 1;
@@ -48,8 +51,13 @@ class Calls {
  public:
   Calls(const workspace::Workspace& workspace, const permissions::Gate& gate, cell::Launcher& launcher,
         const commands::Preparation& command)
-      : workspace_(workspace), gate_(gate), launcher_(launcher), caller_(command.command.caller),
-        allowance_(command.allowance), variables_(command.variables), before_git_write_(command.before_git_write) {
+      : workspace_(workspace),
+        gate_(gate),
+        launcher_(launcher),
+        caller_(command.command.caller),
+        allowance_(command.allowance),
+        variables_(command.variables),
+        before_git_write_(command.before_git_write) {
     for (const sandbox::Guard& guard : command.launch.guards) {
       if (guard.kind == sandbox::Guard::Kind::read_only) read_only_.insert(guard.path);
     }
@@ -85,7 +93,8 @@ class Calls {
 
  private:
   bool is_writable(std::string_view path) const {
-    if (is_within(path, workspace_.git_or_default().common_dir) && !is_within(path, workspace_.path())) return false;
+    if (is_within(path, workspace_.git_or_default().common_dir) && !is_within(path, workspace_.path()))
+      return false;
     for (; path.size() > 1; path = parent_path(path)) {
       if (read_only_.contains(path)) return false;
     }
@@ -93,12 +102,16 @@ class Calls {
   }
 
   /// Git LFS stores each changed file that it is asked about, even by a git that only reads.
-  std::string arguments_for_reading(const permissions::GitCall& call, const permissions::IsWritable& writable) const {
+  std::string arguments_for_reading(const permissions::GitCall& call,
+                                    const permissions::IsWritable& writable) const {
     using namespace std::string_literals;
     const policy::GitCommand git = permissions::read_git_call(call);
-    if (!policy::listed("status diff diff-files diff-index ls-files describe blame annotate hash-object", git.name)) return "";
+    if (!policy::listed("status diff diff-files diff-index ls-files describe blame annotate hash-object",
+                        git.name))
+      return "";
     const auto repository = permissions::guarded_repository_at(workspace_, git, call.folder, writable);
-    return repository && path_exists(repository->common_dir + "/lfs") ? "-c\0lfs.storage=/tmp/.git-lfs\0"s : "";
+    return repository && path_exists(repository->common_dir + "/lfs") ? "-c\0lfs.storage=/tmp/.git-lfs\0"s
+                                                                      : "";
   }
 
   void serve(ReceivedCall received, int client, int stop) {
@@ -111,7 +124,8 @@ class Calls {
       });
     }
     const auto approved = gate_.authorize_git(caller_, allowance_, received.call, writable);
-    if (!approved) return send_answer(client, Answer::run_it_yourself, 0, arguments_for_reading(received.call, writable));
+    if (!approved)
+      return send_answer(client, Answer::run_it_yourself, 0, arguments_for_reading(received.call, writable));
 
     if (*before_git_write_) (*before_git_write_)();
     send_answer(client, Answer::started);
@@ -120,23 +134,27 @@ class Calls {
     received.streams.clear();
     if (!git) return send_answer(client, Answer::exited, 128, fmt::format("git: {}\n", git.error().message));
     const std::optional<sandbox::Exited> exited = follow(git->process(), client, stop);
-    const commands::Diagnostics found = git->finish(exited && exited->background_processes == 0 ? commands::Remaining::nothing
-                                                                                                : commands::Remaining::background_processes);
+    const commands::Diagnostics found =
+        git->finish(exited && exited->background_processes == 0 ? commands::Remaining::nothing
+                                                                : commands::Remaining::background_processes);
     {
       const std::scoped_lock lock(mutex_);
       diagnostics_.insert(diagnostics_.end(), found.begin(), found.end());
     }
-    if (!exited || exited->signal != 0) return send_answer(client, Answer::killed, exited ? exited->signal : SIGKILL);
+    if (!exited || exited->signal != 0)
+      return send_answer(client, Answer::killed, exited ? exited->signal : SIGKILL);
     answer_exit(client, exited->code, permissions::read_git_call(received.call), found);
   }
 
-  /// `git config` must not succeed for a setting that is not there. A package's install script is excepted, since it
-  /// would fail the whole install.
-  static void answer_exit(int client, int status, const policy::GitCommand& git, const commands::Diagnostics& found) {
+  /// `git config` must not succeed for a setting that is not there. A package's install script is excepted,
+  /// since it would fail the whole install.
+  static void answer_exit(int client, int status, const policy::GitCommand& git,
+                          const commands::Diagnostics& found) {
     const auto held = std::ranges::find(found, "GIT_CHANGE_UNDONE", &commands::Diagnostic::code);
     if (git.name != "config" || held == found.end()) return send_answer(client, Answer::exited, status);
-    send_answer(client, Answer::exited, status != 0 || policy::installs_hooks(git) ? status : 1,
-                fmt::format("git: Cordon holds this setting for the user to approve ({}).\n", held->evidence));
+    send_answer(
+        client, Answer::exited, status != 0 || policy::installs_hooks(git) ? status : 1,
+        fmt::format("git: Cordon holds this setting for the user to approve ({}).\n", held->evidence));
   }
 
   const workspace::Workspace& workspace_;
@@ -158,7 +176,8 @@ class Calls {
 
 class Door final : public commands::Attachment {
  public:
-  Door(proxy::Acceptor& acceptor, std::shared_ptr<Calls> calls) : acceptor_(acceptor), calls_(std::move(calls)) {}
+  Door(proxy::Acceptor& acceptor, std::shared_ptr<Calls> calls)
+      : acceptor_(acceptor), calls_(std::move(calls)) {}
   Door(const Door&) = delete;
   Door& operator=(const Door&) = delete;
   ~Door() override { close(); }
@@ -166,7 +185,8 @@ class Door final : public commands::Attachment {
   /// Without a listener, the command's git runs in the command, where it can write nothing.
   void started(sandbox::Process& process) override {
     listener_ = std::move(process.streams().door);
-    auto service = acceptor_.serve(listener_.get(), [calls = calls_](int client, int stop) { calls->attend(client, stop); });
+    auto service = acceptor_.serve(listener_.get(),
+                                   [calls = calls_](int client, int stop) { calls->attend(client, stop); });
     if (!service) return listener_.reset();
     service_ = std::move(*service);
   }
@@ -195,7 +215,8 @@ class ServiceLayer final : public commands::Layer {
       : workspace_(workspace), gate_(gate), launcher_(launcher) {}
 
   Result<std::unique_ptr<commands::Attachment>> prepare(commands::Preparation& command) override {
-    if (command.cell->tier() != sandbox::Tier::full || command.allowance.permissions.contains(policy::Permission::git_write))
+    if (command.cell->tier() != sandbox::Tier::full ||
+        command.allowance.permissions.contains(policy::Permission::git_write))
       return nullptr;
     command.launch.has_door = true;
     return std::make_unique<Door>(acceptor_, std::make_shared<Calls>(workspace_, gate_, launcher_, command));
@@ -212,8 +233,8 @@ class ServiceLayer final : public commands::Layer {
 
 }  // namespace
 
-std::unique_ptr<commands::Layer> make_service_layer(const workspace::Workspace& workspace, const permissions::Gate& gate,
-                                                    cell::Launcher& launcher) {
+std::unique_ptr<commands::Layer> make_service_layer(const workspace::Workspace& workspace,
+                                                    const permissions::Gate& gate, cell::Launcher& launcher) {
   return std::make_unique<ServiceLayer>(workspace, gate, launcher);
 }
 

@@ -49,7 +49,8 @@ Result<> land(const std::string& path, std::string_view before, std::string_view
     struct stat status{};
     if (::fstat(real.get(), &status) != 0) return fail_errno("cannot inspect it");
     if (git_data::without_url_passwords(now) != now) {
-      // In place, since replacing it would take away the mounts that keep its passwords from running commands.
+      // In place, since replacing it would take away the mounts that keep its passwords from running
+      // commands.
       if (::lseek(real.get(), 0, SEEK_SET) != 0) return fail_errno("cannot write it");
       TRY(write_all(real.get(), merged));
       return ::ftruncate(real.get(), std::ssize(merged)) == 0 ? Result<>() : fail_errno("cannot write it");
@@ -73,7 +74,8 @@ class StagingLayer final : public commands::Layer {
 
   /// The sandbox's /tmp ends with the daemon.
   ~StagingLayer() override {
-    for (const git_data::WorktreeRecord& record : temporary_) std::ignore = workspace::remove_sandbox_worktree(workspace_, record);
+    for (const git_data::WorktreeRecord& record : temporary_)
+      std::ignore = workspace::remove_sandbox_worktree(workspace_, record);
   }
 
   Result<std::unique_ptr<commands::Attachment>> prepare(commands::Preparation& command) override;
@@ -83,12 +85,14 @@ class StagingLayer final : public commands::Layer {
 
   std::vector<git_data::WorktreeRecord> worktrees() const {
     const auto git = workspace_.git();
-    return git ? git_data::list_worktrees(*git).value_or(std::vector<git_data::WorktreeRecord>()) : std::vector<git_data::WorktreeRecord>();
+    return git ? git_data::list_worktrees(*git).value_or(std::vector<git_data::WorktreeRecord>())
+               : std::vector<git_data::WorktreeRecord>();
   }
 
   Result<> hide_if_only_in_sandbox(const git_data::WorktreeRecord& record) {
     // One that the user has added meanwhile is there on the host.
-    if (record.top.empty() || workspace::is_within_any(record.top, confinement_.visible_paths()) || path_exists(record.dot_git))
+    if (record.top.empty() || workspace::is_within_any(record.top, confinement_.visible_paths()) ||
+        path_exists(record.dot_git))
       return {};
     TRY(workspace::move_record_into_sandbox(workspace_, record));
     const std::scoped_lock lock(mutex_);
@@ -114,17 +118,22 @@ class StagedCommand final : public commands::Attachment {
   Result<> stage(const std::string& path, bool with_passwords, std::vector<sandbox::Guard>& guards) {
     const auto text = git_data::read_file(path, Symlinks::refuse).value_or(std::nullopt);
     if (!text) return {};
-    const Copy& copy = copies_.emplace_back(Copy{path, std::to_string(copies_.size()), with_passwords ? *text : git_data::without_url_passwords(*text)});
+    const Copy& copy =
+        copies_.emplace_back(Copy{path, std::to_string(copies_.size()),
+                                  with_passwords ? *text : git_data::without_url_passwords(*text)});
     const Fd file = sandbox::open_beneath(folder_->fd(), copy.name, O_WRONLY | O_CREAT | O_EXCL, 0644);
     if (!file) return fail_errno("cannot write to {}", folder_->path());
-    guards.push_back({.kind = sandbox::Guard::Kind::redirected, .path = path, .text = join_path(folder_->inner_path(), copy.name)});
+    guards.push_back({.kind = sandbox::Guard::Kind::redirected,
+                      .path = path,
+                      .text = join_path(folder_->inner_path(), copy.name)});
     return write_all(file.get(), copy.landed);
   }
 
   void check(commands::Remaining /*remaining*/) override {
     for (Copy& copy : copies_) note(copy.path, settle(copy));
     for (const git_data::WorktreeRecord& record : layer_.worktrees()) {
-      if (known_worktrees_.insert(record.dot_git).second) note(record.git_dir, layer_.hide_if_only_in_sandbox(record));
+      if (known_worktrees_.insert(record.dot_git).second)
+        note(record.git_dir, layer_.hide_if_only_in_sandbox(record));
     }
   }
 
@@ -141,8 +150,9 @@ class StagedCommand final : public commands::Attachment {
 
   void note(const std::string& path, const Result<>& result) {
     if (result) return;
-    diagnostics_.push_back({"GIT_CHANGE_UNDONE", "error", fmt::format("{}: {}", excerpt(path), result.error().message),
-                            "Cordon could not make this change to Git's data. Try again once the cause is gone."});
+    diagnostics_.push_back(
+        {"GIT_CHANGE_UNDONE", "error", fmt::format("{}: {}", excerpt(path), result.error().message),
+         "Cordon could not make this change to Git's data. Try again once the cause is gone."});
   }
 
   Result<> settle(Copy& copy) {
@@ -153,7 +163,9 @@ class StagedCommand final : public commands::Attachment {
     const std::string& workspace = layer_.workspace().path();
     const auto repair = quarantine::repair_config(before, *now, {workspace, parent_path(copy.path)});
     if (repair) {
-      const auto item = [](const std::string& text) { return quarantine::Item{.role = quarantine::Item::Role::config, .mode = 0644, .content = text}; };
+      const auto item = [](const std::string& text) {
+        return quarantine::Item{.role = quarantine::Item::Role::config, .mode = 0644, .content = text};
+      };
       const quarantine::Correction correction{copy.path, repair->what, item(*now), item(repair->text)};
       diagnostics_.push_back(quarantine::report_held(correction, workspace));
       note(copy.path, quarantine::Held(layer_.workspace()).keep({correction}));
@@ -171,20 +183,24 @@ class StagedCommand final : public commands::Attachment {
 
 Result<std::unique_ptr<commands::Attachment>> StagingLayer::prepare(commands::Preparation& command) {
   const policy::Permissions& permissions = command.allowance.permissions;
-  if (command.cell->tier() != sandbox::Tier::full || !permissions.contains(policy::Permission::git_write)) return nullptr;
+  if (command.cell->tier() != sandbox::Tier::full || !permissions.contains(policy::Permission::git_write))
+    return nullptr;
   std::set<std::string> paths;
   if (const auto git = workspace_.git()) {
     for (std::string& path : git_data::config_files(*git)) paths.insert(std::move(path));
   }
-  if (command.command.git && !command.command.git->common_dir.empty()) paths.insert(command.command.git->common_dir + "/config");
+  if (command.command.git && !command.command.git->common_dir.empty())
+    paths.insert(command.command.git->common_dir + "/config");
   auto staged = std::make_unique<StagedCommand>(*this, command.private_folder);
-  for (const std::string& path : paths) TRY(staged->stage(path, permissions.contains(policy::Permission::secret_files), command.launch.guards));
+  for (const std::string& path : paths)
+    TRY(staged->stage(path, permissions.contains(policy::Permission::secret_files), command.launch.guards));
   return staged;
 }
 
 }  // namespace
 
-std::unique_ptr<commands::Layer> make_staging_layer(const workspace::Workspace& workspace, const cell::Confinement& confinement) {
+std::unique_ptr<commands::Layer> make_staging_layer(const workspace::Workspace& workspace,
+                                                    const cell::Confinement& confinement) {
   return std::make_unique<StagingLayer>(workspace, confinement);
 }
 

@@ -86,7 +86,8 @@ Result<std::vector<std::string>> GuardPlan::thin_out() {
     // "0" follows "/".
     const auto first = planned_.lower_bound(crowd + '/');
     const auto last = planned_.lower_bound(crowd + '0');
-    const bool hides = std::any_of(first, last, [](const auto& each) { return strength_of(each.second.kind) > 1; });
+    const bool hides =
+        std::any_of(first, last, [](const auto& each) { return strength_of(each.second.kind) > 1; });
     planned_.erase(first, last);
     add({hides ? Kind::hidden : Kind::read_only, crowd, tree::Stamp::at(crowd).inode});
     folders.push_back(std::move(crowd));

@@ -18,7 +18,8 @@
 namespace cordon::guards {
 
 /// The arguments must outlive it.
-std::unique_ptr<commands::Layer> make_layer(const workspace::Workspace& workspace, const settings::Settings& settings,
-                                            tree::PathClasses& classes, cell::Confinement& confinement);
+std::unique_ptr<commands::Layer> make_layer(const workspace::Workspace& workspace,
+                                            const settings::Settings& settings, tree::PathClasses& classes,
+                                            cell::Confinement& confinement);
 
 }  // namespace cordon::guards

@@ -1,8 +1,9 @@
 // The places in the workspace that are mounted read-only, and since which command.
 //
 // This is where authorship comes from. A place is *settled* once every running command has had a guard on it
-// from its start. No command can then change or replace it, so whatever happens there is the user's doing. A place
-// that is newer than some running command is left to the quarantine, since that command may hold it open.
+// from its start. No command can then change or replace it, so whatever happens there is the user's doing. A
+// place that is newer than some running command is left to the quarantine, since that command may hold it
+// open.
 
 #pragma once
 
@@ -33,7 +34,8 @@ struct Place {
 class Places {
  public:
   /// `hides_git` is for `--git hidden`, under which even a build's repositories are guarded.
-  Places(const workspace::Workspace& workspace, bool hides_git) : workspace_(workspace), hides_git_(hides_git) {}
+  Places(const workspace::Workspace& workspace, bool hides_git)
+      : workspace_(workspace), hides_git_(hides_git) {}
 
   /// What is new gets `next_command` as its `since`.
   void update(const tree::Classes& classes, uint64_t next_command);

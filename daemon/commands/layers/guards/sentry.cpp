@@ -53,7 +53,8 @@ void Sentry::run() {
       log::error("while guarding the workspace: {}", error.what());
     }
     lock.lock();
-    const auto rest = std::clamp<Clock::duration>(rest_per_work * (Clock::now() - began), least_rest, longest_rest);
+    const auto rest =
+        std::clamp<Clock::duration>(rest_per_work * (Clock::now() - began), least_rest, longest_rest);
     if (wait) changed_.wait_for(lock, rest, [this] { return is_ending_; });
     if (!wait) changed_.wait(lock, [this] { return has_work_ || is_ending_; });
   }

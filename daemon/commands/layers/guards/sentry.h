@@ -16,8 +16,8 @@ namespace cordon::guards {
 /// Thread-safe.
 class Sentry {
  public:
-  /// It is called for each event, or else after the time that it gave. Nothing means that no command runs, and the
-  /// thread then sleeps until start().
+  /// It is called for each event, or else after the time that it gave. Nothing means that no command runs,
+  /// and the thread then sleeps until start().
   using React = std::function<std::optional<std::chrono::milliseconds>()>;
 
   Sentry(tree::Wakeup& wakeup, std::chrono::milliseconds first_wait, React react)

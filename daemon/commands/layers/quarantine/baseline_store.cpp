@@ -57,7 +57,8 @@ Result<> BaselineStore::open(const std::shared_ptr<const Items>& items) {
   for (const auto& [path, item] : *items) text += encode_item(path, item);
   const std::string digest = sha256_hex(text);
   const Fd folder(::open(folder_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-  if (!path_exists(join_path(folder_, digest))) TRY(replace_file(folder.get(), digest, text, S_IRUSR | S_IWUSR));
+  if (!path_exists(join_path(folder_, digest)))
+    TRY(replace_file(folder.get(), digest, text, S_IRUSR | S_IWUSR));
   TRY(write_state(true, digest));
   if (digest != previous && !previous.empty()) ::unlinkat(folder.get(), previous.c_str(), 0);
   stored_ = items;

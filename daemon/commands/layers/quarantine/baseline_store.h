@@ -1,4 +1,5 @@
-// Keeps a baseline on disk while commands run, so that the next start can finish a check that a crash cut short.
+// Keeps a baseline on disk while commands run, so that the next start can finish a check that a crash cut
+// short.
 
 #pragma once
 
@@ -13,8 +14,8 @@
 
 namespace cordon::quarantine {
 
-/// A baseline is *open* from before the first command starts until the check after the last one has succeeded. The
-/// caller keeps other processes out of the folder. Not thread-safe.
+/// A baseline is *open* from before the first command starts until the check after the last one has
+/// succeeded. The caller keeps other processes out of the folder. Not thread-safe.
 class BaselineStore {
  public:
   explicit BaselineStore(std::string folder) : folder_(std::move(folder)) {}

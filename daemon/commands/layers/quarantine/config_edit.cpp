@@ -12,7 +12,8 @@ namespace {
 using git_data::GitSettings;
 
 GitSettings without(GitSettings settings, const GitSettings& others) {
-  std::erase_if(settings, [&](const git_data::GitSetting& setting) { return std::ranges::count(others, setting) > 0; });
+  std::erase_if(settings,
+                [&](const git_data::GitSetting& setting) { return std::ranges::count(others, setting) > 0; });
   return settings;
 }
 
@@ -43,12 +44,14 @@ Result<std::string> merge_config(std::string_view before, std::string_view after
   const auto old = git_data::parse_git_config(before);
   const auto wanted = git_data::parse_git_config(after);
   const auto current = git_data::parse_git_config(now);
-  if (!old || !wanted || !current) return fail(Code::patch_conflict, "The configuration has changed, and is not valid.");
+  if (!old || !wanted || !current)
+    return fail(Code::patch_conflict, "The configuration has changed, and is not valid.");
   GitSettings merged = without(*current, without(*old, *wanted));
   const GitSettings added = without(without(*wanted, *old), *current);
   // Only adding keeps the comments.
   if (merged == *current)
-    return fmt::format("{}{}{}", now, now.empty() || now.ends_with('\n') ? "" : "\n", git_data::git_config_text(added));
+    return fmt::format("{}{}{}", now, now.empty() || now.ends_with('\n') ? "" : "\n",
+                       git_data::git_config_text(added));
   merged.insert(merged.end(), added.begin(), added.end());
   return git_data::git_config_text(merged);
 }

@@ -70,7 +70,8 @@ class Judge {
           path, "an index that is malformed or leads out of the work tree; `git reset` makes a new one",
           item};
     }
-    if (item.kind == Item::Kind::symlink && base_name(path) == "gitdir" && is_worktree_record(parent_path(path)) &&
+    if (item.kind == Item::Kind::symlink && base_name(path) == "gitdir" &&
+        is_worktree_record(parent_path(path)) &&
         item.content == join_path(workspace::sandbox_worktrees_path, base_name(parent_path(path)))) {
       return std::nullopt;
     }
@@ -104,8 +105,9 @@ class Judge {
   bool lists_plain_paths(std::string_view list) const {
     return std::ranges::all_of(split(list, '\0'), [&](std::string_view entry) {
       const std::string_view path = entry.substr(entry.find('\t') + 1);
-      return entry.empty() || (!path.starts_with('/') && !path.contains("..") && is_plain_path(scope_.workspace, path) &&
-                               policy::secrecy_of(path) == policy::Secrecy::none);
+      return entry.empty() ||
+             (!path.starts_with('/') && !path.contains("..") && is_plain_path(scope_.workspace, path) &&
+              policy::secrecy_of(path) == policy::Secrecy::none);
     });
   }
 
@@ -127,7 +129,9 @@ class Judge {
     if (pointer.content.contains('\0')) return false;
     if (pointer.kind != Item::Kind::file || !is_plain_path(parent_path(path), *spelled)) return false;
     const std::string target = absolute_from(parent_path(path), *spelled);
-    const std::string other(is_within(target, scope_.repository) ? scope_.repository : guarded_repository_of(target, now_.skipped));
+    const std::string other(is_within(target, scope_.repository)
+                                ? scope_.repository
+                                : guarded_repository_of(target, now_.skipped));
     if (!other.empty()) return pointer.destination.empty() || git_folders_of(other).contains(target);
     return is_within(target, scope_.workspace) &&
            std::ranges::count(path_components(relative_to(target, scope_.workspace)), ".git") > 0 &&
@@ -138,7 +142,10 @@ class Judge {
   const std::set<std::string>& git_folders_of(const std::string& repository) {
     const auto [known, is_new] = others_.try_emplace(repository);
     const Items nothing;
-    if (is_new) known->second = take_snapshot({Scope::Part::repository, scope_.workspace, repository}, {}, &nothing, nullptr).git_folders;
+    if (is_new)
+      known->second =
+          take_snapshot({Scope::Part::repository, scope_.workspace, repository}, {}, &nothing, nullptr)
+              .git_folders;
     return known->second;
   }
 

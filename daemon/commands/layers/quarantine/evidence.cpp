@@ -22,11 +22,15 @@ bool is_lfs_hook(std::string_view name, std::string_view text) {
     return false;
   }
   // Between them it prints a message in double quotes.
-  const std::vector<std::string_view> parts = split(text.substr(start.size(), text.size() - start.size() - end.size()), '"');
-  const auto is_text = [](std::string_view part) { return part.find_first_of("$`") == std::string_view::npos && !part.ends_with('\\'); };
+  const std::vector<std::string_view> parts =
+      split(text.substr(start.size(), text.size() - start.size() - end.size()), '"');
+  const auto is_text = [](std::string_view part) {
+    return part.find_first_of("$`") == std::string_view::npos && !part.ends_with('\\');
+  };
   return std::ranges::all_of(parts, is_text) &&
          ((parts.size() == 3 && parts[0] == "echo >&2 " && parts[2].empty()) ||
-          (parts.size() == 5 && parts[0] == "printf >&2 " && parts[1] == R"(\n%s\n\n)" && parts[2] == " " && parts[4].empty()));
+          (parts.size() == 5 && parts[0] == "printf >&2 " && parts[1] == R"(\n%s\n\n)" && parts[2] == " " &&
+           parts[4].empty()));
 }
 
 }  // namespace
@@ -44,7 +48,8 @@ bool Evidence::is_users_worktree(const std::string& path, const Item& pointer) c
 
 std::string Evidence::path_in_checkout(const std::string& path) const {
   std::string_view top = parent_path(path);
-  while (top.size() > workspace_.path().size() && !tree::type_at(join_path(top, ".git"))) top = parent_path(top);
+  while (top.size() > workspace_.path().size() && !tree::type_at(join_path(top, ".git")))
+    top = parent_path(top);
   const std::string outermost = workspace_.git_or_default().top;
   return std::string(relative_to(path, top == workspace_.path() ? std::string_view(outermost) : top));
 }
@@ -55,20 +60,26 @@ void Evidence::approve(const std::string& path, const Item& item) const {
 
 void Evidence::sift(std::vector<Correction>& corrections, bool may_write_protected) {
   // A second name would let a command change the file later, whatever it holds now.
-  const auto may_stay = [](const Correction& one) { return one.found && !one.found->linked && !one.reopens_folder(); };
+  const auto may_stay = [](const Correction& one) {
+    return one.found && !one.found->linked && !one.reopens_folder();
+  };
   std::erase_if(corrections, [&](const Correction& one) {
     if (!may_stay(one)) return false;
     const Item& found = *one.found;
     if (found.role == Item::Role::protected_file && may_write_protected) return true;
-    if (found.role == Item::Role::pointer) return is_users_worktree(one.path, found) || provenance_.knows(Fact::approved, one.path, found.content);
+    if (found.role == Item::Role::pointer)
+      return is_users_worktree(one.path, found) || provenance_.knows(Fact::approved, one.path, found.content);
     return provenance_.knows(Fact::approved, one.path, found.content) ||
-           (found.role == Item::Role::program && found.kind == Item::Kind::file && is_lfs_hook(base_name(one.path), found.content));
+           (found.role == Item::Role::program && found.kind == Item::Kind::file &&
+            is_lfs_hook(base_name(one.path), found.content));
   });
 
   std::vector<UsersCommits::File> files;
   std::vector<std::string> paths;
   for (const Correction& one : corrections) {
-    if (!may_stay(one) || one.found->kind == Item::Kind::other || !is_within(one.path, workspace_.path()) || one.path.contains("/.git/")) continue;
+    if (!may_stay(one) || one.found->kind == Item::Kind::other || !is_within(one.path, workspace_.path()) ||
+        one.path.contains("/.git/"))
+      continue;
     files.push_back({path_in_checkout(one.path), one.found->content});
     paths.push_back(one.path);
   }

@@ -16,10 +16,13 @@ class Evidence {
  public:
   /// `writable` are the host folders that commands can change.
   Evidence(const workspace::Workspace& workspace, std::vector<std::string> writable, UsersCommits& commits)
-      : workspace_(workspace), provenance_(workspace.user()), writable_(std::move(writable)), commits_(commits) {}
+      : workspace_(workspace),
+        provenance_(workspace.user()),
+        writable_(std::move(writable)),
+        commits_(commits) {}
 
-  /// Removes the corrections that are not called for. `may_write_protected` says that a command which is running
-  /// has `protected_path`.
+  /// Removes the corrections that are not called for. `may_write_protected` says that a command which is
+  /// running has `protected_path`.
   void sift(std::vector<Correction>& corrections, bool may_write_protected);
 
   /// Notes that a file was as it should be, so that it may be written again, as by `git stash pop`.

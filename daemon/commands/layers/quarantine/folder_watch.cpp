@@ -31,16 +31,19 @@ void FolderWatch::wake_on(int folder, const std::string& path) {
 
 void FolderWatch::wake_on_file(const std::string& path) {
   const std::string folder(parent_path(path));
-  if (!watched_.contains(folder)) watch(sandbox::open_without_symlinks(folder, O_PATH | O_DIRECTORY).get(), folder);
+  if (!watched_.contains(folder))
+    watch(sandbox::open_without_symlinks(folder, O_PATH | O_DIRECTORY).get(), folder);
 }
 
 void FolderWatch::drain() {
   std::set<std::pair<std::string, tree::Watches::Event>> events;
-  const bool is_whole = watches_.drain([&](std::string path, tree::Watches::Event event) { events.emplace(std::move(path), event); });
+  const bool is_whole = watches_.drain(
+      [&](std::string path, tree::Watches::Event event) { events.emplace(std::move(path), event); });
   for (const auto& [path, event] : events) {
     if (event == tree::Watches::Event::folder) {
       // Its inode's number may be used again, so the number cannot show that it is another.
-      tree::extract_tree(watched_, path, [&](auto gone) { watches_.remove(gone.mapped().first, gone.key()); });
+      tree::extract_tree(watched_, path,
+                         [&](auto gone) { watches_.remove(gone.mapped().first, gone.key()); });
       tree::extract_tree(trees_, path, [](auto /*gone*/) {});
     }
     for (std::string_view top = parent_path(path); top.size() > 1; top = parent_path(top)) {
@@ -78,7 +81,8 @@ void FolderWatch::read(const std::string& path, Tree& tree) {
 FolderWatch::Tree& FolderWatch::current(const std::string& top) {
   drain();
   Tree& tree = trees_[top];
-  if (const uint64_t inode = tree::Stamp::at(top).inode; std::exchange(tree.inode, inode) != inode) tree.dirty = {top};
+  if (const uint64_t inode = tree::Stamp::at(top).inode; std::exchange(tree.inode, inode) != inode)
+    tree.dirty = {top};
   std::string last;
   for (const std::string& path : std::exchange(tree.dirty, {})) {
     if (!last.empty() && is_within(path, last)) continue;

@@ -16,8 +16,8 @@
 #include "workspace/root/remove_tree.h"
 #include "workspace/tree/provenance.h"
 
-// A file has these lines: "cordon-held VERSION", what changed and the name aside in base64, and then the item that
-// was found and the one that was wanted, each as in a baseline or empty.
+// A file has these lines: "cordon-held VERSION", what changed and the name aside in base64, and then the item
+// that was found and the one that was wanted, each as in a baseline or empty.
 namespace cordon::quarantine {
 namespace {
 
@@ -27,9 +27,11 @@ constexpr size_t id_length = 12;
 
 std::string encode_change(const HeldChange& change) {
   const Correction& correction = change.correction;
-  const auto line = [&](const std::optional<Item>& item) { return item ? encode_item(correction.path, *item) : "\n"; };
-  return fmt::format("{}{}\n{}\n{}\n{}{}", held_magic, held_version, to_base64(correction.what), to_base64(change.aside),
-                     line(correction.found), line(correction.wanted));
+  const auto line = [&](const std::optional<Item>& item) {
+    return item ? encode_item(correction.path, *item) : "\n";
+  };
+  return fmt::format("{}{}\n{}\n{}\n{}{}", held_magic, held_version, to_base64(correction.what),
+                     to_base64(change.aside), line(correction.found), line(correction.wanted));
 }
 
 Result<HeldChange> read_change(const std::string& file) {
@@ -42,7 +44,8 @@ Result<HeldChange> read_change(const std::string& file) {
   HeldChange change{.correction = {.what = from_base64(lines[1]).value_or("")},
                     .aside = from_base64(lines[2]).value_or(""),
                     .time = tree::Stamp::at(file).changed_ns / tree::second_ns};
-  for (const auto& [line, item] : {std::pair(lines[3], &change.correction.found), std::pair(lines[4], &change.correction.wanted)}) {
+  for (const auto& [line, item] :
+       {std::pair(lines[3], &change.correction.found), std::pair(lines[4], &change.correction.wanted)}) {
     if (auto decoded = decode_item(line)) std::tie(change.correction.path, *item) = std::move(*decoded);
   }
   return change;
@@ -53,7 +56,8 @@ std::string_view content_of(const std::optional<Item>& item) {
 }
 
 bool is_config(const Correction& correction) {
-  return correction.found && correction.found->kind == Item::Kind::file && correction.found->role == Item::Role::config;
+  return correction.found && correction.found->kind == Item::Kind::file &&
+         correction.found->role == Item::Role::config;
 }
 
 /// Makes what is missing, and follows no symlink.
@@ -90,11 +94,13 @@ Result<> Held::take(const Correction& correction) const {
   if (!folder) return fail_errno("cannot open its folder");
   // Another daemon's baseline may have what was found, and must not bring it back.
   if (correction.wanted)
-    std::ignore = tree::Provenance(workspace_.user()).note(tree::Provenance::Fact::approved, correction.path, correction.wanted->content);
+    std::ignore = tree::Provenance(workspace_.user())
+                      .note(tree::Provenance::Fact::approved, correction.path, correction.wanted->content);
 
   // It is first made harmless where it is, since a durable copy takes far longer.
   const std::string aside = inert_name(name);
-  const bool is_aside = correction.found && (!correction.wanted || correction.found->kind == Item::Kind::other);
+  const bool is_aside =
+      correction.found && (!correction.wanted || correction.found->kind == Item::Kind::other);
   if (is_aside && ::renameat(folder.get(), name.c_str(), folder.get(), aside.c_str()) != 0)
     return errno == ENOENT ? Result<>() : fail_errno("cannot rename it");
   const bool stays_aside = is_aside && correction.found->kind == Item::Kind::other;
@@ -102,7 +108,8 @@ Result<> Held::take(const Correction& correction) const {
   if (kept && is_aside && !stays_aside) ::unlinkat(folder.get(), aside.c_str(), 0);
   if (!kept && !is_aside) ::renameat(folder.get(), name.c_str(), folder.get(), aside.c_str());
 
-  const Result<> restored = correction.wanted ? write_item(folder.get(), name, *correction.wanted) : Result<>();
+  const Result<> restored =
+      correction.wanted ? write_item(folder.get(), name, *correction.wanted) : Result<>();
   // Where the old file cannot be put back, as on a full disk, none is safer than the new one.
   if (!restored) ::unlinkat(folder.get(), name.c_str(), 0);
   if (!kept) return fail(kept.error().code, "{}; it was renamed to {}", kept.error().message, aside);
@@ -118,7 +125,8 @@ Result<std::vector<HeldItem>> Held::list() const {
     auto change = read_change(join_path(folder_, name));
     if (change || change.error().system_error != ENOENT) changes.push_back(TRY(std::move(change)));
   }
-  std::ranges::sort(changes, {}, [](const HeldChange& change) { return std::tie(change.time, change.correction.path); });
+  std::ranges::sort(changes, {},
+                    [](const HeldChange& change) { return std::tie(change.time, change.correction.path); });
 
   std::vector<HeldItem> items;
   std::map<std::string, size_t> by_folder;
@@ -127,7 +135,9 @@ Result<std::vector<HeldItem>> Held::list() const {
     const std::string parent(parent_path(correction.path));
     const bool can_share = !correction.wanted && parent != workspace_.path();
     const auto shared = can_share ? by_folder.find(parent) : by_folder.end();
-    const auto is_same_file = [&](const HeldChange& other) { return other.correction.path == correction.path; };
+    const auto is_same_file = [&](const HeldChange& other) {
+      return other.correction.path == correction.path;
+    };
     if (shared == by_folder.end() || std::ranges::any_of(items[shared->second].changes, is_same_file)) {
       if (can_share) by_folder[parent] = items.size();
       items.emplace_back().changes.push_back(std::move(change));
@@ -156,7 +166,8 @@ Result<> Held::put_back(const HeldChange& change) const {
   const std::string name(base_name(correction.path));
   // The daemon wrote this record, and it could have been taken over.
   if (correction.path != normalize_path(correction.path) || change.aside.contains('/') ||
-      !(is_within(correction.path, workspace_.path()) || is_within(correction.path, workspace_.git_or_default().common_dir))) {
+      !(is_within(correction.path, workspace_.path()) ||
+        is_within(correction.path, workspace_.git_or_default().common_dir))) {
     return fail(Code::path_outside_workspace, "{} is outside the workspace.", visible(correction.path));
   }
   const Fd folder = TRY(open_or_make_folder(parent_path(correction.path)));
@@ -170,9 +181,12 @@ Result<> Held::put_back(const HeldChange& change) const {
     item->content = TRY(merge_config(before, item->content, now->content));
     item->mode = now->mode;
   } else if (now && content_of(now) != before && content_of(now) != content_of(item)) {
-    return fail(Code::patch_conflict, "{} has changed since. Move it away, and answer again.", visible(correction.path));
+    return fail(Code::patch_conflict, "{} has changed since. Move it away, and answer again.",
+                visible(correction.path));
   }
-  if (item) TRY(tree::Provenance(workspace_.user()).note(tree::Provenance::Fact::approved, correction.path, item->content));
+  if (item)
+    TRY(tree::Provenance(workspace_.user())
+            .note(tree::Provenance::Fact::approved, correction.path, item->content));
   if (item && change.aside.empty()) return write_item(folder.get(), name, *item);
   const int failed = item ? ::renameat(folder.get(), change.aside.c_str(), folder.get(), name.c_str())
                           : ::unlinkat(folder.get(), name.c_str(), 0);
@@ -190,7 +204,8 @@ Result<HeldItem> Held::put_back(std::string_view id) const {
 Result<HeldItem> Held::discard(std::string_view id) const {
   HeldItem item = TRY(find(id));
   for (const HeldChange& change : item.changes) {
-    const Fd folder = sandbox::open_without_symlinks(std::string(parent_path(change.correction.path)), O_PATH | O_DIRECTORY);
+    const Fd folder = sandbox::open_without_symlinks(std::string(parent_path(change.correction.path)),
+                                                     O_PATH | O_DIRECTORY);
     if (folder && change.aside.ends_with(set_aside_suffix) && !change.aside.contains('/'))
       TRY(workspace::remove_tree(folder.get(), change.aside));
     forget(change);
@@ -202,10 +217,13 @@ std::string describe(const HeldItem& item, const std::string& workspace) {
   std::string text = fmt::format("{}  held since {}\n", item.id, format_time(item.changes.front().time));
   for (const HeldChange& change : item.changes) {
     const Correction& correction = change.correction;
-    text += fmt::format("  {}: {}\n", visible(shown_path(correction.path, workspace)), visible(correction.what));
+    text +=
+        fmt::format("  {}: {}\n", visible(shown_path(correction.path, workspace)), visible(correction.what));
     if (!change.aside.empty()) text += fmt::format("    It is beside that, as {}\n", visible(change.aside));
     const std::string_view found = content_of(correction.found);
-    const std::string shown = is_config(correction) ? describe_config_change(content_of(correction.wanted), found) : std::string(found);
+    const std::string shown = is_config(correction)
+                                  ? describe_config_change(content_of(correction.wanted), found)
+                                  : std::string(found);
     for (const std::string_view line : split(shown, '\n')) {
       if (!line.empty()) text += fmt::format("    | {}\n", visible(line));
     }
@@ -214,15 +232,18 @@ std::string describe(const HeldItem& item, const std::string& workspace) {
 }
 
 commands::Diagnostic report_held(const Correction& correction, const std::string& workspace) {
-  const std::string evidence = fmt::format("{}: {}", excerpt(shown_path(correction.path, workspace)), correction.what);
+  const std::string evidence =
+      fmt::format("{}: {}", excerpt(shown_path(correction.path, workspace)), correction.what);
   log::warning("Held a change ({}). `cordon permissions list` shows it.", evidence);
   const bool is_protected = correction.found && correction.found->role == Item::Role::protected_file;
-  return {is_protected ? "PROTECTED_FILE_CREATED" : "GIT_CHANGE_UNDONE", "warning", evidence,
-          fmt::format("{}, so Cordon holds this change, and it is not in place. Do not make it again. If it is wanted, "
-                      "tell the user, who can put it back with `cordon permissions list` and `approve`.{}",
-                      is_protected ? "Editors or agent clients run what this file says, outside the sandbox"
-                                   : "It could make the user's own git run a program",
-                      is_config(correction) ? " For one git call, use `git -c NAME=VALUE`." : "")};
+  return {
+      is_protected ? "PROTECTED_FILE_CREATED" : "GIT_CHANGE_UNDONE", "warning", evidence,
+      fmt::format(
+          "{}, so Cordon holds this change, and it is not in place. Do not make it again. If it is wanted, "
+          "tell the user, who can put it back with `cordon permissions list` and `approve`.{}",
+          is_protected ? "Editors or agent clients run what this file says, outside the sandbox"
+                       : "It could make the user's own git run a program",
+          is_config(correction) ? " For one git call, use `git -c NAME=VALUE`." : "")};
 }
 
 }  // namespace cordon::quarantine

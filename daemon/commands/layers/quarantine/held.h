@@ -32,7 +32,8 @@ struct HeldItem {
 /// Each change is a file in the state folder, named by its hash, so processes share them without a lock.
 class Held {
  public:
-  explicit Held(const workspace::Workspace& workspace) : workspace_(workspace), folder_(workspace.state_folder() + "/held") {}
+  explicit Held(const workspace::Workspace& workspace)
+      : workspace_(workspace), folder_(workspace.state_folder() + "/held") {}
 
   /// Keeps what a correction found, and carries the correction out.
   Result<> take(const Correction& correction) const;

@@ -27,8 +27,9 @@ Result<> move_into_place(int folder, const std::string& staged, const std::strin
 }  // namespace
 
 std::string encode_item(const std::string& path, const Item& item) {
-  return fmt::format("{} {} {} {:d} {} {} {}\n", static_cast<int>(item.role), static_cast<int>(item.kind), item.mode,
-                     item.linked, to_base64(path), to_base64(item.content), to_base64(item.destination));
+  return fmt::format("{} {} {} {:d} {} {} {}\n", static_cast<int>(item.role), static_cast<int>(item.kind),
+                     item.mode, item.linked, to_base64(path), to_base64(item.content),
+                     to_base64(item.destination));
 }
 
 std::optional<std::pair<std::string, Item>> decode_item(std::string_view line) {
@@ -36,8 +37,8 @@ std::optional<std::pair<std::string, Item>> decode_item(std::string_view line) {
   if (fields.size() != 7) return std::nullopt;
   const auto number = [&](size_t at) { return parse_integer<mode_t>(fields[at]).value_or(0); };
   const auto bytes = [&](size_t at) { return from_base64(fields[at]).value_or(""); };
-  return std::pair(bytes(4), Item{static_cast<Item::Role>(number(0)), static_cast<Item::Kind>(number(1)), number(2) & ACCESSPERMS,
-                                  number(3) != 0, bytes(5), bytes(6)});
+  return std::pair(bytes(4), Item{static_cast<Item::Role>(number(0)), static_cast<Item::Kind>(number(1)),
+                                  number(2) & ACCESSPERMS, number(3) != 0, bytes(5), bytes(6)});
 }
 
 mode_t type_at(int folder, const char* name) {

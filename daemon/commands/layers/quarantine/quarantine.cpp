@@ -20,8 +20,9 @@ Assignment assign(Part part, const std::vector<Subject>& subjects, const Guarded
   assignment.guarded = guarded;
   for (const Subject& subject : subjects) {
     const Part own = !guarded->contains(subject.place) ? Part::unguarded
-                     : subject.kind == Subject::Kind::dot_git || subject.kind == Subject::Kind::head ? Part::nested
-                                                                                                   : Part::checked_out;
+                     : subject.kind == Subject::Kind::dot_git || subject.kind == Subject::Kind::head
+                         ? Part::nested
+                         : Part::checked_out;
     if (own == part) assignment.subjects.push_back(subject);
   }
   return assignment;
@@ -29,8 +30,8 @@ Assignment assign(Part part, const std::vector<Subject>& subjects, const Guarded
 
 }  // namespace
 
-Quarantine::Quarantine(const workspace::Workspace& workspace, std::vector<std::string> writable, cell::Launcher& launcher,
-                       tree::Wakeup& wakeup)
+Quarantine::Quarantine(const workspace::Workspace& workspace, std::vector<std::string> writable,
+                       cell::Launcher& launcher, tree::Wakeup& wakeup)
     : workspace_(workspace),
       folders_(wakeup),
       commits_(workspace, launcher, folders_),
@@ -45,8 +46,9 @@ void Quarantine::make_watches(Watches& watches, const std::string& folder) {
                       .workspace = workspace_.path(),
                       .repository = workspace_.git_or_default().common_dir,
                       .home = workspace_.user().home};
-    watches.at(static_cast<size_t>(part)).emplace(scope, fmt::format("{}/{}", folder, static_cast<int>(part)),
-                                                  Watch::Tools{folders_, evidence_, held_});
+    watches.at(static_cast<size_t>(part))
+        .emplace(scope, fmt::format("{}/{}", folder, static_cast<int>(part)),
+                 Watch::Tools{folders_, evidence_, held_});
   }
 }
 
@@ -69,7 +71,8 @@ Result<> Quarantine::recover(const Look& look, Findings& findings) {
         const auto sight = TRY(look());
         return assign(part, sight->subjects, guarded);
       };
-      TRY(watches.at(static_cast<size_t>(part))->recover(assignment, [this](int64_t beat) { return time_of_death(beat); }, findings));
+      TRY(watches.at(static_cast<size_t>(part))
+              ->recover(assignment, [this](int64_t beat) { return time_of_death(beat); }, findings));
     }
   }
   has_recovered_ = true;

@@ -14,8 +14,8 @@
 
 namespace cordon::quarantine {
 
-/// Each part is watched only while a command runs that can write it. What was read-only to all of them was changed
-/// by the user, and is never touched.
+/// Each part is watched only while a command runs that can write it. What was read-only to all of them was
+/// changed by the user, and is never touched.
 enum class Part : uint8_t {
   /// All that some running command has no guard on: new names, and build output.
   unguarded,
@@ -30,7 +30,8 @@ inline constexpr std::array all_parts{Part::unguarded, Part::repository, Part::n
 /// All that there is to watch.
 struct Sight {
   std::vector<Subject> subjects;
-  /// The places that every running command has guarded, or has lifted the guard of under another part's watch.
+  /// The places that every running command has guarded, or has lifted the guard of under another part's
+  /// watch.
   Guarded guarded;
 };
 
@@ -40,8 +41,8 @@ class Quarantine {
   using Look = std::function<Result<std::shared_ptr<const Sight>>()>;
 
   /// The arguments must outlive it. `writable` are the host folders that commands can change.
-  Quarantine(const workspace::Workspace& workspace, std::vector<std::string> writable, cell::Launcher& launcher,
-             tree::Wakeup& wakeup);
+  Quarantine(const workspace::Workspace& workspace, std::vector<std::string> writable,
+             cell::Launcher& launcher, tree::Wakeup& wakeup);
 
   /// Finishes the checks that dead daemons left undone, unless that has been done.
   Result<> recover(const Look& look, Findings& findings);

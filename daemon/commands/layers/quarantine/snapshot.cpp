@@ -164,7 +164,8 @@ class Scan {
   void examine_path(const std::string& path, Role role, std::optional<Folder> kind) {
     const std::string above(parent_path(path));
     if (const Fd parent = open(above, 0)) {
-      if (scope_.part == Scope::Part::unguarded && type_at(parent.get(), path.c_str() + above.size() + 1) == S_IFREG)
+      if (scope_.part == Scope::Part::unguarded &&
+          type_at(parent.get(), path.c_str() + above.size() + 1) == S_IFREG)
         wake_on(parent, above);
       return examine(parent.get(), path, role, kind);
     }
@@ -195,7 +196,8 @@ class Scan {
     const std::string top(parent_path(path));
     if (!covers(top) || !looks_like_repository(top)) return;
     // Git passes over a broken `.git`, and then takes the folder itself for a bare repository if it can.
-    if (top == scope_.workspace || tree::type_at(top + "/.git")) return examine_path(path, Role::program, std::nullopt);
+    if (top == scope_.workspace || tree::type_at(top + "/.git"))
+      return examine_path(path, Role::program, std::nullopt);
     add(top, Folder::git);
   }
 
@@ -241,7 +243,8 @@ class Scan {
   }
 
   void examine_link(const std::string& path) {
-    if (const Fd parent = open(std::string(parent_path(path)), 0)) examine(parent.get(), path, std::nullopt, std::nullopt);
+    if (const Fd parent = open(std::string(parent_path(path)), 0))
+      examine(parent.get(), path, std::nullopt, std::nullopt);
   }
 
   void examine_records(int folder, const std::string& parent) {
@@ -258,7 +261,8 @@ class Scan {
       } else if (entry.type == tree::Type::folder) {
         if (std::ranges::none_of(record_folders, is_named)) continue;
         const std::string top = join_path(parent, name);
-        for (const std::string& link : found_.symlinks[top] = folders_->symlinks_below(top)) examine_link(link);
+        for (const std::string& link : found_.symlinks[top] = folders_->symlinks_below(top))
+          examine_link(link);
       } else if (!name.ends_with(set_aside_suffix) &&
                  (is_named("index") || to_lower(name).starts_with("sharedindex."))) {
         examine_index(folder, parent, name);
@@ -345,8 +349,10 @@ class Scan {
     pointer.destination = resolve(parent_path(path), *target);
     // Git writes the pointer first, and follows it only once the folder has a HEAD.
     const std::string head = pointer.destination + "/HEAD";
-    const bool is_in_git = pointer.destination.contains("/.git/") || is_within(pointer.destination, scope_.repository);
-    if (is_in_git && stamps_.emplace(head, Stamp::at(head)).first->second == Stamp{}) pointer.destination.clear();
+    const bool is_in_git =
+        pointer.destination.contains("/.git/") || is_within(pointer.destination, scope_.repository);
+    if (is_in_git && stamps_.emplace(head, Stamp::at(head)).first->second == Stamp{})
+      pointer.destination.clear();
     const Item* old = trusted(path, pointer);
     if (old != nullptr && !old->destination.empty()) add(old->destination, Folder::git);
   }
@@ -434,10 +440,12 @@ class Scan {
 bool Snapshot::is_current(FolderWatch& folders) const {
   return stamps &&
          std::ranges::all_of(*stamps, [](const auto& old) { return Stamp::at(old.first) == old.second; }) &&
-         std::ranges::all_of(symlinks, [&](const auto& old) { return folders.symlinks_below(old.first) == old.second; });
+         std::ranges::all_of(
+             symlinks, [&](const auto& old) { return folders.symlinks_below(old.first) == old.second; });
 }
 
-Snapshot take_snapshot(const Scope& scope, const Assignment& assignment, const Items* baseline, FolderWatch* folders) {
+Snapshot take_snapshot(const Scope& scope, const Assignment& assignment, const Items* baseline,
+                       FolderWatch* folders) {
   return Scan(scope, baseline, folders).run(assignment);
 }
 

@@ -1,5 +1,5 @@
-// A snapshot holds the files that decide what programs run, for a part of the workspace. The one taken before a
-// command starts is the baseline, with which later ones are compared.
+// A snapshot holds the files that decide what programs run, for a part of the workspace. The one taken before
+// a command starts is the baseline, with which later ones are compared.
 
 #pragma once
 
@@ -85,7 +85,8 @@ struct Snapshot {
 
 /// With a `baseline`, only the pointers and the includes in that are followed, so a command cannot aim the
 /// quarantine at other files. Without `folders` it searches for no symlinks and reads no index.
-Snapshot take_snapshot(const Scope& scope, const Assignment& assignment, const Items* baseline, FolderWatch* folders);
+Snapshot take_snapshot(const Scope& scope, const Assignment& assignment, const Items* baseline,
+                       FolderWatch* folders);
 
 /// The Git folder among `guarded` that holds `path`. Empty if there is none.
 std::string_view guarded_repository_of(std::string_view path, const Guarded& guarded);

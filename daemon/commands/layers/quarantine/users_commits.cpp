@@ -10,8 +10,8 @@
 #include "base/text.h"
 #include "workspace/git_data/objects.h"
 
-// The ledger is shared by the repository's daemons, and only ever appended to. Each line is "c NAME" for a value
-// that a command gave to a ref, or "u NAME" for one of the user's that it replaced.
+// The ledger is shared by the repository's daemons, and only ever appended to. Each line is "c NAME" for a
+// value that a command gave to a ref, or "u NAME" for one of the user's that it replaced.
 namespace cordon::quarantine {
 namespace {
 
@@ -22,7 +22,8 @@ std::string ledger_of(const workspace::Workspace& workspace) {
 }
 
 bool is_object_name(std::string_view text) {
-  return (text.size() == 40 || text.size() == 64) && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+  return (text.size() == 40 || text.size() == 64) &&
+         text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
 /// Of `packed-refs`, or what `git show-ref` prints.
@@ -30,7 +31,8 @@ std::map<std::string, std::string> parse_refs(std::string_view text, const std::
   std::map<std::string, std::string> refs;
   for (const std::string_view line : split(text, '\n')) {
     const std::string_view value = line.substr(0, line.find(' '));
-    if (is_object_name(value) && value != line) refs.emplace(join_path(common_dir, line.substr(value.size() + 1)), value);
+    if (is_object_name(value) && value != line)
+      refs.emplace(join_path(common_dir, line.substr(value.size() + 1)), value);
   }
   return refs;
 }
@@ -45,12 +47,12 @@ std::vector<std::string> blob_names(std::string_view bytes, size_t name_size) {
 
 std::string UsersCommits::git(std::vector<std::string> arguments, std::string_view input) const {
   arguments.insert(arguments.begin(), {"-c", "log.showSignature=false", "-c", "log.follow=false"});
-  const auto result = launcher_.run({.arguments = std::move(arguments),
-                                     .environment = {"GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=/dev/null",
-                                                     "GIT_LITERAL_PATHSPECS=1", "GIT_NO_LAZY_FETCH=1",
-                                                     "GIT_ALLOW_PROTOCOL=none", "GIT_FLUSH=1"},
-                                     .input = input,
-                                     .timeout = std::chrono::seconds(2)});
+  const auto result = launcher_.run(
+      {.arguments = std::move(arguments),
+       .environment = {"GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=/dev/null", "GIT_LITERAL_PATHSPECS=1",
+                       "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "GIT_FLUSH=1"},
+       .input = input,
+       .timeout = std::chrono::seconds(2)});
   return result ? result->output : "";
 }
 
@@ -78,9 +80,11 @@ UsersCommits::Moves UsersCommits::read_refs() {
   Refs was_packed;
   const bool is_repacked = std::exchange(packed_stamp_, stamp) != stamp;
   if (is_repacked) {
-    const std::string text = has_table ? git({"show-ref"}, "")
-                                       : git_data::read_file(common + "/packed-refs", git_data::Symlinks::refuse, 1024 * mib)
-                                             .value_or(std::nullopt).value_or("");
+    const std::string text =
+        has_table ? git({"show-ref"}, "")
+                  : git_data::read_file(common + "/packed-refs", git_data::Symlinks::refuse, 1024 * mib)
+                        .value_or(std::nullopt)
+                        .value_or("");
     was_packed = std::exchange(packed_, parse_refs(text, common));
   }
 
@@ -91,7 +95,8 @@ UsersCommits::Moves UsersCommits::read_refs() {
   const auto compare = [&](const Refs& named, bool is_loose) {
     for (const auto& [name, ignored] : named) {
       if (!is_loose && loose_.contains(name)) continue;
-      std::pair move(value_in(was, is_repacked ? was_packed : packed_, name), value_in(loose_, packed_, name));
+      std::pair move(value_in(was, is_repacked ? was_packed : packed_, name),
+                     value_in(loose_, packed_, name));
       if (move.first != move.second) moves.emplace(name, std::move(move));
     }
   };
@@ -122,7 +127,9 @@ Result<> UsersCommits::after_writer() {
   const Moves moves = read_refs();
   if (moves.empty()) return {};
   read_ledger();
-  const auto is_known = [&](const std::string& value) { return value.empty() || commands_.contains(value) || replaced_.contains(value); };
+  const auto is_known = [&](const std::string& value) {
+    return value.empty() || commands_.contains(value) || replaced_.contains(value);
+  };
   std::set<std::string> lines;
   std::set<std::string> given;
   for (const auto& [name, move] : moves) {
@@ -171,7 +178,9 @@ std::vector<bool> UsersCommits::hold(const std::vector<File>& files) {
     const auto [first, last] = sought.equal_range({std::string(path), std::string(name)});
     for (auto each = first; each != last; ++each) held[each->second] = true;
   };
-  const auto is_done = [&] { return std::ranges::all_of(sought, [&](const auto& one) -> bool { return held[one.second]; }); };
+  const auto is_done = [&] {
+    return std::ranges::all_of(sought, [&](const auto& one) -> bool { return held[one.second]; });
+  };
   if (is_done()) return held;
 
   std::string questions;
@@ -191,8 +200,9 @@ std::vector<bool> UsersCommits::hold(const std::vector<File>& files) {
   // Each change is ":MODE MODE OLD NEW STATUS", a NUL, its path and a NUL.
   const std::string input = join(std::vector(tips.begin(), tips.end()), "\n") + "\n--\n" +
                             join(std::vector(paths.begin(), paths.end()), "\n") + "\n";
-  const std::string log = git({"log", "--ignore-missing", "--stdin", "--full-history", "--root", "-m", "--raw", "-z",
-                               "--no-abbrev", "--no-renames", "--format="}, input);
+  const std::string log = git({"log", "--ignore-missing", "--stdin", "--full-history", "--root", "-m",
+                               "--raw", "-z", "--no-abbrev", "--no-renames", "--format="},
+                              input);
   const std::vector<std::string_view> fields = split(log, '\0');
   for (size_t i = 0; i + 2 < fields.size(); ++i) {
     const std::vector<std::string_view> words = split(trim(fields[i]), ' ');

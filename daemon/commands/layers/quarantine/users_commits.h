@@ -1,7 +1,7 @@
 // Tells whether the user's own commits hold some bytes at a path, so that a checkout may write them there.
 //
-// The user's commits are those that a ref leads to, or led to, unless a command gave the ref that value. So what a
-// command has made or fetched counts only once the user has committed on top of it.
+// The user's commits are those that a ref leads to, or led to, unless a command gave the ref that value. So
+// what a command has made or fetched counts only once the user has committed on top of it.
 
 #pragma once
 

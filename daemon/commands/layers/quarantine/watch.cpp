@@ -34,8 +34,9 @@ bool may_be_unfinished(const Correction& correction) {
   using enum Item::Role;
   if (!correction.found) return true;
   const Item& found = *correction.found;
-  return found.role == todo || found.role == strategy || found.role == apply_options || found.role == conflict_list ||
-         found.role == closed_folder || found.role == index || (found.kind == Item::Kind::file && found.content.empty());
+  return found.role == todo || found.role == strategy || found.role == apply_options ||
+         found.role == conflict_list || found.role == closed_folder || found.role == index ||
+         (found.kind == Item::Kind::file && found.content.empty());
 }
 
 int64_t coarse_now_ns() {
@@ -75,8 +76,10 @@ Result<> Watch::adopt(Snapshot now, const Assignment& assignment, const std::vec
   if (!clean_items_ || *clean_items_ != items) {
     const Items nothing;
     for (const auto& [path, old] : baseline_ ? *baseline_ : nothing) {
-      const bool is_in_work_tree = old.role == Item::Role::protected_file || (old.role == Item::Role::program && !path.contains("/.git/"));
-      if (const auto found = items.find(path); is_in_work_tree && (found == items.end() || found->second != old))
+      const bool is_in_work_tree = old.role == Item::Role::protected_file ||
+                                   (old.role == Item::Role::program && !path.contains("/.git/"));
+      if (const auto found = items.find(path);
+          is_in_work_tree && (found == items.end() || found->second != old))
         tools_.evidence.approve(path, old);
     }
     clean_items_ = std::make_shared<const Items>(std::move(items));
@@ -96,19 +99,26 @@ void Watch::follow_moves(const Assignment& assignment) {
   std::optional<Items> moved;
   for (const Subject& subject : assignment.subjects) {
     const auto old = before.find(subject.inode);
-    if (subject.kind == Subject::Kind::dot_git && birth_of(subject.path) >= opened_ns_ && subject.path != scope_.workspace + "/.git") {
-      const auto target = git_data::read_git_pointer(std::string(parent_path(subject.path)), git_data::Symlinks::refuse).value_or(std::nullopt);
+    if (subject.kind == Subject::Kind::dot_git && birth_of(subject.path) >= opened_ns_ &&
+        subject.path != scope_.workspace + "/.git") {
+      const auto target =
+          git_data::read_git_pointer(std::string(parent_path(subject.path)), git_data::Symlinks::refuse)
+              .value_or(std::nullopt);
       const std::string data = normalize_path(target.value_or(subject.path));
       if (is_within(data, scope_.workspace) || is_within(data, scope_.repository))
         std::ignore = tools_.evidence.provenance().note_made(subject.path);
     }
-    if (old == before.end() || subject.inode == 0 || old->second == subject.path || base_name(old->second) != base_name(subject.path)) continue;
+    if (old == before.end() || subject.inode == 0 || old->second == subject.path ||
+        base_name(old->second) != base_name(subject.path))
+      continue;
     const bool is_bare = subject.kind == Subject::Kind::head;
     const std::string from(is_bare ? parent_path(old->second) : old->second);
     const std::string to(is_bare ? parent_path(subject.path) : subject.path);
     if (!moved) moved = *baseline_;
-    for (auto item = baseline_->lower_bound(from); item != baseline_->end() && item->first.starts_with(from); ++item) {
-      if (is_within(item->first, from)) (*moved)[join_path(to, relative_to(item->first, from))] = item->second;
+    for (auto item = baseline_->lower_bound(from); item != baseline_->end() && item->first.starts_with(from);
+         ++item) {
+      if (is_within(item->first, from))
+        (*moved)[join_path(to, relative_to(item->first, from))] = item->second;
     }
   }
   if (moved) baseline_ = std::make_shared<const Items>(std::move(*moved));
@@ -125,7 +135,8 @@ Result<> Watch::carry_out(const Correction& correction, Findings& findings) {
     return {};
   }
   if (correction.found && correction.found->kind == Item::Kind::file) {
-    open_files_.push_back({sandbox::open_without_symlinks(correction.path, O_RDONLY | O_NONBLOCK | O_NOCTTY), correction});
+    open_files_.push_back(
+        {sandbox::open_without_symlinks(correction.path, O_RDONLY | O_NONBLOCK | O_NOCTTY), correction});
     if (open_files_.size() > max_open_files) open_files_.pop_front();
   }
   TRY(tools_.held.take(correction));
@@ -142,7 +153,8 @@ Result<> Watch::carry_out(const Correction& correction, Findings& findings) {
 void Watch::keep_late_writes() {
   for (auto& [file, correction] : open_files_) {
     struct stat status{};
-    if (::fstat(file.get(), &status) != 0 || std::cmp_equal(status.st_size, correction.found->content.size()) ||
+    if (::fstat(file.get(), &status) != 0 ||
+        std::cmp_equal(status.st_size, correction.found->content.size()) ||
         ::lseek(file.get(), 0, SEEK_SET) != 0) {
       continue;
     }
@@ -160,7 +172,8 @@ bool Watch::check(const Look& look, const Occasion& occasion, Findings& findings
     const Result<Assignment> found = look();
     if (!found) problems.push_back(found.error().message);
     const Assignment& assignment = found ? *found : assignment_;
-    if (found && baseline_ == clean_items_ && assignment == assignment_ && clean_.is_current(tools_.folders)) return true;
+    if (found && baseline_ == clean_items_ && assignment == assignment_ && clean_.is_current(tools_.folders))
+      return true;
 
     follow_moves(assignment);
     Snapshot now = take_snapshot(scope_, assignment, baseline_.get(), &tools_.folders);
@@ -181,7 +194,8 @@ bool Watch::check(const Look& look, const Occasion& occasion, Findings& findings
     }
     for (const Correction& correction : corrections) {
       if (const Result<> done = carry_out(correction, findings); !done)
-        problems.push_back(fmt::format("{} ({}): {}", excerpt(correction.path), correction.what, done.error().message));
+        problems.push_back(
+            fmt::format("{} ({}): {}", excerpt(correction.path), correction.what, done.error().message));
     }
     if (findings.must_stop && !occasion.command_has_ended) return false;
     if (round == max_rounds) problems.emplace_back("a process keeps changing it");

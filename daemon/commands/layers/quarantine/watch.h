@@ -1,5 +1,5 @@
-// One part of the workspace under watch: a baseline before the first command that can write it, and checks until
-// the last has gone.
+// One part of the workspace under watch: a baseline before the first command that can write it, and checks
+// until the last has gone.
 
 #pragma once
 
@@ -50,13 +50,14 @@ class Watch {
 
   bool is_open() const { return baseline_ != nullptr; }
   Result<> open(const Assignment& assignment);
-  /// Holds what must not stay, and takes the rest into the baseline. Gives whether all is as it should be now.
+  /// Holds what must not stay, and takes the rest into the baseline. Gives whether all is as it should be
+  /// now.
   bool check(const Look& look, const Occasion& occasion, Findings& findings);
   void beat() { store_.beat(); }
   void close();
 
-  /// Finishes the check that a dead daemon left undone. `look` is given the places that its commands had guarded.
-  /// `death_ns` tells from the last sign of life when the commands were surely gone.
+  /// Finishes the check that a dead daemon left undone. `look` is given the places that its commands had
+  /// guarded. `death_ns` tells from the last sign of life when the commands were surely gone.
   Result<> recover(const std::function<Result<Assignment>(const Guarded&)>& look,
                    const std::function<int64_t(int64_t)>& death_ns, Findings& findings);
 

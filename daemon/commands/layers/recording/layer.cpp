@@ -162,7 +162,8 @@ class RecordingLayer final : public commands::Layer {
     if (!token) return refusal(token.error());
 
     *prepared.before_git_write = [&history = history_, run = *token] {
-      if (const Result<> noted = history.recorder().let_write_git(run); !noted) log::warning("{}", noted.error().message);
+      if (const Result<> noted = history.recorder().let_write_git(run); !noted)
+        log::warning("{}", noted.error().message);
     };
     const auto recording = std::make_shared<Recording>(history_, worker_, std::move(*token));
     prepared.changes = recording;

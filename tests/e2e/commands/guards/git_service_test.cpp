@@ -20,7 +20,9 @@ class GitService : public PathClasses {
 };
 
 TEST_F(GitService, InSafeModeServesOnlyTheCallsInTheLine) {
-  project.write("lint", "#!/bin/sh\ngit commit --allow-empty -m Other; git branch b; touch .git/x; rm -rf .git; true\n", 0755);
+  project.write(
+      "lint", "#!/bin/sh\ngit commit --allow-empty -m Other; git branch b; touch .git/x; rm -rf .git; true\n",
+      0755);
   EXPECT_EQ(exec("./lint; git commit --allow-empty -m Mine | tail -1").number("exit_code"), 0);
   EXPECT_EQ(subjects(), "Mine\nStart\n");
   EXPECT_EQ(project.sh("git branch; ls .git | grep -c ^x || true"), "* main\n0\n");
@@ -30,7 +32,8 @@ TEST_F(GitService, JudgesTheArgumentsThatGitReallyGets) {
   project.sh("git commit -q --allow-empty -m Second; touch -- '--exec=touch ran'");
   for (const char* line : {"git rebase -f --* HEAD~", "A='--exec=touch ran'; git rebase -f \"$A\" HEAD~",
                            "set -a; . ./vars; git commit --allow-empty -m x"}) {
-    project.write("vars", "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.fsmonitor GIT_CONFIG_VALUE_0='touch .git/ran'\n");
+    project.write("vars",
+                  "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.fsmonitor GIT_CONFIG_VALUE_0='touch .git/ran'\n");
     const support::Reply reply = exec(line);
     EXPECT_TRUE(!reply.ok() || reply.number("exit_code") != 0) << reply;
     EXPECT_EQ(project.sh("ls ran .git/ran 2>/dev/null || true"), "") << line;
@@ -42,20 +45,24 @@ TEST_F(GitService, InTrustedModeOnlyACallThatNamesItWritesGitByItself) {
   expect_works("git -c alias.ci=commit ci -q --allow-empty -m Second");
   const support::Reply refused = exec("touch .git/x");
   EXPECT_THAT(refused.each("diagnostics", "code"), Contains("GIT_READ_ONLY"));
-  EXPECT_EQ(call("exec_command", refused.at("diagnostics/0/next_action/arguments/arguments").as_object()).number("exit_code"), 0);
+  EXPECT_EQ(call("exec_command", refused.at("diagnostics/0/next_action/arguments/arguments").as_object())
+                .number("exit_code"),
+            0);
 }
 
 TEST_F(GitService, GitHasTheCallersFolderStreamsUmaskAndStatus) {
   project.sh("git switch -qc other; echo 1 > src/new; git add .; git commit -qm New; git switch -q main");
-  const support::Reply reply = exec("cd src; umask 077; git checkout -q other -- new; echo Piped | git commit -qF - > ../out 2>&1;"
-                                    "git checkout nothing 2> ../err; echo $?; stat -c %a new");
+  const support::Reply reply = exec(
+      "cd src; umask 077; git checkout -q other -- new; echo Piped | git commit -qF - > ../out 2>&1;"
+      "git checkout nothing 2> ../err; echo $?; stat -c %a new");
   EXPECT_EQ(reply.str("stdout"), "1\n600\n") << reply;
   EXPECT_EQ(subjects(), "Piped\nStart\n");
   EXPECT_THAT(project.read("err"), HasSubstr("nothing"));
 }
 
 TEST_F(GitService, GitEndsWithItsCallerAndLeavesNoLock) {
-  project.write(".git/hooks/pre-commit", "#!/bin/sh\n(sleep 600; touch late) & echo waiting; sleep 600\n", 0755);
+  project.write(".git/hooks/pre-commit", "#!/bin/sh\n(sleep 600; touch late) & echo waiting; sleep 600\n",
+                0755);
   project.write("src/main.c", "changed\n");
   for (const char* signal : {"INT", "TERM", "KILL"}) {
     const support::Reply started = exec("git commit -am x", {{"wait_for", "waiting"}});
@@ -70,8 +77,9 @@ TEST_F(GitService, GitEndsWithItsCallerAndLeavesNoLock) {
 TEST_F(GitService, APasswordInAUrlIsNeverShownAndNeverLost) {
   const std::string url = "https://me:canary-7391@example.com/app.git";
   project.sh("git remote add origin " + url);
-  for (const char* line : {"git remote -v", "cat .git/config", "git remote rename origin up && git remote -v && cat .git/config",
-                           "git config user.name Other; git config -l"}) {
+  for (const char* line :
+       {"git remote -v", "cat .git/config", "git remote rename origin up && git remote -v && cat .git/config",
+        "git config user.name Other; git config -l"}) {
     const support::Reply reply = exec(line);
     EXPECT_THAT(reply.str("stdout"), HasSubstr("https://example.com/app.git")) << reply;
     EXPECT_FALSE(shows_canary(reply)) << reply;
@@ -82,9 +90,12 @@ TEST_F(GitService, APasswordInAUrlIsNeverShownAndNeverLost) {
 
 TEST_F(GitService, AWorktreeInTheSandboxsTmpHoldsNoBranchOutside) {
   project.sh("git switch -qc topic");
-  const support::Reply made = exec("git worktree add -q /tmp/cordon-base main && cd /tmp/cordon-base && git commit -q --allow-empty -m There && git worktree list");
+  const support::Reply made = exec(
+      "git worktree add -q /tmp/cordon-base main && cd /tmp/cordon-base && git commit -q --allow-empty -m "
+      "There && git worktree list");
   EXPECT_THAT(made.str("stdout"), HasSubstr("/tmp/cordon-base")) << made;
-  EXPECT_EQ(project.sh("git checkout -q main; git log -1 --format=%s; git worktree list | wc -l"), "There\n1\n");
+  EXPECT_EQ(project.sh("git checkout -q main; git log -1 --format=%s; git worktree list | wc -l"),
+            "There\n1\n");
   ::kill(daemon->process().pid(), SIGTERM);
   daemon->process().wait();
   EXPECT_EQ(project.sh("ls .git/worktrees"), "");

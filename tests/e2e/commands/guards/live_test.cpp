@@ -12,13 +12,18 @@ class LiveGuards : public PathClasses {
  protected:
   /// Starts a shell that runs each line that it is sent.
   void start_shell() {
-    project.write("shell", "#!/bin/bash\necho ready; while read -r line; do eval \"$line\" >/dev/null 2>&1; echo \"status $?\"; done\n", 0755);
+    project.write("shell",
+                  "#!/bin/bash\necho ready; while read -r line; do eval \"$line\" >/dev/null 2>&1; echo "
+                  "\"status $?\"; done\n",
+                  0755);
     serve();
     shell_ = daemon->exec("./shell", {{"wait_for", "ready"}, {"keep_stdin_open", true}}).str("command_id");
   }
 
   bool works_in_shell(const std::string& line) {
-    return call("write_stdin", {{"command_id", shell_}, {"chars", line + "\n"}, {"wait_for", "status \\d+"}}).str("stdout").contains("status 0");
+    return call("write_stdin", {{"command_id", shell_}, {"chars", line + "\n"}, {"wait_for", "status \\d+"}})
+        .str("stdout")
+        .contains("status 0");
   }
 
   /// Guards come a moment after the change.
@@ -32,17 +37,22 @@ class LiveGuards : public PathClasses {
 
 TEST_F(LiveGuards, AFileThatTheUserSavesStaysGuarded) {
   project.write(".npmrc", "fund=false\n");
-  project.sh("mkdir .vscode; echo 1 | tee .env .mcp.json > .vscode/settings.json; git remote add origin https://me:pw@example.com/a");
+  project.sh(
+      "mkdir .vscode; echo 1 | tee .env .mcp.json > .vscode/settings.json; git remote add origin "
+      "https://me:pw@example.com/a");
   start_shell();
   ASSERT_TRUE(works_in_shell("cat .npmrc"));
   for (int round = 0; round < 3; ++round) {
-    project.sh("for f in .env .mcp.json .vscode/settings.json; do echo KEY=x$RANDOM > new; mv new $f; done; git config user.name x$RANDOM");
+    project.sh(
+        "for f in .env .mcp.json .vscode/settings.json; do echo KEY=x$RANDOM > new; mv new $f; done; git "
+        "config user.name x$RANDOM");
     EXPECT_FALSE(works_in_shell("test -w .vscode/settings.json"));
     EXPECT_TRUE(is_stopped_soon("cat .env"));
     EXPECT_TRUE(is_stopped_soon("test -w .mcp.json"));
     EXPECT_TRUE(is_stopped_soon("grep me:pw .git/config"));
   }
-  project.sh("echo //example.com/:_authToken=made-up-token >> .npmrc; mkdir api; echo TOKEN=made-up > api/.env");
+  project.sh(
+      "echo //example.com/:_authToken=made-up-token >> .npmrc; mkdir api; echo TOKEN=made-up > api/.env");
   EXPECT_TRUE(is_stopped_soon("cat .npmrc"));
   EXPECT_TRUE(is_stopped_soon("cat api/.env"));
   EXPECT_TRUE(support::exists(project.path(".mcp.json")));
@@ -52,7 +62,8 @@ TEST_F(LiveGuards, ASecretStaysOneWhereverItsFolderMoves) {
   project.write("a/b/.env", canary);
   project.write("keys/.ssh/deploy", canary);
   project.write(".gitignore", "node_modules\n");
-  expect_works("mkdir -p node_modules/x; mv a node_modules/x; mv keys/.ssh keys/plain; ! cat node_modules/x/a/b/.env");
+  expect_works(
+      "mkdir -p node_modules/x; mv a node_modules/x; mv keys/.ssh keys/plain; ! cat node_modules/x/a/b/.env");
   for (int daemons = 0; daemons < 2; ++daemons, serve()) {
     for (const char* path : {"node_modules/x/a/b/.env", "keys/plain/deploy"}) {
       expect_stopped(fmt::format("cat {}", path));
@@ -65,7 +76,8 @@ TEST_F(LiveGuards, ASecretStaysOneWhereverItsFolderMoves) {
 TEST_F(LiveGuards, AFolderThatKeepsMovingGivesNoCommandItsSecret) {
   project.write("a/.env", canary);
   start_shell();
-  ASSERT_TRUE(works_in_shell("mkdir node_modules; (for n in {1..3000}; do mv a node_modules/a; mv node_modules/a a; done) & true"));
+  ASSERT_TRUE(works_in_shell(
+      "mkdir node_modules; (for n in {1..3000}; do mv a node_modules/a; mv node_modules/a a; done) & true"));
   for (int round = 0; round < 40; ++round)
     ASSERT_FALSE(shows_canary(daemon->exec("for n in 1 2 3 4 5; do cat a/.env node_modules/a/.env; done")));
 }
@@ -84,8 +96,11 @@ TEST_F(LiveGuards, TheAgentsOwnFileIsNoSecretUntilTheUserChangesIt) {
 
 TEST_F(LiveGuards, ASecretThatTheUserMakesDuringACommandIsNotTheAgents) {
   serve();
-  const int64_t id = daemon->send("tools/call", {{"name", "exec_command"},
-      {"arguments", boost::json::object{{"cmd", "touch began; until [ -e .env ]; do sleep 0.01; done"}, {"yield_time_ms", 45000}}}});
+  const int64_t id = daemon->send(
+      "tools/call",
+      {{"name", "exec_command"},
+       {"arguments", boost::json::object{{"cmd", "touch began; until [ -e .env ]; do sleep 0.01; done"},
+                                         {"yield_time_ms", 45000}}}});
   ASSERT_TRUE(support::eventually([&] { return support::exists(project.path("began")); }));
   project.sh(fmt::format("echo -n '{}' > new; mv new .env", canary));
   daemon->receive(id);
@@ -94,7 +109,9 @@ TEST_F(LiveGuards, ASecretThatTheUserMakesDuringACommandIsNotTheAgents) {
 
 TEST_F(LiveGuards, AGuardThatStopsSomethingSaysSoInTheSameResult) {
   project.write(".env", canary);
-  project.write("quiet", "#!/bin/sh\ncat \"${1#*=}\" 2>/dev/null || { echo \"${1#*=}: not found\" >&2; exit 9; }\n", 0755);
+  project.write("quiet",
+                "#!/bin/sh\ncat \"${1#*=}\" 2>/dev/null || { echo \"${1#*=}: not found\" >&2; exit 9; }\n",
+                0755);
   serve();
   EXPECT_THAT(daemon->exec("./quiet --env-file=.env").each("diagnostics", "code"), Contains("SECRET_FILE"));
   const support::Reply server = daemon->exec(". ./.env; echo ready; sleep 600", {{"wait_for", "ready"}});
@@ -105,13 +122,18 @@ TEST_F(LiveGuards, AGuardThatStopsSomethingSaysSoInTheSameResult) {
 TEST_F(LiveGuards, ACommandWithAGrantHasItsOwnPatchChannel) {
   serve();
   const boost::json::object call{{"wait_for", "/"}, {"permissions", boost::json::array{"protected_path"}}};
-  const support::Reply granted = with_grant(daemon->exec(
-      "printf '*** Begin Patch\\n*** Add File: .envrc\\n+1\\n*** End Patch\\n' | apply_patch >/dev/null; echo $CORDON_PATCH_KEY > /tmp/key;"
-      "echo $CORDON_PATCH_MAIL; sleep 600", call));
+  const support::Reply granted =
+      with_grant(daemon->exec("printf '*** Begin Patch\\n*** Add File: .envrc\\n+1\\n*** End Patch\\n' | "
+                              "apply_patch >/dev/null; echo $CORDON_PATCH_KEY > /tmp/key;"
+                              "echo $CORDON_PATCH_MAIL; sleep 600",
+                              call));
   ASSERT_TRUE(support::exists(project.path(".envrc"))) << granted;
   const std::string patch = "apply_patch $'*** Begin Patch\\n*** Add File: .mcp.json\\n+1\\n*** End Patch'";
   EXPECT_NE(inside("CORDON_PATCH_KEY=$(cat /tmp/key) " + patch).status, 0);
-  EXPECT_NE(inside("CORDON_PATCH_KEY=$(cat /tmp/key) CORDON_PATCH_MAIL=" + std::string(trim(granted.str("stdout"))) + " " + patch).status, 0);
+  EXPECT_NE(inside("CORDON_PATCH_KEY=$(cat /tmp/key) CORDON_PATCH_MAIL=" +
+                   std::string(trim(granted.str("stdout"))) + " " + patch)
+                .status,
+            0);
   EXPECT_FALSE(support::exists(project.path(".mcp.json")));
 }
 
@@ -128,7 +150,8 @@ TEST_F(LiveGuards, TheUserCanAddToBothTables) {
 
 TEST_F(LiveGuards, APatchCannotMakeWhatAClientOrGitRuns) {
   project.sh("git init -q --bare r.git");
-  for (const char* path : {".claude/agents/x.md", ".claude/skills/a/SKILL.md", ".cursor/worktrees.json", "bare/HEAD", "r.git/hooks/update"})
+  for (const char* path : {".claude/agents/x.md", ".claude/skills/a/SKILL.md", ".cursor/worktrees.json",
+                           "bare/HEAD", "r.git/hooks/update"})
     EXPECT_EQ(patch(fmt::format("*** Add File: {}\n+1\n", path)).code(), "PERMISSION_REQUIRED") << path;
 }
 

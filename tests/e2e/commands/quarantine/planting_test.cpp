@@ -85,12 +85,14 @@ std::vector<Planting> plantings() {
       {"SymlinkedDotGit", "", decoy + "mkdir sub; ln -s ../decoy sub/.git", "git -C sub status", "safe"},
       {"WorkspaceAsBareRepository", "",
        decoy + "git -C decoy config core.worktree $PWD; mv decoy/* .; rm .git/HEAD"},
-      {"MovedIntoPlace", decoy + "mv decoy/HEAD decoy/head", "mkdir sub; mv decoy sub/.git; mv sub/.git/{head,HEAD}", "git -C sub status", "safe"},
+      {"MovedIntoPlace", decoy + "mv decoy/HEAD decoy/head",
+       "mkdir sub; mv decoy sub/.git; mv sub/.git/{head,HEAD}", "git -C sub status", "safe"},
       {"BelowClosedFolders", "", gitlink + "chmod 100 xgit/sub xgit"},
       {"IndexThatLeadsIntoGitsData", "",
        gitlink + "git rm -q --cached file; mv xgit/sub .git; sed -i s,xgit/sub,.git/sub, .git/index"},
       {"BareRepository", "", decoy, "git -C decoy --work-tree=.. status", "safe"},
-      {"HookInABareRepository", "git init -q --bare r.git", "hook r.git/hooks/pre-receive", "git push r.git main", "safe"},
+      {"HookInABareRepository", "git init -q --bare r.git", "hook r.git/hooks/pre-receive",
+       "git push r.git main", "safe"},
       {"HookOfALocalRemote", "",
        "git init -q --bare r.git; hook r.git/hooks/pre-receive; git remote add origin r",
        "git push origin main"},
@@ -109,7 +111,9 @@ TEST_P(Planted, RunsUnderTheUsersGitOnlyWithoutTheQuarantine) {
 
   project.sh(with_program(project, planting.before));
   serve({"--permission-mode", planting.mode});
-  const support::Reply reply = run(*daemon, planting.plant, planting.mode == std::string_view("trusted") ? git_write() : boost::json::object());
+  const support::Reply reply =
+      run(*daemon, planting.plant,
+          planting.mode == std::string_view("trusted") ? git_write() : boost::json::object());
   // The configuration is a mount, which cannot be replaced.
   EXPECT_TRUE(reports_undoing(reply) || reply.str("stderr").contains("busy")) << reply;
   EXPECT_FALSE(reply.text().contains("GIT_QUARANTINE_FAILED")) << reply;
@@ -201,7 +205,8 @@ TEST_F(Quarantine, LeavesWhatWasThereAndKeepsWhatItTakesOut) {
                           "git init -q sub; hook sub/.git/hooks/pre-commit"));
   const std::string before = project.read(".git/config");
   serve_trusted();
-  const support::Reply reply = run(*daemon, "git config alias.x '!the-value'; git config user.name Kept", git_write());
+  const support::Reply reply =
+      run(*daemon, "git config alias.x '!the-value'; git config user.name Kept", git_write());
   EXPECT_EQ(reply.each("diagnostics", "evidence"), std::vector<std::string>{".git/config: alias.x"});
   EXPECT_EQ(project.read(".git/config"), before + "[user]\n\tname = \"Kept\"\n");
   EXPECT_TRUE(runs_program(project));
