@@ -90,6 +90,7 @@ std::shared_ptr<PendingRequest> PendingRequest::start(std::shared_ptr<PendingTab
   return request;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): fmt throws only for a bad format, and these are compiled.
 PendingRequest::~PendingRequest() {
   if (channel_) fail({RpcCode::internal_error, "Internal error: the request ended without a result"});
 }

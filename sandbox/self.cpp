@@ -25,7 +25,7 @@ namespace {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 constexpr bool has_sanitizer = true;
 #elif defined(__has_feature)
-constexpr bool has_sanitizer = __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
+constexpr bool has_sanitizer = __has_feature(address_sanitizer) + __has_feature(thread_sanitizer) > 0;
 #else
 constexpr bool has_sanitizer = false;
 #endif

@@ -56,7 +56,8 @@ Result<> print_paged(std::string_view text) {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   constexpr const char* pager_line =
       R"(if [ -n "${PAGER-}" ]; then eval "$PAGER"; elif command -v less >/dev/null; then less; else cat; fi)";
-  FILE* pager = ::popen(pager_line, "w");  // NOLINT(cert-env33-c): $PAGER is a line for the shell
+  FILE* pager =
+      ::popen(pager_line, "w");  // NOLINT(bugprone-command-processor): $PAGER is a line for the shell
   if (pager == nullptr) return write_all(STDOUT_FILENO, text);
   // The person may leave the pager early, and Ctrl-C is the pager's to handle.
   std::ignore = std::signal(SIGINT, SIG_IGN);

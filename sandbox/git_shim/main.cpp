@@ -29,7 +29,8 @@ namespace {
 
 bool send_all(int door, const char* bytes, size_t size) {
   for (ssize_t count = 0; size > 0; bytes += count, size -= count) {
-    if ((count = ::send(door, bytes, size, MSG_NOSIGNAL)) < 0) return false;
+    count = ::send(door, bytes, size, MSG_NOSIGNAL);
+    if (count < 0) return false;
   }
   return true;
 }

@@ -46,6 +46,7 @@ void check_quoting(std::string_view text) {
 /// it.
 void check_git_call(const std::vector<policy::Field>& words) {
   std::vector<std::string> arguments;
+  arguments.reserve(words.size());
   for (const policy::Field& word : words) arguments.push_back(word.text);
   require(policy::could_expand_to(words, arguments), "a call of git matches its own words");
 }

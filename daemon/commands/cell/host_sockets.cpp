@@ -29,7 +29,7 @@ std::optional<std::pair<Header, std::string_view>> take_item(std::string_view& b
                                                              Length Header::* length) {
   Header header{};
   if (bytes.size() < sizeof header) return std::nullopt;
-  std::memcpy(&header, bytes.data(), sizeof header);
+  bytes.copy(reinterpret_cast<char*>(&header), sizeof header);
   const size_t size = header.*length;
   if (size < sizeof header || size > bytes.size()) return std::nullopt;
   const std::string_view body = bytes.substr(sizeof header, size - sizeof header);

@@ -28,7 +28,7 @@ class Finishing : public testing::Test {
     daemon.emplace(project, std::vector<std::string>{"--permission-mode", "trusted"});
     cat = daemon->exec("cat").str("command_id");
   }
-  ~Finishing() override { let_the_checks_go_on(); }
+  void TearDown() override { let_the_checks_go_on(); }
 
   void hold_a_commands_checks() {
     const std::string note(
