@@ -50,11 +50,13 @@ bool runs_gpg(std::string_view format) {
   return format.contains("signature") || (format.contains('%') && format.contains('G'));
 }
 
-bool is_allowed_option(const GitSubcommand& subcommand, const Option& option) {
+bool is_allowed_option(const GitCommand& git, const Option& option) {
+  const GitSubcommand& subcommand = *git.subcommand;
   if (option.value) {
     const std::string& value = option.value->text;
     // Were the table wrong about which options take a value, git would read this one as an option.
-    if (looks_like_option(value) && option.name != "--sort") return false;
+    const bool is_message = listed("commit tag merge", git.name) && listed("-m --message", option.name);
+    if (looks_like_option(value) && option.name != "--sort" && !is_message) return false;
     if (listed("--format --pretty --sort", option.name) && runs_gpg(value)) return false;
   }
   if (listed(subcommand.valued, option.name) || listed(subcommand.flags, option.name)) return true;
@@ -83,7 +85,7 @@ bool is_plain_git(const GitCommand& git) {
   // An operand may start with a dash only where no option could take the "--" before it for its value.
   return std::ranges::all_of(git.global_options, is_allowed_global_option) &&
          std::ranges::all_of(arguments.options,
-                             [&](const Option& option) { return is_allowed_option(*subcommand, option); }) &&
+                             [&](const Option& option) { return is_allowed_option(git, option); }) &&
          (arguments.options.empty() ||
           std::ranges::none_of(arguments.operands, looks_like_option, &Field::text));
 }

@@ -207,6 +207,7 @@ constexpr auto everyday_git_lines = std::to_array<std::string_view>({
     "cd /tmp/scratch && git init && git commit -m x",
     "git add -A",
     "git add *.c src/*.h",
+    "git commit -m '--verbose prints more'",
     "git commit -m 'See https://example.com and `curl`'",
     "git commit -am \"$(cat <<'EOF'\nFix the parser\n\nIt ran `rm -rf` and $(this).\nEOF\n)\"",
     "git commit -m \"$(cat <<'EOF'\nFix\nEOF)\"",
