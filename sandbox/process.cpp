@@ -83,6 +83,7 @@ bool Handle::is_peer_of(int accepted, int stop) const {
 }
 
 void Handle::kill() const {
+  was_killed_ = true;
   if (mounts_) {
     ::shutdown(life_.get(), SHUT_WR);
     return;

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -67,6 +68,7 @@ class Handle {
 
   /// Kills every process of the tree. In the full tier nothing in the tree can prevent it.
   void kill() const;
+  bool was_killed() const { return was_killed_; }
   /// Whether a process of the command holds the other end of `accepted`, an IPv4 connection in the cell's
   /// network. It waits for init, and gives false if `stop` becomes readable first.
   bool is_peer_of(int accepted, int stop) const;
@@ -78,6 +80,7 @@ class Handle {
   Fd control_;
   Fd life_;
   Fd mounts_;
+  mutable std::atomic<bool> was_killed_ = false;
 };
 
 /// A confined command: its whole process tree, under an init of its own. Destroying this kills the tree.

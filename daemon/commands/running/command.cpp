@@ -113,7 +113,7 @@ void Command::on_no_process_left() {
     exit_ = sandbox::Exited{.signal = SIGKILL};
     ended_ = Clock::now();
     cut_short_ = true;
-    if (stopping_ == Stopping::no) {
+    if (stopping_ == Stopping::no && !launched_->process().handle()->was_killed()) {
       unreported_.push_back(
           {"SANDBOX_KILLED", "error", "the command's sandbox ended before the command did",
            "Something outside, such as the kernel when memory ran out, killed cordon-sandbox and "

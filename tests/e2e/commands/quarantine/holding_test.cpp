@@ -87,6 +87,7 @@ TEST_F(Holding, ACommandThatPlantsAgainIsStopped) {
   const support::Reply reply =
       run(*daemon, "for n in {1..2000}; do echo $n > .mcp.json; sleep 0.01; done; touch finished");
   EXPECT_THAT(reply.each("diagnostics", "code"), Contains("COMMAND_STOPPED"));
+  EXPECT_THAT(reply.each("diagnostics", "code"), testing::Not(Contains("SANDBOX_KILLED")));
   EXPECT_FALSE(has("finished"));
   EXPECT_FALSE(has(".mcp.json"));
 }
