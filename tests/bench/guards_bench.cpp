@@ -16,7 +16,8 @@ void compare_commits(int folders_of_refs) {
   support::Project theirs;
   for (support::Project* project : {&ours, &theirs}) {
     project->environment["SHELL"] = "/bin/bash";
-    make_real_repository(*project);
+    project->write("README.md", "A small repository, in which git itself is quick.\n");
+    project->commit_all();
     project->sh(
         fmt::format("seq {} | sed 's,.*,create refs/heads/t&/x HEAD,' | git update-ref --stdin; sync -f .",
                     folders_of_refs));
