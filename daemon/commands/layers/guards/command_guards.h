@@ -33,6 +33,7 @@ class CommandGuards {
 
   uint64_t number() const { return number_; }
   bool has(policy::Permission permission) const { return allowance_.permissions.contains(permission); }
+  const std::vector<std::string>& outputs() const { return allowance_.outputs; }
   bool checks_out() const { return allowance_.checks_out; }
   std::chrono::steady_clock::duration age() const { return std::chrono::steady_clock::now() - started_; }
 

@@ -95,6 +95,8 @@ class GuardLayer final : public commands::Layer {
   Result<std::shared_ptr<const quarantine::Sight>> sight();
   std::vector<std::string> newly_sealed();
   bool is_used(Part part, const Running* apart_from = nullptr) const;
+  quarantine::Evidence::Leave leave() const;
+  void note_guarded_hooks(quarantine::Watch::Occasion& occasion);
   bool check_part(Part part, bool command_has_ended);
   void stop_newest(Part part);
   void renew_guards();
@@ -342,14 +344,41 @@ void GuardLayer::stop_newest(Part part) {
   }
 }
 
+/// Needs `mutex_`.
+quarantine::Evidence::Leave GuardLayer::leave() const {
+  quarantine::Evidence::Leave leave{.for_all = !running_.empty()};
+  for (const auto& command : running_) {
+    if (command->guards.has(Permission::protected_path)) {
+      leave.names.insert(command->guards.outputs().begin(), command->guards.outputs().end());
+    } else {
+      leave.for_all = false;
+    }
+  }
+  return leave;
+}
+
+/// Needs `mutex_`. The repository's hooks, if no command can have changed them. The same is not known of its
+/// configuration, whose mount falls off each time that the user's git replaces it.
+void GuardLayer::note_guarded_hooks(quarantine::Watch::Occasion& occasion) {
+  const std::string hooks = workspace_.git_or_default().common_dir + "/hooks";
+  const auto place = places_.all().find(hooks);
+  const auto has_mounts = [](const auto& command) { return command->cell->tier() == sandbox::Tier::full; };
+  const bool is_guarded = place != places_.all().end() && place->second.type == tree::Type::folder &&
+                          places_.sight()->guarded->contains(hooks) && failed_.empty() &&
+                          std::ranges::all_of(running_, has_mounts);
+  if (!is_guarded) return;
+  occasion.users_folder = hooks;
+  occasion.users_inode = place->second.inode;
+}
+
 /// Needs `turn_`.
 bool GuardLayer::check_part(Part part, bool command_has_ended) {
   quarantine::Watch::Occasion occasion{.command_has_ended = command_has_ended};
   {
     const std::scoped_lock lock(mutex_);
     if (!open_.contains(part)) return true;
-    occasion.may_write_protected = std::ranges::any_of(
-        running_, [](const auto& command) { return command->guards.has(Permission::protected_path); });
+    occasion.leave = leave();
+    if (part == Part::repository) note_guarded_hooks(occasion);
   }
   quarantine::Findings findings;
   const bool is_clean = quarantine_.check(part, [this] { return sight(); }, occasion, findings);

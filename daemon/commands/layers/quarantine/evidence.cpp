@@ -58,7 +58,7 @@ void Evidence::approve(const std::string& path, const Item& item) const {
   std::ignore = provenance_.note(Fact::approved, path, item.content);
 }
 
-void Evidence::sift(std::vector<Correction>& corrections, bool may_write_protected) {
+void Evidence::sift(std::vector<Correction>& corrections, const Leave& leave) {
   // A second name would let a command change the file later, whatever it holds now.
   const auto may_stay = [](const Correction& one) {
     return one.found && !one.found->linked && !one.reopens_folder();
@@ -66,7 +66,9 @@ void Evidence::sift(std::vector<Correction>& corrections, bool may_write_protect
   std::erase_if(corrections, [&](const Correction& one) {
     if (!may_stay(one)) return false;
     const Item& found = *one.found;
-    if (found.role == Item::Role::protected_file && may_write_protected) return true;
+    if (found.role == Item::Role::protected_file &&
+        (leave.for_all || leave.names.contains(base_name(one.path))))
+      return true;
     if (found.role == Item::Role::pointer)
       return is_users_worktree(one.path, found) || provenance_.knows(Fact::approved, one.path, found.content);
     return provenance_.knows(Fact::approved, one.path, found.content) ||

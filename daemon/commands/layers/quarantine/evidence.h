@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,9 +22,15 @@ class Evidence {
         writable_(std::move(writable)),
         commits_(commits) {}
 
-  /// Removes the corrections that are not called for. `may_write_protected` says that a command which is
-  /// running has `protected_path`.
-  void sift(std::vector<Correction>& corrections, bool may_write_protected);
+  /// Which protected files may be written. One command's `protected_path` must not serve another.
+  struct Leave {
+    /// Every command that runs has the permission.
+    bool for_all = false;
+    /// The files that the lines of those which have it plainly write, without their folders.
+    std::set<std::string, std::less<>> names;
+  };
+  /// Removes the corrections that are not called for.
+  void sift(std::vector<Correction>& corrections, const Leave& leave);
 
   /// Notes that a file was as it should be, so that it may be written again, as by `git stash pop`.
   void approve(const std::string& path, const Item& item) const;

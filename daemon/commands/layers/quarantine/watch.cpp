@@ -39,6 +39,19 @@ bool may_be_unfinished(const Correction& correction) {
          (found.kind == Item::Kind::file && found.content.empty());
 }
 
+/// A command can swap the folder above for one of its own, and back. So the file is read again, from the
+/// folder that is known to be mounted.
+bool is_users(const Correction& correction, const Watch::Occasion& occasion) {
+  if (occasion.users_folder.empty() || parent_path(correction.path) != occasion.users_folder) return false;
+  const Fd folder = sandbox::open_without_symlinks(occasion.users_folder, O_PATH | O_DIRECTORY);
+  const std::string name(base_name(correction.path));
+  struct stat status{};
+  if (::fstat(folder.get(), &status) != 0 || status.st_ino != occasion.users_inode) return false;
+  if (::fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return !correction.found;
+  const auto item = read_item(folder.get(), name, status, Item::Role::program);
+  return item && *item == correction.found;
+}
+
 int64_t coarse_now_ns() {
   timespec now{};
   ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
@@ -181,12 +194,13 @@ bool Watch::check(const Look& look, const Occasion& occasion, Findings& findings
     std::vector<Correction> corrections = judge(scope_, *baseline_, now);
     std::vector<std::string> put_off;
     std::erase_if(corrections, [&](const Correction& one) {
+      if (is_users(one, occasion)) return true;
       if (death_ns_) return tree::Stamp::at(one.path).changed_ns > *death_ns_;
       if (occasion.command_has_ended || !may_be_unfinished(one)) return false;
       put_off.push_back(one.path);
       return true;
     });
-    tools_.evidence.sift(corrections, occasion.may_write_protected);
+    tools_.evidence.sift(corrections, occasion.leave);
     if (corrections.empty() && problems.empty()) {
       const Result<> adopted = adopt(std::move(now), assignment, put_off);
       if (adopted) return true;

@@ -42,7 +42,11 @@ class Watch {
   struct Occasion {
     /// Otherwise commands are at work, and what git may be in the middle of is left for later.
     bool command_has_ended = false;
-    bool may_write_protected = false;
+    Evidence::Leave leave;
+    /// A folder that every command which runs has had read-only from its start, and its inode. It may be
+    /// empty.
+    std::string users_folder;
+    uint64_t users_inode = 0;
   };
 
   Watch(Scope scope, std::string store_folder, Tools tools)

@@ -50,6 +50,18 @@ TEST_F(GitService, InTrustedModeOnlyACallThatNamesItWritesGitByItself) {
             0);
 }
 
+TEST_F(GitService, AHookThatTheUserInstallsWhileGitRunsStays) {
+  project.write(".git/hooks/pre-commit", "#!/bin/sh\necho ready; until [ -e go ]; do sleep 0.01; done\n",
+                0755);
+  const std::string id = exec("git commit --allow-empty -m Mine", {{"wait_for", "ready"}}).str("command_id");
+  project.write(".git/hooks/pre-push", "#!/bin/sh\nmake check\n", 0755);
+  project.write("go", "");
+  ASSERT_TRUE(support::eventually(
+      [&] { return call("write_stdin", {{"command_id", id}}).str("status") != "running"; }));
+  EXPECT_EQ(subjects(), "Mine\nStart\n");
+  EXPECT_EQ(project.read(".git/hooks/pre-push"), "#!/bin/sh\nmake check\n");
+}
+
 TEST_F(GitService, GitHasTheCallersFolderStreamsUmaskAndStatus) {
   project.sh("git switch -qc other; echo 1 > src/new; git add .; git commit -qm New; git switch -q main");
   const support::Reply reply = exec(

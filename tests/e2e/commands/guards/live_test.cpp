@@ -137,6 +137,17 @@ TEST_F(LiveGuards, ACommandWithAGrantHasItsOwnPatchChannel) {
   EXPECT_FALSE(support::exists(project.path(".mcp.json")));
 }
 
+TEST_F(LiveGuards, OneCommandsLeaveToWriteProtectedFilesServesNoOther) {
+  start_shell();
+  const support::Reply granted = with_grant(
+      daemon->exec("echo 1 > .envrc; echo ready; sleep 600",
+                   {{"wait_for", "ready"}, {"permissions", boost::json::array{"protected_path"}}}));
+  ASSERT_TRUE(granted.ok()) << granted;
+  daemon->exec("./shell <<< 'echo 1 > .mcp.json'");
+  EXPECT_FALSE(support::exists(project.path(".mcp.json")));
+  EXPECT_EQ(project.read(".envrc"), "1\n");
+}
+
 TEST_F(LiveGuards, TheUserCanAddToBothTables) {
   project.write("conf/prod.vars", canary);
   project.write("deploy/run.sh", "");
