@@ -1,12 +1,13 @@
 #include "commands/cell/private_files.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/statfs.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <set>
 #include <tuple>
 
 #include "base/io.h"
@@ -23,15 +24,20 @@ using Paths = std::vector<std::string>;
 
 constexpr auto installed_folders = std::to_array<const char*>({"/usr", "/opt"});
 
-/// A walk there can take hours, and it is the server that decides what this machine's root may read.
-bool is_on_a_server(int folder) {
-  constexpr uint32_t lustre = 0x0BD00BD0;
-  constexpr auto types =
-      std::to_array<uint32_t>({NFS_SUPER_MAGIC, V9FS_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC,
-                               CEPH_SUPER_MAGIC, AFS_SUPER_MAGIC, AFS_FS_MAGIC, AUTOFS_SUPER_MAGIC, lustre});
-  struct statfs filesystem{};
-  return ::fstatfs(folder, &filesystem) == 0 &&
-         std::ranges::count(types, static_cast<uint32_t>(filesystem.f_type)) > 0;
+/// The devices of the network filesystems, each as "MAJOR:MINOR". A walk there can take hours, and it is the
+/// server that decides what this machine's root may read. statfs would not do: 9p gives the server's type.
+Result<std::set<std::string>> network_devices() {
+  constexpr auto types = std::to_array<std::string_view>(
+      {"nfs", "nfs4", "9p", "cifs", "smb3", "ceph", "afs", "lustre", "gpfs", "autofs"});
+  const std::string table = TRY(read_file_at(AT_FDCWD, "/proc/self/mountinfo", 64 * mib));
+  std::set<std::string> devices;
+  for (const std::string_view line : split(table, '\n')) {
+    const auto fields = split(line, ' ');
+    const auto separator = std::ranges::find(fields, "-");
+    if (fields.end() - separator > 2 && std::ranges::count(types, separator[1]) > 0)
+      devices.emplace(fields[2]);
+  }
+  return devices;
 }
 
 /// Adds a private path. Where the view has something inside it, such as the workspace, adds all else there.
@@ -73,7 +79,13 @@ std::optional<Paths> load(const std::string& file) {
 
 Result<> PrivateFiles::walk_installed(const std::stop_token& stop) {
   const ShortageWatch shortage;
-  const auto skip = [&](int folder) { return stop.stop_requested() || is_on_a_server(folder); };
+  const std::set<std::string> remote = TRY(network_devices());
+  const auto skip = [&](int folder) {
+    struct stat status{};
+    return stop.stop_requested() ||
+           (::fstat(folder, &status) == 0 &&
+            remote.contains(fmt::format("{}:{}", major(status.st_dev), minor(status.st_dev))));
+  };
   Paths paths;
   for (const char* folder : installed_folders)
     std::ranges::move(find_private_system_files(folder, skip), std::back_inserter(paths));
