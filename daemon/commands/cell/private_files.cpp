@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <array>
@@ -16,6 +15,7 @@
 #include "base/text.h"
 #include "commands/cell/system_view.h"
 #include "sandbox/root.h"
+#include "workspace/root/network_mounts.h"
 
 namespace cordon::cell {
 namespace {
@@ -23,22 +23,6 @@ namespace {
 using Paths = std::vector<std::string>;
 
 constexpr auto installed_folders = std::to_array<const char*>({"/usr", "/opt"});
-
-/// The devices of the network filesystems, each as "MAJOR:MINOR". A walk there can take hours, and it is the
-/// server that decides what this machine's root may read. statfs would not do: 9p gives the server's type.
-Result<std::set<std::string>> network_devices() {
-  constexpr auto types = std::to_array<std::string_view>(
-      {"nfs", "nfs4", "9p", "cifs", "smb3", "ceph", "afs", "lustre", "gpfs", "autofs"});
-  const std::string table = TRY(read_file_at(AT_FDCWD, "/proc/self/mountinfo", 64 * mib));
-  std::set<std::string> devices;
-  for (const std::string_view line : split(table, '\n')) {
-    const auto fields = split(line, ' ');
-    const auto separator = std::ranges::find(fields, "-");
-    if (fields.end() - separator > 2 && std::ranges::count(types, separator[1]) > 0)
-      devices.emplace(fields[2]);
-  }
-  return devices;
-}
 
 /// Adds a private path. Where the view has something inside it, such as the workspace, adds all else there.
 Result<> add_around_view(const std::string& path, const sandbox::View& view, Paths& found) {
@@ -79,12 +63,11 @@ std::optional<Paths> load(const std::string& file) {
 
 Result<> PrivateFiles::walk_installed(const std::stop_token& stop) {
   const ShortageWatch shortage;
-  const std::set<std::string> remote = TRY(network_devices());
+  // A walk there can take hours, and it is the server that decides what this machine's root may read.
+  const std::set<dev_t> remote = TRY(workspace::network_devices());
   const auto skip = [&](int folder) {
     struct stat status{};
-    return stop.stop_requested() ||
-           (::fstat(folder, &status) == 0 &&
-            remote.contains(fmt::format("{}:{}", major(status.st_dev), minor(status.st_dev))));
+    return stop.stop_requested() || (::fstat(folder, &status) == 0 && remote.contains(status.st_dev));
   };
   Paths paths;
   for (const char* folder : installed_folders)

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/inotify.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
@@ -12,6 +14,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "workspace/root/network_mounts.h"
 
 namespace cordon::tree {
 namespace {
@@ -29,10 +32,23 @@ constexpr auto local_filesystems = std::to_array<uint32_t>({
     0x7366746E,  // ntfs3
 });
 
+/// A server's filesystem has no disk behind it, and so the major number 0.
+bool may_be_on_server(int folder) {
+  struct stat status{};
+  if (::fstat(folder, &status) != 0) return true;
+  thread_local dev_t last_local = 0;
+  if (major(status.st_dev) != 0 || status.st_dev == last_local) return false;
+  const auto remote = workspace::network_devices();
+  if (!remote || remote->contains(status.st_dev)) return true;
+  last_local = status.st_dev;
+  return false;
+}
+
 bool reports_every_change(int folder) {
   struct statfs filesystem{};
   return ::fstatfs(folder, &filesystem) == 0 &&
-         std::ranges::count(local_filesystems, static_cast<uint32_t>(filesystem.f_type)) > 0;
+         std::ranges::count(local_filesystems, static_cast<uint32_t>(filesystem.f_type)) > 0 &&
+         !may_be_on_server(folder);
 }
 
 size_t usual_budget() {
