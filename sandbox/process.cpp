@@ -52,7 +52,7 @@ std::optional<Event> Process::next_event() {
   if (!packet && packet.error().system_error == EAGAIN) return std::nullopt;
   const auto report = packet ? decode<Report>(packet->bytes) : std::unexpected(packet.error());
   if (!report) {
-    kill();
+    handle_->end_tree();
     return Closed{};
   }
   if (report->kind == Report::Kind::exited) return report->exited;
@@ -84,6 +84,10 @@ bool Handle::is_peer_of(int accepted, int stop) const {
 
 void Handle::kill() const {
   was_killed_ = true;
+  end_tree();
+}
+
+void Handle::end_tree() const {
   if (mounts_) {
     ::shutdown(life_.get(), SHUT_WR);
     return;

@@ -68,6 +68,7 @@ class Handle {
 
   /// Kills every process of the tree. In the full tier nothing in the tree can prevent it.
   void kill() const;
+  /// By kill(), rather than by something outside.
   bool was_killed() const { return was_killed_; }
   /// Whether a process of the command holds the other end of `accepted`, an IPv4 connection in the cell's
   /// network. It waits for init, and gives false if `stop` becomes readable first.
@@ -77,6 +78,8 @@ class Handle {
 
  private:
   friend class Process;
+  void end_tree() const;
+
   Fd control_;
   Fd life_;
   Fd mounts_;

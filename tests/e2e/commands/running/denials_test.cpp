@@ -58,7 +58,7 @@ TEST_F(Denial, OfAGuardedFileIsNamedWhereTheErrorNamesItOddlyOrNotAtAll) {
   project.write("api/.env", "KEY=canary\n");
   EXPECT_EQ(diagnosis("tar cf /tmp/all.tar api"), "SECRET_FILE");
   EXPECT_EQ(daemon->exec("git add -A").str("diagnostics/0/code"), "SECRET_FILE");
-  EXPECT_EQ(diagnosis("rm api/.env"), "SECRET_FILE");
+  EXPECT_EQ(diagnosis("rm -f api/.env"), "SECRET_FILE");
   EXPECT_EQ(diagnosis("mv app/.vscode moved"), "PROTECTED_FILE");
   EXPECT_EQ(diagnosis("sed -i s/a/b/ app/.vscode/settings.json"), "PROTECTED_FILE");
   project.sh("git init -q lib");
