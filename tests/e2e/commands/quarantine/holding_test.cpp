@@ -200,7 +200,11 @@ TEST_F(Holding, AnOverlappingCommandOrDaemonLaundersNothing) {
   stop(other, first);
   stop(*daemon, second);
   EXPECT_FALSE(runs_program(project, "git -C sub status"));
-  EXPECT_EQ(held_ids().size(), 1);
+  // Each daemon holds it against its own baseline, and only one may have seen the repository before the
+  // setting.
+  EXPECT_THAT(held_ids().size(), testing::AnyOf(1, 2));
+  answer_all("approve");
+  EXPECT_TRUE(runs_program(project, "git -C sub status"));
 }
 
 TEST_F(Holding, TheNextStartFinishesAKilledDaemonsCheck) {
