@@ -94,7 +94,7 @@ class GuardLayer final : public commands::Layer {
   Result<> look(bool even_without_events);
   Result<std::shared_ptr<const quarantine::Sight>> sight();
   std::vector<std::string> newly_sealed();
-  bool is_used(Part part, const Running* apart_from = nullptr) const;
+  bool is_used(Part part) const;
   quarantine::Evidence::Leave leave() const;
   void note_guarded_hooks(quarantine::Watch::Occasion& occasion);
   bool check_part(Part part, bool command_has_ended);
@@ -324,10 +324,8 @@ void GuardLayer::note_started(Running& command, std::shared_ptr<const sandbox::H
 }
 
 /// Needs `mutex_`.
-bool GuardLayer::is_used(Part part, const Running* apart_from) const {
-  return std::ranges::any_of(running_, [&](const auto& command) {
-    return command.get() != apart_from && command->parts.contains(part);
-  });
+bool GuardLayer::is_used(Part part) const {
+  return std::ranges::any_of(running_, [&](const auto& command) { return command->parts.contains(part); });
 }
 
 /// Needs `mutex_`. Nothing says which command it is. If the planting goes on, the next one is stopped.
