@@ -17,12 +17,15 @@
 #include "ops/formats/text.h"
 #include "workspace/files/path_filter.h"
 #include "workspace/files/walker.h"
+#include "workspace/root/nearest.h"
 
 namespace cordon::verify {
 namespace {
 
 constexpr size_t max_patterns = 10'000;
 constexpr size_t max_searching_patterns = 256;
+/// Each takes a search for the closest existing path.
+constexpr size_t max_advised_paths = 10;
 
 /// A glob or a folder, as it applies below the folder where its walk starts.
 struct Search {
@@ -50,7 +53,10 @@ class Selector {
     if (!is_absent(opened.error())) return std::unexpected(opened.error());
     const size_t wildcard = path.find_first_of("*?[{\\");
     if (wildcard == std::string::npos) {
-      tally_.add({join_path(place_.checkout, path), 0, "PATH_NOT_FOUND", "There is no such file or folder."});
+      const std::string nearest =
+          ++missing_count_ <= max_advised_paths ? workspace::nearest_path(place_.workspace, whole.str()) : "";
+      tally_.add({join_path(place_.checkout, path), 0, "PATH_NOT_FOUND",
+                  "There is no such file or folder." + workspace::nearest_advice(nearest)});
       return {};
     }
     const std::string glob = path + (given.ends_with('/') ? "/**" : "");
@@ -144,6 +150,7 @@ class Selector {
   /// By the folder where they start. Those of one folder share a walk.
   std::map<std::string, std::deque<Search>> searches_;
   size_t search_count_ = 0;
+  size_t missing_count_ = 0;
   std::array<std::vector<SelectedFile>, files::max_walk_threads> found_;
 };
 

@@ -1,7 +1,5 @@
 #include "tools/coding/forgiving.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <array>
 
@@ -172,13 +170,6 @@ void adapt_values(std::string_view tool, json::object& arguments) {
   }
 }
 
-void add_nearest_path(Error& error, const workspace::Workspace& workspace, std::string_view given) {
-  const auto path = workspace.parse_path(given);
-  if (error.code != Code::not_found || !path || workspace.root().open_following(path->str(), O_PATH)) return;
-  if (!error.message.ends_with('.')) error.message += '.';
-  error.message += workspace::nearest_advice(workspace::nearest_path(workspace, path->str()));
-}
-
 }  // namespace
 
 Tool forgiving(Tool tool) {
@@ -204,7 +195,7 @@ Tool forgiving(Tool tool) {
     if (path.empty()) return handler(call, std::move(respond));
     handler(call, [&workspace = call.engines.workspace, path = std::move(path),
                    respond = std::move(respond)](Outcome<> outcome) {
-      if (!outcome) add_nearest_path(outcome.error().error, workspace, path);
+      if (!outcome) workspace::add_nearest_path(outcome.error().error, workspace, path);
       respond(std::move(outcome));
     });
   };

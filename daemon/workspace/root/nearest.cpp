@@ -119,4 +119,11 @@ std::string nearest_advice(std::string_view nearest) {
                      composed(nearest) == nearest ? "" : ", with its accents as separate characters");
 }
 
+void add_nearest_path(Error& error, const Workspace& workspace, std::string_view given) {
+  const auto path = workspace.parse_path(given);
+  if (error.code != Code::not_found || !path || workspace.root().open_following(path->str(), O_PATH)) return;
+  if (!error.message.ends_with('.')) error.message += '.';
+  error.message += nearest_advice(nearest_path(workspace, path->str()));
+}
+
 }  // namespace cordon::workspace

@@ -15,4 +15,7 @@ std::string nearest_path(const Workspace& workspace, std::string_view missing);
 /// A sentence that names such a path, after a space. Empty for an empty one.
 std::string nearest_advice(std::string_view nearest);
 
+/// Adds that sentence to a NOT_FOUND, if the path that the client gave is indeed missing.
+void add_nearest_path(Error& error, const Workspace& workspace, std::string_view given);
+
 }  // namespace cordon::workspace

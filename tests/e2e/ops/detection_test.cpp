@@ -74,6 +74,7 @@ TEST_F(Detection, EachProjectOfAMonorepoGetsItsOwnSkills) {
   const support::Reply page = call("detect_technology_skills", {{"max_results", 7}});
   EXPECT_EQ(served().follow(page).each("results", "path"), Names{"web"});
   expect_error(detect({"none"}), "NOT_FOUND", "none");
+  expect_error(detect({"web/none"}), "NOT_FOUND", "closest existing path is \"web");
   EXPECT_EQ(served().call("detect_technology_skills", {{"scopes", ".."}}).code(), "PATH_OUTSIDE_WORKSPACE");
 }
 

@@ -90,6 +90,7 @@ TEST_F(Verification, AMissingPathAndAnEmptyGlobAreFindings) {
   EXPECT_EQ(found(yaml({"a.yml", "b.yml", "*.yaml", "none/*.yml", "a.yml/*", "src"})),
             Findings({"*.yaml NO_FILES_MATCHED", "a.yml/* NO_FILES_MATCHED", "b.yml PATH_NOT_FOUND",
                       "none/*.yml NO_FILES_MATCHED", "src NO_FILES_MATCHED"}));
+  EXPECT_THAT(yaml({"src/a.yml"}).text(), testing::HasSubstr("closest existing path is"));
   EXPECT_EQ(found(links()), Findings{"**/*.md NO_FILES_MATCHED"});
   EXPECT_EQ(yaml({}).code(), "INVALID_ARGUMENT");
   EXPECT_EQ(yaml({"[a"}).code(), "INVALID_ARGUMENT");

@@ -11,6 +11,7 @@
 #include "ops/skills/detection/projects.h"
 #include "ops/skills/detection/source_text.h"
 #include "workspace/files/walker.h"
+#include "workspace/root/nearest.h"
 #include "workspace/root/patch_lock.h"
 
 namespace cordon::detection {
@@ -220,7 +221,9 @@ Result<Detection> detect(const verify::Place& place, std::span<const std::string
   std::set<std::string> seen;
   for (const std::string& given : scopes) {
     const workspace::Path path = TRY(verify::path_in_checkout(place, given));
-    const workspace::Opened scope = TRY(place.workspace.open_file_or_folder(path));
+    auto opened = place.workspace.open_file_or_folder(path);
+    if (!opened) workspace::add_nearest_path(opened.error(), place.workspace, path.str());
+    const workspace::Opened scope = TRY(std::move(opened));
     if (!seen.insert(scope.resolved).second) continue;
     const std::vector<ProjectPart> parts =
         TRY(reader.parts_of(scope.resolved, S_ISDIR(scope.status.st_mode)));
