@@ -152,9 +152,35 @@ bool installs_hooks(const GitCommand& git) {
          equals_ignoring_case(git.arguments.operand(0), "core.hooksPath");
 }
 
+bool is_lfs_hook(std::string_view name, std::string_view text) {
+  constexpr std::string_view start = "#!/bin/sh\ncommand -v git-lfs >/dev/null 2>&1 || { ";
+  const std::string end = fmt::format("; exit 2; }}\ngit lfs {} \"$@\"\n", name);
+  if (!text.starts_with(start) || !text.ends_with(end) || text.size() < start.size() + end.size() ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") != std::string_view::npos) {
+    return false;
+  }
+  // Between them it prints a message in double quotes.
+  const std::vector<std::string_view> parts =
+      split(text.substr(start.size(), text.size() - start.size() - end.size()), '"');
+  const auto is_text = [](std::string_view part) {
+    return part.find_first_of("$`") == std::string_view::npos && !part.ends_with('\\');
+  };
+  return std::ranges::all_of(parts, is_text) &&
+         ((parts.size() == 3 && parts[0] == "echo >&2 " && parts[2].empty()) ||
+          (parts.size() == 5 && parts[0] == "printf >&2 " && parts[1] == R"(\n%s\n\n)" && parts[2] == " " &&
+           parts[4].empty()));
+}
+
+bool makes_repository(const GitCommand& git) {
+  return listed("init clone worktree submodule", git.name);
+}
+
 GitVariable judge_git_variable(std::string_view name, std::string_view value) {
   if (listed(passed_variables, name)) return GitVariable::passed;
-  if (!name.starts_with("GIT_") || name.starts_with("GIT_TRACE")) return GitVariable::dropped;
+  if (name.starts_with("GIT_TRACE") || name.starts_with("LD_") ||
+      listed("HOME XDG_CONFIG_HOME GCONV_PATH", name))
+    return GitVariable::dropped;
+  if (!name.starts_with("GIT_")) return GitVariable::passed_for_hooks;
   const bool is_idle = listed("GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_PAGER", name) &&
                        (value.empty() || listed("true : cat", value));
   return is_idle ? GitVariable::dropped : GitVariable::refused;

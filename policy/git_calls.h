@@ -41,9 +41,17 @@ bool could_expand_to(Fields words, std::span<const std::string> arguments);
 /// `git config core.hooksPath FOLDER`, with which a package's install script sets up a hook manager.
 bool installs_hooks(const GitCommand& git);
 
+/// Git LFS writes these into each repository that it meets, and they run nothing but Git LFS.
+bool is_lfs_hook(std::string_view name, std::string_view text);
+
+/// Whether it may leave a new `.git` in the work tree.
+bool makes_repository(const GitCommand& git);
+
 /// What becomes of a variable of the caller's in a plain call.
 enum class GitVariable {
   passed,
+  /// Only where the user has hooks, which need the line's tools, such as those of a virtual environment.
+  passed_for_hooks,
   dropped,
   /// Git would do something else without it, and may run a program with it. The call is not plain.
   refused,

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -86,6 +87,8 @@ struct Preparation {
   /// for it.
   std::shared_ptr<ChangeFeed> changes;
   std::shared_ptr<std::function<void()>> before_git_write = std::make_shared<std::function<void()>>();
+  /// Set once the command has called a git that makes a repository.
+  std::shared_ptr<std::atomic<bool>> makes_repositories = std::make_shared<std::atomic<bool>>();
 };
 
 /// What running a real command showed about the sandbox, for `doctor` and `check_exec_environment`.

@@ -71,6 +71,8 @@ struct Allowance {
   /// It is git, with more rights than commands have. It must get a read-only global configuration, no editor
   /// or pager whatever its terminal, and nothing from a place that commands can write.
   bool git_only = false;
+  /// With `git_only`: it keeps the PATH of commands even so, for the user's hooks.
+  bool runs_hooks = false;
   /// It may check files out, so protected ones are watched and not mounted.
   bool checks_out = false;
   /// A grant of `git_write` was made for this very call.

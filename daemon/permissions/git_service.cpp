@@ -51,14 +51,34 @@ std::optional<std::string> hooks_for_worktree(const workspace::Workspace& worksp
   return join_path(workspace.path(), paths.hooks.front());
 }
 
+/// Git LFS's own do not count, since they need nothing of the project's.
+bool has_hooks(const workspace::Workspace& workspace, const GitLayout& git) {
+  const git_data::GlobalConfig& global = workspace.global_git_config();
+  const std::vector<std::string> folders =
+      git_data::find_program_paths(git, global, workspace.user().home).hooks;
+  if (std::ranges::any_of(folders, [](const std::string& folder) { return !folder.empty(); })) return true;
+  const std::string folder = git.common_dir + "/hooks";
+  const auto is_hook = [&](const tree::Entry& entry) {
+    if (entry.path.contains('.')) return false;
+    const auto text = git_data::read_file(join_path(folder, entry.path), git_data::Symlinks::follow);
+    return !policy::is_lfs_hook(entry.path, text.value_or(std::nullopt).value_or(""));
+  };
+  return std::ranges::any_of(tree::entries_in(folder), is_hook) ||
+         !git_data::configured_hooks(git, global, workspace.user().home).empty();
+}
+
 /// Takes from the call all that a plain one may not have. False if it cannot do without.
-bool make_plain(GitCall& call, const workspace::Workspace& workspace, const GitLayout& repository) {
+bool make_plain(GitCall& call, const workspace::Workspace& workspace, const GitLayout& repository,
+                bool runs_hooks) {
   using policy::GitVariable;
   const auto verdict = [](const auto& variable) {
     return policy::judge_git_variable(variable.first, variable.second);
   };
   if (std::ranges::count(call.env, GitVariable::refused, verdict) > 0) return false;
-  std::erase_if(call.env, [&](const auto& variable) { return verdict(variable) != GitVariable::passed; });
+  std::erase_if(call.env, [&](const auto& variable) {
+    return verdict(variable) != GitVariable::passed &&
+           (!runs_hooks || verdict(variable) != GitVariable::passed_for_hooks);
+  });
 
   const auto hooks = hooks_for_worktree(workspace, repository);
   if (!hooks) return false;
@@ -131,11 +151,12 @@ std::optional<Allowance> judge_git_call(const workspace::Workspace& workspace,
     call.arguments = std::move(*expanded);
     git = read_git_call(call);
   }
+  served.runs_hooks = !policy::installs_hooks(git) && has_hooks(workspace, *repository);
   if (!may_write(git) || !policy::is_plain_git(git) ||
       !policy::keeps_out_of_git_data(git, folder_of(git, call.folder, workspace), surroundings) ||
       (git.contacts_remote() &&
        !policy::contacts_plain_remotes(git, remotes_of(*repository), repository->top, surroundings)) ||
-      !make_plain(call, workspace, *repository)) {
+      !make_plain(call, workspace, *repository, served.runs_hooks)) {
     return std::nullopt;
   }
   if (git.contacts_remote()) call.env["GIT_ALLOW_PROTOCOL"] = "http:https:git:file";

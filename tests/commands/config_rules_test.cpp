@@ -124,11 +124,11 @@ TEST(ConfigRepair, PutsBackAFileThatCannotBeWrittenAnew) {
   EXPECT_EQ(repair_config(before, "", top).value_or(Repair()).text, before);
 }
 
-TEST(TodoRepair, DropsOnlyNewExecLines) {
+TEST(TodoRepair, StopsOnlyAtNewExecLines) {
   const std::string before = "pick 1 a\nexec make\npick 2 b\n";
   EXPECT_FALSE(repair_todo(before, "exec make\npick 2 exec\n# exec x\n"));
   EXPECT_EQ(repair_todo(before, "exec make\n\t x y\r\nexec\tz\npick 2 b\n").value_or(Repair()).text,
-            "exec make\npick 2 b\n");
+            "exec make\nbreak\nbreak\npick 2 b\n");
 }
 
 TEST(ApplyOptions, OnlyThoseOfGitAmAreHarmless) {

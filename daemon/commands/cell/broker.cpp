@@ -85,10 +85,12 @@ Result<Fd> BrokerPolicy::open(const std::string& path, int flags,
     };
     if ((flags & O_ACCMODE) == O_RDONLY && real && std::ranges::any_of(named_files, leads_there))
       return open_plain(*real, O_RDONLY);
-    // It shows that a `.git` file in the workspace is the user's.
-    if ((flags & O_ACCMODE) == O_RDONLY && real && base_name(*real) == "gitdir" &&
+    // These show that a worktree in the workspace is the user's, and what their git has checked out there.
+    if ((flags & O_ACCMODE) == O_RDONLY && real &&
+        (real->ends_with("/gitdir") || real->ends_with("/index")) &&
         base_name(parent_path(parent_path(*real))) == "worktrees" &&
-        is_within(read_file_at(AT_FDCWD, *real, PATH_MAX).value_or(""), workspace.path())) {
+        is_within(read_file_at(AT_FDCWD, join_path(parent_path(*real), "gitdir"), PATH_MAX).value_or(""),
+                  workspace.path())) {
       return open_plain(*real, O_RDONLY);
     }
   }

@@ -77,8 +77,11 @@ std::optional<std::string> find_system_git() {
   return std::nullopt;
 }
 
-std::vector<OwnFile> git_files(const workspace::Workspace& workspace, const std::string& own_folder) {
+std::vector<OwnFile> git_files(const workspace::Workspace& workspace, const std::string& own_folder,
+                               const std::string& own_source, sandbox::View& entries) {
   const UsersGit users = copy_users_git(workspace, own_folder);
+  for (const auto& [path, name] : users.stand_ins)
+    entries.push_back({sandbox::Mount::Kind::read_only, path, join_path(own_source, name)});
   std::vector<OwnFile> files{
       {"git/config", config_text(users.settings, own_folder)},
       // A bare repository is only a few files, which any command can write into a folder of the workspace.

@@ -17,8 +17,10 @@ namespace cordon::cell {
 /// The git in the system's folders, which no command can have replaced.
 std::optional<std::string> find_system_git();
 
-/// The user's identity and harmless preferences. `own_folder` is where commands see these files.
-std::vector<OwnFile> git_files(const workspace::Workspace& workspace, const std::string& own_folder);
+/// The user's identity and harmless preferences. Commands see these files in `own_folder`, which is
+/// `own_source` on the host. Those that must also be elsewhere are added to `entries`.
+std::vector<OwnFile> git_files(const workspace::Workspace& workspace, const std::string& own_folder,
+                               const std::string& own_source, sandbox::View& entries);
 
 /// The repository's data where it lies outside the workspace.
 sandbox::View git_entries(const workspace::Workspace& workspace, settings::GitAccess access);

@@ -58,8 +58,11 @@ Variables command_variables(const Layout& layout, const permissions::ApprovedCom
   Variables variables = layout.variables;
   overlay(variables, terminal_variables(streams.terminal));
   overlay(variables, layout.operator_variables);
-  if (is_git_only)
-    overlay(variables, trusted_git_variables(layout.own_folder, unwritable_search_path(layout)));
+  if (is_git_only) {
+    const std::string path =
+        approved.allowance().runs_hooks ? variables["PATH"] : unwritable_search_path(layout);
+    overlay(variables, trusted_git_variables(layout.own_folder, path));
+  }
   if (git) overlay(variables, git->env);
   return variables;
 }

@@ -249,7 +249,7 @@ void add_sandbox_folders(Layout& layout, sandbox::View& entries, const workspace
   entries.push_back({Kind::private_folder, patch_folder, layout.patch_source});
   if (!has_mounts) entries.push_back({Kind::private_folder, temporary, temporary});
 
-  layout.own_files = git_files(workspace, layout.own_folder);
+  layout.own_files = git_files(workspace, layout.own_folder, layout.own_source, entries);
   layout.own_files.push_back({"bin/apply_patch", apply_patch_script});
   layout.own_files.push_back({"bin/applypatch", "apply_patch", true});
   layout.variables["PATH"] = layout.own_folder + "/bin:" + layout.variables["PATH"];

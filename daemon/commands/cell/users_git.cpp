@@ -82,10 +82,29 @@ class UsersGitCopier {
       }
       copy_.settings.insert(copy_.settings.end(), settings.begin(), settings.end());
     }
+    if (const auto git = workspace_.git())
+      add_stand_ins(git_data::read_included_config(*git, workspace_.user().home));
     return std::move(copy_);
   }
 
  private:
+  void add_stand_ins(const GitSettings& repository) {
+    for (const char* key : {"core.attributesfile", "core.excludesfile", "core.hookspath"}) {
+      const std::string path =
+          normalize_path(expanded(git_data::find_setting(repository, key).value_or(".")));
+      const auto traced = trace(path);
+      // A daemon that was taken over could have written the setting.
+      if (is_shared(path) || !traced || is_within(workspace_.user().home, traced->real) ||
+          is_within(workspace_.path(), traced->real) ||
+          policy::secrecy_of(traced->real.substr(1)) != policy::Secrecy::none)
+        continue;
+      const std::string name = new_name("named");
+      if (traced->is_folder) copy_hooks(path, name, 0);
+      copy_.files.push_back({traced->is_folder ? name + "/.keep" : name, read(path).value_or("")});
+      copy_.stand_ins[path] = name;
+    }
+  }
+
   void add(const GitSetting& setting, GitSettings& settings) {
     const git_data::GitKey key = git_data::split_git_key(setting.key);
     if (is_carried(key)) settings.push_back(setting);

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,9 @@ struct UsersGit {
   git_data::GitSettings settings;
   /// What the settings name: included settings, attributes and hooks.
   std::vector<OwnFile> files;
+  /// The repository's own settings override those, and may name a path outside too. This gives, for each such
+  /// path, the copy among `files` that must be mounted there.
+  std::map<std::string, std::string> stand_ins;
 };
 
 /// `own_folder` is where commands see the files.

@@ -20,10 +20,10 @@ constexpr uint64_t max_object_bytes = 1024 * mib;
 constexpr size_t max_delta_depth = 4096;
 constexpr std::string_view pack_index_magic{"\xFFtOc\0\0\0\2", 8};
 constexpr size_t fanout_bytes = size_t{256} * 4;
-/// Enough for "blob SIZE", and for the two sizes that start a delta.
+/// Enough for "commit SIZE", and for the two sizes that start a delta.
 constexpr size_t object_header_bytes = 32;
 
-enum PackedType : unsigned { packed_blob = 3, offset_delta = 6, name_delta = 7 };
+enum PackedType : unsigned { packed_commit = 1, packed_blob = 3, offset_delta = 6, name_delta = 7 };
 
 std::string bytes_at(int file, uint64_t offset, size_t size) {
   std::string bytes(size, '\0');
@@ -96,17 +96,31 @@ std::optional<std::string> apply_delta(std::string_view base, std::string_view d
   return result.size() == size ? std::optional(std::move(result)) : std::nullopt;
 }
 
-std::optional<uint64_t> size_in_header(std::string_view header) {
-  constexpr std::string_view type = "blob ";
+std::optional<uint64_t> size_in_header(std::string_view header, std::string_view type) {
   if (!header.starts_with(type) || !header.contains('\0')) return std::nullopt;
-  return parse_integer<uint64_t>(header.substr(type.size(), header.find('\0') - type.size()));
+  return parse_integer<uint64_t>(trim(header.substr(type.size(), header.find('\0') - type.size())));
+}
+
+std::string object_id(std::string_view type, std::string_view bytes, size_t id_size) {
+  const std::string object = fmt::format("{} {}{}{}", type, bytes.size(), '\0', bytes);
+  return from_hex(id_size == 20 ? sha1_hex(object) : sha256_hex(object));
+}
+
+/// Each entry of a tree is a mode, a space, a name, a NUL and a raw object name.
+std::string find_in_tree(std::string_view tree, std::string_view name, size_t id_size) {
+  for (size_t end = tree.find('\0'); end != std::string_view::npos && tree.size() - end > id_size;
+       end = tree.find('\0')) {
+    const std::string_view heading = tree.substr(0, end);
+    if (heading.substr(heading.find(' ') + 1) == name) return std::string(tree.substr(end + 1, id_size));
+    tree.remove_prefix(end + 1 + id_size);
+  }
+  return "";
 }
 
 }  // namespace
 
 std::string blob_id(std::string_view bytes, size_t id_size) {
-  const std::string object = fmt::format("blob {}{}{}", bytes.size(), '\0', bytes);
-  return from_hex(id_size == 20 ? sha1_hex(object) : sha256_hex(object));
+  return object_id("blob", bytes, id_size);
 }
 
 struct Objects::Packed {
@@ -181,7 +195,7 @@ std::optional<Objects::Packed> Objects::header_at(Pack& pack, uint64_t offset, s
     if (!base) return std::nullopt;
     packed.base = *base;
     rest.remove_prefix(id_size);
-  } else if (packed.type != packed_blob) {
+  } else if (packed.type < packed_commit || packed.type > packed_blob) {
     return std::nullopt;
   }
   packed.stream = offset + (header.size() - rest.size());
@@ -194,7 +208,7 @@ std::optional<std::string> Objects::unpack(Pack& pack, uint64_t offset, size_t i
     const auto packed = header_at(pack, chain.empty() ? offset : chain.back().base, id_size);
     if (!packed || chain.size() == max_delta_depth) return std::nullopt;
     chain.push_back(*packed);
-  } while (chain.back().type != packed_blob);
+  } while (chain.back().type >= offset_delta);
 
   std::optional<std::string> bytes;
   for (const Packed& packed : std::views::reverse(chain)) {
@@ -212,10 +226,10 @@ Fd Objects::open_loose(std::string_view id) const {
              : Fd(::open((folder_ + "/" + path).c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
 }
 
-std::optional<std::string> Objects::read_loose(std::string_view id) const {
+std::optional<std::string> Objects::read_loose(std::string_view id, std::string_view type) const {
   const Fd file = open_loose(id);
   const std::string header = inflate_at(file.get(), 0, object_header_bytes);
-  const std::optional<uint64_t> size = size_in_header(header);
+  const std::optional<uint64_t> size = size_in_header(header, type);
   if (!size) return std::nullopt;
   const size_t start = header.find('\0') + 1;
   return inflate_at(file.get(), 0, start + *size).erase(0, start);
@@ -230,7 +244,7 @@ std::optional<uint64_t> Objects::size_of(std::string_view id) {
   for (Pack& pack : packs_) {
     const auto offset = offset_in(pack, id);
     const auto packed = offset ? header_at(pack, *offset, id.size()) : std::nullopt;
-    if (!packed) continue;
+    if (!packed || packed->type < packed_blob) continue;
     if (packed->type == packed_blob) return packed->size;
     const std::string start =
         inflate_at(pack.data.get(), packed->stream, std::min<uint64_t>(packed->size, 10));
@@ -239,20 +253,31 @@ std::optional<uint64_t> Objects::size_of(std::string_view id) {
     return take_size(sizes);
   }
   const Fd file = open_loose(id);
-  return file ? size_in_header(inflate_at(file.get(), 0, object_header_bytes)) : std::nullopt;
+  return file ? size_in_header(inflate_at(file.get(), 0, object_header_bytes), "blob") : std::nullopt;
 }
 
-Result<std::string> Objects::read(std::string_view id) {
+Result<std::string> Objects::read(std::string_view id, std::string_view type) {
   const auto is_right = [&](const std::optional<std::string>& bytes) {
-    return bytes && blob_id(*bytes, id.size()) == id;
+    return bytes && object_id(type, *bytes, id.size()) == id;
   };
   for (Pack& pack : packs_) {
     const auto offset = offset_in(pack, id);
     if (auto bytes = offset ? unpack(pack, *offset, id.size()) : std::nullopt; is_right(bytes))
       return std::move(*bytes);
   }
-  if (auto bytes = read_loose(id); is_right(bytes)) return std::move(*bytes);
+  if (auto bytes = read_loose(id, type); is_right(bytes)) return std::move(*bytes);
   return fail(Code::not_found, "Git's object {} is missing or damaged", to_hex(id));
+}
+
+std::string Objects::find(std::string_view commit, std::string_view path) {
+  constexpr std::string_view start = "tree ";
+  const std::string text = commit.empty() ? "" : read(commit, "commit").value_or("");
+  if (!text.starts_with(start) || text.find('\n') != start.size() + (2 * commit.size())) return "";
+  std::string id = from_hex(text.substr(start.size(), 2 * commit.size()));
+  for (const std::string_view name : split(path, '/')) {
+    if (!id.empty()) id = find_in_tree(read(id, "tree").value_or(""), name, commit.size());
+  }
+  return id;
 }
 
 }  // namespace cordon::git_data

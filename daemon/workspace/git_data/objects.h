@@ -1,4 +1,4 @@
-// Reads blobs from a folder that is laid out as Git's `objects/`: loose ones, and packs with an index of
+// Reads objects from a folder that is laid out as Git's `objects/`: loose ones, and packs with an index of
 // version 2 (gitformat-pack(5)). The files are not trusted, and are never mapped, since a command may cut one
 // short.
 #pragma once
@@ -30,7 +30,9 @@ class Objects {
   /// Nothing where there is no such blob. It is quickest for names that are grouped by their first byte.
   std::optional<uint64_t> size_of(std::string_view id);
   /// The bytes are checked against the name.
-  Result<std::string> read(std::string_view id);
+  Result<std::string> read(std::string_view id, std::string_view type = "blob");
+  /// The name of what a commit has at `path`. Empty where it has nothing, or an object on the way is damaged.
+  std::string find(std::string_view commit, std::string_view path);
 
  private:
   struct Pack {
@@ -49,7 +51,7 @@ class Objects {
   static std::optional<Packed> header_at(Pack& pack, uint64_t offset, size_t id_size);
   static std::optional<std::string> unpack(Pack& pack, uint64_t offset, size_t id_size);
   Fd open_loose(std::string_view id) const;
-  std::optional<std::string> read_loose(std::string_view id) const;
+  std::optional<std::string> read_loose(std::string_view id, std::string_view type) const;
 
   std::string folder_;
   Filter wanted_;

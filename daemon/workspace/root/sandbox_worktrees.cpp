@@ -44,6 +44,23 @@ Result<> move_record_into_sandbox(const Workspace& workspace, const git_data::Wo
   return {};
 }
 
+void lock_sandbox_worktrees(const Workspace& workspace, bool is_locked) {
+  constexpr std::string_view reason = "It is in Cordon's sandbox.\n";
+  const Fd all(::open(sandbox_worktrees_folder(workspace).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  for (const std::string& name : list_names(all.get()).value_or(std::vector<std::string>())) {
+    const std::string record = fmt::format("{}/worktrees/{}", workspace.git_or_default().common_dir, name);
+    const Fd folder = sandbox::open_without_symlinks(record, O_PATH | O_DIRECTORY);
+    if (!folder || !was_moved(record)) continue;
+    if (is_locked) {
+      if (const Fd lock = sandbox::open_beneath(folder.get(), "locked", O_WRONLY | O_CREAT | O_EXCL, 0644))
+        std::ignore = write_all(lock.get(), reason);
+    } else if (git_data::read_file(record + "/locked", git_data::Symlinks::refuse).value_or(std::nullopt) ==
+               reason) {
+      ::unlinkat(folder.get(), "locked", 0);
+    }
+  }
+}
+
 Result<> remove_sandbox_worktree(const Workspace& workspace, const git_data::WorktreeRecord& record) {
   if (!was_moved(record.git_dir)) return {};
   const std::string name(base_name(record.git_dir));

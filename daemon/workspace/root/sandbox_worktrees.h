@@ -21,6 +21,10 @@ std::string sandbox_worktrees_folder(const Workspace& workspace);
 
 Result<> move_record_into_sandbox(const Workspace& workspace, const git_data::WorktreeRecord& record);
 
+/// The user's `git gc` would prune such a record, unless it is locked. A command's `git worktree remove`
+/// needs it unlocked. A lock that anybody else has set is left alone.
+void lock_sandbox_worktrees(const Workspace& workspace, bool is_locked);
+
 /// Removes a record that was moved, with what it left in that folder.
 Result<> remove_sandbox_worktree(const Workspace& workspace, const git_data::WorktreeRecord& record);
 

@@ -55,7 +55,12 @@ void BuildOutput::ease(const std::shared_ptr<const std::vector<Entry>>& entries,
     bool is_innermost = true;
     for (std::string_view above = parent_path(rule.place.path);
          rule.kind != Class::sealed && above.size() > workspace_.path().size(); above = parent_path(above)) {
-      if (is_protected && rebuildable_.contains(above)) rule.guarding = Guarding::none;
+      if (is_protected && rebuildable_.contains(above)) {
+        const std::string_view inside = relative_to(rule.place.path, above);
+        const std::string_view place = policy::protected_place(inside);
+        const bool is_at_top = rule.kind == Class::protected_file && !place.empty() && !place.contains('/');
+        rule.guarding = std::min(rule.guarding, is_at_top ? Guarding::watched : Guarding::none);
+      }
       const auto top = tops.find(above);
       if (top == tops.end() || !std::exchange(is_innermost, false)) continue;
       // People do open a linked worktree, and git removes it whatever is mounted there.

@@ -21,7 +21,8 @@ class BuildOutput {
       : workspace_(workspace), provenance_(provenance) {}
 
   /// Lowers Rule::guarding for what belongs to a repository that a command made or that Git ignores, and for
-  /// protected files in a rebuildable folder, where nobody starts an editor.
+  /// protected files in a rebuildable folder. People work at the top of one, such as `build`, so that stays
+  /// watched. Further down are other people's packages, which bring such files along.
   void ease(const std::shared_ptr<const std::vector<Entry>>& entries, std::vector<Rule>& rules);
 
  private:

@@ -3,14 +3,18 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <array>
+
 #include "base/crypto.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "workspace/tree/entry.h"
 
 namespace cordon::tree {
 
 std::string Provenance::file_for(Fact fact, std::string_view path) const {
-  return fmt::format("{}/{}-{}", folder_, fact == Fact::approved ? "approved" : "own", sha256_hex(path));
+  constexpr std::array names{"approved", "own", "put-back"};
+  return fmt::format("{}/{}-{}", folder_, names.at(static_cast<size_t>(fact)), sha256_hex(path));
 }
 
 /// Inode numbers are used again, so the time of birth is part of the name.
@@ -24,7 +28,7 @@ std::string Provenance::file_for_made(const std::string& dot_git) const {
 
 Result<> Provenance::create(const std::string& file) const {
   TRY(make_private_folders(std::string(parent_path(file))));
-  if (!Fd(::open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)))
+  if (!Fd(::open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)))
     return fail_errno("cannot write to {}", folder_);
   return {};
 }
@@ -35,6 +39,10 @@ Result<> Provenance::note(Fact fact, std::string_view path, std::string_view byt
 
 bool Provenance::knows(Fact fact, std::string_view path, std::string_view bytes) const {
   return path_exists(join_path(file_for(fact, path), sha256_hex(bytes)));
+}
+
+bool Provenance::has_just_noted(Fact fact, std::string_view path, std::string_view bytes) const {
+  return !Stamp::at(join_path(file_for(fact, path), sha256_hex(bytes))).is_settled();
 }
 
 bool Provenance::knows_any(Fact fact, std::string_view path) const {

@@ -21,9 +21,13 @@ class Provenance {
     approved,
     /// The agent wrote these bytes there without reading a secret.
     agents_own,
+    /// The user's answer is putting a new file with these bytes there.
+    put_back,
   };
   Result<> note(Fact fact, std::string_view path, std::string_view bytes) const;
   bool knows(Fact fact, std::string_view path, std::string_view bytes) const;
+  /// Only if it was noted within the last moments.
+  bool has_just_noted(Fact fact, std::string_view path, std::string_view bytes) const;
   /// False where knows() is false for all bytes.
   bool knows_any(Fact fact, std::string_view path) const;
 

@@ -57,7 +57,8 @@ class Calls {
         caller_(command.command.caller),
         allowance_(command.allowance),
         variables_(command.variables),
-        before_git_write_(command.before_git_write) {
+        before_git_write_(command.before_git_write),
+        makes_repositories_(command.makes_repositories) {
     for (const sandbox::Guard& guard : command.launch.guards) {
       if (guard.kind == sandbox::Guard::Kind::read_only) read_only_.insert(guard.path);
     }
@@ -116,6 +117,7 @@ class Calls {
 
   void serve(ReceivedCall received, int client, int stop) {
     const permissions::IsWritable writable = [this](const std::string& path) { return is_writable(path); };
+    if (policy::makes_repository(permissions::read_git_call(received.call))) *makes_repositories_ = true;
     // A plain call gets these anew.
     if (allowance_.served_git == permissions::Allowance::Git::plain_calls) {
       std::erase_if(received.call.env, [&](const auto& variable) {
@@ -140,6 +142,12 @@ class Calls {
     {
       const std::scoped_lock lock(mutex_);
       diagnostics_.insert(diagnostics_.end(), found.begin(), found.end());
+      if (exited && exited->background_processes > 0 && !std::exchange(has_killed_jobs_, true)) {
+        diagnostics_.push_back(
+            {"GIT_JOBS_KILLED", "warning", "git or one of its hooks left processes running",
+             "Cordon killed them, since only git itself may write .git. If their work is needed, "
+             "run it as a command of its own."});
+      }
     }
     if (!exited || exited->signal != 0)
       return send_answer(client, Answer::killed, exited ? exited->signal : SIGKILL);
@@ -165,12 +173,14 @@ class Calls {
   /// Those that Cordon gave the command.
   const commands::Variables variables_;
   const std::shared_ptr<const std::function<void()>> before_git_write_;
+  const std::shared_ptr<std::atomic<bool>> makes_repositories_;
   std::set<std::string, std::less<>> read_only_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
   size_t attending_ = 0;
   bool is_closed_ = false;
+  bool has_killed_jobs_ = false;
   commands::Diagnostics diagnostics_;
 };
 

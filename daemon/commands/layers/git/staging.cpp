@@ -4,16 +4,15 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <mutex>
 #include <set>
-#include <thread>
 
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "commands/layers/quarantine/config_edit.h"
 #include "commands/layers/quarantine/config_rules.h"
+#include "commands/layers/quarantine/git_lock.h"
 #include "commands/layers/quarantine/held.h"
 #include "commands/private_folder.h"
 #include "workspace/git_data/config.h"
@@ -25,44 +24,17 @@ namespace {
 
 using git_data::Symlinks;
 
-/// Git's own lock on a configuration file, which the user's git respects.
-Result<Fd> lock_config(int folder, const std::string& lock) {
-  constexpr int attempts = 100;
-  for (int attempt = 0;; ++attempt) {
-    if (Fd file = sandbox::open_beneath(folder, lock, O_WRONLY | O_CREAT | O_EXCL, 0600)) return file;
-    if (errno != EEXIST || attempt == attempts) return fail_errno("cannot create {}", lock);
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-}
-
 /// Carries the change from `before` to `after` into the real file, which the user may have changed meanwhile.
 Result<> land(const std::string& path, std::string_view before, std::string_view after) {
-  const Fd folder = sandbox::open_without_symlinks(std::string(parent_path(path)), O_PATH | O_DIRECTORY);
-  const std::string name(base_name(path));
-  const std::string lock = name + ".lock";
-  const Fd locked = TRY(lock_config(folder.get(), lock));
-  bool is_renamed = false;
-  const auto write = [&]() -> Result<> {
-    const Fd real = sandbox::open_beneath(folder.get(), name, O_RDWR | O_NONBLOCK | O_NOCTTY);
-    const std::string now = TRY(git_data::read_opened_file(real, git_data::max_text_bytes)).value_or("");
-    const std::string merged = TRY(quarantine::merge_config(before, after, now));
-    struct stat status{};
-    if (::fstat(real.get(), &status) != 0) return fail_errno("cannot inspect it");
-    if (git_data::without_url_passwords(now) != now) {
-      // In place, since replacing it would take away the mounts that keep its passwords from running
-      // commands.
-      if (::lseek(real.get(), 0, SEEK_SET) != 0) return fail_errno("cannot write it");
-      TRY(write_all(real.get(), merged));
-      return ::ftruncate(real.get(), std::ssize(merged)) == 0 ? Result<>() : fail_errno("cannot write it");
-    }
-    TRY(write_all(locked.get(), merged));
-    is_renamed = ::fchmod(locked.get(), status.st_mode & ACCESSPERMS) == 0 &&
-                 ::renameat(folder.get(), lock.c_str(), folder.get(), name.c_str()) == 0;
-    return is_renamed ? Result<>() : fail_errno("cannot replace it");
-  };
-  Result<> written = write();
-  if (!is_renamed) ::unlinkat(folder.get(), lock.c_str(), 0);
-  return written;
+  quarantine::GitLock lock = TRY(quarantine::GitLock::take(path));
+  const Fd real = sandbox::open_without_symlinks(path, O_RDWR | O_NONBLOCK | O_NOCTTY);
+  const std::string now = TRY(git_data::read_opened_file(real, git_data::max_text_bytes)).value_or("");
+  const std::string merged = TRY(quarantine::merge_config(before, after, now));
+  if (git_data::without_url_passwords(now) == now) return lock.replace(merged);
+  // In place, since replacing it would take away the mounts that keep its passwords from running commands.
+  if (::lseek(real.get(), 0, SEEK_SET) != 0) return fail_errno("cannot write it");
+  TRY(write_all(real.get(), merged));
+  return ::ftruncate(real.get(), std::ssize(merged)) == 0 ? Result<>() : fail_errno("cannot write it");
 }
 
 class StagingLayer final : public commands::Layer {
@@ -135,6 +107,7 @@ class StagedCommand final : public commands::Attachment {
       if (known_worktrees_.insert(record.dot_git).second)
         note(record.git_dir, layer_.hide_if_only_in_sandbox(record));
     }
+    if (!known_worktrees_.empty()) workspace::lock_sandbox_worktrees(layer_.workspace(), true);
   }
 
   commands::Diagnostics take_diagnostics() override { return std::exchange(diagnostics_, {}); }
@@ -191,6 +164,8 @@ Result<std::unique_ptr<commands::Attachment>> StagingLayer::prepare(commands::Pr
   }
   if (command.command.git && !command.command.git->common_dir.empty())
     paths.insert(command.command.git->common_dir + "/config");
+  if (!command.command.git || std::ranges::count(command.command.git->arguments, "worktree") > 0)
+    workspace::lock_sandbox_worktrees(workspace_, false);
   auto staged = std::make_unique<StagedCommand>(*this, command.private_folder);
   for (const std::string& path : paths)
     TRY(staged->stage(path, permissions.contains(policy::Permission::secret_files), command.launch.guards));

@@ -1,8 +1,7 @@
 #include "commands/layers/guards/layer.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
+#include <ctime>
 #include <list>
 #include <mutex>
 #include <ranges>
@@ -11,7 +10,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "commands/layers/guards/command_guards.h"
+#include "commands/layers/guards/guarded_paths.h"
 #include "commands/layers/guards/reports.h"
 #include "commands/layers/guards/sentry.h"
 
@@ -20,26 +19,43 @@ namespace {
 
 using commands::Diagnostics;
 using policy::Permission;
+using quarantine::Overlook;
 using quarantine::Part;
 using quarantine::Quarantine;
+using Look = GuardedPaths::Look;
 
 /// Most calls of git have ended by then, and are checked only once.
 constexpr std::chrono::milliseconds quick_git{40};
+
+/// By the clock from which files get their times.
+int64_t coarse_now_ns() {
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return tree::nanoseconds_of(now);
+}
 
 /// A command from its preparation to its last check.
 struct Running {
   Running(const workspace::Workspace& workspace, const commands::Preparation& command, uint64_t number,
           bool hides_git)
-      : guards(workspace, command.allowance, number, hides_git), cell(command.cell) {}
+      : guards(workspace, command.allowance, number, hides_git),
+        cell(command.cell),
+        makes_repositories(command.makes_repositories),
+        is_git(command.command.git.has_value()) {}
 
   CommandGuards guards;
   std::set<Part> parts;
   std::shared_ptr<const sandbox::Cell> cell;
+  std::shared_ptr<const std::atomic<bool>> makes_repositories;
+  /// It is a git that runs for another command.
+  bool is_git = false;
+  int64_t started_ns = coarse_now_ns();
   /// Null until it has started.
   std::shared_ptr<const sandbox::Handle> handle;
-  /// The value of `version_` for which its guards were last made.
+  /// The value of GuardedPaths::version() for which its guards were last made.
   uint64_t version = 0;
   bool was_stopped = false;
+  bool has_seen_hold = false;
   Diagnostics diagnostics;
 };
 
@@ -51,7 +67,7 @@ class GuardLayer final : public commands::Layer {
         hides_git_(settings.git == settings::GitAccess::hidden),
         source_(source),
         quarantine_(workspace, confinement.writable_paths(), confinement, source.wakeup()),
-        places_(workspace, hides_git_) {}
+        paths_(workspace, source, hides_git_) {}
 
   /// It needs the other layers, since it may run git.
   void recover() override {
@@ -91,15 +107,18 @@ class GuardLayer final : public commands::Layer {
   Result<> finish_abandoned();
   std::set<Part> parts_for(const commands::Preparation& command) const;
   Result<> admit(const std::shared_ptr<Running>& running, commands::Preparation& command);
-  Result<> look(bool even_without_events);
+  Result<> look(Look how);
   Result<std::shared_ptr<const quarantine::Sight>> sight();
-  std::vector<std::string> newly_sealed();
   bool is_used(Part part) const;
-  quarantine::Evidence::Leave leave() const;
+  quarantine::Watch::Occasion occasion_now() const;
   void note_guarded_hooks(quarantine::Watch::Occasion& occasion);
   bool check_part(Part part, bool command_has_ended);
   void stop_newest(Part part);
   void renew_guards();
+  void have_git_overlook(Overlook which) const {
+    if (const Result<> marked = quarantine_.have_git_overlook(which); !marked)
+      log::warning("cannot mark held files in Git's index: {}", marked.error().message);
+  }
   std::optional<std::chrono::milliseconds> react();
 
   const workspace::Workspace& workspace_;
@@ -119,15 +138,7 @@ class GuardLayer final : public commands::Layer {
   std::set<Part> open_;
   /// Their last check failed, so they stay open and nothing new is settled.
   std::set<Part> failed_;
-  Places places_;
-  std::optional<tree::Classes> classes_;
-  std::vector<tree::Rule> secrets_;
-  /// Of the files whose bytes decide what is hidden.
-  std::map<std::string, tree::Stamp> deciding_;
-  uint64_t rings_ = 0;
-  /// Counts the looks that may call for other guards.
-  uint64_t version_ = 0;
-  std::set<std::string> sealed_;
+  GuardedPaths paths_;
 
   /// Guards each command's diagnostics, which the thread of the terminals takes.
   std::mutex reports_mutex_;
@@ -170,51 +181,17 @@ class GuardedCommand final : public commands::Attachment {
   bool has_left_ = false;
 };
 
-/// Needs `mutex_`. Only the next command must know of a change that makes no event, such as a new
-/// `core.hooksPath`.
-Result<> GuardLayer::look(bool even_without_events) {
-  const auto entries = TRY(source_.tree().snapshot()).entries;
-  const uint64_t rings = source_.wakeup().rings();
-  const bool has_changed = !classes_ || entries != classes_->snapshot().entries ||
-                           std::ranges::any_of(deciding_, [](const auto& file) {
-                             return tree::Stamp::at(file.first) != file.second;
-                           });
-  const bool is_saving = std::ranges::any_of(
-      places_.all(), [](const auto& place) { return place.second.missing_since.has_value(); });
-  if (!even_without_events && !has_changed && !is_saving && rings == rings_) return {};
-  classes_ = TRY(source_.for_writing());
-  rings_ = rings;
-
-  const auto inodes = [this] {
-    std::vector<uint64_t> all;
-    for (const auto& [path, place] : places_.all()) all.push_back(place.inode);
-    return all;
-  };
-  const std::vector<uint64_t> before = inodes();
-  places_.update(*classes_, commands_ + 1);
-  const bool has_moved = std::ranges::any_of(secrets_, &tree::Rule::has_moved);
-  if (has_changed || has_moved || inodes() != before) ++version_;
-  if (!has_changed && !has_moved && !even_without_events) return {};
-
-  deciding_.clear();
-  for (const std::string& path : classes_->deciding_files()) deciding_[path] = tree::Stamp::at(path);
-  secrets_ = classes_->hidden_rules();
-  bool has_claimed = false;
-  for (const auto& command : running_)
-    has_claimed |= command->guards.claim_own_files(secrets_, source_.provenance());
-  if (has_claimed) secrets_ = classes_->hidden_rules();
-  // A write to a file that is hidden already changes nothing.
-  for (const tree::Rule& rule : secrets_) {
-    const auto is_spared = [](const auto& command) { return command->guards.is_awaited(); };
-    if (std::ranges::none_of(running_, is_spared)) deciding_.erase(rule.place.path);
-  }
-  return {};
+/// Needs `mutex_`.
+Result<> GuardLayer::look(Look how) {
+  std::vector<const CommandGuards*> running;
+  for (const auto& command : running_) running.push_back(&command->guards);
+  return paths_.look(how, commands_ + 1, running);
 }
 
 Result<std::shared_ptr<const quarantine::Sight>> GuardLayer::sight() {
   const std::scoped_lock lock(mutex_);
-  TRY(look(false));
-  return places_.sight();
+  TRY(look(Look::after_events));
+  return paths_.places().sight();
 }
 
 /// Needs `turn_`.
@@ -237,37 +214,21 @@ std::set<Part> GuardLayer::parts_for(const commands::Preparation& command) const
   return parts;
 }
 
-/// Needs `mutex_`. The user's own folders that are sealed and were not before. Other users' were never
-/// readable.
-std::vector<std::string> GuardLayer::newly_sealed() {
-  std::set<std::string> now;
-  for (const tree::Rule& rule : secrets_) {
-    struct stat status{};
-    if (rule.kind == tree::Class::sealed &&
-        (::lstat(rule.place.path.c_str(), &status) != 0 || status.st_uid == ::geteuid()))
-      now.insert(rule.place.path);
-  }
-  std::vector<std::string> fresh;
-  std::ranges::set_difference(now, sealed_, std::back_inserter(fresh));
-  sealed_ = std::move(now);
-  return fresh;
-}
-
 /// Needs `mutex_`.
 Result<> GuardLayer::admit(const std::shared_ptr<Running>& running, commands::Preparation& command) {
   // A command that lifts guards is watched only for the places that were settled when its part was opened.
   const bool may_settle = failed_.empty() && !is_used(Part::nested) && !is_used(Part::checked_out);
-  if (may_settle) places_.settle_up_to(running_.empty() ? commands_ : running_.front()->guards.number());
-  running->version = version_;
+  if (may_settle)
+    paths_.places().settle_up_to(running_.empty() ? commands_ : running_.front()->guards.number());
+  running->version = paths_.version();
   // In the other tiers this only tells the command which secrets were there before it.
   std::vector<sandbox::Guard> unused;
   const bool has_mounts = command.cell->tier() == sandbox::Tier::full;
-  const auto crowded =
-      running->guards.plan({*classes_, places_, secrets_}, has_mounts ? command.launch.guards : unused);
+  const auto crowded = running->guards.plan(paths_.situation(), has_mounts ? command.launch.guards : unused);
   if (has_mounts) {
     if (!crowded) return std::unexpected(crowded.error());
     if (!crowded->empty()) running->diagnostics.push_back(crowded_diagnostic(*crowded, workspace_.path()));
-    if (const auto sealed = newly_sealed(); !sealed.empty())
+    if (const auto sealed = paths_.take_newly_sealed(); !sealed.empty())
       running->diagnostics.push_back(sealed_diagnostic(sealed, workspace_.path()));
   }
   running_.push_back(running);
@@ -286,6 +247,7 @@ Result<std::unique_ptr<commands::Attachment>> GuardLayer::prepare(commands::Prep
   };
   const std::set<Part> parts = parts_for(command);
   if (parts.empty()) return nullptr;
+  if (command.command.git) have_git_overlook(Overlook::all);
   std::unique_ptr<GuardedCommand> attachment;
   std::unique_lock turn(turn_, std::defer_lock);
   std::unique_lock lock(mutex_);
@@ -296,12 +258,12 @@ Result<std::unique_ptr<commands::Attachment>> GuardLayer::prepare(commands::Prep
     lock.lock();
   }
   source_.set_commands_running(true);
-  TRY(look(true));
+  TRY(look(Look::anew));
   const auto running = std::make_shared<Running>(workspace_, command, ++commands_, hides_git_);
   running->parts = parts;
   TRY(admit(running, command));
   attachment = std::make_unique<GuardedCommand>(*this, running);
-  const auto now = places_.sight();
+  const auto now = paths_.places().sight();
   for (const Part part : parts) {
     if (open_.contains(part)) continue;
     lock.unlock();
@@ -318,7 +280,7 @@ void GuardLayer::note_started(Running& command, std::shared_ptr<const sandbox::H
   {
     const std::scoped_lock lock(mutex_);
     command.handle = std::move(handle);
-    if (command.version != version_) source_.wakeup().ring();
+    if (command.version != paths_.version()) source_.wakeup().ring();
   }
   sentry_.start();
 }
@@ -343,26 +305,31 @@ void GuardLayer::stop_newest(Part part) {
 }
 
 /// Needs `mutex_`.
-quarantine::Evidence::Leave GuardLayer::leave() const {
-  quarantine::Evidence::Leave leave{.for_all = !running_.empty()};
+quarantine::Watch::Occasion GuardLayer::occasion_now() const {
+  quarantine::Watch::Occasion occasion{.leave = {.for_all = !running_.empty()}, .is_awaited = false};
   for (const auto& command : running_) {
-    if (command->guards.has(Permission::protected_path)) {
-      leave.names.insert(command->guards.outputs().begin(), command->guards.outputs().end());
+    const CommandGuards& guards = command->guards;
+    if (guards.has(Permission::protected_path)) {
+      occasion.leave.names.insert(guards.outputs().begin(), guards.outputs().end());
     } else {
-      leave.for_all = false;
+      occasion.leave.for_all = false;
     }
+    occasion.is_awaited |= guards.is_awaited();
+    // A server has not made the clone that appears beside it.
+    if (guards.is_awaited() || *command->makes_repositories || guards.has(Permission::git_write))
+      occasion.makers_since_ns = std::min(occasion.makers_since_ns, command->started_ns);
   }
-  return leave;
+  return occasion;
 }
 
 /// Needs `mutex_`. The repository's hooks, if no command can have changed them. The same is not known of its
 /// configuration, whose mount falls off each time that the user's git replaces it.
 void GuardLayer::note_guarded_hooks(quarantine::Watch::Occasion& occasion) {
   const std::string hooks = workspace_.git_or_default().common_dir + "/hooks";
-  const auto place = places_.all().find(hooks);
+  const auto place = paths_.places().all().find(hooks);
   const auto has_mounts = [](const auto& command) { return command->cell->tier() == sandbox::Tier::full; };
-  const bool is_guarded = place != places_.all().end() && place->second.type == tree::Type::folder &&
-                          places_.sight()->guarded->contains(hooks) && failed_.empty() &&
+  const bool is_guarded = place != paths_.places().all().end() && place->second.type == tree::Type::folder &&
+                          paths_.places().sight()->guarded->contains(hooks) && failed_.empty() &&
                           std::ranges::all_of(running_, has_mounts);
   if (!is_guarded) return;
   occasion.users_folder = hooks;
@@ -371,11 +338,12 @@ void GuardLayer::note_guarded_hooks(quarantine::Watch::Occasion& occasion) {
 
 /// Needs `turn_`.
 bool GuardLayer::check_part(Part part, bool command_has_ended) {
-  quarantine::Watch::Occasion occasion{.command_has_ended = command_has_ended};
+  quarantine::Watch::Occasion occasion;
   {
     const std::scoped_lock lock(mutex_);
     if (!open_.contains(part)) return true;
-    occasion.leave = leave();
+    occasion = occasion_now();
+    occasion.command_has_ended = command_has_ended;
     if (part == Part::repository) note_guarded_hooks(occasion);
   }
   quarantine::Findings findings;
@@ -387,8 +355,9 @@ bool GuardLayer::check_part(Part part, bool command_has_ended) {
   // Each command that could have made the change hears of it.
   const std::scoped_lock reports(reports_mutex_);
   for (const auto& command : running_) {
-    if (command->parts.contains(part) || failed_.contains(part))
-      add_diagnostics(command->diagnostics, findings.diagnostics);
+    if (!command->parts.contains(part) && !failed_.contains(part)) continue;
+    add_diagnostics(command->diagnostics, findings.diagnostics);
+    command->has_seen_hold = true;
   }
   return is_clean;
 }
@@ -407,6 +376,9 @@ void GuardLayer::check(Running& command, bool is_last) {
 
   lock.lock();
   failed_ = std::move(failed);
+  const auto is_other_git = [&](const auto& each) { return each->is_git && each.get() != &command; };
+  const bool must_mark =
+      (command.is_git || command.has_seen_hold) && std::ranges::none_of(running_, is_other_git);
   if (is_last) {
     running_.remove_if([&](const auto& each) { return each.get() == &command; });
     command.handle.reset();
@@ -416,6 +388,7 @@ void GuardLayer::check(Running& command, bool is_last) {
     }
   }
   lock.unlock();
+  if (must_mark) have_git_overlook(Overlook::missing_files);
   // What git has checked out must be guarded again before the command that called it goes on.
   renew_guards();
 }
@@ -430,18 +403,18 @@ void GuardLayer::renew_guards() {
   std::vector<Renewal> renewals;
   {
     const std::scoped_lock lock(mutex_);
-    if (running_.empty() || !look(false)) return;
+    if (running_.empty() || !look(Look::after_events)) return;
     for (const auto& command : running_) {
-      const bool is_due = command->version != version_ ||
+      const bool is_due = command->version != paths_.version() ||
                           (command->guards.has_spared_secret() && !command->guards.is_awaited());
       if (!is_due || !command->handle || command->cell->tier() != sandbox::Tier::full) continue;
-      command->version = version_;
-      renewals.push_back({command, command->handle, command->guards.renewed({*classes_, places_, secrets_})});
+      command->version = paths_.version();
+      renewals.push_back({command, command->handle, command->guards.renewed(paths_.situation())});
     }
     // These make no event in the tree, since it follows no writes.
     const bool has_password =
         std::ranges::any_of(running_, [](const auto& command) { return command->guards.hides_password(); });
-    for (const auto& [path, stamp] : deciding_) {
+    for (const auto& [path, stamp] : paths_.deciding_files()) {
       if (has_password || !path.ends_with("/config")) quarantine_.folders().wake_on_file(path);
     }
   }
@@ -450,7 +423,7 @@ void GuardLayer::renew_guards() {
     if (renewed) continue;
     const std::scoped_lock lock(mutex_, reports_mutex_);
     if (renewed.error().system_error == sandbox::guarded_file_moved) {
-      classes_.reset();
+      paths_.forget();
       source_.wakeup().ring();
     } else if (!std::exchange(command->was_stopped, true)) {
       command->diagnostics.push_back(
@@ -501,10 +474,10 @@ void GuardLayer::assess(commands::Assessment& assessment) {
   assessment.layers.emplace_back("path_classes");
   const std::scoped_lock lock(mutex_);
   std::vector<sandbox::Guard> trial;
-  const Result<> looked = look(true);
-  const auto crowded = looked ? CommandGuards(workspace_, {}, commands_ + 1, hides_git_)
-                                    .plan({*classes_, places_, secrets_}, trial)
-                              : std::unexpected(looked.error());
+  const Result<> looked = look(Look::anew);
+  const auto crowded =
+      looked ? CommandGuards(workspace_, {}, commands_ + 1, hides_git_).plan(paths_.situation(), trial)
+             : std::unexpected(looked.error());
   if (!crowded) assessment.problems.push_back(crowded.error().message);
   if (!crowded || crowded->empty()) return;
   const commands::Diagnostic diagnostic = crowded_diagnostic(*crowded, workspace_.path());

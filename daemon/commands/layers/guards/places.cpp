@@ -58,6 +58,28 @@ std::map<std::string, Place> Places::find(const tree::Classes& classes) const {
   return found;
 }
 
+/// Each is a place of its own for as long as its folder is not settled, since a command may hold that open.
+void Places::add_files_put_back(const tree::Classes& classes, std::map<std::string, Place>& found) const {
+  const tree::Provenance provenance(workspace_.user());
+  constexpr auto put_back = tree::Provenance::Fact::put_back;
+  for (const tree::Rule& rule : classes.rules()) {
+    if (rule.kind != Class::protected_file || rule.place.type != tree::Type::file || !is_mounted(rule))
+      continue;
+    const std::string& path = rule.place.path;
+    const auto around = found.find(place_of(path, rule.kind));
+    if (around == found.end() || is_settled(around->second)) continue;
+    const auto old = places_.find(path);
+    const bool was_place = old != places_.end() && old->second.since == 0;
+    if (!was_place && !provenance.knows_any(put_back, path)) continue;
+    const Place place{.inode = Stamp::at(path).inode,
+                      .parent = Stamp::at(std::string(parent_path(path))).inode};
+    const auto bytes = git_data::read_file(path, git_data::Symlinks::refuse).value_or(std::nullopt);
+    if (was_place ? old->second.parent == place.parent
+                  : bytes && provenance.has_just_noted(put_back, path, *bytes))
+      found[path] = place;
+  }
+}
+
 void Places::update(const tree::Classes& classes, uint64_t next_command) {
   std::map<std::string, Place> found = find(classes);
   std::map<std::pair<uint64_t, uint64_t>, uint64_t> since_by_inodes;
@@ -71,6 +93,7 @@ void Places::update(const tree::Classes& classes, uint64_t next_command) {
       place.since = same != since_by_inodes.end() ? same->second : next_command;
     }
   }
+  add_files_put_back(classes, found);
   const auto now = std::chrono::steady_clock::now();
   for (auto& [path, old] : places_) {
     if (found.contains(path) || !is_settled(old) || old.kind == Class::git_data || tree::type_at(path))
@@ -109,7 +132,7 @@ void Places::add_subjects(const tree::Classes& classes) {
       if (path == workspace_.path() || !is_within(path, workspace_.path()) || path.contains("/.git/")) return;
       if (path.ends_with(quarantine::set_aside_suffix) && tree::type_at(path) == tree::Type::file) return;
       subjects_.push_back({is_protected ? Subject::Kind::protected_file : Subject::Kind::git_program, path,
-                           Stamp::at(path).inode, place_of(path, rule.kind)});
+                           Stamp::at(path).inode, places_.contains(path) ? path : place_of(path, rule.kind)});
     });
   }
 }

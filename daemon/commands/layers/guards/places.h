@@ -3,7 +3,8 @@
 // This is where authorship comes from. A place is *settled* once every running command has had a guard on it
 // from its start. No command can then change or replace it, so whatever happens there is the user's doing. A
 // place that is newer than some running command is left to the quarantine, since that command may hold it
-// open.
+// open. The exception is a file that the user's answer has just put back, which no command can have opened
+// before.
 
 #pragma once
 
@@ -24,7 +25,7 @@ struct Place {
   uint64_t inode = 0;
   /// That of the folder which holds it. A command can rename that, and make another of the same name.
   uint64_t parent = 0;
-  /// The number of the first command that was started with it.
+  /// The number of the first command that was started with it, or 0 for a file that was put back.
   uint64_t since = 0;
   /// An editor may move a file away, and only then write the new one.
   std::optional<std::chrono::steady_clock::time_point> missing_since;
@@ -49,6 +50,7 @@ class Places {
   std::string place_of(const std::string& path, tree::Class kind) const;
   void add_subjects(const tree::Classes& classes);
   std::map<std::string, Place> find(const tree::Classes& classes) const;
+  void add_files_put_back(const tree::Classes& classes, std::map<std::string, Place>& found) const;
   bool is_settled(const Place& place) const { return place.since <= settled_; }
 
   bool is_mounted(const tree::Rule& rule) const {

@@ -316,6 +316,7 @@ std::optional<Repair> repair_todo(std::string_view before, std::string_view now)
   for (const std::string_view line : split(now, '\n')) {
     if ((trim(line).starts_with("exec") || trim(line).starts_with('x')) && !old.contains(line)) {
       ++dropped;
+      kept.emplace_back("break");
     } else {
       kept.emplace_back(line);
     }

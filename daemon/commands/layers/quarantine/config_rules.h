@@ -34,7 +34,8 @@ struct Repair {
 /// already.
 std::optional<Repair> repair_config(std::string_view before, std::string_view now, const ConfigPlace& place);
 
-/// The same for a rebase's list of steps, which loses its new `exec` lines.
+/// The same for a rebase's list of steps, in which each new `exec` line becomes a `break`. The rebase then
+/// stops there, and does not finish as if its tests had passed.
 std::optional<Repair> repair_todo(std::string_view before, std::string_view now);
 
 /// Whether git has this merge strategy built in. It runs any other as a program.

@@ -1,11 +1,16 @@
 #include "commands/layers/quarantine/evidence.h"
 
 #include <algorithm>
+#include <climits>
+#include <map>
+#include <ranges>
 #include <tuple>
 
+#include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "commands/layers/quarantine/config_rules.h"
+#include "commands/layers/quarantine/checkouts.h"
+#include "policy/git_calls.h"
 #include "workspace/root/host_path.h"
 
 namespace cordon::quarantine {
@@ -13,45 +18,33 @@ namespace {
 
 using Fact = tree::Provenance::Fact;
 
-/// Git LFS writes these into each repository that it meets, and they run nothing but Git LFS.
-bool is_lfs_hook(std::string_view name, std::string_view text) {
-  constexpr std::string_view start = "#!/bin/sh\ncommand -v git-lfs >/dev/null 2>&1 || { ";
-  const std::string end = fmt::format("; exit 2; }}\ngit lfs {} \"$@\"\n", name);
-  if (!text.starts_with(start) || !text.ends_with(end) || text.size() < start.size() + end.size() ||
-      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") != std::string_view::npos) {
-    return false;
-  }
-  // Between them it prints a message in double quotes.
-  const std::vector<std::string_view> parts =
-      split(text.substr(start.size(), text.size() - start.size() - end.size()), '"');
-  const auto is_text = [](std::string_view part) {
-    return part.find_first_of("$`") == std::string_view::npos && !part.ends_with('\\');
-  };
-  return std::ranges::all_of(parts, is_text) &&
-         ((parts.size() == 3 && parts[0] == "echo >&2 " && parts[2].empty()) ||
-          (parts.size() == 5 && parts[0] == "printf >&2 " && parts[1] == R"(\n%s\n\n)" && parts[2] == " " &&
-           parts[4].empty()));
+/// A second name would let a command change the file later, whatever it holds now.
+bool may_stay(const Correction& one) {
+  return one.found && !one.found->linked && !one.reopens_folder();
 }
 
 }  // namespace
 
-/// Git wrote both pointers, and no command could have written the one outside.
-bool Evidence::is_users_worktree(const std::string& path, const Item& pointer) const {
-  const auto spelled = pointer_target(pointer);
-  if (pointer.kind != Item::Kind::file || !spelled || pointer.destination.empty()) return false;
-  const std::string record = git_data::path_from(parent_path(path), *spelled);
-  const auto traced = workspace::trace_host_path(record, writable_);
-  if (!traced || workspace::is_within_any(traced->real, writable_)) return false;
+/// The record of the user's worktree in `top`, or empty. Git wrote both pointers, and no command could have
+/// written the one outside.
+std::string Evidence::users_record(const std::string& top, std::string_view pointer) const {
+  const auto spelled = git_data::parse_git_pointer(pointer);
+  if (!spelled) return "";
+  const auto traced = workspace::trace_host_path(git_data::path_from(top, *spelled), writable_);
+  if (!traced || workspace::is_within_any(traced->real, writable_)) return "";
   const auto back = git_data::read_back_pointer(traced->real).value_or(std::nullopt);
-  return back && normalize_path(*back) == path;
+  return back && normalize_path(*back) == top + "/.git" ? traced->real : "";
 }
 
-std::string Evidence::path_in_checkout(const std::string& path) const {
-  std::string_view top = parent_path(path);
-  while (top.size() > workspace_.path().size() && !tree::type_at(join_path(top, ".git")))
-    top = parent_path(top);
-  const std::string outermost = workspace_.git_or_default().top;
-  return std::string(relative_to(path, top == workspace_.path() ? std::string_view(outermost) : top));
+std::string Evidence::users_record(const std::string& top) const {
+  return users_record(top, git_data::read_file(top + "/.git", git_data::Symlinks::refuse, PATH_MAX)
+                               .value_or(std::nullopt)
+                               .value_or(""));
+}
+
+bool Evidence::is_being_checked_out(const std::string& path) const {
+  const std::string record = users_record(checkout_of(workspace_, path).top);
+  return !record.empty() && path_exists(record + "/index.lock");
 }
 
 void Evidence::approve(const std::string& path, const Item& item) const {
@@ -59,36 +52,40 @@ void Evidence::approve(const std::string& path, const Item& item) const {
 }
 
 void Evidence::sift(std::vector<Correction>& corrections, const Leave& leave) {
-  // A second name would let a command change the file later, whatever it holds now.
-  const auto may_stay = [](const Correction& one) {
-    return one.found && !one.found->linked && !one.reopens_folder();
-  };
   std::erase_if(corrections, [&](const Correction& one) {
     if (!may_stay(one)) return false;
     const Item& found = *one.found;
     if (found.role == Item::Role::protected_file &&
         (leave.for_all || leave.names.contains(base_name(one.path))))
       return true;
-    if (found.role == Item::Role::pointer)
-      return is_users_worktree(one.path, found) || provenance_.knows(Fact::approved, one.path, found.content);
+    if (found.role == Item::Role::pointer && found.kind == Item::Kind::file && !found.destination.empty() &&
+        !users_record(std::string(parent_path(one.path)), found.content).empty())
+      return true;
     return provenance_.knows(Fact::approved, one.path, found.content) ||
            (found.role == Item::Role::program && found.kind == Item::Kind::file &&
-            is_lfs_hook(base_name(one.path), found.content));
+            policy::is_lfs_hook(base_name(one.path), found.content));
   });
+  sift_checked_out(corrections);
+}
 
-  std::vector<UsersCommits::File> files;
-  std::vector<std::string> paths;
-  for (const Correction& one : corrections) {
-    if (!may_stay(one) || one.found->kind == Item::Kind::other || !is_within(one.path, workspace_.path()) ||
-        one.path.contains("/.git/"))
-      continue;
-    files.push_back({path_in_checkout(one.path), one.found->content});
-    paths.push_back(one.path);
-  }
-  const std::vector<bool> held = commits_.hold(files);
+void Evidence::sift_checked_out(std::vector<Correction>& corrections) {
+  Checkouts checkouts(workspace_);
   std::set<std::string> no_news;
-  for (size_t i = 0; i < paths.size(); ++i) {
-    if (held[i]) no_news.insert(paths[i]);
+  std::multimap<UsersCommits::Entry, std::string> paths_by_entry;
+  for (const Correction& one : corrections) {
+    if (!may_stay(one) || !is_in_work_tree(workspace_, one)) continue;
+    const std::string top = checkout_of(workspace_, one.path).top;
+    if (const std::string record = users_record(top); !record.empty()) {
+      if (checkouts.stages(record, relative_to(one.path, top), one.found->content)) no_news.insert(one.path);
+      continue;
+    }
+    for (UsersCommits::Entry& entry : checkouts.entries_that_give(one.path, one.found->content))
+      paths_by_entry.emplace(std::move(entry), one.path);
+  }
+  const auto entries = std::views::keys(paths_by_entry);
+  const std::set<UsersCommits::Entry> held = commits_.hold({entries.begin(), entries.end()});
+  for (const auto& [entry, path] : paths_by_entry) {
+    if (held.contains(entry)) no_news.insert(path);
   }
   std::erase_if(corrections, [&](const Correction& one) { return no_news.contains(one.path); });
 }

@@ -31,6 +31,9 @@ class Evidence {
   };
   /// Removes the corrections that are not called for.
   void sift(std::vector<Correction>& corrections, const Leave& leave);
+  /// Whether the user's git is writing the worktree of another repository in which `path` lies. Its index
+  /// will say what it wrote.
+  bool is_being_checked_out(const std::string& path) const;
 
   /// Notes that a file was as it should be, so that it may be written again, as by `git stash pop`.
   void approve(const std::string& path, const Item& item) const;
@@ -38,8 +41,9 @@ class Evidence {
   const tree::Provenance& provenance() const { return provenance_; }
 
  private:
-  bool is_users_worktree(const std::string& path, const Item& pointer) const;
-  std::string path_in_checkout(const std::string& path) const;
+  std::string users_record(const std::string& top, std::string_view pointer) const;
+  std::string users_record(const std::string& top) const;
+  void sift_checked_out(std::vector<Correction>& corrections);
 
   const workspace::Workspace& workspace_;
   tree::Provenance provenance_;

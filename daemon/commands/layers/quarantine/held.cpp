@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "commands/layers/quarantine/checkouts.h"
 #include "commands/layers/quarantine/config_edit.h"
 #include "workspace/root/remove_tree.h"
 #include "workspace/tree/provenance.h"
@@ -184,9 +185,10 @@ Result<> Held::put_back(const HeldChange& change) const {
     return fail(Code::patch_conflict, "{} has changed since. Move it away, and answer again.",
                 visible(correction.path));
   }
-  if (item)
-    TRY(tree::Provenance(workspace_.user())
-            .note(tree::Provenance::Fact::approved, correction.path, item->content));
+  const tree::Provenance provenance(workspace_.user());
+  if (item) TRY(provenance.note(tree::Provenance::Fact::approved, correction.path, item->content));
+  if (item && item->role == Item::Role::protected_file && change.aside.empty())
+    TRY(provenance.note(tree::Provenance::Fact::put_back, correction.path, item->content));
   if (item && change.aside.empty()) return write_item(folder.get(), name, *item);
   const int failed = item ? ::renameat(folder.get(), change.aside.c_str(), folder.get(), name.c_str())
                           : ::unlinkat(folder.get(), name.c_str(), 0);
@@ -197,12 +199,14 @@ Result<> Held::put_back(const HeldChange& change) const {
 Result<HeldItem> Held::put_back(std::string_view id) const {
   HeldItem item = TRY(find(id));
   for (const HeldChange& change : item.changes) TRY(put_back(change));
+  TRY(have_git_overlook(workspace_, {item}, Overlook::nothing));
   for (const HeldChange& change : item.changes) forget(change);
   return item;
 }
 
 Result<HeldItem> Held::discard(std::string_view id) const {
   HeldItem item = TRY(find(id));
+  TRY(have_git_overlook(workspace_, {item}, Overlook::nothing));
   for (const HeldChange& change : item.changes) {
     const Fd folder = sandbox::open_without_symlinks(std::string(parent_path(change.correction.path)),
                                                      O_PATH | O_DIRECTORY);

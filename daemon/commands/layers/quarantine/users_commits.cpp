@@ -8,10 +8,10 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "workspace/git_data/objects.h"
 
 // The ledger is shared by the repository's daemons, and only ever appended to. Each line is "c NAME" for a
-// value that a command gave to a ref, or "u NAME" for one of the user's that it replaced.
+// value that a command gave to a ref, or "u NAME" for one of the user's that it replaced. A FETCH_HEAD that
+// a command wrote is named by its time.
 namespace cordon::quarantine {
 namespace {
 
@@ -35,12 +35,6 @@ std::map<std::string, std::string> parse_refs(std::string_view text, const std::
       refs.emplace(join_path(common_dir, line.substr(value.size() + 1)), value);
   }
   return refs;
-}
-
-/// Git may keep with LF what it checks out with CRLF.
-std::vector<std::string> blob_names(std::string_view bytes, size_t name_size) {
-  return {to_hex(git_data::blob_id(bytes, name_size / 2)),
-          to_hex(git_data::blob_id(replaced(bytes, "\r\n", "\n"), name_size / 2))};
 }
 
 }  // namespace
@@ -118,14 +112,44 @@ void UsersCommits::read_ledger() {
   }
 }
 
+std::string UsersCommits::fetch_head() const {
+  return workspace_.git_or_default().git_dir + "/FETCH_HEAD";
+}
+
+/// Empty if there has been none.
+std::string UsersCommits::name_of_last_fetch() const {
+  struct stat status{};
+  if (::lstat(fetch_head().c_str(), &status) != 0) return "";
+  return fmt::format("FETCH_HEAD@{}", tree::nanoseconds_of(status.st_mtim));
+}
+
+/// A fetch that comes after a command's moves no ref, so only FETCH_HEAD shows it.
+void UsersCommits::read_users_fetch() {
+  const std::string name = name_of_last_fetch();
+  if (name == last_fetch_) return;
+  read_ledger();
+  fetched_.clear();
+  if (commands_.contains(name)) return;
+  const std::string text =
+      git_data::read_file(fetch_head(), git_data::Symlinks::refuse).value_or(std::nullopt).value_or("");
+  for (const std::string_view line : split(text, '\n')) {
+    if (const std::string_view value = line.substr(0, line.find('\t')); is_object_name(value))
+      fetched_.emplace(value);
+  }
+}
+
 void UsersCommits::before_writers() {
   read_refs();
+  read_users_fetch();
+  last_fetch_ = name_of_last_fetch();
   has_writers_ = true;
 }
 
 Result<> UsersCommits::after_writer() {
   const Moves moves = read_refs();
-  if (moves.empty()) return {};
+  const std::string fetch = name_of_last_fetch();
+  const bool has_fetched = std::exchange(last_fetch_, fetch) != fetch && !fetch.empty();
+  if (moves.empty() && !has_fetched) return {};
   read_ledger();
   const auto is_known = [&](const std::string& value) {
     return value.empty() || commands_.contains(value) || replaced_.contains(value);
@@ -143,6 +167,7 @@ Result<> UsersCommits::after_writer() {
       if (given.contains(value) && !moves.contains(name)) given.erase(value);
     }
   }
+  if (has_fetched) given.insert(fetch);
   for (const std::string& value : given) lines.insert("c " + value + "\n");
   if (lines.empty()) return {};
   TRY(make_private_folders(workspace_.repository_state_folder()));
@@ -151,38 +176,28 @@ Result<> UsersCommits::after_writer() {
   return write_all(file.get(), join(std::vector(lines.begin(), lines.end()), ""));
 }
 
-std::vector<bool> UsersCommits::hold(const std::vector<File>& files) {
-  std::vector<bool> held(files.size());
-  if (files.empty() || !workspace_.git()) return held;
-  if (!has_writers_) read_refs();
+std::set<UsersCommits::Entry> UsersCommits::hold(std::set<Entry> sought) {
+  std::set<Entry> held;
+  std::erase_if(sought, [](const Entry& entry) { return entry.first.contains('\n'); });
+  if (sought.empty()) return held;
+  if (!has_writers_) {
+    read_refs();
+    read_users_fetch();
+  }
   read_ledger();
   std::set<std::string> tips = replaced_;
   for (const Refs* refs : {&loose_, &packed_}) {
     for (const auto& [name, value] : *refs) tips.insert(value);
   }
   std::erase_if(tips, [&](const std::string& tip) { return commands_.contains(tip); });
+  tips.insert(fetched_.begin(), fetched_.end());
   if (tips.empty()) return held;
 
-  // Bytes that Git has never stored need no search, and those are what a hostile script writes.
-  git_data::Objects objects(workspace_.git()->common_dir + "/objects");
-  std::multimap<std::pair<std::string, std::string>, size_t> sought;
   std::set<std::string> paths;
-  for (size_t i = 0; i < files.size(); ++i) {
-    for (std::string& name : blob_names(files[i].bytes, tips.begin()->size())) {
-      if (files[i].path.contains('\n') || !objects.has(from_hex(name))) continue;
-      paths.insert(files[i].path);
-      sought.emplace(std::pair(files[i].path, std::move(name)), i);
-    }
-  }
+  for (const auto& [path, id] : sought) paths.insert(path);
   const auto found = [&](std::string_view path, std::string_view name) {
-    const auto [first, last] = sought.equal_range({std::string(path), std::string(name)});
-    for (auto each = first; each != last; ++each) held[each->second] = true;
+    if (is_object_name(name)) held.insert(sought.extract(Entry(path, from_hex(name))));
   };
-  const auto is_done = [&] {
-    return std::ranges::all_of(sought, [&](const auto& one) -> bool { return held[one.second]; });
-  };
-  if (is_done()) return held;
-
   std::string questions;
   std::vector<std::string_view> asked;
   for (const std::string& tip : tips) {
@@ -195,14 +210,15 @@ std::vector<bool> UsersCommits::hold(const std::vector<File>& files) {
   const std::string names = git({"cat-file", "--batch-check=%(objectname)"}, questions);
   const std::vector<std::string_view> lines = split(names, '\n');
   for (size_t i = 0; i < std::min(lines.size(), asked.size()); ++i) found(asked[i], lines[i]);
-  if (is_done()) return held;
+  if (sought.empty()) return held;
 
   // Each change is ":MODE MODE OLD NEW STATUS", a NUL, its path and a NUL.
   const std::string input = join(std::vector(tips.begin(), tips.end()), "\n") + "\n--\n" +
                             join(std::vector(paths.begin(), paths.end()), "\n") + "\n";
-  const std::string log = git({"log", "--ignore-missing", "--stdin", "--full-history", "--root", "-m",
-                               "--raw", "-z", "--no-abbrev", "--no-renames", "--format="},
-                              input);
+  const std::string log =
+      git({"log", "--ignore-missing", "--stdin", "--full-history", "--root", "-m", "--raw", "-z",
+           "--no-abbrev", "--no-renames", "--ignore-submodules=none", "--format="},
+          input);
   const std::vector<std::string_view> fields = split(log, '\0');
   for (size_t i = 0; i + 2 < fields.size(); ++i) {
     const std::vector<std::string_view> words = split(trim(fields[i]), ' ');

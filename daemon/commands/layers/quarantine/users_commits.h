@@ -1,7 +1,7 @@
 // Tells whether the user's own commits hold some bytes at a path, so that a checkout may write them there.
 //
 // The user's commits are those that a ref leads to, or led to, unless a command gave the ref that value. So
-// what a command has made or fetched counts only once the user has committed on top of it.
+// what a command has made or fetched counts only once the user has fetched it too, or committed on top of it.
 
 #pragma once
 
@@ -29,13 +29,10 @@ class UsersCommits {
   Result<> after_writer();
   void after_last_writer() { has_writers_ = false; }
 
-  struct File {
-    /// From the top of a checkout.
-    std::string path;
-    std::string_view bytes;
-  };
-  /// One answer for each. What cannot be found out within moments is false.
-  std::vector<bool> hold(const std::vector<File>& files);
+  /// A path from the top of a checkout, and the raw name of a blob or of a submodule's commit.
+  using Entry = std::pair<std::string, std::string>;
+  /// Those that some commit holds. What cannot be found out within moments is left out.
+  std::set<Entry> hold(std::set<Entry> sought);
 
  private:
   /// Object names in hex, by ref.
@@ -46,6 +43,9 @@ class UsersCommits {
   Moves read_refs();
   void read_loose(const std::string& path, Refs& found) const;
   void read_ledger();
+  std::string fetch_head() const;
+  std::string name_of_last_fetch() const;
+  void read_users_fetch();
   std::string git(std::vector<std::string> arguments, std::string_view input) const;
 
   const workspace::Workspace& workspace_;
@@ -60,6 +60,9 @@ class UsersCommits {
   std::set<std::string> commands_;
   std::set<std::string> replaced_;
   size_t ledger_read_ = 0;
+  /// What the last fetch found, if no command made that.
+  std::set<std::string> fetched_;
+  std::string last_fetch_;
 };
 
 }  // namespace cordon::quarantine

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <ctime>
+#include <thread>
 
 #include "base/io.h"
 #include "base/log.h"
@@ -18,8 +18,11 @@ namespace {
 constexpr int max_rounds = 8;
 /// A script may well write a file in two steps, and a person may save it twice.
 constexpr size_t holds_that_stop = 3;
+/// An editor may save by itself after each pause in the typing, and the user's server must survive that.
+constexpr size_t holds_that_stop_a_server = 20;
 constexpr std::chrono::seconds stop_within{10};
 constexpr size_t max_open_files = 64;
+constexpr std::chrono::seconds longest_checkout{5};
 
 void report_failure(std::string_view why, Findings& findings) {
   log::error("Git's data could not be checked or restored: {}", why);
@@ -39,6 +42,20 @@ bool may_be_unfinished(const Correction& correction) {
          (found.kind == Item::Kind::file && found.content.empty());
 }
 
+bool is_checked_out(const std::string& path, const Item& item) {
+  return item.role == Item::Role::protected_file ||
+         (item.role == Item::Role::program && !path.contains("/.git/"));
+}
+
+/// Git removes a file before it writes the new one. If that is then held, the old one must come back.
+std::vector<std::string> missing_files(const Items& baseline, const Items& now) {
+  std::vector<std::string> paths;
+  for (const auto& [path, old] : baseline) {
+    if (is_checked_out(path, old) && !now.contains(path)) paths.push_back(path);
+  }
+  return paths;
+}
+
 /// A command can swap the folder above for one of its own, and back. So the file is read again, from the
 /// folder that is known to be mounted.
 bool is_users(const Correction& correction, const Watch::Occasion& occasion) {
@@ -52,12 +69,6 @@ bool is_users(const Correction& correction, const Watch::Occasion& occasion) {
   return item && *item == correction.found;
 }
 
-int64_t coarse_now_ns() {
-  timespec now{};
-  ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
-  return tree::nanoseconds_of(now);
-}
-
 int64_t birth_of(const std::string& path) {
   struct statx status{};
   ::statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME, &status);
@@ -67,7 +78,6 @@ int64_t birth_of(const std::string& path) {
 }  // namespace
 
 Result<> Watch::open(const Assignment& assignment) {
-  opened_ns_ = coarse_now_ns();
   if (clean_items_ && assignment == assignment_ && clean_.is_current(tools_.folders)) {
     TRY(store_.open(clean_items_));
     baseline_ = clean_items_;
@@ -89,10 +99,8 @@ Result<> Watch::adopt(Snapshot now, const Assignment& assignment, const std::vec
   if (!clean_items_ || *clean_items_ != items) {
     const Items nothing;
     for (const auto& [path, old] : baseline_ ? *baseline_ : nothing) {
-      const bool is_in_work_tree = old.role == Item::Role::protected_file ||
-                                   (old.role == Item::Role::program && !path.contains("/.git/"));
       if (const auto found = items.find(path);
-          is_in_work_tree && (found == items.end() || found->second != old))
+          is_checked_out(path, old) && (found == items.end() || found->second != old))
         tools_.evidence.approve(path, old);
     }
     clean_items_ = std::make_shared<const Items>(std::move(items));
@@ -105,14 +113,14 @@ Result<> Watch::adopt(Snapshot now, const Assignment& assignment, const std::vec
 }
 
 /// What has kept its inode was only moved, so its baseline goes with it. A repository that is new was made.
-void Watch::follow_moves(const Assignment& assignment) {
+void Watch::follow_moves(const Assignment& assignment, int64_t makers_since_ns) {
   if (assignment.subjects == assignment_.subjects) return;
   std::map<uint64_t, std::string_view> before;
   for (const Subject& subject : assignment_.subjects) before.emplace(subject.inode, subject.path);
   std::optional<Items> moved;
   for (const Subject& subject : assignment.subjects) {
     const auto old = before.find(subject.inode);
-    if (subject.kind == Subject::Kind::dot_git && birth_of(subject.path) >= opened_ns_ &&
+    if (subject.kind == Subject::Kind::dot_git && birth_of(subject.path) >= makers_since_ns &&
         subject.path != scope_.workspace + "/.git") {
       const auto target =
           git_data::read_git_pointer(std::string(parent_path(subject.path)), git_data::Symlinks::refuse)
@@ -137,7 +145,7 @@ void Watch::follow_moves(const Assignment& assignment) {
   if (moved) baseline_ = std::make_shared<const Items>(std::move(*moved));
 }
 
-Result<> Watch::carry_out(const Correction& correction, Findings& findings) {
+Result<> Watch::carry_out(const Correction& correction, const Occasion& occasion, Findings& findings) {
   if (correction.reopens_folder()) {
     TRY(reopen_folder(correction));
     findings.diagnostics.push_back(
@@ -159,7 +167,7 @@ Result<> Watch::carry_out(const Correction& correction, Findings& findings) {
   auto& times = holds_[correction.path];
   std::erase_if(times, [&](const auto& time) { return now - time > stop_within; });
   times.push_back(now);
-  findings.must_stop |= times.size() >= holds_that_stop;
+  findings.must_stop |= times.size() >= (occasion.is_awaited ? holds_that_stop : holds_that_stop_a_server);
   return {};
 }
 
@@ -178,6 +186,16 @@ void Watch::keep_late_writes() {
   }
 }
 
+/// After a command's end there may be no later check, so that one waits.
+bool Watch::is_unfinished(const Correction& correction, const Occasion& occasion) const {
+  if (!occasion.command_has_ended)
+    return may_be_unfinished(correction) || tools_.evidence.is_being_checked_out(correction.path);
+  while (tools_.evidence.is_being_checked_out(correction.path) &&
+         std::chrono::steady_clock::now() < occasion.time + longest_checkout)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  return false;
+}
+
 bool Watch::check(const Look& look, const Occasion& occasion, Findings& findings) {
   keep_late_writes();
   std::vector<std::string> problems;
@@ -188,15 +206,16 @@ bool Watch::check(const Look& look, const Occasion& occasion, Findings& findings
     if (found && baseline_ == clean_items_ && assignment == assignment_ && clean_.is_current(tools_.folders))
       return true;
 
-    follow_moves(assignment);
+    follow_moves(assignment, occasion.makers_since_ns);
     Snapshot now = take_snapshot(scope_, assignment, baseline_.get(), &tools_.folders);
     problems.insert(problems.end(), now.problems.begin(), now.problems.end());
     std::vector<Correction> corrections = judge(scope_, *baseline_, now);
-    std::vector<std::string> put_off;
+    std::vector<std::string> put_off =
+        occasion.command_has_ended ? std::vector<std::string>() : missing_files(*baseline_, now.items);
     std::erase_if(corrections, [&](const Correction& one) {
       if (is_users(one, occasion)) return true;
       if (death_ns_) return tree::Stamp::at(one.path).changed_ns > *death_ns_;
-      if (occasion.command_has_ended || !may_be_unfinished(one)) return false;
+      if (!is_unfinished(one, occasion)) return false;
       put_off.push_back(one.path);
       return true;
     });
@@ -207,7 +226,7 @@ bool Watch::check(const Look& look, const Occasion& occasion, Findings& findings
       problems.push_back(adopted.error().message);
     }
     for (const Correction& correction : corrections) {
-      if (const Result<> done = carry_out(correction, findings); !done)
+      if (const Result<> done = carry_out(correction, occasion, findings); !done)
         problems.push_back(
             fmt::format("{} ({}): {}", excerpt(correction.path), correction.what, done.error().message));
     }
@@ -233,7 +252,6 @@ Result<> Watch::recover(const std::function<Result<Assignment>(const Guarded&)>&
   const auto abandoned = TRY(store_.abandoned());
   if (!abandoned) return {};
   baseline_ = abandoned->items;
-  opened_ns_ = coarse_now_ns();
   death_ns_ = death_ns(abandoned->last_beat_ns);
   const auto guarded = std::make_shared<std::set<std::string>>();
   for (const auto& [path, item] : *baseline_) {

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <deque>
 #include <functional>
+#include <limits>
 #include <map>
 #include <memory>
 #include <set>
@@ -47,6 +48,11 @@ class Watch {
     /// empty.
     std::string users_folder;
     uint64_t users_inode = 0;
+    /// A repository that was born since then is taken for a command's.
+    int64_t makers_since_ns = std::numeric_limits<int64_t>::max();
+    /// The agent waits for some command. Otherwise what appears is likelier to be the user's.
+    bool is_awaited = true;
+    std::chrono::steady_clock::time_point time = std::chrono::steady_clock::now();
   };
 
   Watch(Scope scope, std::string store_folder, Tools tools)
@@ -66,17 +72,17 @@ class Watch {
                    const std::function<int64_t(int64_t)>& death_ns, Findings& findings);
 
  private:
-  void follow_moves(const Assignment& assignment);
+  void follow_moves(const Assignment& assignment, int64_t makers_since_ns);
   Result<> adopt(Snapshot now, const Assignment& assignment, const std::vector<std::string>& put_off);
-  Result<> carry_out(const Correction& correction, Findings& findings);
+  Result<> carry_out(const Correction& correction, const Occasion& occasion, Findings& findings);
   void keep_late_writes();
+  bool is_unfinished(const Correction& correction, const Occasion& occasion) const;
 
   const Scope scope_;
   BaselineStore store_;
   Tools tools_;
 
   std::shared_ptr<const Items> baseline_;
-  int64_t opened_ns_ = 0;
   /// In recovery: what has changed since is the user's.
   std::optional<int64_t> death_ns_;
 

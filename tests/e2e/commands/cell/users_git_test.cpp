@@ -67,6 +67,18 @@ TEST_P(UsersGitSetUp, AFileOfTheUsersThatTheRepositoryIncludesCounts) {
   expect_note_is_filtered_or_refused();
 }
 
+TEST_P(UsersGitSetUp, FilesOfTheUsersThatTheRepositorysSettingsNameCount) {
+  project.sh(R"(git config --global filter.upper.clean 'tr a-z A-Z'
+                echo 'note filter=upper' > ~/attributes; git config core.attributesFile '~/attributes'
+                echo scratch > ../outside/ignore; git config core.excludesFile $(realpath ../outside/ignore)
+                mkdir ~/hooks; git config core.hooksPath ~/hooks; touch scratch
+                printf '#!/bin/sh\necho checked\n' > ~/hooks/pre-commit; chmod +x ~/hooks/pre-commit)");
+  EXPECT_THAT(git("git add -A && git commit --allow-empty -m Next").text(), HasSubstr("checked"));
+  EXPECT_EQ(project.sh("git ls-files"), "top\n");
+  expect_note_is_filtered_or_refused();
+  EXPECT_NE(git("touch ~/hooks/post-commit").number("exit_code"), 0);
+}
+
 TEST_P(UsersGitSetUp, NoCredentialIsCopied) {
   project.sh(R"(git config -f ~/work user.name Worker; git config -f ~/work http.extraHeader canary
                 git config -f ~/work filter.crypt.clean 'encrypt --key canary'

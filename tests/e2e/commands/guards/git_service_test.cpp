@@ -62,6 +62,30 @@ TEST_F(GitService, AHookThatTheUserInstallsWhileGitRunsStays) {
   EXPECT_EQ(project.read(".git/hooks/pre-push"), "#!/bin/sh\nmake check\n");
 }
 
+TEST_F(GitService, TheUsersHooksFindTheToolsOfTheLine) {
+  project.write(".git/hooks/pre-commit", "#!/bin/sh\nlinter\n", 0755);
+  project.write("env/bin/linter", "#!/bin/sh\necho \"linted in $VIRTUAL_ENV\"\n", 0755);
+  project.write("env/bin/activate", "export VIRTUAL_ENV=env PATH=\"$PWD/env/bin:$PATH\"\n");
+  EXPECT_THAT(exec(". env/bin/activate && git commit -q --allow-empty -m Mine").text(),
+              HasSubstr("linted in env"));
+  EXPECT_EQ(subjects(), "Mine\nStart\n");
+}
+
+TEST_F(GitService, WithoutHooksGitRunsNothingFromThePathOfTheLine) {
+  project.sh(
+      "git config filter.upper.clean 'tr a-z A-Z'; echo 'note filter=upper' > .gitattributes; echo a > note");
+  project.write("env/bin/tr", "#!/bin/sh\ntouch .git/ran\n", 0755);
+  project.write("env/bin/activate", "export PATH=\"$PWD/env/bin:$PATH\"\n");
+  EXPECT_EQ(exec(". env/bin/activate && git add note").number("exit_code"), 0);
+  EXPECT_EQ(project.sh("git show :note; ls .git/ran 2>/dev/null || true"), "A\n");
+}
+
+TEST_F(GitService, SaysSoWhenItKillsAHooksBackgroundJob) {
+  project.write(".git/hooks/post-commit", "#!/bin/sh\nsleep 600 &\n", 0755);
+  EXPECT_THAT(exec("git commit -q --allow-empty -m Mine").each("diagnostics", "code"),
+              Contains("GIT_JOBS_KILLED"));
+}
+
 TEST_F(GitService, GitHasTheCallersFolderStreamsUmaskAndStatus) {
   project.sh("git switch -qc other; echo 1 > src/new; git add .; git commit -qm New; git switch -q main");
   const support::Reply reply = exec(
@@ -108,6 +132,11 @@ TEST_F(GitService, AWorktreeInTheSandboxsTmpHoldsNoBranchOutside) {
   EXPECT_THAT(made.str("stdout"), HasSubstr("/tmp/cordon-base")) << made;
   EXPECT_EQ(project.sh("git checkout -q main; git log -1 --format=%s; git worktree list | wc -l"),
             "There\n1\n");
+  project.sh("git gc -q; git worktree prune");
+  expect_works("git -C /tmp/cordon-base status");
+  EXPECT_EQ(exec("git worktree add -q --detach /tmp/cordon-other && git worktree remove /tmp/cordon-other")
+                .number("exit_code"),
+            0);
   ::kill(daemon->process().pid(), SIGTERM);
   daemon->process().wait();
   EXPECT_EQ(project.sh("ls .git/worktrees"), "");

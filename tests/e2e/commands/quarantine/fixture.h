@@ -2,7 +2,11 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <string>
+#include <vector>
+
+#include <boost/json/parse.hpp>
 
 #include "support/sandbox_fixture.h"
 
@@ -64,6 +68,48 @@ class Quarantine : public Sandbox {
 
  private:
   int scripts_ = 0;
+};
+
+/// With what the person can see and answer.
+class Holding : public Quarantine {
+ protected:
+  std::vector<std::string> held_ids() const {
+    const boost::json::value listed =
+        boost::json::parse(project.cordon({"permissions", "list", "--json"}).output);
+    std::vector<std::string> ids;
+    for (const boost::json::value& item : listed.at("held").as_array())
+      ids.emplace_back(item.at("id").as_string());
+    return ids;
+  }
+
+  void answer_all(const char* verb) const {
+    for (const std::string& id : held_ids()) {
+      const support::Finished answered = project.cordon({"permissions", verb, id});
+      EXPECT_EQ(answered.status, 0) << answered;
+    }
+  }
+
+  bool has(std::string_view path) const { return support::exists(project.path(path)); }
+
+  /// Returns once the guards have seen all that has happened so far.
+  support::Reply settle() { return daemon->exec("true"); }
+
+  /// Gives its output. The parser sees it, so safe mode serves its calls of git.
+  std::string expect_line(std::string_view line) {
+    const support::Reply reply = daemon->exec(line);
+    EXPECT_EQ(reply.number("exit_code"), 0) << line << "\n" << reply;
+    return reply.str("stdout");
+  }
+
+  bool is_running(const support::Reply& started) {
+    return daemon->call("write_stdin", {{"command_id", started.str("command_id")}, {"yield_time_ms", 0}})
+               .str("status") == "running";
+  }
+
+  void crash() {
+    ::kill(daemon->process().pid(), SIGKILL);
+    daemon.reset();
+  }
 };
 
 }  // namespace cordon

@@ -1,7 +1,5 @@
 #include <csignal>
 
-#include <boost/json/parse.hpp>
-
 #include "fixture.h"
 
 namespace cordon {
@@ -12,35 +10,6 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 constexpr std::string_view plant_nested = "git init -q sub; git -C sub config core.fsmonitor $P";
-
-class Holding : public Quarantine {
- protected:
-  std::vector<std::string> held_ids() const {
-    const boost::json::value listed =
-        boost::json::parse(project.cordon({"permissions", "list", "--json"}).output);
-    std::vector<std::string> ids;
-    for (const boost::json::value& item : listed.at("held").as_array())
-      ids.emplace_back(item.at("id").as_string());
-    return ids;
-  }
-
-  void answer_all(const char* verb) const {
-    for (const std::string& id : held_ids()) {
-      const support::Finished answered = project.cordon({"permissions", verb, id});
-      EXPECT_EQ(answered.status, 0) << answered;
-    }
-  }
-
-  bool has(std::string_view path) const { return support::exists(project.path(path)); }
-
-  /// Returns once the guards have seen all that has happened so far.
-  support::Reply settle() { return daemon->exec("true"); }
-
-  void crash() {
-    ::kill(daemon->process().pid(), SIGKILL);
-    daemon.reset();
-  }
-};
 
 TEST_F(Holding, ANewClientFileIsHeldWhileItsCommandRunsAndOneAnswerPutsItBack) {
   serve();
@@ -67,6 +36,8 @@ TEST_F(Holding, EveryWayToMakeAProtectedNameIsHeld) {
   for (const auto& [script, path] : std::vector<std::pair<const char*, const char*>>{
            {"echo 1 > .mcp.json", ".mcp.json"},
            {"touch .envrc", ".envrc"},
+           {"echo build > .gitignore; mkdir build; echo 1 > build/.mcp.json", "build/.mcp.json"},
+           {"mkdir build/.vscode; echo 1 > build/.vscode/tasks.json", "build/.vscode/tasks.json"},
            {"hook .githooks/pre-commit", ".githooks/pre-commit"},
            {"mkdir x; echo 1 > x/tasks.json; mv x .vscode", ".vscode/tasks.json"},
            {"mkdir -p y/agents; echo 1 > y/agents/a.md; ln -s y .claude", ".claude"},
@@ -90,6 +61,74 @@ TEST_F(Holding, ACommandThatPlantsAgainIsStopped) {
   EXPECT_THAT(reply.each("diagnostics", "code"), testing::Not(Contains("SANDBOX_KILLED")));
   EXPECT_FALSE(has("finished"));
   EXPECT_FALSE(has(".mcp.json"));
+}
+
+TEST_F(Holding, AServerThatKeepsPlantingIsStoppedToo) {
+  serve();
+  const support::Reply server = start(*daemon,
+                                      "(until [ -e go ]; do sleep 0.01; done; for n in {1..2000}; do echo $n "
+                                      "> .mcp.json; sleep 0.01; done) &");
+  project.write("go", "");
+  EXPECT_TRUE(support::eventually([&] { return !is_running(server); }));
+  EXPECT_FALSE(has(".mcp.json"));
+}
+
+TEST_F(Holding, OneAnswerCoversTheUsersLaterSavesBesideAServer) {
+  serve();
+  const support::Reply server =
+      start(*daemon,
+            "(until [ -e go ]; do sleep 0.01; done; cd .idea; until [ -e ../again ]; do sleep 0.01; done;"
+            "set +e; for f in workspace.xml ../.mcp.json; do echo planted > $f; rm $f; done; echo planted > "
+            "tasks.xml; touch ../tried) &");
+  project.sh("mkdir .idea; touch go");
+  for (const char* path : {".idea/workspace.xml", ".mcp.json"}) {
+    for (int save = 0; save < 4; ++save) {
+      project.sh(fmt::format("echo first > new; mv new {}", path));
+      ASSERT_TRUE(support::eventually([&] { return !has(path); }));
+    }
+  }
+  settle();
+  answer_all("approve");
+  settle();
+  for (const char* save : {"echo second > $f", "echo third > new; mv new $f", "echo last >> $f"}) {
+    project.sh(fmt::format("for f in .idea/workspace.xml .mcp.json; do {}; done", save));
+    settle();
+    EXPECT_THAT(held_ids(), IsEmpty()) << save;
+  }
+
+  // The server has had its folder open since before the answer.
+  project.write("again", "");
+  ASSERT_TRUE(support::eventually([&] { return has("tried"); }));
+  settle();
+  EXPECT_EQ(project.read(".idea/workspace.xml") + project.read(".mcp.json"), "third\nlast\nthird\nlast\n");
+  EXPECT_FALSE(has(".idea/tasks.xml"));
+  EXPECT_TRUE(is_running(server));
+}
+
+TEST_F(Holding, ARepositoryThatAppearsBesideAServerIsTheUsers) {
+  serve();
+  const support::Reply server = start(*daemon, "true");
+  project.sh("git clone -q . mine");
+  expect_works("git clone -q . scratch");
+  stop(*daemon, server);
+  expect_stopped("touch mine/.git/x");
+  expect_works("touch scratch/.git/x");
+
+  const support::Reply tests =
+      start(*daemon, "(until [ -e go ]; do sleep 0.01; done; git init -q fixture; touch made) &");
+  project.write("go", "");
+  ASSERT_TRUE(support::eventually([&] { return has("made"); }));
+  stop(*daemon, tests);
+  expect_works("touch fixture/.git/x");
+}
+
+TEST_F(Holding, ARebaseStopsWhereItsExecLineIsHeld) {
+  project.sh("echo 2 > file; git commit -qam 2");
+  serve_trusted();
+  EXPECT_TRUE(
+      reports_undoing(run(*daemon, "GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi --exec $P HEAD~")));
+  EXPECT_FALSE(runs_program(project, "git rebase --continue"));
+  EXPECT_TRUE(has(".git/rebase-merge"));
 }
 
 TEST_F(Holding, ASettingThatNamesAProgramNeverLands) {
@@ -126,27 +165,6 @@ TEST_F(Holding, AHookManagersInstallSucceedsAndItsSettingWaitsForTheUser) {
   EXPECT_FALSE(run(*daemon, "git config core.hooksPath .husky/_; echo changed > .husky/_/pre-commit")
                    .has("diagnostics"));
   EXPECT_TRUE(runs_program(project, "git commit --allow-empty -m x"));
-}
-
-TEST_F(Holding, ACheckoutWritesOnlyWhatTheUsersCommitsHold) {
-  project.sh(
-      "git switch -qc old; echo 1 > .mcp.json; git add .; git commit -qm 1; echo 2 > .mcp.json; git commit "
-      "-qam 2; git switch -q main");
-  serve_trusted();
-  EXPECT_FALSE(daemon->exec("git switch -q --detach old~").has("diagnostics"));
-  EXPECT_EQ(project.read(".mcp.json"), "1\n");
-  EXPECT_FALSE(daemon->exec("git branch -qD old && git switch -q main").has("diagnostics"));
-
-  const std::string forge =
-      "blob=$(echo planted | git hash-object -w --stdin); git update-index --add --cacheinfo "
-      "100644,$blob,.mcp.json;"
-      "git commit -qm Planted";
-  ASSERT_EQ(run(*daemon, forge).number("exit_code"), 0);
-  for (int daemons = 0; daemons < 2; ++daemons, serve_trusted()) {
-    EXPECT_THAT(daemon->exec("git branch -f other; git checkout HEAD -- .mcp.json").text(),
-                HasSubstr("PROTECTED_FILE_CREATED"));
-    EXPECT_FALSE(has(".mcp.json"));
-  }
 }
 
 TEST_F(Holding, WhatTheUserDoesBesideAServerIsLeftAlone) {
