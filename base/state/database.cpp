@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 #include <sys/stat.h>
 
+#include <map>
 #include <utility>
 
 #include "base/file_lock.h"
@@ -39,19 +40,44 @@ Row read_row(sqlite3_stmt* statement) {
 
 }  // namespace
 
+/// Compiling a statement takes longer than running most, so they are kept.
+class Connection {
+ public:
+  explicit Connection(sqlite3* opened) : handle_(opened, sqlite3_close) {}
+
+  sqlite3* get() const { return handle_.get(); }
+
+  /// Null after a failure.
+  sqlite3_stmt* prepare(std::string_view sql) {
+    constexpr size_t max_kept = 64;
+    if (const auto kept = statements_.find(sql); kept != statements_.end()) return kept->second.get();
+    sqlite3_stmt* prepared = nullptr;
+    if (sqlite3_prepare_v2(get(), sql.data(), static_cast<int>(sql.size()), &prepared, nullptr) != SQLITE_OK)
+      return nullptr;
+    if (statements_.size() == max_kept) statements_.clear();
+    statements_.emplace(sql, Statement(prepared, sqlite3_finalize));
+    return prepared;
+  }
+
+ private:
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+  std::map<std::string, Statement, std::less<>> statements_;
+};
+
 int64_t Row::number(size_t column) const {
   return parse_integer<int64_t>(text(column)).value_or(0);
 }
 
 std::unexpected<Error> Transaction::failure() const {
-  const int code = sqlite3_errcode(connection_);
+  const int code = sqlite3_errcode(connection_.get());
   // SQLite's own words for these are only "unable to open" and "disk I/O error".
-  if (const int number = sqlite3_system_errno(connection_);
+  if (const int number = sqlite3_system_errno(connection_.get());
       (code == SQLITE_CANTOPEN || code == SQLITE_IOERR) &&
       (number == ENOSPC || number == EDQUOT || is_shortage(number))) {
     return std::unexpected(system_error(number, "cannot use " + visible(path_)));
   }
-  const std::string cause = fmt::format("cannot use {}: {}", visible(path_), sqlite3_errmsg(connection_));
+  const std::string cause =
+      fmt::format("cannot use {}: {}", visible(path_), sqlite3_errmsg(connection_.get()));
   switch (code) {
     case SQLITE_FULL:
       return fail(Code::no_space, "{}. Free some space there.", cause);
@@ -70,11 +96,12 @@ std::unexpected<Error> Transaction::failure() const {
 }
 
 Result<std::vector<Row>> Transaction::run(std::string_view sql, std::initializer_list<Parameter> parameters) {
-  sqlite3_stmt* prepared = nullptr;
-  const int status =
-      sqlite3_prepare_v2(connection_, sql.data(), static_cast<int>(sql.size()), &prepared, nullptr);
-  const Statement statement(prepared, sqlite3_finalize);
-  if (status != SQLITE_OK) return failure();
+  sqlite3_stmt* prepared = connection_.prepare(sql);
+  if (prepared == nullptr) return failure();
+  const Statement in_use(prepared, [](sqlite3_stmt* statement) {
+    sqlite3_reset(statement);
+    return sqlite3_clear_bindings(statement);
+  });
   int index = 0;
   for (const Parameter& parameter : parameters) {
     if (bind_parameter(prepared, ++index, parameter) != SQLITE_OK) return failure();
@@ -88,15 +115,14 @@ Result<std::vector<Row>> Transaction::run(std::string_view sql, std::initializer
 }
 
 Result<> Transaction::run_script(const std::string& sql) {
-  if (sqlite3_exec(connection_, sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) return failure();
+  if (sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) return failure();
   return {};
 }
 
 Database::Database(std::string path, std::span<const std::string_view> migrations, bool shrinks)
-    : path_(std::move(path)),
-      migrations_(migrations),
-      shrinks_(shrinks),
-      connection_(nullptr, sqlite3_close) {}
+    : path_(std::move(path)), migrations_(migrations), shrinks_(shrinks) {}
+
+Database::~Database() = default;
 
 Result<> Database::read(const Work& work) {
   return use(false, work);
@@ -113,7 +139,7 @@ Result<> Database::write_lazily(const Work& work) {
 void Database::checkpoint() {
   const std::scoped_lock lock(mutex_);
   if (connection_)
-    sqlite3_wal_checkpoint_v2(connection_.get(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
+    sqlite3_wal_checkpoint_v2(connection_->get(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
 }
 
 Result<std::vector<Row>> Database::select(std::string_view sql, std::initializer_list<Parameter> parameters) {
@@ -142,11 +168,11 @@ Result<> Database::use(bool writes, const Work& work, bool is_lazy) {
   if (!exists || status.st_ino != inode_) connection_.reset();
   if (!exists && !writes) return {};
   // SQLite falls back to reading where it cannot open a file for writing.
-  if (writes && connection_ && sqlite3_db_readonly(connection_.get(), "main") == 1) connection_.reset();
+  if (writes && connection_ && sqlite3_db_readonly(connection_->get(), "main") == 1) connection_.reset();
 
   Result<> result = connection_ ? Result<>() : open();
   if (result && writes && std::exchange(is_lazy_, is_lazy) != is_lazy)
-    result = Transaction(connection_.get(), path_)
+    result = Transaction(*connection_, path_)
                  .run_script(is_lazy ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = FULL");
   const bool opened = result.has_value();
   if (opened) {
@@ -183,9 +209,9 @@ Result<> Database::open() {
   sqlite3* opened = nullptr;
   const int result = sqlite3_open_v2(
       path_.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
-  connection_.reset(opened);
+  connection_ = std::make_unique<Connection>(opened);
   is_lazy_ = false;
-  Transaction setup(opened, path_);
+  Transaction setup(*connection_, path_);
   if (result != SQLITE_OK) return setup.failure();
   sqlite3_busy_timeout(opened, busy_timeout_ms);
   if (::stat(path_.c_str(), &status) != 0) return fail_errno("cannot inspect {}", visible(path_));
@@ -194,7 +220,7 @@ Result<> Database::open() {
 }
 
 Result<> Database::migrate() {
-  Transaction setup(connection_.get(), path_);
+  Transaction setup(*connection_, path_);
   const auto version = static_cast<size_t>(TRY(checked_version(setup)));
   if (version == migrations_.size()) return {};
   if (shrinks_ && version == 0) TRY(setup.run_script("PRAGMA auto_vacuum = FULL"));
@@ -216,15 +242,16 @@ Result<int64_t> Database::checked_version(Transaction& transaction) const {
 }
 
 Result<> Database::transact(bool writes, const Work& work) {
-  Transaction transaction(connection_.get(), path_);
+  Transaction transaction(*connection_, path_);
   // Rolls back after a failure or an exception. After a commit there is nothing left to roll back.
-  const std::unique_ptr<sqlite3, void (*)(sqlite3*)> rollback(connection_.get(), [](sqlite3* connection) {
+  const std::unique_ptr<sqlite3, void (*)(sqlite3*)> rollback(connection_->get(), [](sqlite3* connection) {
     if (sqlite3_get_autocommit(connection) == 0)
       sqlite3_exec(connection, "ROLLBACK", nullptr, nullptr, nullptr);
   });
-  TRY(transaction.run_script(writes ? "BEGIN IMMEDIATE" : "BEGIN"));
+  TRY(transaction.run(writes ? "BEGIN IMMEDIATE" : "BEGIN"));
   TRY(work(transaction));
-  return transaction.run_script("COMMIT");
+  TRY(transaction.run("COMMIT"));
+  return {};
 }
 
 }  // namespace cordon::state

@@ -17,8 +17,6 @@
 
 #include "base/error.h"
 
-struct sqlite3;
-
 namespace cordon::state {
 
 /// Text is stored byte for byte, so it may hold NUL and need not be UTF-8.
@@ -32,6 +30,8 @@ struct Row {
   int64_t number(size_t column) const;
 };
 
+class Connection;
+
 /// An open transaction.
 class Transaction {
  public:
@@ -40,12 +40,12 @@ class Transaction {
 
  private:
   friend class Database;
-  Transaction(sqlite3* connection, const std::string& path) : connection_(connection), path_(path) {}
+  Transaction(Connection& connection, const std::string& path) : connection_(connection), path_(path) {}
 
   Result<> run_script(const std::string& sql);
   std::unexpected<Error> failure() const;
 
-  sqlite3* connection_;
+  Connection& connection_;
   const std::string& path_;
 };
 
@@ -59,6 +59,7 @@ class Database {
   /// beyond the last is refused.
   /// With `shrinks`, a new file gives the space of deleted rows back to the filesystem.
   Database(std::string path, std::span<const std::string_view> migrations, bool shrinks = false);
+  ~Database();
 
   /// Runs `work` on a snapshot. Where the file does not exist, that costs one stat and `work` is not called.
   Result<> read(const Work& work);
@@ -88,7 +89,7 @@ class Database {
   std::span<const std::string_view> migrations_;
   bool shrinks_;
   std::mutex mutex_;
-  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+  std::unique_ptr<Connection> connection_;
   ino_t inode_ = 0;
   /// How the connection is set up.
   bool is_lazy_ = false;

@@ -67,6 +67,15 @@ bool has_hooks(const workspace::Workspace& workspace, const GitLayout& git) {
          !git_data::configured_hooks(git, global, workspace.user().home).empty();
 }
 
+/// After each commit git starts a second git, which nearly always finds that nothing is due, and which takes
+/// a quarter of the commit's time. It judges by how many loose objects this one folder has, and needs 28.
+void spare_maintenance(GitCall& call, const policy::GitCommand& git, const GitLayout& repository) {
+  constexpr size_t far_from_due = 4;
+  if (git.name == "commit" && git.global_options.empty() &&
+      tree::entries_in(repository.common_dir + "/objects/17").size() < far_from_due)
+    call.arguments.insert(call.arguments.begin(), {"-c", "maintenance.auto=false"});
+}
+
 /// Takes from the call all that a plain one may not have. False if it cannot do without.
 bool make_plain(GitCall& call, const workspace::Workspace& workspace, const GitLayout& repository,
                 bool runs_hooks) {
@@ -132,6 +141,7 @@ std::optional<Allowance> judge_git_call(const workspace::Workspace& workspace,
 
   if (caller.served_git == Allowance::Git::any_call) {
     served.checks_out = may_check_out(git);
+    if (repository) spare_maintenance(call, git, *repository);
     const bool may_lead_elsewhere =
         git.name == "push" || call.env.contains("GIT_DIR") ||
         std::ranges::count(git.global_options, "--git-dir", &policy::Option::name) > 0;
@@ -160,6 +170,7 @@ std::optional<Allowance> judge_git_call(const workspace::Workspace& workspace,
     return std::nullopt;
   }
   if (git.contacts_remote()) call.env["GIT_ALLOW_PROTOCOL"] = "http:https:git:file";
+  spare_maintenance(call, git, *repository);
   served.git_only = true;
   served.checks_out = may_check_out(git);
   return served;

@@ -157,7 +157,7 @@ Result<std::vector<Run>> Recorder::catch_up(const Turn& /*turn*/, const std::opt
 
 Result<> Recorder::accept(const Turn& /*turn*/, const Dirty& paths) {
   // There is no baseline before the first command.
-  return TRY(store_.listing(".")) ? scan_some(paths, Attribution({}, "", false)) : Result<>();
+  return TRY(store_.has_listing(".")) ? scan_some(paths, Attribution({}, "", false)) : Result<>();
 }
 
 void Recorder::warm_up(const std::stop_token& stop) {

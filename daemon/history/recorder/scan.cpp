@@ -80,7 +80,7 @@ class Scan {
       std::string name;
       // A folder that the lookout has entered is read whole, which finds out the same.
       while (!suspects.all && std::ranges::count(lookout_.tops(), known) == 0 &&
-             !TRY(store_.listing(known))) {
+             !TRY(store_.has_listing(known))) {
         name = base_name(known);
         known = std::string(parent_path(known));
       }
@@ -96,7 +96,9 @@ class Scan {
   Result<bool> visit(const std::string& path, const Suspects& suspects, std::optional<Above> above) {
     if (stop_.stop_requested()) return fail(Code::internal_error, "the daemon is ending");
     if (dirty_.contains(path)) visited_.insert(path);
-    const std::optional<Listing> stored = is_first_ ? std::nullopt : TRY(store_.listing(path));
+    const bool wants_all = suspects.all || std::ranges::any_of(suspects.names, tree::is_rebuildable_mark);
+    const std::optional<Listing> stored =
+        TRY(stored_listing(path, wants_all ? nullptr : &suspects.names, above));
     const bool is_top = std::ranges::count(lookout_.tops(), path) > 0;
     // Another process has seen it go.
     if (!stored && !above && !is_top) return false;
@@ -111,8 +113,7 @@ class Scan {
       return pass_over(path, stored.has_value());
     lookout_.enter(path, visit.folder.get(), status.st_ino);
 
-    const bool is_whole =
-        suspects.all || !stored || std::ranges::any_of(suspects.names, tree::is_rebuildable_mark);
+    const bool is_whole = wants_all || !stored;
     std::vector<std::string> names(suspects.names.begin(), suspects.names.end());
     bool is_rebuildable = known.is_rebuildable;
     if (is_whole) {
@@ -142,6 +143,16 @@ class Scan {
     return is_left_out;
   }
 
+  /// With the pages that hold `names`, if that will do. Each page also says what holds for the whole folder.
+  Result<std::optional<Listing>> stored_listing(const std::string& path, const std::set<std::string>* names,
+                                                const std::optional<Above>& above) {
+    if (is_first_) return std::nullopt;
+    if (names == nullptr || names->empty() || above) return store_.listing(path);
+    auto part = TRY(store_.listing(path, *names->begin(), *names->rbegin()));
+    if (part && part->is_rebuildable) return store_.listing(path);
+    return part;
+  }
+
   /// For a folder that did not open. All that is known of it stays, and it is tried again at each look.
   Result<bool> pass_over(const std::string& path, bool is_stored) {
     if (is_shortage(errno) || errno == ENOMEM || path == ".")
@@ -155,7 +166,10 @@ class Scan {
   }
 
   Result<bool> store_listing(Visit& visit, const Listing& known, bool is_in_rebuildable) {
-    Listing listing{.is_rebuildable = visit.inside.is_rebuildable, .is_in_rebuildable = is_in_rebuildable};
+    Listing listing{.is_rebuildable = visit.inside.is_rebuildable,
+                    .is_in_rebuildable = is_in_rebuildable,
+                    .start = known.start,
+                    .end = known.end};
     std::vector<Ledger::Unread> unread;
     auto old = known.names.begin();
     listing.names.reserve(known.names.size() + visit.updates.size());

@@ -1,5 +1,6 @@
 // The baseline: every covered path as it was when the history last looked. It is the next command's "before".
-// It is stored folder by folder, so that a change costs one folder's listing and no process holds the tree.
+// It is stored folder by folder, and a large folder page by page, so that a change costs one page and no
+// process holds the tree.
 #pragma once
 
 #include <cstdint>
@@ -25,6 +26,10 @@ struct Listing {
   /// followed, so that marking a folder as a cache loses nothing.
   bool is_rebuildable = false;
   bool is_in_rebuildable = false;
+  /// Where only some pages were read: it has the names from `start` up to `end`, but not that. Empty stands
+  /// for no bound.
+  std::string start;
+  std::string end;
 
   bool is_left_out() const { return is_rebuildable && names.empty(); }
 };

@@ -19,13 +19,39 @@ CREATE TABLE entries(
 CREATE INDEX entries_by_key ON entries(key_digest) WHERE key_digest != '';
 CREATE INDEX entries_by_run ON entries(run);
 CREATE TABLE changes(entry INTEGER, path TEXT, fields TEXT, PRIMARY KEY (entry, path)) WITHOUT ROWID;
-CREATE TABLE listings(folder TEXT PRIMARY KEY, frame TEXT);
+CREATE TABLE listings(folder TEXT, start TEXT, until TEXT, frame TEXT, PRIMARY KEY (folder, start));
 CREATE TABLE contents(key TEXT PRIMARY KEY, form INTEGER, bytes INTEGER, frame TEXT);
 CREATE TABLE totals(quota INTEGER, used INTEGER, swept INTEGER, baseline INTEGER);
 INSERT INTO totals VALUES (0, 0, 0, 0);
 )sql"});
 
 constexpr int64_t rows_in_a_page = 2000;
+constexpr size_t names_in_a_page = 256;
+
+/// Replaces the pages that `listing` was read from.
+Result<> store_pages(state::Transaction& transaction, const std::string& folder,
+                     const std::optional<Listing>& listing) {
+  const Listing none;
+  const Listing& whole = listing ? *listing : none;
+  TRY(transaction.run("DELETE FROM listings WHERE folder = ?1 AND start >= ?2 AND (?3 = '' OR start < ?3)",
+                      {folder, whole.start, whole.end}));
+  const std::vector<Known>& names = whole.names;
+  const size_t pages = listing ? (names.size() / names_in_a_page) + 1 : 0;
+  for (size_t i = 0; i < pages; ++i) {
+    const auto first = names.begin() + static_cast<ptrdiff_t>(names.size() * i / pages);
+    const auto last = names.begin() + static_cast<ptrdiff_t>(names.size() * (i + 1) / pages);
+    const Listing page{{first, last}, whole.is_rebuildable, whole.is_in_rebuildable};
+    TRY(transaction.run("INSERT INTO listings VALUES (?, ?, ?, ?)",
+                        {folder, i == 0 ? whole.start : first->name, i + 1 == pages ? whole.end : last->name,
+                         compress(encode(page))}));
+  }
+  return {};
+}
+
+Result<Listing> decode_page(const std::string& frame) {
+  const std::string fields = TRY(decompress(frame));
+  return decode<Listing>(fields);
+}
 
 Result<std::vector<Entry>> select_entries(state::Transaction& transaction, std::string_view condition,
                                           std::initializer_list<state::Parameter> parameters) {
@@ -115,11 +141,7 @@ uint64_t Store::identity() const {
 Result<> Store::save(Batch& batch) {
   const auto work = [&](state::Transaction& transaction) -> Result<> {
     uint64_t bytes = batch.orphaned_bytes + TRY(contents_.save(transaction));
-    for (const auto& [folder, listing] : batch.listings) {
-      TRY(listing
-              ? transaction.run("REPLACE INTO listings VALUES (?, ?)", {folder, compress(encode(*listing))})
-              : transaction.run("DELETE FROM listings WHERE folder = ?", {folder}));
-    }
+    for (const auto& [folder, listing] : batch.listings) TRY(store_pages(transaction, folder, listing));
     for (const Batch::Addition& addition : batch.additions)
       bytes += TRY(insert_addition(transaction, addition));
     TRY(transaction.run("UPDATE totals SET used = used + ?, baseline = max(baseline + ?, 0)",
@@ -178,25 +200,40 @@ Result<bool> Store::has_listings() {
   return !TRY(database_.select("SELECT 1 FROM listings LIMIT 1")).empty();
 }
 
-Result<std::optional<Listing>> Store::listing(const std::string& folder) {
-  const auto rows = TRY(database_.select("SELECT frame FROM listings WHERE folder = ?", {folder}));
+Result<bool> Store::has_listing(const std::string& folder) {
+  return !TRY(database_.select("SELECT 1 FROM listings WHERE folder = ? LIMIT 1", {folder})).empty();
+}
+
+Result<std::optional<Listing>> Store::listing(const std::string& folder, std::string_view first,
+                                              std::string_view last) {
+  const auto rows = TRY(database_.select(
+      "SELECT start, until, frame FROM listings WHERE folder = ?1 AND (?3 = '' OR start <= ?3) AND "
+      "start >= (SELECT max(start) FROM listings WHERE folder = ?1 AND start <= ?2) ORDER BY start",
+      {folder, first, last}));
   if (rows.empty()) return std::nullopt;
-  const std::string fields = TRY(decompress(rows[0].text(0)));
-  return TRY(decode<Listing>(fields));
+  Listing listing = TRY(decode_page(rows.front().text(2)));
+  for (const state::Row& row : rows | std::views::drop(1)) {
+    Listing page = TRY(decode_page(row.text(2)));
+    std::ranges::move(page.names, std::back_inserter(listing.names));
+  }
+  listing.start = rows.front().text(0);
+  listing.end = rows.back().text(1);
+  return listing;
 }
 
 Result<> Store::for_each_listing(
     const std::function<void(const std::string& folder, const Listing&)>& visit) {
-  for (std::string after;;) {
+  for (std::pair<std::string, std::string> after;;) {
     const auto rows =
-        TRY(database_.select("SELECT folder, frame FROM listings WHERE folder > ? ORDER BY folder LIMIT ?",
-                             {after, rows_in_a_page}));
+        TRY(database_.select("SELECT folder, start, frame FROM listings WHERE (folder, start) > (?, ?) ORDER "
+                             "BY folder, start LIMIT ?",
+                             {after.first, after.second, rows_in_a_page}));
     for (const state::Row& row : rows) {
-      const std::string fields = TRY(decompress(row.text(1)));
-      visit(row.text(0), TRY(decode<Listing>(fields)));
+      const Listing page = TRY(decode_page(row.text(2)));
+      visit(row.text(0), page);
     }
     if (std::ssize(rows) < rows_in_a_page) return {};
-    after = rows.back().text(0);
+    after = {rows.back().text(0), rows.back().text(1)};
   }
 }
 

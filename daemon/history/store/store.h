@@ -77,7 +77,11 @@ class Store {
   Result<> drop_entries_before(int64_t id);
 
   Result<bool> has_listings();
-  Result<std::optional<Listing>> listing(const std::string& folder);
+  Result<bool> has_listing(const std::string& folder);
+  /// With at least the names from `first` to `last`. An empty `last` stands for no bound.
+  Result<std::optional<Listing>> listing(const std::string& folder, std::string_view first = "",
+                                         std::string_view last = "");
+  /// A large folder is visited several times, with other names.
   Result<> for_each_listing(const std::function<void(const std::string& folder, const Listing&)>& visit);
 
   Result<Totals> totals();

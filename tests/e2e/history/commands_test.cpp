@@ -26,6 +26,27 @@ TEST_F(Recorded, OneUndoBringsBackContentsModesFoldersAndSymlinksInEveryTier) {
   }
 }
 
+TEST_F(Recorded, ChangesAnywhereInALargeFolderAreRecordedExactly) {
+  project.sh("mkdir d; cd d; for n in $(seq 1000 1999); do echo $n > $n; done");
+  std::vector<std::string> trees;
+  for (const auto& [line, count] :
+       std::vector<std::pair<const char*, int>>{{"echo x > 1500", 1},
+                                                {"touch 0 zz", 2},
+                                                {"rm 1[234]*", 300},
+                                                {"seq -f 1300.%g 600 | xargs touch", 600},
+                                                {"echo y | tee 1000 1300.9 1999", 3},
+                                                {"touch CACHEDIR.TAG", 1}}) {
+    trees.push_back(tree());
+    EXPECT_EQ(exec(line, {{"workdir", "d"}}).number("changed_files_count"), count) << line;
+  }
+  restart();
+  EXPECT_FALSE(exec("true").has("changed_files"));
+  for (; !trees.empty(); trees.pop_back()) {
+    cordon({"undo"});
+    EXPECT_EQ(tree(), trees.back());
+  }
+}
+
 TEST_F(Recorded, TheResultListsWhatChanged) {
   project.sh("echo a >a; echo b >b");
   const Reply reply = exec("echo x >a; rm b; mkdir -p d/e empty; touch d/e/f");

@@ -86,6 +86,12 @@ TEST_F(GitService, SaysSoWhenItKillsAHooksBackgroundJob) {
               Contains("GIT_JOBS_KILLED"));
 }
 
+TEST_F(GitService, ACommitStillPacksWhenThatIsDue) {
+  project.sh("git config gc.auto 1; mkdir many; cd many; seq 2000 | split -l1 -a4; git add .");
+  EXPECT_EQ(exec("git commit -qm Many").number("exit_code"), 0);
+  EXPECT_THAT(project.sh("git count-objects"), testing::StartsWith("0 objects"));
+}
+
 TEST_F(GitService, GitHasTheCallersFolderStreamsUmaskAndStatus) {
   project.sh("git switch -qc other; echo 1 > src/new; git add .; git commit -qm New; git switch -q main");
   const support::Reply reply = exec(
