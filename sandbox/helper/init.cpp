@@ -142,6 +142,14 @@ Result<> join_cells_processes(const PreparedCell& cell, const Lifeline& lifeline
   return enlist(cell.reaper, lifeline);
 }
 
+/// After a fork, the first write to each page of the heap is a fault, and the allocator touches most of them
+/// when it is next asked for much. This has that happen before the command arrives.
+void rehearse() {
+  constexpr size_t usual_variables = 64;
+  const Execution sample{.environment = std::vector(usual_variables, std::string(usual_variables, 'x'))};
+  std::ignore = decode<Execution>(encode(sample));
+}
+
 [[noreturn]] void exit_with_tree(Tier tier, int channel, const Lifeline& lifeline, int status) {
   if (tier != Tier::full) end_tree();
   // The reaper cannot tell whose orphans it has, and one that is slow to die should not hold up this end.
@@ -166,6 +174,7 @@ Result<Running> start(const PreparedCell& cell, int channel, Lifeline& lifeline)
   TRY(adopt_orphans());
   TRY(start_session(confined.streams));
 
+  rehearse();
   // A spare waits here, with no more rights than its command will have.
   Packet second = TRY(receive_packet(channel));
   const Execution execution = TRY(decode<Execution>(second.bytes));

@@ -38,7 +38,7 @@ std::optional<std::pair<Header, std::string_view>> take_item(std::string_view& b
 }
 
 /// `states` has a bit for each TCP_* state to list.
-std::optional<Names> names_from_sock_diag(uint32_t states) {
+std::optional<Names> names_from_sock_diag(const Fd& netlink, uint32_t states) {
   struct {
     nlmsghdr header;
     unix_diag_req body;
@@ -46,7 +46,6 @@ std::optional<Names> names_from_sock_diag(uint32_t states) {
               .nlmsg_type = SOCK_DIAG_BY_FAMILY,
               .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
              {.sdiag_family = AF_UNIX, .udiag_states = states, .udiag_show = UDIAG_SHOW_NAME}};
-  const Fd netlink(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG));
   if (!netlink || ::send(netlink.get(), &question, sizeof question, 0) < 0) return std::nullopt;
   Names names;
   std::array<char, 32 * kib> buffer;
@@ -105,8 +104,15 @@ Result<Names> HostSockets::bound_paths() {
   const std::scoped_lock lock(mutex_);
   const auto now = std::chrono::steady_clock::now();
   const bool in_full = now >= next_full_listing_;
-  std::optional<Names> names = names_from_sock_diag(in_full ? ~0U : 1U << TCP_LISTEN | 1U << TCP_CLOSE);
-  if (!names) names = TRY(names_from_proc());
+  if (!netlink_)
+    netlink_ = Fd(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG));
+  std::optional<Names> names =
+      names_from_sock_diag(netlink_, in_full ? ~0U : 1U << TCP_LISTEN | 1U << TCP_CLOSE);
+  if (!names) {
+    // It may hold the rest of that answer.
+    netlink_.reset();
+    names = TRY(names_from_proc());
+  }
   if (in_full) {
     real_paths_.clear();
     next_full_listing_ = now + between_full_listings;

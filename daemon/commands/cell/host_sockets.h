@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "sandbox/launch.h"
 
 namespace cordon::cell {
@@ -28,6 +29,7 @@ class HostSockets {
   Result<std::vector<std::string>> bound_paths();
 
   std::mutex mutex_;
+  Fd netlink_;
   /// By the name that was bound.
   std::map<std::string, std::string> real_paths_;
   std::chrono::steady_clock::time_point next_full_listing_;

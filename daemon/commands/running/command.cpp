@@ -166,10 +166,9 @@ void Command::run_on_finisher(std::move_only_function<Findings()> step,
 }
 
 void Command::start_check(Remaining remaining) {
-  auto step = [this, remaining, init_gone = init_gone_, exit = *exit_,
-               output = transcript_.spool(standard_output), errors = transcript_.spool(standard_error)] {
-    return Findings{init_gone ? launched_->finish(remaining) : launched_->check(remaining),
-                    advise(exit, *output, *errors)};
+  auto step = [this, remaining, exit = *exit_, output = transcript_.spool(standard_output),
+               errors = transcript_.spool(standard_error)] {
+    return Findings{launched_->check(remaining), advise(exit, *output, *errors)};
   };
   run_on_finisher(std::move(step), [this, remaining](Findings findings) {
     advice_ = std::move(findings.advice);

@@ -136,22 +136,33 @@ class Calls {
     received.streams.clear();
     if (!git) return send_answer(client, Answer::exited, 128, fmt::format("git: {}\n", git.error().message));
     const std::optional<sandbox::Exited> exited = follow(git->process(), client, stop);
-    const commands::Diagnostics found =
-        git->finish(exited && exited->background_processes == 0 ? commands::Remaining::nothing
-                                                                : commands::Remaining::background_processes);
-    {
-      const std::scoped_lock lock(mutex_);
-      diagnostics_.insert(diagnostics_.end(), found.begin(), found.end());
-      if (exited && exited->background_processes > 0 && !std::exchange(has_killed_jobs_, true)) {
-        diagnostics_.push_back(
-            {"GIT_JOBS_KILLED", "warning", "git or one of its hooks left processes running",
-             "Cordon killed them, since only git itself may write .git. If their work is needed, "
-             "run it as a command of its own."});
-      }
+    const bool has_left_nothing = exited && exited->background_processes == 0;
+    const commands::Diagnostics found = has_left_nothing
+                                            ? git->check(commands::Remaining::nothing)
+                                            : git->finish(commands::Remaining::background_processes);
+    report(found);
+    if (exited && !has_left_nothing) {
+      report(
+          {{"GIT_JOBS_KILLED", "warning", "git or one of its hooks left processes running",
+            "Cordon killed them, since only git itself may write .git. If their work is needed, run it as a "
+            "command of its own."}});
     }
-    if (!exited || exited->signal != 0)
-      return send_answer(client, Answer::killed, exited ? exited->signal : SIGKILL);
-    answer_exit(client, exited->code, permissions::read_git_call(received.call), found);
+    if (!exited || exited->signal != 0) {
+      send_answer(client, Answer::killed, exited ? exited->signal : SIGKILL);
+    } else {
+      answer_exit(client, exited->code, permissions::read_git_call(received.call), found);
+    }
+    report(git->finish(commands::Remaining::nothing));
+    const std::scoped_lock lock(mutex_);
+    last_git_.emplace(std::move(*git));
+  }
+
+  void report(const commands::Diagnostics& found) {
+    const std::scoped_lock lock(mutex_);
+    for (const commands::Diagnostic& one : found) {
+      if (std::ranges::count(diagnostics_, one.evidence, &commands::Diagnostic::evidence) == 0)
+        diagnostics_.push_back(one);
+    }
   }
 
   /// `git config` must not succeed for a setting that is not there. A package's install script is excepted,
@@ -180,8 +191,9 @@ class Calls {
   std::condition_variable changed_;
   size_t attending_ = 0;
   bool is_closed_ = false;
-  bool has_killed_jobs_ = false;
   commands::Diagnostics diagnostics_;
+  /// It has ended. Destroying it starts the next spare, which would slow the rest of the command.
+  std::optional<cell::StartedCommand> last_git_;
 };
 
 class Door final : public commands::Attachment {
