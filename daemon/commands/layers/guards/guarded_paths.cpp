@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "workspace/tree/walk.h"
+
 namespace cordon::guards {
 
 Result<> GuardedPaths::look(Look how, uint64_t next_command,
@@ -18,7 +20,16 @@ Result<> GuardedPaths::look(Look how, uint64_t next_command,
   const bool is_saving = std::ranges::any_of(
       places_.all(), [](const auto& place) { return place.second.missing_since.has_value(); });
   if (how == Look::after_events && !has_changed && !is_saving && rings == rings_) return {};
+  const auto is_same = [](const auto& file) { return tree::Stamp::at(file.first) == file.second; };
+  const bool has_moved = std::ranges::any_of(secrets_, &tree::Rule::has_moved);
+  if (!has_changed && !is_saving && !has_moved && rings == rings_ && !plain_git_.empty() &&
+      std::ranges::all_of(plain_git_, is_same)) {
+    find_secrets(running);
+    return {};
+  }
+  auto stamps = stamp_git();
   classes_ = TRY(source_.for_writing());
+  plain_git_ = is_git_plain() ? std::move(stamps) : std::map<std::string, tree::Stamp>();
   rings_ = rings;
 
   const auto inodes = [this] {
@@ -28,10 +39,36 @@ Result<> GuardedPaths::look(Look how, uint64_t next_command,
   };
   const std::vector<uint64_t> before = inodes();
   places_.update(*classes_, next_command);
-  const bool has_moved = std::ranges::any_of(secrets_, &tree::Rule::has_moved);
   if (has_changed || has_moved || inodes() != before) ++version_;
   if (has_changed || has_moved || how == Look::anew) find_secrets(running);
   return {};
+}
+
+/// Empty where one could change again without a new stamp.
+std::map<std::string, tree::Stamp> GuardedPaths::stamp_git() const {
+  std::map<std::string, tree::Stamp> stamps;
+  const std::string folder = workspace_.path() + "/.git";
+  for (const std::string& path : {folder, folder + "/hooks"}) {
+    const tree::Stamp& stamp = stamps[path] = tree::Stamp::at(path);
+    if (tree::is_in_current_tick(stamp, tree::usual_tick)) return {};
+  }
+  return tree::is_in_current_tick(tree::Stamp::at(folder + "/config"), tree::usual_tick)
+             ? std::map<std::string, tree::Stamp>()
+             : stamps;
+}
+
+/// Whether the rules follow from the tree's entries, those stamps and the configuration alone: the one
+/// repository has its own hooks and nothing else, and no rule leads through a symlink.
+bool GuardedPaths::is_git_plain() const {
+  const tree::Classes& classes = classes_.value();
+  const std::string folder = workspace_.path() + "/.git";
+  const auto is_plain = [&](const tree::Rule& rule) {
+    const bool is_gits = rule.kind == tree::Class::git_data || rule.kind == tree::Class::git_program;
+    return rule.place.way.empty() &&
+           (!is_gits || rule.place.path == folder || rule.place.path == folder + "/hooks");
+  };
+  return classes.repositories().size() == 1 && std::ranges::all_of(classes.rules(), is_plain) &&
+         !tree::type_at(folder + "/modules") && !tree::type_at(folder + "/config.worktree");
 }
 
 void GuardedPaths::find_secrets(const std::vector<const CommandGuards*>& running) {

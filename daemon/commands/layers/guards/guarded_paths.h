@@ -19,7 +19,7 @@ namespace cordon::guards {
 class GuardedPaths {
  public:
   GuardedPaths(const workspace::Workspace& workspace, tree::PathClasses& source, bool hides_git)
-      : source_(source), places_(workspace, hides_git) {}
+      : workspace_(workspace), source_(source), places_(workspace, hides_git) {}
 
   enum class Look {
     after_events,
@@ -43,12 +43,17 @@ class GuardedPaths {
 
  private:
   void find_secrets(const std::vector<const CommandGuards*>& running);
+  std::map<std::string, tree::Stamp> stamp_git() const;
+  bool is_git_plain() const;
 
+  const workspace::Workspace& workspace_;
   tree::PathClasses& source_;
   Places places_;
   std::optional<tree::Classes> classes_;
   std::vector<tree::Rule> secrets_;
   std::map<std::string, tree::Stamp> deciding_;
+  /// While these stay as they are, Git's settings need not be read again. Empty unless is_git_plain().
+  std::map<std::string, tree::Stamp> plain_git_;
   uint64_t rings_ = 0;
   uint64_t version_ = 0;
   std::set<std::string> sealed_;
