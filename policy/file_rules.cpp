@@ -1,9 +1,12 @@
 // What programs do with the files that they name.
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include <fmt/core.h>
 
+#include "base/path.h"
+#include "base/text.h"
 #include "policy/inspection.h"
 
 namespace cordon::policy {
@@ -18,6 +21,12 @@ constexpr std::string_view link_programs = "rm rmdir unlink mv ls stat readlink 
 /// Programs that create every operand, and programs that create their last.
 constexpr std::string_view creating_programs = "mkdir touch tee";
 constexpr std::string_view copying_programs = "cp mv install rsync";
+
+constexpr std::string_view removing_programs = "rm rmdir unlink rimraf";
+/// Tools make these again by themselves, wherever they lie.
+constexpr std::string_view cache_names =
+    "__pycache__ .pytest_cache .mypy_cache .ruff_cache *.pyc *.pyo *.py[co] *.py[cod] *.egg-info .DS_Store "
+    "node_modules";
 
 /// A program whose first operand is a pattern or a script, unless an option gives that.
 struct PatternProgram {
@@ -45,33 +54,56 @@ struct TreeProgram {
 };
 
 constexpr auto tree_programs = std::to_array<TreeProgram>({
-    {"rm", "-r -R --recursive", 0, false, "deletes"},
-    {"rimraf", "", 0, false, "deletes"},
-    {"chmod chown chgrp", "-R --recursive", 1, false, "changes"},
-    {"rsync", "--delete --delete-before --delete-during --delete-after --delete-excluded", 0, true, "prunes"},
+    {"rm", "-r -R --recursive", 0, false, "delete all of"},
+    {"rimraf", "", 0, false, "delete all of"},
+    {"chmod chown chgrp", "-R --recursive", 1, false, "change all of"},
+    {"rsync", "--delete --delete-before --delete-during --delete-after --delete-excluded", 0, true,
+     "delete files in"},
 });
 
 void judge_trees(const Invocation& call, Fields trees, std::string_view effect) {
+  constexpr size_t most_named = 4;
+  std::vector<std::string> names;
   for (const Field& tree : trees) {
-    if (call.inspection.is_private(tree, call.scope)) continue;
+    const std::string_view path = std::string_view(tree.text).substr(0, tree.text.find_last_not_of('/') + 1);
+    if (call.inspection.is_private(tree, call.scope) || listed(cache_names, base_name(path))) continue;
     // What looks like a missing path to rsync may be a folder on another machine.
     if (call.name != "rsync" && call.inspection.is_absent(tree, call.scope)) continue;
     if (call.inspection.paths().is_disposable(call.scope.folder, tree)) continue;
-    call.inspection.need(
-        {Permission::destructive_command,
-         fmt::format("{} {} {} recursively, and that is not known to be dependencies or build output",
-                     call.name, effect, shown(tree.text))});
-    return;
+    const auto found =
+        tree.is_literal() ? call.inspection.paths().find(call.scope.folder, tree.text, PathFinder::Last::keep)
+                          : std::nullopt;
+    // One file is no bulk, whatever the options.
+    if (found && found->kind == PathFinder::Kind::file && call.inspection.paths().in_workspace(found->path))
+      continue;
+    names.push_back(!tree.is_known()   ? "a path that is worked out as it runs"
+                    : tree.text == "." ? "this folder"
+                                       : shown(tree.text));
+    if (names.size() == most_named) break;
   }
+  if (names.empty()) return;
+  const std::string what = fmt::format("{} {}{}", effect, join(names, ", "),
+                                       names.size() == most_named ? " and perhaps more" : "");
+  call.inspection.need(
+      {.permission = Permission::destructive_command,
+       .reason =
+           fmt::format("{} would {}, which is not known to be dependencies or build output", call.name, what),
+       .effect = what});
 }
 
 void judge_tree_program(const Invocation& call, const Arguments& arguments) {
   for (const Field& file : listed("rm unlink shred", call.name) ? Fields(arguments.operands) : Fields()) {
     if (!call.inspection.paths().is_too_large_to_keep(call.scope.folder, file)) continue;
-    call.inspection.need({Permission::destructive_command,
-                          fmt::format("{} deletes {}, which is too large for the history to bring back",
-                                      call.name, shown(file.text))});
+    const std::string what =
+        fmt::format("delete {}, which is too large for the history to bring back", shown(file.text));
+    call.inspection.need({.permission = Permission::destructive_command,
+                          .reason = fmt::format("{} would {}", call.name, what),
+                          .effect = what});
   }
+  // Adding rights loses nothing.
+  if (call.name == "chmod" && arguments.operand(0).contains('+') &&
+      arguments.operand(0).find_first_of("-=") == std::string_view::npos)
+    return;
   for (const TreeProgram& program : tree_programs) {
     if (!listed(program.names, call.name)) continue;
     if (!program.recursive.empty() && !arguments.has(program.recursive)) continue;
@@ -85,12 +117,12 @@ void judge_tree_program(const Invocation& call, const Arguments& arguments) {
 }
 
 /// Judges the command after -exec, and gives how many arguments it takes up.
-size_t judge_find_action(const Invocation& call, Fields rest, bool changes_folder) {
+size_t judge_find_action(const Invocation& call, Fields rest, bool changes_folder, const std::string& each) {
   std::vector<Field> command;
   for (Field field : rest) {
     if (field.text == ";" || (field.text == "+" && !command.empty() && !command.back().is_known())) break;
     if (const size_t at = field.text.find("{}"); at != std::string::npos) {
-      field.text.replace(at, 2, 1, shell::unknown);
+      field.text.replace(at, 2, each);
     }
     command.push_back(std::move(field));
   }
@@ -111,16 +143,30 @@ void judge_find(const Invocation& call) {
   if (roots.empty() || follows_links) roots.push_back({.text = "."});
 
   bool deletes = false;
+  // Whether each alternative that has ended, and the one that is being read, picks only caches.
+  bool were_caches = true;
+  bool is_cache = false;
+  bool is_pruned = false;
+  const auto each = [&] {
+    return shell::unknown + std::string(were_caches && is_cache ? "/__pycache__" : "");
+  };
   for (size_t i = 0; i < rest.size(); ++i) {
     const std::string& word = rest[i].text;
-    deletes |= word == "-delete";
+    deletes |= word == "-delete" && !(were_caches && is_cache);
+    is_cache |= word == "-name" && i + 1 < rest.size() && listed(cache_names, rest[i + 1].text);
+    is_pruned |= word == "-prune";
+    if (listed("! -not", word) && i + 1 < rest.size() && listed("-name (", rest[i + 1].text) && !is_cache)
+      were_caches = false;
+    if (listed("-o -or ,", word)) were_caches &= std::exchange(is_cache, false) || is_pruned;
+    if (listed("-o -or ,", word)) is_pruned = false;
     if (listed("-name -iname -path -ipath -regex -iregex -printf", word)) {
       ++i;
     } else if (listed("-exec -execdir -ok -okdir", word)) {
-      i += judge_find_action(call, rest.subspan(i + 1), word.ends_with("dir"));
+      i += judge_find_action(call, rest.subspan(i + 1), word.ends_with("dir"), each());
     }
   }
-  if (deletes) judge_trees(call, roots, "deletes in");
+  if (deletes) judge_trees(call, roots, "delete files in");
+  call.inspection.found_files = Field{each()};
 }
 
 }  // namespace
@@ -140,9 +186,15 @@ void judge_files(const Invocation& call) {
   const auto last = listed(link_programs, call.name) ? PathFinder::Last::keep : PathFinder::Last::follow;
   const size_t count = arguments.operands.size();
   for (size_t i = has_pattern && !arguments.has(matcher->pattern) ? 1 : 0; i < count; ++i) {
-    const bool creates =
+    using enum Inspection::Use;
+    const bool writes =
         listed(creating_programs, call.name) || (i + 1 == count && listed(copying_programs, call.name));
-    call.inspection.operand(arguments.operands[i], call.scope, last, creates);
+    const bool removes = listed(removing_programs, call.name) || call.name == "mv";
+    call.inspection.operand(arguments.operands[i], call.scope, last,
+                            writes    ? write
+                            : removes ? remove
+                                      : read);
+    if (call.name == "mkdir") call.inspection.make_folder(arguments.operands[i], call.scope);
   }
   if (has_pattern) return;
   for (const Option& option : arguments.options) {

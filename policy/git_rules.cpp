@@ -12,18 +12,18 @@
 namespace cordon::policy {
 namespace {
 
-/// What the command throws away for good. Empty if nothing.
+/// What the command would throw away. Empty if nothing.
 std::string_view git_loss(const GitCommand& git) {
   const Arguments& arguments = git.arguments;
-  if (git.name == "reset" && arguments.has("--hard")) return "git reset --hard discards uncommitted changes";
+  if (git.name == "reset" && arguments.has("--hard")) return "discard uncommitted changes";
   if (arguments.has("-n --dry-run -h --help")) return "";
-  if (git.name == "clean") return "git clean deletes untracked files";
+  if (git.name == "clean") return "delete untracked files";
   const auto overwrites = [](const Field& refspec) {
     return refspec.text.starts_with('+') || (refspec.text.starts_with(':') && refspec.text.size() > 1);
   };
   if (git.name == "push" && (arguments.has("-f --force --force-with-lease --mirror -d --delete --prune") ||
                              std::ranges::any_of(arguments.operands, overwrites))) {
-    return "this git push can discard the remote's history";
+    return "discard the remote's history";
   }
   return "";
 }
@@ -117,15 +117,17 @@ bool judge_git(const Invocation& call) {
   const bool in_own_repository = !scope.folder || inspection.paths().in_workspace(*scope.folder);
   judge_git_remote(git, in_own_repository, scope, inspection);
   if (const std::string_view loss = git_loss(git); !loss.empty()) {
-    inspection.need({Permission::destructive_command, std::string(loss)});
+    inspection.need({.permission = Permission::destructive_command,
+                     .reason = fmt::format("this git {} can {}", git.name, loss),
+                     .effect = std::string(loss)});
   }
   judge_git_write(git, call, scope, in_own_repository);
   judge_git_programs(git, call.arguments, scope, inspection);
 
   if (!listed("grep config remote", git.name)) {
-    const bool creates = listed("clone init worktree", git.name);
+    const auto use = listed("clone init worktree", git.name) ? Inspection::Use::write : Inspection::Use::read;
     for (const Field& operand : git.arguments.operands) {
-      inspection.operand(operand, scope, PathFinder::Last::keep, creates);
+      inspection.operand(operand, scope, PathFinder::Last::keep, use);
     }
   }
   return true;

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/path.h"
+#include "base/text.h"
 #include "policy/git_calls.h"
 #include "policy/hosts.h"
 
@@ -18,8 +19,8 @@ using shell::Statement;
 constexpr int max_command_depth = 16;
 constexpr size_t max_needs_per_permission = 8;
 
-constexpr std::string_view sensitive_names = "BASH_ENV ENV PYTHONPATH NODE_OPTIONS";
-constexpr auto sensitive_prefixes = std::to_array<std::string_view>({"LD_", "BASH_FUNC_"});
+constexpr size_t max_words = 12;
+constexpr size_t max_commands = 256;
 
 constexpr auto program_rules = std::to_array<bool (*)(const Invocation&)>(
     {judge_builtin, judge_git, judge_wrapper, judge_interpreter, judge_network_client});
@@ -31,14 +32,19 @@ constexpr std::string_view making_nothing = "rm rmdir mkdir cd pwd ls echo true 
 /// Programs whose operands name the files that they write.
 constexpr std::string_view writing_files = "cp mv tee touch install sed openssl ssh-keygen";
 
-/// Whether the line names HOME other than to read it.
-bool may_change_home(const CommandLine& line) {
-  constexpr std::string_view name = "HOME";
-  for (size_t at = line.text.find(name); at != std::string_view::npos; at = line.text.find(name, at + 1)) {
-    const std::string_view before = line.text.substr(0, at);
-    if (!before.ends_with('$') && !before.ends_with("${")) return true;
+/// Programs that say nothing of what a line is for.
+constexpr std::string_view incidental_programs =
+    "cd pushd export set source . echo printf true sleep mkdir pwd ls cat head tail grep wc sort tee test [";
+/// After these, the next word says what is run.
+constexpr std::string_view running_subcommands = "run run-script exec x dlx -m compose mod tool pip";
+
+Words first_words(Fields fields) {
+  Words words;
+  for (const Field& field : fields) {
+    if (!field.is_known() || words.size() == max_words) break;
+    words.push_back(field.text);
   }
-  return std::ranges::count(line.variable_names, name) > 0;
+  return words;
 }
 
 }  // namespace
@@ -46,12 +52,26 @@ bool may_change_home(const CommandLine& line) {
 Verdict judge(const CommandLine& line, const Surroundings& surroundings) {
   const std::string folder = join_path(surroundings.workspace(), line.workdir);
   Inspection inspection(surroundings, line);
-  for (const std::string& name : line.variable_names) inspection.variable(name);
   Scope scope{.folder = folder};
+  for (const std::string& variable : line.variables) {
+    inspection.variable(variable, scope);
+    inspection.values().assign(variable);
+  }
   if (!line.input.empty()) scope.input = line.input;
   const shell::Parsed parsed = shell::parse(line.text);
   inspection.script(parsed, scope);
   return inspection.take_verdict();
+}
+
+Words prefix_of(const Verdict& verdict) {
+  const auto is_telling = [](const Words& words) { return !listed(incidental_programs, words.front()); };
+  const auto found = std::ranges::find_if(verdict.commands, is_telling);
+  if (found == verdict.commands.end()) return verdict.commands.empty() ? Words() : verdict.commands.back();
+  Words words = *found;
+  const bool runs_next = words.size() > 1 && listed(running_subcommands, words[1]);
+  words.resize(std::min<size_t>(words.size(), runs_next ? 3 : 2));
+  if (words.size() == 2 && words[1].starts_with('-')) words.pop_back();
+  return words;
 }
 
 Verdict Inspection::take_verdict() {
@@ -61,7 +81,10 @@ Verdict Inspection::take_verdict() {
 
 void Inspection::git_write(Fields fields, std::string_view subcommand, bool is_plain,
                            bool in_own_repository) {
+  // A plain call needs no grant of its own, so no grant should be narrowed to it.
+  const Words own = is_plain ? std::exchange(words_, {}) : words_;
   if (in_own_repository) need({Permission::git_write, fmt::format("git {} writes to .git", subcommand)});
+  words_ = own;
   is_git_plain_ &= is_plain;
   if (is_plain) verdict_.git_calls.emplace_back(fields.begin(), fields.end());
 }
@@ -74,15 +97,16 @@ Inspection::Inspection(const Surroundings& surroundings, const CommandLine& line
     : surroundings_(surroundings),
       paths_(surroundings),
       bytes_left_(4 * (line.text.size() + line.input.size()) + 65536),
-      may_change_home_(may_change_home(line)) {}
+      values_(line) {}
 
 bool Inspection::is_private(const Field& operand, const Scope& scope) {
   std::string path = operand.text;
-  if (operand.starts_with_home && !may_change_home_ && (path.size() == 1 || path[1] == '/')) {
+  if (operand.starts_with_home && !values_.mentions("HOME") && (path.size() == 1 || path[1] == '/')) {
     path.replace(0, 1, surroundings_.home());
   }
   // The host cannot tell where ".." leads from a folder that only the sandbox has.
   if (path.contains(shell::unknown) || path.contains("..")) return false;
+  if (is_within(path, new_temporary_path)) return true;
   if (operand.is_glob) {
     // A pattern further up could match a symlink, and one that starts with a dot could match "..".
     const size_t name = path.rfind('/') + 1;
@@ -95,16 +119,27 @@ bool Inspection::is_private(const Field& operand, const Scope& scope) {
 
 bool Inspection::is_absent(const Field& operand, const Scope& scope) {
   // A wrapper may run its command later, or many times.
-  if (may_have_made_files_ || depth_ > 1 || !operand.is_literal()) return false;
+  if (depth_ > 1 || !operand.is_literal()) return false;
   const auto found = paths_.find(scope.folder, operand.text, PathFinder::Last::keep);
-  return found && found->kind == PathFinder::Kind::missing && paths_.in_workspace(found->path);
+  return found && found->kind == PathFinder::Kind::missing && paths_.in_workspace(found->path) &&
+         (!may_have_made_files_ || (made_folders_.contains(found->path) && !values_.mentions("mv")));
+}
+
+void Inspection::make_folder(const Field& operand, const Scope& scope) {
+  const auto found = operand.is_literal() ? paths_.find(scope.folder, operand.text) : std::nullopt;
+  for (std::string_view path = found ? std::string_view(found->path) : "/"; path != "/";
+       path = parent_path(path))
+    made_folders_.emplace(path);
 }
 
 void Inspection::need(Need need) {
+  if (listed("git_write secret_files destructive_command", name_of(need.permission))) need.command = words_;
   size_t alike = 0;
-  for (const Need& known : verdict_.needs) {
+  for (Need& known : verdict_.needs) {
     if (known.permission != need.permission) continue;
-    if ((known.path == need.path && known.host == need.host) || ++alike == max_needs_per_permission) return;
+    const bool is_same = known.path == need.path && known.host == need.host && known.command == need.command;
+    known.writes |= is_same && need.writes;
+    if (is_same || ++alike == max_needs_per_permission) return;
   }
   verdict_.needs.push_back(std::move(need));
 }
@@ -164,12 +199,18 @@ void Inspection::statements(const shell::Script& script, Scope& scope) {
 
 void Inspection::statement(const Statement& statement, Scope& scope) {
   for (const shell::Word& word : statement.assignments) {
-    variable(word.text);
+    const std::string assignment = values_.resolve({&word, 1}, scope.folder).at(0).text;
+    variable(assignment, scope);
     substitutions(word, scope);
+    if (statement.words.empty()) values_.assign(assignment);
   }
   for (const shell::Word& word : statement.words) substitutions(word, scope);
   for (const shell::Redirection& one : statement.redirections) redirection(one, scope);
-  if (statement.kind == Statement::Kind::simple) command(expand(statement.words), scope);
+  if (statement.kind == Statement::Kind::simple && !statement.words.empty()) {
+    // A call of git is served only if it fits the line, and a value such as mktemp's is only a likeness.
+    const bool is_git = std::ranges::count(statement.words, "git", &shell::Word::text) > 0;
+    command(is_git ? expand(statement.words) : expand(values_.resolve(statement.words, scope.folder)), scope);
+  }
 
   for (const shell::Script& body : statement.bodies) {
     // A function runs wherever it is called, and may leave its caller anywhere.
@@ -185,10 +226,11 @@ void Inspection::statement(const Statement& statement, Scope& scope) {
 }
 
 void Inspection::substitutions(const shell::Word& word, const Scope& scope) {
-  for (const shell::Script& script : word.substitutions) {
+  for (size_t i = 0; i < word.substitutions.size(); ++i) {
+    if (values_.knows_output(word, i, scope.folder)) continue;
     need({Permission::shell_expansion, "the line has a command or process substitution"});
     Scope inner = scope;
-    statements(script, inner);
+    statements(word.substitutions[i], inner);
   }
 }
 
@@ -205,8 +247,8 @@ void Inspection::redirection(const shell::Redirection& redirection, Scope& scope
   if (target.text.starts_with("/dev/tcp/") || target.text.starts_with("/dev/udp/")) {
     connection("a redirection", host_of(std::string_view(target.text).substr(9)));
   }
-  for (const Field& file : expand({&target, 1})) {
-    operand(file, scope, PathFinder::Last::follow, redirection.kind == Kind::write);
+  for (const Field& file : expand(values_.resolve({&target, 1}, scope.folder))) {
+    operand(file, scope, PathFinder::Last::follow, redirection.kind == Kind::write ? Use::write : Use::read);
     if (redirection.kind == Kind::write) output(file);
   }
 }
@@ -229,29 +271,58 @@ void Inspection::command(Fields fields, Scope& scope) {
     need({Permission::git_write, "jj writes to .git"});
     verdict_.writes_git_itself = true;
   }
+  if (call.name != "xargs") found_files.reset();
+  Words outer = std::exchange(words_, first_words(fields));
   ++depth_;
   if (std::ranges::none_of(program_rules, [&](const auto rule) { return rule(call); })) judge_files(call);
   --depth_;
+  if (!words_.empty() && verdict_.commands.size() < max_commands) verdict_.commands.push_back(words_);
+  words_ = std::move(outer);
   may_have_made_files_ |= !listed(making_nothing, program.text);
 }
 
-void Inspection::variable(std::string_view assignment) {
-  const std::string_view name = assignment.substr(0, assignment.find_first_of("=+["));
-  const std::string_view value = assignment.substr(std::min(name.size() + 1, assignment.size()));
-  is_git_plain_ &= judge_git_variable(name, value) != GitVariable::refused;
-  const auto starts_name = [&](std::string_view prefix) { return name.starts_with(prefix); };
-  if (listed(sensitive_names, name) || std::ranges::any_of(sensitive_prefixes, starts_name)) {
-    need({Permission::sensitive_env, fmt::format("{} changes what code programs load", shown(name))});
+/// The workspace's own code is what the command is there to run.
+bool Inspection::loads_foreign_code(std::string_view name, std::string_view value, const Scope& scope) {
+  if (listed("PYTHONPATH LD_LIBRARY_PATH", name)) {
+    return !std::ranges::all_of(split(value, ':'), [&](std::string_view entry) {
+      // A variable alone, as in "src:$PYTHONPATH", keeps what was there.
+      if (entry.empty() || (entry.size() == 1 && entry[0] == shell::unknown && value.size() > 1)) return true;
+      const auto found = paths_.find(scope.folder.value_or(surroundings_.workspace()), entry);
+      return found && paths_.in_workspace(found->path);
+    });
   }
+  if (name == "NODE_OPTIONS") {
+    return value.contains(shell::unknown) ||
+           std::ranges::any_of(split(value, ' '), [](std::string_view option) {
+             return listed("-r --require --import --loader --experimental-loader",
+                           option.substr(0, option.find('=')));
+           });
+  }
+  // Projects use ENV for words such as "test".
+  if (name == "ENV") return value.contains('/') || value.contains('.') || value.contains(shell::unknown);
+  return listed("BASH_ENV LD_PRELOAD LD_AUDIT", name) || name.starts_with("BASH_FUNC_");
 }
 
-void Inspection::operand(const Field& field, const Scope& scope, PathFinder::Last last, bool creates) {
-  if (auto place = paths_.escape(scope.folder, field, last, creates)) {
-    need(
-        {Permission::filesystem_escape,
-         fmt::format("{} leads out of the workspace, to a place that commands cannot see", shown(field.text)),
-         std::move(*place)});
-  }
+void Inspection::variable(std::string_view assignment, const Scope& scope) {
+  const std::string_view name = assignment.substr(0, assignment.find_first_of("=+["));
+  const std::string_view value = assignment.substr(std::min(assignment.find('='), assignment.size() - 1) + 1);
+  is_git_plain_ &= judge_git_variable(name, value) != GitVariable::refused;
+  if (!loads_foreign_code(name, value, scope)) return;
+  need({.permission = Permission::sensitive_env,
+        .reason = fmt::format("{} changes what code programs load", shown(name)),
+        .effect = fmt::format("have programs load other code, through {}", shown(name))});
+}
+
+void Inspection::operand(const Field& field, const Scope& scope, PathFinder::Last last, Use use) {
+  auto place = paths_.escape(scope.folder, field, last, use == Use::write);
+  if (!place) return;
+  // Removing a name changes the folder that holds it.
+  if (use == Use::remove && field.is_literal()) *place = std::string(parent_path(*place));
+  need({.permission = Permission::filesystem_escape,
+        .reason = fmt::format("{} leads out of the workspace, to a place that commands cannot see",
+                              shown(field.text)),
+        .path = std::move(*place),
+        .writes = use != Use::read});
 }
 
 void Inspection::connection(std::string_view program, const std::optional<std::string>& host) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "policy/judge.h"
 #include "policy/options.h"
 #include "policy/paths.h"
+#include "policy/values.h"
 
 namespace cordon::policy {
 
@@ -36,9 +38,10 @@ class Inspection {
   void command(Fields fields, Scope& scope);
 
   /// Judges a variable that is set, given as NAME=VALUE or as a name alone.
-  void variable(std::string_view assignment);
+  void variable(std::string_view assignment, const Scope& scope);
+  enum class Use { read, write, remove };
   void operand(const Field& field, const Scope& scope, PathFinder::Last last = PathFinder::Last::follow,
-               bool creates = false);
+               Use use = Use::read);
   void connection(std::string_view program, const std::optional<std::string>& host);
   void need(Need need);
 
@@ -47,6 +50,13 @@ class Inspection {
   /// Whether an operand names nothing in the workspace, and nothing on the line can have put anything there.
   bool is_absent(const Field& operand, const Scope& scope);
 
+  /// Notes a folder that the line makes, which may then go again.
+  void make_folder(const Field& operand, const Scope& scope);
+
+  /// What the last `find` prints, where all of that has one name. `xargs` takes it.
+  std::optional<Field> found_files;
+
+  Values& values() { return values_; }
   PathFinder& paths() { return paths_; }
   /// The repository's remotes, and those that the line has added so far.
   std::vector<Surroundings::Remote>& remotes();
@@ -62,6 +72,7 @@ class Inspection {
   void redirection(const shell::Redirection& redirection, Scope& scope);
   void output(const Field& file);
   bool may_go_into(size_t size);
+  bool loads_foreign_code(std::string_view name, std::string_view value, const Scope& scope);
 
   const Surroundings& surroundings_;
   PathFinder paths_;
@@ -72,7 +83,10 @@ class Inspection {
   /// How many more bytes of commands and code may be read. A wrapper such as `env` has its arguments read
   /// again, so nested ones would otherwise take quadratic time.
   size_t bytes_left_;
-  bool may_change_home_;
+  Values values_;
+  /// The first words of the command that is being judged.
+  Words words_;
+  std::set<std::string> made_folders_;
   /// Something that can make or move files runs before the current command, or may run beside it.
   bool may_have_made_files_ = false;
 };

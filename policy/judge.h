@@ -54,6 +54,8 @@ class Surroundings {
   virtual std::vector<Remote> git_remotes() const = 0;
 };
 
+using Words = std::vector<std::string>;
+
 /// A permission that a command plainly needs.
 struct Need {
   Permission permission = Permission::network;
@@ -63,6 +65,14 @@ struct Need {
   std::string path;
   /// For `network`.
   std::string host;
+  /// With `path`: the command would change what is there.
+  bool writes = false;
+  /// What it would do, as in "delete src", where that says more than the permission's meaning does.
+  std::string effect;
+  /// The first words of the command that needs it. Empty where no one command does.
+  Words command;
+  /// For a tool that is no command: the file that it is for, from the workspace.
+  std::string file;
 };
 
 struct Verdict {
@@ -76,18 +86,24 @@ struct Verdict {
   bool writes_git_itself = false;
   /// The last names of the files that the line plainly writes.
   std::vector<std::string> outputs;
+  /// The first words of each command in the line. One that a wrapper runs comes before the wrapper.
+  std::vector<Words> commands;
 };
 
 struct CommandLine {
   std::string_view text;
   /// Relative to the workspace and free of symlinks.
   std::string_view workdir = ".";
-  std::vector<std::string> variable_names;
+  /// Each is NAME=VALUE.
+  std::vector<std::string> variables;
   /// What the caller feeds to stdin.
   std::string_view input;
 };
 
 /// Says what a command line would need. Takes linear time, and asks a bounded number of questions.
 Verdict judge(const CommandLine& line, const Surroundings& surroundings);
+
+/// The words that say what kind of work the line is, such as "npm install". Empty where none do.
+Words prefix_of(const Verdict& verdict);
 
 }  // namespace cordon::policy

@@ -28,6 +28,17 @@ struct Word {
   std::vector<size_t> empty_quotes;
   /// The command and process substitutions in it, wherever they stand.
   std::vector<Script> substitutions;
+
+  /// A `$NAME`, a `${NAME}` or a `$(...)` that stands directly in the word.
+  struct Reference {
+    /// Of its `unknown` in `text`.
+    size_t position = 0;
+    bool is_quoted = false;
+    /// Empty for a substitution, which is given by its index.
+    std::string name;
+    size_t substitution = 0;
+  };
+  std::vector<Reference> references;
 };
 
 struct Redirection {

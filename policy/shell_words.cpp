@@ -250,7 +250,9 @@ void Parser::dollar(Word& word, bool quoted) {
     next();
     append_expansion(word);
   } else if (is_name_character(peek())) {
-    while (is_name_character(peek())) next();
+    std::string name;
+    while (is_name_character(peek())) name += next();
+    word.references.push_back({word.text.size(), quoted, std::move(name)});
     append_expansion(word);
   } else if (!quoted && is_one_of(peek(), ",}")) {
     // Braces may put a name after it: "{a,$}b" is "ab" and "$b".
@@ -265,6 +267,8 @@ void Parser::parameter(Word& word, bool quoted) {
   Word inside;
   while (!at_end() && peek() != '}') expression_part(inside, quoted);
   if (!take("}")) give_up("`${` is not closed");
+  if (!inside.text.empty() && !inside.has_quotes && std::ranges::all_of(inside.text, is_name_character))
+    word.references.push_back({word.text.size(), quoted, inside.text});
   append_expansion(word, std::move(inside));
 }
 
@@ -323,6 +327,8 @@ void Parser::substitution(Word& word, bool quoted) {
     append(word, std::string_view(heredoc->text).substr(0, heredoc->text.find_last_not_of('\n') + 1), true);
     return;
   }
+  if (heredoc == nullptr)
+    word.references.push_back({word.text.size(), quoted, "", word.substitutions.size()});
   append_expansion(word);
   if (heredoc == nullptr) word.substitutions.push_back(std::move(script));
 }

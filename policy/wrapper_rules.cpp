@@ -113,7 +113,7 @@ void run_wrapped(const Wrapper& wrapper, const Arguments& arguments, const Invoc
     return;
   }
   while (!command.empty() && (command.front().text.contains('=') || command.front().text == "-")) {
-    call.inspection.variable(command.front().text);
+    call.inspection.variable(command.front().text, scope);
     command = command.subspan(1);
   }
   if (command.empty() && arguments.has(wrapper.shell)) {
@@ -129,15 +129,17 @@ void run_xargs(const Invocation& call) {
       call.arguments, "-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars",
       OptionPlace::first);
   if (arguments.operands.empty()) return;
+  const std::optional<Field>& found = call.inspection.found_files;
+  const std::string each = found && call.scope.input ? found->text : std::string(1, shell::unknown);
   if (const Option* replace = arguments.find("-I -i --replace")) {
     const std::string marker = replace->value ? replace->value->text.substr(0, 16) : "{}";
     for (Field& field : arguments.operands) {
       if (const size_t at = field.text.find(marker); at != std::string::npos) {
-        field.text.replace(at, marker.size(), 1, shell::unknown);
+        field.text.replace(at, marker.size(), each);
       }
     }
   } else {
-    arguments.operands.push_back({.text = {shell::unknown}});
+    arguments.operands.push_back({.text = each});
   }
   Scope scope{.folder = call.scope.folder};
   call.inspection.command(arguments.operands, scope);
@@ -166,7 +168,8 @@ bool judge_builtin(const Invocation& call) {
     change_folder(call);
   } else if (listed("export declare typeset local readonly", call.name)) {
     for (const Field& field : call.arguments) {
-      if (field.text.contains('=')) call.inspection.variable(field.text);
+      if (field.text.contains('=')) call.inspection.variable(field.text, call.scope);
+      call.inspection.values().assign(field.text);
     }
   } else if (call.name == "eval") {
     call.inspection.need({Permission::shell_expansion, "eval runs text as a command"});

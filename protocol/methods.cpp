@@ -131,8 +131,8 @@ void let_ask_by_result(ToolCall& tool_call, const Invocation& call) {
     json::object request{{"method", question.method}, {"params", std::move(question.params)}};
     json::object result;
     result["inputRequests"].emplace_object()[question_key] = std::move(request);
-    result["requestState"] =
-        questions->states.issue({caller, name, arguments}, question.memo, question.time_limit);
+    result["requestState"] = questions->states.issue({caller, name, arguments}, question.memo,
+                                                     std::max(question.time_limit, question.lifetime));
     respond(std::move(result));
   };
 }

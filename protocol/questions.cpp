@@ -1,5 +1,6 @@
 #include "protocol/questions.h"
 
+#include <algorithm>
 #include <array>
 #include <stdexcept>
 
@@ -30,21 +31,41 @@ void OpenQuestions::ask(std::shared_ptr<PendingRequest> request, Question questi
   if (closed_) return;
   timer_.start();
   request->open_question(id, question.method, std::move(question.params));
-  entries_[id] = std::make_shared<Entry>(Entry{std::move(request), Clock::now() + question.time_limit,
-                                               std::move(question.is_moot), std::move(resume)});
+  entries_[id] = std::make_shared<Entry>(
+      Entry{std::move(request), Clock::now() + question.time_limit, std::move(question.is_moot),
+            std::move(resume), Clock::now() + question.lifetime, std::move(question.take_late_answer)});
 }
 
 void OpenQuestions::take_response(const std::string& caller, Message response) {
-  const auto entry = response.id.is_string() ? take(std::string(response.id.get_string()), caller) : nullptr;
-  if (!entry) return;
-  entry->request->close_question(false);
-  const bool counts = Clock::now() < entry->deadline && !entry->request->stop_token().stop_requested();
-  entry->resume(counts ? std::move(response.result) : std::nullopt);
+  if (!response.id.is_string()) return;
+  const std::string id(response.id.get_string());
+  if (const auto entry = take(id, caller)) {
+    entry->request->close_question(false);
+    const bool is_in_time = Clock::now() < entry->deadline && !entry->request->stop_token().stop_requested();
+    if (!is_in_time && response.result && entry->take_late_answer) entry->take_late_answer(*response.result);
+    return entry->resume(is_in_time ? std::move(response.result) : std::nullopt);
+  }
+  // The lock keeps close() from returning meanwhile.
+  const std::lock_guard lock(mutex_);
+  const auto late = late_.find(id);
+  if (late == late_.end() || late->second.caller != caller) return;
+  if (response.result && Clock::now() < late->second.deadline)
+    late->second.take_answer(std::move(*response.result));
+  late_.erase(late);
+}
+
+void OpenQuestions::keep_open(const std::string& id, const Entry& entry) {
+  constexpr size_t max_late = 256;
+  const std::lock_guard lock(mutex_);
+  if (late_.size() == max_late)
+    late_.erase(std::ranges::min_element(late_, {}, [](const auto& each) { return each.second.deadline; }));
+  if (!closed_) late_[id] = {entry.request->caller(), entry.late_deadline, entry.take_late_answer};
 }
 
 void OpenQuestions::close() {
   std::unique_lock lock(mutex_);
   closed_ = true;
+  late_.clear();
   const auto dropped = std::exchange(entries_, {});
   lock.unlock();
   timer_.stop();
@@ -62,10 +83,14 @@ bool OpenQuestions::end_overdue() {
   const auto open = entries_;
   lock.unlock();
   for (const auto& [id, entry] : open) {
-    const bool over = Clock::now() >= entry->deadline || entry->request->stop_token().stop_requested() ||
-                      (entry->is_moot && entry->is_moot());
-    if (!over || !take(id, entry->request->caller())) continue;
-    entry->request->close_question(true);
+    const bool is_moot = entry->is_moot && entry->is_moot();
+    const bool is_stopped = entry->request->stop_token().stop_requested();
+    if (!is_moot && !is_stopped && Clock::now() < entry->deadline) continue;
+    // First, so that no answer falls between the two.
+    const bool takes_late_answer = !is_moot && entry->take_late_answer;
+    if (takes_late_answer) keep_open(id, *entry);
+    if (!take(id, entry->request->caller())) continue;
+    entry->request->close_question(is_stopped || !takes_late_answer);
     entry->resume(std::nullopt);
   }
   return !open.empty();

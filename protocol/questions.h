@@ -45,14 +45,24 @@ class OpenQuestions {
     Clock::time_point deadline;
     std::function<bool()> is_moot;
     Resume resume;
+    Clock::time_point late_deadline;
+    std::function<void(boost::json::object)> take_late_answer;
+  };
+  /// A question whose call has gone on.
+  struct Late {
+    std::string caller;
+    Clock::time_point deadline;
+    std::function<void(boost::json::object)> take_answer;
   };
 
   /// Ends the questions that are out of time, stopped or moot. Gives whether any are left.
   bool end_overdue();
   std::shared_ptr<Entry> take(const std::string& id, const std::string& caller);
+  void keep_open(const std::string& id, const Entry& entry);
 
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Entry>> entries_;
+  std::map<std::string, Late> late_;
   bool closed_ = false;
   Timer timer_{std::chrono::milliseconds(100), [this] { return end_overdue(); }};
 };

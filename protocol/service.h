@@ -44,6 +44,11 @@ struct Question {
   /// Optional. Says that the answer is no longer needed. Polled, on any thread, while the server waits for
   /// it.
   std::function<bool()> is_moot;
+  /// If it is longer than `time_limit`, the question stays open for this long, although the call goes on
+  /// without the answer. A modern client then repeats the call with it. Otherwise it goes to
+  /// `take_late_answer`, on the transport's thread.
+  std::chrono::milliseconds lifetime{};
+  std::function<void(boost::json::object result)> take_late_answer;
 };
 
 struct Answer {

@@ -1,73 +1,59 @@
 // `cordon permissions`: answering an agent's requests from a terminal.
 
-#include <poll.h>
-#include <termios.h>
+#include "cli/permissions.h"
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <memory>
-#include <set>
 #include <string>
-#include <thread>
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/io.h"
 #include "base/text.h"
 #include "cli/json_output.h"
+#include "cli/permission_prompts.h"
 #include "cli/subcommand.h"
 #include "commands/layers/quarantine/held.h"
+#include "permissions/answers.h"
 #include "permissions/grant_store.h"
-#include "permissions/terminal_approvals.h"
+#include "permissions/wording.h"
 #include "workspace/root/workspace.h"
 
 namespace cordon::cli {
 namespace {
 
-constexpr std::string_view held_notice =
-    "What is held appeared while a command ran, and could run a program outside the sandbox. Put it back "
-    "only if it is "
-    "yours, or you have read it.";
+using Answer = permissions::Decision::Answer;
 
 struct PermissionsCommand {
   enum class Action { list, approve, deny, revoke };
 
   Action action = Action::list;
-  /// The request or grant, for all but `list`.
+  /// The start of the id of a request, a grant or a held change. Empty for the only one that waits.
   std::string id;
-  /// `approve --writable`: commands may also write the path of a `filesystem_escape` request.
+  bool for_session = false;
+  bool always = false;
   bool writable = false;
+  std::optional<std::string> prefix;
+  std::vector<std::string> hosts;
+  std::string note;
   bool json = false;
 };
 
-boost::json::object record_json(const permissions::Record& record) {
-  const permissions::Request& request = record.request;
-  boost::json::object arguments;
-  boost::json::object env;
-  for (const auto& [name, value] : request.subject.parts) {
-    if (name == "env") {
-      env[value.substr(0, value.find('='))] = value.substr(value.find('=') + 1);
-    } else {
-      arguments[name] = value;
-    }
-  }
-  if (!env.empty()) arguments["env"] = std::move(env);
-
-  boost::json::object fields{{"id", record.id},
-                             {"status", name_of(record.status)},
-                             {"permission", policy::name_of(request.permission)},
-                             {"scope", name_of(request.scope)},
-                             {"tool_name", request.subject.tool},
-                             {"arguments", std::move(arguments)},
-                             {"reason", request.reason},
-                             {"ttl_seconds", request.ttl_seconds},
-                             {"expires_at", format_time(record.expires_at)}};
-  if (request.hosts) fields["hosts"] = boost::json::array(request.hosts->begin(), request.hosts->end());
-  if (!request.path.empty()) {
-    fields["path"] = request.path;
+boost::json::object right_json(const permissions::Record& record, const permissions::Right& right) {
+  const auto strings = [](const std::vector<std::string>& all) {
+    boost::json::array array;
+    for (const std::string& text : all) array.emplace_back(to_valid_utf8(text));
+    return array;
+  };
+  boost::json::object fields{{"permission", policy::name_of(right.permission)}};
+  if (right.hosts) fields["hosts"] = strings(*right.hosts);
+  if (!right.path.empty()) {
+    fields["path"] = to_valid_utf8(right.path);
     fields["writable"] = record.writable;
   }
+  if (record.request.scope == permissions::Scope::once) return fields;
+  if (!right.prefix.empty()) fields["prefix"] = strings(right.prefix);
+  if (!right.files.empty()) fields["files"] = strings(right.files);
   return fields;
 }
 
@@ -99,176 +85,108 @@ Result<> list_records(permissions::GrantStore& store, const workspace::Workspace
     any_pending |= record.status == permissions::Status::pending;
   }
   if (any_pending) {
-    fmt::print("{}\nTo grant:  {}\nTo refuse: {}\n", permissions::shared_grant_notice,
+    fmt::print("{}\nTo grant:  {} [--session | --always]\nTo refuse: {} [--note TEXT]\n",
+               permissions::shared_grant_notice,
                permissions::answer_command("approve", "ID", workspace.path()),
                permissions::answer_command("deny", "ID", workspace.path()));
   }
   for (const quarantine::HeldItem& item : held) fmt::print("{}\n", describe(item, workspace.path()));
   if (!held.empty()) {
-    fmt::print("{}\nTo put one back: {}\nTo discard it:   {}\n", held_notice,
+    fmt::print("{}\nTo put one back: {}\nTo discard it:   {}\n", quarantine::held_notice,
                permissions::answer_command("approve", "ID", workspace.path()),
                permissions::answer_command("deny", "ID", workspace.path()));
   }
   return {};
 }
 
-/// False where nothing is held under that id.
-Result<bool> answer_held(const workspace::Workspace& workspace, const PermissionsCommand& command) {
+/// The one id that the command stands for.
+Result<std::string> find_id(const std::vector<permissions::Record>& records,
+                            const std::vector<quarantine::HeldItem>& held,
+                            const PermissionsCommand& command) {
+  std::vector<std::string> ids;
+  std::string lines;
+  const auto consider = [&](const std::string& id, bool waits, const std::string& what) {
+    if (command.id.empty() ? !waits : !id.starts_with(command.id)) return;
+    ids.push_back(id);
+    lines += fmt::format("\n  {}  {}", id, what);
+  };
+  for (const permissions::Record& record : records)
+    consider(record.id, record.status == permissions::Status::pending, headline(record));
+  for (const quarantine::HeldItem& item : held)
+    consider(item.id, true, "Held: " + visible(item.changes.front().correction.path));
+  if (ids.size() == 1) return ids.front();
+  if (!ids.empty())
+    return fail(Code::invalid_argument, "That could be any of these. Give the start of one id.{}", lines);
+  if (command.id.empty()) return fail(Code::not_found, "No request waits in this workspace.");
+  return fail(Code::not_found,
+              "This workspace has no request or grant {}. It may have expired or been used; `cordon "
+              "permissions list` shows the live ones.",
+              excerpt(command.id, 40));
+}
+
+Result<> answer_held(const workspace::Workspace& workspace, const std::string& id,
+                     const PermissionsCommand& command) {
+  if (command.for_session || command.always || command.writable || command.prefix || !command.hosts.empty())
+    return fail(Code::invalid_argument,
+                "{} is a held change, which is put back as it is. Leave out the other options.", id);
   const bool puts_back = command.action == PermissionsCommand::Action::approve;
   const quarantine::Held held(workspace);
-  const std::vector<quarantine::HeldItem> items = held.list().value_or(std::vector<quarantine::HeldItem>());
-  if (std::ranges::count(items, command.id, &quarantine::HeldItem::id) == 0) return false;
-  const quarantine::HeldItem item = TRY(puts_back ? held.put_back(command.id) : held.discard(command.id));
-  if (command.json) TRY(print_json({{"ok", true}, {puts_back ? "put_back" : "discarded", held_json(item)}}));
-  for (const quarantine::HeldChange& change :
-       command.json ? std::vector<quarantine::HeldChange>() : item.changes)
+  const quarantine::HeldItem item = TRY(puts_back ? held.put_back(id) : held.discard(id));
+  if (command.json)
+    return print_json({{"ok", true}, {puts_back ? "put_back" : "discarded", held_json(item)}});
+  for (const quarantine::HeldChange& change : item.changes)
     fmt::print("{} {}\n", puts_back ? "Put back" : "Discarded the change to",
                visible(change.correction.path));
-  return true;
+  return {};
+}
+
+permissions::Decision decision_of(const PermissionsCommand& command) {
+  if (command.action != PermissionsCommand::Action::approve)
+    return {.answer = Answer::no, .note = command.note};
+  permissions::Decision decision{.answer = command.always        ? Answer::always
+                                           : command.for_session ? Answer::session
+                                                                 : Answer::as_asked,
+                                 .writable = command.writable,
+                                 .hosts = command.hosts};
+  if (!command.prefix) return decision;
+  decision.prefix.emplace();
+  for (const std::string_view word : split(*command.prefix, ' ')) {
+    if (!word.empty()) decision.prefix->emplace_back(word);
+  }
+  return decision;
 }
 
 /// `cordon permissions`. Reports on stdout.
 Result<> run_permissions(const workspace::Workspace& workspace, const PermissionsCommand& command) {
-  using Verb = PermissionsCommand::Action;
   permissions::GrantStore store(workspace.state_folder());
-  if (command.action == Verb::list) return list_records(store, workspace, command.json);
-  if (TRY(answer_held(workspace, command))) return {};
+  if (command.action == PermissionsCommand::Action::list) return list_records(store, workspace, command.json);
+  const std::vector<permissions::Record> records = TRY(store.list());
+  const std::string id = TRY(find_id(
+      records, quarantine::Held(workspace).list().value_or(std::vector<quarantine::HeldItem>()), command));
+  const auto asked = std::ranges::find(records, id, &permissions::Record::id);
+  if (asked == records.end()) return answer_held(workspace, id, command);
 
-  const permissions::Record record =
-      TRY(command.action == Verb::approve ? store.approve(command.id, command.writable)
-                                          : store.refuse(command.id));
-  TRY(permissions::note_terminal_answer(workspace, record));
+  const permissions::Record record = TRY(answer_in_terminal(workspace, *asked, decision_of(command), false));
   if (command.json) return print_json({{"ok", true}, {"request", record_json(record)}});
   fmt::print("{}", describe(record));
   if (record.status == permissions::Status::revoked)
     fmt::print("A command that is already running keeps it until it ends.\n");
+  if (record.status == permissions::Status::granted && wants_to_write(record) && !record.writable)
+    fmt::print("The call writes there. To let it, approve {} again with --writable.\n", record.id);
   return {};
 }
 
-using permissions::Record;
-using permissions::Status;
-
-constexpr int watch_interval_ms = 200;
-/// What is typed this soon after a request appears was meant for something else.
-constexpr std::chrono::milliseconds reaction_time{700};
-
-class Watch {
- public:
-  explicit Watch(const workspace::Workspace& workspace)
-      : workspace_(workspace), store_(workspace.state_folder()) {}
-
-  Result<> run() {
-    while (!ended_) {
-      const std::vector<Record> records = TRY(store_.list());
-      const auto next = std::ranges::find_if(records, [&](const Record& record) {
-        return record.status == Status::pending && !skipped_.contains(record.id);
-      });
-      const std::vector<quarantine::HeldItem> held = TRY(quarantine::Held(workspace_).list());
-      const auto item =
-          std::ranges::find_if(held, [&](const auto& each) { return !skipped_.contains(each.id); });
-      if (next != records.end()) {
-        TRY(put_to_person(*next));
-      } else if (item != held.end()) {
-        TRY(put_to_person(*item));
-      } else {
-        next_line();
-      }
-    }
-    return {};
-  }
-
- private:
-  /// Nothing if no line comes within the interval.
-  std::optional<std::string> next_line() {
-    pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
-    if (::poll(&input, 1, watch_interval_ms) <= 0) return std::nullopt;
-    std::array<char, 4 * kib> line{};
-    const ssize_t count = retry_interrupted([&] { return ::read(STDIN_FILENO, line.data(), line.size()); });
-    ended_ = count <= 0;
-    if (ended_) return std::nullopt;
-    return to_lower(trim(std::string_view(line.data(), count)));
-  }
-
-  static Result<> show(std::string_view description, std::string_view notice) {
-    TRY(write_all(STDOUT_FILENO, fmt::format("\a\n{}{}\n", description, notice)));
-    std::this_thread::sleep_for(reaction_time);
-    if (::tcflush(STDIN_FILENO, TCIFLUSH) != 0) return fail_errno("cannot discard what was typed ahead");
-    return {};
-  }
-
-  Result<> put_to_person(const quarantine::HeldItem& item) {
-    TRY(show(describe(item, workspace_.path()), held_notice));
-    skipped_.insert(item.id);
-    TRY(write_all(STDOUT_FILENO,
-                  fmt::format("Put {} back? y: yes, d: discard it, anything else: skip > ", item.id)));
-    std::optional<std::string> line;
-    while (!line && !ended_) line = next_line();
-    if (line != "y" && line != "yes" && line != "d") return {};
-    const quarantine::Held held(workspace_);
-    const auto done = line == "d" ? held.discard(item.id) : held.put_back(item.id);
-    return write_all(STDOUT_FILENO, (done ? "Done." : done.error().message) + "\n");
-  }
-
-  Result<> put_to_person(const Record& record) {
-    TRY(show(describe(record), permissions::shared_grant_notice));
-    const bool has_path = !record.request.path.empty();
-    const std::string prompt =
-        fmt::format("Grant {} ({})? y: yes, {}n: no, s: skip > ", policy::name_of(record.request.permission),
-                    record.id, has_path ? "w: yes and writable, " : "");
-    TRY(write_all(STDOUT_FILENO, prompt));
-    while (!ended_) {
-      const std::optional<std::string> line = next_line();
-      if (line == "y" || line == "yes") return approve(record, false);
-      if (line == "w" && has_path) return approve(record, true);
-      if (line == "n" || line == "no") return report(store_.refuse(record.id));
-      if (line == "s" || line == "skip") {
-        skipped_.insert(record.id);
-        return {};
-      }
-      if (const auto now = store_.find(record.id); !now || now->status != Status::pending) {
-        TRY(write_all(STDOUT_FILENO, "\n"));
-        return report(now);
-      }
-      if (line) TRY(write_all(STDOUT_FILENO, prompt));
-    }
-    return {};
-  }
-
-  /// Records the approval of the request as it was shown, even if the stored one has changed since.
-  Result<> approve(Record shown, bool writable) {
-    const auto stored = store_.approve_if_pending(shown.id, writable);
-    if (stored) {
-      shown.status = stored->status;
-      shown.writable = writable;
-      shown.expires_at = unix_seconds_now() + shown.request.ttl_seconds;
-      TRY(permissions::note_terminal_answer(workspace_, shown));
-    }
-    return report(stored);
-  }
-
-  static Result<> report(const Result<Record>& record) {
-    if (record)
-      return write_all(STDOUT_FILENO, fmt::format("{} is {}.\n", record->id, name_of(record->status)));
-    if (record.error().code != Code::not_found) return std::unexpected(record.error());
-    return write_all(STDOUT_FILENO, "That request was answered elsewhere, or has expired.\n");
-  }
-
-  const workspace::Workspace& workspace_;
-  permissions::GrantStore store_;
-  std::set<std::string> skipped_;
-  bool ended_ = false;
-};
-
-/// `cordon permissions watch`: puts each pending request to the person at this terminal, until end of input.
-Result<> watch_permissions(const workspace::Workspace& workspace) {
-  if (::isatty(STDIN_FILENO) == 0) {
-    return fail(
-        Code::invalid_argument,
-        "`permissions watch` needs a terminal. A script can use `list --json`, `approve` and `deny`.");
-  }
-  TRY(write_all(STDOUT_FILENO,
-                fmt::format("Waiting for requests in {}. Ctrl-D ends this.\n", visible(workspace.path()))));
-  return Watch(workspace).run();
+void add_approval_flags(CLI::App& verb, PermissionsCommand& command) {
+  CLI::Option* session =
+      verb.add_flag("--session", command.for_session, "For as long as the client that asked is there");
+  verb.add_flag("--always", command.always, "In this workspace, until you revoke it")->excludes(session);
+  verb.add_option("--prefix", command.prefix,
+                  "With those: only for lines that run this command, or with '' for all")
+      ->type_name("WORDS");
+  verb.add_option("--host", command.hosts, "With those: only for this host. May be repeated")
+      ->type_name("HOST")
+      ->allow_extra_args(false);
+  verb.add_flag("--writable", command.writable, "Let commands write the granted path");
 }
 
 void add_watch(CLI::App& parent, Invocation& invocation) {
@@ -281,6 +199,41 @@ void add_watch(CLI::App& parent, Invocation& invocation) {
 }
 
 }  // namespace
+
+boost::json::object record_json(const permissions::Record& record) {
+  const permissions::Request& request = record.request;
+  boost::json::object arguments;
+  boost::json::object env;
+  for (const auto& [name, value] : request.subject.parts) {
+    if (name == "env") {
+      env[value.substr(0, value.find('='))] = value.substr(value.find('=') + 1);
+    } else {
+      arguments[name] = value;
+    }
+  }
+  if (!env.empty()) arguments["env"] = std::move(env);
+
+  boost::json::object fields{{"id", record.id},
+                             {"status", name_of(record.status)},
+                             {"scope", name_of(request.scope)},
+                             {"tool_name", request.subject.tool},
+                             {"arguments", std::move(arguments)},
+                             {"reason", request.reason.empty() ? gain_of(record) : request.reason},
+                             {"ttl_seconds", request.ttl_seconds},
+                             {"expires_at", nullptr}};
+  if (record.expires_at != permissions::never) fields["expires_at"] = format_time(record.expires_at);
+  if (!request.client.caller.empty()) fields["caller"] = request.client.caller;
+  if (!record.note.empty()) fields["note"] = to_valid_utf8(record.note);
+  boost::json::array rights;
+  for (const permissions::Right& right : request.rights) rights.push_back(right_json(record, right));
+  // Each field of a right stands here too, from the first that has it.
+  for (const boost::json::value& right : rights)
+    fields.insert(right.as_object().begin(), right.as_object().end());
+  const std::vector<std::string_view> names = record.permission_names();
+  fields["permissions"] = boost::json::array(names.begin(), names.end());
+  fields["rights"] = std::move(rights);
+  return fields;
+}
 
 void add_permission_subcommands(CLI::App& app, Invocation& invocation) {
   using Verb = PermissionsCommand::Action;
@@ -310,10 +263,13 @@ void add_permission_subcommands(CLI::App& app, Invocation& invocation) {
     CLI::App& verb = add_subcommand(parent, invocation, entry.name, entry.description, example,
                                     settings::Scope::workspace, action);
     add_json_flag(verb, invocation);
-    if (entry.verb == Verb::approve)
-      verb.add_flag("--writable", command->writable, "Let commands write the granted path");
-    if (takes_id)
-      verb.add_option("ID", command->id, "As `cordon permissions list` shows it")->type_name("")->required();
+    if (entry.verb == Verb::approve) add_approval_flags(verb, *command);
+    if (entry.verb == Verb::deny)
+      verb.add_option("--note", command->note, "What to tell the agent")->type_name("TEXT");
+    const bool needs_id = entry.verb == Verb::revoke;
+    const std::string help =
+        fmt::format("Its id, or the start of that{}", needs_id ? "" : ". Not needed where only one waits");
+    if (takes_id) verb.add_option("ID", command->id, help)->type_name("")->required(needs_id);
   }
   add_watch(parent, invocation);
 }

@@ -84,8 +84,9 @@ std::optional<Refusal> refuse_for_permissions(const Names& names, const history:
   std::vector<std::string> parts;
   const auto check = [&](const std::string& text) {
     for (policy::Need& need : tree.lacks(text)) {
-      if (std::ranges::count(missing, need.permission, &policy::Need::permission) > 0) continue;
-      parts.push_back(fmt::format("{} ({})", policy::name_of(need.permission), need.reason));
+      if (std::ranges::count(missing, need.permission, &policy::Need::permission) == 0)
+        parts.push_back(fmt::format("{} ({})", policy::name_of(need.permission), need.reason));
+      // A grant may be for some files only, so each counts.
       missing.push_back(std::move(need));
     }
   };

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "permissions/git_service.h"
+#include "permissions/rights.h"
 #include "policy/fields.h"
 
 namespace cordon::permissions {
@@ -14,49 +15,6 @@ namespace {
 
 using policy::Need;
 using policy::Permission;
-
-void add_grant(Allowance& allowance, const Record& grant) {
-  const Request& request = grant.request;
-  if (request.permission == Permission::filesystem_escape) {
-    // If the path now leads elsewhere, it is no longer the place that the person approved.
-    if (real_path(request.path).value_or("") != request.path) return;
-    const auto same = std::ranges::find(allowance.paths, request.path, &GrantedPath::path);
-    if (same == allowance.paths.end()) {
-      allowance.paths.push_back({request.path, grant.writable});
-    } else {
-      same->writable |= grant.writable;
-    }
-  }
-  const bool is_first = allowance.permissions.insert(request.permission).second;
-  allowance.has_grant = true;
-  allowance.has_own_git_grant |= request.permission == Permission::git_write && request.scope == Scope::once;
-  if (request.permission != Permission::network) return;
-  if (is_first || !request.hosts) {
-    allowance.hosts = request.hosts;
-  } else if (allowance.hosts) {
-    allowance.hosts->insert(allowance.hosts->end(), request.hosts->begin(), request.hosts->end());
-  }
-}
-
-bool meets(const Allowance& allowance, const Need& need) {
-  if (need.permission == Permission::network && allowance.permissions.contains(Permission::host_network))
-    return true;
-  if (!allowance.permissions.contains(need.permission)) return false;
-  if (!need.host.empty()) return policy::allows_host(allowance.hosts, need.host);
-  return need.path.empty() || std::ranges::any_of(allowance.paths, [&](const GrantedPath& granted) {
-           return is_within(need.path, granted.path);
-         });
-}
-
-/// Whether a grant that applies to the request's subject gives all that the request asks for.
-bool covers(const Request& grant, const Request& request) {
-  if (grant.permission != request.permission) return false;
-  if (grant.scope == Scope::once && request.scope == Scope::session) return false;
-  if (!request.path.empty()) return is_within(request.path, grant.path);
-  if (!request.hosts) return !grant.hosts;
-  return std::ranges::all_of(*request.hosts,
-                             [&](const std::string& host) { return policy::allows_host(grant.hosts, host); });
-}
 
 /// Every checkout shares Git's data, and no diff or revert would cover a change to it.
 Result<> check_not_of_task(const Command& command) {
@@ -95,10 +53,13 @@ Refusal refusal_for(std::vector<Need> missing, const Subject& subject,
                               .subject = subject};
     return refusal;
   }
+  constexpr size_t most_named = 12;
   std::vector<std::string> parts;
-  parts.reserve(missing.size());
-  for (const Need& need : missing)
-    parts.push_back(fmt::format("{} ({}{})", policy::name_of(need.permission), need.reason, advice_on(need)));
+  for (const Need& need : missing) {
+    if (parts.size() < most_named)
+      parts.push_back(
+          fmt::format("{} ({}{})", policy::name_of(need.permission), need.reason, advice_on(need)));
+  }
   std::string summary = fmt::format("Nothing was run. This needs {}.", join(parts, " and "));
   Refusal refusal(
       Error{Code::permission_required,
@@ -123,7 +84,7 @@ policy::Permissions Gate::standing_permissions() const {
 
 policy::Verdict Gate::judge(const Command& command) const {
   policy::CommandLine line{.text = command.cmd, .workdir = command.workdir, .input = command.input};
-  for (const auto& variable : command.env) line.variable_names.push_back(variable.first);
+  for (const auto& variable : command.env) line.variables.push_back(variable.first + "=" + variable.second);
   return policy::judge(line, surroundings());
 }
 
@@ -164,7 +125,8 @@ bool Gate::is_private(const std::string& path) const {
   if (std::ranges::any_of(options_.visible_paths, overlaps) || !options_.has_private_folders()) return false;
   const auto records = grants_.list();
   return records && std::ranges::none_of(*records, [&](const Record& record) {
-           return record.status == Status::granted && overlaps(record.request.path);
+           return record.status == Status::granted &&
+                  std::ranges::any_of(record.request.rights, overlaps, &Right::path);
          });
 }
 
@@ -172,16 +134,15 @@ Result<Explanation> Gate::explain(const Command& command) const {
   using Source = Explanation::Source;
   TRY(check_command(command));
   const policy::Verdict verdict = judge(command);
-  const Allowance standing{.permissions = standing_permissions()};
-  Allowance granted;
-  const std::vector<Record> grants = TRY(grants_.grants_for(Subject::of_command(command)));
-  for (const Record& grant : grants) add_grant(granted, grant);
+  const policy::Permissions standing = standing_permissions();
+  const std::vector<Record> grants =
+      TRY(grants_for({Subject::of_command(command), command.caller, &verdict}));
 
   const auto source_of = [&](const Need& need) {
     const bool writes_git = need.permission == Permission::git_write;
     if (writes_git && !(check_git_is_writable() && check_not_of_task(command))) return Source::impossible;
-    if (meets(standing, need)) return Source::mode;
-    if (meets(granted, need)) return Source::grant;
+    if (meet(standing, need)) return Source::mode;
+    if (meet(grants, need)) return Source::grant;
     if (writes_git && verdict.git_is_plain) return Source::git_line;
     return need.path.empty() || resolve_grantable_path(workspace_, need.path) ? Source::missing
                                                                               : Source::impossible;
@@ -206,29 +167,40 @@ Result<> Gate::check_git_is_writable() const {
       why);
 }
 
-std::expected<Allowance, Refusal> Gate::admit(const Subject& subject, const Allowance& allowance,
+Result<std::vector<Record>> Gate::grants_for(const Call& call) const {
+  std::vector<Record> grants = TRY(grants_.grants_for(call.subject, call.caller));
+  for (Record& grant : grants) {
+    std::erase_if(grant.request.rights, [&](const Right& right) {
+      if (right.permission == Permission::git_write && options_.git != GitAccess::write) return true;
+      // If the path now leads elsewhere, it is no longer the place that the person approved.
+      if (!right.path.empty() && (real_path(right.path).value_or("") != right.path ||
+                                  (!grant.was_answered_in_terminal && !options_.prompts_open_paths)))
+        return true;
+      return grant.request.scope != Scope::once && !applies_to(right, call.verdict);
+    });
+  }
+  return grants;
+}
+
+std::expected<Allowance, Refusal> Gate::admit(const Call& call, const Allowance& allowance,
                                               const std::vector<Need>& needs) {
   // Goes round again only when another call, or the person, has just ended a grant that was counted on.
   for (;;) {
-    auto grants = grants_.grants_for(subject);
-    Allowance widened = allowance;
-    if (grants) {
-      if (options_.git != GitAccess::write) {
-        std::erase_if(*grants,
-                      [](const Record& grant) { return grant.request.permission == Permission::git_write; });
-      }
-      for (const Record& grant : *grants) add_grant(widened, grant);
-    }
+    const auto grants = grants_for(call);
     std::vector<Need> missing = needs;
-    std::erase_if(missing, [&](const Need& need) { return meets(widened, need); });
+    std::erase_if(missing, [&](const Need& need) {
+      return meet(allowance.permissions, need) || (grants && meet(*grants, need));
+    });
 
     if (!grants) {
       // Grants only ever widen, so a call that needs none can do without them.
       if (!missing.empty()) return std::unexpected(grants.error());
       log::warning("{}", grants.error().message);
-      return widened;
+      return allowance;
     }
-    if (!missing.empty()) return std::unexpected(refusal_for(std::move(missing), subject, workspace_));
+    if (!missing.empty()) return std::unexpected(refusal_for(std::move(missing), call.subject, workspace_));
+    Allowance widened = allowance;
+    add_grants(widened, *grants);
     if (TRY(grants_.use_up(*grants))) return widened;
   }
 }
@@ -240,7 +212,7 @@ std::expected<ApprovedCommand, Refusal> Gate::authorize(Command command,
   std::vector<Need>& needs = verdict.needs;
   for (const Permission permission : requested) {
     if (std::ranges::count(needs, permission, &Need::permission) == 0)
-      needs.push_back({permission, "the call asks for it"});
+      needs.push_back({permission, fmt::format("to {}", policy::meaning_of(permission))});
   }
   if (std::ranges::count(needs, Permission::git_write, &Need::permission) > 0) {
     TRY(check_not_of_task(command));
@@ -250,7 +222,8 @@ std::expected<ApprovedCommand, Refusal> Gate::authorize(Command command,
   const bool wants_git_write = requested.contains(Permission::git_write);
   if (verdict.git_is_plain && !wants_git_write)
     std::erase_if(needs, [](const Need& need) { return need.permission == Permission::git_write; });
-  auto admitted = admit(Subject::of_command(command), {.permissions = standing_permissions()}, needs);
+  auto admitted = admit({Subject::of_command(command), command.caller, &verdict},
+                        {.permissions = standing_permissions()}, needs);
   if (!admitted && admitted.error().missing) admitted.error().missing->command = command;
   Allowance allowance = TRY(std::move(admitted));
   settle_git(allowance, std::move(verdict), wants_git_write);
@@ -285,50 +258,80 @@ Result<ApprovedCommand> Gate::authorize_own_git(const std::vector<std::string>& 
   return ApprovedCommand(std::move(command), std::move(allowance));
 }
 
-std::expected<void, Refusal> Gate::authorize_call(const Subject& subject, const std::vector<Need>& needs) {
-  TRY(admit(subject, {}, needs));
+std::expected<void, Refusal> Gate::authorize_call(const Subject& subject, const std::string& caller,
+                                                  const std::vector<Need>& needs) {
+  TRY(admit({subject, caller}, {}, needs));
   return {};
 }
 
-/// Checks a request, and brings its hosts and path into the form in which they are shown and compared.
-Result<> Gate::complete(Request& request, const std::optional<Command>& command) const {
+/// Checks a right, and brings its hosts and path into the form in which they are shown and compared.
+Result<> Gate::complete(Right& right, const std::optional<Command>& command) const {
   if (command) TRY(check_command(*command));
-  if (request.permission == Permission::git_write) TRY(check_git_is_writable());
-  TRY(check_hosts(request));
-  if (request.permission != Permission::filesystem_escape) {
-    if (!request.path.empty()) return fail(Code::invalid_argument, "`path` is only for filesystem_escape.");
+  if (right.permission == Permission::git_write) TRY(check_git_is_writable());
+  TRY(check_hosts(right));
+  if (right.permission != Permission::filesystem_escape) {
+    if (!right.path.empty()) return fail(Code::invalid_argument, "`path` is only for filesystem_escape.");
     return {};
   }
-  if (request.path.empty() && command) {
+  if (right.path.empty() && command) {
     const std::vector<Need> needs = judge(*command).needs;
     const auto escape = std::ranges::find(needs, Permission::filesystem_escape, &Need::permission);
-    if (escape != needs.end()) request.path = escape->path;
+    if (escape != needs.end()) right.path = escape->path;
   }
-  if (request.path.empty())
+  if (right.path.empty())
     return fail(Code::invalid_argument, "filesystem_escape needs the `path` that it is for.");
-  if (request.path == "~" || request.path.starts_with("~/")) {
-    request.path.replace(0, 1, workspace_.user().home);
-  } else if (!request.path.starts_with('/')) {
-    request.path = join_path(join_path(workspace_.path(), command ? command->workdir : "."), request.path);
+  if (right.path == "~" || right.path.starts_with("~/")) {
+    right.path.replace(0, 1, workspace_.user().home);
+  } else if (!right.path.starts_with('/')) {
+    right.path = join_path(join_path(workspace_.path(), command ? command->workdir : "."), right.path);
   }
-  request.path = TRY(resolve_grantable_path(workspace_, request.path));
+  right.path = TRY(resolve_grantable_path(workspace_, right.path));
   return {};
 }
 
-bool Gate::mode_covers(const Request& request) const {
-  if (request.subject.tool != Subject::of_command({}).tool) return false;
-  return standing_permissions().contains(request.permission);
+Result<Record> Gate::submit(Request request) {
+  TRY(check_sizes(request));
+  request.client.daemon = TRY(grants_.own_daemon());
+  request.client.is_over_http = options_.is_over_http;
+  return grants_.submit(request);
 }
 
 Result<std::optional<Record>> Gate::ask(Request request, const std::optional<Command>& command) {
-  TRY(complete(request, command));
-  if (mode_covers(request)) return std::nullopt;
-  std::vector<Record> grants = TRY(grants_.grants_for(request.subject));
-  for (Record& grant : grants) {
-    if (covers(grant.request, request)) return std::move(grant);
+  Right& right = request.rights.at(0);
+  TRY(complete(right, command));
+  const bool is_command = request.subject.tool == Subject::of_command({}).tool;
+  if (is_command && standing_permissions().contains(right.permission)) return std::nullopt;
+
+  const policy::Verdict verdict = command ? judge(*command) : policy::Verdict();
+  std::vector<Need> needs = verdict.needs;
+  std::erase_if(needs, [&](const Need& need) { return need.permission != right.permission; });
+  std::vector<Record> grants =
+      TRY(grants_for({request.subject, request.client.caller, is_command ? &verdict : nullptr}));
+  const auto is_met = [&](const Need& need) { return need.command.empty() || meet(grants, need); };
+  const auto grant =
+      std::ranges::find_if(grants, [&](const Record& one) { return covers(one, right, request.scope); });
+  if (grant != grants.end() && std::ranges::all_of(needs, is_met)) return std::move(*grant);
+
+  // The person may let it last, and it is then narrowed by what the call shows.
+  if (command && request.scope == Scope::once && !right.hosts && right.path.empty()) {
+    if (needs.empty()) needs.push_back({right.permission});
+    request.rights = rights_for(needs, &verdict);
+  } else if (!is_command && request.scope == Scope::once) {
+    const auto path = std::ranges::find(request.subject.parts, "path", &Subject::Part::name);
+    if (path != request.subject.parts.end()) right.files = {normalize_path(path->value)};
   }
-  TRY(check_sizes(request));
-  return TRY(grants_.submit(request));
+  return TRY(submit(std::move(request)));
+}
+
+Result<Record> Gate::ask_for(const Missing& missing, const std::string& caller) {
+  const policy::Verdict verdict = missing.command ? judge(*missing.command) : policy::Verdict();
+  // The call may come again long after the answer.
+  Request request{.rights = rights_for(missing.needs, missing.command ? &verdict : nullptr),
+                  .subject = missing.subject,
+                  .ttl_seconds = GrantStore::pending_seconds,
+                  .client = {.caller = caller}};
+  for (Right& right : request.rights) TRY(complete(right, missing.command));
+  return submit(std::move(request));
 }
 
 }  // namespace cordon::permissions

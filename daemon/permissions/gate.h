@@ -33,6 +33,10 @@ struct GateOptions {
   std::function<bool()> has_private_folders = [] { return false; };
   /// Of a file that the history can bring back.
   uint64_t max_kept_bytes = UINT64_MAX;
+  bool is_over_http = false;
+  /// Whether this daemon's broker takes an answer to a prompt for a path. Otherwise such a grant is passed
+  /// over.
+  bool prompts_open_paths = true;
 };
 
 struct Refusal {
@@ -80,7 +84,8 @@ class Gate {
 
   /// For a tool that is no command, such as a patch that `needs` a permission. Only grants count, since a
   /// mode never gives a file tool a permission. Success uses up the `once` grants for `subject`.
-  std::expected<void, Refusal> authorize_call(const Subject& subject, const std::vector<policy::Need>& needs);
+  std::expected<void, Refusal> authorize_call(const Subject& subject, const std::string& caller,
+                                              const std::vector<policy::Need>& needs);
 
   /// What every command has without asking.
   policy::Permissions standing_permissions() const;
@@ -90,8 +95,12 @@ class Gate {
 
   /// `request_permissions`. Gives the grant that covers the request, or else its record, pending at first.
   /// Gives nothing where the mode covers it. `command` is the subject, where that is a command.
-  /// `request.path` may be relative to the command's folder, or empty if the command shows which it needs.
+  /// It has one right, whose path may be relative to the command's folder, or empty if the command shows
+  /// which it needs.
   Result<std::optional<Record>> ask(Request request, const std::optional<Command>& command);
+  /// The record of one request for all that a refused call lacks. `invalid_argument` if the call does not
+  /// show enough for that.
+  Result<Record> ask_for(const Missing& missing, const std::string& caller);
 
   /// Uses up no grant.
   Result<Explanation> explain(const Command& command) const;
@@ -103,10 +112,20 @@ class Gate {
   void settle_git(Allowance& allowance, policy::Verdict verdict, bool wants_git_write) const;
   bool is_private(const std::string& path) const;
   Result<> check_git_is_writable() const;
-  Result<> complete(Request& request, const std::optional<Command>& command) const;
-  bool mode_covers(const Request& request) const;
-  /// Adds the grants for `subject` to `allowance` and uses them up, unless that leaves one of `needs` unmet.
-  std::expected<Allowance, Refusal> admit(const Subject& subject, const Allowance& allowance,
+  Result<> complete(Right& right, const std::optional<Command>& command) const;
+  Result<Record> submit(Request request);
+
+  /// A call, as far as grants go.
+  struct Call {
+    const Subject& subject;
+    const std::string& caller;
+    /// Null unless it is a command.
+    const policy::Verdict* verdict = nullptr;
+  };
+  /// The grants, with only those of their rights that apply to the call.
+  Result<std::vector<Record>> grants_for(const Call& call) const;
+  /// Adds those to `allowance` and uses them up, unless that leaves one of `needs` unmet.
+  std::expected<Allowance, Refusal> admit(const Call& call, const Allowance& allowance,
                                           const std::vector<policy::Need>& needs);
 
   const workspace::Workspace& workspace_;

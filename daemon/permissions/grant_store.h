@@ -1,13 +1,16 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/file_lock.h"
 #include "base/state/database.h"
 #include "permissions/request.h"
 
@@ -22,6 +25,9 @@ class GrantStore {
   /// How long a request waits for a person, and how long a refusal answers the same request.
   static constexpr int64_t pending_seconds = 3600;
   static constexpr int64_t refusal_seconds = 600;
+  /// A client over HTTP does not say when it goes.
+  static constexpr int64_t http_session_seconds = int64_t{24} * 3600;
+  static constexpr int64_t longest_session_seconds = 30 * http_session_seconds;
 
   explicit GrantStore(const std::string& state_folder, std::function<int64_t()> now = unix_seconds_now);
 
@@ -30,31 +36,49 @@ class GrantStore {
 
   Result<Record> find(std::string_view id);
 
-  /// The live record of an equal request, or else a new pending one. Reason and ttl do not tell requests
-  /// apart, and with scope `session` neither does the subject.
+  /// The live record of a request that holds this one, or else a new pending one. Reason and ttl do not tell
+  /// requests apart, and with the scope `session` neither does the subject.
   Result<Record> submit(const Request& request);
 
-  /// A person's yes. Nothing that an agent sends may lead here. Approving a grant again changes only
-  /// `writable`.
-  Result<Record> approve(std::string_view id, bool writable);
-  /// A yes to a prompt, which may be stale: what has been answered meanwhile stays as it is. `writable`
-  /// counts only for a request with a path.
-  Result<Record> approve_if_pending(std::string_view id, bool writable);
-  /// A person's no: it denies a request, and revokes a grant.
-  Result<Record> refuse(std::string_view id);
+  struct Source {
+    bool is_in_terminal = false;
+    /// A prompt may be stale. Its yes then leaves what has been answered meanwhile as it is.
+    bool only_if_pending = false;
+  };
+  /// A person's answer. A no denies a request, and revokes a grant. Nothing that an agent sends may lead
+  /// here.
+  Result<Record> answer(std::string_view id, const Decision& decision, Source source);
+  /// Ends all that was given to a token's holder, or waits for them.
+  Result<> end_all_of(std::string_view caller);
 
-  /// The grants that apply to a call: those of scope `session`, and those for exactly this subject.
-  /// Their own subjects and reasons are left out.
-  Result<std::vector<Record>> grants_for(const Subject& subject);
+  /// A number that stands for this object for as long as it lives. Grants for a session end with it.
+  Result<int64_t> own_daemon();
+
+  /// The grants that may apply to a call of `caller` in this daemon: those that last, and those for exactly
+  /// this subject. Their own subjects and reasons are left out.
+  Result<std::vector<Record>> grants_for(const Subject& subject, std::string_view caller);
 
   /// Uses up the `once` grants among these: all of them, or none and false if one has ended meanwhile.
   Result<bool> use_up(const std::vector<Record>& grants);
 
  private:
-  Result<Record> decide(std::string_view id, const std::function<Result<>(Record&)>& change);
+  bool is_alive(int64_t daemon) const;
+  Result<std::vector<Record>> select(state::Transaction& transaction, std::string_view subject_columns,
+                                     std::string_view condition,
+                                     std::initializer_list<state::Parameter> parameters) const;
+  Result<> make_room(state::Transaction& transaction) const;
+  Result<> grant(Record& record, const Decision& decision) const;
 
   state::Database database_;
   std::function<int64_t()> now_;
+  /// Each daemon that has asked for something locks one byte of it.
+  std::string daemons_path_;
+  std::mutex mutex_;
+  FileLock own_lock_;
+  std::atomic<int64_t> own_daemon_ = 0;
 };
+
+/// For whatever revokes a token. That must succeed whether or not this does, so a failure is only logged.
+void end_grants_of(const std::string& state_folder, std::string_view caller);
 
 }  // namespace cordon::permissions

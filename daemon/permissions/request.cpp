@@ -1,56 +1,17 @@
 #include "permissions/request.h"
 
+#include <algorithm>
 #include <array>
 #include <set>
 
 #include <fmt/core.h>
 
-#include "base/clock.h"
 #include "base/crypto.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "policy/fields.h"
 
 namespace cordon::permissions {
 namespace {
-
-/// One labelled value. Each further line of it starts with a bar, so none can imitate a label.
-std::string labelled(std::string_view label, std::string_view value) {
-  std::string text;
-  for (const std::string_view line : split(value, '\n')) {
-    text += text.empty() ? fmt::format("  {:<9} {}\n", label, visible(line))
-                         : fmt::format("{:>11} {}\n", "|", visible(line));
-  }
-  return text;
-}
-
-std::string hosts_or_path_of(const Record& record) {
-  const Request& request = record.request;
-  if (request.permission == policy::Permission::network) {
-    return labelled("hosts", request.hosts ? join(*request.hosts, ", ") : "every public host");
-  }
-  if (request.path.empty()) return "";
-  const std::string_view access = record.writable ? "read and write"
-                                  : record.status == Status::pending
-                                      ? "read-only, unless you approve it as writable"
-                                      : "read-only";
-  return labelled("path", visible(request.path)) + labelled("access", access);
-}
-
-std::string describe_request(const Record& record) {
-  const Request& request = record.request;
-  std::string text = fmt::format("{}  {}  {}: {}\n", record.id, name_of(record.status),
-                                 policy::name_of(request.permission), policy::meaning_of(request.permission));
-  const std::string time = record.status == Status::granted
-                               ? "until " + format_time(record.expires_at)
-                               : fmt::format("within {} s of approval", request.ttl_seconds);
-  text += labelled("covers", request.scope == Scope::once
-                                 ? fmt::format("this one {} call, one time, {}", request.subject.tool, time)
-                                 : "EVERY call in this workspace, " + time);
-  text += hosts_or_path_of(record);
-  text += labelled("reason", request.reason);
-  return text;
-}
 
 /// A person has to be able to read what they approve, and every pending request is stored whole.
 constexpr size_t max_subject_bytes = mib;
@@ -73,19 +34,19 @@ Result<> check_command(const Command& command) {
   return {};
 }
 
-Result<> check_hosts(Request& request) {
-  if (request.permission != policy::Permission::network) {
-    if (request.hosts && !request.hosts->empty())
+Result<> check_hosts(Right& right) {
+  if (right.permission != policy::Permission::network) {
+    if (right.hosts && !right.hosts->empty())
       return fail(Code::invalid_argument, "`hosts` is only for network.");
-    request.hosts.reset();
+    right.hosts.reset();
   }
-  if (!request.hosts) return {};
-  if (request.hosts->empty() || request.hosts->size() > max_hosts) {
+  if (!right.hosts) return {};
+  if (right.hosts->empty() || right.hosts->size() > max_hosts) {
     return fail(Code::invalid_argument,
                 "`hosts` takes 1 to {} hosts. Leave it out to ask for every public one.", max_hosts);
   }
   std::set<std::string> patterns;
-  for (const std::string& host : *request.hosts) {
+  for (const std::string& host : *right.hosts) {
     const auto pattern = policy::parse_host_pattern(host);
     if (!pattern) {
       return fail(
@@ -96,7 +57,7 @@ Result<> check_hosts(Request& request) {
     }
     patterns.insert(*pattern);
   }
-  request.hosts.emplace(patterns.begin(), patterns.end());
+  right.hosts.emplace(patterns.begin(), patterns.end());
   return {};
 }
 
@@ -140,7 +101,8 @@ std::string_view path_to_ask_for(const policy::Need& need) {
 }
 
 std::string_view name_of(Scope scope) {
-  return scope == Scope::once ? "once" : "session";
+  constexpr auto names = std::to_array<std::string_view>({"once", "session", "always"});
+  return names.at(static_cast<size_t>(scope));
 }
 
 std::string_view name_of(Status status) {
@@ -148,33 +110,17 @@ std::string_view name_of(Status status) {
   return names.at(static_cast<size_t>(status));
 }
 
-std::string describe(const Record& record) {
-  return describe_together({&record, 1});
+bool Record::has_path() const {
+  return std::ranges::any_of(request.rights, [](const Right& right) { return !right.path.empty(); });
 }
 
-std::string describe_together(std::span<const Record> records) {
-  std::string text;
-  for (size_t i = 0; i < records.size(); ++i) {
-    text += describe_request(records[i]);
-    const Subject& subject = records[i].request.subject;
-    if (i + 1 < records.size() && records[i + 1].request.subject.digest() == subject.digest()) continue;
-    for (const Subject::Part& part : subject.parts) text += labelled(part.name, part.value);
+std::vector<std::string_view> Record::permission_names() const {
+  std::vector<std::string_view> names;
+  for (const Right& right : request.rights) {
+    if (std::ranges::count(names, policy::name_of(right.permission)) == 0)
+      names.push_back(policy::name_of(right.permission));
   }
-  return text;
-}
-
-std::string answer_command(std::string_view verb, std::string_view id, std::string_view workspace) {
-  std::string folder = policy::shell_quote(workspace);
-  if (visible(workspace) != workspace) {
-    // Escapes keep the line printable, and a shell reads them back.
-    folder = "$'";
-    for (const char c : workspace) {
-      const bool plain = c >= ' ' && c <= '~' && c != '\'' && c != '\\';
-      folder += plain ? std::string(1, c) : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
-    }
-    folder += '\'';
-  }
-  return fmt::format("cordon permissions {} {} --workspace {}", verb, id, folder);
+  return names;
 }
 
 std::string pack(const std::vector<std::string>& strings) {

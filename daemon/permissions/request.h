@@ -2,19 +2,17 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/error.h"
 #include "permissions/approved_command.h"
-#include "permissions/request.h"
 #include "policy/hosts.h"
 #include "policy/judge.h"
 #include "policy/permission.h"
 
-// A request for a permission: what it holds, how it is checked, and how it is shown to a person.
+// A request for permissions: what it holds, and how it is checked.
 namespace cordon::permissions {
 
 /// The call that a permission is wanted for: all that decides what it does, and all that the person is shown.
@@ -51,21 +49,52 @@ struct Missing {
 /// The `path` of a request that would meet the need. Only `filesystem_escape` has one.
 std::string_view path_to_ask_for(const policy::Need& need);
 
-enum class Scope { once, session };
+/// The last one is only ever the person's choice.
+enum class Scope { once, session, always };
 
-/// What an agent asks a person for.
-struct Request {
+/// One permission in a request.
+struct Right {
   policy::Permission permission = policy::Permission::network;
-  Scope scope = Scope::once;
-  Subject subject;
-  /// The agent's own words.
-  std::string reason;
   /// For `network`.
   policy::HostLimit hosts;
-  /// For `filesystem_escape`: absolute and free of symlinks.
+  /// For `filesystem_escape`: absolute and free of symlinks, and whether the call would change what is there.
   std::string path;
+  bool writes = false;
+  /// See policy::Need.
+  std::string effect;
+
+  // These narrow it once it lasts beyond one call. Each may be empty.
+
+  /// The hosts that the call names. It may turn out to need others too.
+  std::vector<std::string> named_hosts;
+  /// It is only for a line in which some command starts with these words.
+  policy::Words prefix;
+  /// It is only for file tools, and these files of the workspace.
+  std::vector<std::string> files;
+};
+
+/// Who asks.
+struct Client {
+  /// See GrantStore::own_daemon(). 0 for none.
+  int64_t daemon = 0;
+  /// Who its token stands for, if it has one.
+  std::string caller;
+  bool is_over_http = false;
+};
+
+/// What a person is asked for.
+struct Request {
+  /// At least one.
+  std::vector<Right> rights;
+  Scope scope = Scope::once;
+  Subject subject;
+  /// The agent's own words. Empty where a refusal made the request.
+  std::string reason;
   /// Counted from the approval.
   int64_t ttl_seconds = 300;
+  /// With the scope `session`: that time holds only if the client has gone before the approval.
+  bool lasts_with_client = false;
+  Client client;
 };
 
 enum class Status { pending, granted, denied, revoked };
@@ -75,10 +104,34 @@ struct Record {
   std::string id;
   Request request;
   Status status = Status::pending;
-  /// The person let commands write `request.path`.
+  /// The person let commands write its paths.
   bool writable = false;
-  /// When it is forgotten, in Unix seconds.
+  /// When it is forgotten at the latest, in Unix seconds.
   int64_t expires_at = 0;
+  /// The person widened it to the session of its client, and no other client gets it.
+  bool is_clients_own = false;
+  bool was_answered_in_terminal = false;
+  /// What the person had to say to the agent with a no.
+  std::string note;
+
+  bool has_path() const;
+  /// Those of its rights, each once.
+  std::vector<std::string_view> permission_names() const;
+};
+
+/// The end of the year 9999.
+inline constexpr int64_t never = 253'402'300'799;
+
+/// A person's answer.
+struct Decision {
+  enum class Answer { as_asked, session, always, no };
+
+  Answer answer = Answer::as_asked;
+  bool writable = false;
+  std::string note;
+  /// For an answer that lasts: these take the place of what the call shows.
+  std::optional<policy::Words> prefix;
+  std::vector<std::string> hosts;
 };
 
 std::string_view name_of(Scope scope);
@@ -90,23 +143,10 @@ std::string_view name_of(Status status);
 Result<> check_command(const Command& command);
 
 /// Also brings the hosts into the form in which they are shown and compared.
-Result<> check_hosts(Request& request);
+Result<> check_hosts(Right& right);
 
 /// Refuses what is too long to show to a person.
 Result<> check_sizes(const Request& request);
-
-/// All that a person needs in order to decide, as lines that are safe to print. Nothing is cut short, and
-/// nothing that the agent wrote can pass for a line of Cordon's own.
-std::string describe(const Record& record);
-/// The same for several requests that one call needs. The call is shown once.
-std::string describe_together(std::span<const Record> records);
-
-/// Goes with every prompt.
-inline constexpr std::string_view shared_grant_notice =
-    "The commands of one workspace share their files, so an earlier one may have changed what this one runs.";
-
-/// The command line with which a person answers, such as "cordon permissions approve ID --workspace DIR".
-std::string answer_command(std::string_view verb, std::string_view id, std::string_view workspace);
 
 /// Several strings as one, and back. Unpacking stops at anything malformed.
 std::string pack(const std::vector<std::string>& strings);

@@ -25,20 +25,23 @@ std::string notes_folder(const workspace::Workspace& workspace) {
 }  // namespace
 
 Result<> note_terminal_answer(const workspace::Workspace& workspace, const Record& record) {
-  if (record.request.path.empty()) return {};
-  // The id comes from the store, so it cannot be trusted as a file's name.
-  const std::string file = join_path(notes_folder(workspace), sha256_hex(record.id).substr(0, 32));
-  if (record.status != Status::granted) {
-    if (::unlink(file.c_str()) != 0 && errno != ENOENT) return fail_errno("cannot remove {}", file);
-    return {};
+  std::string name = record.id;
+  for (const Right& right : record.request.rights) {
+    if (right.path.empty()) continue;
+    // The id comes from the store, so it cannot be trusted as a file's name.
+    const std::string file = join_path(notes_folder(workspace), sha256_hex(name).substr(0, 32));
+    name += '+';
+    if (record.status != Status::granted) {
+      if (::unlink(file.c_str()) != 0 && errno != ENOENT) return fail_errno("cannot remove {}", file);
+      continue;
+    }
+    TRY(make_private_folders(notes_folder(workspace)));
+    const Fd note(::open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+    if (!note) return fail_errno("cannot note the approval in {}", file);
+    TRY(write_all(note.get(), pack({std::string(note_version), std::to_string(record.expires_at),
+                                    record.writable ? "write" : "read", right.path})));
   }
-  constexpr int64_t longest_grant_seconds = int64_t{24} * 3600;
-  const int64_t until = std::min(record.expires_at, unix_seconds_now() + longest_grant_seconds);
-  TRY(make_private_folders(notes_folder(workspace)));
-  const Fd note(::open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-  if (!note) return fail_errno("cannot note the approval in {}", file);
-  return write_all(note.get(), pack({std::string(note_version), std::to_string(until),
-                                     record.writable ? "write" : "read", record.request.path}));
+  return {};
 }
 
 bool is_approved_in_terminal(const workspace::Workspace& workspace, const std::string& path, bool writable) {

@@ -1,11 +1,15 @@
 #include "server/consent.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/io.h"
+#include "base/log.h"
 #include "base/text.h"
+#include "permissions/answers.h"
 #include "permissions/gate.h"
 #include "permissions/terminal_approvals.h"
+#include "permissions/wording.h"
 #include "settings/settings.h"
 #include "tools/coding/refusal.h"
 
@@ -19,135 +23,145 @@ using permissions::Status;
 /// A client might cut a longer prompt short, and the person would approve what they have not seen.
 constexpr size_t max_prompt_bytes = 16 * kib;
 
-constexpr std::string_view allow_choice = "Allow";
-constexpr std::string_view allow_writing_choice = "Allow, and let it write the path";
-constexpr std::string_view deny_choice = "Deny";
+using Choice = permissions::Decision::Answer;
 
-std::string prompt_for(std::span<const Record> records, const std::string& workspace) {
-  std::string text = "The agent asks for permission.\n\n";
-  const std::string details = fmt::format("workspace {}\n{}", visible(workspace), describe_together(records));
+constexpr auto choice_names = std::to_array<std::pair<Choice, std::string_view>>({
+    {Choice::as_asked, "Allow once"},
+    {Choice::session, "Allow for this session"},
+    {Choice::always, "Always allow in this project"},
+    {Choice::no, "Deny"},
+});
+/// In place of the first, where the agent has asked for every call.
+constexpr std::string_view as_asked_name = "Allow as asked";
+
+/// Some clients draw only the first three lines.
+std::string prompt_for(const Record& record, const std::string& workspace) {
+  std::string lines = fmt::format("{}\n{}\n", headline(record), gain_of(record));
+  if (record.request.scope == permissions::Scope::once)
+    lines += fmt::format("For the session, or always, it would get {}.\n", reach_of(record));
+  lines += fmt::format("\nworkspace {}\n{}", visible(workspace), describe(record));
   // Indented, so that a client that renders Markdown shows it as it is.
-  for (const std::string_view line : split(details, '\n'))
+  std::string text;
+  for (const std::string_view line : split(lines, '\n'))
     text += line.empty() ? "\n" : fmt::format("    {}\n", line);
   return text.append(permissions::shared_grant_notice);
 }
 
 /// The choice has no default, since some clients accept by themselves a form that needs no input.
-json::object consent_form(std::span<const Record> records) {
-  json::array choices{deny_choice, allow_choice};
-  if (std::ranges::any_of(records, [](const Record& record) { return !record.request.path.empty(); })) {
-    choices.emplace_back(allow_writing_choice);
+json::object consent_form(const Record& record) {
+  const permissions::Request& request = record.request;
+  json::array choices;
+  for (const auto& [choice, name] : choice_names) {
+    if (choice == Choice::as_asked && request.lasts_with_client) continue;
+    const bool is_first = choice == Choice::always && guards_nothing(record);
+    choices.emplace(
+        is_first ? choices.begin() : choices.end(),
+        choice == Choice::as_asked && request.scope != permissions::Scope::once ? as_asked_name : name);
   }
   json::object form{{"type", "object"}};
-  form["properties"].emplace_object()["decision"] =
+  json::object& properties = form["properties"].emplace_object();
+  properties["decision"] =
       json::object{{"type", "string"}, {"title", "Your decision"}, {"enum", std::move(choices)}};
+  if (record.has_path() && !wants_to_write(record))
+    properties["writable"] =
+        json::object{{"type", "boolean"}, {"title", "Let it write there too"}, {"default", false}};
+  properties["note"] = json::object{{"type", "string"}, {"title", "If you deny it, a note for the agent"}};
   form["required"].emplace_array().emplace_back("decision");
   return form;
 }
 
-/// Empty where the person made no choice.
-std::string choice_in(json::object result) {
-  if (result["action"] == "decline") return std::string(deny_choice);
+/// Nothing where the person made no choice.
+std::optional<permissions::Decision> decision_in(json::object result) {
+  if (result["action"] == "decline") return permissions::Decision{Choice::no};
   json::object* content = result["content"].if_object();
-  if (result["action"] != "accept" || content == nullptr) return "";
-  const json::string* decision = (*content)["decision"].if_string();
-  return decision != nullptr ? std::string(*decision) : "";
+  if (result["action"] != "accept" || content == nullptr) return std::nullopt;
+  const json::string* chosen = (*content)["decision"].if_string();
+  const json::string* note = (*content)["note"].if_string();
+  for (const auto& [choice, name] : choice_names) {
+    if (chosen != nullptr && (*chosen == name || (choice == Choice::as_asked && *chosen == as_asked_name)))
+      return permissions::Decision{choice, (*content)["writable"] == true,
+                                   note != nullptr ? std::string(*note) : ""};
+  }
+  return std::nullopt;
 }
 
 /// An answer over HTTP proves only that someone holds a token. If it could grant these, a stolen token would
 /// open the whole account.
-bool is_for_the_terminal(const Record& record, const tools::Engines& engines) {
+bool is_for_the_terminal(const permissions::Right& right, const tools::Engines& engines) {
   using enum policy::Permission;
   const settings::Settings& settings = engines.settings;
-  if (permissions::is_beyond_prompts(engines.workspace.user(), record.request.path)) return true;
-  const policy::Permission wanted = record.request.permission;
+  if (permissions::is_beyond_prompts(engines.workspace.user(), right.path)) return true;
   return !settings.stdio && !settings.trust_http_prompts &&
-         (wanted == host_network || wanted == protected_path || wanted == filesystem_escape);
+         (right.permission == host_network || right.permission == protected_path ||
+          right.permission == filesystem_escape);
 }
 
-/// Whether the person has granted all of these elsewhere, or refused one.
-bool are_decided(permissions::GrantStore& store, const std::vector<std::string>& ids) {
-  bool waiting = false;
-  for (const std::string& id : ids) {
-    const auto record = store.find(id);
-    if (!record) continue;
-    if (record->status == Status::denied || record->status == Status::revoked) return true;
-    waiting |= record->status == Status::pending;
-  }
-  return !waiting;
-}
-
-/// The requests on which the failed call depends, made where they do not exist yet. Empty where it lacks no
-/// permission, and where asking a person would not help.
-Result<std::vector<Record>> requests_behind(const tools::Failure& failure, permissions::Gate& gate) {
-  std::vector<Record> records;
-  if (failure.request && failure.request->is_pending) {
-    if (auto record = gate.grants().find(failure.request->id)) records.push_back(std::move(*record));
-  }
-  if (!failure.missing) return records;
-  for (const policy::Need& need : failure.missing->needs) {
-    auto asked = gate.ask({.permission = need.permission,
-                           .subject = failure.missing->subject,
-                           .reason = need.reason,
-                           .path = std::string(permissions::path_to_ask_for(need))},
-                          failure.missing->command);
-    // The refusal already tells the model how to make a request that needs more than the call shows.
-    if (!asked && asked.error().code == Code::invalid_argument) return {};
-    std::optional<Record> record = TRY(std::move(asked));
-    if (record && std::ranges::count(records, record->id, &Record::id) == 0)
-      records.push_back(std::move(*record));
-  }
-  return records;
+/// The request on which the failed call depends, made if it does not exist yet. Nothing where the call lacks
+/// no permission, and where asking a person would not help.
+Result<std::optional<Record>> request_behind(const tools::Failure& failure, const std::string& caller,
+                                             permissions::Gate& gate) {
+  if (failure.request && failure.request->is_pending) return TRY(gate.grants().find(failure.request->id));
+  if (!failure.missing || !failure.missing->can_be_granted) return std::nullopt;
+  auto record = gate.ask_for(*failure.missing, caller);
+  // The refusal already tells the model how to make a request that needs more than the call shows.
+  if (!record && record.error().code == Code::invalid_argument) return std::nullopt;
+  return TRY(std::move(record));
 }
 
 }  // namespace
 
 Result<> record_consent(const protocol::Answer& answer, tools::Engines& engines) {
-  const std::string choice = answer.result ? choice_in(*answer.result) : "";
-  if (choice != allow_choice && choice != allow_writing_choice && choice != deny_choice) return {};
+  auto decision = answer.result ? decision_in(*answer.result) : std::nullopt;
+  if (!decision) return {};
   permissions::GrantStore& store = engines.gate.grants();
-  for (const std::string& id : permissions::unpack(answer.memo)) {
-    const auto record = choice == deny_choice ? store.refuse(id)
-                                              : store.approve_if_pending(id, choice == allow_writing_choice);
-    if (!record && record.error().code != Code::not_found) return std::unexpected(record.error());
+  auto record = store.find(answer.memo);
+  if (record) {
+    decision->writable = record->has_path() && (decision->writable || wants_to_write(*record));
+    record = store.answer(answer.memo, *decision, {.only_if_pending = true});
   }
+  if (!record && record.error().code != Code::not_found) return std::unexpected(record.error());
   return {};
 }
 
-std::optional<protocol::Question> seek_consent(tools::Failure& failure, const tools::NextAction& call,
-                                               const std::optional<protocol::Answer>& answer,
+std::optional<protocol::Question> seek_consent(tools::Failure& failure, const Asking& asking,
                                                tools::Engines& engines) {
-  auto found = requests_behind(failure, engines.gate);
-  if (!found) {
-    failure = tools::Failure(found.error());
+  const auto found = request_behind(failure, asking.caller, engines.gate);
+  if (!found) failure = tools::Failure(found.error());
+  if (!found || !*found || (*found)->status == Status::granted) return std::nullopt;
+  const Record& record = **found;
+  if (record.status != Status::pending) {
+    failure = tools::denied_failure(record);
     return std::nullopt;
   }
-  std::vector<Record> records = std::move(*found);
-  std::erase_if(records, [](const Record& record) { return record.status == Status::granted; });
-  if (records.empty()) return std::nullopt;
 
-  std::vector<std::string> ids;
-  for (const Record& record : records) {
-    if (record.status != Status::pending) {
-      failure = tools::denied_failure(record);
-      return std::nullopt;
-    }
-    ids.push_back(record.id);
-  }
-  const std::string prompt = prompt_for(records, engines.workspace.path());
-  const auto asked = answer ? permissions::unpack(answer->memo) : std::vector<std::string>();
-  const auto needs_terminal = [&](const Record& record) { return is_for_the_terminal(record, engines); };
-  if (std::ranges::find_first_of(ids, asked) != ids.end() || prompt.size() > max_prompt_bytes ||
-      std::ranges::any_of(records, needs_terminal)) {
-    failure = tools::pending_failure(records, call, engines.workspace.path());
+  const std::string& workspace = engines.workspace.path();
+  const std::string prompt = asking.can_prompt ? prompt_for(record, workspace) : "";
+  const bool was_asked = asking.answer && asking.answer->memo == record.id;
+  const auto needs_terminal = [&](const permissions::Right& right) {
+    return is_for_the_terminal(right, engines);
+  };
+  if (!asking.can_prompt || was_asked || prompt.size() > max_prompt_bytes ||
+      std::ranges::any_of(record.request.rights, needs_terminal)) {
+    // Unless `was_asked`, the request waits and no client can ask.
+    if (asking.can_prompt) failure = tools::pending_failure(record, asking.call, workspace);
+    if (failure.missing) tools::name_request(failure, record, workspace);
     return std::nullopt;
   }
-  return protocol::Question{
-      .method = "elicitation/create",
-      .params = {{"message", prompt}, {"requestedSchema", consent_form(records)}},
-      .memo = permissions::pack(ids),
-      .time_limit = std::chrono::seconds(engines.settings.ask_timeout_seconds),
-      .is_moot = [&store = engines.gate.grants(), ids] { return are_decided(store, ids); }};
+  const auto is_moot = [&store = engines.gate.grants(), id = record.id] {
+    const auto now = store.find(id);
+    return !now || now->status != Status::pending;
+  };
+  const auto take_late_answer = [&engines, id = record.id](json::object result) {
+    if (const Result<> recorded = record_consent({id, std::move(result)}, engines); !recorded)
+      log::warning("cannot record an answer: {}", recorded.error().message);
+  };
+  return protocol::Question{.method = "elicitation/create",
+                            .params = {{"message", prompt}, {"requestedSchema", consent_form(record)}},
+                            .memo = record.id,
+                            .time_limit = std::chrono::seconds(engines.settings.ask_timeout_seconds),
+                            .is_moot = is_moot,
+                            .lifetime = std::chrono::seconds(permissions::GrantStore::pending_seconds),
+                            .take_late_answer = take_late_answer};
 }
 
 }  // namespace cordon::server

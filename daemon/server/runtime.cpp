@@ -7,6 +7,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "commands/cell/broker.h"
 #include "commands/cell/confinement.h"
 #include "commands/layers/git/service.h"
 #include "commands/layers/git/staging.h"
@@ -43,7 +44,9 @@ permissions::GateOptions gate_options(const Setup& setup, cell::Confinement& con
           .visible_paths = confinement.visible_paths(),
           .has_private_folders = [&confinement] { return confinement.tier() == sandbox::Tier::full; },
           .max_kept_bytes =
-              history::max_kept_bytes(setup.settings.history_quota.value_or(history::default_quota))};
+              history::max_kept_bytes(setup.settings.history_quota.value_or(history::default_quota)),
+          .is_over_http = !setup.settings.stdio,
+          .prompts_open_paths = cell::prompts_open_paths(setup.settings)};
 }
 
 /// No symlink is followed, since an earlier command may have left one that leads out of the workspace.

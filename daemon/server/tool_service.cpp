@@ -38,11 +38,12 @@ Result<> check_workspace(tools::Engines& engines) {
 /// Sends the outcome, unless the call lacks a permission that the person can be asked for. Handlers give such
 /// a refusal before they return, so `engines` is alive whenever it is used.
 tools::Respond<> asking_first(std::shared_ptr<Reply> reply, std::optional<protocol::Answer> answer,
-                              std::shared_ptr<const tools::NextAction> same_call, tools::Engines& engines) {
+                              std::shared_ptr<const tools::NextAction> same_call, std::string caller,
+                              bool can_prompt, tools::Engines& engines) {
   return [reply = std::move(reply), answer = std::move(answer), same_call = std::move(same_call),
-          &engines](tools::Outcome<> outcome) {
+          caller = std::move(caller), can_prompt, &engines](tools::Outcome<> outcome) {
     if (!outcome) {
-      if (auto question = seek_consent(outcome.error(), *same_call, answer, engines))
+      if (auto question = seek_consent(outcome.error(), {*same_call, caller, can_prompt, answer}, engines))
         return reply->ask(std::move(*question));
     }
     reply->send(outcome);
@@ -196,8 +197,8 @@ void ToolService::run(protocol::ToolCall call) {
         reply->can_ask() && call.client.elicitation && engines_.settings.ask_timeout_seconds > 0;
     const auto checked =
         std::make_shared<const tools::NextAction>(tools::NextAction{call.name, std::move(*arguments)});
-    tools::Respond<> respond = may_ask ? asking_first(reply, std::move(call.answer), checked, engines_)
-                                       : [reply](const tools::Outcome<>& outcome) { reply->send(outcome); };
+    tools::Respond<> respond =
+        asking_first(reply, std::move(call.answer), checked, call.caller, may_ask, engines_);
     // A resource goes to the client's own code, and not to a model.
     if (has_tool(call.name) && tools::is_bounded(tool, checked->arguments)) {
       tools::KeepText keep;

@@ -11,8 +11,10 @@
 namespace cordon::policy {
 
 /// The names of the permissions that safe mode would ask for, in alphabetical order.
-inline std::string asked_for(std::string_view line) {
-  const Verdict verdict = judge({.text = line}, MadeUpMachine());
+inline std::string asked_for(std::string_view line, bool has_private_folders = false) {
+  MadeUpMachine machine;
+  machine.has_private_folders = has_private_folders;
+  const Verdict verdict = judge({.text = line}, machine);
   std::set<std::string> names;
   for (const Need& need : verdict.needs) {
     EXPECT_FALSE(need.reason.empty()) << line;

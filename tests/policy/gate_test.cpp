@@ -15,18 +15,32 @@ using policy::Permissions;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
+const Decision no{Decision::Answer::no};
+const Decision always{Decision::Answer::always};
+
 class GateTest : public testing::Test {
  protected:
   /// Asks, and approves as the person would.
-  Record grant(Request request, const Command& command = {.cmd = "true"}, bool writable = false) {
-    request.subject = Subject::of_command(command);
-    return store.approve(gate.ask(request, command).value().value().id, writable).value();
+  Record grant(const Right& right, const Command& command = {.cmd = "true"}, Scope scope = Scope::once) {
+    const Request request{.rights = {right}, .scope = scope, .subject = Subject::of_command(command)};
+    return store.answer(gate.ask(request, command).value().value().id, {}, {}).value();
+  }
+  Record grant_to_all(const Right& right) { return grant(right, {.cmd = "true"}, Scope::session); }
+
+  /// Answers the request that the refusal of the line leads to.
+  Record answer(const std::string& line, const Decision& decision, const Permissions& requested = {}) {
+    const Missing missing = gate.authorize({.cmd = line}, requested).error().missing.value();
+    return store.answer(gate.ask_for(missing, "").value().id, decision, {}).value();
+  }
+  bool runs(const std::string& line, const Permissions& requested = {}) {
+    return gate.authorize({.cmd = line}, requested).has_value();
   }
 
   Allowance allowance(const Command& command) { return gate.authorize(command, {}).value().allowance(); }
 
   Error refusal_of_path(const std::string& path) {
-    const auto answer = gate.ask({.permission = Permission::filesystem_escape, .path = path}, std::nullopt);
+    const auto answer =
+        gate.ask({.rights = {{.permission = Permission::filesystem_escape, .path = path}}}, std::nullopt);
     return answer ? Error{} : answer.error();
   }
 
@@ -74,10 +88,10 @@ TEST_F(GateTest, ACommandHoldsGitWriteOnlyIfItsCallNamesIt) {
 }
 
 TEST_F(GateTest, ReadOnlyGitBeatsTheModeAndGrants) {
-  grant({.permission = Permission::git_write, .scope = Scope::session});
+  grant_to_all({.permission = Permission::git_write});
   Gate strict(workspace, {.mode = policy::Mode::dangerous, .git = GitAccess::read_only});
   EXPECT_EQ(strict.authorize({.cmd = "git add ."}, {}).error().error.code, Code::permission_denied);
-  EXPECT_EQ(strict.ask({.permission = Permission::git_write}, std::nullopt).error().code,
+  EXPECT_EQ(strict.ask({.rights = {{.permission = Permission::git_write}}}, std::nullopt).error().code,
             Code::permission_denied);
   EXPECT_FALSE(
       strict.authorize({.cmd = "make"}, {})->allowance().permissions.contains(Permission::git_write));
@@ -121,24 +135,23 @@ TEST_F(GateTest, OnlyOneOfManyGatesGetsAOnceGrant) {
 }
 
 TEST_F(GateTest, HostsOfGrantsAddUp) {
-  grant({.permission = Permission::network, .scope = Scope::session, .hosts = {{"A.example.com"}}});
+  grant_to_all({.permission = Permission::network, .hosts = {{"A.example.com"}}});
   EXPECT_FALSE(gate.authorize({.cmd = "curl example.org"}, {}));
-  grant({.permission = Permission::network, .scope = Scope::session, .hosts = {{"example.org"}}});
+  grant_to_all({.permission = Permission::network, .hosts = {{"example.org"}}});
   EXPECT_THAT(allowance({.cmd = "curl example.org"}).hosts.value(),
               ElementsAre("a.example.com", "example.org"));
-  grant({.permission = Permission::network, .scope = Scope::session});
+  grant_to_all({.permission = Permission::network});
   EXPECT_FALSE(allowance({.cmd = "npm install"}).hosts);
 }
 
 TEST_F(GateTest, APathIsResolvedWhenAskedAndReadOnlyUnlessThePersonSaysOtherwise) {
   support::write_file(project.outside() + "/data/a", "a");
   project.sh("ln -s ../outside/data link");
-  const Record record =
-      grant({.permission = Permission::filesystem_escape, .scope = Scope::session, .path = "link"});
+  const Record record = grant_to_all({.permission = Permission::filesystem_escape, .path = "link"});
   EXPECT_EQ(allowance({.cmd = "cat link/a"}).paths.at(0).path, project.outside() + "/data");
   EXPECT_FALSE(allowance({.cmd = "cat link/a"}).paths.at(0).writable);
   EXPECT_FALSE(gate.authorize({.cmd = "ls ../outside"}, {}));
-  ASSERT_TRUE(store.approve(record.id, true));
+  ASSERT_TRUE(store.answer(record.id, {.writable = true}, {}));
   EXPECT_TRUE(allowance({.cmd = "make"}).paths.at(0).writable);
 
   project.sh("mv ../outside/data ../outside/moved && ln -s moved ../outside/data");
@@ -160,29 +173,29 @@ TEST_F(GateTest, APatchGetsItsOwnGrantAndNothingFromTheMode) {
   Gate dangerous(workspace, {.mode = policy::Mode::dangerous});
   const Subject patch = Subject::of_patch("one");
   const std::vector<policy::Need> needs{{Permission::protected_path, "it writes .envrc"}};
-  EXPECT_FALSE(dangerous.authorize_call(patch, needs));
+  EXPECT_FALSE(dangerous.authorize_call(patch, "", needs));
   const auto pending =
-      dangerous.ask({.permission = Permission::protected_path, .subject = patch}, std::nullopt);
-  ASSERT_TRUE(store.approve(pending.value().value().id, false));
-  EXPECT_FALSE(dangerous.authorize_call(Subject::of_patch("two"), needs));
-  EXPECT_TRUE(dangerous.authorize_call(patch, needs));
-  EXPECT_FALSE(dangerous.authorize_call(patch, needs));
+      dangerous.ask({.rights = {{.permission = Permission::protected_path}}, .subject = patch}, std::nullopt);
+  ASSERT_TRUE(store.answer(pending.value().value().id, {}, {}));
+  EXPECT_FALSE(dangerous.authorize_call(Subject::of_patch("two"), "", needs));
+  EXPECT_TRUE(dangerous.authorize_call(patch, "", needs));
+  EXPECT_FALSE(dangerous.authorize_call(patch, "", needs));
 }
 
 TEST_F(GateTest, TimeCountsFromTheApprovalAndEndsEverything) {
   int64_t now = 1000;
   GrantStore timed(workspace.state_folder(), [&] { return now; });
-  const Request request{.scope = Scope::session, .ttl_seconds = 60};
+  const Request request{.rights = {{}}, .scope = Scope::session, .ttl_seconds = 60};
   const std::string id = timed.submit(request)->id;
   now += GrantStore::pending_seconds - 1;
-  ASSERT_TRUE(timed.approve(id, false));
+  ASSERT_TRUE(timed.answer(id, {}, {}));
   now += 59;
-  EXPECT_EQ(timed.grants_for({})->size(), 1);
+  EXPECT_EQ(timed.grants_for({}, "")->size(), 1);
   now += 1;
-  EXPECT_TRUE(timed.grants_for({})->empty());
-  EXPECT_EQ(timed.approve(id, false).error().code, Code::not_found);
+  EXPECT_TRUE(timed.grants_for({}, "")->empty());
+  EXPECT_EQ(timed.answer(id, {}, {}).error().code, Code::not_found);
 
-  ASSERT_TRUE(timed.refuse(timed.submit(request)->id));
+  ASSERT_TRUE(timed.answer(timed.submit(request)->id, no, {}));
   EXPECT_EQ(timed.submit(request)->status, Status::denied);
   now += GrantStore::refusal_seconds;
   EXPECT_EQ(timed.submit(request)->status, Status::pending);
@@ -190,12 +203,78 @@ TEST_F(GateTest, TimeCountsFromTheApprovalAndEndsEverything) {
 
 TEST_F(GateTest, PendingRequestsAreBounded) {
   const auto submit = [&](int64_t n) {
-    return store.submit({.subject = Subject::of_patch(std::to_string(n))});
+    return store.submit(
+        {.rights = {{}}, .subject = Subject::of_patch(std::to_string(n)), .reason = "To test"});
   };
   for (int64_t n = 0; n < GrantStore::max_pending; ++n) ASSERT_TRUE(submit(n));
   EXPECT_THAT(submit(-1).error().message, HasSubstr("32 requests"));
-  ASSERT_TRUE(store.refuse(submit(0)->id));
+  ASSERT_TRUE(store.answer(submit(0)->id, no, {}));
   EXPECT_TRUE(submit(-1));
+}
+
+TEST_F(GateTest, RequestsThatOnlyRefusalsMadeGiveWay) {
+  for (int64_t n = 0; n <= GrantStore::max_pending; ++n)
+    ASSERT_TRUE(
+        gate.ask_for(gate.authorize({.cmd = fmt::format("bash #{}", n)}, {}).error().missing.value(), ""));
+  const std::vector<Record> waiting = store.list().value();
+  EXPECT_EQ(waiting.size(), GrantStore::max_pending);
+  EXPECT_EQ(waiting.front().request.subject.parts.front().value, "bash #1");
+}
+
+TEST_F(GateTest, AlwaysIsNarrowedToTheHostsThatTheCallNames) {
+  answer("curl https://example.com/a; wget example.org", always);
+  EXPECT_TRUE(runs("curl example.org/other"));
+  EXPECT_FALSE(runs("curl example.net"));
+  EXPECT_THAT(allowance({.cmd = "npm install"}).hosts.value(), ElementsAre("example.com", "example.org"));
+}
+
+TEST_F(GateTest, AlwaysIsNarrowedToTheCommandThatNeedsIt) {
+  project.sh("mkdir src data");
+  answer("cd src && npm install a | tail", always, {Permission::network});
+  EXPECT_EQ(allowance({.cmd = "npm install b && npm test"}).permissions, Permissions{Permission::network});
+  for (const char* other : {"npm test", "echo npm install", "npm installer"})
+    EXPECT_EQ(allowance({.cmd = other}).permissions, Permissions()) << other;
+
+  answer("make; git reset --hard", always);
+  EXPECT_TRUE(runs("git reset --hard HEAD~ && make"));
+  EXPECT_FALSE(runs("git reset --hard; rm -r src"));
+  answer("rm -r data", {.answer = Decision::Answer::always, .prefix = policy::Words{"rm"}});
+  EXPECT_TRUE(runs("git reset --hard; rm -r src"));
+
+  answer("git add . && git rebase -x make", always);
+  EXPECT_TRUE(runs("git add a; git rebase -x make"));
+  EXPECT_EQ(allowance({.cmd = "git add . && ./script"}).served_git, Allowance::Git::plain_calls);
+}
+
+TEST_F(GateTest, AlwaysForAFileGivesNoCommandAndNoOtherFileAnything) {
+  const auto reads = [&](const std::string& file) {
+    return gate.authorize_call({"read_file", {{"path", file}}}, "",
+                               {{.permission = Permission::secret_files, .file = file}});
+  };
+  ASSERT_TRUE(store.answer(gate.ask_for(reads(".env").error().missing.value(), "").value().id, always, {}));
+  EXPECT_TRUE(reads(".env"));
+  EXPECT_FALSE(reads("api/.env"));
+  EXPECT_EQ(allowance({.cmd = "cat .env"}).permissions, Permissions());
+
+  answer("npm run dev", always, {Permission::secret_files});
+  EXPECT_FALSE(reads("api/.env"));
+}
+
+TEST_F(GateTest, AnAnswerThatIsOnlyAboutARuleLeavesCommandsAsTheyWere) {
+  answer("python3 -c pass", always);
+  EXPECT_TRUE(runs("node -e 1"));
+  EXPECT_FALSE(allowance({.cmd = "make"}).has_grant);
+}
+
+TEST_F(GateTest, APathThatAPromptOpenedIsPassedOverWherePromptsOpenNone) {
+  support::write_file(project.outside() + "/data/a", "a");
+  answer("cat ../outside/data/a", always);
+  EXPECT_EQ(allowance({.cmd = "make"}).paths.size(), 1);
+  EXPECT_FALSE(runs("echo b > ../outside/data/a"));
+  EXPECT_TRUE(Gate(workspace, {.prompts_open_paths = false})
+                  .authorize({.cmd = "make"}, {})
+                  ->allowance()
+                  .paths.empty());
 }
 
 TEST_F(GateTest, ACorruptStoreStopsOnlyCommandsThatNeedAGrant) {

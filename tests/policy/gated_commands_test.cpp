@@ -243,13 +243,13 @@ TEST(SafeMode, AsksForInlineScriptAndNetwork) {
 
 constexpr auto sensitive_env_lines = std::to_array<std::string_view>({
     "LD_PRELOAD=./x.so ls",
-    "LD_LIBRARY_PATH+=:lib ./app",
-    "PYTHONPATH=src pytest",
-    "export NODE_OPTIONS=--inspect",
+    "LD_LIBRARY_PATH+=:/tmp/lib ./app",
+    "PYTHONPATH=/tmp/x pytest",
+    "export NODE_OPTIONS=--import=x",
     "declare -x BASH_ENV=./x",
     "env ENV=./x make",
     "sudo LD_AUDIT=x ls",
-    "npx cross-env NODE_OPTIONS=--inspect jest",
+    "npx cross-env NODE_OPTIONS=--import=x jest",
 });
 
 TEST(SafeMode, AsksForSensitiveEnv) {

@@ -17,8 +17,8 @@ std::string repeated(std::string_view text, size_t count) {
 
 TEST(Judge, CountsTheEnvAndStdinArguments) {
   const MadeUpMachine machine;
-  EXPECT_TRUE(judge({.text = "make", .variable_names = {"CC"}}, machine).needs.empty());
-  EXPECT_EQ(judge({.text = "make", .variable_names = {"LD_PRELOAD"}}, machine).needs.at(0).permission,
+  EXPECT_TRUE(judge({.text = "make", .variables = {"CC=x"}}, machine).needs.empty());
+  EXPECT_EQ(judge({.text = "make", .variables = {"LD_PRELOAD=x"}}, machine).needs.at(0).permission,
             Permission::sensitive_env);
   EXPECT_TRUE(judge({.text = "python3 main.py", .input = "5"}, machine).needs.empty());
   EXPECT_EQ(judge({.text = "python3", .input = "print(1)"}, machine).needs.at(0).permission,
@@ -59,8 +59,8 @@ TEST(GitCalls, AreThoseThatWriteWithPlainOptions) {
 
 TEST(GitCalls, AreNotPlainWithAVariableThatRedirectsGit) {
   const MadeUpMachine machine;
-  EXPECT_TRUE(judge({.text = "git add .", .variable_names = {"A"}}, machine).git_is_plain);
-  EXPECT_FALSE(judge({.text = "git add .", .variable_names = {"GIT_INDEX_FILE"}}, machine).git_is_plain);
+  EXPECT_TRUE(judge({.text = "git add .", .variables = {"A=x"}}, machine).git_is_plain);
+  EXPECT_FALSE(judge({.text = "git add .", .variables = {"GIT_INDEX_FILE=x"}}, machine).git_is_plain);
   EXPECT_FALSE(judge({.text = "git status"}, machine).git_is_plain);
 }
 
@@ -115,6 +115,42 @@ TEST(Hosts, AWildcardCoversOnlyNamesBelowItsDomain) {
   }
   EXPECT_TRUE(allows_host(std::nullopt, "example.com"));
   EXPECT_FALSE(allows_host(std::vector<std::string>(), "example.com"));
+}
+
+TEST(Judge, FollowsAVariableThatTheLineSetsOnce) {
+  for (const char* line :
+       {"PY=.venv/bin/python; $PY -m pytest", R"(export PY="$PWD/.venv/bin/python" && "${PY}" -m pytest)",
+        "T='python3 -m pytest'; $T -q", "make -j$(nproc)", R"sh(docker run -v "$(pwd)":/src x)sh"})
+    EXPECT_EQ(asked_for(line), "") << line;
+  EXPECT_EQ(asked_for("PY=python3; $PY -c pass"), "inline_script");
+  EXPECT_EQ(asked_for("GET='curl -s'; $GET example.com"), "network");
+  for (const char* line : {"$PY -m pytest", "PY=a; PY=$X; $PY", "PY=python3 $PY", "P=*; $P",
+                           "echo $(mktemp -p .)", "echo $(pwd; id)"})
+    EXPECT_EQ(asked_for(line), "shell_expansion") << line;
+}
+
+TEST(Judge, AVariableIsSensitiveOnlyIfItLoadsCodeFromElsewhere) {
+  for (const char* line :
+       {"PYTHONPATH=src pytest", "PYTHONPATH=.:src:$PYTHONPATH pytest", R"(export PYTHONPATH="$PWD/src")",
+        "cd src && PYTHONPATH=.. pytest", "LD_LIBRARY_PATH=build/lib ./app", "ENV=test make",
+        "NODE_OPTIONS='--max-old-space-size=4096 --enable-source-maps' npm test"})
+    EXPECT_EQ(asked_for(line), "") << line;
+  for (const char* line :
+       {"PYTHONPATH=src:/tmp/x pytest", "PYTHONPATH=.. pytest", "PYTHONPATH=$X pytest",
+        "LD_PRELOAD=./a.so ls", "ENV=/tmp/rc sh x", "NODE_OPTIONS=--require=/tmp/x node a"})
+    EXPECT_EQ(asked_for(line), "sensitive_env") << line;
+}
+
+TEST(Judge, APrefixNamesTheKindOfWork) {
+  const auto prefix = [](const char* line) {
+    return join(prefix_of(judge({.text = line}, MadeUpMachine())), " ");
+  };
+  EXPECT_EQ(prefix("cd web && timeout 60 npm install left-pad 2>&1 | tail -3"), "npm install");
+  EXPECT_EQ(prefix("npm run dev -- --port 1"), "npm run dev");
+  EXPECT_EQ(prefix(". .venv/bin/activate; python -m pip install x"), "python -m pip");
+  EXPECT_EQ(prefix("make -j4"), "make");
+  EXPECT_EQ(prefix("cat .env"), "cat .env");
+  EXPECT_EQ(prefix("$X"), "");
 }
 
 }  // namespace

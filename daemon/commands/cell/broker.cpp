@@ -43,6 +43,10 @@ Result<Fd> open_plain(const std::string& real, int flags) {
 
 }  // namespace
 
+bool prompts_open_paths(const settings::Settings& settings) {
+  return settings.ask_timeout_seconds > 0 && (settings.stdio || settings.trust_http_prompts);
+}
+
 Result<> BrokerPolicy::check_grant(const sandbox::Mount& grant) const {
   const std::string& path = grant.source;
   const bool writable = grant.kind != sandbox::Mount::Kind::read_only;
@@ -51,9 +55,7 @@ Result<> BrokerPolicy::check_grant(const sandbox::Mount& grant) const {
     return fail(Code::permission_denied, "{} is not the path that was granted", excerpt(path));
   TRY(check_grant_exposes_no_own_file(layout, path, writable));
 
-  const bool prompts_grant =
-      settings.ask_timeout_seconds > 0 && (settings.stdio || settings.trust_http_prompts);
-  if ((prompts_grant && !permissions::is_beyond_prompts(workspace.user(), path)) ||
+  if ((prompts_open_paths(settings) && !permissions::is_beyond_prompts(workspace.user(), path)) ||
       permissions::is_approved_in_terminal(workspace, path, writable)) {
     return {};
   }

@@ -44,6 +44,9 @@ struct BrokerPolicy {
   std::vector<std::string> named_files;
 };
 
+/// Whether the broker takes the daemon's word that the person allowed a path in their client.
+bool prompts_open_paths(const settings::Settings& settings);
+
 /// Where output goes that is too large for memory.
 std::string spool_folder(const workspace::Workspace& workspace);
 

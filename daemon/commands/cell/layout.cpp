@@ -303,9 +303,14 @@ void add_other_git(Layout& layout) {
 
 Layout start_layout(const CellLocation& location) {
   Layout layout{.tier = location.tier, .shell = find_shell()};
-  layout.variables = {{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
-                      {"LANG", "C.UTF-8"},
-                      {"CORDON_SANDBOX", std::string(name_of(location.tier))}};
+  layout.variables = {
+      {"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
+      {"LANG", "C.UTF-8"},
+      {"CORDON_SANDBOX", std::string(name_of(location.tier))},
+      // A check for updates would be blocked and reported, and no command can update these anyway.
+      {"npm_config_update_notifier", "false"},
+      {"NO_UPDATE_NOTIFIER", "1"},
+      {"PIP_DISABLE_PIP_VERSION_CHECK", "1"}};
   // Root's tar restores owners and setuid programs, and neither is possible here.
   if (::geteuid() == 0 && location.tier != sandbox::Tier::off)
     layout.variables["TAR_OPTIONS"] = "--no-same-owner --no-same-permissions";

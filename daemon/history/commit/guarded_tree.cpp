@@ -69,10 +69,14 @@ std::vector<policy::Need> GuardedTree::lacks(std::string_view text) const {
   const auto path = parse(text);
   if (!path) return needs;
   if (lacks_protected_path(*path))
-    needs.push_back({policy::Permission::protected_path, excerpt(*path) + " is a protected file"});
+    needs.push_back({.permission = policy::Permission::protected_path,
+                     .reason = excerpt(*path) + " is a protected file",
+                     .file = *path});
   if (!classes_.may_be_secret(*path)) return needs;
   if (const auto found = look(*path); !found && found.error().code == Code::permission_required)
-    needs.push_back({policy::Permission::secret_files, excerpt(*path) + " is a secret file"});
+    needs.push_back({.permission = policy::Permission::secret_files,
+                     .reason = excerpt(*path) + " is a secret file",
+                     .file = *path});
   return needs;
 }
 

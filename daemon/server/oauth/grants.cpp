@@ -6,6 +6,7 @@
 #include "base/crypto.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "permissions/grant_store.h"
 #include "server/oauth/form.h"
 #include "server/oauth/schema.h"
 
@@ -77,9 +78,10 @@ std::unexpected<Refusal> invalid_grant(std::string_view why) {
 
 /// Revokes a grant and refuses the request. The refusal is inside a successful Result, because an error would
 /// roll the revocation back.
-Result<Outcome<Tokens>> end_grant(state::Transaction& transaction, const std::string& caller,
-                                  std::string_view why) {
+Result<Outcome<Tokens>> end_grant(state::Transaction& transaction, const std::string& state_folder,
+                                  const std::string& caller, std::string_view why) {
   TRY(transaction.run("DELETE FROM grants WHERE caller = ?", {caller}));
+  permissions::end_grants_of(state_folder, caller);
   log::warning("revoked {}: {}", caller, why);
   return Outcome<Tokens>(invalid_grant(fmt::format("{} Authorize again.", why)));
 }
@@ -99,7 +101,10 @@ Outcome<Tokens> exchange(state::Database& database,
 }  // namespace
 
 Grants::Grants(const std::string& state_folder, Lifetimes lifetimes)
-    : lifetimes_(lifetimes), writer_(open_database(state_folder)), reader_(open_database(state_folder)) {}
+    : state_folder_(state_folder),
+      lifetimes_(lifetimes),
+      writer_(open_database(state_folder)),
+      reader_(open_database(state_folder)) {}
 
 Result<std::string> Grants::begin(const Consent& consent, int64_t now) {
   std::string code = random_hex(secret_bytes);
@@ -139,7 +144,7 @@ Outcome<Tokens> Grants::redeem(const Bearer& bearer, std::string_view code, std:
       if (!fault.empty()) return Outcome<Tokens>(invalid_grant(fault));
       fault = "The code was used twice.";
     }
-    if (!fault.empty()) return end_grant(transaction, caller, fault);
+    if (!fault.empty()) return end_grant(transaction, state_folder_, caller, fault);
     return Outcome<Tokens>(TRY(issue(transaction, caller, random_hex(family_bytes), now)));
   });
 }
@@ -159,7 +164,7 @@ Outcome<Tokens> Grants::refresh(const Bearer& bearer, std::string_view token, in
         "SELECT replaced IS NULL FROM tokens WHERE refresh_hash = ? AND (replaced IS NULL OR replaced > ?)",
         {sha256_hex(token), now - lifetimes_.refresh_grace}));
     if (rows.empty())
-      return end_grant(transaction, caller, "A refresh token was used after it was replaced.");
+      return end_grant(transaction, state_folder_, caller, "A refresh token was used after it was replaced.");
 
     // Retries within `refresh_grace` leave several valid refresh tokens. The first of them to be used
     // replaces them all, so a thief and the client cannot both go on refreshing.
@@ -213,7 +218,9 @@ Outcome<> Grants::revoke_token(std::string_view client_id, std::string_view toke
                                             {family_hash, access_hash}));
     is_anothers = !owners.empty() && owners.front().text(0) != client_id;
     if (is_anothers) return {};
-    TRY(transaction.run("DELETE FROM grants WHERE family_hash = ?", {family_hash}));
+    const auto ended =
+        TRY(transaction.run("DELETE FROM grants WHERE family_hash = ? RETURNING caller", {family_hash}));
+    for (const state::Row& row : ended) permissions::end_grants_of(state_folder_, row.text(0));
     TRY(transaction.run("UPDATE tokens SET access_expires = 0 WHERE access_hash = ?", {access_hash}));
     return {};
   });
@@ -236,7 +243,10 @@ Result<std::vector<Grant>> Grants::list(int64_t now) {
 }
 
 Result<bool> Grants::revoke(std::string_view caller) {
-  return !TRY(writer_.change("DELETE FROM grants WHERE caller = ? RETURNING 1", {caller})).empty();
+  const bool was_there =
+      !TRY(writer_.change("DELETE FROM grants WHERE caller = ? RETURNING 1", {caller})).empty();
+  if (was_there) permissions::end_grants_of(state_folder_, caller);
+  return was_there;
 }
 
 }  // namespace cordon::oauth

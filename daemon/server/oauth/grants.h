@@ -94,6 +94,7 @@ class Grants {
   Result<Tokens> issue(state::Transaction& transaction, const std::string& caller, std::string_view family,
                        int64_t now) const;
 
+  std::string state_folder_;
   const Lifetimes lifetimes_;
   state::Database writer_;
   state::Database reader_;

@@ -1,1 +1,1 @@
-cordon_library(PUBLIC cordon_base cordon_base_state cordon_protocol)
+cordon_library(PUBLIC cordon_base cordon_base_state cordon_protocol PRIVATE cordon_permissions)

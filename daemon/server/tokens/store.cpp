@@ -9,6 +9,7 @@
 #include "base/crypto.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "permissions/grant_store.h"
 
 namespace cordon::tokens {
 namespace {
@@ -101,7 +102,10 @@ Result<int64_t> parse_lifetime(std::string_view text) {
 }
 
 Store::Store(const std::string& state_folder, std::function<int64_t()> now)
-    : path_(join_path(state_folder, "tokens.db")), database_(path_, token_migrations), now_(std::move(now)) {}
+    : state_folder_(state_folder),
+      path_(join_path(state_folder, "tokens.db")),
+      database_(path_, token_migrations),
+      now_(std::move(now)) {}
 
 Result<Issued> Store::create(const NewToken& wanted) {
   TRY(check_name(wanted.name));
@@ -111,9 +115,10 @@ Result<Issued> Store::create(const NewToken& wanted) {
   Token& token = issued.token;
   if (wanted.lifetime_seconds) token.expires_at = now + *wanted.lifetime_seconds;
 
+  std::optional<Token> replaced;
   const auto insert = [&](state::Transaction& transaction) -> Result<> {
-    const bool taken = TRY(revoke_named(transaction, token.name, now)).has_value();
-    if (taken && !wanted.replace) {
+    replaced = TRY(revoke_named(transaction, token.name, now));
+    if (replaced && !wanted.replace) {
       return fail(Code::invalid_argument,
                   "There is a token named {} already. Choose another name, or pass --replace to revoke it.",
                   token.name);
@@ -126,6 +131,7 @@ Result<Issued> Store::create(const NewToken& wanted) {
     return {};
   };
   TRY(database_.write(insert));
+  if (replaced) permissions::end_grants_of(state_folder_, replaced->caller);
   return issued;
 }
 
@@ -137,7 +143,10 @@ Result<Token> Store::revoke(std::string_view name) {
   };
   // A write would create the file, and once that exists the daemon demands a token.
   if (has_been_used()) TRY(database_.write(update));
-  if (revoked) return *revoked;
+  if (revoked) {
+    permissions::end_grants_of(state_folder_, revoked->caller);
+    return *revoked;
+  }
   // Someone who wants to revoke a leaked token may well paste it here.
   const std::string shown =
       name.starts_with(secret_prefix) ? "that" : fmt::format("\"{}\"", excerpt(name, 80));

@@ -66,6 +66,7 @@ class Store {
   bool has_been_used() const;
 
  private:
+  std::string state_folder_;
   std::string path_;
   state::Database database_;
   std::function<int64_t()> now_;

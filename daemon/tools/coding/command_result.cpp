@@ -275,6 +275,13 @@ std::any keep_arguments(const json::object& arguments) {
 CommandResult::CommandResult(Report given, Verbosity wanted) : report(std::move(given)), verbosity(wanted) {
   warnings = std::move(report.warnings);
   for (commands::Diagnostic& found : std::exchange(report.diagnostics, {})) {
+    // Tools call home unasked, and do without. It is still said, since a pipe can hide a failure.
+    if (found.code == "NETWORK_BLOCKED" && report.exit_code == 0) {
+      found.severity = "warning";
+      found.suggested_fix =
+          "The command succeeded all the same. Ask for the network only if its output shows that it needed "
+          "it.";
+    }
     std::optional<NextAction> request = request_for(found, report.request);
     diagnostics.push_back({std::move(found), std::move(request)});
   }

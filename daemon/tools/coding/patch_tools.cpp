@@ -209,7 +209,7 @@ Outcome<PatchResult> apply_with_grants(patch::Request request, const Call& call)
   if (applied || applied.error().missing.empty()) return patch_outcome(std::move(applied));
 
   const std::vector<policy::Need>& needs = applied.error().missing;
-  auto granted = call.engines.gate.authorize_call(subject_of(call.tool, call.arguments), needs);
+  auto granted = call.engines.gate.authorize_call(subject_of(call.tool, call.arguments), call.caller, needs);
   if (!granted) return std::unexpected(refusal_failure(std::move(granted.error()), call));
   for (const policy::Need& need : needs) request.permissions.insert(need.permission);
   return patch_outcome(patch::apply(call.engines.history, request));

@@ -1,5 +1,7 @@
 // request_permissions: asks the Gate, and says where the request stands.
 
+#include <algorithm>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "permissions/gate.h"
@@ -37,10 +39,10 @@ void grant_fields(Fields<permissions::Record>& fields) {
   using permissions::Record;
   fields.add("request_id", &Record::id)
       .add("scope", [](const Record& grant) { return name_of(grant.request.scope); })
-      .add_if_set("hosts", [](const Record& grant) { return grant.request.hosts; })
-      .when([](const Record& grant) { return !grant.request.path.empty(); },
+      .add_if_set("hosts", [](const Record& grant) { return grant.request.rights.front().hosts; })
+      .when([](const Record& grant) { return !grant.request.rights.front().path.empty(); },
             [](Fields<Record>& of_path) {
-              of_path.add("path", [](const Record& grant) { return grant.request.path; })
+              of_path.add("path", [](const Record& grant) { return grant.request.rights.front().path; })
                   .add("writable", &Record::writable);
             });
 }
@@ -52,7 +54,8 @@ void GrantResult::declare(Fields<GrantResult>& fields) {
       .add("grant_id", [](R result) { return result.grant ? &result.grant->id : nullptr; })
       .add("expires_at",
            [](R result) {
-             return result.grant ? std::optional(Time{result.grant->expires_at}) : std::nullopt;
+             const bool ends = result.grant && result.grant->expires_at != permissions::never;
+             return ends ? std::optional(Time{result.grant->expires_at}) : std::nullopt;
            })
       .include(&GrantResult::grant, grant_fields);
 }
@@ -60,13 +63,19 @@ void GrantResult::declare(Fields<GrantResult>& fields) {
 TextBlocks GrantResult::to_text() const {
   if (!grant) return {fmt::format("{} is granted: the permission mode already gives it.", permission)};
   const permissions::Request& request = grant->request;
-  std::string text =
-      fmt::format("{} is granted for {} until {} (grant {}).", permission,
-                  request.scope == permissions::Scope::once ? "exactly this call, one time," : "every call",
-                  format_time(grant->expires_at), grant->id);
-  if (request.hosts) text += fmt::format(" Hosts: {}.", join(*request.hosts, ", "));
-  if (!request.path.empty())
-    text += fmt::format(" Path: {}, {}.", visible(request.path), grant->writable ? "writable" : "read-only");
+  const permissions::Right& right = request.rights.front();
+  const std::string time = request.scope == permissions::Scope::always ? "until the user revokes it"
+                           : request.lasts_with_client                 ? "for this session"
+                                                       : "until " + format_time(grant->expires_at);
+  std::string text = fmt::format("{} is granted for {} {} (grant {}).", permission,
+                                 request.scope == permissions::Scope::once ? "exactly this call, one time,"
+                                 : right.prefix.empty()
+                                     ? "every call"
+                                     : fmt::format("lines that run `{}`", visible(join(right.prefix, " "))),
+                                 time, grant->id);
+  if (right.hosts) text += fmt::format(" Hosts: {}.", join(*right.hosts, ", "));
+  if (!right.path.empty())
+    text += fmt::format(" Path: {}, {}.", visible(right.path), grant->writable ? "writable" : "read-only");
   return {text};
 }
 
@@ -86,21 +95,23 @@ Result<permissions::Command> requested_command(ExecArgs args, const workspace::W
                               std::move(args.input)};
 }
 
-Result<std::optional<permissions::Record>> ask_gate(const RequestPermissionsArgs& args, Engines& engines) {
+Result<std::optional<permissions::Record>> ask_gate(const RequestPermissionsArgs& args, const Call& call) {
+  Engines& engines = call.engines;
   const Tool* tool = find_tool(coding_toolset().tools, args.tool_name);
   if (tool == nullptr)
     return fail(Code::invalid_argument, "There is no tool {}.", excerpt(args.tool_name, 80));
+  const policy::Permission permission = policy::parse_permission(args.permission).value();
   permissions::Request request{
-      .permission = *policy::parse_permission(args.permission),
+      .rights = {{.permission = permission, .hosts = args.hosts, .path = args.path}},
       .scope = args.scope == "once" ? permissions::Scope::once : permissions::Scope::session,
       .subject = {.tool = args.tool_name},
       .reason = args.reason,
-      .hosts = args.hosts,
-      .path = args.path,
-      .ttl_seconds = args.ttl_seconds};
+      .ttl_seconds = args.ttl_seconds,
+      .lasts_with_client = args.scope != "once" && !call.arguments.contains("ttl_seconds"),
+      .client = {.caller = call.caller}};
   const bool is_command = args.tool_name == "exec_command";
-  if (!is_command && request.permission != policy::Permission::protected_path &&
-      request.permission != policy::Permission::secret_files) {
+  if (!is_command && permission != policy::Permission::protected_path &&
+      permission != policy::Permission::secret_files) {
     return fail(Code::invalid_argument, "{} can use only protected_path and secret_files, not {}.",
                 args.tool_name, args.permission);
   }
@@ -118,7 +129,7 @@ Result<std::optional<permissions::Record>> ask_gate(const RequestPermissionsArgs
 }
 
 Outcome<GrantResult> request_permissions(const RequestPermissionsArgs& args, const Call& call) {
-  auto answer = ask_gate(args, call.engines);
+  auto answer = ask_gate(args, call);
   if (!answer) {
     Failure failure(std::move(answer.error()));
     if (failure.error.code == Code::permission_denied) failure.request = RequestState();
@@ -126,9 +137,14 @@ Outcome<GrantResult> request_permissions(const RequestPermissionsArgs& args, con
   }
   std::optional<permissions::Record>& record = *answer;
   if (record && record->status == permissions::Status::pending)
-    return std::unexpected(pending_failure({&*record, 1}, call.again(), call.engines.workspace.path()));
+    return std::unexpected(pending_failure(*record, call.again(), call.engines.workspace.path()));
   if (record && record->status != permissions::Status::granted)
     return std::unexpected(denied_failure(*record));
+  if (record) {
+    std::ranges::partition(record->request.rights, [&](const permissions::Right& right) {
+      return policy::name_of(right.permission) == args.permission;
+    });
+  }
   GrantResult result{.permission = args.permission, .grant = std::move(record)};
   if (!args.arguments.empty()) result.next_action = NextAction{args.tool_name, args.arguments};
   return result;

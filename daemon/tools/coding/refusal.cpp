@@ -5,8 +5,40 @@
 #include <boost/json/serialize.hpp>
 
 #include "base/text.h"
+#include "permissions/answers.h"
+#include "permissions/wording.h"
 
 namespace cordon::tools {
+namespace {
+
+std::string names_in(const permissions::Record& record) {
+  const std::vector<std::string_view> names = record.permission_names();
+  return join(StringList(names.begin(), names.end()), " and ");
+}
+
+RequestState pending_state(const permissions::Record& record, std::string_view workspace) {
+  RequestState state{.is_pending = true,
+                     .id = record.id,
+                     .approve_command = permissions::answer_command("approve", record.id, workspace)};
+  if (permissions::wants_to_write(record)) state.approve_command += " --writable";
+  for (const permissions::Right& right : record.request.rights) {
+    if (state.path.empty()) state.path = right.path;
+  }
+  return state;
+}
+
+std::string how_to_go_on(const permissions::Record& record, const RequestState& state) {
+  std::string text = fmt::format(
+      "Ask them to run this in a terminal of their own, then make the same call again:\n{}\n"
+      "With --session or --always added, they are not asked for the like again.",
+      state.approve_command);
+  if (!state.path.empty() && !permissions::wants_to_write(record))
+    text += fmt::format(" That makes {} readable. To make it writable too, they add --writable.",
+                        visible(state.path));
+  return text;
+}
+
+}  // namespace
 
 permissions::Subject subject_of(std::string_view tool_name, const boost::json::object& arguments) {
   if (tool_name == "apply_patch" && arguments.contains("patch") && !arguments.contains("edits") &&
@@ -38,37 +70,34 @@ Failure refusal_failure(permissions::Refusal refusal, const Call& call) {
   return failure;
 }
 
-Failure pending_failure(std::span<const permissions::Record> records, NextAction call,
-                        std::string_view workspace) {
-  StringList waiting;
-  StringList commands;
-  std::string notes;
-  for (const permissions::Record& record : records) {
-    waiting.push_back(fmt::format("{} (request {})", policy::name_of(record.request.permission), record.id));
-    commands.push_back(permissions::answer_command("approve", record.id, workspace));
-    if (record.request.path.empty()) continue;
-    notes += fmt::format("\nThat makes {} readable. To make it writable too, they add --writable.",
-                         visible(record.request.path));
-  }
-  const std::string approve = join(commands, " && ");
+Failure pending_failure(const permissions::Record& record, NextAction call, std::string_view workspace) {
+  const RequestState state = pending_state(record, workspace);
   Failure failure(
       Error{Code::permission_pending,
-            fmt::format("Only the user can grant {}, and they have not answered yet. Ask them to run this in "
-                        "a terminal of their own, then make the same call again:\n{}{}",
-                        join(waiting, " and "), approve, notes)});
-  const permissions::Record& first = records.front();
-  failure.request = RequestState{
-      .is_pending = true, .id = first.id, .approve_command = approve, .path = first.request.path};
+            fmt::format("Only the user can grant {} (request {}), and they have not answered yet. {}",
+                        names_in(record), record.id, how_to_go_on(record, state))});
+  failure.request = state;
   failure.next_action = std::move(call);
   return failure;
 }
 
+void name_request(Failure& refusal, const permissions::Record& record, std::string_view workspace) {
+  RequestState state = pending_state(record, workspace);
+  refusal.error.message =
+      fmt::format("{} Request {} for that now waits for the user, unless you can do the work another way. {}",
+                  refusal.missing.value().summary, record.id, how_to_go_on(record, state));
+  // The refusal's own details have it.
+  state.path.clear();
+  refusal.request = std::move(state);
+}
+
 Failure denied_failure(const permissions::Record& record) {
-  Failure failure(Error{
-      Code::permission_denied,
-      fmt::format("The user {} {} (request {}). Do without it, or ask them what they would like instead.",
-                  name_of(record.status), policy::name_of(record.request.permission), record.id)});
-  failure.request = RequestState{.id = record.id};
+  const std::string advice = record.note.empty() ? "Do without it, or ask them what they would like instead."
+                                                 : "They say: " + to_valid_utf8(record.note);
+  Failure failure(
+      Error{Code::permission_denied, fmt::format("The user {} {} (request {}). {}", name_of(record.status),
+                                                 names_in(record), record.id, advice)});
+  failure.request = RequestState{.id = record.id, .note = to_valid_utf8(record.note)};
   return failure;
 }
 
@@ -77,8 +106,10 @@ workspace::ReadCheck SecretCheck::for_named_file() {
     Result<> checked = classes_.check_read(resolved, file);
     if (checked || checked.error().code != Code::permission_required) return checked;
     const auto granted =
-        call_.engines.gate.authorize_call(subject_of(call_.tool, call_.arguments),
-                                          {{policy::Permission::secret_files, checked.error().message}});
+        call_.engines.gate.authorize_call(subject_of(call_.tool, call_.arguments), call_.caller,
+                                          {{.permission = policy::Permission::secret_files,
+                                            .reason = checked.error().message,
+                                            .file = resolved}});
     if (granted) return {};
     refused_ = refusal_failure(granted.error(), call_);
     return std::unexpected(granted.error().error);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string_view>
 
 #include "permissions/gate.h"
@@ -23,9 +22,11 @@ NextAction request_action(NextAction refused, policy::Permission permission, std
 /// For a call that the Gate turned away. Its next action asks for the first permission that is missing.
 Failure refusal_failure(permissions::Refusal refusal, const Call& call);
 
-/// For a `call` that waits for these requests, of which there is at least one.
-Failure pending_failure(std::span<const permissions::Record> records, NextAction call,
-                        std::string_view workspace);
+/// For a `call` that waits for this request.
+Failure pending_failure(const permissions::Record& record, NextAction call, std::string_view workspace);
+
+/// Says in a refusal that this request for all that the call lacks now waits.
+void name_request(Failure& refusal, const permissions::Record& record, std::string_view workspace);
 
 /// For a request that the person denied, or a grant that they revoked.
 Failure denied_failure(const permissions::Record& record);

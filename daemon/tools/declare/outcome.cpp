@@ -34,10 +34,15 @@ std::vector<std::string_view> missing_permission_names(const Missing& missing) {
   return names;
 }
 
+std::vector<policy::Need> first_needs(const Missing& missing) {
+  constexpr ptrdiff_t most = 20;
+  return {missing.needs.begin(), missing.needs.begin() + std::min(most, std::ssize(missing.needs))};
+}
+
 void missing_fields(Fields<Missing>& fields) {
   fields.add("permission", [](const Missing& all) { return policy::name_of(all.needs.front().permission); })
       .add("permissions", missing_permission_names)
-      .add("missing", &Missing::needs, need_fields)
+      .add("missing", first_needs, need_fields)
       .add_if_set("path", [](const Missing& all) { return all.needs.front().path; });
 }
 
@@ -52,6 +57,7 @@ void request_detail_fields(Fields<RequestState>& fields) {
         .add("approve_command", &RequestState::approve_command)
         .add_if_set("path", &RequestState::path);
   });
+  fields.add_if_set("note", &RequestState::note);
 }
 
 /// `failure` is null for the names alone.

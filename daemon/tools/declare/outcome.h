@@ -121,6 +121,8 @@ struct RequestState {
   /// While it is pending: what the person runs to approve it, and the path that it asks for, if any.
   std::string approve_command;
   std::string path;
+  /// What the person said with their no.
+  std::string note;
 };
 
 /// Why a call was refused or went wrong.

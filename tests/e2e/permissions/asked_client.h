@@ -64,6 +64,10 @@ class AskedClient {
   bool initialized_ = false;
 };
 
+inline boost::json::object choosing(std::string_view decision) {
+  return {{"action", "accept"}, {"content", boost::json::object{{"decision", decision}}}};
+}
+
 inline support::Reply reply_in(const boost::json::value& message) {
   return support::Reply(message.at("result").as_object());
 }

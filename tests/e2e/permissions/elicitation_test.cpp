@@ -1,16 +1,15 @@
+#include <csignal>
+
 #include <gmock/gmock.h>
 
 #include "asked_client.h"
+#include "base/text.h"
 
 namespace cordon {
 namespace {
 
 namespace json = boost::json;
 using testing::HasSubstr;
-
-json::object choosing(std::string_view decision) {
-  return {{"action", "accept"}, {"content", json::object{{"decision", decision}}}};
-}
 
 json::object running(std::string_view cmd) {
   return {{"cmd", cmd}, {"yield_time_ms", 45000}};
@@ -50,19 +49,106 @@ TEST_F(Elicitation, ARefusedCallAsksOnceForAllItLacksAndThenRunsOnce) {
                            "share their files"}) {
     EXPECT_THAT(std::string(question.at_pointer("/params/message").as_string()), HasSubstr(part));
   }
-  EXPECT_EQ(reply_in(client.answer(question, choosing("Allow"))).str("stdout"), "a\n");
+  EXPECT_EQ(reply_in(client.answer(question, choosing("Allow once"))).str("stdout"), "a\n");
   EXPECT_THAT(requests(), testing::IsEmpty());
 
   const json::value again = client.call("exec_command", call);
-  client.send({{"id", question.at("id")}, {"result", choosing("Allow")}});
+  client.send({{"id", question.at("id")}, {"result", choosing("Allow once")}});
   EXPECT_EQ(reply_in(client.answer(again, choosing("Deny"))).code(), "PERMISSION_DENIED");
   EXPECT_EQ(reply_in(client.call("exec_command", call)).code(), "PERMISSION_DENIED");
+}
+
+TEST_F(Elicitation, TheFirstLinesSayWhatRunsAndWhatItGains) {
+  project.write(".env", "KEY=canary-7391\n");
+  project.write("src/a", "");
+  support::write_file(project.outside() + "/old/a", "");
+  AskedClient client = connect();
+  client.initialize();
+  const auto start = [&](std::string_view tool, const json::object& arguments) {
+    const json::value question = client.call(tool, arguments);
+    client.answer(question, choosing("Deny"));
+    const std::vector<std::string_view> lines =
+        split(question.at_pointer("/params/message").as_string(), '\n');
+    return fmt::format("{} | {}", trim(lines.at(0)), trim(lines.at(1)));
+  };
+  EXPECT_EQ(start("exec_command", running("rm -rf src\ncurl example.com")),
+            "Run: rm -rf src\\ncurl example.com | It stays sandboxed, but could delete all of src and "
+            "connect to example.com (or any public host).");
+  EXPECT_EQ(start("exec_command", running("rm ../outside/old/a")),
+            fmt::format("Run: rm ../outside/old/a | It stays sandboxed, but could change or delete files in "
+                        "{}/old, outside the project.",
+                        project.outside()));
+  EXPECT_EQ(
+      start("exec_command", {{"cmd", "npm ci"}, {"workdir", "src"}, {"permissions", json::array{"network"}}}),
+      "Run in src: npm ci | It stays sandboxed, but could connect to any public host.");
+  EXPECT_EQ(start("read_file", {{"path", ".env"}}),
+            "Read .env | It stays sandboxed, but could read .env, which may hold secrets.");
+  EXPECT_EQ(start("apply_patch", {{"patch", "*** Begin Patch\n*** Delete File: .env\n*** End Patch\n"}}),
+            "Patch .env | It stays sandboxed, but could change or delete .env, which may hold secrets.");
+  EXPECT_THAT(start("exec_command", running("echo $(id) " + std::string(1000, 'x'))),
+              HasSubstr("xx [and 716 more bytes] | "));
+}
+
+TEST_F(Elicitation, AlwaysComesFirstOnlyForWhatGuardsNothing) {
+  AskedClient client = connect();
+  const auto choices = [&](std::string_view cmd) {
+    return client.call("exec_command", running(cmd))
+        .at_pointer("/result/inputRequests")
+        .as_object()
+        .begin()
+        ->value()
+        .at_pointer("/params/requestedSchema/properties/decision/enum");
+  };
+  EXPECT_EQ(choices("sh -c 'echo $(id)'"),
+            (json::array{"Always allow in this project", "Allow once", "Allow for this session", "Deny"}));
+  EXPECT_EQ(choices("sh -c 'curl example.com'"),
+            (json::array{"Allow once", "Allow for this session", "Always allow in this project", "Deny"}));
+}
+
+TEST_F(Elicitation, ASessionIsOneClientsAndEndsWithIt) {
+  AskedClient client = connect();
+  client.initialize();
+  EXPECT_TRUE(
+      reply_in(client.answer(client.call("exec_command", gated), choosing("Allow for this session"))).ok());
+  EXPECT_EQ(reply_in(client.call("exec_command", running("echo $(echo a)"))).str("stdout"), "a\n");
+  EXPECT_EQ(requests().at(0).at("scope"), "session");
+  EXPECT_EQ(support::Daemon(project).exec("echo $(echo a)").code(), "PERMISSION_REQUIRED");
+  ::kill(client.process().pid(), SIGKILL);
+  client.process().wait();
+  ASSERT_EQ(requests().size(), 1);
+  EXPECT_EQ(requests().at(0).at("status"), "pending");
+}
+
+TEST_F(Elicitation, ANoCarriesItsNoteToTheAgent) {
+  AskedClient client = connect();
+  client.initialize();
+  json::object no = choosing("Deny");
+  no["content"].as_object()["note"] = "Use make ids.";
+  const support::Reply denied = reply_in(client.answer(client.call("exec_command", gated), no));
+  EXPECT_THAT(denied.text(), HasSubstr("They say: Use make ids."));
+  EXPECT_EQ(denied.str("error/details/note"), "Use make ids.");
+}
+
+TEST_F(Elicitation, AnAnswerCountsAfterTheCallGaveUp) {
+  AskedClient client = connect("1");
+  const json::value asked = client.call("exec_command", running("echo $(echo modern)"));
+  AskedClient other = connect("1");
+  other.initialize();
+  const json::value question = other.call("exec_command", gated);
+  ASSERT_EQ(reply_in(other.next()).code(), "PERMISSION_PENDING");
+  other.send({{"id", question.at("id")}, {"result", choosing("Allow once")}});
+  EXPECT_EQ(reply_in(other.call("exec_command", gated)).str("stdout"), "done\n");
+
+  EXPECT_EQ(reply_in(client.call("exec_command", running("echo $(echo modern)"),
+                                 repeating(asked, choosing("Allow once"))))
+                .str("stdout"),
+            "modern\n");
 }
 
 TEST_F(Elicitation, OnlyAnExplicitChoiceGrants) {
   AskedClient client = connect();
   client.initialize();
-  json::object dismissed = choosing("Allow");
+  json::object dismissed = choosing("Allow once");
   dismissed["action"] = "cancel";
   for (const json::object& result :
        {json::object{{"action", "accept"}}, choosing("yes"), dismissed, json::object()}) {
@@ -93,18 +179,17 @@ TEST_F(Elicitation, CancellingTheCallWithdrawsItsQuestion) {
   client.send(
       {{"method", "notifications/cancelled"}, {"params", json::object{{"requestId", client.last_id}}}});
   EXPECT_EQ(client.next().at_pointer("/params/requestId"), question.at("id"));
-  client.send({{"id", question.at("id")}, {"result", choosing("Allow")}});
+  client.send({{"id", question.at("id")}, {"result", choosing("Allow once")}});
   client.process().close_input();
   EXPECT_EQ(client.process().wait(), 0);
   EXPECT_FALSE(ran());
-  EXPECT_EQ(requests().at(0).at("status"), "pending");
 }
 
 TEST_F(Elicitation, AStateFitsOneCallOneTime) {
   AskedClient client = connect();
   const json::value asked = client.call("exec_command", gated);
   ASSERT_EQ(asked.at_pointer("/result/resultType"), "input_required");
-  const json::object allowed = repeating(asked, choosing("Allow"));
+  const json::object allowed = repeating(asked, choosing("Allow once"));
   const auto error_of = [](const json::value& message) {
     return std::string(message.at_pointer("/error/message").as_string());
   };
@@ -128,7 +213,7 @@ TEST_F(Elicitation, AYesToAStalePromptDoesNotUndoANo) {
   AskedClient client = connect();
   const json::value asked = client.call("exec_command", gated);
   in_terminal("deny");
-  EXPECT_EQ(reply_in(client.call("exec_command", gated, repeating(asked, choosing("Allow")))).code(),
+  EXPECT_EQ(reply_in(client.call("exec_command", gated, repeating(asked, choosing("Allow once")))).code(),
             "PERMISSION_DENIED");
 }
 
@@ -141,7 +226,7 @@ TEST_F(Elicitation, AGrantExpiresAndCanBeRevoked) {
                        {"scope", "session"},          {"ttl_seconds", 3600}};
   const json::value question = client.call("request_permissions", request);
   EXPECT_THAT(json::serialize(question), HasSubstr("EVERY call"));
-  EXPECT_EQ(reply_in(client.answer(question, choosing("Allow"))).str("status"), "granted");
+  EXPECT_EQ(reply_in(client.answer(question, choosing("Allow as asked"))).str("status"), "granted");
   EXPECT_EQ(other.exec("echo $(echo a)").str("stdout"), "a\n");
   in_terminal("revoke");
   EXPECT_EQ(other.exec("echo $(echo a)").code(), "PERMISSION_REQUIRED");
@@ -157,10 +242,12 @@ TEST_F(Elicitation, ThePersonChoosesWhetherAPathIsWritable) {
   support::write_file(project.outside() + "/notes", "");
   AskedClient client = connect();
   client.initialize();
-  const json::object call = running("echo more >> ../outside/notes");
-  EXPECT_EQ(reply_in(client.answer(client.call("exec_command", call), choosing("Allow"))).number("exit_code"),
-            1);
-  client.answer(client.call("exec_command", call), choosing("Allow, and let it write the path"));
+  const json::object call = running("sed -n '1w ../outside/notes' <<< more; cat ../outside/notes");
+  client.answer(client.call("exec_command", call), choosing("Allow once"));
+  EXPECT_EQ(support::read_file(project.outside() + "/notes"), "");
+  json::object writable = choosing("Allow once");
+  writable["content"].as_object()["writable"] = true;
+  client.answer(client.call("exec_command", call), writable);
   EXPECT_EQ(support::read_file(project.outside() + "/notes"), "more\n");
 }
 
@@ -180,12 +267,12 @@ TEST_F(Elicitation, AFileToolAndAPatchAskToo) {
   client.initialize();
   const json::value to_read = client.call("read_file", {{"path", ".env"}});
   EXPECT_THAT(json::serialize(to_read), HasSubstr("this one read_file call"));
-  EXPECT_EQ(reply_in(client.answer(to_read, choosing("Allow"))).str("content"), "KEY=1\n");
+  EXPECT_EQ(reply_in(client.answer(to_read, choosing("Allow once"))).str("content"), "KEY=1\n");
 
   const json::value to_patch = client.call(
       "apply_patch", {{"patch", "*** Begin Patch\n*** Add File: .envrc\n+true\n*** End Patch\n"}});
   EXPECT_THAT(json::serialize(to_patch), HasSubstr("protected_path"));
-  EXPECT_TRUE(reply_in(client.answer(to_patch, choosing("Allow"))).ok());
+  EXPECT_TRUE(reply_in(client.answer(to_patch, choosing("Allow once"))).ok());
   EXPECT_EQ(project.read(".envrc"), "true\n");
   EXPECT_THAT(requests(), testing::IsEmpty());
 }
@@ -194,9 +281,10 @@ TEST_F(Elicitation, ACommandCannotAnswerEvenKnowingTheQuestion) {
   AskedClient client = connect();
   client.initialize();
   const json::value question = client.call("exec_command", gated);
-  project.write("answer", json::serialize(json::object{
-                              {"jsonrpc", "2.0"}, {"id", question.at("id")}, {"result", choosing("Allow")}}) +
-                              "\n");
+  project.write("answer",
+                json::serialize(json::object{
+                    {"jsonrpc", "2.0"}, {"id", question.at("id")}, {"result", choosing("Allow once")}}) +
+                    "\n");
   const std::string write_answer = fmt::format("cat answer > /proc/{}/fd/0", client.process().pid());
   EXPECT_EQ(reply_in(client.call("exec_command", running("cat answer; " + write_answer))).number("exit_code"),
             1);

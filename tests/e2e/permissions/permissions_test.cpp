@@ -61,10 +61,87 @@ TEST(Permissions, ARefusalNamesAllThatIsMissing) {
   const Project project;
   Daemon daemon(project);
   const Reply refused =
-      daemon.exec("PYTHONPATH=. python3 -c pass", {{"permissions", json::array{"network"}}});
+      daemon.exec("PYTHONPATH=/tmp/x python3 -c pass", {{"permissions", json::array{"network"}}});
   EXPECT_EQ(refused.at("error/details/permissions"),
             (json::array{"sensitive_env", "inline_script", "network"}));
   EXPECT_THAT(refused.text(), HasSubstr("PYTHONPATH"));
+}
+
+json::array listed(const Project& project) {
+  return json::parse(project.cordon({"permissions", "list", "--json"}).output).at("requests").as_array();
+}
+
+TEST(Permissions, OneRefusalAndOneApprovalAreAllThatALineTakes) {
+  const Project project;
+  project.write("src/a", "");
+  Daemon daemon(project);
+  const std::string line = "sh -c 'rm -r src; echo $(echo gone)'";
+  EXPECT_THAT(project.cordon({"permissions", "approve"}).errors, HasSubstr("No request waits"));
+  const Reply refused = daemon.exec(line);
+  EXPECT_THAT(refused.text(), HasSubstr("cordon permissions approve " + refused.str("request_id")));
+  EXPECT_EQ(daemon.exec(line).str("request_id"), refused.str("request_id"));
+  ASSERT_EQ(listed(project).size(), 1);
+  EXPECT_EQ(listed(project).at(0).at("permissions"),
+            (json::array{"inline_script", "destructive_command", "shell_expansion"}));
+  EXPECT_EQ(project.cordon({"permissions", "approve"}).status, 0);
+  EXPECT_EQ(daemon.exec(line).str("stdout"), "gone\n");
+  EXPECT_THAT(listed(project), testing::IsEmpty());
+}
+
+TEST(Permissions, TheStartOfAnIdPicksOneOfSeveral) {
+  const Project project;
+  Daemon daemon(project);
+  const std::string first = daemon.exec("echo $(echo 1)").str("request_id");
+  daemon.exec("echo $(echo 2)");
+  EXPECT_THAT(project.cordon({"permissions", "approve"}).errors,
+              testing::AllOf(HasSubstr(first + "  Run: echo $(echo 1)"), HasSubstr("echo 2")));
+  EXPECT_EQ(project.cordon({"permissions", "approve", first.substr(0, 8)}).status, 0);
+  EXPECT_EQ(project.cordon({"permissions", "deny", "--note", "Not now."}).status, 0);
+  EXPECT_EQ(daemon.exec("echo $(echo 1)").str("stdout"), "1\n");
+  EXPECT_THAT(daemon.exec("echo $(echo 2)").text(), HasSubstr("They say: Not now."));
+}
+
+TEST(Permissions, AlwaysLastsAcrossRestartsUntilItIsRevoked) {
+  const Project project;
+  support::write_file(project.home() + "/.notes/a", "hello\n");
+  const std::string id = Daemon(project).exec("sh -c 'cat ../home/.notes/a'").str("request_id");
+  EXPECT_THAT(project.cordon({"permissions", "approve", "--session"}).errors, HasSubstr("has gone"));
+  EXPECT_THAT(project.cordon({"permissions", "approve", "--prefix", "sh"}).errors, HasSubstr("--always"));
+  EXPECT_THAT(project.cordon({"permissions", "approve", "--always", "--host", "example.com"}).errors,
+              HasSubstr("for the network"));
+  ASSERT_EQ(project.cordon({"permissions", "approve", id, "--always"}).status, 0);
+  EXPECT_EQ(listed(project).at(0).at("scope"), "always");
+  EXPECT_EQ(listed(project).at(0).at("expires_at"), nullptr);
+  EXPECT_THAT(project.cordon({"permissions", "list"}).output, HasSubstr("until you revoke it"));
+
+  Daemon daemon(project);
+  for (int run = 0; run < 2; ++run)
+    EXPECT_EQ(daemon.exec("bash -c 'head ../home/.notes/a'").str("stdout"), "hello\n");
+  ASSERT_EQ(project.cordon({"permissions", "revoke", id}).status, 0);
+  EXPECT_FALSE(daemon.exec("bash -c true").ok());
+}
+
+TEST(Permissions, ASessionThatTheAgentAsksForLastsAsLongAsItsClient) {
+  const Project project;
+  {
+    Daemon daemon(project);
+    answer(project, "approve", ask(daemon, "inline_script", "sh -c true", {{"scope", "session"}}));
+    EXPECT_THAT(ask(daemon, "inline_script", "bash").text(), HasSubstr("for this session"));
+    EXPECT_THAT(project.cordon({"permissions", "list"}).output, HasSubstr("as long as the client"));
+  }
+  EXPECT_EQ(Daemon(project).exec("sh -c true").code(), "PERMISSION_REQUIRED");
+}
+
+TEST(Permissions, AlwaysForOnePatchedFileCoversNoOther) {
+  const Project project;
+  Daemon daemon(project);
+  const auto add = [&](std::string_view files) {
+    return daemon.call("apply_patch", {{"patch", fmt::format("*** Begin Patch\n{}*** End Patch\n", files)}});
+  };
+  ASSERT_EQ(add("*** Add File: .envrc\n+1\n").code(), "PERMISSION_REQUIRED");
+  ASSERT_EQ(project.cordon({"permissions", "approve", "--always"}).status, 0);
+  EXPECT_EQ(add("*** Add File: .envrc\n+2\n*** Add File: .mcp.json\n+2\n").code(), "PERMISSION_REQUIRED");
+  EXPECT_TRUE(add("*** Add File: .envrc\n+3\n").ok());
 }
 
 TEST(Permissions, ARefusalHoldsTheCallOnceAndKeepsAdviceFromThePerson) {
@@ -157,6 +234,7 @@ TEST(Permissions, AGrantedPathIsReadableAndNoMore) {
   EXPECT_EQ(refused.str("error/details/permission"), "filesystem_escape");
   const Reply pending = daemon.follow(refused);
   EXPECT_EQ(pending.str("error/details/path"), project.outside() + "/notes");
+  EXPECT_THAT(refused.str("error/details/approve_command"), testing::EndsWith(" --writable"));
   answer(project, "approve", pending);
   EXPECT_EQ(daemon.follow(daemon.follow(pending)).str("stdout"), "hello\n");
   EXPECT_EQ(support::read_file(project.outside() + "/notes"), "hello\n");

@@ -55,6 +55,12 @@ class Held {
   std::string folder_;
 };
 
+/// Goes with what is listed.
+inline constexpr std::string_view held_notice =
+    "What is held appeared while a command ran, and could run a program outside the sandbox. Put it back "
+    "only if it "
+    "is yours, or you have read it.";
+
 /// All that a person needs in order to decide, as lines that are safe to print.
 std::string describe(const HeldItem& item, const std::string& workspace);
 

@@ -1,0 +1,122 @@
+#include "permissions/rights.h"
+
+#include <algorithm>
+
+#include "base/path.h"
+
+namespace cordon::permissions {
+namespace {
+
+using policy::Need;
+using policy::Permission;
+
+/// The parser alone asks for these, so a command that has them is confined as any other.
+bool is_only_a_rule(Permission permission) {
+  return permission == Permission::shell_expansion || permission == Permission::inline_script ||
+         permission == Permission::sensitive_env || permission == Permission::destructive_command;
+}
+
+bool starts_with(const policy::Words& words, const policy::Words& prefix) {
+  return std::ranges::mismatch(prefix, words).in1 == prefix.end();
+}
+
+policy::Words prefix_for(const Need& need, const policy::Verdict& verdict) {
+  if (!need.command.empty()) return need.command;
+  // One answer is to settle these for good, and a host or a path is narrow enough.
+  const bool is_general =
+      need.permission == Permission::shell_expansion || need.permission == Permission::inline_script;
+  return is_general || !need.host.empty() || !need.path.empty() ? policy::Words()
+                                                                : policy::prefix_of(verdict);
+}
+
+bool gives(const Record& grant, const Right& right, const Need& need) {
+  if (need.permission == Permission::network && right.permission == Permission::host_network) return true;
+  if (right.permission != need.permission) return false;
+  if (!need.host.empty() && !policy::allows_host(right.hosts, need.host)) return false;
+  if (!need.path.empty() && !is_within(need.path, right.path)) return false;
+  if (grant.request.scope == Scope::once) return true;
+  // Whoever is asked again can let it write.
+  if (need.writes && !grant.writable) return false;
+  return (need.command.empty() || starts_with(need.command, right.prefix)) &&
+         (right.files.empty() || std::ranges::count(right.files, need.file) > 0);
+}
+
+}  // namespace
+
+std::vector<Right> rights_for(const std::vector<Need>& needs, const policy::Verdict* verdict) {
+  std::vector<Right> rights;
+  for (const Need& need : needs) {
+    const auto names_command = [&](const Need& other) {
+      return other.permission == need.permission && !other.command.empty();
+    };
+    if (need.command.empty() && std::ranges::any_of(needs, names_command)) continue;
+    Right wanted{
+        .permission = need.permission, .path = need.path, .writes = need.writes, .effect = need.effect};
+    if (verdict != nullptr) wanted.prefix = prefix_for(need, *verdict);
+    auto right = std::ranges::find_if(rights, [&](const Right& other) {
+      return other.permission == wanted.permission && other.path == wanted.path &&
+             other.prefix == wanted.prefix;
+    });
+    if (right == rights.end()) right = rights.insert(right, std::move(wanted));
+    if (const auto host = policy::parse_host_pattern(need.host)) right->named_hosts.push_back(*host);
+    if (!need.file.empty()) right->files.push_back(need.file);
+  }
+  return rights;
+}
+
+bool applies_to(const Right& right, const policy::Verdict* verdict) {
+  if (verdict == nullptr) return right.prefix.empty();
+  const auto has_prefix = [&](const policy::Words& words) { return starts_with(words, right.prefix); };
+  return right.files.empty() && (right.prefix.empty() || std::ranges::any_of(verdict->commands, has_prefix));
+}
+
+void add_grants(Allowance& allowance, const std::vector<Record>& grants) {
+  for (const Record& grant : grants) {
+    for (const Right& right : grant.request.rights) {
+      if (right.permission == Permission::filesystem_escape) {
+        auto same = std::ranges::find(allowance.paths, right.path, &GrantedPath::path);
+        if (same == allowance.paths.end()) same = allowance.paths.insert(same, {right.path});
+        same->writable |= grant.writable;
+      }
+      const bool is_first = allowance.permissions.insert(right.permission).second;
+      allowance.has_grant |= !is_only_a_rule(right.permission);
+      allowance.has_own_git_grant |=
+          right.permission == Permission::git_write && grant.request.scope == Scope::once;
+      if (right.permission != Permission::network) continue;
+      if (is_first || !right.hosts) {
+        allowance.hosts = right.hosts;
+      } else if (allowance.hosts) {
+        allowance.hosts->insert(allowance.hosts->end(), right.hosts->begin(), right.hosts->end());
+      }
+    }
+  }
+}
+
+bool meet(const std::vector<Record>& grants, const Need& need) {
+  return std::ranges::any_of(grants, [&](const Record& grant) {
+    return std::ranges::any_of(grant.request.rights,
+                               [&](const Right& right) { return gives(grant, right, need); });
+  });
+}
+
+bool meet(const policy::Permissions& standing, const Need& need) {
+  return standing.contains(need.permission) ||
+         (need.permission == Permission::network && standing.contains(Permission::host_network));
+}
+
+bool covers(const Record& grant, const Right& wanted, Scope scope) {
+  return std::ranges::any_of(grant.request.rights, [&](const Right& right) {
+    const bool is_for_one_call = grant.request.scope == Scope::once;
+    if (right.permission != wanted.permission) return false;
+    if (scope != Scope::once && (is_for_one_call || !right.prefix.empty() || !right.files.empty()))
+      return false;
+    // Nothing here says which files the call is for.
+    if (!is_for_one_call && !right.files.empty()) return false;
+    if (!wanted.path.empty()) return is_within(wanted.path, right.path);
+    if (!wanted.hosts) return !right.hosts;
+    return std::ranges::all_of(
+        *wanted.hosts, [&](const std::string& host) { return policy::allows_host(right.hosts, host); });
+  });
+}
+
+}  // namespace cordon::permissions
