@@ -1,5 +1,7 @@
 #include "policy/git_calls.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <array>
 
@@ -169,6 +171,29 @@ bool is_lfs_hook(std::string_view name, std::string_view text) {
          ((parts.size() == 3 && parts[0] == "echo >&2 " && parts[2].empty()) ||
           (parts.size() == 5 && parts[0] == "printf >&2 " && parts[1] == R"(\n%s\n\n)" && parts[2] == " " &&
            parts[4].empty()));
+}
+
+bool takes_change_to(const GitCommand& git, std::string_view folder, std::string_view file) {
+  const Arguments& arguments = git.arguments;
+  // It may be an alias.
+  if (git.subcommand == nullptr) return arguments.has("-a -A --all");
+  Fields paths = arguments.operands;
+  if (git.name == "stash") {
+    if (!paths.empty() && listed("list show pop apply drop clear branch store", paths.front().text))
+      return false;
+    paths = arguments.operand(0) == "push" ? paths.subspan(1) : Fields();
+    if (paths.empty()) return !arguments.has("-S --staged");
+  }
+  if (!listed("add stage commit stash", git.name) || arguments.has("--dry-run")) return false;
+  if (paths.empty())
+    return arguments.has("-a -A --all --pathspec-from-file") ||
+           (git.name != "commit" && arguments.has("-u --update"));
+  return std::ranges::any_of(paths, [&](const Field& path) {
+    const std::string named =
+        normalize_path(path.text.starts_with('/') ? path.text : join_path(folder, path.text));
+    return path.text.starts_with(':') || is_within(file, named) ||
+           ::fnmatch(named.c_str(), std::string(file).c_str(), 0) == 0;
+  });
 }
 
 bool makes_repository(const GitCommand& git) {

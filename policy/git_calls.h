@@ -44,6 +44,10 @@ bool installs_hooks(const GitCommand& git);
 /// Git LFS writes these into each repository that it meets, and they run nothing but Git LFS.
 bool is_lfs_hook(std::string_view name, std::string_view text);
 
+/// Whether it would stage or stash a change to `file`, if that lies in its repository. Both paths are
+/// absolute.
+bool takes_change_to(const GitCommand& git, std::string_view folder, std::string_view file);
+
 /// Whether it may leave a new `.git` in the work tree.
 bool makes_repository(const GitCommand& git);
 

@@ -13,7 +13,7 @@
 #include "cli/json_output.h"
 #include "cli/permission_prompts.h"
 #include "cli/subcommand.h"
-#include "commands/layers/quarantine/held.h"
+#include "commands/layers/quarantine/checkouts.h"
 #include "permissions/answers.h"
 #include "permissions/grant_store.h"
 #include "permissions/wording.h"
@@ -63,8 +63,7 @@ boost::json::object held_json(const quarantine::HeldItem& item) {
     changes.push_back(boost::json::object{{"path", to_valid_utf8(change.correction.path)},
                                           {"change", to_valid_utf8(change.correction.what)}});
   }
-  return {
-      {"id", item.id}, {"held_at", format_time(item.changes.front().time)}, {"changes", std::move(changes)}};
+  return {{"id", item.id}, {"held_at", format_time(item.time())}, {"changes", std::move(changes)}};
 }
 
 Result<> list_records(permissions::GrantStore& store, const workspace::Workspace& workspace, bool as_json) {
@@ -91,6 +90,10 @@ Result<> list_records(permissions::GrantStore& store, const workspace::Workspace
                permissions::answer_command("deny", "ID", workspace.path()));
   }
   for (const quarantine::HeldItem& item : held) fmt::print("{}\n", describe(item, workspace.path()));
+  for (const std::string& path : quarantine::Checkouts(workspace).seeming_changes(held))
+    fmt::print(
+        "Git checked {} out. Until that is put back, committing the file would take the checkout back.\n",
+        visible(path));
   if (!held.empty()) {
     fmt::print("{}\nTo put one back: {}\nTo discard it:   {}\n", quarantine::held_notice,
                permissions::answer_command("approve", "ID", workspace.path()),
@@ -137,6 +140,9 @@ Result<> answer_held(const workspace::Workspace& workspace, const std::string& i
   for (const quarantine::HeldChange& change : item.changes)
     fmt::print("{} {}\n", puts_back ? "Put back" : "Discarded the change to",
                visible(change.correction.path));
+  for (const std::string& path : quarantine::Checkouts(workspace).seeming_changes({item}))
+    fmt::print("Git now shows {} as changed. Committing that takes back what it had checked out.\n",
+               visible(path));
   return {};
 }
 

@@ -15,17 +15,6 @@ namespace {
 
 using git_data::GitLayout;
 
-std::string folder_of(const policy::GitCommand& git, std::string folder,
-                      const workspace::Workspace& workspace) {
-  for (const policy::Option& option : git.global_options) {
-    if (option.name != "-C" || !option.value) continue;
-    const std::string spelled = git_data::path_from(folder, option.value->text);
-    folder = normalize_path(spelled);
-    if (is_within(folder, workspace.path())) folder = real_path(spelled).value_or(folder);
-  }
-  return folder;
-}
-
 /// What the table lacks may be an alias or a program of its own.
 bool may_write(const policy::GitCommand& git) {
   return git.subcommand != nullptr ? git.writes() : !git.name.empty() && git.name != "clone";
@@ -99,6 +88,17 @@ bool make_plain(GitCall& call, const workspace::Workspace& workspace, const GitL
 }
 
 }  // namespace
+
+std::string folder_of(const policy::GitCommand& git, std::string folder,
+                      const workspace::Workspace& workspace) {
+  for (const policy::Option& option : git.global_options) {
+    if (option.name != "-C" || !option.value) continue;
+    const std::string spelled = git_data::path_from(folder, option.value->text);
+    folder = normalize_path(spelled);
+    if (is_within(folder, workspace.path())) folder = real_path(spelled).value_or(folder);
+  }
+  return folder;
+}
 
 policy::GitCommand read_git_call(const GitCall& call) {
   std::vector<policy::Field> fields;

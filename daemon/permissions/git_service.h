@@ -17,6 +17,10 @@ using IsWritable = std::function<bool(const std::string& git_folder)>;
 
 policy::GitCommand read_git_call(const GitCall& call);
 
+/// Where git would work when it is called from `folder`.
+std::string folder_of(const policy::GitCommand& git, std::string folder,
+                      const workspace::Workspace& workspace);
+
 /// The repository in which git would work when it is called from `start`, if the command cannot write it.
 std::optional<git_data::GitLayout> guarded_repository_at(const workspace::Workspace& workspace,
                                                          const policy::GitCommand& git,

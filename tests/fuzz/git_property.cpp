@@ -51,13 +51,6 @@ void check_index_bytes(std::string_view bytes, std::string_view shared) {
         bytes, hash_size, [&](const std::string&) -> Result<std::string> { return std::string(shared); });
     const bool astray = git_data::index_may_leave_work_tree(bytes, hash_size) ||
                         git_data::index_may_leave_work_tree(shared, hash_size);
-    for (const bool is_unchanged : {false, true}) {
-      const git_data::Assumption assumption{std::string(index ? index->object_id("a") : ""), is_unchanged};
-      const auto marked = git_data::with_assumptions(bytes, hash_size, {{"a", assumption}});
-      require(!marked || (marked->size() == bytes.size() &&
-                          !git_data::with_assumptions(*marked, hash_size, {{"a", assumption}})),
-              "marking an entry moves nothing, and once is enough", "");
-    }
     if (!index) {
       require_printable(index.error().message);
       continue;

@@ -82,16 +82,21 @@ class UsersGitCopier {
       }
       copy_.settings.insert(copy_.settings.end(), settings.begin(), settings.end());
     }
-    if (const auto git = workspace_.git())
-      add_stand_ins(git_data::read_included_config(*git, workspace_.user().home));
+    if (const auto git = workspace_.git()) add_stand_ins(*git);
     return std::move(copy_);
   }
 
  private:
-  void add_stand_ins(const GitSettings& repository) {
+  void add_stand_ins(const git_data::GitLayout& git) {
+    const GitSettings repository = git_data::read_included_config(git, workspace_.user().home);
     for (const char* key : {"core.attributesfile", "core.excludesfile", "core.hookspath"}) {
-      const std::string path =
-          normalize_path(expanded(git_data::find_setting(repository, key).value_or(".")));
+      const auto own = git_data::find_setting(repository, key);
+      const std::string named = expanded(
+          own.value_or(git_data::find_setting(workspace_.global_git_config().settings, key).value_or("")));
+      // A global one is pointed at its copy, unless it starts from the work tree.
+      if (named.empty() || (!own && named.starts_with('/'))) continue;
+      const std::string path = normalize_path(git_data::path_from(git.top, named));
+      if (workspace::is_within_any(path, {"/dev", "/proc", "/sys"})) continue;
       const auto traced = trace(path);
       // A daemon that was taken over could have written the setting.
       if (is_shared(path) || !traced || is_within(workspace_.user().home, traced->real) ||
@@ -199,7 +204,7 @@ class UsersGitCopier {
     std::ranges::sort(names);
     for (const std::string& name : names) {
       const std::string path = join_path(traced->real, name);
-      const bool is_wanted = ::access(path.c_str(), X_OK) == 0 || (depth == 0 && name.ends_with(".sh"));
+      const bool is_wanted = ::access(path.c_str(), X_OK) == 0 || name.ends_with(".sh");
       if (!is_wanted || hook_files_ >= max_hook_files || policy::secrecy_of(name) != policy::Secrecy::none)
         continue;
       if (auto text = read(path)) {

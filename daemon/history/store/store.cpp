@@ -19,10 +19,16 @@ CREATE TABLE entries(
 CREATE INDEX entries_by_key ON entries(key_digest) WHERE key_digest != '';
 CREATE INDEX entries_by_run ON entries(run);
 CREATE TABLE changes(entry INTEGER, path TEXT, fields TEXT, PRIMARY KEY (entry, path)) WITHOUT ROWID;
-CREATE TABLE listings(folder TEXT, start TEXT, until TEXT, frame TEXT, PRIMARY KEY (folder, start));
+CREATE TABLE listings(folder TEXT PRIMARY KEY, frame TEXT);
 CREATE TABLE contents(key TEXT PRIMARY KEY, form INTEGER, bytes INTEGER, frame TEXT);
 CREATE TABLE totals(quota INTEGER, used INTEGER, swept INTEGER, baseline INTEGER);
 INSERT INTO totals VALUES (0, 0, 0, 0);
+)sql",
+                                                                     R"sql(
+CREATE TABLE pages(folder TEXT, start TEXT, until TEXT, frame TEXT, PRIMARY KEY (folder, start));
+INSERT INTO pages SELECT folder, '', '', frame FROM listings;
+DROP TABLE listings;
+ALTER TABLE pages RENAME TO listings;
 )sql"});
 
 constexpr int64_t rows_in_a_page = 2000;

@@ -21,7 +21,6 @@ constexpr size_t max_index_text = 256 * mib;
 constexpr size_t max_index_path = 16384;
 constexpr size_t index_header_size = 12;
 constexpr size_t stat_data_size = 40;
-constexpr uint64_t is_assumed_unchanged = 0x8000;
 constexpr uint64_t has_extended_flags = 0x4000;
 constexpr size_t path_length_mask = 0xFFF;
 
@@ -303,35 +302,6 @@ bool GitIndex::has_stamp(std::string_view path, uint64_t inode, int64_t changed_
 bool GitIndex::has_any_below(std::string_view folder) const {
   const std::string prefix = std::string(folder) + '/';
   return first_from(prefix).starts_with(prefix);
-}
-
-std::optional<std::string> with_assumptions(
-    std::string_view bytes, size_t hash_size,
-    const std::multimap<std::string, Assumption, std::less<>>& assumptions) {
-  const auto header = read_header(bytes, hash_size);
-  if (!header) return std::nullopt;
-  std::string body(header->body);
-  const auto rest = for_each_entry(*header, hash_size, [&](const IndexEntry& entry) {
-    const Assumption* found = nullptr;
-    for (auto [each, last] = assumptions.equal_range(entry.path); each != last; ++each) {
-      if (each->second.object_id == entry.object_id && (found == nullptr || !found->is_unchanged))
-        found = &each->second;
-    }
-    if (found == nullptr || found->is_unchanged == ((entry.flags & is_assumed_unchanged) != 0)) return true;
-    const struct stat status = found->is_unchanged ? found->status : decltype(status)();
-    auto at = static_cast<size_t>(entry.stat_data.data() - bytes.data());
-    const auto put = [&](auto... fields) {
-      for (const uint32_t field : {static_cast<uint32_t>(fields)...}) {
-        for (const int shift : {24, 16, 8, 0}) body[at++] = static_cast<char>(field >> shift);
-      }
-    };
-    put(status.st_ctim.tv_sec, status.st_ctim.tv_nsec, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
-        status.st_dev, status.st_ino, entry.stat_field(6), status.st_uid, status.st_gid, status.st_size);
-    body[at + hash_size] = static_cast<char>((entry.flags ^ is_assumed_unchanged) >> 8);
-    return true;
-  });
-  if (!rest || body == header->body) return std::nullopt;
-  return body + from_hex(hash_size == 20 ? sha1_hex(body) : sha256_hex(body));
 }
 
 bool stages_the_same(std::string_view index, std::string_view other) {

@@ -3,12 +3,8 @@
 
 #pragma once
 
-#include <sys/stat.h>
-
 #include <cstdint>
 #include <functional>
-#include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -64,21 +60,6 @@ class GitIndex {
   size_t id_size_ = 0;
   std::vector<Span> paths_;
 };
-
-/// What git is to believe of the work tree's file for one entry.
-struct Assumption {
-  /// Raw. An entry with another object is left alone.
-  std::string object_id;
-  /// As by `git update-index --assume-unchanged`.
-  bool is_unchanged = false;
-  /// Git looks at a file's stamp even so before it overwrites the file, and is to find this one.
-  struct stat status{};
-};
-
-/// The index with these assumptions, by path. Nothing if it has them already, or is damaged.
-std::optional<std::string> with_assumptions(
-    std::string_view bytes, size_t hash_size,
-    const std::multimap<std::string, Assumption, std::less<>>& assumptions);
 
 /// Whether two indexes stage the same, and differ at most in what git has noted about the files' stamps.
 bool stages_the_same(std::string_view index, std::string_view other);

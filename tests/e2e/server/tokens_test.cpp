@@ -202,6 +202,26 @@ TEST_F(Tokens, RevokingEndsItsCallsAndCommandsAndItsSuccessorInheritsNone) {
   EXPECT_TRUE(is_held("bobs"));
 }
 
+TEST_F(Tokens, RevokingEndsTheGrantsThatItWasGiven) {
+  const std::string ada = make_token(project, {"ada"});
+  const std::string bob = make_token(project, {"bob"});
+  const HttpDaemon daemon(project, {});
+  const auto code = [&](const std::string& token, const char* cmd) {
+    return daemon.call(token, "exec_command", {{"cmd", cmd}}).code();
+  };
+  EXPECT_EQ(code(ada, "sh -c true"), "PERMISSION_REQUIRED");
+  ASSERT_EQ(project.cordon({"permissions", "approve", "--always"}).status, 0);
+  EXPECT_EQ(code(bob, "echo $(id)"), "PERMISSION_REQUIRED");
+  ASSERT_EQ(project.cordon({"permissions", "approve", "--session"}).status, 0);
+  EXPECT_EQ(code(bob, "sh -c 'echo $(id)'"), "ok");
+  EXPECT_EQ(code(ada, "echo $(id)"), "PERMISSION_REQUIRED");
+
+  revoke("ada");
+  EXPECT_THAT(project.cordon({"permissions", "list"}).output, Not(HasSubstr("token:ada")));
+  EXPECT_EQ(code(bob, "sh -c true"), "PERMISSION_REQUIRED");
+  EXPECT_EQ(code(bob, "echo $(id)"), "ok");
+}
+
 TEST_F(Tokens, NoSecretReachesTheLogOrACommand) {
   const std::string configured = "configured-0123456789abcdef";
   const std::string mistyped = "mistyped-0123456789abcdef";

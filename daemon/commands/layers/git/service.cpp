@@ -12,7 +12,9 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "commands/layers/git/door.h"
+#include "commands/layers/quarantine/checkouts.h"
 #include "permissions/git_service.h"
 #include "policy/git_calls.h"
 #include "sandbox/proxy/acceptor.h"
@@ -115,9 +117,39 @@ class Calls {
                                                                       : "";
   }
 
+  /// Those of the checkout at `folder` that git takes for changed, only because they are held.
+  std::vector<std::string> held_files_at(const std::string& folder) const {
+    const auto items = quarantine::Held(workspace_).list();
+    if (!items || items->empty() || !is_within(folder, workspace_.path())) return {};
+    std::vector<std::string> paths = quarantine::Checkouts(workspace_).seeming_changes(*items);
+    const std::string top = quarantine::checkout_of(workspace_, folder + "/.").top;
+    std::erase_if(
+        paths, [&](const std::string& path) { return quarantine::checkout_of(workspace_, path).top != top; });
+    return paths;
+  }
+
+  commands::Diagnostic held_diagnostic(const std::string& path) const {
+    return {"GIT_FILE_HELD", "error", excerpt(relative_to(path, workspace_.path())),
+            "Git checked this file out, and Cordon holds that version, so git takes it for changed. Staging "
+            "it would take "
+            "the checkout back. Name the other files to `git add`, or ask the user to answer `cordon "
+            "permissions list`."};
+  }
+
   void serve(ReceivedCall received, int client, int stop) {
     const permissions::IsWritable writable = [this](const std::string& path) { return is_writable(path); };
-    if (policy::makes_repository(permissions::read_git_call(received.call))) *makes_repositories_ = true;
+    const policy::GitCommand called = permissions::read_git_call(received.call);
+    if (policy::makes_repository(called)) *makes_repositories_ = true;
+    const std::string folder = permissions::folder_of(called, received.call.folder, workspace_);
+    const std::vector<std::string> held = held_files_at(folder);
+    for (const std::string& path : held) {
+      if (!policy::takes_change_to(called, folder, path)) continue;
+      report({held_diagnostic(path)});
+      return send_answer(
+          client, Answer::exited, 1,
+          fmt::format("git: nothing was done, since Cordon holds {} for the user to approve.\n",
+                      visible(relative_to(path, workspace_.path()))));
+    }
     // A plain call gets these anew.
     if (allowance_.served_git == permissions::Allowance::Git::plain_calls) {
       std::erase_if(received.call.env, [&](const auto& variable) {
@@ -141,6 +173,8 @@ class Calls {
                                             ? git->check(commands::Remaining::nothing)
                                             : git->finish(commands::Remaining::background_processes);
     report(found);
+    if (!held.empty() && approved->allowance().checks_out && exited && exited->code != 0)
+      report({held_diagnostic(held.front())});
     if (exited && !has_left_nothing) {
       report(
           {{"GIT_JOBS_KILLED", "warning", "git or one of its hooks left processes running",
@@ -150,7 +184,7 @@ class Calls {
     if (!exited || exited->signal != 0) {
       send_answer(client, Answer::killed, exited ? exited->signal : SIGKILL);
     } else {
-      answer_exit(client, exited->code, permissions::read_git_call(received.call), found);
+      answer_exit(client, exited->code, called, found);
     }
     report(git->finish(commands::Remaining::nothing));
     const std::scoped_lock lock(mutex_);
@@ -237,8 +271,7 @@ class ServiceLayer final : public commands::Layer {
       : workspace_(workspace), gate_(gate), launcher_(launcher) {}
 
   Result<std::unique_ptr<commands::Attachment>> prepare(commands::Preparation& command) override {
-    if (command.cell->tier() != sandbox::Tier::full ||
-        command.allowance.permissions.contains(policy::Permission::git_write))
+    if (command.cell->tier() != sandbox::Tier::full || command.command.git || command.allowance.git_only)
       return nullptr;
     command.launch.has_door = true;
     return std::make_unique<Door>(acceptor_, std::make_shared<Calls>(workspace_, gate_, launcher_, command));

@@ -10,9 +10,9 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "commands/layers/git/git_lock.h"
 #include "commands/layers/quarantine/config_edit.h"
 #include "commands/layers/quarantine/config_rules.h"
-#include "commands/layers/quarantine/git_lock.h"
 #include "commands/layers/quarantine/held.h"
 #include "commands/private_folder.h"
 #include "workspace/git_data/config.h"
@@ -26,7 +26,7 @@ using git_data::Symlinks;
 
 /// Carries the change from `before` to `after` into the real file, which the user may have changed meanwhile.
 Result<> land(const std::string& path, std::string_view before, std::string_view after) {
-  quarantine::GitLock lock = TRY(quarantine::GitLock::take(path));
+  GitLock lock = TRY(GitLock::take(path));
   const Fd real = sandbox::open_without_symlinks(path, O_RDWR | O_NONBLOCK | O_NOCTTY);
   const std::string now = TRY(git_data::read_opened_file(real, git_data::max_text_bytes)).value_or("");
   const std::string merged = TRY(quarantine::merge_config(before, after, now));

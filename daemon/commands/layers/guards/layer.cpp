@@ -19,7 +19,6 @@ namespace {
 
 using commands::Diagnostics;
 using policy::Permission;
-using quarantine::Overlook;
 using quarantine::Part;
 using quarantine::Quarantine;
 using Look = GuardedPaths::Look;
@@ -40,22 +39,18 @@ struct Running {
           bool hides_git)
       : guards(workspace, command.allowance, number, hides_git),
         cell(command.cell),
-        makes_repositories(command.makes_repositories),
-        is_git(command.command.git.has_value()) {}
+        makes_repositories(command.makes_repositories) {}
 
   CommandGuards guards;
   std::set<Part> parts;
   std::shared_ptr<const sandbox::Cell> cell;
   std::shared_ptr<const std::atomic<bool>> makes_repositories;
-  /// It is a git that runs for another command.
-  bool is_git = false;
   int64_t started_ns = coarse_now_ns();
   /// Null until it has started.
   std::shared_ptr<const sandbox::Handle> handle;
   /// The value of GuardedPaths::version() for which its guards were last made.
   uint64_t version = 0;
   bool was_stopped = false;
-  bool has_seen_hold = false;
   Diagnostics diagnostics;
 };
 
@@ -115,10 +110,6 @@ class GuardLayer final : public commands::Layer {
   bool check_part(Part part, bool command_has_ended);
   void stop_newest(Part part);
   void renew_guards();
-  void have_git_overlook(Overlook which) const {
-    if (const Result<> marked = quarantine_.have_git_overlook(which); !marked)
-      log::warning("cannot mark held files in Git's index: {}", marked.error().message);
-  }
   std::optional<std::chrono::milliseconds> react();
 
   const workspace::Workspace& workspace_;
@@ -247,7 +238,6 @@ Result<std::unique_ptr<commands::Attachment>> GuardLayer::prepare(commands::Prep
   };
   const std::set<Part> parts = parts_for(command);
   if (parts.empty()) return nullptr;
-  if (command.command.git) have_git_overlook(Overlook::all);
   std::unique_ptr<GuardedCommand> attachment;
   std::unique_lock turn(turn_, std::defer_lock);
   std::unique_lock lock(mutex_);
@@ -357,7 +347,6 @@ bool GuardLayer::check_part(Part part, bool command_has_ended) {
   for (const auto& command : running_) {
     if (!command->parts.contains(part) && !failed_.contains(part)) continue;
     add_diagnostics(command->diagnostics, findings.diagnostics);
-    command->has_seen_hold = true;
   }
   return is_clean;
 }
@@ -376,9 +365,6 @@ void GuardLayer::check(Running& command, bool is_last) {
 
   lock.lock();
   failed_ = std::move(failed);
-  const auto is_other_git = [&](const auto& each) { return each->is_git && each.get() != &command; };
-  const bool must_mark =
-      (command.is_git || command.has_seen_hold) && std::ranges::none_of(running_, is_other_git);
   if (is_last) {
     running_.remove_if([&](const auto& each) { return each.get() == &command; });
     command.handle.reset();
@@ -388,7 +374,6 @@ void GuardLayer::check(Running& command, bool is_last) {
     }
   }
   lock.unlock();
-  if (must_mark) have_git_overlook(Overlook::missing_files);
   // What git has checked out must be guarded again before the command that called it goes on.
   renew_guards();
 }

@@ -96,8 +96,8 @@ void Places::update(const tree::Classes& classes, uint64_t next_command) {
   add_files_put_back(classes, found);
   const auto now = std::chrono::steady_clock::now();
   for (auto& [path, old] : places_) {
-    if (found.contains(path) || !is_settled(old) || old.kind == Class::git_data || tree::type_at(path))
-      continue;
+    // It may be back already, and the rules are from a moment before.
+    if (found.contains(path) || !is_settled(old) || old.kind == Class::git_data) continue;
     if (!old.missing_since) old.missing_since = now;
     if (now - *old.missing_since < longest_save &&
         Stamp::at(std::string(parent_path(path))).inode == old.parent)

@@ -1,15 +1,10 @@
 #include "commands/layers/quarantine/checkouts.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <array>
-#include <ctime>
-#include <ranges>
 
 #include "base/path.h"
 #include "base/text.h"
-#include "commands/layers/quarantine/git_lock.h"
 #include "workspace/git_data/config.h"
 
 namespace cordon::quarantine {
@@ -17,7 +12,6 @@ namespace {
 
 using git_data::GitLayout;
 using git_data::Symlinks;
-using FileStatus = struct stat;
 
 constexpr size_t max_index_file_bytes = 256 * mib;
 
@@ -29,51 +23,6 @@ size_t hash_size_in(const GitLayout& git) {
 /// Git may keep with LF what it checks out with CRLF.
 std::array<std::string, 2> blob_ids(std::string_view bytes, size_t hash_size) {
   return {git_data::blob_id(bytes, hash_size), git_data::blob_id(replaced(bytes, "\r\n", "\n"), hash_size)};
-}
-
-/// Of the file that Cordon left in place of a held one, or all zero if it left none. Nothing if somebody has
-/// changed that since.
-std::optional<FileStatus> stand_in_status(const Correction& correction) {
-  const Fd folder =
-      sandbox::open_without_symlinks(std::string(parent_path(correction.path)), O_PATH | O_DIRECTORY);
-  const std::string name(base_name(correction.path));
-  struct stat status{};
-  const auto inspect = [&] {
-    return ::fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0;
-  };
-  if (!inspect()) return correction.wanted ? std::nullopt : std::optional(status);
-  if (!correction.wanted) return std::nullopt;
-  // Git distrusts a stamp from the same second as its index.
-  if (const time_t earlier = std::time(nullptr) - 2; status.st_mtime > earlier) {
-    const std::array<timespec, 2> times{{{.tv_nsec = UTIME_OMIT}, {.tv_sec = earlier}}};
-    ::utimensat(folder.get(), name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
-    inspect();
-  }
-  const auto item = read_item(folder.get(), name, status, correction.wanted->role);
-  return item && item->content == correction.wanted->content ? std::optional(status) : std::nullopt;
-}
-
-Result<> mark(const GitLayout& git, const std::vector<const Correction*>& corrections, Overlook which) {
-  const size_t hash_size = hash_size_in(git);
-  std::multimap<std::string, git_data::Assumption, std::less<>> assumptions;
-  for (const Correction* one : corrections) {
-    const bool is_due = which == Overlook::all || (which == Overlook::missing_files && !one->wanted);
-    const auto status = is_due ? stand_in_status(*one) : std::nullopt;
-    for (std::string& id : blob_ids(one->found.value().content, hash_size)) {
-      assumptions.emplace(
-          relative_to(one->path, git.top),
-          git_data::Assumption{std::move(id), status.has_value(), status.value_or(FileStatus())});
-    }
-  }
-  const std::string path = git.git_dir + "/index";
-  const auto marked = [&]() -> git_data::Lookup<std::string> {
-    const auto bytes = TRY(git_data::read_file(path, Symlinks::refuse, max_index_file_bytes));
-    return git_data::with_assumptions(bytes.value_or(""), hash_size, assumptions);
-  };
-  if (!TRY(marked())) return {};
-  GitLock lock = TRY(GitLock::take(path));
-  const auto bytes = TRY(marked());
-  return bytes ? lock.replace(*bytes) : Result<>();
 }
 
 }  // namespace
@@ -149,23 +98,24 @@ bool Checkouts::stages(const std::string& git_dir, std::string_view name, std::s
   return !id.empty() && std::ranges::count(blob_ids(bytes, id.size()), id) > 0;
 }
 
-Result<> have_git_overlook(const workspace::Workspace& workspace, const std::vector<HeldItem>& items,
-                           Overlook which) {
-  std::map<std::string, std::pair<GitLayout, std::vector<const Correction*>>> by_git_dir;
+std::vector<std::string> Checkouts::seeming_changes(const std::vector<HeldItem>& items) {
+  std::vector<std::string> paths;
   for (const HeldItem& item : items) {
     for (const HeldChange& change : item.changes) {
-      if (!is_in_work_tree(workspace, change.correction)) continue;
-      const GitLayout git = checkout_of(workspace, change.correction.path);
-      if (git.git_dir.empty()) continue;
-      by_git_dir.try_emplace(git.git_dir, git, std::vector<const Correction*>())
-          .first->second.second.push_back(&change.correction);
+      const Correction& held = change.correction;
+      if (!is_in_work_tree(workspace_, held) || std::ranges::count(paths, held.path) > 0) continue;
+      const GitLayout git = checkout_of(workspace_, held.path);
+      const std::string_view id =
+          git.git_dir.empty() ? "" : index_of(git).object_id(relative_to(held.path, git.top));
+      if (id.empty()) continue;
+      const auto now = git_data::read_file(held.path, Symlinks::refuse).value_or(std::nullopt);
+      // What the user has written there since is a change of theirs.
+      const bool is_as_left = held.wanted ? now == held.wanted->content : !tree::type_at(held.path);
+      if (is_as_left && (!now || std::ranges::count(blob_ids(*now, id.size()), id) == 0))
+        paths.push_back(held.path);
     }
   }
-  Result<> outcome;
-  for (const auto& [git, corrections] : std::views::values(by_git_dir)) {
-    if (Result<> marked = mark(git, corrections, which); !marked) outcome = std::move(marked);
-  }
-  return outcome;
+  return paths;
 }
 
 }  // namespace cordon::quarantine

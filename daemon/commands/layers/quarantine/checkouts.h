@@ -1,10 +1,8 @@
-// What Git's indexes and objects say of a file in a work tree, and how git is told to overlook one that is
-// held.
+// What Git's indexes and objects say of a file in a work tree.
 
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,6 +32,10 @@ class Checkouts {
   /// Whether the index in a Git folder outside has `bytes` at `name`.
   bool stages(const std::string& git_dir, std::string_view name, std::string_view bytes);
 
+  /// To git, holding a file that it has checked out looks like a change that takes the checkout back. This
+  /// gives the files of which that is so now.
+  std::vector<std::string> seeming_changes(const std::vector<HeldItem>& items);
+
  private:
   git_data::Objects& objects_of(const git_data::GitLayout& git);
   const git_data::GitIndex& index_of(const git_data::GitLayout& git);
@@ -42,19 +44,5 @@ class Checkouts {
   std::map<std::string, git_data::Objects> objects_;
   std::map<std::string, git_data::GitIndex> indexes_;
 };
-
-/// To git, holding a file that it has checked out looks like a change that takes the checkout back, and the
-/// next `git commit -a` would commit that. So such files are marked in the index as unchanged.
-enum class Overlook {
-  nothing,
-  /// A mark on a file that is there would hide the user's edits to it, and `git stash` would lose them.
-  missing_files,
-  /// For as long as a command's git runs.
-  all,
-};
-
-/// Sets or lifts the marks of these changes.
-Result<> have_git_overlook(const workspace::Workspace& workspace, const std::vector<HeldItem>& items,
-                           Overlook which);
 
 }  // namespace cordon::quarantine

@@ -12,7 +12,6 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "commands/layers/quarantine/checkouts.h"
 #include "commands/layers/quarantine/config_edit.h"
 #include "workspace/root/remove_tree.h"
 #include "workspace/tree/provenance.h"
@@ -44,7 +43,7 @@ Result<HeldChange> read_change(const std::string& file) {
     return fail(Code::internal_error, "{} is damaged. Delete it.", file);
   HeldChange change{.correction = {.what = from_base64(lines[1]).value_or("")},
                     .aside = from_base64(lines[2]).value_or(""),
-                    .time = tree::Stamp::at(file).changed_ns / tree::second_ns};
+                    .time_ns = tree::Stamp::at(file).changed_ns};
   for (const auto& [line, item] :
        {std::pair(lines[3], &change.correction.found), std::pair(lines[4], &change.correction.wanted)}) {
     if (auto decoded = decode_item(line)) std::tie(change.correction.path, *item) = std::move(*decoded);
@@ -126,8 +125,8 @@ Result<std::vector<HeldItem>> Held::list() const {
     auto change = read_change(join_path(folder_, name));
     if (change || change.error().system_error != ENOENT) changes.push_back(TRY(std::move(change)));
   }
-  std::ranges::sort(changes, {},
-                    [](const HeldChange& change) { return std::tie(change.time, change.correction.path); });
+  std::ranges::sort(
+      changes, {}, [](const HeldChange& change) { return std::tie(change.time_ns, change.correction.path); });
 
   std::vector<HeldItem> items;
   std::map<std::string, size_t> by_folder;
@@ -176,16 +175,17 @@ Result<> Held::put_back(const HeldChange& change) const {
   if (struct stat status{}; ::fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0)
     now = TRY(read_item(folder.get(), name, status, Item::Role::program));
 
+  const tree::Provenance provenance(workspace_.user());
   std::optional<Item> item = correction.found;
   const std::string_view before = content_of(correction.wanted);
   if (is_config(correction) && now && now->kind == Item::Kind::file) {
     item->content = TRY(merge_config(before, item->content, now->content));
     item->mode = now->mode;
-  } else if (now && content_of(now) != before && content_of(now) != content_of(item)) {
+  } else if (now && content_of(now) != before && content_of(now) != content_of(item) &&
+             !provenance.knows(tree::Provenance::Fact::put_back, correction.path, now->content)) {
     return fail(Code::patch_conflict, "{} has changed since. Move it away, and answer again.",
                 visible(correction.path));
   }
-  const tree::Provenance provenance(workspace_.user());
   if (item) TRY(provenance.note(tree::Provenance::Fact::approved, correction.path, item->content));
   if (item && item->role == Item::Role::protected_file && change.aside.empty())
     TRY(provenance.note(tree::Provenance::Fact::put_back, correction.path, item->content));
@@ -199,14 +199,23 @@ Result<> Held::put_back(const HeldChange& change) const {
 Result<HeldItem> Held::put_back(std::string_view id) const {
   HeldItem item = TRY(find(id));
   for (const HeldChange& change : item.changes) TRY(put_back(change));
-  TRY(have_git_overlook(workspace_, {item}, Overlook::nothing));
+  // An earlier version of a protected file must not come back over this one.
+  for (const HeldItem& other : TRY(list())) {
+    for (const HeldChange& change : other.changes) {
+      const auto supersedes = [&](const HeldChange& later) {
+        const std::optional<Item>& found = later.correction.found;
+        return later.correction.path == change.correction.path && later.time_ns > change.time_ns &&
+               change.aside.empty() && found && found->role == Item::Role::protected_file;
+      };
+      if (std::ranges::any_of(item.changes, supersedes)) forget(change);
+    }
+  }
   for (const HeldChange& change : item.changes) forget(change);
   return item;
 }
 
 Result<HeldItem> Held::discard(std::string_view id) const {
   HeldItem item = TRY(find(id));
-  TRY(have_git_overlook(workspace_, {item}, Overlook::nothing));
   for (const HeldChange& change : item.changes) {
     const Fd folder = sandbox::open_without_symlinks(std::string(parent_path(change.correction.path)),
                                                      O_PATH | O_DIRECTORY);
@@ -218,7 +227,7 @@ Result<HeldItem> Held::discard(std::string_view id) const {
 }
 
 std::string describe(const HeldItem& item, const std::string& workspace) {
-  std::string text = fmt::format("{}  held since {}\n", item.id, format_time(item.changes.front().time));
+  std::string text = fmt::format("{}  held since {}\n", item.id, format_time(item.time()));
   for (const HeldChange& change : item.changes) {
     const Correction& correction = change.correction;
     text +=

@@ -18,8 +18,7 @@ struct HeldChange {
   Correction correction;
   /// For what could not be copied: the name that it has now, beside its own.
   std::string aside;
-  /// In Unix seconds.
-  int64_t time = 0;
+  int64_t time_ns = 0;
 };
 
 /// What one answer covers: a change, or the new files of one folder.
@@ -27,6 +26,9 @@ struct HeldItem {
   /// A hash of all that it holds, so an answer cannot go to anything but what the person saw.
   std::string id;
   std::vector<HeldChange> changes;
+
+  /// In Unix seconds.
+  int64_t time() const { return changes.front().time_ns / tree::second_ns; }
 };
 
 /// Each change is a file in the state folder, named by its hash, so processes share them without a lock.

@@ -122,10 +122,6 @@ void Quarantine::close(Part part) {
   watches_.at(static_cast<size_t>(part))->close();
 }
 
-Result<> Quarantine::have_git_overlook(Overlook which) const {
-  return quarantine::have_git_overlook(workspace_, TRY(held_.list()), which);
-}
-
 void Quarantine::beat() {
   for (std::optional<Watch>& watch : watches_) {
     if (watch && watch->is_open()) watch->beat();

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "base/file_lock.h"
-#include "commands/layers/quarantine/checkouts.h"
 #include "commands/layers/quarantine/watch.h"
 
 namespace cordon::quarantine {
@@ -55,9 +54,6 @@ class Quarantine {
   bool check(Part part, const Look& look, const Watch::Occasion& occasion, Findings& findings);
   /// After a check that succeeded, with no such command left.
   void close(Part part);
-
-  /// Thread-safe. See Overlook.
-  Result<> have_git_overlook(Overlook which) const;
 
   /// Shows that this daemon still watches. It is due every `pulse`.
   void beat();

@@ -70,13 +70,18 @@ TEST_P(UsersGitSetUp, AFileOfTheUsersThatTheRepositoryIncludesCounts) {
 TEST_P(UsersGitSetUp, FilesOfTheUsersThatTheRepositorysSettingsNameCount) {
   project.sh(R"(git config --global filter.upper.clean 'tr a-z A-Z'
                 echo 'note filter=upper' > ~/attributes; git config core.attributesFile '~/attributes'
-                echo scratch > ../outside/ignore; git config core.excludesFile $(realpath ../outside/ignore)
+                echo scratch > ../outside/ignore; git config core.excludesFile ../outside/ignore
                 mkdir ~/hooks; git config core.hooksPath ~/hooks; touch scratch
                 printf '#!/bin/sh\necho checked\n' > ~/hooks/pre-commit; chmod +x ~/hooks/pre-commit)");
   EXPECT_THAT(git("git add -A && git commit --allow-empty -m Next").text(), HasSubstr("checked"));
   EXPECT_EQ(project.sh("git ls-files"), "top\n");
   expect_note_is_filtered_or_refused();
   EXPECT_NE(git("touch ~/hooks/post-commit").number("exit_code"), 0);
+}
+
+TEST_P(UsersGitSetUp, HooksCanBeTurnedOffByPointingThemAtDevNull) {
+  project.sh("git config core.hooksPath /dev/null");
+  expect_git("echo a > /dev/null && git commit -q --allow-empty -m Next");
 }
 
 TEST_P(UsersGitSetUp, NoCredentialIsCopied) {

@@ -30,14 +30,13 @@ TEST_F(Holding, ACheckoutWritesOnlyWhatTheUsersCommitsHold) {
 }
 
 /// A remote on which a colleague has changed one protected file and added another.
-class Pulling : public Holding, public testing::WithParamInterface<const char*> {
+class Pulling : public Holding {
  protected:
   void SetUp() override {
-    project.sh(fmt::format(R"({}
-        mkdir .vscode; echo old > .vscode/settings.json; echo up > .gitignore; git add .; git commit -qm Settings; git branch before
+    project.sh(R"(
+        mkdir .vscode; echo old > .vscode/settings.json; echo up > .gitignore; git add .; git commit -qm Settings
         git clone -q . up; git remote add origin up; git fetch -q; git branch -qu origin/main
-        cd up; echo newer > .vscode/settings.json; echo 1 > .mcp.json; git add .; git commit -qm Theirs)",
-                           GetParam()));
+        cd up; echo newer > .vscode/settings.json; echo 1 > .mcp.json; git add .; git commit -qm Theirs)");
     serve();
   }
 
@@ -49,49 +48,69 @@ class Pulling : public Holding, public testing::WithParamInterface<const char*> 
     EXPECT_FALSE(has(".mcp.json"));
   }
 
-  std::string marks() const { return project.sh("git ls-files -v | grep -v ^H || true"); }
+  void expect_refused(std::string_view line, boost::json::object more = {}) {
+    const support::Reply reply = daemon->exec(line, std::move(more));
+    EXPECT_EQ(reply.number("exit_code"), 1) << line;
+    EXPECT_THAT(reply.text(), HasSubstr("GIT_FILE_HELD")) << line;
+  }
 };
 
-TEST_P(Pulling, NoCommitTakesBackWhatIsHeld) {
+TEST_F(Pulling, NoCommitTakesBackWhatIsHeld) {
+  project.sh("git config core.splitIndex true");
   pull();
-  for (const char* line :
-       {"echo 2 >> file; git commit -qam Mine", "echo 3 >> file; git add -A && git commit -qm Mine"}) {
-    expect_line(line);
-    EXPECT_EQ(project.sh("git show --format= --name-only"), "file\n") << line;
-  }
-  EXPECT_EQ(project.sh("git status --short; git fsck"), " M .vscode/settings.json\n");
+  project.write("file", "2\n");
+  for (const char* line : {"git commit -qam Mine", "git add -A", "git add -u", "git -C .vscode add .",
+                           "git add '*.json'", "git commit -qm Mine .mcp.json", "git stash"})
+    expect_refused(line);
+  serve_trusted();
+  expect_refused("git commit -qam Mine", git_write());
+  expect_line("git add file && git commit -qm Mine");
+  EXPECT_EQ(project.sh("git show --format= --name-only"), "file\n");
+  EXPECT_THAT(project.cordon({"permissions", "list"}).output, HasSubstr("would take the checkout back"));
 
   answer_all("approve");
   EXPECT_EQ(project.read(".vscode/settings.json") + project.read(".mcp.json"), "newer\n1\n");
-  EXPECT_EQ(project.sh("git status --short") + marks(), "");
+  EXPECT_EQ(expect_line("git add -A && git status --short"), "");
 }
 
-TEST_P(Pulling, TheOldFileComesBackHoweverLongItWasMissing) {
+TEST_F(Pulling, AConflictThatIsHeldIsNotTakenForResolved) {
+  project.sh("echo mine > .vscode/settings.json; git commit -qam Mine");
+  EXPECT_THAT(daemon->exec("git pull -q --no-rebase").text(), HasSubstr("PROTECTED_FILE_CREATED"));
+  EXPECT_EQ(project.read(".vscode/settings.json"), "mine\n");
+  expect_refused("git add .vscode");
+  answer_all("approve");
+  EXPECT_THAT(project.read(".vscode/settings.json"), HasSubstr("=======\nnewer\n"));
+}
+
+TEST_F(Pulling, TheOldFileComesBackHoweverLongItWasMissing) {
   project.sh(
       R"(git config filter.slow.smudge 'sleep 0.3; cat'; echo '*.json filter=slow' > .git/info/attributes)");
   pull();
 }
 
-TEST_P(Pulling, ADeniedFileIsAnOrdinaryChange) {
+TEST_F(Pulling, ADeniedFileIsAnOrdinaryChange) {
   pull();
-  answer_all("deny");
-  EXPECT_EQ(project.sh("git status --short") + marks(), " D .mcp.json\n M .vscode/settings.json\n");
+  for (const std::string& id : held_ids())
+    EXPECT_THAT(project.cordon({"permissions", "deny", id}).output, HasSubstr("as changed"));
+  EXPECT_EQ(expect_line("git add -A && git status --short"), "D  .mcp.json\nM  .vscode/settings.json\n");
 }
 
-TEST_P(Pulling, TheAgentCanGoOnToAnotherBranch) {
+TEST_F(Pulling, TheUsersEditMeanwhileIsAChangeToEveryGit) {
   pull();
-  expect_line("git switch -q before");
-  EXPECT_EQ(project.sh("git status --short") + marks(), "");
-}
-
-TEST_P(Pulling, TheUsersEditMeanwhileIsAChangeToEveryGit) {
-  pull();
-  project.write(".vscode/settings.json", "mine\n");
+  project.sh("echo mine | tee .mcp.json > .vscode/settings.json; git stash -q; git stash pop -q");
   expect_line("git commit -qam Mine");
-  EXPECT_EQ(project.sh("git show HEAD:.vscode/settings.json"), "mine\n");
+  EXPECT_EQ(project.sh("git show HEAD:.vscode/settings.json HEAD:.mcp.json"), "mine\nmine\n");
 }
 
-TEST_P(Pulling, TheUsersFetchVouchesForWhatTheAgentFetchedFirst) {
+TEST_F(Pulling, TheLastVersionIsWhatStays) {
+  pull();
+  project.sh("cd up; echo 2 > .mcp.json; git commit -qam Again");
+  expect_line("git pull -q --ff-only");
+  answer_all("approve");
+  EXPECT_EQ(project.sh("git status --short; cat .mcp.json"), "2\n");
+}
+
+TEST_F(Pulling, TheUsersFetchVouchesForWhatTheAgentFetchedFirst) {
   expect_line("git fetch -q");
   const support::Reply server = start(*daemon, "true");
   project.sh("git pull -q --ff-only");
@@ -99,16 +118,12 @@ TEST_P(Pulling, TheUsersFetchVouchesForWhatTheAgentFetchedFirst) {
   EXPECT_EQ(project.sh("git status --short -uno") + project.read(".mcp.json"), "1\n");
 }
 
-TEST_P(Pulling, TheAgentsFetchVouchesForNothingAfterARestart) {
+TEST_F(Pulling, TheAgentsFetchVouchesForNothingAfterARestart) {
   expect_line("git fetch -q");
   serve();
   EXPECT_THAT(daemon->exec("git merge -q --ff-only origin/main").text(), HasSubstr("PROTECTED_FILE_CREATED"));
   EXPECT_FALSE(has(".mcp.json"));
 }
-
-INSTANTIATE_TEST_SUITE_P(Indexes, Pulling,
-                         testing::Values("",
-                                         "git config index.version 4; git update-index --index-version 4"));
 
 /// A repository `lib` with a protected file, in an ignored folder.
 class OtherRepository : public Holding {
@@ -142,16 +157,15 @@ TEST_F(OtherRepository, TheCommitThatTheUserPinnedVouchesForASubmodule) {
   EXPECT_EQ(project.read("deps/outer/.vscode/settings.json"), "1\n");
 }
 
-TEST_F(OtherRepository, AFreshCloneIsCleanWithoutWhatIsHeld) {
+TEST_F(OtherRepository, WhatIsHeldOfAFreshCloneStopsNoOtherCommit) {
   serve();
   EXPECT_THAT(daemon->exec("git clone -q remotes/lib copy").text(), HasSubstr("PROTECTED_FILE_CREATED"));
   EXPECT_FALSE(has("copy/.vscode/settings.json"));
-  EXPECT_EQ(
-      expect_line(
-          "cd copy; git status --short; echo 2 > code; git commit -qam Mine; git show --format= --name-only"),
-      "code\n");
+  EXPECT_THAT(daemon->exec("cd copy; echo 2 > code; git commit -qam Mine").text(),
+              HasSubstr("GIT_FILE_HELD"));
+  expect_line("echo 2 > file; git commit -qam Mine");
   answer_all("approve");
-  EXPECT_EQ(project.sh("cd copy; git status --short; git ls-files -v"), "H .vscode/settings.json\nH code\n");
+  EXPECT_EQ(expect_line("cd copy; git commit -qam Mine; git show --format= --name-only"), "code\n");
 }
 
 TEST_F(OtherRepository, WhatTheUsersGitChecksOutInAWorktreeOfOneOutsideStays) {

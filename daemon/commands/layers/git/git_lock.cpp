@@ -1,4 +1,4 @@
-#include "commands/layers/quarantine/git_lock.h"
+#include "commands/layers/git/git_lock.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -11,7 +11,7 @@
 #include "base/path.h"
 #include "sandbox/root.h"
 
-namespace cordon::quarantine {
+namespace cordon::git_layers {
 
 Result<GitLock> GitLock::take(const std::string& path) {
   constexpr int attempts = 100;
@@ -40,4 +40,4 @@ Result<> GitLock::replace(std::string_view bytes) {
   return {};
 }
 
-}  // namespace cordon::quarantine
+}  // namespace cordon::git_layers

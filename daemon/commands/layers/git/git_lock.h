@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 
-namespace cordon::quarantine {
+namespace cordon::git_layers {
 
 class GitLock {
  public:
@@ -32,4 +32,4 @@ class GitLock {
   Fd file_;
 };
 
-}  // namespace cordon::quarantine
+}  // namespace cordon::git_layers
