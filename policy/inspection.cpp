@@ -287,7 +287,10 @@ bool Inspection::loads_foreign_code(std::string_view name, std::string_view valu
     return !std::ranges::all_of(split(value, ':'), [&](std::string_view entry) {
       // A variable alone, as in "src:$PYTHONPATH", keeps what was there.
       if (entry.empty() || (entry.size() == 1 && entry[0] == shell::unknown && value.size() > 1)) return true;
-      const auto found = paths_.find(scope.folder.value_or(surroundings_.workspace()), entry);
+      if (!entry.starts_with('/') && !entry.contains("..") && !entry.contains(shell::unknown) &&
+          !entry.starts_with('~'))
+        return true;
+      const auto found = paths_.find(scope.folder, entry);
       return found && paths_.in_workspace(found->path);
     });
   }

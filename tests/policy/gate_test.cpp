@@ -1,5 +1,6 @@
 #include "permissions/gate.h"
 
+#include <array>
 #include <atomic>
 #include <thread>
 
@@ -275,6 +276,21 @@ TEST_F(GateTest, APathThatAPromptOpenedIsPassedOverWherePromptsOpenNone) {
                   .authorize({.cmd = "make"}, {})
                   ->allowance()
                   .paths.empty());
+}
+
+TEST_F(GateTest, HostsAndPathsOfVersion1KeepTheirLimits) {
+  static constexpr std::array<std::string_view, 1> first{
+      "CREATE TABLE requests (id, status, expires_at, writable, permission, scope, ttl_seconds, hosts, path, "
+      "digest, tool, reason, subject);"
+      "INSERT INTO requests VALUES ('a', 'granted', 9999999999, 0, 'network', 'session', 60, "
+      "'5:a.org5:b.org', '', '', '', '', ''),"
+      "('b', 'granted', 9999999999, 1, 'filesystem_escape', 'session', 60, '', '/srv/café', '', '', '', '')"};
+  ASSERT_TRUE(state::Database(workspace.state_folder() + "/permissions.db", first).change("SELECT 1", {}));
+  const std::vector<Record> grants = store.grants_for({}, "").value();
+  ASSERT_EQ(grants.size(), 2);
+  EXPECT_THAT(grants[0].request.rights.at(0).hosts.value(), ElementsAre("a.org", "b.org"));
+  EXPECT_EQ(grants[1].request.rights.at(0).path, "/srv/café");
+  EXPECT_TRUE(grants[1].writable);
 }
 
 TEST_F(GateTest, ACorruptStoreStopsOnlyCommandsThatNeedAGrant) {

@@ -12,8 +12,8 @@ constexpr std::string_view coding_usage =
     "and they share one loopback network, so one command can call a server that another started. A command "
     "that is still running returns a command_id: poll it or type into it with write_stdin, and end it with "
     "kill_command.\n"
-    "When a result has a next_action, it is the call that continues. After PERMISSION_REQUIRED, run that "
-    "call: only the user can grant a permission.";
+    "When a result has a next_action, it is the call that continues. Only the user can grant a "
+    "permission, so after PERMISSION_REQUIRED show them its approve command.";
 
 std::vector<Tool> all_coding_tools() {
   std::vector<Tool> tools = join_groups(

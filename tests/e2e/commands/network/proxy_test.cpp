@@ -7,6 +7,19 @@ using support::Reply;
 using testing::HasSubstr;
 using testing::Not;
 
+TEST_F(Network, ACommandThatDoesWithoutItGetsNoError) {
+  REQUIRE_OR_SKIP(support::on_path("npm"), "npm is not installed");
+  const Site site = start_site();
+  project.write("package.json", R"({"scripts": {"test": "true"}})");
+  project.write(".npmrc", "registry=" + site.url + "\n");
+  serve();
+  const Reply tested = daemon->exec("npm test");
+  EXPECT_EQ(tested.number("exit_code"), 0);
+  EXPECT_FALSE(tested.has("diagnostics")) << tested;
+  EXPECT_EQ(daemon->exec("curl -fs " + site.url + " || true").str("diagnostics/0/severity"), "warning");
+  EXPECT_EQ(daemon->exec("curl -fs " + site.url).str("diagnostics/0/severity"), "error");
+}
+
 TEST_F(Network, CurlGetsThroughByEachProtocolAndNotAroundTheProxy) {
   const Site site = start_site();
   const Site secure = start_site("127.0.0.2", true);
