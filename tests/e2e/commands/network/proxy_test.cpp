@@ -9,15 +9,15 @@ using testing::Not;
 
 TEST_F(Network, ACommandThatDoesWithoutItGetsNoError) {
   REQUIRE_OR_SKIP(support::on_path("npm"), "npm is not installed");
-  const Site site = start_site();
   project.write("package.json", R"({"scripts": {"test": "true"}})");
-  project.write(".npmrc", "registry=" + site.url + "\n");
+  project.write(".npmrc", "registry=http://registry.invalid\n");
+  project.write("call", "curl -fs http://registry.invalid\n");
   serve();
   const Reply tested = daemon->exec("npm test");
   EXPECT_EQ(tested.number("exit_code"), 0);
   EXPECT_FALSE(tested.has("diagnostics")) << tested;
-  EXPECT_EQ(daemon->exec("curl -fs " + site.url + " || true").str("diagnostics/0/severity"), "warning");
-  EXPECT_EQ(daemon->exec("curl -fs " + site.url).str("diagnostics/0/severity"), "error");
+  EXPECT_EQ(daemon->exec("sh call || true").str("diagnostics/0/severity"), "warning");
+  EXPECT_EQ(daemon->exec("sh call").str("diagnostics/0/severity"), "error");
 }
 
 TEST_F(Network, CurlGetsThroughByEachProtocolAndNotAroundTheProxy) {
