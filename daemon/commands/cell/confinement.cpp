@@ -71,9 +71,12 @@ Result<std::unique_ptr<Confinement>> Confinement::create(const workspace::Worksp
   ::setrlimit(RLIMIT_NOFILE, &raised);
   auto broker = TRY(BrokerClient::start(
       {workspace, settings, programs, host, files.rlim_cur, layout, std::move(named_files)}));
-  return std::make_unique<Confinement>(
+  auto confinement = std::make_unique<Confinement>(
       workspace, settings, programs, unconfined ? std::vector<std::string>{"/"} : host_paths_in(layout.view),
       layout.writable, std::move(broker));
+  for (const Cache& cache : layout.mixed_caches)
+    confinement->own_rules_.push_back({sandbox::PathRule::Access::list, cache.source});
+  return confinement;
 }
 
 Confinement::Confinement(const workspace::Workspace& workspace, const settings::Settings& settings,
@@ -96,7 +99,8 @@ Result<> Confinement::confine_daemon(const std::vector<sandbox::PathRule>& path_
     daemon_.not_enforced.emplace_back("With --sandbox off the daemon does not confine itself either.");
     return {};
   }
-  auto confined = sandbox::confine_self(path_rules);
+  own_rules_.insert(own_rules_.end(), path_rules.begin(), path_rules.end());
+  auto confined = sandbox::confine_self(own_rules_);
   if (!confined)
     return fail(Code::sandbox_unavailable, "Cordon cannot confine itself: {}.", confined.error().message);
   daemon_ = std::move(*confined);
@@ -228,7 +232,10 @@ Result<StartedCommand> Confinement::start(const permissions::ApprovedCommand& co
     if (!command.allowance().git_only) overlay(variables, command.command().env);
     launch.environment = TRY(to_entries(variables));
     const std::vector<std::string> hidden = TRY(private_files_.find(running));
-    if (layout.tier == sandbox::Tier::full) TRY(host_sockets_.hide(layout.view, launch));
+    if (layout.tier == sandbox::Tier::full) {
+      TRY(host_sockets_.hide(layout.view, launch));
+      hide_new_private_files(layout, launch);
+    }
     TRY(check_mounts(*running));
     TRY(shortage.check());
     sandbox::Process process = TRY(running->launch(std::move(launch), hidden, descriptors));

@@ -87,6 +87,7 @@ class Confinement final : public Launcher {
   const std::vector<std::string> visible_paths_;
   const std::vector<std::string> writable_paths_;
   const std::shared_ptr<BrokerClient> broker_;
+  std::vector<sandbox::PathRule> own_rules_;
   sandbox::SelfConfinement daemon_;
   /// The inode of each folder that has a rule for writing.
   std::map<std::string, uint64_t> writable_folders_;

@@ -319,6 +319,15 @@ Layout start_layout(const CellLocation& location) {
 
 }  // namespace
 
+void hide_new_private_files(const Layout& layout, sandbox::Launch& launch) {
+  for (const Cache& cache : layout.mixed_caches) {
+    for (std::string& path : private_files_in(cache).value_or(std::vector{cache.target})) {
+      if (path == cache.target || std::ranges::count(layout.view, path, &sandbox::Mount::target) == 0)
+        launch.guards.push_back({sandbox::Guard::Kind::hidden, std::move(path)});
+    }
+  }
+}
+
 std::string unwritable_search_path(const Layout& layout) {
   std::vector<std::string> kept;
   for (const std::string_view entry : split(layout.variables.at("PATH"), ':')) {
@@ -363,6 +372,8 @@ Result<Layout> plan_layout(const workspace::Workspace& workspace, const settings
   for (const std::string& name : toolchains.dropped_variables) layout.variables.erase(name);
   overlay(layout.variables, toolchains.variables);
   layout.toolchains = toolchains.names;
+  std::ranges::copy_if(toolchains.caches, std::back_inserter(layout.mixed_caches),
+                       [](const Cache& cache) { return !cache.private_files.empty(); });
 
   std::vector<std::string> private_paths{user.state + "/cordon", user.config + "/cordon",
                                          user.cache + "/cordon", settings.config_file, layout.audit_log};

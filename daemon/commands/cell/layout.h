@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "commands/cell/slot.h"
+#include "commands/cell/toolchains.h"
 #include "commands/cell/variables.h"
 #include "sandbox/launch.h"
 #include "settings/settings.h"
@@ -54,6 +55,8 @@ struct Layout {
   Variables operator_variables;
   /// Cordon's state and configuration, and toolchains' credentials, where the view would show them.
   std::vector<std::string> hidden;
+  /// Caches in which private files may yet appear.
+  std::vector<Cache> mixed_caches;
   /// The real path of the audit log, which no grant may open. Empty where there is none.
   std::string audit_log;
   /// No grant may open these either.
@@ -65,6 +68,9 @@ struct Layout {
   std::set<std::string> toolchains;
   std::string shell;
 };
+
+/// Hides the private files that have appeared in caches since the layout was planned.
+void hide_new_private_files(const Layout& layout, sandbox::Launch& launch);
 
 /// The part of PATH that no command can put a program on.
 std::string unwritable_search_path(const Layout& layout);

@@ -121,17 +121,10 @@ class ToolchainFinder {
 
   /// A cache stays out if its private files cannot all be covered.
   void add_cache(const Toolchain& toolchain, Cache cache) {
-    if (!toolchain.private_files.empty()) {
-      const Fd listing(::open(cache.source.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-      auto names = list_names(listing.get());
-      if (!names) return;
-      std::erase_if(*names, [&](const std::string& name) {
-        return std::ranges::none_of(words_of(toolchain.private_files),
-                                    [&](std::string_view start) { return name.starts_with(start); });
-      });
-      if (names->size() > max_private_files) return;
-      for (const std::string& name : *names) found_.credentials.insert(join_path(cache.target, name));
-    }
+    cache.private_files = toolchain.private_files;
+    const auto files = private_files_in(cache);
+    if (!files) return;
+    found_.credentials.insert(files->begin(), files->end());
     found_.names.emplace(toolchain.name);
     found_.caches.push_back(std::move(cache));
   }
@@ -202,6 +195,20 @@ class ToolchainFinder {
 };
 
 }  // namespace
+
+std::optional<std::vector<std::string>> private_files_in(const Cache& cache) {
+  std::vector<std::string> paths;
+  if (cache.private_files.empty()) return paths;
+  const Fd listing(::open(cache.source.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const auto names = list_names(listing.get());
+  if (!names) return std::nullopt;
+  for (const std::string& name : *names) {
+    if (std::ranges::any_of(words_of(cache.private_files),
+                            [&](std::string_view start) { return name.starts_with(start); }))
+      paths.push_back(join_path(cache.target, name));
+  }
+  return paths.size() <= max_private_files ? std::optional(std::move(paths)) : std::nullopt;
+}
 
 Toolchains find_toolchains(const Variables& host, const workspace::UserFolders& user,
                            const std::vector<std::string>& writable) {

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -16,7 +17,13 @@ struct Cache {
   std::string source;
   /// Where commands see it.
   std::string target;
+  /// See Toolchain.
+  std::string private_files;
 };
+
+/// The files in it that hold other projects' work now, as commands see them. Nothing if they cannot all be
+/// told.
+std::optional<std::vector<std::string>> private_files_in(const Cache& cache);
 
 /// What the user's PATH needs from outside the system's folders.
 struct Toolchains {

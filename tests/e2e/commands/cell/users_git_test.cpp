@@ -153,6 +153,9 @@ TEST_P(UsersGitSetUp, AHookFindsItsManagersCacheButNoOtherProjectsPatch) {
   expect_git("git commit -q --allow-empty -m Next");
   EXPECT_EQ(project.read("seen"), "installed\n");
   EXPECT_EQ(project.sh("git commit -q --allow-empty -m Outside; cat seen"), "installed\ncanary\n");
+
+  project.sh("echo canary > ~/.cache/pre-commit/patch3-4");
+  EXPECT_EQ(git("cat ~/.cache/pre-commit/{db.db,patch3-4}").str("stdout"), "installed\nused\n");
 }
 
 INSTANTIATE_TEST_SUITE_P(Modes, UsersGitSetUp, testing::Values("safe", "trusted"));
