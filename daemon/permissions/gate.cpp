@@ -201,7 +201,9 @@ std::expected<Allowance, Refusal> Gate::admit(const Call& call, const Allowance&
     if (!missing.empty()) return std::unexpected(refusal_for(std::move(missing), call.subject, workspace_));
     Allowance widened = allowance;
     add_grants(widened, *grants);
-    if (TRY(grants_.use_up(*grants))) return widened;
+    if (!TRY(grants_.use_up(*grants))) continue;
+    if (!needs.empty() && !grants->empty()) TRY(grants_.withdraw_requests_for(call.subject));
+    return widened;
   }
 }
 

@@ -350,10 +350,19 @@ Result<Record> GrantStore::answer(std::string_view id, const Decision& decision,
   return record;
 }
 
-Result<> GrantStore::end_all_of(std::string_view caller) {
-  if (!TRY(database_.select("SELECT 1 FROM requests WHERE caller = ?", {caller})).empty())
-    TRY(database_.change("DELETE FROM requests WHERE caller = ?", {caller}));
+/// It looks first, since a write would create the file and wait for the disk.
+Result<> GrantStore::remove_where(std::string_view condition, std::string_view parameter) {
+  if (!TRY(database_.select(fmt::format("SELECT 1 FROM requests WHERE {}", condition), {parameter})).empty())
+    TRY(database_.change(fmt::format("DELETE FROM requests WHERE {}", condition), {parameter}));
   return {};
+}
+
+Result<> GrantStore::withdraw_requests_for(const Subject& subject) {
+  return remove_where("status = 'pending' AND reason = '' AND digest = ?", subject.digest());
+}
+
+Result<> GrantStore::end_all_of(std::string_view caller) {
+  return remove_where("caller = ?", caller);
 }
 
 void end_grants_of(const std::string& state_folder, std::string_view caller) {

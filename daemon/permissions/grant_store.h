@@ -48,6 +48,8 @@ class GrantStore {
   /// A person's answer. A no denies a request, and revokes a grant. Nothing that an agent sends may lead
   /// here.
   Result<Record> answer(std::string_view id, const Decision& decision, Source source);
+  /// For a call that has run without the answer.
+  Result<> withdraw_requests_for(const Subject& subject);
   /// Ends all that was given to a token's holder, or waits for them.
   Result<> end_all_of(std::string_view caller);
 
@@ -66,6 +68,7 @@ class GrantStore {
   Result<std::vector<Record>> select(state::Transaction& transaction, std::string_view subject_columns,
                                      std::string_view condition,
                                      std::initializer_list<state::Parameter> parameters) const;
+  Result<> remove_where(std::string_view condition, std::string_view parameter);
   Result<> make_room(state::Transaction& transaction) const;
   Result<> grant(Record& record, const Decision& decision) const;
 

@@ -64,7 +64,7 @@ std::string gain_from(const Record& record, const Right& right) {
   }
   if (!right.path.empty())
     return fmt::format("{} {}, outside the project",
-                       may_write(record, right) ? "change or delete files in" : "read", right.path);
+                       may_write(record, right) ? "change or delete what is at" : "read", right.path);
   if (right.files.empty())
     return right.effect.empty() || record.request.scope != Scope::once
                ? std::string(policy::meaning_of(right.permission))

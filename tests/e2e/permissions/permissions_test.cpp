@@ -88,6 +88,16 @@ TEST(Permissions, OneRefusalAndOneApprovalAreAllThatALineTakes) {
   EXPECT_THAT(listed(project), testing::IsEmpty());
 }
 
+TEST(Permissions, ARequestStopsWaitingOnceItsCallHasRun) {
+  const Project project;
+  Daemon daemon(project);
+  daemon.exec("echo $(echo 1)");
+  project.cordon({"permissions", "approve", "--always", daemon.exec("echo $(echo 2)").str("request_id")});
+  EXPECT_EQ(daemon.exec("echo $(echo 1)").str("stdout"), "1\n");
+  ASSERT_EQ(listed(project).size(), 1);
+  EXPECT_EQ(listed(project).at(0).at("status"), "granted");
+}
+
 TEST(Permissions, TheStartOfAnIdPicksOneOfSeveral) {
   const Project project;
   Daemon daemon(project);
