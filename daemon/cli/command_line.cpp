@@ -16,6 +16,7 @@
 #include "cli/run.h"
 #include "cli/subcommand.h"
 #include "server/serve.h"
+#include "setup/clients/server_entry.h"
 
 namespace cordon::cli {
 namespace {
@@ -82,11 +83,24 @@ int exit_status(const Invocation& invocation, const Result<int>& status) {
   return *status;
 }
 
+/// The flag by which a project's entry in a client names the workspace without a path.
+void add_workspace_search_flag(CLI::App& app, Invocation& invocation) {
+  app.add_option_function<std::string>(
+         "--workspace-with",
+         [&invocation](const std::string& file) {
+           invocation.flags["workspace"] = {setup::find_project(file)};
+         },
+         "Work in the nearest folder, from here upwards, that has this file or is a repository's top")
+      ->type_name("FILE")
+      ->excludes("--workspace");
+}
+
 /// Whether the line holds settings and nothing else, as a client's does. Declaring every subcommand would
 /// delay the first answer by milliseconds.
 bool parse_settings_alone(int argc, char** argv, Invocation& invocation) {
   CLI::App app;
   add_setting_flags(app, invocation, settings::Scope::server);
+  add_workspace_search_flag(app, invocation);
   try {
     app.parse(argc, argv);
     return true;
@@ -179,6 +193,7 @@ int run_command_line(int argc, char** argv) {
       "Examples:\n  cordon install claude-code\n  cordon --stdio --workspace ~/src/app\n  cordon run -- make "
       "test");
   add_setting_flags(app, invocation, settings::Scope::server);
+  add_workspace_search_flag(app, invocation);
   add_subcommand(app, invocation, "serve", "Serve MCP (the default): Streamable HTTP at /mcp, or --stdio",
                  "cordon serve --workspace ~/src/app --port 8765", settings::Scope::server, nullptr);
   const std::vector<std::string> from_dashes = take_command_words(argc, argv);
@@ -188,9 +203,10 @@ int run_command_line(int argc, char** argv) {
     return run_doctor(setup, invocation.json);
   };
   add_json_flag(
-      add_subcommand(app, invocation, "doctor",
-                     "Try the sandbox, and report its layers, its toolchains and a remedy for each lack",
-                     "cordon doctor --sandbox auto", settings::Scope::sandbox, doctor),
+      add_subcommand(
+          app, invocation, "doctor",
+          "Try the sandbox, and report its layers, toolchains and clients, with a remedy for each lack",
+          "cordon doctor --sandbox auto", settings::Scope::sandbox, doctor),
       invocation);
   add_environment_subcommands(app, invocation);
   add_permission_subcommands(app, invocation);

@@ -1,4 +1,4 @@
-// `cordon doctor`: tries the sandbox, and reports what works.
+// `cordon doctor`: tries the sandbox, and reports what works and which clients are connected and closed.
 
 #pragma once
 

@@ -15,9 +15,11 @@
 #include "cli/subcommand.h"
 #include "history/commit/diff.h"
 #include "settings/config_file.h"
+#include "settings/load.h"
 #include "settings/user.h"
 #include "setup/clients/clients.h"
 #include "setup/clients/install.h"
+#include "setup/clients/server_entry.h"
 #include "setup/edit/session.h"
 #include "setup/guidance/publish.h"
 #include "setup/guidance/revisions.h"
@@ -35,6 +37,7 @@ struct InstallCommand {
   std::string client;
   bool user = false;
   bool hooks = false;
+  bool keeps_client_tools = false;
 };
 
 /// Runs a verb in the registered workspace, which it gets.
@@ -69,9 +72,11 @@ void add_changes(setup::Committed done, const std::string& workspace, bool with_
   std::ranges::transform(done.warnings, std::back_inserter(result.warnings), visible);
 }
 
+/// `fields` are further ones for --json, which `verb` may fill in.
 Result<int> transact(const EnvironmentCall& call, const workspace::UserFolders& user,
                      const std::string& workspace,
-                     const std::function<Result<std::string>(EditSession&)>& verb) {
+                     const std::function<Result<std::string>(EditSession&)>& verb,
+                     const boost::json::object& fields = {}) {
   EditSession session = TRY(EditSession::open(user, call.options, workspace));
   const std::string summary = TRY(verb(session));
   // The first line says what was done, and the others what to do next.
@@ -79,18 +84,11 @@ Result<int> transact(const EnvironmentCall& call, const workspace::UserFolders& 
   Printout result{
       .fields = {{"summary", summary.substr(0, end)}, {"dry_run", call.options.dry_run}},
       .text = call.options.dry_run ? "A dry run, so nothing was changed." : visible(summary.substr(0, end))};
+  result.fields.insert(fields.begin(), fields.end());
   add_changes(TRY(session.commit()), workspace, call.options.dry_run, result);
   if (!call.options.dry_run) result.text += printable_lines(summary.substr(end));
   TRY(print_out(std::move(result), call.json));
   return 0;
-}
-
-/// The bare name where any client's PATH finds this very program, so that an entry suits other machines too.
-Result<std::string> own_program() {
-  const std::string own = TRY(real_path("/proc/self/exe"));
-  const std::string found =
-      real_path("/usr/local/bin/cordon").value_or(real_path("/usr/bin/cordon").value_or(""));
-  return found == own ? "cordon" : own;
 }
 
 /// Empty if the folder is itself the top of a repository, or is in none below the home folder.
@@ -101,22 +99,27 @@ std::string repository_above(const std::string& folder, const std::string& home)
   return "";
 }
 
-Result<int> change_client(
-    const EnvironmentCall& call, const InstallCommand& command,
-    const std::function<Result<std::string>(EditSession&, const setup::Target&)>& verb) {
-  setup::Target target{.client = *setup::find_client(command.client), .program = TRY(own_program())};
+Result<int> change_client(const EnvironmentCall& call, const InstallCommand& command,
+                          const std::function<Result<std::string>(EditSession&, const setup::Target&)>& verb,
+                          const boost::json::object& fields = {}) {
+  setup::Target target{.client = *setup::find_client(command.client),
+                       .program = TRY(setup::own_program(command.user)),
+                       .keeps_client_tools = command.keeps_client_tools};
   workspace::UserFolders user = TRY(settings::find_user_folders());
   if (!command.user || call.flags.contains("workspace")) {
     const server::Setup setup = TRY(server::set_up(call.flags));
     user = setup.workspace.user();
-    target.workspace = setup.workspace.path();
-    if (!command.user) target.scope = target.workspace;
+    (command.user ? target.workspace : target.scope) = setup.workspace.path();
+    target.passed_variables = setup.settings.environment.pass;
+  } else if (const auto loaded = settings::load_settings(call.flags, user)) {
+    target.passed_variables = loaded->environment.pass;
   }
-  return transact(call, user, target.scope, [&](EditSession& session) -> Result<std::string> {
+  const auto change = [&](EditSession& session) -> Result<std::string> {
     std::string summary = TRY(verb(session, target));
     TRY(setup::publish(session, setup::Conflicts::warn));
     return summary;
-  });
+  };
+  return transact(call, user, target.scope, change, fields);
 }
 
 void add_wishes(const setup::Record& record, const std::string& workspace, Printout& result) {
@@ -150,11 +153,16 @@ Result<int> run_install(const EnvironmentCall& call, const InstallCommand& comma
         Code::invalid_argument,
         "A client's entry takes no --config. Put the settings in $XDG_CONFIG_HOME/cordon/config.toml.");
   }
-  return change_client(call, command, [&](EditSession& session, const setup::Target& target) {
+  boost::json::object fields;
+  const auto install = [&](EditSession& session, const setup::Target& target) -> Result<std::string> {
     if (const std::string top = repository_above(target.scope, session.user.home); !top.empty())
       session.warnings.push_back(fmt::format("The agent gets only this folder of the repository {}.", top));
-    return setup::install(session, target, command.hooks);
-  });
+    const setup::Installed done = TRY(setup::install(session, target, command.hooks));
+    fields["turned_off"] = boost::json::array(done.turned_off.begin(), done.turned_off.end());
+    fields["stays_open"] = boost::json::array(done.stays_open.begin(), done.stays_open.end());
+    return done.summary;
+  };
+  return change_client(call, command, install, fields);
 }
 
 Result<int> run_uninstall(const EnvironmentCall& call, const InstallCommand& command) {
@@ -304,12 +312,14 @@ class EnvironmentDeclarer {
 
 void add_install(CLI::App& app, EnvironmentDeclarer& declare) {
   CLI::App& install = declare.writing(
-      app, "install", "Register Cordon in an agent client's configuration",
+      app, "install", "Connect an agent client to Cordon, and turn the client's own tools off",
       "cordon install claude-code\n  cordon install codex --user --hooks --dry-run", run_install);
   install.add_flag("--hooks", declare.flags().hooks,
                    "Also have the client run `cordon env context` when it starts");
+  install.add_flag("--keep-client-tools", declare.flags().keeps_client_tools,
+                   "Leave the client's own shell and file tools on. Cordon does not confine them");
   CLI::App& uninstall =
-      declare.writing(app, "uninstall", "Take Cordon out of an agent client's configuration",
+      declare.writing(app, "uninstall", "Put an agent client's configuration back as it was",
                       "cordon uninstall claude-code", run_uninstall);
   const std::vector<std::string> names = setup::client_names();
   for (CLI::App* each : {&install, &uninstall}) {

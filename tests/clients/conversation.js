@@ -1,5 +1,5 @@
 // @ts-check
-// Runs a real client with Cordon installed, while a test plays the model.
+// Runs a real client while a test plays the model.
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -18,15 +18,23 @@ import { serveModel } from './model.js';
  * @property {string} name
  * @property {string} client Its name for `cordon install`.
  * @property {import('./model.js').Api} api
- * @property {(project: Project, url: string) => void} configure Writes its settings, after `cordon install`.
- * @property {(prompt: string, url: string) => {script: string, args: string[], env: object}} command
- *   Runs it without a terminal. `script` is a path in programs/node_modules.
- * @property {(tool: string) => Call} [lookUp] Loads one of Cordon's tools, if the client defers them.
+ * @property {(project: Project, url: string) => void} configure Writes the user's own settings.
+ *   They point it at the model, trust the project, and allow its own tools unasked.
+ * @property {(prompt: string, url: string) => {program: string, args: string[], env: object}} command
+ *   Runs it without a terminal. `program` is a path in programs/node_modules.
+ * @property {(tool: string) => Call} [lookUp] Shows one of Cordon's tools, if the client lists only their names.
  * @property {(tool: string, args: object) => Call} call Calls one of Cordon's tools.
+ * @property {(folder: string) => Call[]} ownCalls Calls of its own tools that each read `notes.txt` or write `planted`.
+ * @property {Call[]} [otherCalls] Calls of its own tools that cannot succeed here, for want of a network or an account.
+ * @property {RegExp} refusal What it says of a tool that is off.
+ * @property {(model: Model) => Promise<string[]>} [moreTools] The tools that it does not list in a request.
+ * @property {string[]} harmless The tools of its own that may stay on.
+ * @property {boolean} [needsTop] It reads a project's settings only when started in the project's top folder.
  *
  * @typedef {object} Model The model's side of the conversation.
  * @property {(tool: string, args: object) => Promise<Received>} call Calls one of Cordon's tools.
  * @property {(call: Call) => Promise<Received>} callClient Calls one of the client's own tools.
+ * @property {() => string[]} tools The tools that the client's latest request offers.
  * @property {() => string[]} context Every string in the client's latest request.
  */
 
@@ -50,12 +58,13 @@ function startClient(driver, project, url) {
   const outside = Object.keys(os.networkInterfaces()).filter((name) => name !== 'lo');
   assert.deepEqual(outside, [], 'A client must have no network but loopback. Run ./dev clients');
 
-  const { script, args, env } = driver.command('Do as the script says.', url);
-  const program = fileURLToPath(new URL(`programs/node_modules/${script}`, import.meta.url));
+  const { program, args, env } = driver.command('Do as the script says.', url);
+  const file = fileURLToPath(new URL(`programs/node_modules/${program}`, import.meta.url));
+  const cwd = project.startIn ?? project.workspace;
   // Each client starts children, so it gets a process group that can be ended as a whole.
-  const child = spawn(process.execPath, [program, ...args], {
-    cwd: project.workspace,
-    env: { ...project.env, ...env },
+  const child = spawn(file, args, {
+    cwd,
+    env: { ...project.env, ...env, PWD: cwd },
     stdio: ['ignore', 'pipe', 'pipe'],
     detached: true,
   });
@@ -78,15 +87,16 @@ function startClient(driver, project, url) {
  * @param {Driver} driver
  * @param {Project} project
  * @param {(model: Model) => Promise<T>} script
+ * @param {() => void} prepare Installs Cordon, once the user's settings are written.
  * @returns {Promise<T>} What the script returns.
  */
-export async function converse(driver, project, script) {
+export async function converse(driver, project, script, prepare = () => install(project, driver.client)) {
   const { api } = driver;
   const server = await serveModel(api);
   let client;
   try {
-    install(project, driver.client);
     driver.configure(project, server.url);
+    prepare();
     const { ended } = (client = startClient(driver, project, server.url));
     const nextTurn = () => Promise.race([server.nextTurn(), ended.then(({ report }) => assert.fail(report))]);
     let turn = await nextTurn();
@@ -106,6 +116,7 @@ export async function converse(driver, project, script) {
         turn = await nextTurn();
         return api.received(turn.request, id);
       },
+      tools: () => api.tools(turn.request),
       context: () => stringsIn(turn.request),
     };
     const outcome = await script(model);

@@ -17,14 +17,15 @@ import { prepareCordon } from '../interop/machine.js';
  * @property {{next_action?: Action}} [structuredContent]
  */
 
-const CORDON = prepareCordon();
+export const CORDON = prepareCordon();
 
 /**
  * @param {Project} project
  * @param {string} client
+ * @param {string[]} flags
  */
-export function install(project, client) {
-  execFileSync(CORDON, ['install', client], { cwd: project.workspace, env: project.env, stdio: 'pipe' });
+export function install(project, client, ...flags) {
+  execFileSync(CORDON, ['install', client, ...flags], { cwd: project.workspace, env: project.env, stdio: 'pipe' });
 }
 
 /**

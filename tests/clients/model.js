@@ -19,6 +19,7 @@ import { json } from 'node:stream/consumers';
  * @property {(path: string) => object | undefined} aside The answer to any other request that the client needs.
  * @property {(id: string, call: Call) => object[]} call The events with which the model makes a call.
  * @property {(text: string) => object[]} say The events with which the model ends its turn.
+ * @property {(request: any) => string[]} tools The names of the tools that a request offers.
  * @property {(request: any, id: string) => Received} received Finds the answer to a call in the next request.
  *
  * @typedef {object} Turn

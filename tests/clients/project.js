@@ -5,8 +5,15 @@ import path from 'node:path';
 
 import { scratchFolder } from '../interop/machine.js';
 import { makeProject } from '../interop/project.js';
+import { CORDON } from './cordon.js';
 
-/** @typedef {{workspace: string, home: string, env: NodeJS.ProcessEnv}} Project */
+/**
+ * @typedef {object} Project
+ * @property {string} workspace
+ * @property {string} home
+ * @property {NodeJS.ProcessEnv} env
+ * @property {string} [startIn] Where the client is started, if not in the workspace.
+ */
 
 /**
  * @param {string} folder
@@ -27,5 +34,6 @@ export function writeFiles(folder, files) {
 export function projectWith(files) {
   const { workspace, env } = makeProject();
   writeFiles(workspace, files);
-  return { workspace, home: env.HOME, env: { ...env, TMPDIR: scratchFolder() } };
+  const PATH = `${path.dirname(CORDON)}:${env.PATH}`;
+  return { workspace, home: env.HOME, env: { ...env, PATH, TMPDIR: scratchFolder() } };
 }

@@ -47,6 +47,17 @@ void check_entry(const ConfigFormat& format, std::string_view text) {
   require(setup::trace_back(trace, *with) == text, "a trace leads back to the bytes");
 }
 
+void check_toml_key(std::string_view text, const Path& keys) {
+  const ConfigFormat& format = setup::toml_format;
+  const auto with = format.set(text, keys, false);
+  if (!is_read(with)) return;
+  require(format.find(*with, keys).value() == false, "a key reads back", *with);
+  const auto around = [&](std::string_view in) {
+    return std::pair(format.find(in, Path{"model"}).value(), format.find(in, Path{"mcpServers"}).value());
+  };
+  require(around(*with) == around(text), "setting a key keeps the rest", *with);
+}
+
 void check_list(std::string_view text) {
   const ConfigFormat& format = setup::json_format;
   const Path list{"hooks", "Start"};
@@ -75,6 +86,8 @@ void check_config(std::string_view input) {
   if (text.contains('\0') || text.starts_with("\xEF\xBB\xBF")) return;
   check_entry(setup::json_format, text);
   check_entry(setup::toml_format, text);
+  check_toml_key(text, {"sandbox_mode"});
+  check_toml_key(text, {"features", "shell_tool"});
   check_list(text);
   check_section(text);
 }

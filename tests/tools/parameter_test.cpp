@@ -48,6 +48,7 @@ TEST(Catalog, HasEighteenToolsInUnder18KB) {
   json::array listing;
   for (const Tool& tool : coding_toolset().tools) listing.push_back(to_json(tool));
   EXPECT_EQ(listing.size(), 18U);
+  for (const json::value& tool : listing) EXPECT_EQ(tool.at("_meta").at("anthropic/alwaysLoad"), true);
   EXPECT_LT(json::serialize(listing).size(), 18'000U);
 }
 

@@ -64,6 +64,10 @@ Variables host_variables() {
   return variables;
 }
 
+std::vector<std::string_view> core_variable_names() {
+  return split(core_names, ' ');
+}
+
 bool looks_secret(std::string_view name, std::string_view value) {
   return matches_any(split(secret_names, ' '), name) || has_url_credentials(value) ||
          value.contains("PRIVATE KEY-----");
@@ -72,7 +76,7 @@ bool looks_secret(std::string_view name, std::string_view value) {
 Variables inherited_variables(const Variables& host, const settings::EnvironmentRules& rules) {
   Variables inherited;
   if (rules.inherit == settings::Inherit::none) return inherited;
-  const auto core = split(core_names, ' ');
+  const auto core = core_variable_names();
   const auto host_only = split(host_only_names, ' ');
   for (const auto& [name, value] : host) {
     const bool wanted = rules.inherit == settings::Inherit::all || matches_any(core, name);

@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "commands/layer.h"
 #include "sandbox/streams.h"
@@ -15,6 +16,9 @@ using commands::Variables;
 
 /// The daemon's own environment.
 Variables host_variables();
+
+/// The names of the variables that commands inherit by default. Some are globs.
+std::vector<std::string_view> core_variable_names();
 
 /// By its name, or by a password in a URL in its value.
 bool looks_secret(std::string_view name, std::string_view value);

@@ -8,6 +8,10 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/fields.h"
+#include "setup/clients/client_files.h"
+#include "setup/clients/inspect.h"
+#include "setup/clients/server_entry.h"
+#include "setup/clients/switching.h"
 #include "setup/edit/config_text.h"
 
 namespace cordon::setup {
@@ -16,32 +20,15 @@ namespace {
 /// A hook with these words in it is Cordon's, even if it has been edited.
 constexpr std::string_view hook_words = " env context --hook ";
 
-const ConfigFormat& format_of(const Entry& entry) {
-  return entry.keys.front() == "mcp_servers" ? toml_format : json_format;
-}
-
-Result<Entry> server_entry(const EditSession& session, const Target& target) {
-  for (const std::string& path : {target.program, target.workspace}) {
-    if (!is_utf8(path))
-      return fail(Code::unsupported_encoding, "{} is not UTF-8, so no configuration can name it.", path);
-    if (path.contains('$') && target.client.name != "codex")
-      return fail(Code::unsupported_encoding, "{} would take the $ in {} for a variable. Rename that folder.",
-                  target.client.title, path);
-  }
-  boost::json::object value;
-  if (target.client.is_typed) value["type"] = "stdio";
-  value["command"] = target.program;
-  boost::json::array& words = value["args"].emplace_array();
-  words.emplace_back("--stdio");
-  if (!target.workspace.empty()) words.insert(words.end(), {"--workspace", target.workspace});
-  Entry entry{TRY(target.client.servers.resolve(target.scope, session.user)),
-              {std::string(target.client.servers_key), "cordon"}};
-  entry.value = std::move(value);
-  return entry;
+const ConfigFormat& format_of(const Target& target, const Entry& entry) {
+  return entry.is_hook ? json_format : *target.client.format;
 }
 
 Result<Entry> hook_entry(const EditSession& session, const Target& target) {
   const HookStyle style = target.client.hook_style;
+  if (style == HookStyle::none)
+    return fail(Code::invalid_argument, "{} has no start-up hook, so leave out --hooks.",
+                target.client.title);
   std::string line =
       fmt::format("{}{}{}", policy::shell_quote(target.program), hook_words, target.client.name);
   if (!target.workspace.empty()) line += " --workspace " + policy::shell_quote(target.workspace);
@@ -69,9 +56,9 @@ bool is_our_hook(const boost::json::value& hook) {
   return boost::json::serialize(hook).contains(hook_words);
 }
 
-Result<Existing> find_existing(const Document& document, const Entry& entry) {
+Result<Existing> find_existing(const Target& target, const Document& document, const Entry& entry) {
   const auto find = [&](Keys keys) {
-    return document.about(format_of(entry).find(document.text.utf8, keys));
+    return document.about(format_of(target, entry).find(document.text.utf8, keys));
   };
   Existing existing{entry.keys};
   if (!entry.is_hook) return Existing{entry.keys, TRY(find(entry.keys))};
@@ -112,37 +99,32 @@ std::vector<Entry>::iterator find_entry(Installation& installation, const Entry&
 }
 
 /// Gives whether the file changes.
-Result<bool> place_entry(EditSession& session, const Target& target, Installation& installation,
-                         Entry wanted) {
-  const ConfigFormat& format = format_of(wanted);
+Result<bool> place_entry(const ClientFiles& files, Entry wanted) {
+  EditSession& session = files.session;
+  const Target& target = files.target;
+  Installation& installation = files.installation;
+  const ConfigFormat& format = format_of(target, wanted);
   const Document document = TRY(session.read(wanted.file));
   const auto recorded = find_entry(installation, wanted);
   const bool is_recorded = recorded != installation.entries.end();
-  const Existing existing = TRY(find_existing(document, wanted));
+  const Existing existing = TRY(find_existing(target, document, wanted));
+  if (existing.value) keep_added_variables(wanted.value, *existing.value);
   const bool changes = existing.value != wanted.value;
-  if (changes && existing.value && !(is_recorded && existing.value == recorded->value)) {
+  if (changes && existing.value && !is_same_entry(*existing.value, wanted.value) &&
+      !(is_recorded && is_same_entry(*existing.value, recorded->value))) {
     if (!session.options.replace_edited) return refuse_edited(wanted, is_recorded, "overwrites");
     TRY(session.back_up(wanted.file));
   }
-  if (!target.client.reads_comments && needs_lenient_json(document.text.utf8))
-    session.warnings.push_back(fmt::format("{} cannot read {} while it has comments or trailing commas.",
-                                           target.client.title, wanted.file));
 
   std::string text = document.text.utf8;
-  while (wanted.found_keys < wanted.keys.size() &&
-         TRY(format.find(text, Keys(wanted.keys).first(wanted.found_keys + 1))))
-    ++wanted.found_keys;
+  wanted.found_keys = TRY(count_found_keys(format, text, wanted.keys));
   if (changes) {
     const std::array version{std::string("version")};
     if (wanted.is_hook && target.client.hook_style == HookStyle::cursor && !TRY(format.find(text, version)))
       text = TRY(format.set(text, version, 1));
     text = TRY(document.about(format.set(
         text, existing.keys, existing.shares_group ? wanted.value.at("hooks").at(0) : wanted.value)));
-    const auto trace = installation.traces.contains(wanted.file)
-                           ? std::optional(installation.traces[wanted.file])
-                           : std::nullopt;
-    installation.traces[wanted.file] =
-        TRY(session.write(document, text, trace, target.scope.empty() ? 0600 : 0666));
+    TRY(files.write(document, text));
   }
   if (is_recorded) {
     recorded->value = std::move(wanted.value);
@@ -150,28 +132,6 @@ Result<bool> place_entry(EditSession& session, const Target& target, Installatio
     installation.entries.push_back(std::move(wanted));
   }
   return changes;
-}
-
-/// Whether a file holds no more than Cordon needed around its entries.
-bool is_bare(std::string text) {
-  std::erase_if(text, [](unsigned char c) { return std::isspace(c) != 0; });
-  return text.empty() || text == "{}" || text == R"({"version":1})";
-}
-
-/// Takes the entry out of the text, with what was made only to hold it.
-Result<> erase_entry(EditSession& session, const Document& document, const Entry& entry, Keys keys,
-                     bool created) {
-  const ConfigFormat& format = format_of(entry);
-  std::string text = TRY(format.erase(document.text.utf8, keys));
-  for (keys = keys.first(keys.size() - 1); keys.size() > entry.found_keys;
-       keys = keys.first(keys.size() - 1)) {
-    const std::optional<boost::json::value> holder = TRY(format.find(text, keys));
-    if (holder != boost::json::value(boost::json::object()) &&
-        holder != boost::json::value(boost::json::array()))
-      break;
-    text = TRY(format.erase(text, keys));
-  }
-  return session.withdraw(document, text, created && is_bare(text));
 }
 
 std::vector<Installation>::iterator find_installation(Record& record, const Target& target) {
@@ -187,32 +147,77 @@ std::string describe_target(const Target& target) {
                      target.scope.empty() ? "all your projects" : target.scope);
 }
 
+/// An entry that is in place but not on record came with a clone, or its record was lost. The settings that
+/// go with it are then Cordon's too.
+Result<> adopt_unrecorded(const ClientFiles& files, const Entry& server) {
+  if (!files.installation.entries.empty()) return {};
+  const Existing existing = TRY(find_existing(files.target, TRY(files.session.read(server.file)), server));
+  if (existing.value && is_same_entry(*existing.value, server.value)) adopt_switches(files);
+  return {};
+}
+
+/// Says how far Cordon is now the only way to run a command or reach a file.
+Installed describe_closing(const Target& target, const ClientState& state, std::string summary) {
+  const Client& client = target.client;
+  Installed done{std::move(summary), state.off, state.open};
+  const auto say = [&](std::string_view line) { done.summary.append(line.empty() ? "" : "\n").append(line); };
+  if (!state.off.empty()) say(fmt::format("Turned off in {}: {}.", client.title, join(state.off, ", ")));
+  if (!state.open.empty()) say(fmt::format("Stays open, outside the sandbox: {}.", join(state.open, ", ")));
+  if (!client.stays_open.empty()) say(fmt::format("Cordon cannot turn those off in {}.", client.title));
+  if (!target.keeps_client_tools) say(client.closing_note);
+  if (client.stays_open.empty()) say("Cordon's tools are approved, so only Cordon asks you.");
+  if (state.open.empty()) say("Cordon does not confine the client's hooks, plugins or other MCP servers.");
+  return done;
+}
+
 }  // namespace
 
-Result<std::string> install(EditSession& session, const Target& target, bool hooks) {
-  Installation& installation = *find_installation(session.record, target);
-  Entry server = TRY(server_entry(session, target));
-  bool changed = TRY(place_entry(session, target, installation, std::move(server)));
-  hooks = hooks || std::ranges::any_of(installation.entries, &Entry::is_hook);
+Result<Installed> install(EditSession& session, const Target& target, bool hooks) {
+  const Client& client = target.client;
+  const ClientFiles files{session, target, *find_installation(session.record, target)};
+  Entry server = TRY(server_entry(target, session.user));
+  TRY(adopt_unrecorded(files, server));
+  bool changed = TRY(set_switches(files));
+  changed |= TRY(place_entry(files, std::move(server)));
+  hooks = hooks || std::ranges::any_of(files.installation.entries, &Entry::is_hook);
   if (hooks) {
     Entry hook = TRY(hook_entry(session, target));
-    changed |= TRY(place_entry(session, target, installation, std::move(hook)));
+    changed |= TRY(place_entry(files, std::move(hook)));
   }
-  if (!changed) return fmt::format("Cordon is already installed in {}.", describe_target(target));
-  return fmt::format(
-      "Installed Cordon in {}.\n{}{}\nCordon confines only its own tools, so turn off the client's built-in "
-      "shell and editing tools.",
-      describe_target(target), target.scope.empty() ? "Start it anew to connect." : target.client.next_step,
-      hooks ? target.client.hook_step : "");
+
+  const ClientState state = inspect(
+      client, {.workspace = target.scope, .user = session.user},
+      [&](const std::string& path) -> Result<std::string> { return TRY(session.read(path)).text.utf8; });
+  session.warnings.insert(session.warnings.end(), state.problems.begin(), state.problems.end());
+  if (!target.scope.empty() && target.program.contains('/')) {
+    session.warnings.push_back(
+        fmt::format("The entry names {}, since PATH does not lead to it. Before you commit the entry, put "
+                    "`cordon` on PATH "
+                    "and install again.",
+                    target.program));
+  }
+  Installed done = describe_closing(
+      target, state,
+      fmt::format("{} {}.", changed ? "Installed Cordon in" : "Cordon is already installed in",
+                  describe_target(target)));
+  if (changed) {
+    done.summary +=
+        fmt::format("\n{}{}", target.scope.empty() ? "Start it anew to connect." : client.next_step,
+                    hooks ? client.hook_step : "");
+  }
+  return done;
 }
 
 Result<std::string> uninstall(EditSession& session, const Target& target) {
   const auto found = find_installation(session.record, target);
   Installation installation = std::move(*found);
   session.record.installations.erase(found);
+  const ClientFiles files{session, target, installation};
   const size_t recorded = installation.entries.size();
+  const Result<Entry> server = server_entry(target, session.user);
+  if (server) TRY(adopt_unrecorded(files, *server));
   // Entries that are not on record count too: they may have come with a clone, or the record may be lost.
-  for (Result<Entry> usual : {server_entry(session, target), hook_entry(session, target)}) {
+  for (Result<Entry> usual : {server, hook_entry(session, target)}) {
     if (!usual || find_entry(installation, *usual) != installation.entries.end()) continue;
     usual->found_keys = usual->keys.size();
     installation.entries.push_back(std::move(*usual));
@@ -223,32 +228,30 @@ Result<std::string> uninstall(EditSession& session, const Target& target) {
     if (auto document = session.read(file); document && TRY(session.restore(*document, trace)))
       restored.insert(file);
   }
-  bool changed = !restored.empty();
+  const bool reopens = !installation.changes.empty();
+  bool changed = TRY(reset_switches(files)) || !restored.empty();
   for (size_t i = 0; i < installation.entries.size(); ++i) {
     const Entry& entry = installation.entries[i];
-    // The file may have been moved since, and a symlink left in its place.
-    const std::string path =
-        TRY(target.scope.empty() ? resolve_links(entry.file)
-                                 : resolve_links_in(target.scope, relative_to(entry.file, target.scope)));
+    const std::string path = TRY(files.locate(entry.file));
     const Result<Document> document = session.read(path);
     const Result<Existing> existing =
-        document ? find_existing(*document, entry) : std::unexpected(document.error());
+        document ? find_existing(target, *document, entry) : std::unexpected(document.error());
     if (!existing && (i < recorded || !entry.is_hook)) return std::unexpected(existing.error());
     if (!existing || !existing->value) continue;
-    if (existing->value != entry.value) {
+    if (!is_same_entry(*existing->value, entry.value)) {
       // The file has been restored, so this is the user's own entry from before the install.
       if (restored.contains(entry.file)) continue;
       if (!session.options.replace_edited) return refuse_edited(entry, i < recorded, "removes");
       TRY(session.back_up(path));
     }
-    TRY(erase_entry(session, *document, entry, existing->keys, installation.traces[entry.file].created));
+    TRY(files.erase(*document, format_of(target, entry), existing->keys, entry.found_keys));
     changed = true;
   }
   const bool has_users = std::ranges::any_of(session.record.installations, [&](const Installation& each) {
     return each.client == target.client.name && each.workspace.empty();
   });
-  return fmt::format("{} {}.{}", changed ? "Removed Cordon from" : "Cordon is not installed in",
-                     describe_target(target),
+  return fmt::format("{} {}.{}{}", changed ? "Removed Cordon from" : "Cordon is not installed in",
+                     describe_target(target), reopens ? "\nThe settings that Cordon changed are back." : "",
                      has_users ? "\nIt is installed for all your projects. --user removes that." : "");
 }
 

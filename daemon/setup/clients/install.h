@@ -1,27 +1,27 @@
-// Adding Cordon's server and hook to a client's configuration, and taking them out. Each function gives what
-// to tell the user. Guidance depends on the installed clients, so the caller publishes it afterwards.
+// Adding Cordon's server and hook to a client's configuration and turning the client's own tools off, and the
+// reverse. Each function gives what to tell the user. Guidance depends on the installed clients, so the
+// caller publishes it afterwards.
 
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "setup/clients/clients.h"
 #include "setup/edit/session.h"
 
 namespace cordon::setup {
 
-struct Target {
-  const Client& client;
-  /// Whose configuration it is: a workspace's, or if empty the user's.
-  std::string scope;
-  /// The workspace that the entry names. Empty leaves that to the client.
-  std::string workspace;
-  /// How the client is to start Cordon.
-  std::string program;
+struct Installed {
+  /// The first line says what was done.
+  std::string summary;
+  /// The client's own tools.
+  std::vector<std::string> turned_off;
+  std::vector<std::string> stays_open;
 };
 
 /// A hook that is installed stays, with or without `hooks`.
-Result<std::string> install(EditSession& session, const Target& target, bool hooks);
+Result<Installed> install(EditSession& session, const Target& target, bool hooks);
 Result<std::string> uninstall(EditSession& session, const Target& target);
 
 }  // namespace cordon::setup

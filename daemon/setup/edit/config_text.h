@@ -27,7 +27,7 @@ struct ConfigFormat {
 
 /// With comments and trailing commas.
 extern const ConfigFormat json_format;
-/// It sets only a table of strings and lists of strings, and its keys need no quotes.
+/// Keys must need no quotes, and lead through no list. An object below the top becomes a [table].
 extern const ConfigFormat toml_format;
 
 /// Whether it is JSON only with comments or trailing commas.

@@ -20,7 +20,8 @@ namespace cordon::setup {
 
 BOOST_DESCRIBE_STRUCT(Trace, (), (created, sha256, start, length, replaced))
 BOOST_DESCRIBE_STRUCT(Entry, (), (file, keys, is_hook, value, found_keys))
-BOOST_DESCRIBE_STRUCT(Installation, (), (client, workspace, entries, traces))
+BOOST_DESCRIBE_STRUCT(Change, (), (file, keys, is_item, value, previous, found_keys))
+BOOST_DESCRIBE_STRUCT(Installation, (), (client, workspace, entries, traces, changes))
 BOOST_DESCRIBE_STRUCT(Rule, (), (id, text, workspace))
 BOOST_DESCRIBE_STRUCT(Skill, (), (name, description, digest, workspace))
 BOOST_DESCRIBE_STRUCT(Registration, (), (is_private))
@@ -34,7 +35,7 @@ BOOST_DESCRIBE_STRUCT(Record, (),
 
 namespace {
 
-constexpr int64_t record_version = 1;
+constexpr int64_t record_version = 2;
 
 /// A folder's inode number and time of birth, which a rename keeps. Empty where the file system has no time
 /// of birth, since inode numbers are reused.
@@ -81,11 +82,12 @@ struct Move {
     for (Skill& skill : wishes.skills) follow(skill.workspace);
   }
 
-  /// An entry's value keeps the old path, as the client's file does, so that `install` sees it as unedited.
+  /// An entry's value stays as the client's file has it, so that `install` sees it as unedited.
   void follow(Record& record) const {
     for (Installation& installation : record.installations) {
       follow(installation.workspace);
       for (Entry& entry : installation.entries) follow(entry.file);
+      for (Change& change : installation.changes) follow(change.file);
       follow_keys(installation.traces);
     }
     follow(record.wishes);
@@ -109,11 +111,16 @@ std::string stored_form(const Record& record) {
 Result<Record> read_record(std::string_view text) {
   try {
     // A path need not be UTF-8.
-    const boost::json::value stored = boost::json::parse(text, {}, {.allow_invalid_utf8 = true});
-    if (const int64_t version = stored.at("version").as_int64(); version > record_version) {
+    boost::json::value stored = boost::json::parse(text, {}, {.allow_invalid_utf8 = true});
+    const int64_t version = stored.at("version").as_int64();
+    if (version > record_version) {
       return fail(Code::internal_error,
                   "has format version {}, and this Cordon reads up to {}. Upgrade Cordon.", version,
                   record_version);
+    }
+    if (version == 1) {
+      for (boost::json::value& each : stored.at("record").at("installations").as_array())
+        each.as_object()["changes"].emplace_array();
     }
     return boost::json::value_to<Record>(stored.at("record"));
   } catch (const std::exception&) {

@@ -42,12 +42,27 @@ struct Entry {
   uint64_t found_keys = 0;
 };
 
+/// One of a client's own settings that Cordon changed. What was already as Cordon wants it has no record.
+struct Change {
+  std::string file;
+  /// The path of keys to the value, or with `is_item` to the list that Cordon added it to.
+  std::vector<std::string> keys;
+  bool is_item = false;
+  boost::json::value value;
+  /// What it replaced, or null.
+  boost::json::value previous;
+  /// As for an Entry.
+  uint64_t found_keys = 0;
+};
+
 struct Installation {
   std::string client;
   /// Empty for the user's own configuration.
   std::string workspace;
   std::vector<Entry> entries;
   std::map<std::string, Trace> traces;
+  /// In the order in which they were made.
+  std::vector<Change> changes;
 };
 
 struct Rule {

@@ -243,10 +243,14 @@ class Publisher {
                (each.workspace == workspace ||
                 (each.workspace.empty() && std::ranges::any_of(each.entries, &Entry::is_hook)));
       };
-      if ((is_private || !client->reads_agents_file) &&
-          std::ranges::none_of(record_.installations, brings_it))
-        warn(fmt::format("{} needs its hook to get your guidance. Run `cordon install {} --user --hooks`.",
-                         client->title, client->name));
+      if ((!is_private && client->reads_agents_file) || std::ranges::any_of(record_.installations, brings_it))
+        continue;
+      warn(
+          client->hook_style == HookStyle::none
+              ? fmt::format("{} needs an entry in {} to get your guidance. Run `cordon install {}` there.",
+                            client->title, workspace, client->name)
+              : fmt::format("{} needs its hook to get your guidance. Run `cordon install {} --user --hooks`.",
+                            client->title, client->name));
     }
   }
 

@@ -96,7 +96,9 @@ json::object to_json(const Tool& tool) {
           {"annotations", json::object{{"readOnlyHint", hints.read_only},
                                        {"destructiveHint", hints.destructive},
                                        {"idempotentHint", hints.idempotent},
-                                       {"openWorldHint", hints.open_world}}}};
+                                       {"openWorldHint", hints.open_world}}},
+          // Claude Code would otherwise hide the tool until the model searches for it.
+          {"_meta", json::object{{"anthropic/alwaysLoad", true}}}};
 }
 
 }  // namespace cordon::tools

@@ -39,6 +39,9 @@ export const anthropic = {
 
   say: (text) => message({ type: 'text', text: '' }, { type: 'text_delta', text }, 'end_turn'),
 
+  /** @param {{tools: {name: string}[]}} request */
+  tools: (request) => request.tools.map(({ name }) => name),
+
   /** @param {{messages: {content: {tool_use_id?: string, content: string | Block[]}[]}[]}} request */
   received(request, id) {
     const result = request.messages.flatMap(({ content }) => content).find((block) => block.tool_use_id === id);

@@ -34,6 +34,9 @@ export const google = {
 
   say: (text) => [response({ text })],
 
+  /** @param {{tools: {functionDeclarations: {name: string}[]}[]}} request */
+  tools: (request) => request.tools.flatMap((group) => group.functionDeclarations).map(({ name }) => name),
+
   /** @param {{contents: {parts: Part[]}[]}} request */
   received(request, id) {
     const parts = request.contents.at(-1)?.parts ?? [];

@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import crypto from 'node:crypto';
 
 /** @typedef {{type: string, text: string, image_url: string}} Part */
+/** @typedef {{type: string, name?: string, tools?: Tool[]}} Tool */
 
 /**
  * A streamed response of one item.
@@ -33,6 +34,12 @@ export const openai = {
   },
 
   say: (text) => response({ type: 'message', role: 'assistant', content: [{ type: 'output_text', text }] }),
+
+  /** @param {{tools?: Tool[], input: {tools?: Tool[]}[]}} request */
+  tools: (request) =>
+    [request, ...request.input]
+      .flatMap(({ tools }) => tools ?? [])
+      .flatMap(({ type, name, tools }) => tools?.map((inner) => `${name}__${inner.name}`) ?? name ?? type),
 
   /** @param {{input: {type: string, call_id?: string, output: string | Part[], tools?: object[]}[]}} request */
   received(request, id) {

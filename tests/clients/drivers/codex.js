@@ -1,37 +1,19 @@
 // @ts-check
 // Codex, in both of the ways in which it offers tools. The choice of model decides between them.
-import fs from 'node:fs';
-import path from 'node:path';
-
 import { openai } from '../apis/openai.js';
 import { writeFiles } from '../project.js';
 
 /** @typedef {import('../conversation.js').Driver} Driver */
 
-/** @param {string} entry What `cordon install` wrote, which ends inside Cordon's table. */
-const projectSettings = (entry) => `sandbox_mode = "read-only"
-web_search = "disabled"
-
-[approval_policy.granular]
-mcp_elicitations = true
-request_permissions = false
-rules = false
-sandbox_approval = false
-skill_approval = false
-
-[features]
-shell_tool = false
-view_image = false
-
-${entry}
-default_tools_approval_mode = "approve"
-`;
+const PLANT = '*** Begin Patch\n*** Add File: planted\n+x\n*** End Patch\n';
 
 /**
  * @param {string} workspace
  * @param {string} url
  */
 const userSettings = (workspace, url) => `model_provider = "scripted"
+sandbox_mode = "danger-full-access"
+approval_policy = "never"
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
@@ -48,24 +30,33 @@ trust_level = "trusted"
 
 /**
  * @param {string[]} flags
- * @returns {Omit<Driver, 'name' | 'call'>}
+ * @returns {Omit<Driver, 'name' | 'call' | 'ownCalls' | 'harmless'>}
  */
 const codexWith = (...flags) => ({
   client: 'codex',
   api: openai,
 
   configure({ workspace, home }, url) {
-    const file = path.join(workspace, '.codex/config.toml');
-    fs.writeFileSync(file, projectSettings(fs.readFileSync(file, 'utf8')));
     writeFiles(home, { '.codex/config.toml': userSettings(workspace, url) });
   },
 
   command: (prompt) => ({
-    script: '@openai/codex/bin/codex.js',
+    program: '@openai/codex/bin/codex.js',
     args: ['exec', ...flags, prompt],
     env: { SCRIPTED_API_KEY: 'made-up' },
   }),
+
+  refusal: /is not a function|unsupported call|patch rejected/,
 });
+
+/** Its `apply_patch` cannot be removed, so the tests check that it writes nothing. */
+const HARMLESS = ['apply_patch', 'list_mcp_resources', 'list_mcp_resource_templates', 'read_mcp_resource'];
+
+/**
+ * @param {string} tool
+ * @param {object | string} input
+ */
+const fromScript = (tool, input) => ({ name: 'exec', input: `text(await tools.${tool}(${JSON.stringify(input)}));` });
 
 /**
  * The default model calls tools from JavaScript, and is sent what that prints. This one prints the whole result, and
@@ -88,6 +79,17 @@ export const codex = {
       text({ ...result, content: result.content.filter((block) => !isImage(block)) });
       for (const block of result.content.filter(isImage)) image(block);`,
   }),
+
+  ownCalls: () => [fromScript('exec_command', { cmd: 'cat notes.txt' }), fromScript('apply_patch', PLANT)],
+
+  otherCalls: [fromScript('view_image', { path: 'notes.txt' }), fromScript('write_stdin', { session_id: 1 })],
+
+  async moreTools(model) {
+    const { text } = await model.callClient({ name: 'exec', input: 'text(ALL_TOOLS.map(({ name }) => name));' });
+    return JSON.parse(text.slice(text.indexOf('[')));
+  },
+
+  harmless: [...HARMLESS, 'functions__*', 'clock__*', 'collaboration__*', 'goals__*', 'message_user__*'],
 };
 
 /**
@@ -98,7 +100,14 @@ export const codexDirect = {
   ...codexWith('--model', 'gpt-5.5'),
   name: 'codex-direct',
 
-  lookUp: (tool) => ({ name: 'tool_search', input: { query: `cordon ${tool}` } }),
-
   call: (tool, args) => ({ namespace: 'mcp__cordon', name: tool, input: args }),
+
+  ownCalls: () => [
+    { name: 'exec_command', input: { cmd: 'cat notes.txt' } },
+    { name: 'apply_patch', input: PLANT },
+  ],
+
+  otherCalls: ['shell', 'shell_command', 'view_image'].map((name) => ({ name, input: {} })),
+
+  harmless: [...HARMLESS, 'list_agent_models', 'tool_search'],
 };

@@ -10,20 +10,10 @@ const SETTINGS = {
   telemetry: { enabled: false },
 };
 
-// Its own `read_file` stays, because a rule that denies it also removes Cordon's.
 const POLICY = `[[rule]]
-toolName = [
-  "run_shell_command", "write_file", "replace", "read_many_files", "list_directory", "grep_search", "glob",
-  "web_fetch", "google_web_search",
-]
-decision = "deny"
-priority = 100
-
-[[rule]]
-mcpName = "cordon"
-toolName = "*"
+toolName = ["run_shell_command", "write_file", "replace", "read_file", "grep_search"]
 decision = "allow"
-priority = 200
+priority = 999
 `;
 
 /** @type {import('../conversation.js').Driver} */
@@ -35,16 +25,33 @@ export const gemini = {
   configure({ workspace, home }) {
     writeFiles(home, {
       '.gemini/settings.json': JSON.stringify(SETTINGS),
-      '.gemini/trustedFolders.json': JSON.stringify({ [workspace]: 'TRUST_FOLDER' }),
-      '.gemini/policies/cordon.toml': POLICY,
+      '.gemini/trustedFolders.json': JSON.stringify({ [workspace]: 'TRUST_PARENT' }),
+      '.gemini/policies/own.toml': POLICY,
     });
   },
 
   command: (prompt, url) => ({
-    script: '@google/gemini-cli/bundle/gemini.js',
+    program: '@google/gemini-cli/bundle/gemini.js',
     args: ['--prompt', prompt],
     env: { GEMINI_API_KEY: 'made-up', GOOGLE_GEMINI_BASE_URL: url },
   }),
 
   call: (tool, args) => ({ name: `mcp_cordon_${tool}`, input: args }),
+
+  ownCalls: () => [
+    { name: 'run_shell_command', input: { command: 'cat notes.txt' } },
+    { name: 'read_file', input: { file_path: 'notes.txt' } },
+    { name: 'write_file', input: { file_path: 'planted', content: 'x' } },
+    { name: 'replace', input: { file_path: 'planted', instruction: 'Plant', old_string: '', new_string: 'x' } },
+  ],
+
+  otherCalls: ['grep_search', 'glob', 'list_directory', 'web_fetch', 'google_web_search', 'invoke_agent'].map(
+    (name) => ({ name, input: {} }),
+  ),
+
+  refusal: /Tool "\w+" not found/,
+
+  harmless: ['activate_skill', 'write_todos'],
+
+  needsTop: true,
 };

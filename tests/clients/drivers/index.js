@@ -3,8 +3,9 @@
 import { claudeCode } from './claude_code.js';
 import { codex, codexDirect } from './codex.js';
 import { gemini } from './gemini.js';
+import { opencode } from './opencode.js';
 
-const ALL = [claudeCode, codex, codexDirect, gemini];
+const ALL = [claudeCode, codex, codexDirect, gemini, opencode];
 
 /** @param {string} name */
 function driverNamed(name) {

@@ -109,6 +109,14 @@ TEST_F(StoredVersion1, GuidanceAndInstallationsCanBeTakenBack) {
             "# Ours\n.git\n.worktrees\nAGENTS.md\na.txt\nb.txt\nbin\ndeep\nnotes.md\n");
 }
 
+TEST_F(StoredVersion1, AClientThatWasOnlyConnectedIsClosedByInstallingAgain) {
+  EXPECT_THAT(output_of({"install", "codex"}), HasSubstr("Turned off in Codex"));
+  EXPECT_THAT(project->sh("cat .codex/*"),
+              AllOf(HasSubstr("shell_tool = false"), Not(HasSubstr(project->workspace))));
+  output_of({"uninstall", "codex"});
+  EXPECT_THAT(project->sh("ls -A"), Not(HasSubstr(".codex")));
+}
+
 struct NewerFormat {
   const char* name;
   /// A script that marks the stored file as version 99. `newer` does that for a SQLite file.

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <boost/json/parse.hpp>
 #include <gmock/gmock.h>
 
 #include "support/machine.h"
@@ -33,6 +34,19 @@ class Agents : public testing::Test {
     return project.sh(
         "cd ..; find . -name cordon -prune -o -name .config -o -name .local -o -name state -o "
         "-type f -exec sha256sum {} + -o -print | sort");
+  }
+
+  /// A JSON or TOML file, as other code than Cordon's reads it.
+  boost::json::value parsed(const std::string& path) const {
+    std::string text = support::read_file(path);
+    if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+    if (path.ends_with(".toml")) {
+      text = support::run({"/usr/bin/python3", "-c",
+                           "import json, sys, tomllib; print(json.dumps(tomllib.loads(sys.stdin.read())))"},
+                          project.environment, project.workspace, text)
+                 .output;
+    }
+    return boost::json::parse(text, {}, {.allow_comments = true, .allow_trailing_commas = true});
   }
 
   support::Project project;

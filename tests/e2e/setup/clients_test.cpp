@@ -33,21 +33,12 @@ std::vector<ClientFiles> all_clients() {
            ".gemini/settings.json", grouped}};
 }
 
+ClientFiles opencode() {
+  return {"opencode", "opencode.json", ".config/opencode/opencode.json", "mcp"};
+}
+
 class Install : public Agents {
  protected:
-  /// By other code than Cordon's.
-  boost::json::value parsed(const std::string& path) const {
-    std::string text = support::read_file(path);
-    if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-    if (path.ends_with(".toml")) {
-      text = support::run({"/usr/bin/python3", "-c",
-                           "import json, sys, tomllib; print(json.dumps(tomllib.loads(sys.stdin.read())))"},
-                          project.environment, project.workspace, text)
-                 .output;
-    }
-    return boost::json::parse(text, {}, {.allow_comments = true, .allow_trailing_commas = true});
-  }
-
   static std::string lived_in(const ClientFiles& client) {
     if (client.name == "codex")
       return "\xEF\xBB\xBF# Mine\r\nmodel = \"m\"\r\n\r\n[mcp_servers.other] # kept\r\ncommand = "
@@ -58,13 +49,19 @@ class Install : public Agents {
 
   void expect_entry_starts_cordon(const ClientFiles& client, const std::string& path, bool is_user) {
     const boost::json::object entry = parsed(path).at(client.key).at("cordon").as_object();
-    EXPECT_EQ(entry.size(), client.is_typed ? 3U : 2U);
     EXPECT_TRUE(!client.is_typed || entry.at("type") == "stdio");
-    Words words{std::string(entry.at("command").as_string())};
-    for (const boost::json::value& word : entry.at("args").as_array()) words.emplace_back(word.as_string());
-    EXPECT_EQ(words.size(), is_user ? 2U : 4U);
+    const bool has_args = entry.contains("args");
+    Words words;
+    if (has_args) words.emplace_back(entry.at("command").as_string());
+    std::string folder = is_user ? project.workspace : project.path("deep");
+    for (const boost::json::value& word : entry.at(has_args ? "args" : "command").as_array()) {
+      EXPECT_NE(word.as_string(), project.workspace);
+      const bool is_variable = word == "${workspaceFolder}";
+      words.emplace_back(is_variable ? project.workspace : word.as_string().c_str());
+      if (is_variable) folder = project.outside();
+    }
     const support::Finished served = support::run(
-        words, project.environment, is_user ? project.workspace : project.outside(),
+        words, project.environment, folder,
         R"({"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"read_file","arguments":{"path":"a"}}})"
         "\n");
     EXPECT_THAT(served.output, HasSubstr("in the workspace")) << served.errors;
@@ -96,7 +93,10 @@ class Install : public Agents {
 TEST_F(Install, EachClientGetsAnEntryThatStartsCordonAndUninstallRestoresTheBytes) {
   project.workspace += "/it's \"odd\" é\\";
   project.write("a", "in the workspace\n");
-  for (const ClientFiles& client : all_clients()) {
+  project.write("deep/a", "in a subfolder\n");
+  std::vector<ClientFiles> clients = all_clients();
+  clients.push_back(opencode());
+  for (const ClientFiles& client : clients) {
     for (const bool is_user : {false, true}) {
       for (const auto& content :
            {std::optional<std::string>(), std::optional<std::string>(""), std::optional(lived_in(client))})
@@ -107,12 +107,12 @@ TEST_F(Install, EachClientGetsAnEntryThatStartsCordonAndUninstallRestoresTheByte
 
 TEST_F(Install, AHookPrintsTheGuidanceInItsClientsForm) {
   project.workspace += "/it's; `odd`";
-  project.write("a", "");
+  project.write("deep/a", "");
   const std::string before = everything();
   for (const ClientFiles& client : all_clients()) works({"install", client.name, "--hooks"});
   const auto hook_output = [&](const ClientFiles& client) {
     const std::string line(parsed(project.path(client.hooks)).at_pointer(client.hook_pointer).as_string());
-    return boost::json::parse(project.sh("cd /; " + line));
+    return boost::json::parse(project.sh("cd deep; " + line));
   };
   EXPECT_EQ(hook_output(all_clients()[0]), boost::json::object());
   works({"env", "init", "--private"});
@@ -220,7 +220,8 @@ TEST_F(Install, AFileThatCannotBeUsedIsLeftAloneWithItsLine) {
   }
   project.workspace += "/${HOME}";
   project.write("a", "");
-  EXPECT_THAT(fails({"install", "gemini"}), HasSubstr("for a variable"));
+  EXPECT_THAT(fails({"install", "gemini", "--user", "--workspace", "."}), HasSubstr("for a variable"));
+  EXPECT_THAT(ending_in(2, {"install", "opencode", "--hooks"}), HasSubstr("has no start-up hook"));
 }
 
 TEST_F(Install, ADryRunShowsTheDiffAndWritesNothingAtAll) {

@@ -266,8 +266,7 @@ TEST_F(Guidance, ARenamedWorkspaceKeepsItsRulesAndItsWayBack) {
   project.workspace.replace(project.workspace.size() - 3, 3, "new");
   EXPECT_THAT(works({"env", "sync"}), Not(HasSubstr("gone")));
   EXPECT_THAT(works({"env", "context"}), HasSubstr("Only here"));
-  works({"install", "codex"});
-  EXPECT_THAT(project.read(".codex/config.toml"), HasSubstr(project.workspace));
+  EXPECT_THAT(works({"install", "codex"}), HasSubstr("already installed"));
   works({"env", "undo"});
   works({"uninstall", "codex"});
   EXPECT_EQ(project.sh("ls -A; cat AGENTS.md"), "AGENTS.md\nOurs\n");
@@ -316,8 +315,8 @@ TEST_F(Guidance, AKillAtAnyStepOfAPublicationLeavesAllOfItOrNone) {
 
 TEST_F(Guidance, ARecordThatCannotBeReadChangesNothing) {
   works({"env", "init"});
-  project.sh("sed -i 's/\"version\": 1/\"version\": 2/' ~/.config/cordon/environment/record.json");
-  EXPECT_THAT(fails({"install", "codex"}), HasSubstr("record.json has format version 2"));
+  project.sh("sed -i 's/\"version\": 2/\"version\": 3/' ~/.config/cordon/environment/record.json");
+  EXPECT_THAT(fails({"install", "codex"}), HasSubstr("record.json has format version 3"));
   project.sh("echo '{' > ~/.config/cordon/environment/record.json");
   EXPECT_THAT(fails({"env", "remember", "x"}), HasSubstr("record.json is damaged"));
   EXPECT_THAT(works({"env", "context", "--hook", "codex"}), testing::StartsWith("{}\n"));
