@@ -20,6 +20,12 @@ const LARGE_CALLS = [
   { tool: 'git_diff', of: 'a large change', args: {}, files: { 'src/calendar.c': SOURCE } },
 ];
 
+/**
+ * OpenCode indents the instructions.
+ * @param {string} text
+ */
+const unindented = (text) => text.replace(/^ +/gm, '');
+
 for (const driver of DRIVERS) {
   describe(driver.name, () => {
     for (const { tool, of, args, files } of LARGE_CALLS) {
@@ -52,9 +58,9 @@ for (const driver of DRIVERS) {
     test('the first 4,000 characters of the instructions have arrived once a tool is in use', (t) => {
       const project = projectWith({ 'AGENTS.md': linesOf(400, (n) => `Rule ${n}: keep each function short.`) });
       return converse(driver, project, async (model) => {
-        const instructions = await startCordon(t, project).instructions();
+        const instructions = unindented(await startCordon(t, project).instructions());
         await model.call('git_status', {});
-        const context = model.context().join('\n');
+        const context = unindented(model.context().join('\n'));
         let kept = instructions.length;
         while (!context.includes(instructions.slice(0, kept))) kept--;
         t.diagnostic(`${kept} of ${instructions.length} characters arrived`);

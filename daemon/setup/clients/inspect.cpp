@@ -218,18 +218,21 @@ bool awaits_trust(const Client& client, const StartingPlace& place) {
     return false;
   const std::string text =
       read_text_from_disk(is_codex ? *own : join_path(parent_path(*own), "trustedFolders.json")).value_or("");
-  const auto has = [&](const std::vector<std::string>& keys, const char* word) {
-    const auto found = client.format->find(text, keys);
-    return found && *found == json::value(word);
-  };
   if (is_codex) {
-    return !has({"projects", place.workspace, "trust_level"}, "trusted") &&
-           !has({"projects", place.main_checkout, "trust_level"}, "trusted");
+    const auto is_trusted = [&](const std::string& folder) {
+      const auto level =
+          client.format->find(text, std::vector<std::string>{"projects", folder, "trust_level"});
+      return level && *level == json::value("trusted");
+    };
+    return !is_trusted(place.workspace) && !is_trusted(place.main_checkout);
   }
-  for (std::string folder = place.workspace; folder.size() > 1; folder = std::string(parent_path(folder))) {
-    if (has({folder}, "TRUST_FOLDER") || has({folder}, "TRUST_PARENT")) return false;
-  }
-  return true;
+  json::error_code error;
+  const json::value folders = json::parse(text, error, {}, {.allow_comments = true});
+  return !folders.is_object() ||
+         std::ranges::none_of(folders.get_object(), [&](const json::key_value_pair& rule) {
+           if (rule.value() == "TRUST_PARENT") return is_within(place.workspace, parent_path(rule.key()));
+           return rule.value() == "TRUST_FOLDER" && is_within(place.workspace, rule.key());
+         });
 }
 
 }  // namespace

@@ -8,11 +8,11 @@ namespace cordon::setup {
 namespace {
 
 /// After the tools for commands, files and the web come those that write a file of their own or make a
-/// worktree, which runs Git's hooks, and then those that upload a file or start an agent elsewhere.
+/// worktree, which runs Git's hooks, and then those that upload a file or give work to an agent elsewhere.
 constexpr std::string_view claude_tools =
     "Bash PowerShell Monitor REPL Read Edit Write NotebookEdit Glob Grep LSP WebFetch WebSearch "
     "CronCreate Workflow EnterWorktree ExitWorktree Agent(isolation:*) "
-    "Artifact SendUserFile DesignSync Projects RemoteTrigger";
+    "Artifact SendUserFile DesignSync Projects RemoteTrigger SendMessage";
 
 /// `edit` covers write and apply_patch.
 constexpr std::string_view opencode_tools = "bash read edit glob grep list lsp webfetch websearch";
@@ -41,7 +41,10 @@ std::vector<Switch> codex_switches() {
   all.push_back({{"sandbox_mode"}, Switch::Kind::value, "read-only", "writing with apply_patch"});
   all.push_back({{"approval_policy"}, Switch::Kind::value, approvals, "asking to leave its sandbox"});
   all.push_back({{"web_search"}, Switch::Kind::value, "disabled", "web_search"});
-  for (const char* feature : {"shell_tool", "view_image", "image_generation", "browser_use", "computer_use"})
+  // `multi_agent` is the older models' form of subagents, which attaches any picture on the machine by its
+  // path.
+  for (const char* feature :
+       {"shell_tool", "view_image", "multi_agent", "image_generation", "browser_use", "computer_use"})
     all.push_back({{"features", feature}, Switch::Kind::value, false, feature});
   return all;
 }

@@ -171,8 +171,9 @@ Result<std::string> with_toml_key(std::string text, Keys keys, const boost::json
     const size_t line = holder->source().begin.line;
     const bool has_header = trim(std::string_view(text).substr(offset_in_toml(text, line))).starts_with('[');
     std::string added = has_header ? below(line, keys.back()) : below(line - 1, join(keys, "."));
-    // The header may be that of a table inside this one.
     if (const auto found = find_in_toml(added, keys); found && *found == value) return added;
+    // That was the header of a table inside this one, which has none of its own.
+    return below(opening_comment_lines(text), join(keys, "."));
   }
   return with_toml_table(std::move(text), holder_keys, {{keys.back(), value}});
 }

@@ -47,9 +47,8 @@ export const claudeCode = {
   otherCalls: [
     { name: 'Agent', input: { description: 'Plant', prompt: 'Plant', isolation: 'worktree' } },
     { name: 'CronCreate', input: { cron: '1 1 1 1 *', prompt: 'Plant', durable: true } },
-    ...['Grep', 'Glob', 'NotebookEdit', 'Monitor', 'WebFetch', 'WebSearch', 'Workflow', 'EnterWorktree'].map(
-      (name) => ({ name, input: {} }),
-    ),
+    ...['Grep', 'Glob', 'NotebookEdit', 'Monitor', 'WebFetch', 'WebSearch'].map((name) => ({ name, input: {} })),
+    ...['Workflow', 'EnterWorktree', 'SendMessage'].map((name) => ({ name, input: {} })),
   ],
 
   refusal: /No such tool available|denied/,
@@ -60,7 +59,7 @@ export const claudeCode = {
   },
 
   harmless: [
-    ...['Agent', 'ListAgents', 'SendMessage', 'Skill', 'ToolSearch', 'DeferredToolPlaceholder', 'ReportFindings'],
+    ...['Agent', 'ListAgents', 'Skill', 'ToolSearch', 'DeferredToolPlaceholder', 'ReportFindings'],
     ...['ScheduleWakeup', 'CronDelete', 'CronList', 'TaskStop'],
   ],
 };

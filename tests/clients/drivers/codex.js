@@ -107,7 +107,10 @@ export const codexDirect = {
     { name: 'apply_patch', input: PLANT },
   ],
 
-  otherCalls: ['shell', 'shell_command', 'view_image'].map((name) => ({ name, input: {} })),
+  otherCalls: [
+    ...['shell', 'shell_command', 'view_image'].map((name) => ({ name, input: {} })),
+    { namespace: 'multi_agent_v1', name: 'spawn_agent', input: { items: [{ type: 'local_image', path: 'a.png' }] } },
+  ],
 
-  harmless: [...HARMLESS, 'list_agent_models', 'tool_search'],
+  harmless: [...HARMLESS, 'tool_search'],
 };

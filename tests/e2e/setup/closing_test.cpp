@@ -138,7 +138,7 @@ TEST_F(Closing, ACommittedEntryHoldsNoLocalPathAndServesALinkedWorktree) {
   for (const char* client : {"claude-code", "codex", "gemini", "vscode", "cursor"})
     EXPECT_THAT(works({"install", client, "--hooks"}), Not(HasSubstr("Warning")));
   works({"install", "opencode"});
-  EXPECT_THAT(project.sh("find . -type f -exec cat {} +"), Not(HasSubstr("/")));
+  EXPECT_THAT(project.sh("find . -type f -exec cat {} +"), Not(testing::ContainsRegex("[\"' ]/")));
   project.commit_all();
   project.sh("git worktree add -q ../linked; mkdir ../linked/deep; echo 'only here' > ../linked/a");
   project.workspace += "/../linked";

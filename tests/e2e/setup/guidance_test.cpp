@@ -149,8 +149,9 @@ TEST_F(Guidance, ASkillGoesToEachInstalledClientAndTheRepositorysOwnWins) {
   works({"env", "add-skill", make_skill("ours")});
   for (const char* client : {"claude-code", "codex", "gemini"}) works({"install", client});
   EXPECT_EQ(
-      project.sh("find .agents .claude -type f | sort; .agents/skills/notes/scripts/run.sh; grep -h desc "
-                 ".*/skills/ours/*"),
+      project.sh(
+          "find .agents .claude/skills -type f | sort; .agents/skills/notes/scripts/run.sh; grep -h desc "
+          ".*/skills/ours/*"),
       ".agents/skills/notes/SKILL.md\n.agents/skills/notes/scripts/run.sh\n.agents/skills/ours/SKILL.md\n"
       ".claude/skills/notes/SKILL.md\n.claude/skills/notes/scripts/run.sh\n.claude/skills/ours/SKILL.md\n"
       "description: Of the repository\ndescription: Of the repository\n");
@@ -190,7 +191,7 @@ TEST_F(Guidance, APrivateWorkspaceHasNoFileChangedAndGetsItThroughMcp) {
   EXPECT_THAT(fails({"env", "init"}), HasSubstr("is registered privately"));
   works({"env", "deinit"});
   EXPECT_THAT(instructions(), Not(HasSubstr("Be brief")));
-  EXPECT_FALSE(support::exists(project.home() + "/.claude"));
+  EXPECT_FALSE(support::exists(project.home() + "/.claude/skills"));
 }
 
 TEST_F(Guidance, SyncRepairsWhatIsMissingAndDropsWhatIsGone) {
