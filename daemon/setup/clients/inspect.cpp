@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include <boost/json/parse.hpp>
+
 #include "base/encoding.h"
 #include "base/io.h"
 #include "base/path.h"

@@ -41,8 +41,8 @@ std::vector<Switch> codex_switches() {
   all.push_back({{"sandbox_mode"}, Switch::Kind::value, "read-only", "writing with apply_patch"});
   all.push_back({{"approval_policy"}, Switch::Kind::value, approvals, "asking to leave its sandbox"});
   all.push_back({{"web_search"}, Switch::Kind::value, "disabled", "web_search"});
-  // `multi_agent` is the older models' form of subagents, which attaches any picture on the machine by its
-  // path.
+  // `multi_agent` is the older models' form of subagents, which attaches any picture by its path. Codex
+  // warns that the name is deprecated, but its successor would turn every model's subagents off.
   for (const char* feature :
        {"shell_tool", "view_image", "multi_agent", "image_generation", "browser_use", "computer_use"})
     all.push_back({{"features", feature}, Switch::Kind::value, false, feature});
