@@ -18,8 +18,10 @@ namespace {
 constexpr int max_rounds = 8;
 /// A script may well write a file in two steps, and a person may save it twice.
 constexpr size_t holds_that_stop = 3;
-/// An editor may save by itself after each pause in the typing, and the user's server must survive that.
-constexpr size_t holds_that_stop_a_server = 20;
+/// An editor may save by itself after each pause in the typing, and the user's server must survive that. So
+/// where the agent waits for no command, only a file that keeps coming back at once counts.
+constexpr size_t returns_that_stop = 8;
+constexpr int64_t quick_return_ns = tree::second_ns / 2;
 constexpr std::chrono::seconds stop_within{10};
 constexpr size_t max_open_files = 64;
 constexpr std::chrono::seconds longest_checkout{5};
@@ -160,14 +162,21 @@ Result<> Watch::carry_out(const Correction& correction, const Occasion& occasion
         {sandbox::open_without_symlinks(correction.path, O_RDONLY | O_NONBLOCK | O_NOCTTY), correction});
     if (open_files_.size() > max_open_files) open_files_.pop_front();
   }
+  const int64_t planted_ns =
+      correction.wanted ? tree::Stamp::at(correction.path).changed_ns : birth_of(correction.path);
   TRY(tools_.held.take(correction));
   findings.diagnostics.push_back(report_held(correction, scope_.workspace));
 
-  const auto now = std::chrono::steady_clock::now();
-  auto& times = holds_[correction.path];
+  const auto now = std::chrono::system_clock::now();
+  auto& [times, quick_returns] = holds_[correction.path];
+  const bool is_quick =
+      !times.empty() &&
+      planted_ns - std::chrono::nanoseconds(times.back().time_since_epoch()).count() < quick_return_ns;
+  quick_returns = is_quick ? quick_returns + 1 : 0;
   std::erase_if(times, [&](const auto& time) { return now - time > stop_within; });
   times.push_back(now);
-  findings.must_stop |= times.size() >= (occasion.is_awaited ? holds_that_stop : holds_that_stop_a_server);
+  findings.must_stop |=
+      quick_returns >= returns_that_stop || (occasion.is_awaited && times.size() >= holds_that_stop);
   return {};
 }
 

@@ -97,7 +97,11 @@ class Watch {
     Correction correction;
   };
   std::deque<OpenFile> open_files_;
-  std::map<std::string, std::vector<std::chrono::steady_clock::time_point>> holds_;
+  struct Holds {
+    std::vector<std::chrono::system_clock::time_point> times;
+    size_t quick_returns = 0;
+  };
+  std::map<std::string, Holds> holds_;
 };
 
 }  // namespace cordon::quarantine
