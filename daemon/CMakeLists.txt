@@ -2,6 +2,8 @@
 add_subdirectory(workspace)
 add_subdirectory(settings)
 add_subdirectory(audit)
+add_subdirectory(activity)
+add_subdirectory(control)
 add_subdirectory(permissions)
 add_subdirectory(history)
 add_subdirectory(commands)

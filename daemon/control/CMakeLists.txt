@@ -1,0 +1,1 @@
+cordon_library(PUBLIC cordon_base cordon_sandbox_proxy Boost::json)

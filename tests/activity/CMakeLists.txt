@@ -1,0 +1,1 @@
+cordon_tests(activity LINK cordon_activity)
