@@ -39,9 +39,11 @@ ClientAbilities abilities_of(const json::value& capabilities) {
           .roots = roots != nullptr && roots->is_object()};
 }
 
-bool takes_only_content(const json::value* client_info) {
+void add_client_info(const json::value* client_info, ClientAbilities& abilities) {
+  constexpr size_t max_name_bytes = 60;
   const json::value* name = client_info != nullptr ? member_of(*client_info, "name") : nullptr;
-  return name != nullptr && *name == "codex-mcp-client";
+  if (name != nullptr && name->is_string()) abilities.name = utf8_prefix(name->get_string(), max_name_bytes);
+  abilities.takes_only_content = abilities.name == "codex-mcp-client";
 }
 
 std::optional<std::string> single_file_root(const json::object& result) {

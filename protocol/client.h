@@ -17,13 +17,15 @@ struct ClientAbilities {
   /// Results must have no `structuredContent`. Codex drops an image that comes with it, and cuts both forms
   /// to one limit.
   bool takes_only_content = false;
+  /// What it calls itself, cut short. Empty where the request does not say.
+  std::string name;
 };
 
 /// Reads ClientCapabilities. Whatever is malformed counts as not declared.
 ClientAbilities abilities_of(const boost::json::value& capabilities);
 
-/// The same from the client's name in its Implementation, which may be null.
-bool takes_only_content(const boost::json::value* client_info);
+/// Adds what follows from the client's Implementation, which may be null.
+void add_client_info(const boost::json::value* client_info, ClientAbilities& abilities);
 
 /// The path in a `roots/list` result that has exactly one `file:` root of this machine.
 std::optional<std::string> single_file_root(const boost::json::object& result);

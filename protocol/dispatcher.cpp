@@ -78,7 +78,7 @@ ClientAbilities Dispatcher::learn_abilities(const Message& request, Era era, con
                                             Channel& channel) {
   const json::value* declared = delivery.anonymous ? nullptr : declared_capabilities(request, era);
   ClientAbilities abilities = declared != nullptr ? abilities_of(*declared) : ClientAbilities{};
-  abilities.takes_only_content = takes_only_content(declared_client(request, era));
+  add_client_info(declared_client(request, era), abilities);
   if (era == Era::modern || delivery.anonymous) return abilities;
 
   const bool initializes = request.method == "initialize";
@@ -87,7 +87,8 @@ ClientAbilities Dispatcher::learn_abilities(const Message& request, Era era, con
     return stdio_client_;
   }
   if (abilities.elicitation) channel.name_session(std::string(eliciting_session) + random_hex(16));
-  return {.elicitation = delivery.has_stream && delivery.session_id.starts_with(eliciting_session)};
+  return {.elicitation = delivery.has_stream && delivery.session_id.starts_with(eliciting_session),
+          .name = std::move(abilities.name)};
 }
 
 std::weak_ptr<PendingRequest> Dispatcher::receive(std::string_view text, const Delivery& delivery,

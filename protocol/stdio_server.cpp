@@ -158,7 +158,9 @@ Result<> serve_stdio(Service& service) {
   const int signalled = TRY(signals.watch());
   Fd changed(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   if (!changed) return fail_errno("cannot create an eventfd");
-  return StdioServer(service, std::make_shared<StdioOutput>(std::move(changed)), signalled).run();
+  Result<> served = StdioServer(service, std::make_shared<StdioOutput>(std::move(changed)), signalled).run();
+  service.on_stopped();
+  return served;
 }
 
 }  // namespace cordon::protocol

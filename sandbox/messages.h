@@ -90,6 +90,8 @@ struct Order {
     signal_all,
     /// Its packet carries a channel, on which init answers with a bool.
     recognize_connection,
+    /// The same, with a list of ports.
+    list_ports,
   };
   Kind kind = Kind::report_activity;
   int32_t signal = 0;

@@ -33,6 +33,23 @@ std::optional<Connection> ends_of(int accepted) {
   return Connection{{client.sin_addr.s_addr, client.sin_port}, {server.sin_addr.s_addr, server.sin_port}};
 }
 
+/// Sends an order with a channel for its answer. Nothing if `stop` or the timeout comes first.
+template <class Answer>
+std::optional<Answer> ask_init(const Fd& control, const Order& order, int stop, int timeout_ms) {
+  auto channel = make_channel();
+  if (!channel || !send_packet(control.get(), encode(order), std::array{channel->second.get()},
+                               timeout_ms < 0 ? 0 : MSG_DONTWAIT))
+    return std::nullopt;
+  channel->second.reset();
+  std::array<pollfd, 2> watched{
+      {{.fd = channel->first.get(), .events = POLLIN}, {.fd = stop, .events = POLLIN}}};
+  retry_interrupted([&] { return ::poll(watched.data(), watched.size(), timeout_ms); });
+  const auto packet = receive_packet(channel->first.get(), MSG_DONTWAIT);
+  if (!packet) return std::nullopt;
+  auto answer = decode<Answer>(packet->bytes);
+  return answer ? std::optional(std::move(*answer)) : std::nullopt;
+}
+
 }  // namespace
 
 Handle::Handle(Fd control, Fd life, Fd mounts)
@@ -69,17 +86,17 @@ void Process::signal_all(int signal) {
 
 bool Handle::is_peer_of(int accepted, int stop) const {
   const auto connection = ends_of(accepted);
-  auto channel = make_channel();
-  if (!connection || !channel) return false;
+  if (!connection) return false;
   const Order order{.kind = Order::Kind::recognize_connection, .connection = *connection};
-  if (!send_packet(control_.get(), encode(order), std::array{channel->second.get()})) return false;
-  channel->second.reset();
-  std::array<pollfd, 2> watched{
-      {{.fd = channel->first.get(), .events = POLLIN}, {.fd = stop, .events = POLLIN}}};
-  retry_interrupted([&] { return ::poll(watched.data(), watched.size(), -1); });
-  const auto answer = receive_packet(channel->first.get(), MSG_DONTWAIT);
   // Had the connection been reset meanwhile, init might have found a new one between the same ports.
-  return answer && decode<bool>(answer->bytes).value_or(false) && ends_of(accepted);
+  return ask_init<bool>(control_, order, stop, -1).value_or(false) && ends_of(accepted);
+}
+
+std::vector<uint16_t> Handle::listening_ports() const {
+  // A command can stop its init.
+  constexpr int timeout_ms = 1000;
+  using Ports = std::vector<uint16_t>;
+  return ask_init<Ports>(control_, {.kind = Order::Kind::list_ports}, -1, timeout_ms).value_or(Ports());
 }
 
 void Handle::kill() const {

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <variant>
+#include <vector>
 
 #include "base/error.h"
 #include "base/fd.h"
@@ -73,6 +74,8 @@ class Handle {
   /// Whether a process of the command holds the other end of `accepted`, an IPv4 connection in the cell's
   /// network. It waits for init, and gives false if `stop` becomes readable first.
   bool is_peer_of(int accepted, int stop) const;
+  /// The TCP ports on which its processes listen, in order. It waits for init, and gives none after a second.
+  std::vector<uint16_t> listening_ports() const;
   /// The command's mount namespace, or -1 outside the full tier.
   int mounts() const { return mounts_.get(); }
 

@@ -50,6 +50,10 @@ class Attachment {
   /// What is new since the last call. It is also called for each result of a running command, on the thread
   /// that serves every terminal, so it must never wait for another command's check.
   virtual Diagnostics take_diagnostics() { return {}; }
+
+  /// What the user must do to reach a port on which the command listens. Empty if this layer is not in the
+  /// way.
+  virtual std::string how_to_reach(uint16_t /*port*/) const { return ""; }
 };
 
 /// What a command has changed in the workspace, and the entries of the history that hold it.

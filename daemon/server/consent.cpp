@@ -6,6 +6,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "commands/cell/confinement.h"
 #include "permissions/answers.h"
 #include "permissions/gate.h"
 #include "permissions/terminal_approvals.h"
@@ -142,7 +143,7 @@ std::optional<protocol::Question> seek_consent(tools::Failure& failure, const As
   };
   if (!asking.can_prompt || was_asked || prompt.size() > max_prompt_bytes ||
       std::ranges::any_of(record.request.rights, needs_terminal)) {
-    // Unless `was_asked`, the request waits and no client can ask.
+    if (!was_asked) engines.confinement.tell_of_request(record.id);
     if (asking.can_prompt) failure = tools::pending_failure(record, asking.call, workspace);
     if (failure.missing) tools::name_request(failure, record, workspace);
     return std::nullopt;

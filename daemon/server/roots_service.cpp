@@ -80,6 +80,11 @@ void RootsService::call_tool(protocol::ToolCall call) {
   refuse(std::move(call), service.error());
 }
 
+void RootsService::on_stopped() {
+  const std::lock_guard lock(mutex_);
+  if (session_) session_->service().on_stopped();
+}
+
 void RootsService::refuse(protocol::ToolCall call, const Error& cause) {
   Reply reply(call);
   // The call fails either way, and the log itself reports a record that it loses.

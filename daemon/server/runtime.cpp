@@ -74,7 +74,9 @@ Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup, Options opt
       TRY(cell::Confinement::create(setup.workspace, setup.settings, setup.programs, paths.named_files));
   // Only now is the log's place known to be out of commands' reach.
   if (options.audit) TRY(options.audit->open());
-  auto network = TRY(network::make_layer(setup.settings));
+  network::Options network_options = TRY(network::read_options(setup.settings));
+  const auto bridges = std::make_shared<network::Bridges>(network_options, setup.workspace.path());
+  auto network = network::make_layer(setup.settings, std::move(network_options), bridges);
   auto limits = TRY(limits::make_layer(setup.settings));
 
   // After all that can refuse the settings, and before any engine starts a thread or reads the workspace.
@@ -87,7 +89,7 @@ Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup, Options opt
   }
 
   const auto classes = std::make_shared<tree::PathClasses>(setup.workspace, std::move(rules));
-  auto runtime = std::make_unique<Runtime>(setup, classes, std::move(confinement), options.audit);
+  auto runtime = std::make_unique<Runtime>(setup, classes, std::move(confinement), bridges, options);
   cell::Confinement& confined = *runtime->confinement_;
   confined.add(git_layers::make_staging_layer(setup.workspace, confined));
   confined.add(guards::make_layer(setup.workspace, setup.settings, *classes, confined));
@@ -102,19 +104,22 @@ Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup, Options opt
 }
 
 Runtime::Runtime(const Setup& setup, std::shared_ptr<tree::PathClasses> classes,
-                 std::unique_ptr<cell::Confinement> confinement, std::shared_ptr<audit::Log> audit)
+                 std::unique_ptr<cell::Confinement> confinement, std::shared_ptr<network::Bridges> bridges,
+                 const Options& options)
     : classes_(std::move(classes)),
       history_(std::make_unique<history::History>(
           setup.workspace, claims::reader_for(setup.workspace), classes_,
           history::RecorderOptions{setup.settings.history_quota.value_or(history::default_quota),
                                    std::nullopt})),
+      bridges_(std::move(bridges)),
       confinement_(std::move(confinement)),
       gate_(std::make_unique<permissions::Gate>(setup.workspace, gate_options(setup, *confinement_))),
-      commands_(std::make_unique<commands::Commands>(*confinement_, cell::spool_folder(setup.workspace))),
+      commands_(std::make_unique<commands::Commands>(*confinement_, cell::spool_folder(setup.workspace),
+                                                     commands::Retention(), options.observer)),
       kept_texts_(std::make_unique<tools::KeptTexts>(cell::spool_folder(setup.workspace))),
       ops_(std::make_unique<tools::OpsEngines>(setup.workspace, git::confined(*gate_, *confinement_))),
       tasks_(std::make_unique<delegate::Engine>(setup.workspace, *history_,
-                                                git::confined(*gate_, *confinement_), std::move(audit))),
+                                                git::confined(*gate_, *confinement_), options.audit)),
       engines_{setup.settings, setup.workspace, *confinement_, *confinement_, *gate_, *classes_,
                *history_,      *commands_,      *kept_texts_,  *ops_,         *tasks_} {}
 

@@ -12,6 +12,14 @@ namespace cordon::audit {
 class Log;
 }
 
+namespace cordon::commands {
+class Observer;
+}
+
+namespace cordon::network {
+class Bridges;
+}
+
 namespace cordon::tree {
 class PathClasses;
 }
@@ -28,19 +36,24 @@ class Runtime {
     std::vector<sandbox::PathRule> path_rules;
     /// If any, it is opened, and records the patches that commands send.
     std::shared_ptr<audit::Log> audit;
+    /// May be null.
+    std::shared_ptr<commands::Observer> observer;
   };
 
   /// `setup` must outlive it. Starts the broker, and no cell yet.
   static Result<std::unique_ptr<Runtime>> create(const Setup& setup, Options options);
   Runtime(const Setup& setup, std::shared_ptr<tree::PathClasses> classes,
-          std::unique_ptr<cell::Confinement> confinement, std::shared_ptr<audit::Log> audit);
+          std::unique_ptr<cell::Confinement> confinement, std::shared_ptr<network::Bridges> bridges,
+          const Options& options);
   ~Runtime();
 
   tools::Engines& engines() { return engines_; }
+  network::Bridges& bridges() { return *bridges_; }
 
  private:
   std::shared_ptr<tree::PathClasses> classes_;
   std::unique_ptr<history::History> history_;
+  std::shared_ptr<network::Bridges> bridges_;
   std::unique_ptr<cell::Confinement> confinement_;
   std::unique_ptr<permissions::Gate> gate_;
   std::unique_ptr<commands::Commands> commands_;

@@ -149,6 +149,7 @@ Result<> serve(const settings::Values& flags) {
   http.on_listening = [&](const std::string& url) {
     const std::string status = fmt::format("serving {} in {} mode at {}", session->setup().workspace.path(),
                                            policy::name_of(settings.mode), url);
+    session->control().set_url(url);
     log::write(log::Level::info, status);
     supervisor.ready(status);
   };

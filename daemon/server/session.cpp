@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include <array>
+#include <functional>
 
 #include "audit/log.h"
 #include "base/log.h"
@@ -11,6 +12,7 @@
 #include "history/history.h"
 #include "tools/coding/catalog.h"
 #include "tools/ops/catalog.h"
+#include "workspace/root/own_folders.h"
 
 namespace cordon::server {
 namespace {
@@ -36,9 +38,17 @@ Result<std::unique_ptr<Session>> Session::start(Setup setup, std::vector<sandbox
   std::unique_ptr<Session> session(new Session(std::move(setup)));
   const std::string& audit_path = session->setup_.settings.audit_log;
   const auto audit = audit_path.empty() ? nullptr : std::make_shared<audit::Log>(audit_path);
+  control::Listener& listener = session->listener_.emplace(session->setup_.workspace.state_folder());
+  const auto witness = std::make_shared<Witness>(session->setup_, listener.name());
   session->runtime_ = TRY(Runtime::create(
-      session->setup_, {.confined = true, .path_rules = std::move(path_rules), .audit = audit}));
+      session->setup_,
+      {.confined = true, .path_rules = std::move(path_rules), .audit = audit, .observer = witness}));
   tools::Engines& engines = session->runtime_->engines();
+  session->control_ = std::make_unique<ControlService>(*session->runtime_, *witness,
+                                                       toolset_for(engines.settings.toolset).name);
+  const Result<> listening =
+      listener.start(std::bind_front(&ControlService::answer, session->control_.get()));
+  if (!listening) log::warning("`cordon status` will not find this daemon: {}", listening.error().message);
   if (!engines.workspace.git_problem().empty()) log::warning("{}", engines.workspace.git_problem());
   if (const auto recovered = engines.history.recover(); !recovered)
     log::warning("{}", recovered.error().message);
@@ -47,7 +57,7 @@ Result<std::unique_ptr<Session>> Session::start(Setup setup, std::vector<sandbox
       session->workers_.emplace(ThreadPool::Size{.min_threads = worker_count, .max_threads = worker_count});
   const auto serve = [&](const tools::Toolset& toolset) -> ToolService& {
     auto& service = session->services_[std::string(toolset.name)];
-    if (!service) service = std::make_unique<ToolService>(engines, toolset, workers, audit);
+    if (!service) service = std::make_unique<ToolService>(engines, toolset, workers, audit, witness);
     return *service;
   };
   for (const auto toolset : all_toolsets) {
@@ -55,6 +65,7 @@ Result<std::unique_ptr<Session>> Session::start(Setup setup, std::vector<sandbox
   }
   // The first answer need not wait for the sandbox, and the first command seldom has to.
   serve(toolset_for(engines.settings.toolset)).run_after_greeting([&engines] {
+    workspace::label_state_folder(engines.workspace);
     if (engines.settings.toolset == settings::Toolset::coding) engines.confinement.warm_up();
     const auto ready = engines.confinement.prepare();
     if (!ready) log::warning("commands will be refused. {}", ready.error().message);

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "control/listener.h"
+#include "server/control_service.h"
 #include "server/runtime.h"
 #include "server/tool_service.h"
 
@@ -23,6 +25,7 @@ class Session {
 
   const Setup& setup() const { return setup_; }
   tools::Engines& engines() const { return runtime_->engines(); }
+  ControlService& control() const { return *control_; }
   /// The toolset that the settings choose.
   protocol::Service& service() {
     return *services_.at(std::string(toolset_for(setup_.settings.toolset).name));
@@ -35,6 +38,8 @@ class Session {
 
   Setup setup_;
   std::unique_ptr<Runtime> runtime_;
+  std::unique_ptr<ControlService> control_;
+  std::optional<control::Listener> listener_;
   std::map<std::string, std::unique_ptr<ToolService>> services_;
   /// Last, so that running calls end before what they use.
   std::optional<ThreadPool> workers_;

@@ -65,6 +65,11 @@ Result<> Reply::record_in(audit::Log& log, const protocol::ToolCall& call) {
   return {};
 }
 
+Witness::OpenCall& Reply::show_to(std::shared_ptr<Witness> witness, const protocol::ToolCall& call) {
+  witness_ = std::move(witness);
+  return seen_ = witness_->begin(call);
+}
+
 void Reply::send(const tools::Outcome<>& outcome) {
   const bool is_for_resources = fail_ != nullptr;
   // The audit log's digest sorts the fields, so it needs them unserialized.
@@ -82,12 +87,14 @@ void Reply::send(const tools::Outcome<>& outcome) {
 
   if (ended_.test_and_set()) return;
   if (entry_) entry_->end(ending);
+  if (witness_ && !is_for_resources) witness_->end(std::move(seen_), outcome, cancelled_.stop_requested());
   is_for_resources && !outcome ? fail_(outcome.error().error) : respond_(std::move(result));
 }
 
 void Reply::ask(protocol::Question question) {
   // A modern client need never come back with the answer, so asking ends the call's record.
   if (entry_) entry_->end({.outcome = "asked"});
+  if (witness_) witness_->end_with_question(seen_);
   ask_(std::move(question));
 }
 
@@ -110,11 +117,12 @@ const tools::Tool* CatalogService::find(std::string_view name) const {
 }
 
 ToolService::ToolService(tools::Engines& engines, const tools::Toolset& toolset, ThreadPool& workers,
-                         std::shared_ptr<audit::Log> audit)
+                         std::shared_ptr<audit::Log> audit, std::shared_ptr<Witness> witness)
     : CatalogService(toolset),
       engines_(engines),
       workers_(workers),
       audit_(std::move(audit)),
+      witness_(std::move(witness)),
       notices_(std::make_shared<UndoNotices>(engines.history)) {}
 
 void ToolService::run_after_greeting(std::function<void()> work) {
@@ -128,8 +136,9 @@ void ToolService::end_greeting() {
   std::call_once(greeting_, [&] { greeted_.set_value(); });
 }
 
-void ToolService::instructions(const protocol::ClientAbilities& /*client*/,
+void ToolService::instructions(const protocol::ClientAbilities& client,
                                std::function<void(std::string)> done) {
+  witness_->note_client(client.name, "", false);
   workers_.post([this, done = std::move(done)] {
     std::string text(toolset().usage);
     // A client that has several toolsets would get the rest from each.
@@ -160,6 +169,7 @@ void ToolService::call_tool(protocol::ToolCall call) {
 
 void ToolService::run(protocol::ToolCall call) {
   const auto reply = std::make_shared<Reply>(call);
+  Witness::OpenCall& seen = reply->show_to(witness_, call);
   if (audit_) state::keep_reserve(state_root(engines_.workspace));
   // The command that is filling the disk must be stoppable.
   if (const auto recorded = audit_ ? reply->record_in(*audit_, call) : Result<>();
@@ -169,6 +179,7 @@ void ToolService::run(protocol::ToolCall call) {
     const tools::Tool& tool = *find(call.name);
     auto arguments = tools::read_arguments(tool, std::move(call.arguments));
     if (!arguments) return reply->send(std::unexpected(arguments.error()));
+    seen.take_subject(*arguments);
     if (call.revoked.stop_requested()) {
       return reply->send(
           fail(Code::permission_denied, "The caller's token is revoked, so nothing was done."));

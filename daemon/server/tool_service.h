@@ -9,6 +9,7 @@
 #include "base/thread_pool.h"
 #include "protocol/service.h"
 #include "server/undo_notices.h"
+#include "server/witness.h"
 #include "tools/declare/tool.h"
 
 // Joins the tools to the protocol. This is where a typed result becomes JSON, and where a call is audited.
@@ -23,6 +24,9 @@ class Reply {
   /// Records the call's start, and later its end. After an error the call must not run.
   Result<> record_in(audit::Log& log, const protocol::ToolCall& call);
 
+  /// Has the call's end go to the activity log, and gives what will be logged.
+  Witness::OpenCall& show_to(std::shared_ptr<Witness> witness, const protocol::ToolCall& call);
+
   /// Only the first outcome counts.
   void send(const tools::Outcome<>& outcome);
   bool can_ask() const { return ask_ != nullptr; }
@@ -35,6 +39,8 @@ class Reply {
   std::stop_token cancelled_;
   bool takes_only_content_;
   std::shared_ptr<audit::Entry> entry_;
+  std::shared_ptr<Witness> witness_;
+  Witness::OpenCall seen_;
   std::atomic_flag ended_;
 };
 
@@ -65,10 +71,12 @@ class ToolService final : public CatalogService {
  public:
   /// `workers` must finish before this is destroyed. `audit`, if any, records every call.
   ToolService(tools::Engines& engines, const tools::Toolset& toolset, ThreadPool& workers,
-              std::shared_ptr<audit::Log> audit);
+              std::shared_ptr<audit::Log> audit, std::shared_ptr<Witness> witness);
 
   void instructions(const protocol::ClientAbilities& client, std::function<void(std::string)> done) override;
   void call_tool(protocol::ToolCall call) override;
+  /// A client often follows the end of its input with SIGTERM, which would lose the last events.
+  void on_stopped() override { witness_->flush(); }
 
   /// Holds `work` back for a moment, so that it does not delay the answer to `initialize`. Call it once.
   void run_after_greeting(std::function<void()> work);
@@ -80,6 +88,7 @@ class ToolService final : public CatalogService {
   tools::Engines& engines_;
   ThreadPool& workers_;
   std::shared_ptr<audit::Log> audit_;
+  std::shared_ptr<Witness> witness_;
   std::shared_ptr<UndoNotices> notices_;
   std::promise<void> greeted_;
   std::once_flag greeting_;

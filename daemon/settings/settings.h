@@ -80,6 +80,8 @@ struct Settings {
   uint16_t port = 8765;
   /// How long a client has to answer a question for its user. 0 means that it is asked none.
   uint16_t ask_timeout_seconds = 45;
+  /// No desktop notification tells of a request that waits.
+  bool no_notifications = false;
   /// 0 means that the HTTP server never exits for lack of work.
   uint32_t idle_exit_seconds = 0;
   AuthMode auth_mode = AuthMode::automatic;

@@ -46,10 +46,12 @@ Result<> obey(int channel, int input) {
     return send_packet(channel,
                        encode(Report{.kind = Report::Kind::activity, .activity = observe_activity(input)}));
   }
-  if (order.kind == Order::Kind::recognize_connection) {
+  if (order.kind == Order::Kind::recognize_connection || order.kind == Order::Kind::list_ports) {
+    const std::string answer = order.kind == Order::Kind::list_ports
+                                   ? encode(listening_ports())
+                                   : encode(command_holds(order.connection));
     // The asker may have given up.
-    for (const Fd& asker : packet.fds)
-      std::ignore = send_packet(asker.get(), encode(command_holds(order.connection)), {}, MSG_DONTWAIT);
+    for (const Fd& asker : packet.fds) std::ignore = send_packet(asker.get(), answer, {}, MSG_DONTWAIT);
     return {};
   }
   signal_tree(order.signal);

@@ -19,6 +19,7 @@
 #include "base/path.h"
 #include "base/shortage.h"
 #include "base/text.h"
+#include "commands/cell/notification.h"
 #include "commands/cell/running_cell.h"
 #include "permissions/host_surroundings.h"
 #include "permissions/terminal_approvals.h"
@@ -160,6 +161,10 @@ class BrokerLoop {
       const ChosenTier chosen = TRY(tier());
       return sandbox::Packet{sandbox::encode(chosen)};
     }
+    if (request.kind == BrokerRequest::Kind::tell_of_request) {
+      notifier_.tell_of_request();
+      return sandbox::Packet();
+    }
     Fd opened = TRY(open(request, packet.fds.empty() ? -1 : packet.fds[0].get()));
     sandbox::Packet answer;
     answer.fds.push_back(std::move(opened));
@@ -234,6 +239,7 @@ class BrokerLoop {
   const Fd channel_;
   /// Where inits ask about granted paths. The daemon has no end of it, so it cannot forge an answer.
   const std::pair<Fd, Fd> grant_checks_;
+  Notifier notifier_{policy_};
   std::optional<ChosenTier> tier_;
   std::vector<std::shared_ptr<const RunningCell>> cells_;
 };

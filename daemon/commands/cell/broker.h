@@ -1,8 +1,8 @@
 // The broker: a fork of the daemon that stays unconfined, with one thread and no network.
 //
-// It starts the cells, since nothing can mount under a Landlock domain, and opens the files that the daemon
-// knows by name. It assumes that the daemon is hostile: what a cell shows, and its tier, come from the
-// BrokerPolicy alone.
+// It starts the cells, since nothing can mount under a Landlock domain, opens the files that the daemon
+// knows by name, and notifies the desktop. It assumes that the daemon is hostile: what a cell shows, and its
+// tier, come from the BrokerPolicy alone.
 
 #pragma once
 
@@ -55,7 +55,14 @@ std::string baselines_folder(const workspace::Workspace& workspace);
 
 /// All that the daemon can ask for. Those that open something are answered with a descriptor.
 struct BrokerRequest {
-  enum class Kind : uint8_t { start_cell, open, open_unnamed_file, open_terminal_peer, choose_tier };
+  enum class Kind : uint8_t {
+    start_cell,
+    open,
+    open_unnamed_file,
+    open_terminal_peer,
+    choose_tier,
+    tell_of_request
+  };
 
   Kind kind = Kind::start_cell;
   std::string path;

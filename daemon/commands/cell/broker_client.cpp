@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <tuple>
 
 #include "base/io.h"
 #include "sandbox/channel.h"
@@ -58,6 +59,10 @@ Result<std::shared_ptr<const RunningCell>> BrokerClient::start_cell() const {
                                               std::move(started.empty_caches));
   return std::make_shared<const RunningCell>(
       RunningCell{std::nullopt, std::move(started.layout), std::move(cell)});
+}
+
+void BrokerClient::tell_of_request() const {
+  std::ignore = ask_broker(channel_.get(), {.kind = BrokerRequest::Kind::tell_of_request});
 }
 
 Result<Fd> BrokerClient::fetch_descriptor(const BrokerRequest& request, int fd) const {

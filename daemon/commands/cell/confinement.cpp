@@ -130,6 +130,11 @@ void Confinement::add(std::unique_ptr<commands::Layer> layer) {
   if (layer) layers_.push_back(std::move(layer));
 }
 
+void Confinement::tell_of_request(const std::string& id) {
+  if (const std::scoped_lock lock(request_mutex_); std::exchange(last_request_, id) == id) return;
+  broker_->tell_of_request();
+}
+
 Result<sandbox::Tier> Confinement::tier() {
   const std::scoped_lock lock(tier_mutex_);
   if (chosen_) return chosen_->tier;

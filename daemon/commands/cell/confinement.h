@@ -67,6 +67,9 @@ class Confinement final : public Launcher {
   /// Runs a command with every layer on.
   commands::Assessment assess();
 
+  /// Has the broker show a desktop notification that a request waits, unless this one was the last.
+  void tell_of_request(const std::string& id);
+
   /// The paths below which commands see the host's files.
   const std::vector<std::string>& visible_paths() const { return visible_paths_; }
   /// The host folders that they can change without a grant.
@@ -100,6 +103,9 @@ class Confinement final : public Launcher {
   std::mutex tier_mutex_;
   /// Written once.
   std::optional<ChosenTier> chosen_;
+
+  std::mutex request_mutex_;
+  std::string last_request_;
 
   std::mutex mutex_;
   std::shared_ptr<const RunningCell> cell_;

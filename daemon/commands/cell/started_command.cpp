@@ -40,6 +40,13 @@ commands::Diagnostics StartedCommand::take_diagnostics() {
   return all;
 }
 
+std::string StartedCommand::how_to_reach(uint16_t port) const {
+  for (const auto& attachment : attachments_) {
+    if (std::string advice = attachment->how_to_reach(port); !advice.empty()) return advice;
+  }
+  return fmt::format("It is at localhost:{} on your machine.", port);
+}
+
 commands::Diagnostics StartedCommand::check(Remaining remaining) {
   had_last_check_ = remaining == Remaining::nothing;
   for_each_attachment(attachments_, [&](Attachment& attachment) { attachment.check(remaining); });

@@ -32,6 +32,9 @@ class StartedCommand {
   /// What the layers have to report so far. Quick.
   commands::Diagnostics take_diagnostics();
 
+  /// A sentence for the user about a port on which the command listens.
+  std::string how_to_reach(uint16_t port) const;
+
   /// Runs the layers' checks once the shell has ended, and gives what they report. It may be slow. Nobody may
   /// be told that the command has ended before this has returned.
   commands::Diagnostics check(commands::Remaining remaining);

@@ -214,7 +214,7 @@ constexpr Advice no_privileges{
 constexpr Advice no_docker{
     "DOCKER_UNAVAILABLE", "error", is_confined,
     "Commands cannot reach Docker's socket, since it gives control of the whole machine. Ask the user to run "
-    "this step. The operator can bring a container's port in with --forward."};
+    "this step. The user can bring a container's port in with `cordon forward PORT`."};
 
 constexpr Advice browser_sandbox{
     "BROWSER_SANDBOX", "error", is_confined,

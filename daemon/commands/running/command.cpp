@@ -7,6 +7,7 @@
 
 #include "base/io.h"
 #include "base/log.h"
+#include "base/text.h"
 
 namespace cordon::commands {
 namespace {
@@ -16,6 +17,8 @@ namespace {
 constexpr auto straggler_wait = std::chrono::milliseconds(100);
 constexpr auto timeout_grace = std::chrono::seconds(1);
 constexpr size_t examined_bytes = 8 * kib;
+constexpr size_t kept_cmd_bytes = 2 * kib;
+constexpr size_t glimpsed_bytes = 32 * kib;
 
 std::string end_of(const Spool& spool) {
   const uint64_t size = spool.extent().size;
@@ -177,6 +180,7 @@ void Command::start_check(Remaining remaining) {
       stage_ = Stage::ended;
       background_ = 0;
       owner_.on_ended(id_);
+      tell_observer();
     }
     advance();
   });
@@ -190,7 +194,7 @@ void Command::start_release() {
   run_on_finisher(std::move(step), [this](const Findings& /*findings*/) {
     stage_ = Stage::released;
     if (!names_permission(unreported_) && !names_permission(advice_)) request_.reset();
-    std::string().swap(cmd_);
+    if (cmd_.size() > kept_cmd_bytes) std::string(utf8_prefix(cmd_, kept_cmd_bytes)).append("...").swap(cmd_);
     log_failure([this] { settle(); });
     transcript_.release();
     owner_.on_released(id_);
@@ -235,6 +239,72 @@ bool Command::start_early_advice() {
   return true;
 }
 
+/// Only a result that leaves the command running looks for ports, so a quick command pays nothing. In a
+/// dialogue with a prompt, only a few results a second do.
+bool Command::start_port_search() {
+  constexpr auto least_interval = std::chrono::milliseconds(250);
+  if (!is_running() || on_finisher_ || stopping_ != Stopping::no) return false;
+  const bool is_recent = ports_searched_ && Clock::now() - *ports_searched_ < least_interval;
+  bool is_wanted = false;
+  for (Waiter& waiter : waiters_) {
+    if (waiter.has_searched_ports || waiter.caller.cancelled.stop_requested() || !is_due(waiter)) continue;
+    waiter.has_searched_ports = true;
+    is_wanted |= !is_recent || waiter.matched || !waits_for_input(waiter);
+  }
+  if (!is_wanted) return false;
+  is_advising_ = true;
+  const auto found = std::make_shared<std::vector<Listening>>();
+  auto step = [this, found] {
+    for (const uint16_t port : launched_->process().handle()->listening_ports())
+      found->push_back({port, launched_->how_to_reach(port)});
+    return Findings();
+  };
+  run_on_finisher(std::move(step), [this, found](const Findings& /*findings*/) {
+    is_advising_ = false;
+    ports_searched_ = Clock::now();
+    for (Listening& each : *found) {
+      if (std::ranges::count(ports_, each.port) > 0) continue;
+      ports_.push_back(each.port);
+      unreported_ports_.push_back(std::move(each));
+    }
+    advance();
+  });
+  return true;
+}
+
+void Command::collect_changes() {
+  const Changes fresh = changes_ ? changes_->take() : Changes();
+  if (fresh.entries.empty()) return;
+  for (Changes* sum : {&unreported_changes_, &summary_.changes}) {
+    sum->outline.add(fresh.outline);
+    sum->entries.insert(sum->entries.end(), fresh.entries.begin(), fresh.entries.end());
+  }
+}
+
+void Command::tell_observer() {
+  if (owner_.observer == nullptr) return;
+  collect_changes();
+  for (const Diagnostics* list : {&unreported_, &advice_}) {
+    for (const Diagnostic& one : *list) summary_.diagnostic_codes.insert(one.code);
+  }
+  summary_.status = status(false);
+  summary_.exit = *exit_;
+  summary_.elapsed_ms =
+      std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - started_).count();
+  owner_.observer->ended(id_, std::exchange(summary_, {}));
+}
+
+Glimpse Command::glimpse() {
+  Glimpse seen{.cmd = std::string(utf8_prefix(cmd_, glimpsed_bytes))};
+  if (transcript_.full_screen()) {
+    seen.output[standard_output] = transcript_.render_screen();
+    return seen;
+  }
+  for (const StreamIndex stream : {standard_output, standard_error})
+    seen.output[stream] = transcript_.tail(stream, glimpsed_bytes);
+  return seen;
+}
+
 void Command::add_diagnostics(Report& report) {
   if (launched_ && !on_finisher_)
     std::ranges::move(launched_->take_diagnostics(), std::back_inserter(unreported_));
@@ -247,6 +317,8 @@ void Command::add_diagnostics(Report& report) {
   }
   report.diagnostics.insert(report.diagnostics.end(), advice_.begin(), advice_.end());
   if (names_permission(report.diagnostics)) report.request = request_;
+  if (has_ended()) return;
+  for (const Diagnostic& one : report.diagnostics) summary_.diagnostic_codes.insert(one.code);
 }
 
 void Command::begin_stopping(Stopping reason, int signal, Clock::duration grace) {
@@ -272,6 +344,14 @@ void Command::send_signal(int signal) {
 
 void Command::kill() {
   if (!init_gone_) begin_stopping(Stopping::by_request, SIGKILL, {});
+}
+
+void Command::stop_for_user() {
+  constexpr auto grace = std::chrono::seconds(2);
+  if (!is_running()) return;
+  unreported_.push_back({"STOPPED_BY_USER", "warning", "the user ended this command",
+                         "Do not start it again without asking the user."});
+  begin_stopping(Stopping::by_request, SIGTERM, grace);
 }
 
 void Command::stop_waiting_for_processes() {

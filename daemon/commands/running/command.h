@@ -37,6 +37,8 @@ struct Owner {
   /// For all that may be slow when a command ends. It has a thread for each command that needs one.
   ThreadPool& finishers;
   SpoolSpace& space;
+  /// May be null.
+  Observer* observer;
   std::function<std::vector<std::string>(const std::string& caller)> live_ids;
   /// None of the command's own processes is left, and its last check is done.
   std::function<void(const std::string& id)> on_ended;
@@ -64,11 +66,14 @@ class Command {
   void stop(const Stop& request, Caller caller);
 
   void kill();
+  /// Ends it as kill_command does, and tells its caller that the user did.
+  void stop_for_user();
   /// For shutdown: finishes the command now, though the kernel has yet to end its processes.
   void stop_waiting_for_processes();
 
   const std::string& caller_name() const { return caller_name_; }
   Transcript& transcript() { return transcript_; }
+  Glimpse glimpse();
   bool has_ended() const { return stage_ >= Stage::ended; }
 
  private:
@@ -105,6 +110,9 @@ class Command {
   void start_check(Remaining remaining);
   void start_release();
   bool start_early_advice();
+  bool start_port_search();
+  void collect_changes();
+  void tell_observer();
   Diagnostics advise(const sandbox::Exited& exit, const Spool& output, const Spool& errors) const;
   void begin_stopping(Stopping reason, int signal, Clock::duration grace);
   void send_signal(int signal);
@@ -122,7 +130,7 @@ class Command {
   const Owner& owner_;
   std::string id_;
   std::string caller_name_;
-  /// Until the command is released.
+  /// Only its start is kept once the command is released.
   std::string cmd_;
   std::any request_;
   std::string workdir_;
@@ -134,6 +142,9 @@ class Command {
   /// Null once its release has begun.
   std::shared_ptr<cell::StartedCommand> launched_;
   std::shared_ptr<ChangeFeed> changes_;
+  Changes unreported_changes_;
+  /// Filled in as the command runs.
+  Summary summary_;
   Input input_;
   Transcript transcript_;
   InputProbe probe_;
@@ -159,11 +170,14 @@ class Command {
   int signal_sent_ = 0;
   std::optional<Clock::time_point> kill_at_;
   Diagnostics advice_;
-  /// For the advice that comes while it runs. Calls wait for that step.
+  /// For the advice and the ports that are found while it runs. Calls wait for those steps.
   bool is_advising_ = false;
   uint64_t advised_size_ = 0;
   std::set<std::string> advised_codes_;
   Diagnostics unreported_;
+  std::vector<uint16_t> ports_;
+  std::vector<Listening> unreported_ports_;
+  std::optional<Clock::time_point> ports_searched_;
 
   std::list<Waiter> waiters_;
   /// What the last report said. A poll does not return only to say the same.
@@ -186,6 +200,7 @@ struct Command::Waiter {
   bool too_late = false;
   bool expired = false;
   bool matched = false;
+  bool has_searched_ports = false;
   /// Some output has yet to be searched for the pattern.
   bool searching = false;
   Transcript::Search search;

@@ -91,7 +91,7 @@ void Command::send_progress(Waiter& waiter, Clock::duration delay) {
 void Command::settle() {
   if (is_advising_) return;
   if (std::ranges::any_of(waiters_, [this](Waiter& waiter) { return is_due(waiter); }) &&
-      start_early_advice())
+      (start_early_advice() || start_port_search()))
     return;
   // All are judged before any is answered, since an answer uses up the news.
   std::list<Waiter> due;
@@ -168,7 +168,9 @@ void Command::answer(Waiter& waiter) {
     return caller.done(std::unexpected(std::move(delivered.error())));
   }
   add_diagnostics(report);
-  if (changes_) report.changes = changes_->take();
+  collect_changes();
+  report.changes = std::exchange(unreported_changes_, {});
+  if (is_running()) report.listening = std::exchange(unreported_ports_, {});
   exit_reported_ = announced_;
   waiting_reported_ = report.waiting_for_input;
   caller.done(std::move(report));

@@ -1,6 +1,7 @@
 #include "commands/running/commands.h"
 
 #include <algorithm>
+#include <csignal>
 #include <functional>
 #include <future>
 #include <memory>
@@ -44,8 +45,10 @@ std::unexpected<Error> unknown_command(const std::string& id) {
 
 class Commands::Engine {
  public:
-  Engine(cell::Launcher& launcher, const std::string& spool_folder, const Retention& retention)
+  Engine(cell::Launcher& launcher, const std::string& spool_folder, const Retention& retention,
+         std::shared_ptr<Observer> observer)
       : launcher_(launcher),
+        observer_(std::move(observer)),
         retention_(retention),
         space_{spool_folder, retention.stream_bytes, retention.bytes,
                [this] { return threads_->registry.free_disk_space(); },
@@ -83,6 +86,8 @@ class Commands::Engine {
       remove_live(*id);
       return caller.done(std::unexpected(std::move(process.error())));
     }
+    note_launched(*id, process->process().handle());
+    if (observer_) observer_->started(*id, command.command());
     threads_->loop.post([this, id = std::move(*id), command = std::move(command), options, started,
                          launched = std::make_shared<cell::StartedCommand>(std::move(*process)),
                          caller = std::move(caller)]() mutable {
@@ -96,8 +101,9 @@ class Commands::Engine {
     });
   }
 
-  /// Runs `task` on the loop's thread with the command, or with null if the caller has no such one.
-  void with_command(const std::string& caller, const std::string& id,
+  /// Runs `task` on the loop's thread with the command, or with null if the caller has no such one. No caller
+  /// stands for the user.
+  void with_command(const std::optional<std::string>& caller, const std::string& id,
                     std::move_only_function<void(Command*)> task) {
     std::unique_lock lock(mutex_);
     Threads* threads = threads_.get();
@@ -105,19 +111,31 @@ class Commands::Engine {
     if (threads == nullptr) return task(nullptr);
     threads->loop.post([threads, caller, id, task = std::move(task)]() mutable {
       Command* command = threads->registry.find(id);
-      task(command != nullptr && command->caller_name() == caller ? command : nullptr);
+      task(command != nullptr && (!caller || command->caller_name() == *caller) ? command : nullptr);
     });
   }
 
-  std::vector<LiveCommand> live(const std::string& caller) const {
+  /// The same, and waits for what `task` gives.
+  template <class T>
+  Result<T> ask_command(const std::optional<std::string>& caller, const std::string& id,
+                        std::function<Result<T>(Command&)> task) {
+    std::promise<Result<T>> promise;
+    std::future<Result<T>> found = promise.get_future();
+    with_command(caller, id, [&id, &task, promise = std::move(promise)](Command* command) mutable {
+      promise.set_value(command == nullptr ? unknown_command(id) : task(*command));
+    });
+    return found.get();
+  }
+
+  std::vector<LiveCommand> live(const std::optional<std::string>& caller) const {
     const std::scoped_lock lock(mutex_);
     std::vector<LiveCommand> commands;
     commands.reserve(live_.size());
     for (const Alive& alive : live_) {
-      if (alive.caller != caller) continue;
+      if (caller && alive.caller != *caller) continue;
       const auto elapsed =
           std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - alive.started);
-      commands.push_back({alive.id, alive.cmd, elapsed.count()});
+      commands.push_back({alive.id, alive.cmd, elapsed.count(), alive.caller, alive.handle});
     }
     return commands;
   }
@@ -144,6 +162,7 @@ class Commands::Engine {
     std::string caller;
     std::string cmd;
     Clock::time_point started;
+    std::shared_ptr<const sandbox::Handle> handle;
   };
 
   /// The threads, and what only their tasks touch.
@@ -152,6 +171,7 @@ class Commands::Engine {
         : owner{loop,
                 finishers,
                 engine.space_,
+                engine.observer_.get(),
                 [&engine](const std::string& caller) { return engine.live_ids(caller); },
                 [&engine](const std::string& id) { engine.remove_live(id); },
                 [this](const std::string& id) { registry.retire(id); }},
@@ -173,6 +193,7 @@ class Commands::Engine {
       log_failure([&] {
         launched->finish(Remaining::background_processes);
         remove_live(id);
+        if (observer_) observer_->ended(id, {.status = Status::terminated, .exit = {.signal = SIGKILL}});
         caller.done(fail(Code::internal_error, "Cannot follow the command, so it was killed: {}", why));
       });
     });
@@ -209,12 +230,18 @@ class Commands::Engine {
     return id;
   }
 
+  void note_launched(const std::string& id, std::shared_ptr<const sandbox::Handle> handle) {
+    const std::scoped_lock lock(mutex_);
+    std::ranges::find(live_, id, &Alive::id)->handle = std::move(handle);
+  }
+
   void remove_live(const std::string& id) {
     const std::scoped_lock lock(mutex_);
     std::erase_if(live_, [&](const Alive& alive) { return alive.id == id; });
   }
 
   cell::Launcher& launcher_;
+  std::shared_ptr<Observer> observer_;
   Retention retention_;
   SpoolSpace space_;
   mutable std::mutex mutex_;
@@ -223,8 +250,9 @@ class Commands::Engine {
   std::unique_ptr<Threads> threads_;
 };
 
-Commands::Commands(cell::Launcher& launcher, const std::string& spool_folder, const Retention& retention)
-    : engine_(std::make_unique<Engine>(launcher, spool_folder, retention)) {}
+Commands::Commands(cell::Launcher& launcher, const std::string& spool_folder, const Retention& retention,
+                   std::shared_ptr<Observer> observer)
+    : engine_(std::make_unique<Engine>(launcher, spool_folder, retention, std::move(observer))) {}
 
 Commands::~Commands() = default;
 
@@ -254,17 +282,29 @@ void Commands::stop(const std::string& id, const Stop& request, Caller caller) {
 }
 
 Result<KeptOutput> Commands::output(const std::string& caller, const std::string& id, StreamIndex stream) {
-  std::promise<Result<KeptOutput>> promise;
-  std::future<Result<KeptOutput>> found = promise.get_future();
-  engine_->with_command(caller, id, [&id, stream, promise = std::move(promise)](Command* command) mutable {
-    if (command == nullptr) return promise.set_value(unknown_command(id));
-    promise.set_value(KeptOutput{command->transcript().spool(stream), !command->has_ended()});
+  return engine_->ask_command<KeptOutput>(caller, id, [stream](Command& command) {
+    return KeptOutput{command.transcript().spool(stream), !command.has_ended()};
   });
-  return found.get();
 }
 
 std::vector<LiveCommand> Commands::live(const std::string& caller) const {
   return engine_->live(caller);
+}
+
+std::vector<LiveCommand> Commands::all_live() const {
+  return engine_->live(std::nullopt);
+}
+
+Result<Glimpse> Commands::glimpse(const std::string& id) {
+  return engine_->ask_command<Glimpse>(std::nullopt, id, [](Command& command) { return command.glimpse(); });
+}
+
+Result<> Commands::stop_for_user(const std::string& id) {
+  return engine_->ask_command<void>(std::nullopt, id, [](Command& command) -> Result<> {
+    if (command.has_ended()) return fail(Code::command_not_found, "That command has ended already.");
+    command.stop_for_user();
+    return {};
+  });
 }
 
 size_t Commands::live_count() const {

@@ -35,6 +35,9 @@ struct LiveCommand {
   std::string id;
   std::string cmd;
   int64_t elapsed_ms = 0;
+  std::string caller;
+  /// Null while it is being launched.
+  std::shared_ptr<const sandbox::Handle> handle;
 };
 
 struct KeptOutput {
@@ -48,8 +51,10 @@ struct KeptOutput {
 /// Thread-safe. A Caller is answered later, from one of the threads that this starts with the first command.
 class Commands {
  public:
-  /// Output is spooled to unnamed files in `spool_folder`, which is created on first need.
-  Commands(cell::Launcher& launcher, const std::string& spool_folder, const Retention& retention = {});
+  /// Output is spooled to unnamed files in `spool_folder`, which is created on first need. `observer` may be
+  /// null.
+  Commands(cell::Launcher& launcher, const std::string& spool_folder, const Retention& retention = {},
+           std::shared_ptr<Observer> observer = nullptr);
   ~Commands();
 
   /// `command_limit_reached` if start() would give that now.
@@ -69,6 +74,12 @@ class Commands {
   std::vector<LiveCommand> live(const std::string& caller) const;
   /// Of all callers.
   size_t live_count() const;
+
+  // These are for the user, who sees the commands of every caller.
+  std::vector<LiveCommand> all_live() const;
+  Result<Glimpse> glimpse(const std::string& id);
+  /// Returns at once. `command_not_found` unless it is alive.
+  Result<> stop_for_user(const std::string& id);
 
  private:
   class Engine;

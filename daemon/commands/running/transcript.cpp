@@ -233,6 +233,13 @@ std::shared_ptr<const Spool> Transcript::spool(StreamIndex stream) {
   return spools_[stream];
 }
 
+std::string Transcript::tail(StreamIndex stream, size_t bytes) const {
+  const uint64_t size = spools_[stream]->extent().size;
+  std::string text =
+      spools_[stream]->read(size - std::min<uint64_t>(size, bytes), bytes).value_or(Piece{}).bytes;
+  return outputs_[stream] ? text + outputs_[stream]->held_back() : text;
+}
+
 size_t Transcript::memory_bytes() const {
   return spools_[standard_output]->memory_bytes() + spools_[standard_error]->memory_bytes() +
          screen_.memory_bytes();

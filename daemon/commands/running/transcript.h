@@ -113,6 +113,10 @@ class Transcript {
   /// A stream's spool, brought up to date.
   std::shared_ptr<const Spool> spool(StreamIndex stream);
 
+  /// The last `bytes` of a stream. Unlike spool(), it leaves a line that may still be redrawn as it is.
+  std::string tail(StreamIndex stream, size_t bytes) const;
+  std::string render_screen() { return screen_.render(); }
+
   size_t memory_bytes() const;
   size_t files() const;
 

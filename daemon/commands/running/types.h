@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -68,6 +69,13 @@ struct Stop {
 /// `killed` and `terminating` are answers to a Stop only.
 enum class Status { running, exited, timeout, terminated, killed, terminating };
 
+/// A TCP port on which a command listens.
+struct Listening {
+  uint16_t port = 0;
+  /// How the user can reach it, in words for the agent to pass on.
+  std::string tell_user;
+};
+
 struct Report {
   std::string id;
   Status status = Status::running;
@@ -86,12 +94,41 @@ struct Report {
   std::array<Excerpt, 2> output;
   std::optional<std::string> screen;
   Changes changes;
+  /// The ports that no earlier report has named.
+  std::vector<Listening> listening;
 
   /// The layers' diagnostics that no earlier report has covered, then the advice on the ending.
   std::vector<Diagnostic> diagnostics;
   /// StartOptions::request, if one of them names a permission.
   std::any request;
   std::vector<std::string> warnings;
+};
+
+/// How a command went, once its last process has gone.
+struct Summary {
+  /// `exited`, `timeout` or `terminated`.
+  Status status = Status::exited;
+  sandbox::Exited exit;
+  int64_t elapsed_ms = 0;
+  /// From its start.
+  Changes changes;
+  std::set<std::string> diagnostic_codes;
+};
+
+/// Hears of every command, whether or not a call waits on it. Its functions must not block.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void started(const std::string& id, const permissions::Command& command) = 0;
+  virtual void ended(const std::string& id, const Summary& summary) = 0;
+};
+
+/// What a person who looks on sees of a command. Looking changes nothing that its caller gets.
+struct Glimpse {
+  /// The start of the command line.
+  std::string cmd;
+  /// The end of each stream. For a full-screen program, the first is its screen.
+  std::array<std::string, 2> output;
 };
 
 /// One call that waits on a command. Its functions must not block: no command is served while one runs.

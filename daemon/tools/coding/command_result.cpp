@@ -81,6 +81,15 @@ std::string signal_name_if_any(int signal) {
   return signal == 0 ? "" : signal_name(signal);
 }
 
+void listening_fields(Fields<commands::Listening>& fields) {
+  fields.add("port", &commands::Listening::port).add("tell_user", &commands::Listening::tell_user);
+}
+
+std::string listening_line(const commands::Listening& listening) {
+  return fmt::format("It listens on port {}. If the user should see it, tell them: {}", listening.port,
+                     listening.tell_user);
+}
+
 void status_fields(Fields<Report>& fields) {
   fields.add("command_id", &Report::id)
       .add("status", [](const Report& report) { return command_status_name(report.status); })
@@ -92,7 +101,8 @@ void status_fields(Fields<Report>& fields) {
       .when([](const Report& report) { return report.status == Status::running; },
             [](Fields<Report>& running) { running.add("waiting_for_input", &Report::waiting_for_input); })
       .add_if_set("wait_for_matched", &Report::matched)
-      .add_if_set("background_processes", &Report::background_processes);
+      .add_if_set("background_processes", &Report::background_processes)
+      .add_if_set("listening", &Report::listening, listening_fields);
 }
 
 /// Null unless the result leaves out some of the stream.
@@ -333,6 +343,7 @@ std::string CommandResult::status_and_output() const {
 
 TextBlocks CommandResult::to_text() const {
   std::vector<std::string> advice;
+  std::ranges::transform(report.listening, std::back_inserter(advice), listening_line);
   std::ranges::transform(diagnostics, std::back_inserter(advice), diagnostic_text);
   std::vector<std::string> others;
   for (const NextAction& action : next_actions | std::views::drop(1))

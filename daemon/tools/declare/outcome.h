@@ -82,6 +82,12 @@ class AnyResult {
 
   const ToolResult* operator->() const { return &held_->base(); }
   ToolResult* operator->() { return &held_->base(); }
+  /// Null for a result of another type.
+  template <class R>
+  const R* get_if() const {
+    const auto* held = dynamic_cast<const Held<R>*>(held_.get());
+    return held != nullptr ? &held->result : nullptr;
+  }
   bool shrink(double share, NextAction again) { return held_->shrink(share, std::move(again)); }
   TextBlocks to_text() const { return held_->to_text(); }
   /// Only those that its type declares.

@@ -131,8 +131,8 @@ Dialer::Dialed Dialer::dial_inside(const proxy::Destination& destination, const 
   blocked_.add(
       {"LOOPBACK_IS_PRIVATE", "warning",
        fmt::format("Nothing listened at {} in the sandbox.", destination.text()),
-       "The sandbox has a loopback of its own. Only the operator can open a server on the machine's, "
-       "with --forward PORT or --allow-host ADDRESS."});
+       "The sandbox has a loopback of its own. To reach a server on the machine's, ask the user to run "
+       "`cordon forward PORT`, or to start Cordon with --allow-host ADDRESS."});
   return std::unexpected(Refusal{Refusal::Kind::nobody_listens});
 }
 

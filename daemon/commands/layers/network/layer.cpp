@@ -31,8 +31,8 @@ Dialer::Dialed dial_for_owner(Dialer& dialer, const Owner& owner, int client, co
 /// One command's port of the proxy.
 class ProxyPort final : public commands::Attachment {
  public:
-  ProxyPort(std::shared_ptr<SocketPool> pool, std::shared_ptr<Dialer> dialer)
-      : pool_(std::move(pool)), dialer_(std::move(dialer)) {}
+  ProxyPort(std::shared_ptr<SocketPool> pool, std::shared_ptr<Dialer> dialer, const Bridges& bridges)
+      : pool_(std::move(pool)), dialer_(std::move(dialer)), bridges_(bridges) {}
   ~ProxyPort() override { close(); }
 
   /// Every command of the cell can connect to the port. One that `is_private` serves only its own.
@@ -53,6 +53,7 @@ class ProxyPort final : public commands::Attachment {
   void started(sandbox::Process& process) override { name_owner(process.handle()); }
   void release() override { close(); }
   std::vector<commands::Diagnostic> take_diagnostics() override { return dialer_->blocked().take(); }
+  std::string how_to_reach(uint16_t port) const override { return bridges_.how_to_reach(port); }
 
  private:
   void name_owner(const std::shared_ptr<const sandbox::Handle>& command) {
@@ -68,6 +69,7 @@ class ProxyPort final : public commands::Attachment {
 
   const std::shared_ptr<SocketPool> pool_;
   const std::shared_ptr<Dialer> dialer_;
+  const Bridges& bridges_;
   Fd listener_;
   std::optional<std::promise<std::weak_ptr<const sandbox::Handle>>> owner_;
   std::unique_ptr<proxy::Acceptor::Service> service_;
@@ -81,8 +83,10 @@ std::string machine_name() {
 
 class NetworkLayer final : public commands::Layer {
  public:
-  NetworkLayer(Options options, bool always_has_network, bool always_in_host_network)
+  NetworkLayer(Options options, std::shared_ptr<Bridges> bridges, bool always_has_network,
+               bool always_in_host_network)
       : options_(std::move(options)),
+        bridges_(std::move(bridges)),
         always_has_network_(always_has_network),
         always_in_host_network_(always_in_host_network),
         machine_(
@@ -91,10 +95,9 @@ class NetworkLayer final : public commands::Layer {
 
   Result<> on_new_cell(const std::shared_ptr<const sandbox::Cell>& cell) override {
     const std::scoped_lock lock(mutex_);
-    bridges_.reset();
     if (cell->tier() != sandbox::Tier::full) return {};
     pool_ = std::make_shared<SocketPool>(cell);
-    bridges_.emplace(acceptor_, cell, options_);
+    bridges_->move_to(cell);
     for (const std::string& problem : bridges_->problems()) log::warning("{}", problem);
     return {};
   }
@@ -110,7 +113,7 @@ class NetworkLayer final : public commands::Layer {
     // A command without `network` gets a port too, which reaches nothing but learns what it wanted.
     auto dialer = std::make_shared<Dialer>(
         machine_, command.cell, policy::EgressRules{has_network, command.allowance.hosts, options_.hosts});
-    auto attachment = std::make_unique<ProxyPort>(pool_for(command.cell), std::move(dialer));
+    auto attachment = std::make_unique<ProxyPort>(pool_for(command.cell), std::move(dialer), *bridges_);
     const auto port = attachment->open(acceptor_, has_network && !always_has_network_);
     if (!port) {
       const bool helper_died = port.error().system_error == EPIPE;
@@ -138,8 +141,6 @@ class NetworkLayer final : public commands::Layer {
       assessment.not_enforced.emplace_back(
           "--allow-host, --publish and --forward: in this mode every command has host_network");
     }
-    const std::scoped_lock lock(mutex_);
-    if (!bridges_) return;
     for (const std::string& problem : bridges_->problems()) assessment.problems.push_back(problem);
   }
 
@@ -151,6 +152,7 @@ class NetworkLayer final : public commands::Layer {
   }
 
   const Options options_;
+  const std::shared_ptr<Bridges> bridges_;
   const bool always_has_network_;
   const bool always_in_host_network_;
   const std::shared_ptr<const Machine> machine_;
@@ -159,15 +161,14 @@ class NetworkLayer final : public commands::Layer {
 
   std::mutex mutex_;
   std::shared_ptr<SocketPool> pool_;
-  std::optional<Bridges> bridges_;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<commands::Layer>> make_layer(const settings::Settings& settings) {
-  Options options = TRY(read_options(settings));
+std::unique_ptr<commands::Layer> make_layer(const settings::Settings& settings, Options options,
+                                            std::shared_ptr<Bridges> bridges) {
   const policy::Permissions standing = policy::permissions_of(settings.mode);
-  return std::make_unique<NetworkLayer>(std::move(options),
+  return std::make_unique<NetworkLayer>(std::move(options), std::move(bridges),
                                         settings.allow_network || standing.contains(Permission::network),
                                         standing.contains(Permission::host_network));
 }

@@ -5,11 +5,13 @@
 #include <memory>
 
 #include "commands/layer.h"
+#include "commands/layers/network/bridges.h"
 #include "settings/settings.h"
 
 namespace cordon::network {
 
-/// Fails with `invalid_argument` for a network setting that cannot be used.
-Result<std::unique_ptr<commands::Layer>> make_layer(const settings::Settings& settings);
+/// `options` are those of `settings`.
+std::unique_ptr<commands::Layer> make_layer(const settings::Settings& settings, Options options,
+                                            std::shared_ptr<Bridges> bridges);
 
 }  // namespace cordon::network

@@ -13,15 +13,7 @@ Result<std::vector<PortPair>> read_pairs(std::string_view flag, const std::vecto
                                          std::vector<PortPair>& taken) {
   std::vector<PortPair> pairs;
   for (const std::string& text : texts) {
-    const auto parts = split(text, ':');
-    const auto port = [&](size_t at) { return parse_integer<uint16_t>(parts[at]).value_or(0); };
-    const PortPair pair =
-        parts.size() == 1 || parts.size() == 2 ? PortPair{port(0), port(parts.size() - 1)} : PortPair{};
-    if (pair.host == 0 || pair.cell == 0) {
-      return fail(Code::invalid_argument,
-                  "{} takes PORT or HOST_PORT:SANDBOX_PORT, from 1 to 65535, and not \"{}\".", flag,
-                  excerpt(text));
-    }
+    const PortPair pair = TRY(parse_port_pair(flag, text));
     if (std::ranges::count(pairs, pair) > 0) continue;
     const auto clashes = [&](const PortPair& other) {
       return other.host == pair.host || other.cell == pair.cell;
@@ -36,6 +28,16 @@ Result<std::vector<PortPair>> read_pairs(std::string_view flag, const std::vecto
 }
 
 }  // namespace
+
+Result<PortPair> parse_port_pair(std::string_view reader, std::string_view text) {
+  const auto parts = split(text, ':');
+  const auto port = [&](size_t at) { return parse_integer<uint16_t>(parts[at]).value_or(0); };
+  const PortPair pair = parts.size() <= 2 ? PortPair{port(0), port(parts.size() - 1)} : PortPair{};
+  if (pair.host != 0 && pair.cell != 0) return pair;
+  return fail(Code::invalid_argument,
+              "{} takes PORT or HOST_PORT:SANDBOX_PORT, from 1 to 65535, and not \"{}\".", reader,
+              excerpt(text));
+}
 
 Result<Options> read_options(const settings::Settings& settings) {
   Options options{.cordon_port = settings.port};

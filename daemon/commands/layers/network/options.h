@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/error.h"
@@ -17,6 +18,9 @@ struct PortPair {
 
   bool operator==(const PortPair&) const = default;
 };
+
+/// Reads PORT or HOST_PORT:SANDBOX_PORT. `reader` is the flag or subcommand, for the `invalid_argument`.
+Result<PortPair> parse_port_pair(std::string_view reader, std::string_view text);
 
 /// The operator's network settings, checked.
 struct Options {

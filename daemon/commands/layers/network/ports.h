@@ -1,15 +1,12 @@
-// Listening sockets in a cell's network: those for proxy ports, and those of --publish and --forward.
+// The sockets in a cell's network on which commands' proxy ports listen.
 
 #pragma once
 
 #include <memory>
 #include <mutex>
-#include <string>
 #include <vector>
 
-#include "commands/layers/network/options.h"
 #include "sandbox/cell.h"
-#include "sandbox/proxy/acceptor.h"
 
 namespace cordon::network {
 
@@ -28,25 +25,6 @@ class SocketPool {
   const std::weak_ptr<const sandbox::Cell> cell_;
   std::mutex mutex_;
   std::vector<Fd> idle_;
-};
-
-/// The published and forwarded ports of one cell, open until it is destroyed.
-class Bridges {
- public:
-  /// A port that cannot be opened becomes one of `problems`.
-  Bridges(proxy::Acceptor& acceptor, const std::shared_ptr<const sandbox::Cell>& cell,
-          const Options& options);
-
-  const std::vector<std::string>& problems() const { return problems_; }
-
- private:
-  Result<> open(proxy::Acceptor& acceptor, Result<Fd> socket, uint16_t port,
-                proxy::Acceptor::Handler handler);
-
-  std::vector<Fd> listeners_;
-  /// After the listeners, so that they end first.
-  std::vector<std::unique_ptr<proxy::Acceptor::Service>> services_;
-  std::vector<std::string> problems_;
 };
 
 }  // namespace cordon::network
