@@ -37,3 +37,4 @@ cordon_find_static(cmark_gfm cmark-gfm-core-extensions.h cmark-gfm-extensions cm
 cordon_find_static(zlib zlib.h z)
 cordon_find_static(utf8proc utf8proc.h utf8proc)
 cordon_find_static(zstd zstd.h zstd)
+cordon_find_static(ncursesw curses.h ncursesw tinfo)

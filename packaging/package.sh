@@ -68,6 +68,7 @@ Maintainer: ${CORDON_MAINTAINER:-none}
 Installed-Size: $(du -sk --apparent-size "$root/usr" | cut -f1)
 Depends: ${libraries#shlibs:Depends=}, git
 Recommends: libcurl4, ca-certificates
+Suggests: libnotify-bin
 Built-Using: ${sources//,/, }
 Section: devel
 Priority: optional

@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/doctor.h"
+#include "cli/enclosing.h"
 #include "cli/json_output.h"
 #include "cli/run.h"
 #include "cli/subcommand.h"
@@ -209,6 +210,9 @@ int run_command_line(int argc, char** argv) {
           "cordon doctor --sandbox auto", settings::Scope::sandbox, doctor),
       invocation);
   add_environment_subcommands(app, invocation);
+  add_status_subcommand(app, invocation);
+  add_activity_subcommands(app, invocation);
+  add_port_subcommands(app, invocation);
   add_permission_subcommands(app, invocation);
   add_explain_subcommand(app, invocation);
   add_service_subcommands(app, invocation);
@@ -237,7 +241,7 @@ int run_command_line(int argc, char** argv) {
 
   if (invocation.plain_action) return exit_status(invocation, invocation.plain_action());
   if (!invocation.action) return serve(invocation);
-  const auto setup = server::set_up(invocation.flags);
+  const auto setup = set_up_for(app.get_subcommands().front()->get_name(), invocation.flags);
   if (!setup) return report(invocation, setup.error());
   return exit_status(invocation, invocation.action(*setup));
 }

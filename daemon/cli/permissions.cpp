@@ -57,15 +57,6 @@ boost::json::object right_json(const permissions::Record& record, const permissi
   return fields;
 }
 
-boost::json::object held_json(const quarantine::HeldItem& item) {
-  boost::json::array changes;
-  for (const quarantine::HeldChange& change : item.changes) {
-    changes.push_back(boost::json::object{{"path", to_valid_utf8(change.correction.path)},
-                                          {"change", to_valid_utf8(change.correction.what)}});
-  }
-  return {{"id", item.id}, {"held_at", format_time(item.time())}, {"changes", std::move(changes)}};
-}
-
 Result<> list_records(permissions::GrantStore& store, const workspace::Workspace& workspace, bool as_json) {
   const std::vector<permissions::Record> records = TRY(store.list());
   const std::vector<quarantine::HeldItem> held = TRY(quarantine::Held(workspace).list());
@@ -205,6 +196,15 @@ void add_watch(CLI::App& parent, Invocation& invocation) {
 }
 
 }  // namespace
+
+boost::json::object held_json(const quarantine::HeldItem& item) {
+  boost::json::array changes;
+  for (const quarantine::HeldChange& change : item.changes) {
+    changes.push_back(boost::json::object{{"path", to_valid_utf8(change.correction.path)},
+                                          {"change", to_valid_utf8(change.correction.what)}});
+  }
+  return {{"id", item.id}, {"held_at", format_time(item.time())}, {"changes", std::move(changes)}};
+}
 
 boost::json::object record_json(const permissions::Record& record) {
   const permissions::Request& request = record.request;

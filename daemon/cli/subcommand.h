@@ -55,6 +55,13 @@ void add_environment_subcommands(CLI::App& app, Invocation& invocation);
 /// `cordon generate`.
 void add_generate_subcommand(CLI::App& app, Invocation& invocation);
 
+/// `cordon status`.
+void add_status_subcommand(CLI::App& app, Invocation& invocation);
+/// `cordon log` and `watch`.
+void add_activity_subcommands(CLI::App& app, Invocation& invocation);
+/// `cordon publish` and `forward`.
+void add_port_subcommands(CLI::App& app, Invocation& invocation);
+
 /// `cordon explain`.
 void add_explain_subcommand(CLI::App& app, Invocation& invocation);
 /// `cordon permissions`.

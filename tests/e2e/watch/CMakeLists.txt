@@ -1,0 +1,1 @@
+cordon_tests(e2e_watch BOTH_USERS)
