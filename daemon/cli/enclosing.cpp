@@ -1,7 +1,5 @@
 #include "cli/enclosing.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 
@@ -17,15 +15,11 @@ enum class Search {
   /// The nearest folder that a daemon is serving, and failing that as for `state`.
   daemon,
   /// The nearest folder that Cordon has been used in, and failing that the top of the repository. It leaves
-  /// the
-  /// repository only for a folder that has been served.
+  /// the repository only for a folder that has been served.
   state,
-  /// This decides what a command can see. So it never leaves the repository, and takes a folder only if that
-  /// has
-  /// been served, or is the repository's top and has been used.
-  sandbox,
 };
 
+/// `run` is not among them, since the current folder decides what its command can see.
 constexpr auto searching_subcommands = std::to_array<std::pair<std::string_view, Search>>({
     {"status", Search::daemon},
     {"log", Search::daemon},
@@ -38,9 +32,6 @@ constexpr auto searching_subcommands = std::to_array<std::pair<std::string_view,
     {"diff", Search::state},
     {"undo", Search::state},
     {"gc", Search::state},
-    {"run", Search::sandbox},
-    {"explain", Search::sandbox},
-    {"doctor", Search::sandbox},
 });
 
 struct Surrounding {
@@ -75,9 +66,7 @@ std::string find_enclosing(const workspace::Workspace& here, Search search) {
   const Surrounding* repository = nullptr;
   for (const Surrounding& each : all) {
     const bool was_served = !each.state.empty() && path_exists(control::sockets_folder(each.state));
-    const bool counts_if_used = search != Search::sandbox || each.is_repository || &each == &all.front();
-    if (was_served || (!each.state.empty() && repository == nullptr && counts_if_used)) return each.path;
-    if (each.is_repository && search == Search::sandbox) return here.path();
+    if (was_served || (!each.state.empty() && repository == nullptr)) return each.path;
     if (each.is_repository && repository == nullptr) repository = &each;
   }
   return repository != nullptr ? repository->path : here.path();
@@ -86,13 +75,10 @@ std::string find_enclosing(const workspace::Workspace& here, Search search) {
 }  // namespace
 
 Result<server::Setup> set_up_for(std::string_view subcommand, settings::Values flags) {
-  const uid_t caller = ::geteuid();
   Result<server::Setup> setup = server::set_up(flags);
   const auto* const found =
       std::ranges::find(searching_subcommands, subcommand, &std::pair<std::string_view, Search>::first);
   if (!setup || setup->settings.workspace_named || found == searching_subcommands.end()) return setup;
-  // Root has become the folder's owner, and could no longer read its own settings for the sandbox.
-  if (found->second == Search::sandbox && ::geteuid() != caller) return setup;
   const std::string enclosing = find_enclosing(setup->workspace, found->second);
   if (enclosing == setup->workspace.path()) return setup;
   flags["workspace"] = {enclosing};

@@ -176,6 +176,8 @@ GrantStore::GrantStore(const std::string& state_folder, std::function<int64_t()>
 Result<int64_t> GrantStore::own_daemon() {
   const std::scoped_lock lock(mutex_);
   if (!own_lock_) {
+    // A folder that cannot be written gets the database's error, which has the remedy.
+    TRY(database_.change("SELECT 1", {}));
     int64_t number = 1;
     for (const char byte : from_hex(random_hex(7))) number = (number << 8) + static_cast<unsigned char>(byte);
     own_lock_ = TRY(FileLock::on_file(daemons_path_, {.byte = number, .timeout = no_wait}));

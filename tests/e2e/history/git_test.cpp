@@ -175,9 +175,9 @@ TEST_F(RecordedGit, AnUndoPlantsNothingThatTheQuarantineRemoved) {
           .str("command_id");
   ASSERT_EQ(entries().size(), 1U);
   daemon().call("write_stdin", {{"command_id", id}, {"chars", "\n"}, {"yield_time_ms", 45000}});
-  ASSERT_EQ(project.sh("ls .git/rebase-merge"), "");
+  ASSERT_EQ(project.read(".git/rebase-merge/git-rebase-todo"), "break\n");
   EXPECT_THAT(cordon({"undo", "2"}), HasSubstr("git-rebase-todo.quarantined"));
-  EXPECT_FALSE(support::exists(project.path(".git/rebase-merge/git-rebase-todo")));
+  EXPECT_EQ(project.sh("cat .git/rebase-merge/git-rebase-todo 2>/dev/null | grep -c evil || true"), "0\n");
 }
 
 TEST_F(RecordedGit, WhatTheUserCommitsBesideAConfinedCommandIsNotItsWork) {

@@ -74,10 +74,11 @@ TEST_F(Elicitation, TheFirstLinesSayWhatRunsAndWhatItGains) {
   EXPECT_EQ(start("exec_command", running("rm -rf src\ncurl example.com")),
             "Run: rm -rf src\\ncurl example.com | It stays sandboxed, but could delete all of src and "
             "connect to example.com (or any public host).");
-  EXPECT_EQ(start("exec_command", running("rm ../outside/old/a")),
-            fmt::format("Run: rm ../outside/old/a | It stays sandboxed, but could change or delete files in "
-                        "{}/old, outside the project.",
-                        project.outside()));
+  EXPECT_EQ(
+      start("exec_command", running("rm ../outside/old/a")),
+      fmt::format("Run: rm ../outside/old/a | It stays sandboxed, but could change or delete what is at "
+                  "{}/old, outside the project.",
+                  project.outside()));
   EXPECT_EQ(
       start("exec_command", {{"cmd", "npm ci"}, {"workdir", "src"}, {"permissions", json::array{"network"}}}),
       "Run in src: npm ci | It stays sandboxed, but could connect to any public host.");

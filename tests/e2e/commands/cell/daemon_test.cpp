@@ -103,7 +103,7 @@ END)sh",
                                                         {"scope", "session"},
                                                         {"path", path}})
                          .str("request_id");
-    change_grants("status = 'granted', writable = 1");
+    change_grants("status = 'granted', writable = 1, in_terminal = 1");
     return id;
   }
 
