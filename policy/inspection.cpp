@@ -32,7 +32,6 @@ constexpr std::string_view making_nothing = "rm rmdir mkdir cd pwd ls echo true 
 /// Programs whose operands name the files that they write.
 constexpr std::string_view writing_files = "cp mv tee touch install sed openssl ssh-keygen";
 
-/// Programs that say nothing of what a line is for.
 constexpr std::string_view incidental_programs =
     "cd pushd export set source . echo printf true sleep mkdir pwd ls cat head tail grep wc sort tee test [";
 /// After these, the next word says what is run.
@@ -41,8 +40,9 @@ constexpr std::string_view running_subcommands = "run run-script exec x dlx -m c
 Words first_words(Fields fields) {
   Words words;
   for (const Field& field : fields) {
-    if (!field.is_known() || words.size() == max_words) break;
-    words.push_back(field.text);
+    const bool is_last = !field.is_known() || words.size() == max_words;
+    words.emplace_back(is_last ? further_words : field.text);
+    if (is_last) break;
   }
   return words;
 }
@@ -63,14 +63,21 @@ Verdict judge(const CommandLine& line, const Surroundings& surroundings) {
   return inspection.take_verdict();
 }
 
+bool is_incidental(std::string_view program) {
+  return listed(incidental_programs, program);
+}
+
 Words prefix_of(const Verdict& verdict) {
-  const auto is_telling = [](const Words& words) { return !listed(incidental_programs, words.front()); };
-  const auto found = std::ranges::find_if(verdict.commands, is_telling);
-  if (found == verdict.commands.end()) return verdict.commands.empty() ? Words() : verdict.commands.back();
+  auto found = std::ranges::find_if(verdict.commands,
+                                    [](const Words& words) { return !is_incidental(words.front()); });
+  if (found == verdict.commands.end()) {
+    found = std::ranges::find_if(verdict.commands, [](const Words& words) { return words.front() != "cd"; });
+    return found == verdict.commands.end() ? Words() : *found;
+  }
   Words words = *found;
   const bool runs_next = words.size() > 1 && listed(running_subcommands, words[1]);
   words.resize(std::min<size_t>(words.size(), runs_next ? 3 : 2));
-  if (words.size() == 2 && words[1].starts_with('-')) words.pop_back();
+  if (words.back() == further_words || (words.size() == 2 && words[1].starts_with('-'))) words.pop_back();
   return words;
 }
 
@@ -133,11 +140,15 @@ void Inspection::make_folder(const Field& operand, const Scope& scope) {
 }
 
 void Inspection::need(Need need) {
-  if (listed("git_write secret_files destructive_command", name_of(need.permission))) need.command = words_;
+  if (listed("git_write secret_files destructive_command", name_of(need.permission)) && !words_.empty()) {
+    need.command = words_;
+    need.folder = folder_;
+  }
   size_t alike = 0;
   for (Need& known : verdict_.needs) {
     if (known.permission != need.permission) continue;
-    const bool is_same = known.path == need.path && known.host == need.host && known.command == need.command;
+    const bool is_same = known.path == need.path && known.host == need.host &&
+                         known.command == need.command && known.folder == need.folder;
     known.writes |= is_same && need.writes;
     if (is_same || ++alike == max_needs_per_permission) return;
   }
@@ -273,11 +284,13 @@ void Inspection::command(Fields fields, Scope& scope) {
   }
   if (call.name != "xargs") found_files.reset();
   Words outer = std::exchange(words_, first_words(fields));
+  std::string outer_folder = std::exchange(folder_, scope.folder.value_or(""));
   ++depth_;
   if (std::ranges::none_of(program_rules, [&](const auto rule) { return rule(call); })) judge_files(call);
   --depth_;
   if (!words_.empty() && verdict_.commands.size() < max_commands) verdict_.commands.push_back(words_);
   words_ = std::move(outer);
+  folder_ = std::move(outer_folder);
   may_have_made_files_ |= !listed(making_nothing, program.text);
 }
 

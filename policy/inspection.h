@@ -84,8 +84,9 @@ class Inspection {
   /// again, so nested ones would otherwise take quadratic time.
   size_t bytes_left_;
   Values values_;
-  /// The first words of the command that is being judged.
+  /// Of the command that is being judged.
   Words words_;
+  std::string folder_;
   std::set<std::string> made_folders_;
   /// Something that can make or move files runs before the current command, or may run beside it.
   bool may_have_made_files_ = false;

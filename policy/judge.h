@@ -54,7 +54,10 @@ class Surroundings {
   virtual std::vector<Remote> git_remotes() const = 0;
 };
 
+/// The last may be `further_words`.
 using Words = std::vector<std::string>;
+/// Stands for what is worked out as the line runs, or was too long to keep.
+inline constexpr std::string_view further_words = "...";
 
 /// A permission that a command plainly needs.
 struct Need {
@@ -65,12 +68,14 @@ struct Need {
   std::string path;
   /// For `network`.
   std::string host;
-  /// With `path`: the command would change what is there.
+  /// With `path` or `file`: the call would change what is there.
   bool writes = false;
   /// What it would do, as in "delete src", where that says more than the permission's meaning does.
   std::string effect;
-  /// The first words of the command that needs it. Empty where no one command does.
+  /// The first words of the command that needs it, and the folder that it runs in if that is known. They are
+  /// empty where no one command does.
   Words command;
+  std::string folder;
   /// For a tool that is no command: the file that it is for, from the workspace.
   std::string file;
 };
@@ -103,7 +108,11 @@ struct CommandLine {
 /// Says what a command line would need. Takes linear time, and asks a bounded number of questions.
 Verdict judge(const CommandLine& line, const Surroundings& surroundings);
 
-/// The words that say what kind of work the line is, such as "npm install". Empty where none do.
+/// Whether the program, as `cat` or `cd`, says nothing of what a line is for.
+bool is_incidental(std::string_view program);
+
+/// The words that say what kind of work the line is, such as "npm install". Where all of its programs are
+/// incidental, this gives the first command after any `cd`.
 Words prefix_of(const Verdict& verdict);
 
 }  // namespace cordon::policy

@@ -4,6 +4,8 @@
 #include <array>
 #include <cctype>
 #include <deque>
+#include <ranges>
+#include <utility>
 
 #include <re2/re2.h>
 
@@ -36,7 +38,7 @@ constexpr auto redaction_rules = std::to_array<std::string_view>({
     // A request's body, and a program's input or a file's text.
     R"((\bcurl\b[^|;&\n]*? (?:-d|--data[\w-]*|--json)[ =]*)VALUE)",
     R"((<<< *)VALUE)",
-    R"((\b(?:echo|printf) +)(?:'[^']*'|"(?:[^"\\]|\\.)*"|[^|;&>\n'"])+?( *(?:>[^&]|\|[^|])))",
+    R"((\b(?:echo|printf) +)(?:'[^']*'|"(?:[^"\\$]|\\.|\$[^("])*\$?"|[^|;&>\n'"(])+?( *(?:>[^&]|\|&?$)))",
     // Tokens by their issuers' prefixes, JSON web tokens, and long numbers in hex.
     R"((\b)(?:gh[pousr]_|github_pat_|gl(?:pat|dt)-|sk-|[sr]k_(?:live|test)_|xox[a-z]-|hf_|npm_|pypi-|AKIA|ASIA|AIza|eyJ)[\w.+/=-]{12,})",
     R"(()[0-9a-fA-F]{32,})",
@@ -86,6 +88,31 @@ std::string without_here_documents(std::string_view text) {
   return join(kept, "\n");
 }
 
+/// Splits a line at its operators, and leaves a pipe with what feeds it. A rule that loses track of the
+/// quotes can then hide no other command.
+std::vector<std::string> commands_in(std::string_view line) {
+  std::vector<std::string> commands(1);
+  char quote = 0;
+  for (size_t i = 0; i < line.size(); ++i) {
+    const char c = line[i];
+    commands.back() += c;
+    if (c == '\\' && quote != '\'' && i + 1 < line.size()) {
+      commands.back() += line[++i];
+    } else if (c == quote || (quote == 0 && (c == '"' || c == '\''))) {
+      quote = quote == 0 ? c : '\0';
+    } else if (quote == 0 && (line.substr(i).starts_with("&&") || line.substr(i).starts_with("||"))) {
+      commands.back().pop_back();
+      commands.emplace_back(line.substr(i++, 2));
+    } else if (quote == 0 && (c == ';' || c == '\n')) {
+      commands.back().pop_back();
+      commands.emplace_back(1, c);
+    } else if (quote == 0 && c == '|') {
+      commands.emplace_back();
+    }
+  }
+  return commands;
+}
+
 /// Random text changes between digits, small letters and capitals far more often than names do.
 bool looks_random(std::string_view word) {
   const auto is_digit = [](unsigned char c) { return std::isdigit(c) != 0; };
@@ -129,8 +156,13 @@ std::string redact(std::string_view text, std::span<const std::string> known) {
   for (const std::string& secret : known) {
     if (secret.size() >= shortest_known_secret) kept = replaced(kept, secret, mask);
   }
-  for (const RE2& rule : compiled_rules())
-    RE2::GlobalReplace(&kept, rule, rule.NumberOfCapturingGroups() > 1 ? R"(\1***\2)" : R"(\1***)");
+  // A private key has several lines, whether or not it is in quotes.
+  RE2::GlobalReplace(&kept, compiled_rules().front(), R"(\1***)");
+  for (std::string& command : commands_in(std::exchange(kept, ""))) {
+    for (const RE2& rule : compiled_rules() | std::views::drop(1))
+      RE2::GlobalReplace(&command, rule, rule.NumberOfCapturingGroups() > 1 ? R"(\1***\2)" : R"(\1***)");
+    kept += command;
+  }
   // Base64 has slashes, and so have paths, of which only the random part should go.
   constexpr size_t shortest_base64 = 32;
   kept = without_random_words(without_random_words(kept, "+/_-", shortest_base64), "+_-", 0);

@@ -53,6 +53,7 @@ boost::json::object right_json(const permissions::Record& record, const permissi
   }
   if (record.request.scope == permissions::Scope::once) return fields;
   if (!right.prefix.empty()) fields["prefix"] = strings(right.prefix);
+  if (!right.prefix.empty()) fields["exact"] = right.is_whole;
   if (!right.files.empty()) fields["files"] = strings(right.files);
   return fields;
 }
@@ -75,7 +76,7 @@ Result<> list_records(permissions::GrantStore& store, const workspace::Workspace
     any_pending |= record.status == permissions::Status::pending;
   }
   if (any_pending) {
-    fmt::print("{}\nTo grant:  {} [--session | --always]\nTo refuse: {} [--note TEXT]\n",
+    fmt::print("{}\nTo grant:  {} [--session | --always] [--writable]\nTo refuse: {} [--note TEXT]\n",
                permissions::shared_grant_notice,
                permissions::answer_command("approve", "ID", workspace.path()),
                permissions::answer_command("deny", "ID", workspace.path()));

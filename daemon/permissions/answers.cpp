@@ -34,7 +34,8 @@ bool guards_nothing(const Record& record) {
 }
 
 bool wants_to_write(const Record& record) {
-  return std::ranges::any_of(record.request.rights, &Right::writes);
+  return std::ranges::any_of(record.request.rights,
+                             [](const Right& right) { return right.writes && !right.path.empty(); });
 }
 
 }  // namespace cordon::permissions

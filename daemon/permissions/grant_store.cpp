@@ -76,22 +76,24 @@ std::string packed_rights(const std::vector<Right>& rights) {
   std::vector<std::string> packed;
   packed.reserve(rights.size());
   for (const Right& right : rights) {
-    packed.push_back(pack({std::string(policy::name_of(right.permission)),
-                           right.hosts ? pack(*right.hosts) : "", right.path, right.writes ? "writes" : "",
-                           right.effect, pack(right.named_hosts), pack(right.prefix), pack(right.files)}));
+    packed.push_back(
+        pack({std::string(policy::name_of(right.permission)), right.hosts ? pack(*right.hosts) : "",
+              right.path, right.writes ? "writes" : "", right.effect, pack(right.named_hosts),
+              pack(right.prefix), right.is_whole ? "whole" : "", right.folder, pack(right.files)}));
   }
   return pack(packed);
 }
 
 std::optional<Right> read_right(std::string_view packed) {
   std::vector<std::string> fields = unpack(packed);
-  fields.resize(8);
+  fields.resize(10);
   const auto permission = policy::parse_permission(fields[0]);
   if (!permission) return std::nullopt;
   return Right{*permission,       fields[1].empty() ? policy::HostLimit() : unpack(fields[1]),
                fields[2],         !fields[3].empty(),
                fields[4],         unpack(fields[5]),
-               unpack(fields[6]), unpack(fields[7])};
+               unpack(fields[6]), !fields[7].empty(),
+               fields[8],         unpack(fields[9])};
 }
 
 std::optional<Record> read_record(const state::Row& row) {
@@ -148,7 +150,10 @@ Result<> narrow(std::vector<Right>& rights, const Decision& decision) {
     if (!right.hosts && !right.named_hosts.empty()) right.hosts = right.named_hosts;
     if (decision.prefix && !right.files.empty())
       return fail(Code::invalid_argument, "--prefix is for a command, and this request is for a file.");
-    if (decision.prefix) right.prefix = *decision.prefix;
+    if (!decision.prefix) continue;
+    right.prefix = *decision.prefix;
+    right.is_whole = false;
+    right.folder.clear();
   }
   return {};
 }

@@ -57,8 +57,9 @@ struct Right {
   policy::Permission permission = policy::Permission::network;
   /// For `network`.
   policy::HostLimit hosts;
-  /// For `filesystem_escape`: absolute and free of symlinks, and whether the call would change what is there.
+  /// For `filesystem_escape`: absolute and free of symlinks.
   std::string path;
+  /// The call would change what is at `path`, or its `files`.
   bool writes = false;
   /// See policy::Need.
   std::string effect;
@@ -69,6 +70,10 @@ struct Right {
   std::vector<std::string> named_hosts;
   /// It is only for a line in which some command starts with these words.
   policy::Words prefix;
+  /// Those words name what is read or destroyed, so the command must have no others, and run in this folder
+  /// if there is one.
+  bool is_whole = false;
+  std::string folder;
   /// It is only for file tools, and these files of the workspace.
   std::vector<std::string> files;
 };

@@ -20,13 +20,22 @@ bool starts_with(const policy::Words& words, const policy::Words& prefix) {
   return std::ranges::mismatch(prefix, words).in1 == prefix.end();
 }
 
-policy::Words prefix_for(const Need& need, const policy::Verdict& verdict) {
-  if (!need.command.empty()) return need.command;
+bool fits(const policy::Words& words, const Right& right) {
+  return right.is_whole ? words == right.prefix : starts_with(words, right.prefix);
+}
+
+void narrow_to_command(Right& right, const Need& need, const policy::Verdict& verdict) {
   // One answer is to settle these for good, and a host or a path is narrow enough.
-  const bool is_general =
-      need.permission == Permission::shell_expansion || need.permission == Permission::inline_script;
-  return is_general || !need.host.empty() || !need.path.empty() ? policy::Words()
-                                                                : policy::prefix_of(verdict);
+  if (need.permission == Permission::shell_expansion || need.permission == Permission::inline_script ||
+      !need.host.empty() || !need.path.empty())
+    return;
+  right.prefix = need.command.empty() ? policy::prefix_of(verdict) : need.command;
+  if (right.prefix.empty()) return;
+  const bool destroys = need.permission == Permission::destructive_command && !need.command.empty();
+  right.is_whole = destroys || policy::is_incidental(right.prefix.front());
+  if (destroys) right.folder = need.folder;
+  if (!right.is_whole && right.prefix.size() > 1 && right.prefix.back() == policy::further_words)
+    right.prefix.pop_back();
 }
 
 bool gives(const Record& grant, const Right& right, const Need& need) {
@@ -35,10 +44,12 @@ bool gives(const Record& grant, const Right& right, const Need& need) {
   if (!need.host.empty() && !policy::allows_host(right.hosts, need.host)) return false;
   if (!need.path.empty() && !is_within(need.path, right.path)) return false;
   if (grant.request.scope == Scope::once) return true;
-  // Whoever is asked again can let it write.
-  if (need.writes && !grant.writable) return false;
-  return (need.command.empty() || starts_with(need.command, right.prefix)) &&
-         (right.files.empty() || std::ranges::count(right.files, need.file) > 0);
+  // The person is asked again, and can then let it write.
+  if (!right.files.empty())
+    return std::ranges::count(right.files, need.file) > 0 && (right.writes || !need.writes);
+  if (!need.path.empty() && need.writes && !grant.writable) return false;
+  return need.command.empty() ||
+         (fits(need.command, right) && (!right.is_whole || right.folder == need.folder));
 }
 
 }  // namespace
@@ -52,10 +63,10 @@ std::vector<Right> rights_for(const std::vector<Need>& needs, const policy::Verd
     if (need.command.empty() && std::ranges::any_of(needs, names_command)) continue;
     Right wanted{
         .permission = need.permission, .path = need.path, .writes = need.writes, .effect = need.effect};
-    if (verdict != nullptr) wanted.prefix = prefix_for(need, *verdict);
+    if (verdict != nullptr) narrow_to_command(wanted, need, *verdict);
     auto right = std::ranges::find_if(rights, [&](const Right& other) {
       return other.permission == wanted.permission && other.path == wanted.path &&
-             other.prefix == wanted.prefix;
+             other.prefix == wanted.prefix && other.folder == wanted.folder;
     });
     if (right == rights.end()) right = rights.insert(right, std::move(wanted));
     if (const auto host = policy::parse_host_pattern(need.host)) right->named_hosts.push_back(*host);
@@ -66,8 +77,14 @@ std::vector<Right> rights_for(const std::vector<Need>& needs, const policy::Verd
 
 bool applies_to(const Right& right, const policy::Verdict* verdict) {
   if (verdict == nullptr) return right.prefix.empty();
-  const auto has_prefix = [&](const policy::Words& words) { return starts_with(words, right.prefix); };
-  return right.files.empty() && (right.prefix.empty() || std::ranges::any_of(verdict->commands, has_prefix));
+  if (!right.files.empty() || right.prefix.empty()) return right.files.empty();
+  const auto is_it = [&](const policy::Words& words) { return fits(words, right); };
+  // The kernel gives a permission to the whole line, so `cat .env` must not bring `cat .env.prod` along.
+  const bool must_be_alone = right.is_whole && !is_only_a_rule(right.permission);
+  return std::ranges::any_of(verdict->commands, is_it) &&
+         (!must_be_alone || std::ranges::all_of(verdict->commands, [&](const policy::Words& words) {
+           return is_it(words) || words.front() == "cd";
+         }));
 }
 
 void add_grants(Allowance& allowance, const std::vector<Record>& grants) {

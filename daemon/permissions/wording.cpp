@@ -52,7 +52,7 @@ std::string part_of(const Subject& subject, std::string_view name) {
 }
 
 bool may_write(const Record& record, const Right& right) {
-  return record.status == Status::pending ? right.writes : record.writable;
+  return record.status == Status::granted ? record.writable : right.writes;
 }
 
 std::string gain_from(const Record& record, const Right& right) {
@@ -69,20 +69,22 @@ std::string gain_from(const Record& record, const Right& right) {
     return right.effect.empty() || record.request.scope != Scope::once
                ? std::string(policy::meaning_of(right.permission))
                : right.effect;
-  return fmt::format("{} {}, which {}",
-                     record.request.subject.tool == "apply_patch" ? "change or delete" : "read",
-                     some_of(right.files),
+  return fmt::format("{} {}, which {}", right.writes ? "change or delete" : "read", some_of(right.files),
                      right.permission == Permission::secret_files ? "may hold secrets"
                                                                   : "editors or agent clients run unasked");
 }
 
-std::string limit_of(const Right& right) {
+std::string limit_of(const Record& record, const Right& right) {
   const std::vector<std::string>& hosts = right.hosts ? *right.hosts : right.named_hosts;
   std::string text(policy::name_of(right.permission));
   if (!hosts.empty()) text += " to " + join(hosts, ", ");
-  if (!right.path.empty()) text += " to " + right.path;
-  if (!right.files.empty()) text += " for " + join(right.files, ", ");
-  if (!right.prefix.empty()) return fmt::format("{} for lines that run `{}`", text, join(right.prefix, " "));
+  if (!right.path.empty()) text += (may_write(record, right) ? " to write " : " to read ") + right.path;
+  if (!right.files.empty()) text += (right.writes ? " to change " : " to read ") + join(right.files, ", ");
+  if (right.is_whole)
+    return fmt::format("{} for just `{}`{}", text, join(right.prefix, " "),
+                       right.folder.empty() ? "" : " in " + right.folder);
+  if (!right.prefix.empty())
+    return fmt::format("{} for lines that run `{} ...`", text, join(right.prefix, " "));
   return right.files.empty() ? text + " for every call" : text;
 }
 
@@ -134,7 +136,7 @@ std::string gain_of(const Record& record) {
 std::string reach_of(const Record& record) {
   std::vector<std::string> limits;
   limits.reserve(record.request.rights.size());
-  for (const Right& right : record.request.rights) limits.push_back(visible(limit_of(right)));
+  for (const Right& right : record.request.rights) limits.push_back(visible(limit_of(record, right)));
   return listing(limits);
 }
 
@@ -153,6 +155,8 @@ std::string describe(const Record& record) {
   }
   if (record.has_path() && record.status == Status::granted)
     text += labelled("access", record.writable ? "read and write" : "read-only");
+  if (record.has_path() && record.status == Status::pending)
+    text += labelled("access", "read-only, unless you approve it as writable");
   if (!request.reason.empty()) text += labelled("reason", request.reason);
   if (!request.client.caller.empty()) text += labelled("client", request.client.caller);
   if (!record.note.empty()) text += labelled("note", record.note);

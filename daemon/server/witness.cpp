@@ -54,7 +54,7 @@ std::vector<std::string> known_secrets(const settings::Settings& settings) {
 
 void add_reasons(const tools::Failure& failure, activity::Event& event) {
   audit::Ending ending = audit::ending_of(&failure.error, "");
-  event.outcome = ending.outcome;
+  event.outcome = failure.error.code == Code::permission_pending ? "asked" : ending.outcome;
   event.reasons.push_back(std::move(ending.error_code));
   if (!failure.missing) return;
   for (const policy::Need& need : failure.missing->needs) {

@@ -78,6 +78,12 @@ TEST(Redact, LeavesOrdinaryWorkReadable) {
   EXPECT_EQ(redact("cat > a <<END\ntext\nEND\nmake"), "cat > a <<END ***\nmake");
 }
 
+TEST(Redact, HidesNoOtherCommand) {
+  EXPECT_THAT(redact(R"(echo "KEY=1" && ls "a")"), testing::EndsWith(R"(&& ls "a")"));
+  EXPECT_THAT(redact(R"(cat a | grep -n "key: " a; touch "y")"), testing::EndsWith(R"(; touch "y")"));
+  EXPECT_THAT(redact(R"sh(echo "$(git log -1; touch zz)" > v.txt)sh"), HasSubstr("touch zz"));
+}
+
 TEST(Redact, CutsLongTextWithoutUncoveringHalfASecret) {
   EXPECT_EQ(redact(std::string(5000, 'x')), std::string(1000, 'x') + "...");
   const std::string start = "KEY=" + std::string(max_examined_bytes - 25, 'x');

@@ -237,7 +237,7 @@ TEST_F(GateTest, AlwaysIsNarrowedToTheCommandThatNeedsIt) {
     EXPECT_EQ(allowance({.cmd = other}).permissions, Permissions()) << other;
 
   answer("make; git reset --hard", always);
-  EXPECT_TRUE(runs("git reset --hard HEAD~ && make"));
+  EXPECT_TRUE(runs("git reset --hard && make"));
   EXPECT_FALSE(runs("git reset --hard; rm -r src"));
   answer("rm -r data", {.answer = Decision::Answer::always, .prefix = policy::Words{"rm"}});
   EXPECT_TRUE(runs("git reset --hard; rm -r src"));
@@ -245,6 +245,20 @@ TEST_F(GateTest, AlwaysIsNarrowedToTheCommandThatNeedsIt) {
   answer("git add . && git rebase -x make", always);
   EXPECT_TRUE(runs("git add a; git rebase -x make"));
   EXPECT_EQ(allowance({.cmd = "git add . && ./script"}).served_git, Allowance::Git::plain_calls);
+}
+
+TEST_F(GateTest, AlwaysForOneTargetCoversNoOther) {
+  project.sh("mkdir -p src docs web/docs");
+  answer("rm -rf docs", always);
+  answer(R"(rm -rf "$X")", always);
+  EXPECT_TRUE(runs("make && rm -rf docs"));
+  for (const char* line : {"rm -rf docs src", "cd web && rm -rf docs", "rm -rf web"})
+    EXPECT_FALSE(runs(line)) << line;
+
+  answer("cat .env", always, {Permission::secret_files});
+  EXPECT_TRUE(runs("cat .env", {Permission::secret_files}));
+  for (const char* line : {"cat .env .env.prod", "cat .env; head .env.prod"})
+    EXPECT_FALSE(runs(line, {Permission::secret_files})) << line;
 }
 
 TEST_F(GateTest, AlwaysForAFileGivesNoCommandAndNoOtherFileAnything) {

@@ -71,11 +71,13 @@ std::vector<policy::Need> GuardedTree::lacks(std::string_view text) const {
   if (lacks_protected_path(*path))
     needs.push_back({.permission = policy::Permission::protected_path,
                      .reason = excerpt(*path) + " is a protected file",
+                     .writes = true,
                      .file = *path});
   if (!classes_.may_be_secret(*path)) return needs;
   if (const auto found = look(*path); !found && found.error().code == Code::permission_required)
     needs.push_back({.permission = policy::Permission::secret_files,
                      .reason = excerpt(*path) + " is a secret file",
+                     .writes = true,
                      .file = *path});
   return needs;
 }

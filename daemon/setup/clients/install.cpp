@@ -228,7 +228,15 @@ Result<std::string> uninstall(EditSession& session, const Target& target) {
     if (auto document = session.read(file); document && TRY(session.restore(*document, trace)))
       restored.insert(file);
   }
-  const bool reopens = !installation.changes.empty();
+  std::string settings;
+  if (!installation.changes.empty()) {
+    settings = recorded > 0 ? "\nThe settings that Cordon changed are back."
+                            : fmt::format(
+                                  "\nIt was installed in another checkout, so Cordon removed its settings "
+                                  "without knowing what they "
+                                  "replaced. If you had your own, `git log -p {}` shows them.",
+                                  target.client.settings.project);
+  }
   bool changed = TRY(reset_switches(files)) || !restored.empty();
   for (size_t i = 0; i < installation.entries.size(); ++i) {
     const Entry& entry = installation.entries[i];
@@ -251,7 +259,7 @@ Result<std::string> uninstall(EditSession& session, const Target& target) {
     return each.client == target.client.name && each.workspace.empty();
   });
   return fmt::format("{} {}.{}{}", changed ? "Removed Cordon from" : "Cordon is not installed in",
-                     describe_target(target), reopens ? "\nThe settings that Cordon changed are back." : "",
+                     describe_target(target), settings,
                      has_users ? "\nIt is installed for all your projects. --user removes that." : "");
 }
 

@@ -142,6 +142,18 @@ TEST(Permissions, ASessionThatTheAgentAsksForLastsAsLongAsItsClient) {
   EXPECT_EQ(Daemon(project).exec("sh -c true").code(), "PERMISSION_REQUIRED");
 }
 
+TEST(Permissions, AlwaysForReadingASecretLetsNoPatchChangeIt) {
+  const Project project;
+  project.write(".env", "KEY=canary-7391\n");
+  Daemon daemon(project);
+  daemon.call("read_file", {{"path", ".env"}});
+  ASSERT_EQ(project.cordon({"permissions", "approve", "--always"}).status, 0);
+  EXPECT_TRUE(daemon.call("read_file", {{"path", ".env"}}).ok());
+  EXPECT_EQ(daemon.call("apply_patch", {{"patch", "*** Begin Patch\n*** Delete File: .env\n*** End Patch\n"}})
+                .code(),
+            "PERMISSION_REQUIRED");
+}
+
 TEST(Permissions, AlwaysForOnePatchedFileCoversNoOther) {
   const Project project;
   Daemon daemon(project);

@@ -153,7 +153,8 @@ TEST_F(Closing, ACommittedEntryHoldsNoLocalPathAndServesALinkedWorktree) {
     EXPECT_THAT(verdicts, HasSubstr(client + ": connected and closed\n"));
 
   // Nothing is on record for this worktree, yet no client may be left without tools.
-  for (const char* client : {"codex", "gemini", "opencode"}) works({"uninstall", client});
+  for (const char* client : {"codex", "gemini", "opencode"})
+    EXPECT_THAT(works({"uninstall", client}), HasSubstr("without knowing what they replaced"));
   EXPECT_THAT(doctor(), AllOf(HasSubstr("codex: not connected\n"), HasSubstr("gemini: not connected\n"),
                               HasSubstr("opencode: not connected\n")));
 }
