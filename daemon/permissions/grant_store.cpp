@@ -10,6 +10,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/text.h"
 
 namespace cordon::permissions {
@@ -179,13 +180,14 @@ GrantStore::GrantStore(const std::string& state_folder, std::function<int64_t()>
       daemons_path_(join_path(state_folder, "permissions.daemons")) {}
 
 Result<int64_t> GrantStore::own_daemon() {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock turn(mutex_);
   if (!own_lock_) {
-    // A folder that cannot be written gets the database's error, which has the remedy.
-    TRY(database_.change("SELECT 1", {}));
     int64_t number = 1;
     for (const char byte : from_hex(random_hex(7))) number = (number << 8) + static_cast<unsigned char>(byte);
-    own_lock_ = TRY(FileLock::on_file(daemons_path_, {.byte = number, .timeout = no_wait}));
+    auto lock = FileLock::on_file(daemons_path_, {.byte = number, .timeout = no_wait});
+    if (!lock && lock.error().code != Code::no_space && !is_shortage(lock.error().system_error))
+      return fail(Code::runtime_dir_unwritable, "{}. Fix that, or set XDG_STATE_HOME.", lock.error().message);
+    own_lock_ = TRY(std::move(lock));
     own_daemon_ = number;
   }
   return own_daemon_.load();

@@ -123,9 +123,9 @@ TEST(History, ADamagedOrNewerRecordIsNeverUsed) {
   ASSERT_TRUE(scratch.apply(replace_line("before", "after")));
   change_database(scratch, "UPDATE contents SET frame = replace(frame, 'before', 'b3fore')");
   EXPECT_THAT(render(scratch.undo()), HasSubstr("damaged"));
-  change_database(scratch, "PRAGMA user_version = 2");
+  change_database(scratch, "PRAGMA user_version = 3");
   EXPECT_THAT(render(scratch.undo()), HasSubstr("Upgrade Cordon"));
-  change_database(scratch, "PRAGMA user_version = 1");
+  change_database(scratch, "PRAGMA user_version = 2");
 
   support::write_file(scratch.journal() + "/staging", "cordon-patch 3\nanything");
   EXPECT_THAT(render(scratch.apply(replace_line("after", "x"))), HasSubstr("newer version"));

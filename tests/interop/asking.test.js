@@ -9,7 +9,7 @@ import { pathToFileURL } from 'node:url';
 import { SDKS, TRANSPORTS, inTerminal, stdioIn } from './connect.js';
 import { makeProject } from './project.js';
 
-const ALLOW = { action: 'accept', content: { decision: 'Allow' } };
+const ALLOW = { action: 'accept', content: { decision: 'Allow once' } };
 const GATED = { cmd: 'echo $(touch ran; echo done)', yield_time_ms: 45000 };
 const TOKEN = '0123456789abcdef';
 
@@ -43,8 +43,8 @@ for (const sdk of SDKS) {
     });
 
     test(`${title} ignores the prompt, and the terminal grants`, async (t) => {
-      // A modern client holds the call itself, so all that the server can see is an answer that comes too late.
-      const ignore = sdk.version >= '2026' ? () => sleep(1100, ALLOW) : () => new Promise(() => {});
+      // A modern client holds the call itself, so all that the server can see is a prompt that is dismissed.
+      const ignore = sdk.version >= '2026' ? () => sleep(1100, { action: 'cancel' }) : () => new Promise(() => {});
       const { project, call, ran } = await start(t, ignore, 1);
       const pending = await call('exec_command', GATED);
       assert.equal(pending.error.code, 'PERMISSION_PENDING');

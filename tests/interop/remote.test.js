@@ -190,7 +190,7 @@ test('a token holder can grant itself a path only where its prompts are trusted'
     fs.writeFileSync(file, 'as it was');
     const { url, stop } = await serveHttp(makeProject(), { CORDON_AUTH_TOKEN: TOKEN, ...settings });
     t.after(stop);
-    const elicit = () => ({ action: 'accept', content: { decision: 'Allow, and let it write the path' } });
+    const elicit = () => ({ action: 'accept', content: { decision: 'Allow once', writable: true } });
     const { client, callTool } = await SDKS[1].connect(new SDKS[1].Http(url, bearer(TOKEN)), { elicit });
     t.after(() => client.close());
     const command = { cmd: `echo changed > ${file}` };

@@ -158,9 +158,8 @@ std::vector<Tool> permission_tools() {
       Declaration<Args>({.name = "request_permissions",
                          .title = "Request permission",
                          .description =
-                             "Ask the user for a permission that a call lacks. If pending, show them "
-                             "the approve command, then ask again. Scope once covers exactly "
-                             "`arguments`; session covers all calls."})
+                             "Ask the user for a permission. If pending, show them the approve command, then "
+                             "ask again. Scope once covers exactly `arguments`; session covers all calls."})
           .arg("tool_name", &Args::tool_name, "The refused tool", {.required = true})
           .arg("permission", &Args::permission, "", {.required = true, .choices = policy::permission_names()})
           .arg("reason", &Args::reason, "", {.required = true})

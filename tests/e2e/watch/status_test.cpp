@@ -33,7 +33,7 @@ TEST_F(Status, ShowsDaemonsCommandsRequestsGrantsAndChanges) {
       cordon_in("src", {"status"}).output,
       AllOf(HasSubstr("safe mode, full tier, coding tools on stdio"), HasSubstr("my\\x1b[2Jclient: 4 calls"),
             HasSubstr("on :3000: python3 server.py 3000"), HasSubstr("Run: echo $(date)"),
-            HasSubstr("always   secret_files for .env"), HasSubstr("M src/cart.py")));
+            HasSubstr("always   secret_files to read .env"), HasSubstr("M src/cart.py")));
 }
 
 TEST_F(Status, AStoppedOrKilledDaemonHidesNoOther) {

@@ -13,10 +13,10 @@ Result<> GuardedPaths::look(Look how, uint64_t next_command,
                             const std::vector<const CommandGuards*>& running) {
   const auto entries = TRY(source_.tree().snapshot()).entries;
   const uint64_t rings = source_.wakeup().rings();
-  const bool has_changed = !classes_ || entries != classes_->snapshot().entries ||
-                           std::ranges::any_of(deciding_, [](const auto& file) {
-                             return tree::Stamp::at(file.first) != file.second;
-                           });
+  bool has_changed = !classes_ || entries != classes_->snapshot().entries ||
+                     std::ranges::any_of(deciding_, [](const auto& file) {
+                       return tree::Stamp::at(file.first) != file.second;
+                     });
   const bool is_saving = std::ranges::any_of(
       places_.all(), [](const auto& place) { return place.second.missing_since.has_value(); });
   if (how == Look::after_events && !has_changed && !is_saving && rings == rings_) return {};
@@ -29,6 +29,8 @@ Result<> GuardedPaths::look(Look how, uint64_t next_command,
   }
   auto stamps = stamp_git();
   classes_ = TRY(source_.for_writing());
+  // That may have seen more than the snapshot above.
+  has_changed |= entries != classes_->snapshot().entries;
   plain_git_ = is_git_plain() ? std::move(stamps) : std::map<std::string, tree::Stamp>();
   rings_ = rings;
 
