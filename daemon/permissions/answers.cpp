@@ -10,7 +10,7 @@ namespace cordon::permissions {
 
 Result<Record> answer_in_terminal(const workspace::Workspace& workspace, const Record& shown,
                                   const Decision& decision, bool only_if_pending) {
-  const Record stored =
+  Record stored =
       TRY(GrantStore(workspace.state_folder())
               .answer(shown.id, decision, {.is_in_terminal = true, .only_if_pending = only_if_pending}));
   if (only_if_pending && !stored.was_answered_in_terminal) return stored;

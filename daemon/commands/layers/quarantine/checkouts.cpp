@@ -33,7 +33,7 @@ bool is_in_work_tree(const workspace::Workspace& workspace, const Correction& co
 }
 
 GitLayout checkout_of(const workspace::Workspace& workspace, const std::string& path) {
-  const GitLayout own = workspace.git_or_default();
+  GitLayout own = workspace.git_or_default();
   std::string top(parent_path(path));
   while (top.size() > workspace.path().size() && !tree::type_at(top + "/.git"))
     top = std::string(parent_path(top));
