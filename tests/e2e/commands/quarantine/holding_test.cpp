@@ -65,9 +65,11 @@ TEST_F(Holding, ACommandThatPlantsAgainIsStopped) {
 
 TEST_F(Holding, AServerThatKeepsPlantingIsStoppedToo) {
   serve();
-  const support::Reply server = start(*daemon,
-                                      "(until [ -e go ]; do sleep 0.01; done; for n in {1..2000}; do echo $n "
-                                      "> .mcp.json; sleep 0.01; done) &");
+  // It pauses without a fork, which under emulation takes as long as a person's pause between two saves.
+  const support::Reply server =
+      start(*daemon,
+            "mkfifo /tmp/quiet; (until [ -e go ]; do sleep 0.01; done; for n in {1..20000}; do echo $n "
+            "> .mcp.json; read -t 0.01 <> /tmp/quiet || :; done) &");
   project.write("go", "");
   EXPECT_TRUE(support::eventually([&] { return !is_running(server); }));
   EXPECT_FALSE(has(".mcp.json"));
