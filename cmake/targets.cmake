@@ -54,3 +54,13 @@ function(cordon_embed target source name)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 endfunction()
+
+# cordon_shim(NAME HEADERS_OF)
+#
+# Makes a small program that uses only the C library. The daemon carries it inside itself, and writes it into each cell.
+function(cordon_shim name headers_of)
+  add_executable(${name} main.cpp)
+  target_include_directories(${name} PRIVATE $<TARGET_PROPERTY:${headers_of},INTERFACE_INCLUDE_DIRECTORIES>)
+  target_compile_options(${name} PRIVATE -O2 -fno-exceptions -fno-sanitize=all -U_GLIBCXX_ASSERTIONS)
+  target_link_options(${name} PRIVATE -s -fno-sanitize=all)
+endfunction()

@@ -20,7 +20,7 @@ SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$here" log -1 --format=%ct 2>/d
 export SOURCE_DATE_EPOCH
 
 root=$work/root
-programs=("$root/usr/bin/cordon" "$root/usr/libexec/cordon/cordon-image" "$root/usr/libexec/cordon/cordon-sandbox")
+programs=("$root/usr/bin/cordon" "$root"/usr/libexec/cordon/cordon-{image,proxy,sandbox})
 
 # The Debian packages whose code is inside the programs.
 embedded_packages() {

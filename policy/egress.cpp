@@ -11,24 +11,32 @@ bool operator_named(const EgressRules& rules, std::string_view host) {
 
 }  // namespace
 
-HostVerdict judge_host(const EgressRules& rules, std::string_view host) {
+HostVerdict judge_host(const EgressRules& rules, const Destination& destination) {
+  if (rules.is_unfiltered) return HostVerdict::allowed;
+  const std::string& host = destination.host;
   if (!operator_named(rules, host)) {
-    if (is_loopback(host)) return HostVerdict::inside;
+    const bool is_left_out = !rules.operator_hosts.empty() && !operator_named(rules, every_public_host) &&
+                             !allows_host(rules.operator_hosts, host);
     const auto address = parse_address(host);
-    if (address && classify_address(*address) != AddressKind::public_internet)
-      return HostVerdict::needs_operator;
-    const bool narrowed = !rules.operator_hosts.empty() && !operator_named(rules, every_public_host);
-    if (narrowed && !allows_host(rules.operator_hosts, host)) return HostVerdict::needs_operator;
+    const bool is_public =
+        !is_loopback(host) && (!address || classify_address(*address) == AddressKind::public_internet);
+    if (is_left_out || (!is_public && std::ranges::count(rules.users_own, destination) == 0))
+      return is_loopback(host) ? HostVerdict::inside : HostVerdict::needs_operator;
   }
-  return rules.has_network && allows_host(rules.granted, host) ? HostVerdict::allowed
+  if (rules.has_network && allows_host(rules.granted, host)) return HostVerdict::allowed;
+  return std::ranges::count(rules.registries, destination) > 0 ? HostVerdict::downloads_only
                                                                : HostVerdict::needs_grant;
 }
 
-bool allows_address(const EgressRules& rules, std::string_view host, const Address& address,
+bool allows_address(const EgressRules& rules, const Destination& destination, const Address& address,
                     AddressKind kind) {
-  if (kind == AddressKind::public_internet || operator_named(rules, address_text(address))) return true;
-  if (!operator_named(rules, host)) return false;
-  return kind == AddressKind::private_network || (kind == AddressKind::loopback && is_loopback(host));
+  if (rules.is_unfiltered || kind == AddressKind::public_internet ||
+      operator_named(rules, address_text(address)))
+    return true;
+  if (kind != AddressKind::special && std::ranges::count(rules.users_own, destination) > 0) return true;
+  if (!operator_named(rules, destination.host)) return false;
+  return kind == AddressKind::private_network ||
+         (kind == AddressKind::loopback && is_loopback(destination.host));
 }
 
 }  // namespace cordon::policy

@@ -21,24 +21,36 @@ struct EgressRules {
   HostLimit granted;
   /// --allow-host. When there are any, nothing else is reached, whatever was granted.
   std::vector<std::string> operator_hosts;
+  /// What the user has named as the place of a credential or of a mirror. It may be in a private network.
+  std::vector<Destination> users_own;
+  /// What `package_registries` opens.
+  std::vector<Destination> registries;
+  /// The command is in the machine's own network, so the proxy keeps nothing from it.
+  bool is_unfiltered = false;
 };
 
 enum class HostVerdict {
   /// Its addresses must still pass allows_address.
   allowed,
+  /// The same, for requests that only read.
+  downloads_only,
   /// The host is the sandbox's own loopback, which needs no permission.
   inside,
   needs_grant,
   needs_operator,
 };
 
-/// Decides before any look-up, since a DNS query can itself carry data out. `host` comes from parse_host.
-HostVerdict judge_host(const EgressRules& rules, std::string_view host);
+/// Decides before any look-up, since a DNS query can itself carry data out.
+HostVerdict judge_host(const EgressRules& rules, const Destination& destination);
+
+inline bool is_open(HostVerdict verdict) {
+  return verdict == HostVerdict::allowed || verdict == HostVerdict::downloads_only;
+}
 
 /// Whether an allowed host may be reached at this address. One that is not public needs --allow-host, since a
 /// person who grants a name cannot see where it will point. If --allow-host has the address, any kind is
 /// allowed. If it has the host's exact name, private networks are, and for localhost the loopback.
-bool allows_address(const EgressRules& rules, std::string_view host, const Address& address,
+bool allows_address(const EgressRules& rules, const Destination& destination, const Address& address,
                     AddressKind kind);
 
 }  // namespace cordon::policy

@@ -7,6 +7,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/hosts.h"
 #include "policy/paths.h"
 
 namespace cordon::policy {
@@ -97,6 +98,7 @@ bool contacts_plain_remotes(const GitCommand& git, const std::vector<Surrounding
   const std::vector<std::string> addresses = git.addresses(remotes);
   return !addresses.empty() && std::ranges::all_of(addresses, [&](std::string_view url) {
     if (url.starts_with("https://") || url.starts_with("http://") || url.starts_with("git://")) return true;
+    if (parse_ssh_remote(url)) return true;
     if (url.starts_with("file:///")) url.remove_prefix(std::string_view("file://").size());
     if (url.find(':') < url.find('/')) return false;
     PathFinder paths(surroundings);

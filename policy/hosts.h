@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,23 @@ namespace cordon::policy {
 
 /// The host patterns that `network` is limited to. Nothing means every public host.
 using HostLimit = std::optional<std::vector<std::string>>;
+
+struct Destination {
+  std::string host;
+  uint16_t port = 0;
+
+  /// "host:port", with brackets around an IPv6 address, and without a port that is `usual`.
+  std::string text(uint16_t usual = 0) const;
+  auto operator<=>(const Destination&) const = default;
+};
+
+inline constexpr uint16_t ssh_port = 22;
+inline constexpr uint16_t http_port = 80;
+inline constexpr uint16_t https_port = 443;
+
+/// "host", "host:port" or "[address]:port", with the host as parse_host() gives it. A `default_port` of 0
+/// makes the port required.
+std::optional<Destination> parse_destination(std::string_view text, uint16_t default_port);
 
 /// Checks a host name or an IP address, and gives its one spelling: lower case, without brackets or a final
 /// dot, and an address as address_text writes it.
@@ -29,6 +47,22 @@ std::optional<std::string> host_of(std::string_view address);
 
 /// The host in a URL or in "user@host:path", as git, scp and rsync read them. Nothing for a local path.
 std::optional<std::string> host_of_remote_path(std::string_view address);
+
+/// A repository that git reaches through ssh, in the parts that it hands to ssh.
+struct SshRemote {
+  /// May be empty.
+  std::string user;
+  /// It may be an alias from the user's ssh configuration. The port is 0 where that decides.
+  Destination server;
+  std::string path;
+
+  std::string text() const;
+  /// Whether no part can pass for an option, or mean something to a shell that ssh starts.
+  bool is_well_formed() const;
+};
+
+/// Reads "ssh://user@host:port/path" or "user@host:path".
+std::optional<SshRemote> parse_ssh_remote(std::string_view url);
 
 /// Whether a host from the functions above is the machine itself, which for a command is the sandbox.
 bool is_loopback(std::string_view host);

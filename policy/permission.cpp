@@ -31,6 +31,9 @@ constexpr auto permission_rows = std::to_array<PermissionRow>({
     {Permission::sensitive_env, "sensitive_env", Mode::trusted, "set variables that make programs load code"},
     {Permission::destructive_command, "destructive_command", Mode::dangerous,
      "delete or overwrite work in bulk"},
+    {Permission::package_registries, "package_registries", Mode::trusted,
+     "download from package registries and your mirrors of them"},
+    {Permission::remote_write, "remote_write", Mode::dangerous, "change things elsewhere with your logins"},
 });
 
 // In the order of the enum.

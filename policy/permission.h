@@ -20,6 +20,8 @@ enum class Permission {
   inline_script,
   sensitive_env,
   destructive_command,
+  package_registries,
+  remote_write,
 };
 
 using Permissions = std::set<Permission>;

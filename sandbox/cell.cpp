@@ -22,38 +22,6 @@ namespace {
 /// Set-up takes milliseconds. This only keeps a hung network filesystem from holding a caller for ever.
 constexpr int set_up_timeout_ms = 60'000;
 
-/// Starts the helper in a session of its own, with no environment and no descriptor but its channel.
-Result<Fd> spawn_helper(int program, int channel) {
-  // Above the descriptors that the file actions overwrite.
-  const Fd high_program(::fcntl(program, F_DUPFD_CLOEXEC, helper_channel_fd + 1));
-  if (!high_program) return fail_errno("cannot start cordon-sandbox");
-  const std::string path = fmt::format("/proc/self/fd/{}", high_program.get());
-
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  int error = ::posix_spawn_file_actions_adddup2(&actions, channel, helper_channel_fd);
-  for (int fd = 0; fd < helper_channel_fd && error == 0; ++fd) {
-    error = ::posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
-  }
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-
-  std::string name = "cordon-sandbox";
-  const std::array<char*, 2> argv{name.data(), nullptr};
-  const std::array<char*, 1> environment{nullptr};
-  pid_t pid = -1;
-  if (error == 0)
-    error = ::posix_spawn(&pid, path.c_str(), &actions, &attributes, argv.data(), environment.data());
-  ::posix_spawn_file_actions_destroy(&actions);
-  ::posix_spawnattr_destroy(&attributes);
-  if (error != 0) return std::unexpected(system_error(error, "cannot start cordon-sandbox"));
-
-  Fd handle = open_process(pid);
-  if (!handle) return fail_errno("cannot watch cordon-sandbox");
-  return handle;
-}
-
 struct Ready {
   Readiness message;
   std::vector<Fd> fds;
@@ -122,6 +90,36 @@ Result<Process> make_process(Fd channel, Ready ready, const Launch& launch, Tier
 
 }  // namespace
 
+Result<Fd> spawn_helper(std::string name, int program, int channel) {
+  // Above the descriptors that the file actions overwrite.
+  const Fd high_program(::fcntl(program, F_DUPFD_CLOEXEC, helper_channel_fd + 1));
+  if (!high_program) return fail_errno("cannot start {}", name);
+  const std::string path = fmt::format("/proc/self/fd/{}", high_program.get());
+
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  int error = ::posix_spawn_file_actions_adddup2(&actions, channel, helper_channel_fd);
+  for (int fd = 0; fd < helper_channel_fd && error == 0; ++fd) {
+    error = ::posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+  }
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+
+  const std::array<char*, 2> argv{name.data(), nullptr};
+  const std::array<char*, 1> environment{nullptr};
+  pid_t pid = -1;
+  if (error == 0)
+    error = ::posix_spawn(&pid, path.c_str(), &actions, &attributes, argv.data(), environment.data());
+  ::posix_spawn_file_actions_destroy(&actions);
+  ::posix_spawnattr_destroy(&attributes);
+  if (error != 0) return std::unexpected(system_error(error, "cannot start " + name));
+
+  Fd handle = open_process(pid);
+  if (!handle) return fail_errno("cannot watch {}", name);
+  return handle;
+}
+
 int landlock_abi() {
   return static_cast<int>(
       std::max(0L, ::syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION)));
@@ -130,7 +128,7 @@ int landlock_abi() {
 Result<std::shared_ptr<Cell>> Cell::start(int helper, const CellPlan& plan, int lock, int broker) {
   TRY(check_view(plan.view));
   auto channel = TRY(make_channel());
-  Fd handle = TRY(spawn_helper(helper, channel.second.get()));
+  Fd handle = TRY(spawn_helper("cordon-sandbox", helper, channel.second.get()));
   channel.second.reset();
   auto cell = std::make_shared<Cell>(std::move(channel.first), std::move(handle), plan);
   Ready ready = TRY(exchange(cell->channel_.get(), encode(plan), {lock, broker}));
@@ -170,9 +168,9 @@ Result<Fd> Cell::open_channel(Errand errand) const {
   return std::move(channel.first);
 }
 
-Result<Fd> Cell::open_socket(int family) const {
+Result<Fd> Cell::open_socket(SocketKind kind) const {
   const Fd channel = TRY(open_channel(Errand::open_socket));
-  Ready ready = TRY(exchange(channel.get(), encode(family)));
+  Ready ready = TRY(exchange(channel.get(), encode(kind)));
   if (ready.fds.size() != 1) return fail(Code::sandbox_unavailable, "the sandbox helper sent no socket");
   return std::move(ready.fds[0]);
 }

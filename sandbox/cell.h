@@ -18,6 +18,10 @@ namespace cordon::sandbox {
 /// The Landlock ABI version of the running kernel, or 0 where Landlock is missing or switched off.
 int landlock_abi();
 
+/// Starts one of Cordon's open programs in a session of its own, with no environment and no descriptor but
+/// its channel. Gives a pidfd.
+Result<Fd> spawn_helper(std::string name, int program, int channel);
+
 /// A handle on a running cordon-sandbox, which holds one workspace's namespaces and root, and
 /// forks each command. Destroying it ends the helper and every command. Thread-safe.
 class Cell : public std::enable_shared_from_this<Cell> {
@@ -37,9 +41,9 @@ class Cell : public std::enable_shared_from_this<Cell> {
   /// Returns once the program has been executed.
   Result<Process> launch(const Launch& launch, const LaunchDescriptors& descriptors = {}) const;
 
-  /// A new non-blocking TCP socket of `family` that belongs to the cell's network, to listen or connect with
+  /// A new non-blocking socket that belongs to the cell's network, to listen or connect with
   /// there. Takes a fork. Only in the full tier.
-  Result<Fd> open_socket(int family) const;
+  Result<Fd> open_socket(SocketKind kind) const;
 
   /// Applies those of `guards` that a running command lacks. Takes a fork. Only in the full tier.
   Result<> guard(const Handle& command, const std::vector<Guard>& guards) const;

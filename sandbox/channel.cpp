@@ -101,6 +101,31 @@ Result<Packet> receive_packet(int channel, int flags) {
   }
 }
 
+Result<Fd> send_question(int channel, std::string_view question, int fd) {
+  auto ends = TRY(make_channel());
+  const std::array fds{ends.second.get(), fd};
+  TRY(send_packet(channel, question, std::span(fds).first(fd < 0 ? 1 : 2)));
+  return std::move(ends.first);
+}
+
+// The first byte says whether an answer or an error follows.
+void send_reply(int channel, const Result<Packet>& reply) {
+  std::vector<int> fds;
+  if (reply) {
+    for (const Fd& fd : reply->fds) fds.push_back(fd.get());
+  }
+  std::ignore = send_packet(channel, reply ? "+" + reply->bytes : "-" + encode(reply.error()), fds);
+}
+
+Result<Packet> receive_reply(int channel) {
+  Packet answer = TRY(receive_packet(channel));
+  const bool is_error = !answer.bytes.starts_with('+');
+  answer.bytes.erase(0, 1);
+  if (!is_error) return answer;
+  Error error = TRY(decode<Error>(answer.bytes));
+  return std::unexpected(std::move(error));
+}
+
 Result<Packet> ask_at_door(int door, std::string_view question, int fd) {
   if (question.size() > piece_size)
     return std::unexpected(system_error(ENAMETOOLONG, "cannot ask the broker"));
@@ -109,13 +134,7 @@ Result<Packet> ask_at_door(int door, std::string_view question, int fd) {
   const int others_end = channel.second.get();
   TRY(send_packet(door, "", std::span(&others_end, 1)));
   channel.second.reset();
-  // The first byte says whether an answer or an error follows.
-  Packet answer = TRY(receive_packet(channel.first.get()));
-  const bool is_error = !answer.bytes.starts_with('+');
-  answer.bytes.erase(0, 1);
-  if (!is_error) return answer;
-  Error error = TRY(decode<Error>(answer.bytes));
-  return std::unexpected(std::move(error));
+  return receive_reply(channel.first.get());
 }
 
 void answer_door(int door, const std::function<Result<Packet>(const Packet&)>& answer) {
@@ -123,13 +142,7 @@ void answer_door(int door, const std::function<Result<Packet>(const Packet&)>& a
   if (!knock || knock->fds.size() != 1) return;
   const int channel = knock->fds[0].get();
   const auto question = receive_packet(channel, MSG_DONTWAIT);
-  if (!question) return;
-  const Result<Packet> given = answer(*question);
-  std::vector<int> fds;
-  if (given) {
-    for (const Fd& fd : given->fds) fds.push_back(fd.get());
-  }
-  std::ignore = send_packet(channel, given ? "+" + given->bytes : "-" + encode(given.error()), fds);
+  if (question) send_reply(channel, answer(*question));
 }
 
 }  // namespace cordon::sandbox

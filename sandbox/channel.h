@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -40,6 +41,13 @@ Result<Packet> receive_packet(int channel, int flags = 0);
 /// Adds the descriptors that came with a message.
 void take_descriptors(msghdr& message, std::vector<Fd>& fds);
 
+/// Sends a question, and after it a new channel for the reply, whose other end this gives. `fd` goes along
+/// unless it is -1.
+Result<Fd> send_question(int channel, std::string_view question, int fd = -1);
+/// Gives an answer or an error to whoever asked, if they are still there.
+void send_reply(int channel, const Result<Packet>& reply);
+Result<Packet> receive_reply(int channel);
+
 /// A door is a channel that several threads or processes share. Each question comes through it on a channel
 /// of its own, so that the pieces of two cannot mix. Gives the answer, or the error that the other side gave.
 Result<Packet> ask_at_door(int door, std::string_view question, int fd = -1);
@@ -51,6 +59,9 @@ template <class T>
 concept Pair = requires { typename T::first_type; };
 
 template <class T>
+concept Optional = std::is_same_v<T, std::optional<typename T::value_type>>;
+
+template <class T>
 void encode_into(std::string& bytes, const T& value) {
   if constexpr (std::is_scalar_v<T>) {
     bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
@@ -59,6 +70,9 @@ void encode_into(std::string& bytes, const T& value) {
     bytes += value;
   } else if constexpr (std::is_aggregate_v<T>) {
     boost::pfr::for_each_field(value, [&](const auto& field) { encode_into(bytes, field); });
+  } else if constexpr (Optional<T>) {
+    encode_into(bytes, value.has_value());
+    if (value) encode_into(bytes, *value);
   } else if constexpr (Pair<T>) {
     encode_into(bytes, value.first);
     encode_into(bytes, value.second);
@@ -102,6 +116,10 @@ bool decode_from(std::string_view& bytes, T& value) {
     bool whole = true;
     boost::pfr::for_each_field(value, [&](auto& field) { whole = whole && decode_from(bytes, field); });
     return whole;
+  } else if constexpr (Optional<T>) {
+    bool is_there = false;
+    value.reset();
+    return decode_from(bytes, is_there) && (!is_there || decode_from(bytes, value.emplace()));
   } else {
     size_t count = 0;
     if (!decode_from(bytes, count) || count > bytes.size()) return false;

@@ -28,13 +28,18 @@ inline int signal_that_ends_init(Tier tier) {
 enum class Errand : uint8_t {
   /// The child becomes a command's init.
   launch,
-  /// The child takes an address family, answers with a Readiness that carries a socket, and exits.
+  /// The child takes a SocketKind, answers with a Readiness that carries a socket, and exits.
   open_socket,
   /// The child takes a list of Guards with a command's mount namespace, applies those that are not in place
   /// there, answers with a Readiness, and exits.
   guard,
   /// The helper itself answers, with the list of Cell::disowned_folders.
   list_disowned,
+};
+
+struct SocketKind {
+  int32_t family = 0;
+  bool is_udp = false;
 };
 
 /// The part of a Launch that init needs to confine itself, which a spare gets ahead of time. Its packet

@@ -1,6 +1,7 @@
 #include "sandbox/self.h"
 
 #include <fcntl.h>
+#include <link.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -9,11 +10,13 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <set>
 #include <string_view>
 #include <utility>
 
 #include "base/io.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "sandbox/cell.h"
 #include "sandbox/ruleset.h"
@@ -44,6 +47,12 @@ constexpr auto daemon_lacks = std::to_array<std::pair<int, std::string_view>>({
 constexpr uint32_t kept_capabilities = CAP_TO_MASK(CAP_CHOWN) | CAP_TO_MASK(CAP_DAC_OVERRIDE) |
                                        CAP_TO_MASK(CAP_FOWNER) | CAP_TO_MASK(CAP_FSETID) |
                                        CAP_TO_MASK(CAP_NET_BIND_SERVICE);
+
+/// Libraries, character sets and time zones, the resolver's and OpenSSL's files, and facts about the machine.
+/// Landlock keeps the memory, environment and descriptors of other processes in /proc closed.
+constexpr auto system_reads = std::to_array<const char*>(
+    {"/usr", "/lib", "/lib64", "/etc", "/nix/store", "/var/lib/ca-certificates", "/run/systemd/resolve",
+     "/run/resolvconf", "/proc", "/proc/self/exe", "/sys/devices/system/cpu", "/dev/null", "/dev/urandom"});
 
 uint64_t rights_for(PathRule::Access access) {
   switch (access) {
@@ -130,6 +139,28 @@ Result<> restrict_other_threads(int ruleset) {
 }
 
 }  // namespace
+
+std::vector<PathRule> system_rules(const std::string& home) {
+  std::set<std::string> targets(system_reads.begin(), system_reads.end());
+  for (const char* variable : {"SSL_CERT_FILE", "SSL_CERT_DIR", "OPENSSL_CONF"}) {
+    if (const char* value = std::getenv(variable)) targets.insert(real_path(value).value_or(""));
+  }
+  // The file is often a link to one that gets replaced.
+  if (const auto resolver = real_path("/etc/resolv.conf"))
+    targets.emplace(parent_path(*resolver) == "/run" ? *resolver : parent_path(*resolver));
+  // libcurl is loaded late, from where the other libraries came.
+  ::dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t /*size*/, void* found) {
+        static_cast<std::set<std::string>*>(found)->emplace(parent_path(library->dlpi_name));
+        return 0;
+      },
+      &targets);
+  std::vector<PathRule> rules;
+  for (const std::string& path : targets) {
+    if (path.starts_with('/') && !is_within(home, path)) rules.push_back({PathRule::Access::read, path});
+  }
+  return rules;
+}
 
 Result<SelfConfinement> confine_self(const std::vector<PathRule>& rules) {
   const int abi = landlock_abi();

@@ -6,7 +6,8 @@
 
 #include "base/error.h"
 
-// The daemon's confinement of itself, against a bug in what parses a client's or a command's bytes.
+// How the daemon and the proxy confine themselves, against a bug in what parses a client's or a command's
+// bytes.
 namespace cordon::sandbox {
 
 /// A file, or a folder with all below it, that the daemon goes on using.
@@ -32,6 +33,9 @@ struct SelfConfinement {
   /// What this kernel or this build lacks.
   std::vector<std::string> not_enforced;
 };
+
+/// What the C library and OpenSSL go on reading. None of it holds `home`.
+std::vector<PathRule> system_rules(const std::string& home);
 
 /// Confines every thread of this process for good: files to `rules`, no new process or program, no new Unix
 /// socket, no tracing either way, and of root's capabilities only those over files and ports. Descriptors

@@ -34,6 +34,7 @@ struct PermissionsCommand {
   bool always = false;
   bool writable = false;
   std::optional<std::string> prefix;
+  std::optional<std::string> pattern;
   std::vector<std::string> hosts;
   std::string note;
   bool json = false;
@@ -145,7 +146,8 @@ permissions::Decision decision_of(const PermissionsCommand& command) {
                                            : command.for_session ? Answer::session
                                                                  : Answer::as_asked,
                                  .writable = command.writable,
-                                 .hosts = command.hosts};
+                                 .hosts = command.hosts,
+                                 .pattern = command.pattern};
   if (!command.prefix) return decision;
   decision.prefix.emplace();
   for (const std::string_view word : split(*command.prefix, ' ')) {
@@ -181,6 +183,9 @@ void add_approval_flags(CLI::App& verb, PermissionsCommand& command) {
   verb.add_option("--prefix", command.prefix,
                   "With those: only for lines that run this command, or with '' for all")
       ->type_name("WORDS");
+  verb.add_option("--pattern", command.pattern,
+                  "With those: the branches of a push, or the paths of a write, such as 'agent/*'")
+      ->type_name("GLOB");
   verb.add_option("--host", command.hosts, "With those: only for this host. May be repeated")
       ->type_name("HOST")
       ->allow_extra_args(false);

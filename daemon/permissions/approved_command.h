@@ -2,11 +2,13 @@
 
 #include <array>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "permissions/appeals.h"
 #include "policy/fields.h"
 #include "policy/permission.h"
 
@@ -46,6 +48,8 @@ struct Command {
   std::string title;
   /// Cordon's own git is recorded by whatever it runs for.
   bool is_recorded = true;
+  /// Null unless the person can be asked while the command runs.
+  std::shared_ptr<Appeals> appeals;
   /// Where set, this runs in place of `cmd`.
   std::optional<GitCall> git;
 };

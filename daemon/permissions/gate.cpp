@@ -26,8 +26,7 @@ Result<> check_not_of_task(const Command& command) {
 /// Advice for the model. It is kept apart from the need's reason, which the person reads too.
 std::string_view advice_on(const Need& need) {
   if (need.permission == Permission::git_write) {
-    return "; git needs no grant with its usual options, if it runs no other program and contacts no ssh "
-           "remote";
+    return "; git needs no grant with its usual options, if it runs no other program";
   }
   if (need.permission == Permission::filesystem_escape && need.path.empty())
     return "; add the `path` to the request";
@@ -109,11 +108,16 @@ void Gate::settle_git(Allowance& allowance, policy::Verdict verdict, bool wants_
 }
 
 std::optional<ApprovedCommand> Gate::authorize_git(
-    const std::string& caller, const Allowance& allowance, GitCall call,
+    const Command& caller, const Allowance& allowance, GitCall call,
     const std::function<bool(const std::string&)>& is_writable) const {
   auto served = judge_git_call(workspace_, surroundings(), allowance, call, is_writable);
   if (!served) return std::nullopt;
-  Command command{.cmd = "git", .caller = caller, .is_recorded = false, .git = std::move(call)};
+  Command command{.cmd = "git",
+                  .caller = caller.caller,
+                  .title = caller.title,
+                  .is_recorded = false,
+                  .appeals = caller.appeals,
+                  .git = std::move(call)};
   return ApprovedCommand(std::move(command), std::move(*served));
 }
 
@@ -172,6 +176,8 @@ Result<std::vector<Record>> Gate::grants_for(const Call& call) const {
   for (Record& grant : grants) {
     std::erase_if(grant.request.rights, [&](const Right& right) {
       if (right.permission == Permission::git_write && options_.git != GitAccess::write) return true;
+      // It is looked up when the command gets that far.
+      if (right.permission == Permission::remote_write) return true;
       // If the path now leads elsewhere, it is no longer the place that the person approved.
       if (!right.path.empty() && (real_path(right.path).value_or("") != right.path ||
                                   (!grant.was_answered_in_terminal && !options_.prompts_open_paths)))
@@ -213,7 +219,8 @@ std::expected<ApprovedCommand, Refusal> Gate::authorize(Command command,
   policy::Verdict verdict = judge(command);
   std::vector<Need>& needs = verdict.needs;
   for (const Permission permission : requested) {
-    if (std::ranges::count(needs, permission, &Need::permission) == 0)
+    if (permission != Permission::remote_write &&
+        std::ranges::count(needs, permission, &Need::permission) == 0)
       needs.push_back({permission, fmt::format("to {}", policy::meaning_of(permission))});
   }
   if (std::ranges::count(needs, Permission::git_write, &Need::permission) > 0) {
@@ -266,10 +273,32 @@ std::expected<void, Refusal> Gate::authorize_call(const Subject& subject, const 
   return {};
 }
 
+Result<std::optional<Record>> Gate::authorize_remote(const RemoteWrite& write) {
+  for (;;) {
+    const std::vector<Record> grants = TRY(grants_.remote_grants(write.caller));
+    std::vector<Record> used;
+    RemoteWrite missing = write;
+    std::erase_if(missing.actions, [&](const policy::RemoteAction& action) {
+      const auto found = std::ranges::find_if(
+          grants, [&](const Record& grant) { return allows(grant, action, write.line); });
+      if (found != grants.end() && std::ranges::count(used, found->id, &Record::id) == 0)
+        used.push_back(*found);
+      return found != grants.end();
+    });
+    if (!missing.actions.empty()) return TRY(submit(request_for(missing)));
+    if (TRY(grants_.use_up(used))) return std::nullopt;
+  }
+}
+
 /// Checks a right, and brings its hosts and path into the form in which they are shown and compared.
 Result<> Gate::complete(Right& right, const std::optional<Command>& command) const {
   if (command) TRY(check_command(*command));
   if (right.permission == Permission::git_write) TRY(check_git_is_writable());
+  if (right.permission == Permission::remote_write) {
+    return fail(Code::invalid_argument,
+                "remote_write is not asked for ahead. Run the command, and Cordon asks the user about "
+                "exactly what it pushes or sends.");
+  }
   TRY(check_hosts(right));
   if (right.permission != Permission::filesystem_escape) {
     if (!right.path.empty()) return fail(Code::invalid_argument, "`path` is only for filesystem_escape.");

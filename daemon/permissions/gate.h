@@ -79,13 +79,17 @@ class Gate {
   /// For a call of git by a command that has `allowance`. Nothing where the command must run git itself.
   /// `is_writable` says whether it can write a `.git` folder, given by its absolute path.
   std::optional<ApprovedCommand> authorize_git(
-      const std::string& caller, const Allowance& allowance, GitCall call,
+      const Command& caller, const Allowance& allowance, GitCall call,
       const std::function<bool(const std::string&)>& is_writable) const;
 
   /// For a tool that is no command, such as a patch that `needs` a permission. Only grants count, since a
   /// mode never gives a file tool a permission. Success uses up the `once` grants for `subject`.
   std::expected<void, Refusal> authorize_call(const Subject& subject, const std::string& caller,
                                               const std::vector<policy::Need>& needs);
+
+  /// For what a running command does with the user's logins. Gives nothing where grants cover all of it,
+  /// and uses up those that were for one time. Otherwise gives the request for the rest.
+  Result<std::optional<Record>> authorize_remote(const RemoteWrite& write);
 
   /// What every command has without asking.
   policy::Permissions standing_permissions() const;

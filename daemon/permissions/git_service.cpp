@@ -169,7 +169,7 @@ std::optional<Allowance> judge_git_call(const workspace::Workspace& workspace,
       !make_plain(call, workspace, *repository, served.runs_hooks)) {
     return std::nullopt;
   }
-  if (git.contacts_remote()) call.env["GIT_ALLOW_PROTOCOL"] = "http:https:git:file";
+  if (git.contacts_remote()) call.env["GIT_ALLOW_PROTOCOL"] = "http:https:git:ssh:file";
   spare_maintenance(call, git, *repository);
   served.git_only = true;
   served.checks_out = may_check_out(git);

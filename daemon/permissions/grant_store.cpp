@@ -72,6 +72,27 @@ constexpr std::string_view grant_columns =
 constexpr std::string_view no_subject = "'', '', ''";
 constexpr std::string_view with_subject = "tool, reason, subject";
 
+std::string packed_action(const policy::RemoteAction& action) {
+  return pack({std::to_string(static_cast<int>(action.kind)), action.place, action.item, action.method,
+               action.operation, action.change, action.is_default_branch ? "default" : "",
+               action.is_unproven ? "unproven" : "", action.is_pattern ? "pattern" : ""});
+}
+
+std::optional<policy::RemoteAction> read_action(std::string_view packed) {
+  const std::vector<std::string> fields = unpack(packed);
+  const auto kind = fields.size() == 9 ? parse_integer<uint8_t>(fields[0]) : std::nullopt;
+  if (!kind) return std::nullopt;
+  return policy::RemoteAction{policy::RemoteAction::Kind{*kind},
+                              fields[1],
+                              fields[2],
+                              fields[3],
+                              fields[4],
+                              fields[5],
+                              !fields[6].empty(),
+                              !fields[7].empty(),
+                              !fields[8].empty()};
+}
+
 /// No hosts stand for every public one. Fields that are missing at the end are empty.
 std::string packed_rights(const std::vector<Right>& rights) {
   std::vector<std::string> packed;
@@ -80,21 +101,28 @@ std::string packed_rights(const std::vector<Right>& rights) {
     packed.push_back(
         pack({std::string(policy::name_of(right.permission)), right.hosts ? pack(*right.hosts) : "",
               right.path, right.writes ? "writes" : "", right.effect, pack(right.named_hosts),
-              pack(right.prefix), right.is_whole ? "whole" : "", right.folder, pack(right.files)}));
+              pack(right.prefix), right.is_whole ? "whole" : "", right.folder, pack(right.files),
+              right.action ? packed_action(*right.action) : ""}));
   }
   return pack(packed);
 }
 
 std::optional<Right> read_right(std::string_view packed) {
   std::vector<std::string> fields = unpack(packed);
-  fields.resize(10);
+  fields.resize(11);
   const auto permission = policy::parse_permission(fields[0]);
   if (!permission) return std::nullopt;
-  return Right{*permission,       fields[1].empty() ? policy::HostLimit() : unpack(fields[1]),
-               fields[2],         !fields[3].empty(),
-               fields[4],         unpack(fields[5]),
-               unpack(fields[6]), !fields[7].empty(),
-               fields[8],         unpack(fields[9])};
+  return Right{*permission,
+               fields[1].empty() ? policy::HostLimit() : unpack(fields[1]),
+               fields[2],
+               !fields[3].empty(),
+               fields[4],
+               unpack(fields[5]),
+               unpack(fields[6]),
+               !fields[7].empty(),
+               fields[8],
+               unpack(fields[9]),
+               read_action(fields[10])};
 }
 
 std::optional<Record> read_record(const state::Row& row) {
@@ -142,7 +170,15 @@ Result<> narrow(std::vector<Right>& rights, const Decision& decision) {
   if (!decision.hosts.empty() &&
       std::ranges::count(rights, policy::Permission::network, &Right::permission) == 0)
     return fail(Code::invalid_argument, "--host is for a request for the network, and this is none.");
+  bool has_used_pattern = false;
   for (Right& right : rights) {
+    if (right.action && decision.prefix)
+      return fail(Code::invalid_argument,
+                  "--prefix is for a command, and this request is for a push or a write. Use --pattern.");
+    if (right.action) {
+      right.action = policy::lasting_form(*right.action, decision.pattern);
+      has_used_pattern |= decision.pattern && right.action->is_pattern;
+    }
     if (right.permission == policy::Permission::network && !decision.hosts.empty()) {
       right.hosts = decision.hosts;
       right.prefix.clear();
@@ -156,6 +192,10 @@ Result<> narrow(std::vector<Right>& rights, const Decision& decision) {
     right.is_whole = false;
     right.folder.clear();
   }
+  if (decision.pattern && !has_used_pattern)
+    return fail(Code::invalid_argument,
+                "--pattern is for the path of a write or for a branch other than the default, and this "
+                "request has neither.");
   return {};
 }
 
@@ -315,9 +355,9 @@ Result<> GrantStore::grant(Record& record, const Decision& decision) const {
   }
   if (request.scope != Scope::once) {
     TRY(narrow(request.rights, decision));
-  } else if (decision.prefix || !decision.hosts.empty()) {
+  } else if (decision.prefix || decision.pattern || !decision.hosts.empty()) {
     return fail(Code::invalid_argument,
-                "--prefix and --host narrow an answer that lasts. Add --session or --always.");
+                "--prefix, --pattern and --host narrow an answer that lasts. Add --session or --always.");
   }
   if (was_granted && decision.answer == Answer::as_asked) return {};
   request.lasts_with_client &= has_client && request.scope == Scope::session;
@@ -388,6 +428,19 @@ Result<std::vector<Record>> GrantStore::grants_for(const Subject& subject, std::
         {subject.digest(), own_daemon_.load(), caller}));
     return {};
   }));
+  return grants;
+}
+
+Result<std::vector<Record>> GrantStore::remote_grants(std::string_view caller) {
+  std::vector<Record> grants;
+  TRY(database_.read([&](state::Transaction& transaction) -> Result<> {
+    grants = TRY(select(transaction, no_subject,
+                        "status = 'granted' AND tool = ?1 AND (scope != 'once' OR caller = ?3) AND "
+                        "(NOT is_clients_own OR (daemon = ?2 AND caller = ?3))",
+                        {proxy_tool, own_daemon_.load(), caller}));
+    return {};
+  }));
+  std::ranges::partition(grants, [](const Record& grant) { return grant.request.scope != Scope::once; });
   return grants;
 }
 

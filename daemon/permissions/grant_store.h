@@ -60,6 +60,9 @@ class GrantStore {
   /// this subject. Their own subjects and reasons are left out.
   Result<std::vector<Record>> grants_for(const Subject& subject, std::string_view caller);
 
+  /// The same for `remote_write`, with those that last first.
+  Result<std::vector<Record>> remote_grants(std::string_view caller);
+
   /// Uses up the `once` grants among these: all of them, or none and false if one has ended meanwhile.
   Result<bool> use_up(const std::vector<Record>& grants);
 

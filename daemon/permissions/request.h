@@ -11,6 +11,7 @@
 #include "policy/hosts.h"
 #include "policy/judge.h"
 #include "policy/permission.h"
+#include "policy/remote_actions.h"
 
 // A request for permissions: what it holds, and how it is checked.
 namespace cordon::permissions {
@@ -76,7 +77,22 @@ struct Right {
   std::string folder;
   /// It is only for file tools, and these files of the workspace.
   std::vector<std::string> files;
+
+  /// For `remote_write`, whose `effect` is the line that asked.
+  std::optional<policy::RemoteAction> action;
 };
+
+/// What a running command is about to do with the user's logins.
+struct RemoteWrite {
+  std::vector<policy::RemoteAction> actions;
+  std::string caller;
+  std::string line;
+  /// The start of a request's body.
+  std::string body;
+};
+
+/// The `tool` in the subject of such a request.
+inline constexpr std::string_view proxy_tool = "proxy";
 
 /// Who asks.
 struct Client {
@@ -137,6 +153,7 @@ struct Decision {
   /// For an answer that lasts: these take the place of what the call shows.
   std::optional<policy::Words> prefix;
   std::vector<std::string> hosts;
+  std::optional<std::string> pattern;
 };
 
 std::string_view name_of(Scope scope);

@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "base/path.h"
+#include "base/text.h"
 
 namespace cordon::permissions {
 namespace {
 
 using policy::Need;
 using policy::Permission;
+
+constexpr size_t max_line_bytes = 4096;
 
 /// The parser alone asks for these, so a command that has them is confined as any other.
 bool is_only_a_rule(Permission permission) {
@@ -27,7 +30,7 @@ bool fits(const policy::Words& words, const Right& right) {
 void narrow_to_command(Right& right, const Need& need, const policy::Verdict& verdict) {
   // One answer is to settle these for good, and a host or a path is narrow enough.
   if (need.permission == Permission::shell_expansion || need.permission == Permission::inline_script ||
-      !need.host.empty() || !need.path.empty())
+      need.permission == Permission::package_registries || !need.host.empty() || !need.path.empty())
     return;
   right.prefix = need.command.empty() ? policy::prefix_of(verdict) : need.command;
   if (right.prefix.empty()) return;
@@ -40,6 +43,8 @@ void narrow_to_command(Right& right, const Need& need, const policy::Verdict& ve
 
 bool gives(const Record& grant, const Right& right, const Need& need) {
   if (need.permission == Permission::network && right.permission == Permission::host_network) return true;
+  if (need.permission == Permission::package_registries && right.permission == Permission::network)
+    return !right.hosts;
   if (right.permission != need.permission) return false;
   if (!need.host.empty() && !policy::allows_host(right.hosts, need.host)) return false;
   if (!need.path.empty() && !is_within(need.path, right.path)) return false;
@@ -118,7 +123,41 @@ bool meet(const std::vector<Record>& grants, const Need& need) {
 
 bool meet(const policy::Permissions& standing, const Need& need) {
   return standing.contains(need.permission) ||
+         (need.permission == Permission::package_registries && standing.contains(Permission::network)) ||
          (need.permission == Permission::network && standing.contains(Permission::host_network));
+}
+
+Request request_for(const RemoteWrite& write) {
+  constexpr int64_t hour_seconds = 3600;
+  const std::string line(utf8_prefix(write.line, max_line_bytes));
+  Request request{.subject = {.tool = std::string(proxy_tool)},
+                  .ttl_seconds = hour_seconds,
+                  .client = {.caller = write.caller}};
+  for (const policy::RemoteAction& action : write.actions) {
+    const bool is_push = action.kind != policy::RemoteAction::Kind::request && !action.change.empty();
+    // Only a request is tied to its line, and a push may have thousands of refs.
+    request.rights.push_back(
+        {.permission = Permission::remote_write, .effect = is_push ? "" : line, .action = action});
+    request.subject.parts.push_back(
+        {"action", policy::describe(action) + (is_push ? "\n" + action.change : "")});
+  }
+  request.subject.parts.push_back({"cmd", line});
+  if (!write.body.empty()) request.subject.parts.push_back({"body", write.body});
+  return request;
+}
+
+bool allows(const Record& grant, const policy::RemoteAction& action, std::string_view line) {
+  return std::ranges::any_of(grant.request.rights, [&](const Right& right) {
+    if (!right.action) return false;
+    const policy::RemoteAction& shown = *right.action;
+    if (grant.request.scope != Scope::once) return policy::covers(shown, action);
+    // The very same change may come from another line, as when the agent repeats only the step that failed.
+    const bool is_same_line = !right.effect.empty() && right.effect == utf8_prefix(line, max_line_bytes);
+    return std::tie(shown.kind, shown.place, shown.item, shown.method, shown.operation) ==
+               std::tie(action.kind, action.place, action.item, action.method, action.operation) &&
+           (is_same_line || (shown.change == action.change &&
+                             (!action.change.empty() || action.kind != policy::RemoteAction::Kind::request)));
+  });
 }
 
 bool covers(const Record& grant, const Right& wanted, Scope scope) {

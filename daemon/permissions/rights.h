@@ -23,6 +23,10 @@ bool meet(const std::vector<Record>& grants, const policy::Need& need);
 
 bool meet(const policy::Permissions& standing, const policy::Need& need);
 
+Request request_for(const RemoteWrite& write);
+/// Whether a grant of `remote_write` covers what `line` does.
+bool allows(const Record& grant, const policy::RemoteAction& action, std::string_view line);
+
 /// Whether the grant gives all that `wanted` asks for.
 bool covers(const Record& grant, const Right& wanted, Scope scope);
 

@@ -1,6 +1,8 @@
 #include "permissions/wording.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -51,6 +53,26 @@ std::string part_of(const Subject& subject, std::string_view name) {
   return found == subject.parts.end() ? "" : found->value;
 }
 
+bool is_remote(const Record& record) {
+  return record.request.rights.front().action.has_value();
+}
+
+/// The gravest come first, since a client may cut the line short.
+std::string remote_headline(const Record& record) {
+  std::multimap<int, std::string> actions;
+  for (const Right& right : record.request.rights) {
+    if (!right.action) continue;
+    const auto kind = right.action->kind;
+    const bool destroys =
+        kind == policy::RemoteAction::Kind::force || kind == policy::RemoteAction::Kind::remove;
+    actions.emplace((destroys ? 0 : 2) + (right.action->is_default_branch ? 0 : 1),
+                    policy::describe(*right.action));
+  }
+  const auto texts = std::views::values(actions);
+  const std::string text = some_of({texts.begin(), texts.end()});
+  return to_upper(text.substr(0, 1)) + text.substr(1);
+}
+
 bool may_write(const Record& record, const Right& right) {
   return record.status == Status::granted ? record.writable : right.writes;
 }
@@ -75,6 +97,7 @@ std::string gain_from(const Record& record, const Right& right) {
 }
 
 std::string limit_of(const Record& record, const Right& right) {
+  if (right.action) return "leave to " + policy::describe(policy::lasting_form(*right.action));
   const std::vector<std::string>& hosts = right.hosts ? *right.hosts : right.named_hosts;
   std::string text(policy::name_of(right.permission));
   if (!hosts.empty()) text += " to " + join(hosts, ", ");
@@ -94,7 +117,9 @@ std::string coverage_of(const Record& record) {
                          ? "until " + format_time(record.expires_at)
                          : fmt::format("within {} s of approval", request.ttl_seconds);
   if (request.scope == Scope::once)
-    return fmt::format("this one {} call, one time, {}", request.subject.tool, time);
+    return fmt::format("{}, one time, {}",
+                       is_remote(record) ? "exactly this" : "this one " + request.subject.tool + " call",
+                       time);
   if (request.scope == Scope::always) return "this workspace, until you revoke it";
   if (request.lasts_with_client) time = "for as long as the client that asked is there";
   return fmt::format("{}, {}", record.is_clients_own ? "one client" : "EVERY call in this workspace", time);
@@ -108,7 +133,9 @@ std::string headline(const Record& record) {
   std::vector<std::string> files;
   for (const Right& right : request.rights) files.insert(files.end(), right.files.begin(), right.files.end());
   std::string text = part_of(request.subject, "cmd");
-  if (text.empty()) {
+  if (is_remote(record)) {
+    text = remote_headline(record);
+  } else if (text.empty()) {
     const std::string named = files.empty() ? part_of(request.subject, "path") : some_of(files);
     text = fmt::format("{} {}", request.subject.tool == "apply_patch" ? "Patch" : "Read",
                        named.empty() ? "files" : named);
@@ -127,6 +154,9 @@ std::string headline(const Record& record) {
 }
 
 std::string gain_of(const Record& record) {
+  if (is_remote(record))
+    return "It stays sandboxed and never sees your login, but acts as you there, and undo cannot take that "
+           "back.";
   std::vector<std::string> gains;
   gains.reserve(record.request.rights.size());
   for (const Right& right : record.request.rights) gains.push_back(visible(gain_from(record, right)));

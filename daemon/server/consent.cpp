@@ -12,6 +12,7 @@
 #include "permissions/terminal_approvals.h"
 #include "permissions/wording.h"
 #include "settings/settings.h"
+#include "tools/coding/command_result.h"
 #include "tools/coding/refusal.h"
 
 namespace cordon::server {
@@ -109,16 +110,35 @@ Result<std::optional<Record>> request_behind(const tools::Failure& failure, cons
   return TRY(std::move(record));
 }
 
+protocol::Question question_about(const Record& record, const std::string& prompt, tools::Engines& engines) {
+  const auto is_moot = [&store = engines.gate.grants(), id = record.id] {
+    const auto now = store.find(id);
+    return !now || now->status != Status::pending;
+  };
+  const auto take_late_answer = [&engines, id = record.id](json::object result) {
+    if (const Result<> recorded = record_consent({id, std::move(result)}, engines); !recorded)
+      log::warning("cannot record an answer: {}", recorded.error().message);
+  };
+  return protocol::Question{.method = "elicitation/create",
+                            .params = {{"message", prompt}, {"requestedSchema", consent_form(record)}},
+                            .memo = record.id,
+                            .time_limit = std::chrono::seconds(engines.settings.ask_timeout_seconds),
+                            .is_moot = is_moot,
+                            .lifetime = std::chrono::seconds(permissions::GrantStore::pending_seconds),
+                            .take_late_answer = take_late_answer};
+}
+
 }  // namespace
 
 Result<> record_consent(const protocol::Answer& answer, tools::Engines& engines) {
   auto decision = answer.result ? decision_in(*answer.result) : std::nullopt;
   if (!decision) return {};
   permissions::GrantStore& store = engines.gate.grants();
-  auto record = store.find(answer.memo);
+  const std::string id = answer.memo.substr(0, answer.memo.find(' '));
+  auto record = store.find(id);
   if (record) {
     decision->writable = record->has_path() && (decision->writable || wants_to_write(*record));
-    record = store.answer(answer.memo, *decision, {.only_if_pending = true});
+    record = store.answer(id, *decision, {.only_if_pending = true});
   }
   if (!record && record.error().code != Code::not_found) return std::unexpected(record.error());
   return {};
@@ -148,21 +168,37 @@ std::optional<protocol::Question> seek_consent(tools::Failure& failure, const As
     if (failure.missing) tools::name_request(failure, record, workspace);
     return std::nullopt;
   }
-  const auto is_moot = [&store = engines.gate.grants(), id = record.id] {
-    const auto now = store.find(id);
-    return !now || now->status != Status::pending;
-  };
-  const auto take_late_answer = [&engines, id = record.id](json::object result) {
-    if (const Result<> recorded = record_consent({id, std::move(result)}, engines); !recorded)
-      log::warning("cannot record an answer: {}", recorded.error().message);
-  };
-  return protocol::Question{.method = "elicitation/create",
-                            .params = {{"message", prompt}, {"requestedSchema", consent_form(record)}},
-                            .memo = record.id,
-                            .time_limit = std::chrono::seconds(engines.settings.ask_timeout_seconds),
-                            .is_moot = is_moot,
-                            .lifetime = std::chrono::seconds(permissions::GrantStore::pending_seconds),
-                            .take_late_answer = take_late_answer};
+  return question_about(record, prompt, engines);
+}
+
+bool prompts_cover_remote_writes(const settings::Settings& settings) {
+  return settings.stdio || settings.trust_http_prompts;
+}
+
+std::optional<protocol::Question> seek_consent(const tools::AnyResult& result, tools::Engines& engines) {
+  const auto* command = result.get_if<tools::CommandResult>();
+  if (command == nullptr || command->report.awaited_request.empty()) return std::nullopt;
+  const auto record = engines.gate.grants().find(command->report.awaited_request);
+  if (!record || record->status != Status::pending) return std::nullopt;
+  const std::string prompt = prompt_for(*record, engines.workspace.path());
+  if (prompt.size() > max_prompt_bytes) return std::nullopt;
+  protocol::Question question = question_about(*record, prompt, engines);
+  question.memo += " " + command->report.id;
+  return question;
+}
+
+bool is_about_running_command(const protocol::Answer& answer) {
+  return answer.memo.contains(' ');
+}
+
+void resume_as_poll(const protocol::Answer& answer, tools::NextAction& call) {
+  if (!is_about_running_command(answer)) return;
+  tools::NextAction poll = tools::poll_action(answer.memo.substr(answer.memo.find(' ') + 1));
+  for (const char* name :
+       {"yield_time_ms", "wait_for", "max_output_bytes", "verbosity", "preview_bytes", "screen"}) {
+    if (const json::value* value = call.arguments.if_contains(name)) poll.arguments[name] = *value;
+  }
+  call = std::move(poll);
 }
 
 }  // namespace cordon::server

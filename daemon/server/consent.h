@@ -29,4 +29,16 @@ struct Asking {
 std::optional<protocol::Question> seek_consent(tools::Failure& failure, const Asking& asking,
                                                tools::Engines& engines);
 
+/// Whether a running command's request can be answered in the client.
+bool prompts_cover_remote_writes(const settings::Settings& settings);
+
+/// The question to ask in place of a result whose command waits for the person, if there is one.
+std::optional<protocol::Question> seek_consent(const tools::AnyResult& result, tools::Engines& engines);
+
+bool is_about_running_command(const protocol::Answer& answer);
+
+/// A call that comes back with the answer to such a question must not start or type anything again. This
+/// makes it a poll of the same command.
+void resume_as_poll(const protocol::Answer& answer, tools::NextAction& call);
+
 }  // namespace cordon::server

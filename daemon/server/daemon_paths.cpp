@@ -1,15 +1,14 @@
 #include "server/daemon_paths.h"
 
-#include <link.h>
-
+#include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <set>
 #include <string_view>
 
 #include "base/io.h"
 #include "base/path.h"
 #include "ops/skills/places.h"
+#include "sandbox/proxy/credentials.h"
 #include "workspace/tree/git_rules.h"
 
 namespace cordon::server {
@@ -17,32 +16,10 @@ namespace {
 
 using Access = sandbox::PathRule::Access;
 
-/// Libraries, character sets and time zones, the resolver's and OpenSSL's files, and facts about the machine.
-/// Landlock keeps the memory, environment and descriptors of other processes in /proc closed.
-constexpr auto system_reads = std::to_array<const char*>(
-    {"/usr", "/lib", "/lib64", "/etc", "/nix/store", "/var/lib/ca-certificates", "/run/systemd/resolve",
-     "/run/resolvconf", "/proc", "/proc/self/exe", "/sys/devices/system/cpu", "/dev/null", "/dev/urandom"});
-
 void add_system(DaemonPaths& paths, const std::string& home) {
-  std::set<std::string> targets(system_reads.begin(), system_reads.end());
-  for (const char* variable : {"SSL_CERT_FILE", "SSL_CERT_DIR", "OPENSSL_CONF"}) {
-    if (const char* value = std::getenv(variable)) targets.insert(real_path(value).value_or(""));
-  }
+  std::ranges::move(sandbox::system_rules(home), std::back_inserter(paths.path_rules));
   if (const char* authorities = std::getenv("SSL_CERT_FILE"); authorities != nullptr && *authorities == '/')
     paths.named_files.emplace_back(authorities);
-  // The file is often a link to one that gets replaced.
-  if (const auto resolver = real_path("/etc/resolv.conf"))
-    targets.emplace(parent_path(*resolver) == "/run" ? *resolver : parent_path(*resolver));
-  // libcurl is loaded late, from where the other libraries came.
-  ::dl_iterate_phdr(
-      [](dl_phdr_info* library, size_t /*size*/, void* found) {
-        static_cast<std::set<std::string>*>(found)->emplace(parent_path(library->dlpi_name));
-        return 0;
-      },
-      &targets);
-  for (const std::string& path : targets) {
-    if (path.starts_with('/') && !is_within(home, path)) paths.path_rules.push_back({Access::read, path});
-  }
   // Root looks there for private files to hide from commands.
   if (const auto opt = real_path("/opt"); opt && ::geteuid() == 0)
     paths.path_rules.push_back({Access::list, *opt});
@@ -90,6 +67,7 @@ DaemonPaths plan_daemon_paths(const Setup& setup) {
   add_system(paths, workspace.user().home);
   add_git_surroundings(paths, workspace);
   add_skill_places(paths, setup);
+  paths.named_files.push_back(proxy::credentials_file(workspace.user().config));
   for (const std::string& file : {setup.settings.tls_cert, setup.settings.tls_key}) {
     if (!file.empty()) paths.named_files.push_back(file);
   }

@@ -71,12 +71,13 @@ Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup, Options opt
   rules.own_programs = tree::find_own_programs(setup.programs.folder);
   DaemonPaths paths = options.confined ? plan_daemon_paths(setup) : DaemonPaths();
   auto confinement =
-      TRY(cell::Confinement::create(setup.workspace, setup.settings, setup.programs, paths.named_files));
+      TRY(cell::Confinement::create(setup.workspace, setup.settings, setup.programs, paths.named_files,
+                                    {options.credentials, std::move(setup.withheld)}));
   // Only now is the log's place known to be out of commands' reach.
   if (options.audit) TRY(options.audit->open());
   network::Options network_options = TRY(network::read_options(setup.settings));
-  const auto bridges = std::make_shared<network::Bridges>(network_options, setup.workspace.path());
-  auto network = network::make_layer(setup.settings, std::move(network_options), bridges);
+  const auto proxy = std::make_shared<network::ProxyClient>(*confinement, setup.workspace.state_folder());
+  const auto bridges = std::make_shared<network::Bridges>(network_options, setup.workspace.path(), proxy);
   auto limits = TRY(limits::make_layer(setup.settings));
 
   // After all that can refuse the settings, and before any engine starts a thread or reads the workspace.
@@ -93,9 +94,11 @@ Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup, Options opt
   cell::Confinement& confined = *runtime->confinement_;
   confined.add(git_layers::make_staging_layer(setup.workspace, confined));
   confined.add(guards::make_layer(setup.workspace, setup.settings, *classes, confined));
-  confined.add(git_layers::make_service_layer(setup.workspace, *runtime->gate_, confined));
   confined.add(hard_links::make_layer(setup.workspace, setup.settings));
-  confined.add(std::move(network));
+  confined.add(network::make_layer({setup.workspace, setup.settings, confined, *runtime->gate_, proxy},
+                                   std::move(network_options), bridges, std::move(options.credentials)));
+  // After the network, so that it can tell the variables that Cordon set from those of the line.
+  confined.add(git_layers::make_service_layer(setup.workspace, *runtime->gate_, confined));
   confined.add(std::move(limits));
   confined.add(patch::make_layer(*runtime->history_, std::move(options.audit)));
   if (setup.settings.records_commands) confined.add(recording::make_layer(*runtime->history_));

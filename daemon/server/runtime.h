@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "sandbox/proxy/credentials.h"
 #include "sandbox/self.h"
 #include "server/setup.h"
 #include "tools/declare/engines.h"
@@ -38,6 +39,8 @@ class Runtime {
     std::shared_ptr<audit::Log> audit;
     /// May be null.
     std::shared_ptr<commands::Observer> observer;
+    /// Beyond those of the user's file.
+    std::vector<proxy::Credential> credentials;
   };
 
   /// `setup` must outlive it. Starts the broker, and no cell yet.

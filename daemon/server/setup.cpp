@@ -4,6 +4,7 @@
 #include <boost/json/value.hpp>
 
 #include "audit/identity.h"
+#include "sandbox/proxy/secrets.h"
 #include "settings/load.h"
 #include "settings/user.h"
 #include "tools/declare/tool.h"
@@ -12,8 +13,9 @@ namespace cordon::server {
 namespace {
 
 Result<audit::Identity> identify_runtime(const cell::Programs& programs) {
-  return audit::identify(
-      {{"cordon-image", programs.image_decoder.get()}, {"cordon-sandbox", programs.sandbox.get()}});
+  return audit::identify({{"cordon-image", programs.image_decoder.get()},
+                          {"cordon-proxy", programs.proxy.get()},
+                          {"cordon-sandbox", programs.sandbox.get()}});
 }
 
 }  // namespace
@@ -48,8 +50,12 @@ Result<Setup> set_up(const settings::Values& flags) {
 
   TRY(settings::become_workspace_owner(settings.workspace));
   workspace::UserFolders owner = TRY(settings::find_user_folders());
+  // A file that is damaged is reported to the commands that would use it.
+  const auto credentials = proxy::read_credentials(proxy::credentials_file(owner.config));
+  Fd withheld;
+  if (credentials) TRY(proxy::withhold_variables(*credentials, withheld));
   workspace::Workspace workspace = TRY(workspace::Workspace::open(settings.workspace, std::move(owner)));
-  return Setup{std::move(settings), std::move(programs), std::move(workspace)};
+  return Setup{std::move(settings), std::move(programs), std::move(workspace), std::move(withheld)};
 }
 
 }  // namespace cordon::server

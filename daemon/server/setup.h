@@ -16,6 +16,8 @@ struct Setup {
   settings::Settings settings;
   cell::Programs programs;
   workspace::Workspace workspace;
+  /// The variables that credentials come from. The first Runtime passes them to its broker, and closes this.
+  mutable Fd withheld;
 };
 
 /// Loads the settings, stops being root where the workspace is someone else's, and opens the workspace.

@@ -14,6 +14,7 @@
 #include "server/daemon_paths.h"
 #include "settings/settings.h"
 #include "tools/coding/catalog.h"
+#include "tools/coding/command_result.h"
 #include "tools/coding/kept_texts.h"
 #include "tools/declare/bound.h"
 #include "workspace/files/project_context.h"
@@ -36,7 +37,8 @@ Result<> check_workspace(tools::Engines& engines) {
 }
 
 /// Sends the outcome, unless the call lacks a permission that the person can be asked for. Handlers give such
-/// a refusal before they return, so `engines` is alive whenever it is used.
+/// a refusal before they return, and commands end before the gate does, so `engines` is alive whenever it is
+/// used.
 tools::Respond<> asking_first(std::shared_ptr<Reply> reply, std::optional<protocol::Answer> answer,
                               std::shared_ptr<const tools::NextAction> same_call, std::string caller,
                               bool can_prompt, tools::Engines& engines) {
@@ -45,6 +47,8 @@ tools::Respond<> asking_first(std::shared_ptr<Reply> reply, std::optional<protoc
     if (!outcome) {
       if (auto question = seek_consent(outcome.error(), {*same_call, caller, can_prompt, answer}, engines))
         return reply->ask(std::move(*question));
+    } else if (auto question = seek_consent(*outcome, engines)) {
+      return reply->ask(std::move(*question));
     }
     reply->send(outcome);
   };
@@ -176,8 +180,7 @@ void ToolService::run(protocol::ToolCall call) {
       !recorded && call.name != "kill_command")
     return reply->send(std::unexpected(recorded.error()));
   try {
-    const tools::Tool& tool = *find(call.name);
-    auto arguments = tools::read_arguments(tool, std::move(call.arguments));
+    auto arguments = tools::read_arguments(*find(call.name), std::move(call.arguments));
     if (!arguments) return reply->send(std::unexpected(arguments.error()));
     seen.take_subject(*arguments);
     if (call.revoked.stop_requested()) {
@@ -199,7 +202,7 @@ void ToolService::run(protocol::ToolCall call) {
     if (call.answer) {
       const auto recorded = record_consent(*call.answer, engines_);
       if (!recorded) return reply->send(std::unexpected(recorded.error()));
-      if (call.cancelled.stop_requested()) {
+      if (call.cancelled.stop_requested() && !is_about_running_command(*call.answer)) {
         return reply->send(fail(Code::permission_pending,
                                 "The call was stopped while it waited for the user, and nothing was run."));
       }
@@ -207,7 +210,9 @@ void ToolService::run(protocol::ToolCall call) {
     const bool may_ask =
         reply->can_ask() && call.client.elicitation && engines_.settings.ask_timeout_seconds > 0;
     const auto checked =
-        std::make_shared<const tools::NextAction>(tools::NextAction{call.name, std::move(*arguments)});
+        std::make_shared<tools::NextAction>(tools::NextAction{call.name, std::move(*arguments)});
+    if (call.answer) resume_as_poll(*call.answer, *checked);
+    const tools::Tool& tool = *find(checked->tool);
     tools::Respond<> respond =
         asking_first(reply, std::move(call.answer), checked, call.caller, may_ask, engines_);
     // A resource goes to the client's own code, and not to a model.
@@ -226,12 +231,15 @@ void ToolService::run(protocol::ToolCall call) {
       respond = [respond = std::move(respond), notices = notices_,
                  caller = call.caller](tools::Outcome<> outcome) {
         // A refusal that becomes a prompt never reaches the model.
-        if (outcome || !outcome.error().missing) notices->add_to(outcome, caller);
+        const auto* command = outcome ? outcome->get_if<tools::CommandResult>() : nullptr;
+        if (outcome ? command == nullptr || command->report.awaited_request.empty()
+                    : !outcome.error().missing)
+          notices->add_to(outcome, caller);
         respond(std::move(outcome));
       };
     }
     tool.handler({engines_, checked->tool, checked->arguments, call.cancelled, std::move(call.progress),
-                  call.caller, call.revoked},
+                  call.caller, call.revoked, "", may_ask && prompts_cover_remote_writes(engines_.settings)},
                  std::move(respond));
   } catch (const std::exception& fault) {
     log::error("{} failed: {}", call.name, fault.what());

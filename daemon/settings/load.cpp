@@ -95,7 +95,7 @@ Result<> make_absolute(std::string& path) {
 
 /// Variables that Cordon sets for commands, or that only clients and subcommands read.
 constexpr auto other_variables = std::to_array<std::string_view>(
-    {"CORDON_CLAIM_ID", "CORDON_PATCH_KEY", "CORDON_PATCH_MAIL", "CORDON_TOKEN"});
+    {"CORDON_CLAIM_ID", "CORDON_PATCH_KEY", "CORDON_PATCH_MAIL", "CORDON_PROXY_PORT", "CORDON_TOKEN"});
 
 /// A misspelt variable would otherwise leave a protection off without a word. Values may be secret.
 std::vector<std::string> find_idle_variables(const Values& flags) {

@@ -105,8 +105,8 @@ Result<PreparedCell> prepare(std::string_view request, Readiness& readiness) {
 [[noreturn]] void send_cell_socket(const PreparedCell& cell, const Fd& channel) {
   const auto sent = [&]() -> Result<> {
     const Packet request = TRY(receive_packet(channel.get()));
-    const int family = TRY(decode<int>(request.bytes));
-    const Fd socket = TRY(open_socket_in(cell.network.get(), family));
+    const SocketKind kind = TRY(decode<SocketKind>(request.bytes));
+    const Fd socket = TRY(open_socket_in(cell.network.get(), kind.family, kind.is_udp));
     const int fd = socket.get();
     return send_packet(channel.get(), encode(Readiness{}), std::span(&fd, 1));
   }();

@@ -98,12 +98,12 @@ Result<Fd> create_empty_id_map() {
   return create_in_child(enter_empty_id_map);
 }
 
-Result<Fd> open_socket_in(int network, int family) {
+Result<Fd> open_socket_in(int network, int family, bool is_udp) {
   // The daemon names the family. A Unix socket would take it to any path of the host's, in whatever network.
   if (family != AF_INET && family != AF_INET6)
     return std::unexpected(system_error(EAFNOSUPPORT, "cannot open a socket in the cell"));
   if (::setns(network, CLONE_NEWNET) != 0) return fail_errno("cannot enter the cell's network");
-  Fd socket(::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  Fd socket(::socket(family, (is_udp ? SOCK_DGRAM : SOCK_STREAM) | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!socket) return fail_errno("cannot open a socket in the cell");
   return socket;
 }

@@ -20,8 +20,8 @@ Result<Fd> create_loopback_network();
 /// Creates a user namespace in which the owner of no file is mapped, for an ID-mapped mount.
 Result<Fd> create_empty_id_map();
 
-/// Enters `network` for good, and opens a TCP socket there.
-Result<Fd> open_socket_in(int network, int family);
+/// Enters `network` for good, and opens a TCP or UDP socket there.
+Result<Fd> open_socket_in(int network, int family, bool is_udp);
 
 Result<pid_t> fork_plain();
 

@@ -1,4 +1,4 @@
-// Accepting connections, for the proxy and for published and forwarded ports.
+// Accepting connections, for the daemon, which hands on those that last.
 
 #pragma once
 
@@ -10,8 +10,8 @@
 
 namespace cordon::proxy {
 
-/// Waits on listening sockets with one thread, which starts with the first of them. Each connection gets a
-/// thread of its own, so a look-up or a peer that hangs holds up no other. Thread-safe.
+/// Waits on listening sockets with one thread, which starts with the first of them. Each handler gets a
+/// thread of its own, so a command that hangs holds up no other. Thread-safe.
 class Acceptor {
   struct State;
 
@@ -21,8 +21,8 @@ class Acceptor {
   /// Further clients are dropped.
   static constexpr size_t max_connections = 2048;
 
-  /// Must return soon after `stop` becomes readable. A look-up cannot be interrupted, so a handler may
-  /// outlive the Acceptor and must own all that it uses.
+  /// Must return soon after `stop` becomes readable. It may outlive the Acceptor, so it must own all that
+  /// it uses.
   using Handler = std::function<void(int client, int stop)>;
 
   /// Destroying it accepts no further client, and tells those that are connected to stop.

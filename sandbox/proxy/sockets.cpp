@@ -70,27 +70,23 @@ std::optional<T> socket_option(int socket, int name) {
   return value;
 }
 
-/// The index of a socket that is ready, or nothing after `pause`.
-Result<std::optional<size_t>> wait_for_any(std::vector<pollfd> sockets, const Deadline& deadline,
-                                           std::chrono::milliseconds pause = std::chrono::hours(1)) {
+Result<> wait_for(int socket, short event, const Deadline& deadline) {
   const auto left =
       std::chrono::ceil<std::chrono::milliseconds>(deadline.time - std::chrono::steady_clock::now());
-  if (left.count() <= 0) return std::unexpected(system_error(ETIMEDOUT, "no answer"));
-  sockets.push_back({.fd = deadline.stop, .events = POLLIN});
-  const auto timeout = static_cast<int>(std::min(left, pause).count());
-  if (retry_interrupted([&] { return ::poll(sockets.data(), sockets.size(), timeout); }) < 0)
-    return fail_errno("cannot wait");
-  if (sockets.back().revents != 0) return std::unexpected(system_error(ECANCELED, "the port has closed"));
-  const auto ready = std::ranges::find_if(sockets, [](const pollfd& entry) { return entry.revents != 0; });
-  if (ready == sockets.end()) return std::nullopt;
-  return static_cast<size_t>(ready - sockets.begin());
+  std::array<pollfd, 2> watched{{{.fd = socket, .events = event}, {.fd = deadline.stop, .events = POLLIN}}};
+  retry_interrupted(
+      [&] { return ::poll(watched.data(), watched.size(), std::max(static_cast<int>(left.count()), 0)); });
+  if (watched[1].revents != 0) return std::unexpected(system_error(ECANCELED, "the port has closed"));
+  if (watched[0].revents == 0) return std::unexpected(system_error(ETIMEDOUT, "no answer"));
+  return {};
 }
 
-Result<Fd> start_connecting(const Address& address, uint16_t port, const OpenSocket& open) {
-  const SocketAddress target = socket_address(address, port);
-  Fd socket = TRY(open(target.any.sa_family));
-  if (::connect(socket.get(), &target.any, sizeof target) != 0 && errno != EINPROGRESS)
-    return fail_errno("cannot connect");
+Result<Fd> connect_to_one(const Address& address, uint16_t port, const OpenSocket& open,
+                          const Deadline& deadline) {
+  Fd socket = TRY(open(family_of(address)));
+  TRY(start_connecting(socket.get(), address, port));
+  TRY(wait_for(socket.get(), POLLOUT, deadline));
+  TRY(finish_connecting(socket.get()));
   return socket;
 }
 
@@ -102,13 +98,17 @@ Result<Fd> open_host_socket(int family) {
   return socket;
 }
 
-Result<uint16_t> listen_on_loopback(int socket, uint16_t port) {
-  const SocketAddress address = socket_address(ipv4_loopback, port);
+Result<> bind_to(int socket, const Address& address, uint16_t port) {
+  const SocketAddress own = socket_address(address, port);
+  if (::bind(socket, &own.any, sizeof own) != 0) return fail_errno("cannot listen on port {}", port);
+  return {};
+}
+
+Result<uint16_t> listen_on_loopback(int socket, uint16_t port, const Address& address) {
   const int reuse = port != 0 ? 1 : 0;
-  if (::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof reuse) != 0 ||
-      ::bind(socket, &address.any, sizeof address) != 0 || ::listen(socket, SOMAXCONN) != 0) {
-    return fail_errno("cannot listen on port {}", port);
-  }
+  ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof reuse);
+  TRY(bind_to(socket, address, port));
+  if (::listen(socket, SOMAXCONN) != 0) return fail_errno("cannot listen on port {}", port);
   return port_of(socket);
 }
 
@@ -153,31 +153,33 @@ Result<bool> is_listening_on(uint16_t port) {
   });
 }
 
+int family_of(const Address& address) {
+  return socket_address(address, 0).any.sa_family;
+}
+
+Result<> start_connecting(int socket, const Address& address, uint16_t port) {
+  const SocketAddress target = socket_address(address, port);
+  if (::connect(socket, &target.any, sizeof target) != 0 && errno != EINPROGRESS)
+    return fail_errno("cannot connect");
+  return {};
+}
+
+Result<> finish_connecting(int socket) {
+  const int error = socket_option<int>(socket, SO_ERROR).value_or(EIO);
+  if (error != 0) return std::unexpected(system_error(error, "cannot connect"));
+  return {};
+}
+
 Result<Fd> connect_to(std::span<const Address> addresses, uint16_t port, const OpenSocket& open,
                       const Deadline& deadline) {
-  constexpr std::chrono::milliseconds head_start{250};
-  constexpr size_t max_addresses = 16;
-  addresses = addresses.first(std::min(addresses.size(), max_addresses));
   std::optional<Error> first_error;
-  std::vector<Fd> attempts;
-  while (!addresses.empty() || !attempts.empty()) {
-    if (!addresses.empty()) {
-      auto attempt = start_connecting(addresses.front(), port, open);
-      addresses = addresses.subspan(1);
-      if (!attempt) {
-        first_error = first_error.value_or(attempt.error());
-        continue;
-      }
-      attempts.push_back(std::move(*attempt));
-    }
-    std::vector<pollfd> waiting(attempts.size());
-    for (size_t i = 0; i < attempts.size(); ++i) waiting[i] = {.fd = attempts[i].get(), .events = POLLOUT};
-    const auto ready = TRY(wait_for_any(std::move(waiting), deadline, head_start));
-    if (!ready) continue;
-    const int error = socket_option<int>(attempts[*ready].get(), SO_ERROR).value_or(EIO);
-    if (error == 0) return std::move(attempts[*ready]);
-    first_error = first_error.value_or(system_error(error, "cannot connect"));
-    attempts.erase(attempts.begin() + static_cast<ptrdiff_t>(*ready));
+  for (; !addresses.empty(); addresses = addresses.subspan(1)) {
+    // One that stays silent leaves time for the rest.
+    Deadline share = deadline;
+    if (addresses.size() > 1) share.time -= (deadline.time - std::chrono::steady_clock::now()) / 2;
+    auto socket = connect_to_one(addresses.front(), port, open, share);
+    if (socket) return socket;
+    first_error = first_error.value_or(socket.error());
   }
   return std::unexpected(first_error.value_or(system_error(EHOSTUNREACH, "cannot connect")));
 }
@@ -185,7 +187,7 @@ Result<Fd> connect_to(std::span<const Address> addresses, uint16_t port, const O
 Result<> receive_more(int socket, std::string& bytes, const Deadline& deadline) {
   std::array<char, 16 * kib> buffer{};
   for (;;) {
-    TRY(wait_for_any({{.fd = socket, .events = POLLIN}}, deadline));
+    TRY(wait_for(socket, POLLIN, deadline));
     const ssize_t count = ::recv(socket, buffer.data(), buffer.size(), 0);
     if (count < 0 && errno == EAGAIN) continue;
     if (count <= 0) return std::unexpected(system_error(count < 0 ? errno : ECONNRESET, "cannot receive"));
@@ -196,7 +198,7 @@ Result<> receive_more(int socket, std::string& bytes, const Deadline& deadline) 
 
 Result<> send_all(int socket, std::string_view bytes, const Deadline& deadline) {
   while (!bytes.empty()) {
-    TRY(wait_for_any({{.fd = socket, .events = POLLOUT}}, deadline));
+    TRY(wait_for(socket, POLLOUT, deadline));
     const ssize_t count = ::send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (count < 0 && errno != EAGAIN) return fail_errno("cannot send");
     if (count > 0) bytes.remove_prefix(count);

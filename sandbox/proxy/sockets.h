@@ -10,12 +10,12 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "policy/addresses.h"
 
-// Blocking steps on non-blocking TCP sockets, for a connection's own thread.
+// Addresses and non-blocking sockets.
 namespace cordon::proxy {
 
-/// An IPv6 address in network order. An IPv4 address is held in its mapped form, ::ffff:a.b.c.d.
-using Address = std::array<uint8_t, 16>;
+using policy::Address;
 
 inline constexpr Address ipv4_loopback{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 127, 0, 0, 1};
 inline constexpr Address ipv6_loopback{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1};
@@ -35,8 +35,10 @@ struct Deadline {
 using OpenSocket = std::function<Result<Fd>(int family)>;
 Result<Fd> open_host_socket(int family);
 
-/// Has an IPv4 socket listen on 127.0.0.1, and gives the port. Port 0 takes a free one.
-Result<uint16_t> listen_on_loopback(int socket, uint16_t port);
+Result<> bind_to(int socket, const Address& address, uint16_t port);
+
+/// Has an IPv4 socket listen, and gives the port. Port 0 takes a free one.
+Result<uint16_t> listen_on_loopback(int socket, uint16_t port, const Address& address = ipv4_loopback);
 
 /// Resets the connections that wait, and frees a port that was taken as 0. The socket can then listen again.
 Result<> stop_listening(int socket);
@@ -50,28 +52,18 @@ Result<std::vector<Address>> own_addresses();
 /// Whether this process listens on the port, in its own network.
 Result<bool> is_listening_on(uint16_t port);
 
-/// Connects to whichever address answers first. The attempts start in order, a moment apart.
+int family_of(const Address& address);
+
+/// The socket becomes writable once this has an outcome, which finish_connecting() then gives.
+Result<> start_connecting(int socket, const Address& address, uint16_t port);
+Result<> finish_connecting(int socket);
+
+/// Connects to the first address that answers, and blocks meanwhile.
 Result<Fd> connect_to(std::span<const Address> addresses, uint16_t port, const OpenSocket& open,
                       const Deadline& deadline);
 
-/// Appends at least one byte. The stream's end is an error.
+/// These two block as well. It appends at least one byte, and the stream's end is an error.
 Result<> receive_more(int socket, std::string& bytes, const Deadline& deadline);
 Result<> send_all(int socket, std::string_view bytes, const Deadline& deadline);
-
-/// Receives until `parse` from handshake.h has a value, and takes that value's bytes off `bytes`. Malformed
-/// input is `invalid_argument`.
-template <class Parse>
-auto receive_parsed(int socket, std::string& bytes, Parse parse, const Deadline& deadline)
-    -> Result<typename decltype(parse(bytes))::value_type::value_type> {
-  for (;;) {
-    auto parsed = parse(bytes);
-    if (!parsed) return fail(Code::invalid_argument, "{}", parsed.error());
-    if (*parsed) {
-      bytes.erase(0, (*parsed)->size);
-      return std::move(**parsed);
-    }
-    TRY(receive_more(socket, bytes, deadline));
-  }
-}
 
 }  // namespace cordon::proxy

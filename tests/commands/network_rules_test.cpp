@@ -1,9 +1,10 @@
 #include <gmock/gmock.h>
 
-#include "commands/layers/network/dialer.h"
+#include "commands/layers/network/notices.h"
 #include "commands/layers/network/options.h"
 #include "commands/layers/network/proxy_variables.h"
 #include "policy/egress.h"
+#include "sandbox/proxy/upstream.h"
 
 // Pure functions only: nothing here is resolved or connected to.
 namespace cordon::network {
@@ -11,6 +12,7 @@ namespace {
 
 using policy::AddressKind;
 using policy::HostVerdict;
+using proxy::upstream_for;
 using Hosts = std::vector<std::string>;
 
 policy::Address address(std::string_view text) {
@@ -52,24 +54,25 @@ TEST(Addresses, EachHasItsKind) {
 }
 
 TEST(Egress, AHostMustPassBothTheGrantAndTheOperator) {
-  EXPECT_EQ(policy::judge_host({true}, "a.example"), HostVerdict::allowed);
-  EXPECT_EQ(policy::judge_host({false}, "a.example"), HostVerdict::needs_grant);
-  EXPECT_EQ(policy::judge_host({true, Hosts{}}, "a.example"), HostVerdict::needs_grant);
-  EXPECT_EQ(policy::judge_host({false, {}, {"a.example"}}, "a.example"), HostVerdict::needs_grant);
+  EXPECT_EQ(policy::judge_host({true}, {"a.example", 443}), HostVerdict::allowed);
+  EXPECT_EQ(policy::judge_host({false}, {"a.example", 443}), HostVerdict::needs_grant);
+  EXPECT_EQ(policy::judge_host({true, Hosts{}}, {"a.example", 443}), HostVerdict::needs_grant);
+  EXPECT_EQ(policy::judge_host({false, {}, {"a.example"}}, {"a.example", 443}), HostVerdict::needs_grant);
   const policy::EgressRules both{true, Hosts{"a.example", "b.test"}, {"*.example"}};
-  EXPECT_EQ(policy::judge_host(both, "a.example"), HostVerdict::allowed);
-  EXPECT_EQ(policy::judge_host(both, "c.example"), HostVerdict::needs_grant);
-  EXPECT_EQ(policy::judge_host(both, "b.test"), HostVerdict::needs_operator);
-  EXPECT_EQ(policy::judge_host({true, {}, {"*", "10.0.0.1"}}, "b.test"), HostVerdict::allowed);
+  EXPECT_EQ(policy::judge_host(both, {"a.example", 443}), HostVerdict::allowed);
+  EXPECT_EQ(policy::judge_host(both, {"c.example", 443}), HostVerdict::needs_grant);
+  EXPECT_EQ(policy::judge_host(both, {"b.test", 443}), HostVerdict::needs_operator);
+  EXPECT_EQ(policy::judge_host({true, {}, {"*", "10.0.0.1"}}, {"b.test", 443}), HostVerdict::allowed);
 }
 
 TEST(Egress, OnlyTheOperatorOpensWhatIsNotPublic) {
-  EXPECT_EQ(policy::judge_host({true, Hosts{"10.0.0.1"}, {"*"}}, "10.0.0.1"), HostVerdict::needs_operator);
-  EXPECT_EQ(policy::judge_host({true, {}, {"10.0.0.1"}}, "10.0.0.1"), HostVerdict::allowed);
-  EXPECT_EQ(policy::judge_host({true, Hosts{"127.0.0.2"}}, "127.0.0.2"), HostVerdict::inside);
+  EXPECT_EQ(policy::judge_host({true, Hosts{"10.0.0.1"}, {"*"}}, {"10.0.0.1", 443}),
+            HostVerdict::needs_operator);
+  EXPECT_EQ(policy::judge_host({true, {}, {"10.0.0.1"}}, {"10.0.0.1", 443}), HostVerdict::allowed);
+  EXPECT_EQ(policy::judge_host({true, Hosts{"127.0.0.2"}}, {"127.0.0.2", 443}), HostVerdict::inside);
 
   const auto reaches = [](const Hosts& named, const char* text) {
-    return policy::allows_address({true, Hosts{"a.example"}, named}, "a.example", address(text),
+    return policy::allows_address({true, Hosts{"a.example"}, named}, {"a.example", 443}, address(text),
                                   policy::classify_address(address(text), std::vector{address("10.0.0.7")}));
   };
   EXPECT_TRUE(reaches({}, "1.0.0.1"));
@@ -82,9 +85,32 @@ TEST(Egress, OnlyTheOperatorOpensWhatIsNotPublic) {
   }
 }
 
+TEST(Egress, WhatTheUserNamedMayBePrivateOnThatPortAlone) {
+  policy::EgressRules rules{.has_network = true,
+                            .users_own = {{"a.example", 8443}, {"localhost", 4873}, {"10.0.0.1", 443}}};
+  EXPECT_EQ(policy::judge_host(rules, {"localhost", 4873}), HostVerdict::allowed);
+  EXPECT_EQ(policy::judge_host(rules, {"localhost", 22}), HostVerdict::inside);
+  EXPECT_EQ(policy::judge_host(rules, {"10.0.0.1", 443}), HostVerdict::allowed);
+  EXPECT_EQ(policy::judge_host(rules, {"10.0.0.1", 22}), HostVerdict::needs_operator);
+  const auto reaches = [&](uint16_t port, const char* text) {
+    return policy::allows_address(rules, {"a.example", port}, address(text),
+                                  policy::classify_address(address(text)));
+  };
+  EXPECT_TRUE(reaches(8443, "10.0.0.2"));
+  EXPECT_FALSE(reaches(443, "10.0.0.2"));
+  EXPECT_FALSE(reaches(8443, "169.254.1.1"));
+
+  rules.has_network = false;
+  EXPECT_EQ(policy::judge_host(rules, {"a.example", 8443}), HostVerdict::needs_grant);
+  rules.registries = rules.users_own;
+  EXPECT_EQ(policy::judge_host(rules, {"a.example", 8443}), HostVerdict::downloads_only);
+  rules.operator_hosts = {"b.example"};
+  EXPECT_EQ(policy::judge_host(rules, {"a.example", 8443}), HostVerdict::needs_operator);
+}
+
 TEST(Upstream, FollowsTheSchemeAndDecodesCredentials) {
   const Variables daemon{{"HTTPS_PROXY", "http://me:p%40ss@secure.example:3128/"}, {"all_proxy", "[::1]:81"}};
-  const Upstream secure = upstream_for(daemon, {"a.example", 443}, true).value().value();
+  const proxy::Upstream secure = upstream_for(daemon, {"a.example", 443}, true).value().value();
   EXPECT_EQ(secure.address.text(), "secure.example:3128");
   EXPECT_EQ(secure.headers, "Proxy-Authorization: Basic bWU6cEBzcw==\r\n");
   EXPECT_EQ(upstream_for(daemon, {"a.example", 80}, false).value().value().address.text(), "[::1]:81");
@@ -123,7 +149,7 @@ TEST(NetworkOptions, AreCheckedAndNormalized) {
 }
 
 TEST(BlockedHosts, AreReportedOnceAndBounded) {
-  Blocked blocked(Hosts{"had.example"});
+  Notices blocked(Hosts{"had.example"});
   for (int i = 0; i < 100; ++i) blocked.add_host(fmt::format("h{}.example", i));
   const auto findings = blocked.take();
   ASSERT_EQ(findings.size(), 1U);

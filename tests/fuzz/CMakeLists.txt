@@ -1,8 +1,8 @@
 set(parsers
   Boost::json cordon_commands_cell cordon_commands_layers_quarantine cordon_commands_terminal cordon_delegate_model
   cordon_history cordon_ops_formats cordon_ops_skills cordon_ops_skills_detection cordon_patch cordon_policy
-  cordon_protocol cordon_sandbox cordon_sandbox_proxy cordon_server_oauth cordon_setup_edit cordon_setup_guidance
-  cordon_workspace_files cordon_workspace_git_data)
+  cordon_protocol cordon_sandbox cordon_sandbox_proxy_formats cordon_server_oauth cordon_setup_edit
+  cordon_setup_guidance cordon_workspace_files cordon_workspace_git_data)
 cordon_tests(fuzz LINK ${parsers})
 
 if(CORDON_SANITIZE MATCHES fuzzer-no-link)

@@ -13,6 +13,7 @@ void check_http(std::string_view input);
 void check_markdown(std::string_view input);
 void check_model(std::string_view input);
 void check_patch(std::string_view input);
+void check_proxy(std::string_view input);
 void check_rpc(std::string_view input);
 void check_sandbox(std::string_view input);
 void check_shell(std::string_view input);
@@ -34,6 +35,7 @@ inline constexpr auto targets = std::to_array<Target>({
     {"markdown", check_markdown},
     {"model", check_model},
     {"patch", check_patch},
+    {"proxy", check_proxy},
     {"rpc", check_rpc},
     {"sandbox", check_sandbox},
     {"shell", check_shell},

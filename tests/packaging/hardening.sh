@@ -31,7 +31,7 @@ missing_from() {
 echo 'int main() {}' | "$compiler" -x c++ - -o "$scratch/bare" -no-pie -fno-stack-protector -Wl,-z,norelro,-z,lazy,-z,execstack
 expect 'defences missing from a bare program' "$(missing_from "$scratch/bare" | wc -l)" "${#marks[@]}"
 
-for program in cordon cordon-sandbox cordon-image; do
+for program in cordon cordon-sandbox cordon-image cordon-proxy; do
   [[ -x $build/$program ]] || fail "$program is not built"
   expect "defences missing from $program" "$(missing_from "$build/$program")" ''
 done

@@ -87,8 +87,8 @@ TEST(DocumentId, ReachesOnlyPublicAddressesUnlessTheOperatorNamedOne) {
     const policy::EgressRules rules = document_rules({.operator_hosts = std::move(named)});
     const std::string host = parse_document_url(id).value().host;
     const policy::Address address = policy::parse_address(resolved).value();
-    return policy::judge_host(rules, host) == policy::HostVerdict::allowed &&
-           policy::allows_address(rules, host, address, policy::classify_address(address));
+    return policy::judge_host(rules, {host, 443}) == policy::HostVerdict::allowed &&
+           policy::allows_address(rules, {host, 443}, address, policy::classify_address(address));
   };
   EXPECT_TRUE(reaches("https://app.example/c", "93.184.216.34"));
   EXPECT_TRUE(reaches("https://app.example/c", "93.184.216.34", {"registry.example"}));

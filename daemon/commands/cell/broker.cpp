@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <array>
 #include <climits>
 #include <csignal>
 #include <memory>
@@ -24,6 +23,7 @@
 #include "permissions/host_surroundings.h"
 #include "permissions/terminal_approvals.h"
 #include "sandbox/channel.h"
+#include "sandbox/proxy/messages.h"
 #include "sandbox/root.h"
 #include "workspace/root/host_path.h"
 
@@ -67,7 +67,7 @@ Result<> BrokerPolicy::check_grant(const sandbox::Mount& grant) const {
 }
 
 Result<Fd> BrokerPolicy::open(const std::string& path, int flags,
-                              const std::vector<std::string>& patch_folders) const {
+                              const std::vector<std::string>& open_folders) const {
   if (path.starts_with('/') && !path.contains('\0')) {
     if (path == layout.audit_log) {
       // In the state folder the daemon makes its own folders, and might have planted a symlink.
@@ -75,7 +75,7 @@ Result<Fd> BrokerPolicy::open(const std::string& path, int flags,
         TRY(make_private_folders(std::string(parent_path(path))));
       return open_plain(path, O_RDWR | O_APPEND | O_CREAT);
     }
-    if (path == normalize_path(path) && workspace::is_within_any(path, patch_folders))
+    if (path == normalize_path(path) && workspace::is_within_any(path, open_folders))
       return open_plain(path, flags & (O_ACCMODE | O_CREAT | O_EXCL));
 
     const auto real = real_path(path);
@@ -111,7 +111,7 @@ std::string spool_folder(const workspace::Workspace& workspace) {
 namespace {
 
 /// The daemon's streams, sockets and locks must close when the daemon closes them.
-Result<> close_all_but(std::array<int, 3> kept) {
+Result<> close_all_but(std::vector<int> kept) {
   const Fd null(::open("/dev/null", O_RDWR | O_CLOEXEC));
   for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
     if (::dup2(null.get(), fd) < 0) return fail_errno("cannot open /dev/null");
@@ -173,12 +173,33 @@ class BrokerLoop {
 
   Result<Fd> open(const BrokerRequest& request, int fd) const {
     if (request.kind == BrokerRequest::Kind::open_terminal_peer) return open_terminal_peer(fd);
+    if (request.kind == BrokerRequest::Kind::start_proxy) return start_proxy();
     if (request.kind == BrokerRequest::Kind::open_unnamed_file)
       return open_unnamed_file(spool_folder(policy_.workspace));
-    std::vector<std::string> patch_folders;
-    patch_folders.reserve(cells_.size());
-    for (const auto& running : cells_) patch_folders.push_back(running->layout.patch_source);
-    return policy_.open(request.path, request.flags, patch_folders);
+    std::vector<std::string> open_folders;
+    for (const auto& running : cells_)
+      open_folders.insert(open_folders.end(),
+                          {running->layout.patch_source, join_path(running->layout.own_source, proxy_files)});
+    return policy_.open(request.path, request.flags, open_folders);
+  }
+
+  Result<Fd> start_proxy() const {
+    if (!policy_.programs.proxy)
+      return fail(Code::sandbox_unavailable, "cordon-proxy is missing from {}. Install Cordon again",
+                  policy_.programs.folder);
+    const workspace::Workspace& workspace = policy_.workspace;
+    proxy::Plan plan{{workspace.user().home, policy_.host, policy_.layout.writable},
+                     workspace.path(),
+                     proxy::credentials_file(workspace.user().config),
+                     policy_.proxy.credentials};
+    plan.account.writable.emplace_back(parent_path(workspace.state_folder()));
+    auto channel = TRY(sandbox::make_channel());
+    TRY(sandbox::spawn_helper("cordon-proxy", policy_.programs.proxy.get(), channel.second.get()));
+    channel.second.reset();
+    const int withheld = policy_.proxy.withheld.get();
+    TRY(sandbox::send_packet(channel.first.get(), sandbox::encode(plan),
+                             std::span(&withheld, withheld < 0 ? 0 : 1)));
+    return std::move(channel.first);
   }
 
   /// An init asks before it mounts a granted path.
@@ -252,7 +273,8 @@ Result<> serve_daemon(const BrokerPolicy& policy, Fd channel) {
   ::prctl(PR_SET_NAME, "cordon-broker", 0, 0, 0);
   // As a fork, the broker has the daemon's tokens in its memory.
   if (::prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0) return fail_errno("cannot become untraceable");
-  TRY(close_all_but({channel.get(), policy.programs.sandbox.get(), policy.workspace.root().fd()}));
+  TRY(close_all_but({channel.get(), policy.programs.sandbox.get(), policy.programs.proxy.get(),
+                     policy.proxy.withheld.get(), policy.workspace.root().fd()}));
   auto grant_checks = TRY(sandbox::make_channel());
   BrokerLoop(policy, std::move(channel), std::move(grant_checks)).run();
   return {};

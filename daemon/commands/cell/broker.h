@@ -1,8 +1,8 @@
 // The broker: a fork of the daemon that stays unconfined, with one thread and no network.
 //
-// It starts the cells, since nothing can mount under a Landlock domain, opens the files that the daemon
-// knows by name, and notifies the desktop. It assumes that the daemon is hostile: what a cell shows, and its
-// tier, come from the BrokerPolicy alone.
+// It starts the cells, since nothing can mount under a Landlock domain, and the proxy. It opens the files
+// that the daemon knows by name, and notifies the desktop. It assumes that the daemon is hostile: what a cell
+// shows, and its tier, come from the BrokerPolicy alone.
 
 #pragma once
 
@@ -15,10 +15,18 @@
 #include "base/fd.h"
 #include "commands/cell/layout.h"
 #include "commands/cell/programs.h"
+#include "sandbox/proxy/credentials.h"
 #include "settings/settings.h"
 #include "workspace/root/workspace.h"
 
 namespace cordon::cell {
+
+/// What the proxy gets beyond the user's file of credentials.
+struct ProxySupplies {
+  std::vector<proxy::Credential> credentials;
+  /// See proxy::withhold_variables(). It may be empty.
+  Fd withheld;
+};
 
 /// The most that the daemon can get from its broker. It comes from the operator's settings, and the broker
 /// has its own copy from before the daemon serves the workspace.
@@ -27,8 +35,8 @@ struct BrokerPolicy {
   Result<> check_grant(const sandbox::Mount& grant) const;
 
   /// Opens the audit log, one of `named_files` or a worktree's record for reading, or what lies in one of
-  /// `patch_folders`. Anything else is EACCES.
-  Result<Fd> open(const std::string& path, int flags, const std::vector<std::string>& patch_folders) const;
+  /// `open_folders`. Anything else is EACCES.
+  Result<Fd> open(const std::string& path, int flags, const std::vector<std::string>& open_folders) const;
 
   const workspace::Workspace& workspace;
   const settings::Settings& settings;
@@ -42,6 +50,7 @@ struct BrokerPolicy {
   /// Files outside the daemon's folders that it may read, such as a TLS certificate. They go by name, since a
   /// renewal replaces them.
   std::vector<std::string> named_files;
+  ProxySupplies proxy;
 };
 
 /// Whether the broker takes the daemon's word that the person allowed a path in their client.
@@ -61,7 +70,8 @@ struct BrokerRequest {
     open_unnamed_file,
     open_terminal_peer,
     choose_tier,
-    tell_of_request
+    tell_of_request,
+    start_proxy
   };
 
   Kind kind = Kind::start_cell;

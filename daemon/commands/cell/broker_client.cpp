@@ -71,6 +71,10 @@ Result<Fd> BrokerClient::fetch_descriptor(const BrokerRequest& request, int fd) 
   return std::move(answer.fds[0]);
 }
 
+Result<Fd> BrokerClient::start_proxy() const {
+  return fetch_descriptor({.kind = BrokerRequest::Kind::start_proxy});
+}
+
 Result<Fd> BrokerClient::open(const std::string& path, int flags) const {
   return fetch_descriptor({BrokerRequest::Kind::open, path, flags});
 }

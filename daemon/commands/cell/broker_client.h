@@ -24,6 +24,8 @@ class BrokerClient final : public Broker {
   Result<ChosenTier> choose_tier() const;
   Result<std::shared_ptr<const RunningCell>> start_cell() const;
   void tell_of_request() const;
+  /// Gives the channel to a new proxy.
+  Result<Fd> start_proxy() const;
 
   Result<Fd> open(const std::string& path, int flags) const override;
   Result<Fd> open_unnamed_file(const std::string& folder) const override;

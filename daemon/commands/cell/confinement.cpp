@@ -32,6 +32,12 @@ class CellHolder final : public commands::Attachment {
   std::shared_ptr<commands::PrivateFolder> folder_;
 };
 
+std::unexpected<Error> cell_was_replaced() {
+  return std::unexpected(Error{.code = Code::sandbox_unavailable,
+                               .message = "The sandbox was replaced while the command started. Try again.",
+                               .system_error = ESTALE});
+}
+
 /// 0 where there is none.
 uint64_t inode_at(const std::string& path) {
   struct stat status{};
@@ -52,7 +58,8 @@ std::vector<std::string> host_paths_in(const sandbox::View& view) {
 Result<std::unique_ptr<Confinement>> Confinement::create(const workspace::Workspace& workspace,
                                                          const settings::Settings& settings,
                                                          const Programs& programs,
-                                                         std::vector<std::string> named_files) {
+                                                         std::vector<std::string> named_files,
+                                                         ProxySupplies proxy) {
   // A trial, so that a mistake in the settings stops the start and not the first command.
   const CellLocation location{.folder = workspace.cache_folder(), .run_folder = workspace.cache_folder()};
   const Variables host = host_variables();
@@ -69,8 +76,8 @@ Result<std::unique_ptr<Confinement>> Confinement::create(const workspace::Worksp
   ::getrlimit(RLIMIT_NOFILE, &files);
   const rlimit raised{files.rlim_max, files.rlim_max};
   ::setrlimit(RLIMIT_NOFILE, &raised);
-  auto broker = TRY(BrokerClient::start(
-      {workspace, settings, programs, host, files.rlim_cur, layout, std::move(named_files)}));
+  auto broker = TRY(BrokerClient::start({workspace, settings, programs, host, files.rlim_cur, layout,
+                                         std::move(named_files), std::move(proxy)}));
   auto confinement = std::make_unique<Confinement>(
       workspace, settings, programs, unconfined ? std::vector<std::string>{"/"} : host_paths_in(layout.view),
       layout.writable, std::move(broker));
@@ -168,9 +175,13 @@ Result<> Confinement::check_mounts(const RunningCell& running) {
   const std::scoped_lock lock(mutex_);
   const uint64_t mounts = TRY(mounts_.version());
   if (cell_.get() == &running && cell_mounts_ == mounts) return {};
-  return std::unexpected(Error{.code = Code::sandbox_unavailable,
-                               .message = "The sandbox was replaced while the command started. Try again.",
-                               .system_error = ESTALE});
+  return cell_was_replaced();
+}
+
+Result<std::shared_ptr<const Layout>> Confinement::layout_of(const sandbox::Cell& cell) {
+  const std::scoped_lock lock(mutex_);
+  if (!cell_ || cell_->cell.get() != &cell) return cell_was_replaced();
+  return std::shared_ptr<const Layout>(cell_, &cell_->layout);
 }
 
 template <class Attempt>

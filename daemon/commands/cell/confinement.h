@@ -30,7 +30,8 @@ class Confinement final : public Launcher {
   static Result<std::unique_ptr<Confinement>> create(const workspace::Workspace& workspace,
                                                      const settings::Settings& settings,
                                                      const Programs& programs,
-                                                     std::vector<std::string> named_files = {});
+                                                     std::vector<std::string> named_files = {},
+                                                     ProxySupplies proxy = {});
   Confinement(const workspace::Workspace& workspace, const settings::Settings& settings,
               const Programs& programs, std::vector<std::string> visible_paths,
               std::vector<std::string> writable_paths, std::shared_ptr<BrokerClient> broker);
@@ -55,6 +56,11 @@ class Confinement final : public Launcher {
 
   /// Starts the cell if it is not running, and gives its layout.
   Result<std::shared_ptr<const Layout>> prepare();
+
+  /// For a layer that prepares a command. Fails with ESTALE once another cell has taken that one's place.
+  Result<std::shared_ptr<const Layout>> layout_of(const sandbox::Cell& cell);
+
+  const BrokerClient& broker() const { return *broker_; }
 
   /// See Layer.
   void recover() {

@@ -8,8 +8,11 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "commands/cell/shim_bytes.h"
 #include "commands/cell/system_view.h"
 #include "commands/cell/users_git.h"
+#include "policy/fields.h"
+#include "sandbox/proxy/shim_format.h"
 
 namespace cordon::cell {
 namespace {
@@ -29,6 +32,16 @@ std::string config_text(const git_data::GitSettings& users, const std::string& o
   settings.push_back({"gc.worktreePruneExpire", "never"});
   // What git leaves running is killed when it ends.
   settings.insert(settings.end(), {{"gc.autoDetach", "false"}, {"maintenance.autoDetach", "false"}});
+  return git_data::git_config_text(settings);
+}
+
+/// Only a git that Cordon runs may sign, so that the repositories of a test suite are left alone.
+std::string served_config_text(const UsersGit& users, const std::string& own_folder) {
+  git_data::GitSettings settings{{"include.path", own_folder + "/git/config"}};
+  settings.insert(settings.end(), users.signing.begin(), users.signing.end());
+  for (const char* key : {"gpg.program", "gpg.openpgp.program", "gpg.x509.program", "gpg.ssh.program"}) {
+    if (users.signs) settings.push_back({key, join_path(own_folder + "/git/bin", proxy::shim::signer)});
+  }
   return git_data::git_config_text(settings);
 }
 
@@ -87,6 +100,9 @@ std::vector<OwnFile> git_files(const workspace::Workspace& workspace, const std:
       // A bare repository is only a few files, which any command can write into a folder of the workspace.
       {"git/strict", git_data::git_config_text({{"safe.bareRepository", "explicit"}})},
       {"git/bin/cordon-lfs-filter", lfs_filter_script},
+      {join_path("git/bin", proxy::shim::strict_ssh), std::string(proxy_shim_bytes())},
+      {join_path("git/bin", proxy::shim::signer), proxy::shim::strict_ssh, true},
+      {"git/served", served_config_text(users, own_folder)},
       {"git/ignore", global_ignore_text(workspace)}};
   files.insert(files.end(), users.files.begin(), users.files.end());
   return files;
@@ -120,16 +136,25 @@ Variables git_variables(const std::string& own_folder) {
 }
 
 Variables trusted_git_variables(const std::string& own_folder, const std::string& search_path) {
-  return {{"PATH", own_folder + "/git/bin:" + search_path},
-          {"GIT_CONFIG_SYSTEM", own_folder + "/git/config"},
-          {"GIT_CONFIG_GLOBAL", own_folder + "/git/strict"},
-          // Git looks here for attributes, which select filters.
-          {"XDG_CONFIG_HOME", own_folder + "/none"},
-          // ssh reads the home folder, and a local remote runs its own hooks.
-          {"GIT_ALLOW_PROTOCOL", "http:https:git"},
-          {"GIT_PAGER", "cat"},
-          {"GIT_SEQUENCE_EDITOR", ":"},
-          {"GIT_EDITOR", ":"}};
+  return {
+      {"PATH", own_folder + "/git/bin:" + search_path},
+      {"GIT_CONFIG_SYSTEM", own_folder + "/git/config"},
+      {"GIT_CONFIG_GLOBAL", own_folder + "/git/strict"},
+      // Git looks here for attributes, which select filters.
+      {"XDG_CONFIG_HOME", own_folder + "/none"},
+      // The real ssh reads the home folder, and a local remote runs its own hooks.
+      {"GIT_SSH_COMMAND", policy::shell_quote(join_path(own_folder + "/git/bin", proxy::shim::strict_ssh))},
+      {"GIT_SSH_VARIANT", "ssh"},
+      {"GIT_ALLOW_PROTOCOL", "http:https:git"},
+      {"GIT_PAGER", "cat"},
+      {"GIT_SEQUENCE_EDITOR", ":"},
+      {"GIT_EDITOR", ":"}};
+}
+
+void let_git_sign(Variables& variables, const std::string& own_folder) {
+  const auto found = variables.find("GIT_CONFIG_SYSTEM");
+  if (found != variables.end() && found->second == own_folder + "/git/config")
+    found->second = own_folder + "/git/served";
 }
 
 std::vector<sandbox::Guard> git_guards(const workspace::Workspace& workspace, bool git_write,

@@ -36,4 +36,7 @@ Variables trusted_git_variables(const std::string& own_folder, const std::string
 std::vector<sandbox::Guard> git_guards(const workspace::Workspace& workspace, bool git_write,
                                        bool checks_out);
 
+/// For a git that runs beside a command: it signs where the user's does.
+void let_git_sign(Variables& variables, const std::string& own_folder);
+
 }  // namespace cordon::cell

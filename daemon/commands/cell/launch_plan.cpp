@@ -54,16 +54,21 @@ Variables command_variables(const Layout& layout, const permissions::ApprovedCom
                             const sandbox::Streams& streams) {
   const std::optional<permissions::GitCall>& git = approved.command().git;
   const bool is_git_only = approved.allowance().git_only;
-  if (git && !is_git_only) return git->env;
-  Variables variables = layout.variables;
-  overlay(variables, terminal_variables(streams.terminal));
-  overlay(variables, layout.operator_variables);
+  Variables variables;
+  if (!git || is_git_only) {
+    variables = layout.variables;
+    overlay(variables, terminal_variables(streams.terminal));
+    overlay(variables, layout.operator_variables);
+  }
   if (is_git_only) {
     const std::string path =
         approved.allowance().runs_hooks ? variables["PATH"] : unwritable_search_path(layout);
     overlay(variables, trusted_git_variables(layout.own_folder, path));
   }
-  if (git) overlay(variables, git->env);
+  if (git) {
+    overlay(variables, git->env);
+    let_git_sign(variables, layout.own_folder);
+  }
   return variables;
 }
 

@@ -10,10 +10,12 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "commands/cell/git_setup.h"
-#include "commands/cell/git_shim_bytes.h"
+#include "commands/cell/shim_bytes.h"
 #include "commands/cell/system_view.h"
 #include "commands/cell/toolchains.h"
 #include "sandbox/git_shim_format.h"
+#include "sandbox/proxy/credentials.h"
+#include "sandbox/proxy/shim_format.h"
 #include "workspace/root/host_path.h"
 #include "workspace/root/sandbox_worktrees.h"
 
@@ -250,6 +252,9 @@ void add_sandbox_folders(Layout& layout, sandbox::View& entries, const workspace
   if (!has_mounts) entries.push_back({Kind::private_folder, temporary, temporary});
 
   layout.own_files = git_files(workspace, layout.own_folder, layout.own_source, entries);
+  layout.own_files.push_back({join_path(proxy_files, ".keep")});
+  if (location.tier != sandbox::Tier::off && path_exists("/usr/bin/ssh"))
+    layout.own_files.push_back({"bin/ssh", join_path("../git/bin", proxy::shim::strict_ssh), true});
   layout.own_files.push_back({"bin/apply_patch", apply_patch_script});
   layout.own_files.push_back({"bin/applypatch", "apply_patch", true});
   layout.variables["PATH"] = layout.own_folder + "/bin:" + layout.variables["PATH"];
@@ -377,6 +382,10 @@ Result<Layout> plan_layout(const workspace::Workspace& workspace, const settings
 
   std::vector<std::string> private_paths{user.state + "/cordon", user.config + "/cordon",
                                          user.cache + "/cordon", settings.config_file, layout.audit_log};
+  for (const proxy::Credential& credential : proxy::read_credentials(proxy::credentials_file(user.config))
+                                                 .value_or(std::vector<proxy::Credential>())) {
+    if (credential.source.kind == proxy::Source::Kind::file) private_paths.push_back(credential.source.value);
+  }
   if (location.tier != sandbox::Tier::full) {
     entries = without_mounts(std::move(entries));
     std::ranges::copy(toolchains.credentials, std::back_inserter(private_paths));

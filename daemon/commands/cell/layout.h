@@ -11,6 +11,7 @@
 #include "commands/cell/slot.h"
 #include "commands/cell/toolchains.h"
 #include "commands/cell/variables.h"
+#include "policy/hosts.h"
 #include "sandbox/launch.h"
 #include "settings/settings.h"
 #include "workspace/root/workspace.h"
@@ -24,6 +25,9 @@ struct SettingsFiles {
   /// Commands must not change these.
   std::vector<std::string> all;
 };
+
+/// The one place in Layout::own_folder where the daemon adds files, which go with the user's credentials.
+inline constexpr std::string_view proxy_files = "proxy";
 
 /// Where a cell is going to run.
 struct CellLocation {
@@ -66,6 +70,9 @@ struct Layout {
   /// Allowed paths that do not exist, and so are left out.
   std::vector<std::string> missing;
   std::set<std::string> toolchains;
+  /// What `package_registries` opens: the toolchains' public ones, and those that the user's own files name.
+  std::vector<policy::Destination> registries;
+  std::vector<policy::Destination> mirrors;
   std::string shell;
 };
 

@@ -18,6 +18,7 @@ Programs Programs::open() {
   };
   programs.sandbox = open_program("cordon-sandbox");
   programs.image_decoder = open_program("cordon-image");
+  programs.proxy = open_program("cordon-proxy");
   return programs;
 }
 

@@ -17,6 +17,7 @@ struct Programs {
   std::string folder;
   Fd sandbox;
   Fd image_decoder;
+  Fd proxy;
 };
 
 }  // namespace cordon::cell

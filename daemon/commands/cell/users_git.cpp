@@ -13,6 +13,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "commands/cell/system_view.h"
+#include "policy/options.h"
 #include "policy/path_classes.h"
 #include "workspace/git_data/config.h"
 
@@ -74,21 +75,40 @@ class UsersGitCopier {
     add_attributes(workspace_.user().config + "/git/attributes", copy_.settings);
     for (const git_data::ConditionalSettings& part : workspace_.global_git_config().parts) {
       GitSettings settings;
-      for (const GitSetting& setting : part.settings) add(setting, settings);
-      if (settings.empty()) continue;
-      for (const std::string& condition : std::views::reverse(part.conditions)) {
-        const std::string file = add_file("included", git_data::git_config_text(settings));
-        settings = {{fmt::format("includeIf.{}.path", condition), file}};
+      GitSettings signing;
+      for (const GitSetting& setting : part.settings) {
+        add(setting, settings);
+        add_signing(setting, signing);
       }
-      copy_.settings.insert(copy_.settings.end(), settings.begin(), settings.end());
+      add_under(part.conditions, std::move(settings), copy_.settings);
+      add_under(part.conditions, std::move(signing), copy_.signing);
     }
     if (const auto git = workspace_.git()) add_stand_ins(*git);
     return std::move(copy_);
   }
 
  private:
+  void add_under(const std::vector<std::string>& conditions, GitSettings settings, GitSettings& all) {
+    if (settings.empty()) return;
+    for (const std::string& condition : std::views::reverse(conditions)) {
+      const std::string file = add_file("included", git_data::git_config_text(settings));
+      settings = {{fmt::format("includeIf.{}.path", condition), file}};
+    }
+    all.insert(all.end(), settings.begin(), settings.end());
+  }
+
+  void add_signing(const GitSetting& setting, GitSettings& settings) {
+    // The proxy's keeper picks the key, but git wants to know that there is one.
+    const bool names_key = policy::listed("user.signingkey gpg.ssh.defaultkeycommand", setting.key);
+    if (names_key) settings.push_back({"user.signingKey", "kept-outside-the-sandbox"});
+    if (policy::listed("commit.gpgsign tag.gpgsign tag.forcesignannotated gpg.format", setting.key))
+      settings.push_back(setting);
+    copy_.signs |= !settings.empty();
+  }
+
   void add_stand_ins(const git_data::GitLayout& git) {
     const GitSettings repository = git_data::read_included_config(git, workspace_.user().home);
+    copy_.signs |= git_data::find_setting(repository, "user.signingkey").has_value();
     for (const char* key : {"core.attributesfile", "core.excludesfile", "core.hookspath"}) {
       const auto own = git_data::find_setting(repository, key);
       const std::string named = expanded(

@@ -16,6 +16,9 @@ struct UsersGit {
   /// For the sandbox's configuration. Each `includeIf` stays one, so git decides whether it holds each time
   /// that it runs.
   git_data::GitSettings settings;
+  /// When and how to sign, and whether the user does so at all.
+  git_data::GitSettings signing;
+  bool signs = false;
   /// What the settings name: included settings, attributes and hooks.
   std::vector<OwnFile> files;
   /// The repository's own settings override those, and may name a path outside too. This gives, for each such

@@ -40,6 +40,7 @@ Command::Command(const Owner& owner, std::string id, const permissions::Approved
       request_(options.request),
       workdir_(approved.command().workdir),
       permissions_(approved.allowance().permissions),
+      appeals_(approved.command().appeals),
       bounds_(options.bounds),
       started_(started),
       launched_(std::move(launched)),

@@ -135,6 +135,7 @@ class Command {
   std::any request_;
   std::string workdir_;
   policy::Permissions permissions_;
+  std::shared_ptr<permissions::Appeals> appeals_;
   Bounds bounds_;
   Clock::time_point started_;
   Clock::time_point ended_;

@@ -27,11 +27,20 @@ void Command::wait_first(Caller caller) {
       if (!alive.expired()) kill();
     });
   });
+  if (appeals_) {
+    appeals_->listen([this, &loop = owner_.loop, alive = std::weak_ptr(presence_)] {
+      loop.post([this, alive] {
+        if (!alive.expired()) settle();
+      });
+    });
+  }
   probe_.start(first_probe_after_start);
   add_waiter(std::move(caller), false);
 }
 
 void Command::write(Typing typing, Caller caller) {
+  // A call comes only once its prompt is over, with or without an answer.
+  if (appeals_) appeals_->end_prompts();
   // Output from before this input must not pass for the program's answer to it.
   if (is_running() && transcript_.drain()) on_output();
   if (!typing.chars.empty() || typing.close) {
@@ -106,7 +115,7 @@ void Command::settle() {
 bool Command::is_due(Waiter& waiter) {
   if (waiter.caller.cancelled.stop_requested()) return true;
   const bool matched = search(waiter);
-  if (waiter.expired) return true;
+  if (waiter.expired || (waiter.caller.can_prompt && appeals_ && appeals_->has_news())) return true;
   // Even a match waits for the checks, so that one result has both the last output and the exit.
   if (is_being_checked()) return false;
   if (matched) return true;
@@ -157,6 +166,8 @@ void Command::answer(Waiter& waiter) {
   }
   // Nobody reads the answer to a cancelled call, so it must use nothing up.
   if (caller.cancelled.stop_requested()) return caller.done(std::move(report));
+  if (caller.can_prompt && appeals_) report.awaited_request = appeals_->take_for_prompt();
+  if (!report.awaited_request.empty()) return caller.done(std::move(report));
 
   if (caller.wait_for && !waiter.searching) report.matched = waiter.matched;
   if (input_.queued_bytes() > 0) {

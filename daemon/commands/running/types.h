@@ -97,6 +97,9 @@ struct Report {
   /// The ports that no earlier report has named.
   std::vector<Listening> listening;
 
+  /// The command waits for the answer to this request. The report has then used nothing up.
+  std::string awaited_request;
+
   /// The layers' diagnostics that no earlier report has covered, then the advice on the ending.
   std::vector<Diagnostic> diagnostics;
   /// StartOptions::request, if one of them names a permission.
@@ -143,6 +146,8 @@ struct Caller {
   /// For stdout and stderr together.
   size_t max_output_bytes = 0;
   bool wants_screen = false;
+  /// It can put a request to the person, so one that the command waits for ends the wait.
+  bool can_prompt = false;
   /// Ends the wait. The command lives on, and its output stays for the next call.
   std::stop_token cancelled;
   /// May be empty.

@@ -8,7 +8,8 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "commands/layers/network/dialer.h"
+#include "commands/layers/network/ports.h"
+#include "sandbox/proxy/route.h"
 
 namespace cordon::oauth {
 namespace {
@@ -56,21 +57,32 @@ size_t take_header(char* bytes, size_t /*one*/, size_t size, void* data) {
   return size;
 }
 
-/// Connects through the sandbox proxy's dialer, which checks the name and each of its addresses. So a client
-/// cannot make Cordon fetch from a private network.
-Result<proxy::Link> connect_checked(const DocumentUrl& url, const FetchRules& rules) {
+struct Link {
+  Fd socket;
+  /// See proxy::Route.
+  std::optional<std::string> proxy_headers;
+};
+
+/// It goes by the proxy's rules for the name and each of its addresses. So a client cannot make Cordon fetch
+/// from a private network.
+Result<Link> connect_checked(const DocumentUrl& url, const FetchRules& rules) {
   const policy::EgressRules egress = document_rules(rules);
-  if (policy::judge_host(egress, url.host) != policy::HostVerdict::allowed)
+  const policy::Destination destination{url.host, url.port};
+  if (policy::judge_host(egress, destination) != policy::HostVerdict::allowed)
     return fail(Code::permission_denied, "{0} is not public. To allow it, use --allow-host {0}", url.host);
-  const network::Machine machine{.variables = rules.variables, .cordon_port = rules.cordon_port};
-  network::Dialer dialer(std::make_shared<network::Machine>(machine), {}, egress);
-  auto link = dialer.dial({.destination = {url.host, url.port}}, proxy::Deadline(-1, fetch_step_time));
-  if (!link) return fail(Code::permission_denied, "{}", link.error().message);
-  return std::move(*link);
+  auto route = proxy::find_route(egress, rules.variables, destination, true);
+  if (route && route->is_local && network::is_cordons_port(url.port, rules.cordon_port))
+    route = std::unexpected(proxy::cordons_own_port(destination));
+  if (!route)
+    return fail(Code::permission_denied, "{}", trim(route.error().evidence + " " + route.error().fix));
+  auto socket =
+      proxy::connect_to(route->addresses, route->port, proxy::open_host_socket, {-1, fetch_step_time});
+  if (!socket) return fail(Code::permission_denied, "{}: {}", destination.text(), socket.error().message);
+  return Link{std::move(*socket), route->proxy_headers};
 }
 
 /// libcurl gets only the link's socket, so it resolves no name and opens no connection of its own.
-Result<> transfer_over(const Curl& curl, proxy::Link link, const DocumentUrl& url, const FetchRules& rules,
+Result<> transfer_over(const Curl& curl, Link link, const DocumentUrl& url, const FetchRules& rules,
                        Transfer& transfer) {
   std::string accept_line = "Accept: application/json";
   std::string nowhere_line = "::127.0.0.1:";
@@ -141,7 +153,7 @@ int64_t cache_lifetime(std::string_view cache_control, std::string_view age) {
 }
 
 Result<Fetched> fetch_document(const DocumentUrl& url, const FetchRules& rules) {
-  proxy::Link link = TRY(connect_checked(url, rules));
+  Link link = TRY(connect_checked(url, rules));
   const Curl* curl = TRY(load_curl());
   Transfer transfer;
   TRY(transfer_over(*curl, std::move(link), url, rules, transfer));

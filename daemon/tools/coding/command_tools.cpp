@@ -45,7 +45,8 @@ commands::Caller caller_for(const OutputArgs& args, const Call& call, Respond<Co
           .done = std::move(done)};
 }
 
-Result<> set_wait(const WaitArgs& args, commands::Caller& caller) {
+Result<> set_wait(const WaitArgs& args, const Call& call, commands::Caller& caller) {
+  caller.can_prompt = call.can_prompt;
   caller.yield = milliseconds(args.yield_time_ms);
   if (!args.wait_for.empty()) caller.wait_for = TRY(commands::Pattern::compile(args.wait_for, "wait_for"));
   return {};
@@ -91,11 +92,12 @@ Result<policy::Permissions> requested_permissions(const StringList& names) {
 }
 
 Outcome<void> start_command(const ExecArgs& args, const Call& call, commands::Caller caller) {
-  TRY(set_wait(args, caller));
+  TRY(set_wait(args, call, caller));
   permissions::Command command = TRY(command_from(args, call.engines.workspace));
   command.task_checkout = call.task_checkout;
   command.caller = call.caller;
   command.title = command.cmd;
+  if (call.can_prompt) command.appeals = std::make_shared<permissions::Appeals>();
   const policy::Permissions requested = TRY(requested_permissions(args.permissions));
   // Every other refusal comes first, since authorizing uses up a grant.
   TRY(call.engines.commands.check_room(call.caller));
@@ -319,7 +321,8 @@ void exec_command(const ExecArgs& args, const Call& call, Respond<CommandResult>
 void write_stdin(const WriteStdinArgs& args, const Call& call, Respond<CommandResult> respond) {
   commands::Caller caller = caller_for(args, call, std::move(respond), args.command_id);
   caller.wants_screen = args.screen;
-  if (auto set = set_wait(args, caller); !set) return caller.done(std::unexpected(std::move(set.error())));
+  if (auto set = set_wait(args, call, caller); !set)
+    return caller.done(std::unexpected(std::move(set.error())));
   call.engines.commands.write(args.command_id, {args.chars, args.close_stdin}, std::move(caller));
 }
 

@@ -43,6 +43,8 @@ struct Call {
   std::stop_token revoked;
   /// Where a delegated task makes the call: its checkout, from the workspace.
   std::string task_checkout;
+  /// Whether the client can put a request to the person while a command runs.
+  bool can_prompt = false;
 
   /// This call once more, which is how most next actions start.
   NextAction again() const { return {std::string(tool), arguments}; }

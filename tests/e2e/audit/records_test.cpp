@@ -1,7 +1,7 @@
 #include <csignal>
 
-#include "../permissions/asked_client.h"
 #include "fixture.h"
+#include "support/asked_client.h"
 
 namespace cordon {
 namespace {

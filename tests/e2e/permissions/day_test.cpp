@@ -2,8 +2,8 @@
 // the first answer that a prompt offers.
 #include <gmock/gmock.h>
 
-#include "asked_client.h"
 #include "base/text.h"
+#include "support/asked_client.h"
 
 namespace cordon {
 namespace {

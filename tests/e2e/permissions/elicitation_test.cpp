@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "asked_client.h"
 #include "base/text.h"
+#include "support/asked_client.h"
 
 namespace cordon {
 namespace {

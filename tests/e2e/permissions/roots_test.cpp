@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "asked_client.h"
+#include "support/asked_client.h"
 
 namespace cordon {
 namespace {

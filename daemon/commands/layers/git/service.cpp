@@ -56,7 +56,9 @@ class Calls {
       : workspace_(workspace),
         gate_(gate),
         launcher_(launcher),
-        caller_(command.command.caller),
+        caller_{.caller = command.command.caller,
+                .title = command.command.title,
+                .appeals = command.command.appeals},
         allowance_(command.allowance),
         variables_(command.variables),
         before_git_write_(command.before_git_write),
@@ -175,7 +177,8 @@ class Calls {
     report(found);
     if (!held.empty() && approved->allowance().checks_out && exited && exited->code != 0)
       report({held_diagnostic(held.front())});
-    if (exited && !has_left_nothing) {
+    // A git that fails does not wait for its transport to end.
+    if (exited && !has_left_nothing && (exited->code == 0 || !called.contacts_remote())) {
       report(
           {{"GIT_JOBS_KILLED", "warning", "git or one of its hooks left processes running",
             "Cordon killed them, since only git itself may write .git. If their work is needed, run it as a "
@@ -213,7 +216,7 @@ class Calls {
   const workspace::Workspace& workspace_;
   const permissions::Gate& gate_;
   cell::Launcher& launcher_;
-  const std::string caller_;
+  const permissions::Command caller_;
   const permissions::Allowance allowance_;
   /// Those that Cordon gave the command.
   const commands::Variables variables_;

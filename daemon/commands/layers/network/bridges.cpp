@@ -5,31 +5,35 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "commands/layers/network/dialer.h"
+#include "commands/layers/network/ports.h"
 #include "policy/fields.h"
 #include "protocol/sockets.h"
-#include "sandbox/proxy/relay.h"
+#include "sandbox/proxy/sockets.h"
 
 namespace cordon::network {
 namespace {
 
 constexpr std::chrono::seconds bridge_connect_time{30};
 
-proxy::Acceptor::Handler into_cell(std::weak_ptr<const sandbox::Cell> cell, uint16_t port) {
-  return [cell = std::move(cell), port](int client, int stop) {
-    if (const Result<> admitted = protocol::check_same_user(client); !admitted)
-      return log::debug("published port {} refused a connection: {}", port, admitted.error().message);
-    if (const auto server = connect_inside(cell, proxy::loopbacks, port, {stop, bridge_connect_time}))
-      proxy::relay(client, server->get(), stop);
+/// Connects the other side for a client.
+using Connect = std::function<Result<Fd>(int client, int stop)>;
+
+Connect into_cell(std::weak_ptr<const sandbox::Cell> cell, uint16_t port) {
+  return [cell = std::move(cell), port](int client, int stop) -> Result<Fd> {
+    TRY(protocol::check_same_user(client));
+    const auto open = [&](int family) -> Result<Fd> {
+      const auto alive = cell.lock();
+      if (!alive) return fail(Code::sandbox_unavailable, "the sandbox has ended");
+      return alive->open_socket({family});
+    };
+    return proxy::connect_to(proxy::loopbacks, port, open, {stop, bridge_connect_time});
   };
 }
 
-proxy::Acceptor::Handler out_to_host(uint16_t port, uint16_t cordon_port) {
-  return [port, cordon_port](int client, int stop) {
-    if (is_cordons_port(port, cordon_port)) return;
-    const auto server =
-        proxy::connect_to(proxy::loopbacks, port, proxy::open_host_socket, {stop, bridge_connect_time});
-    if (server) proxy::relay(client, server->get(), stop);
+Connect out_to_host(uint16_t port, uint16_t cordon_port) {
+  return [port, cordon_port](int /*client*/, int stop) -> Result<Fd> {
+    if (is_cordons_port(port, cordon_port)) return fail(Code::permission_denied, "that is Cordon's own port");
+    return proxy::connect_to(proxy::loopbacks, port, proxy::open_host_socket, {stop, bridge_connect_time});
   };
 }
 
@@ -39,8 +43,8 @@ std::string_view verb_of(Direction direction) {
 
 }  // namespace
 
-Bridges::Bridges(const Options& options, std::string workspace)
-    : cordon_port_(options.cordon_port), workspace_(std::move(workspace)) {
+Bridges::Bridges(const Options& options, std::string workspace, std::shared_ptr<ProxyClient> proxy)
+    : cordon_port_(options.cordon_port), workspace_(std::move(workspace)), proxy_(std::move(proxy)) {
   for (const PortPair& ports : options.publish) bridges_.push_back({Direction::publish, ports});
   for (const PortPair& ports : options.forward) bridges_.push_back({Direction::forward, ports});
 }
@@ -50,10 +54,18 @@ Result<> Bridges::open(Bridge& bridge) {
   if (!cell) return fail(Code::sandbox_unavailable, "the sandbox has ended");
   const bool publishes = bridge.direction == Direction::publish;
   const auto [host_port, cell_port] = bridge.ports;
-  Fd listener = TRY(publishes ? proxy::open_host_socket(AF_INET) : cell->open_socket(AF_INET));
+  Fd listener = TRY(publishes ? proxy::open_host_socket(AF_INET) : cell->open_socket({AF_INET}));
   TRY(proxy::listen_on_loopback(listener.get(), publishes ? host_port : cell_port));
-  bridge.service = TRY(acceptor_.serve(
-      listener.get(), publishes ? into_cell(cell, cell_port) : out_to_host(host_port, cordon_port_)));
+  auto connections = std::make_shared<Connections>(proxy_);
+  const Connect connect = publishes ? into_cell(cell, cell_port) : out_to_host(host_port, cordon_port_);
+  const auto attend = [connect, weak = std::weak_ptr(connections)](int client, int stop) {
+    const Result<Fd> server = connect(client, stop);
+    const auto alive = weak.lock();
+    if (!server) log::debug("a published or forwarded port refused a connection: {}", server.error().message);
+    if (server && alive) alive->relay(client, server->get());
+  };
+  bridge.service = TRY(acceptor_.serve(listener.get(), attend));
+  bridge.connections = std::move(connections);
   bridge.listener = std::move(listener);
   return {};
 }
@@ -64,6 +76,7 @@ void Bridges::move_to(const std::shared_ptr<const sandbox::Cell>& cell) {
   for (Bridge& bridge : bridges_) {
     bridge.service.reset();
     bridge.listener.reset();
+    bridge.connections.reset();
     const Result<> opened = open(bridge);
     bridge.problem =
         opened ? ""

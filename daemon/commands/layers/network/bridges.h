@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "commands/layers/network/options.h"
+#include "commands/layers/network/proxy_client.h"
 #include "sandbox/cell.h"
 #include "sandbox/proxy/acceptor.h"
 
@@ -21,7 +22,7 @@ enum class Direction { publish, forward };
 /// They move to each new cell. Thread-safe.
 class Bridges {
  public:
-  Bridges(const Options& options, std::string workspace);
+  Bridges(const Options& options, std::string workspace, std::shared_ptr<ProxyClient> proxy);
 
   /// Opens every bridge anew, for a cell of the full tier. One that fails becomes one of problems().
   void move_to(const std::shared_ptr<const sandbox::Cell>& cell);
@@ -46,6 +47,7 @@ class Bridges {
     /// Why it is not open.
     std::string problem;
     Fd listener;
+    std::shared_ptr<Connections> connections;
     /// After the listener, so that it ends first. Null unless the bridge is open.
     std::unique_ptr<proxy::Acceptor::Service> service;
   };
@@ -54,6 +56,7 @@ class Bridges {
 
   const uint16_t cordon_port_;
   const std::string workspace_;
+  const std::shared_ptr<ProxyClient> proxy_;
   proxy::Acceptor acceptor_;
   mutable std::mutex mutex_;
   std::weak_ptr<const sandbox::Cell> cell_;

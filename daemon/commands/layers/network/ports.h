@@ -1,4 +1,4 @@
-// The sockets in a cell's network on which commands' proxy ports listen.
+// The ports on which the daemon listens: those of commands in a cell's network, and its own.
 
 #pragma once
 
@@ -26,5 +26,8 @@ class SocketPool {
   std::mutex mutex_;
   std::vector<Fd> idle_;
 };
+
+/// Whether the port is the configured one or one on which the daemon listens. True where that is unknown.
+bool is_cordons_port(uint16_t port, uint16_t configured);
 
 }  // namespace cordon::network

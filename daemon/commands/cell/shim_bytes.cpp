@@ -1,0 +1,24 @@
+#include "commands/cell/shim_bytes.h"
+
+asm(".section .rodata\n"
+    ".hidden cordon_git_shim, cordon_proxy_shim, cordon_shims_end\n"
+    "cordon_git_shim: .incbin \"" CORDON_GIT_SHIM
+    "\"\n"
+    "cordon_proxy_shim: .incbin \"" CORDON_PROXY_SHIM
+    "\"\n"
+    "cordon_shims_end:\n"
+    ".previous");
+
+extern "C" const char cordon_git_shim[], cordon_proxy_shim[], cordon_shims_end[];
+
+namespace cordon::cell {
+
+std::string_view git_shim_bytes() {
+  return {cordon_git_shim, cordon_proxy_shim};
+}
+
+std::string_view proxy_shim_bytes() {
+  return {cordon_proxy_shim, cordon_shims_end};
+}
+
+}  // namespace cordon::cell

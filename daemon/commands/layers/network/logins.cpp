@@ -1,0 +1,87 @@
+#include "commands/layers/network/logins.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/crypto.h"
+#include "base/io.h"
+#include "base/path.h"
+
+namespace cordon::network {
+namespace {
+
+/// Each of these replaces a program's whole list of authorities. The first serves OpenSSL, Go, uv and Ruby.
+constexpr auto bundle_variables =
+    std::to_array<const char*>({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT",
+                                "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "NIX_SSL_CERT_FILE", "AWS_CA_BUNDLE",
+                                "DENO_CERT", "HEX_CACERTS_PATH", "CONDA_SSL_VERIFY", "COMPOSER_CAFILE"});
+
+}  // namespace
+
+Logins::Logins(const workspace::Workspace& workspace, const cell::Confinement& confinement,
+               ProxyClient& proxy, std::vector<proxy::Credential> more)
+    : file_(proxy::credentials_file(workspace.user().config)),
+      workspace_(workspace.path()),
+      confinement_(confinement),
+      proxy_(proxy),
+      more_(std::move(more)) {}
+
+std::shared_ptr<const Logins::Known> Logins::known() {
+  const std::string stamp = proxy::stamp_of(file_);
+  const std::scoped_lock lock(known_mutex_);
+  if (known_ && known_->problem.empty() && stamp == stamp_) return known_;
+  Known fresh{more_};
+  if (const auto stored = proxy::read_credentials_for(file_, workspace_)) {
+    fresh.credentials.insert(fresh.credentials.end(), stored->begin(), stored->end());
+  } else {
+    fresh.problem = stored.error().message;
+  }
+  stamp_ = stamp;
+  return known_ = std::make_shared<const Known>(std::move(fresh));
+}
+
+Result<std::string> Logins::put_file(const cell::Layout& layout, std::string_view name,
+                                     std::string_view text) {
+  const std::string path =
+      join_path(cell::proxy_files, fmt::format("{}-{}", sha256_hex(text).substr(0, 12), name));
+  const std::string source = join_path(layout.own_source, path);
+  if (!files_.contains(source)) {
+    const Fd file = TRY(confinement_.broker().open(source, O_WRONLY | O_CREAT));
+    TRY(write_all(file.get(), text));
+    files_.insert(source);
+  }
+  return join_path(layout.own_folder, path);
+}
+
+Result<> Logins::add_trust(const cell::Layout& layout, const std::vector<std::string>& hosts,
+                           Variables& variables) {
+  const std::scoped_lock lock(mutex_);
+  const uint64_t generation = proxy_.generation();
+  if (generation != generation_ || layout.own_source != own_source_) certified_.clear();
+  if (!std::ranges::all_of(hosts, [&](const std::string& host) { return certified_.contains(host); })) {
+    const proxy::Trust trust = TRY(proxy_.certify(hosts));
+    const std::string bundle = TRY(put_file(layout, "bundle.pem", trust.bundle));
+    for (const char* name : bundle_variables) trust_[name] = bundle;
+    trust_["NODE_EXTRA_CA_CERTS"] = TRY(put_file(layout, "extra.pem", trust.extra));
+    java_store_ = TRY(put_file(layout, "bundle.jks", trust.java_store));
+    generation_ = generation;
+    own_source_ = layout.own_source;
+    certified_.insert(hosts.begin(), hosts.end());
+  }
+  cell::overlay(variables, trust_);
+  add_java_options(variables, "-Djavax.net.ssl.trustStore=" + java_store_);
+  return {};
+}
+
+Result<> Logins::add_placeholders(const cell::Layout& /*layout*/, const Known& known, Variables& variables) {
+  for (const proxy::Credential& credential : known.credentials) {
+    for (const std::string& name : credential.variables)
+      variables[name] = credential.placeholder.empty() ? proxy::make_placeholder(std::string(40, '0'))
+                                                       : credential.placeholder;
+  }
+  return {};
+}
+
+}  // namespace cordon::network

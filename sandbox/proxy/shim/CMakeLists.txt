@@ -1,0 +1,1 @@
+cordon_shim(proxy_shim cordon_sandbox_proxy)

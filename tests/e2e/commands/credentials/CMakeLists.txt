@@ -1,0 +1,1 @@
+cordon_tests(e2e_commands_credentials BOTH_USERS LINK cordon_sandbox_proxy)
