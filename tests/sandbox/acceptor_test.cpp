@@ -1,5 +1,7 @@
 #include "sandbox/proxy/acceptor.h"
 
+#include <sys/socket.h>
+
 #include <atomic>
 
 #include <gmock/gmock.h>

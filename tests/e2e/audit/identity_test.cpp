@@ -8,8 +8,8 @@ using testing::HasSubstr;
 class Identity : public testing::Test {
  protected:
   void SetUp() override {
-    project.sh(fmt::format("cd {}; cp cordon cordon-image cordon-sandbox {}", support::programs_folder(),
-                           project.outside()));
+    project.sh(fmt::format("cd {}; cp cordon cordon-image cordon-proxy cordon-sandbox {}",
+                           support::programs_folder(), project.outside()));
   }
 
   support::Finished run_copy(std::vector<std::string> words) const {
@@ -28,9 +28,10 @@ class Identity : public testing::Test {
 };
 
 TEST_F(Identity, IsWhatSha256sumGivesWhereverTheProgramsAre) {
-  EXPECT_EQ(project.sh(fmt::format("cd {}; sha256sum cordon cordon-image cordon-sandbox | sha256sum",
-                                   project.outside())),
-            digest() + "  -\n");
+  EXPECT_EQ(
+      project.sh(fmt::format("cd {}; sha256sum cordon cordon-image cordon-proxy cordon-sandbox | sha256sum",
+                             project.outside())),
+      digest() + "  -\n");
   const std::string identity = run_copy({"--identity-json"}).output;
   EXPECT_EQ(identity, project.cordon({"--identity-json"}).output);
   EXPECT_EQ(fmt::format("cordon {}\n", boost::json::parse(identity).at("version").as_string().c_str()),
@@ -42,7 +43,7 @@ TEST_F(Identity, AChangeToAnyProgramStopsEveryKindOfStart) {
   const std::vector<std::vector<std::string>> starts{
       {"--stdio"}, {"--stdio", "--workspace", "."}, {"run", "--", "true"}};
   for (const auto& words : starts) EXPECT_EQ(run_copy(words).status, 0) << words.back();
-  for (const char* program : {"cordon", "cordon-image", "cordon-sandbox"}) {
+  for (const char* program : {"cordon", "cordon-image", "cordon-proxy", "cordon-sandbox"}) {
     project.sh(fmt::format("cd {0}; mv {1} kept; cp kept {1}; echo >>{1}", project.outside(), program));
     for (const auto& words : starts) {
       const support::Finished finished = run_copy(words);
