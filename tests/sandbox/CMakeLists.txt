@@ -1,1 +1,1 @@
-cordon_tests(sandbox LINK cordon_sandbox cordon_sandbox_proxy)
+cordon_tests(sandbox LINK cordon_sandbox cordon_sandbox_proxy_formats)

@@ -18,47 +18,6 @@ using BeastText = boost::beast::string_view;
 
 constexpr size_t max_head_bytes = 64 * kib;
 
-template <bool IsRequest>
-class Parser final : public http::basic_parser<IsRequest> {
- public:
-  Parser() {
-    this->header_limit(max_head_bytes);
-    this->body_limit(UINT64_MAX);
-  }
-  Parser(const Parser&) = delete;
-  Parser& operator=(const Parser&) = delete;
-  ~Parser() override = default;
-
-  Head head;
-  std::string* body = nullptr;
-
- private:
-  void on_request_impl(http::verb /*verb*/, BeastText method, BeastText target, int version,
-                       error_code& /*error*/) override {
-    head = {.method = method, .target = target, .is_http_10 = version == 10};
-  }
-  void on_response_impl(int status, BeastText reason, int version, error_code& /*error*/) override {
-    head = {.status = status, .reason = reason, .is_http_10 = version == 10};
-  }
-  void on_field_impl(http::field /*field*/, BeastText name, BeastText value, error_code& /*error*/) override {
-    // Trailers are dropped.
-    if (!has_all_fields_) head.fields.push_back({name, value});
-  }
-  void on_header_impl(error_code& /*error*/) override { has_all_fields_ = true; }
-  size_t on_body_impl(BeastText bytes, error_code& /*error*/) override {
-    body->append(bytes.data(), bytes.size());
-    return bytes.size();
-  }
-  size_t on_chunk_body_impl(uint64_t /*left*/, BeastText bytes, error_code& error) override {
-    return on_body_impl(bytes, error);
-  }
-  void on_body_init_impl(const boost::optional<uint64_t>& /*length*/, error_code& /*error*/) override {}
-  void on_chunk_header_impl(uint64_t /*size*/, BeastText /*extensions*/, error_code& /*error*/) override {}
-  void on_finish_impl(error_code& /*error*/) override {}
-
-  bool has_all_fields_ = false;
-};
-
 Result<> check_framing(const Head& head) {
   const auto is_coding = [](const Head::Field& field) {
     return equals_ignoring_case(field.name, "transfer-encoding");
@@ -103,6 +62,48 @@ std::string Head::text() const {
 }
 
 struct MessageReader::State {
+  template <bool IsRequest>
+  class Parser final : public http::basic_parser<IsRequest> {
+   public:
+    Parser() {
+      this->header_limit(max_head_bytes);
+      this->body_limit(UINT64_MAX);
+    }
+    Parser(const Parser&) = delete;
+    Parser& operator=(const Parser&) = delete;
+    ~Parser() override = default;
+
+    Head head;
+    std::string* body = nullptr;
+
+   private:
+    void on_request_impl(http::verb /*verb*/, BeastText method, BeastText target, int version,
+                         error_code& /*error*/) override {
+      head = {.method = method, .target = target, .is_http_10 = version == 10};
+    }
+    void on_response_impl(int status, BeastText reason, int version, error_code& /*error*/) override {
+      head = {.status = status, .reason = reason, .is_http_10 = version == 10};
+    }
+    void on_field_impl(http::field /*field*/, BeastText name, BeastText value,
+                       error_code& /*error*/) override {
+      // Trailers are dropped.
+      if (!has_all_fields_) head.fields.push_back({name, value});
+    }
+    void on_header_impl(error_code& /*error*/) override { has_all_fields_ = true; }
+    size_t on_body_impl(BeastText bytes, error_code& /*error*/) override {
+      body->append(bytes.data(), bytes.size());
+      return bytes.size();
+    }
+    size_t on_chunk_body_impl(uint64_t /*left*/, BeastText bytes, error_code& error) override {
+      return on_body_impl(bytes, error);
+    }
+    void on_body_init_impl(const boost::optional<uint64_t>& /*length*/, error_code& /*error*/) override {}
+    void on_chunk_header_impl(uint64_t /*size*/, BeastText /*extensions*/, error_code& /*error*/) override {}
+    void on_finish_impl(error_code& /*error*/) override {}
+
+    bool has_all_fields_ = false;
+  };
+
   std::variant<Parser<true>, Parser<false>> parser;
 };
 
