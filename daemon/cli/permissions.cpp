@@ -52,6 +52,7 @@ boost::json::object right_json(const permissions::Record& record, const permissi
     fields["path"] = to_valid_utf8(right.path);
     fields["writable"] = record.writable;
   }
+  if (right.action) fields["action"] = to_valid_utf8(policy::describe(*right.action));
   if (record.request.scope == permissions::Scope::once) return fields;
   if (!right.prefix.empty()) fields["prefix"] = strings(right.prefix);
   if (!right.prefix.empty()) fields["exact"] = right.is_whole;
@@ -220,7 +221,7 @@ boost::json::object record_json(const permissions::Record& record) {
     if (name == "env") {
       env[value.substr(0, value.find('='))] = value.substr(value.find('=') + 1);
     } else {
-      arguments[name] = value;
+      arguments[name] = to_valid_utf8(value);
     }
   }
   if (!env.empty()) arguments["env"] = std::move(env);

@@ -14,6 +14,7 @@
 #include "cli/json_output.h"
 #include "cli/subcommand.h"
 #include "history/commit/diff.h"
+#include "sandbox/proxy/credentials.h"
 #include "settings/config_file.h"
 #include "settings/load.h"
 #include "settings/user.h"
@@ -113,6 +114,11 @@ Result<int> change_client(const EnvironmentCall& call, const InstallCommand& com
     target.passed_variables = setup.settings.environment.pass;
   } else if (const auto loaded = settings::load_settings(call.flags, user)) {
     target.passed_variables = loaded->environment.pass;
+  }
+  for (const proxy::Credential& credential : proxy::read_credentials(proxy::credentials_file(user.config))
+                                                 .value_or(std::vector<proxy::Credential>())) {
+    if (credential.source.kind == proxy::Source::Kind::env)
+      target.passed_variables.push_back(credential.source.value);
   }
   const auto change = [&](EditSession& session) -> Result<std::string> {
     std::string summary = TRY(verb(session, target));

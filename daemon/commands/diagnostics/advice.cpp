@@ -202,9 +202,14 @@ constexpr Advice proxy_ignored{
       return ending.bounds.own_network && lacks<Permission::host_network>(ending) &&
              !lacks<Permission::network>(ending);
     },
-    "The network is reached only through the proxy in $HTTPS_PROXY and $ALL_PROXY, and this program went "
-    "round it. Point it at the proxy, use an https:// address in place of ssh, or ask for host_network.",
+    "This program ignores the proxy in $HTTPS_PROXY and $ALL_PROXY, so it reaches only allowed names, on the "
+    "ports 22, 80 and 443. Point it at the proxy, or ask for host_network.",
     Permission::host_network};
+
+constexpr Advice no_login{
+    "CREDENTIAL_MISSING", "error", is_confined,
+    "Commands have none of the user's logins, so do not look for one or log in. Ask the user to run `cordon "
+    "credentials add` for this host; `cordon doctor` shows them how. It then works with no setting."};
 
 constexpr Advice no_privileges{
     "PRIVILEGES_DENIED", "error", is_confined,

@@ -40,6 +40,7 @@ extern const Advice read_only_path;
 extern const Advice hidden_path;
 extern const Advice no_network;
 extern const Advice proxy_ignored;
+extern const Advice no_login;
 extern const Advice no_privileges;
 extern const Advice no_docker;
 extern const Advice browser_sandbox;

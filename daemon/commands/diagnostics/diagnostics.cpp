@@ -65,6 +65,13 @@ constexpr auto diagnostic_rules = std::to_array<DiagnosticRule>({
      R"(^E: .*(?:lock|List directory).* /var/lib/(?:dpkg|apt)/.*)"},
     {&advice::no_docker, Where::complaints, "docker.sock",
      R"((?i)^.*\bconnect\b.*(?:docker daemon|docker API|no such file).*)"},
+    {&advice::no_login, Where::complaints, "could not read Username for 'http"},
+    {&advice::no_login, Where::complaints, "gh auth login"},
+    {&advice::no_login, Where::complaints, "glab auth login"},
+    {&advice::no_login, Where::complaints, "code ENEEDAUTH"},
+    {&advice::no_login, Where::complaints, "code E401"},
+    {&advice::no_login, Where::complaints, "401 Error, Credentials not correct"},
+    {&advice::no_login, Where::complaints, "no token found"},
     {&advice::browser_sandbox, Where::complaints, "No usable sandbox!"},
     {&advice::browser_sandbox, Where::complaints, "Running as root without --no-sandbox"},
     {&advice::browser_sandbox, Where::complaints, "Failed to move to new namespace"},
@@ -101,6 +108,8 @@ constexpr auto network_complaints = std::to_array<NetworkComplaint>({
     {"failed to lookup address information"},
     {"etwork is unreachable"},
     {"ENETUNREACH"},
+    // Where the sandbox's DNS puts the names that it knows.
+    {"127.64.0."},
 });
 
 std::vector<std::string_view> evidence_in(std::string_view text, const DiagnosticRule& rule) {

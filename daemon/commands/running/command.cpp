@@ -316,7 +316,12 @@ void Command::add_diagnostics(Report& report) {
     };
     if (std::ranges::none_of(report.diagnostics, is_same)) report.diagnostics.push_back(std::move(one));
   }
-  report.diagnostics.insert(report.diagnostics.end(), advice_.begin(), advice_.end());
+  // A program cannot tell a credential that failed from none at all.
+  const bool knows_cause = std::ranges::any_of(
+      report.diagnostics, [](const Diagnostic& one) { return one.code.starts_with("CREDENTIAL_"); });
+  std::ranges::copy_if(advice_, std::back_inserter(report.diagnostics), [&](const Diagnostic& one) {
+    return !knows_cause || one.code != "CREDENTIAL_MISSING";
+  });
   if (names_permission(report.diagnostics)) report.request = request_;
   if (has_ended()) return;
   for (const Diagnostic& one : report.diagnostics) summary_.diagnostic_codes.insert(one.code);

@@ -22,7 +22,7 @@ constexpr std::string_view daemon_variable_names =
     "XDG_CONFIG_HOME XDG_STATE_HOME XDG_CACHE_HOME XDG_DATA_HOME XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS "
     "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy "
     "GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM OPENSSL_CONF LC_ALL LC_CTYPE LC_COLLATE "
-    "CORDON_ASK_TIMEOUT CORDON_AUDIT_LOG";
+    "SSH_AUTH_SOCK GIT_SSH_COMMAND GNUPGHOME GH_CONFIG_DIR CORDON_ASK_TIMEOUT CORDON_AUDIT_LOG";
 
 /// Codex gives a server only a few variables and those that its entry names. With these the daemon finds the
 /// same settings, grants, proxy and toolchains as Cordon does in the user's terminal.

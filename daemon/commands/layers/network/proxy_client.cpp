@@ -1,11 +1,13 @@
 #include "commands/layers/network/proxy_client.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
 #include <csignal>
 #include <system_error>
 
+#include "base/io.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -44,6 +46,10 @@ Result<proxy::Trust> ProxyClient::certify(std::vector<std::string> hosts) {
   TRY(send({.kind = proxy::Order::Kind::certify, .admission = {.certified = std::move(hosts)}},
            std::span(&others_end, 1)));
   reply.second.reset();
+  constexpr int patience_ms = 30'000;
+  pollfd answered{.fd = reply.first.get(), .events = POLLIN};
+  if (retry_interrupted([&] { return ::poll(&answered, 1, patience_ms); }) != 1)
+    return fail(Code::sandbox_unavailable, "cordon-proxy does not answer");
   const auto packet = sandbox::receive_reply(reply.first.get());
   if (!packet && packet.error().system_error == EPIPE)
     return fail(Code::sandbox_unavailable, "cordon-proxy has ended");

@@ -137,6 +137,19 @@ TEST_P(Pushing, SafeModeNeedsNoGitWrite) {
   EXPECT_EQ(project.sh("git rev-parse origin/work"), remote_has("work"));
 }
 
+TEST_F(Forge, ALoginThatIsMissingIsToldApartFromOneThatFailed) {
+  const auto codes = [&] {
+    return daemon->exec("git ls-remote " + forge->url + "/app.git").each("diagnostics", "code");
+  };
+  project.environment["GIT_SSL_CAINFO"] = project.path("authority.pem");
+  project.sh("cp ~/authority.pem .");
+  serve({"--permission-mode", "trusted", "--allow-host", "127.0.0.2"});
+  EXPECT_THAT(codes(), testing::ElementsAre("CREDENTIAL_MISSING"));
+  support::write_file(token_file(), "made-up-and-expired");
+  store({credential()});
+  EXPECT_THAT(codes(), testing::ElementsAre("CREDENTIAL_REJECTED"));
+}
+
 INSTANTIATE_TEST_SUITE_P(Over, Pushing, testing::Values("https", "ssh"),
                          [](const auto& row) { return row.param; });
 
