@@ -1,4 +1,4 @@
-// Getting a secret from its source, and the header that carries it. Only the keeper and `cordon credentials`
+// Getting a secret from its source, and the header that carries it. Only the monitor and `cordon credentials`
 // get one. The daemon only gives up those in its environment.
 
 #pragma once

@@ -42,7 +42,7 @@ Errand errand_from(const Head& head) {
 /// Waits for the remote's first words. The stream's `input` is empty if ssh has failed.
 Task<Login> log_in(Proxy& proxy, Connection& connection, const Errand& errand) {
   Login login;
-  auto reply = co_await proxy.ask_keeper(connection, errand, login.channel);
+  auto reply = co_await proxy.ask_monitor(connection, errand, login.channel);
   sandbox::Packet packet = or_fail(std::move(reply), 502);
   login.stream = std::make_unique<Stream>(connection, std::move(packet.fds.at(0)));
   login.errors = std::move(packet.fds.at(1));
@@ -133,7 +133,7 @@ Task<> serve_signing(Proxy& proxy, Connection& connection, Stream& client, Reque
 
   const Errand errand{.kind = Errand::Kind::sign, .object = request.body};
   Fd channel;
-  const auto signature = co_await proxy.ask_keeper(connection, errand, channel);
+  const auto signature = co_await proxy.ask_monitor(connection, errand, channel);
   const std::string_view message =
       trim(std::string_view(request.body).substr(std::min(request.body.find("\n\n"), request.body.size())));
   proxy.note_use(connection, {"signing key", "sign " + excerpt(message.substr(0, message.find('\n'))),

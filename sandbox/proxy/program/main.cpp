@@ -1,6 +1,6 @@
 // cordon-proxy: the only way out of the sandbox, and the only process that holds a credential.
 //
-// The broker starts it. It splits into the keeper, and a child that confines itself and then serves the
+// The broker starts it. It splits into the monitor, and a child that confines itself and then serves the
 // connections that the daemon hands it.
 
 #include <sys/prctl.h>
@@ -11,7 +11,7 @@
 #include <boost/asio/co_spawn.hpp>
 
 #include "client.h"
-#include "keeper.h"
+#include "monitor.h"
 #include "sandbox/messages.h"
 #include "sandbox/self.h"
 
@@ -80,24 +80,24 @@ Result<> start(Fd daemon) {
   sandbox::Packet first = TRY(sandbox::receive_packet(daemon.get()));
   Plan plan = TRY(sandbox::decode<Plan>(first.bytes));
   Fd withheld = first.fds.empty() ? Fd() : std::move(first.fds[0]);
-  auto [keepers_end, keeper] = TRY(sandbox::make_channel());
+  auto [monitors_end, monitor] = TRY(sandbox::make_channel());
   const pid_t child = ::fork();
   if (child < 0) return fail_errno("cannot fork");
   if (child > 0) {
-    ::prctl(PR_SET_NAME, "cordon-keeper", 0, 0, 0);
+    ::prctl(PR_SET_NAME, "cordon-monitor", 0, 0, 0);
     daemon.reset();
-    keeper.reset();
-    run_keeper(plan, withheld, keepers_end);
+    monitor.reset();
+    run_monitor(plan, withheld, monitors_end);
     return {};
   }
 
   ::prctl(PR_SET_NAME, "cordon-proxy", 0, 0, 0);
-  keepers_end.reset();
+  monitors_end.reset();
   withheld.reset();
   // OpenSSL and the resolver read their settings there.
   for (const auto& [name, value] : plan.account.variables) ::setenv(name.c_str(), value.c_str(), 1);
   const std::vector<sandbox::PathRule> rules = sandbox::system_rules(plan.account.home);
-  Proxy proxy(std::move(plan), std::move(daemon), std::move(keeper));
+  Proxy proxy(std::move(plan), std::move(daemon), std::move(monitor));
   TRY(sandbox::confine_self(rules));
   Dispatcher(proxy).run();
 }

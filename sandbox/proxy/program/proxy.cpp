@@ -26,9 +26,9 @@ Task<Result<sandbox::Packet>> Proxy::ask_daemon(Connection& connection, Question
   co_return sandbox::receive_reply(reply.get());
 }
 
-Task<Result<sandbox::Packet>> Proxy::ask_keeper(Connection& connection, const Errand& errand, Fd& channel) {
+Task<Result<sandbox::Packet>> Proxy::ask_monitor(Connection& connection, const Errand& errand, Fd& channel) {
   connection.lift_limit();
-  channel = or_fail(sandbox::send_question(keeper_.get(), sandbox::encode(errand)), 502);
+  channel = or_fail(sandbox::send_question(monitor_.get(), sandbox::encode(errand)), 502);
   co_await connection.wait_readable(channel.get());
   co_return sandbox::receive_reply(channel.get());
 }
@@ -61,9 +61,10 @@ void Proxy::note_use(const Connection& connection, Use use) const {
 
 std::vector<Credential> Proxy::credentials_for(const std::string& host) {
   if (std::string stamp = stamp_of(plan_.credentials_file); stamp != stamp_) {
-    // The keeper only reads a file for this, so the loop can wait. The daemon reports a file that is damaged.
+    // The monitor only reads a file for this, so the loop can wait. The daemon reports a file that is
+    // damaged.
     const Fd reply =
-        or_fail(sandbox::send_question(keeper_.get(), sandbox::encode(Errand{Errand::Kind::list})), 502);
+        or_fail(sandbox::send_question(monitor_.get(), sandbox::encode(Errand{Errand::Kind::list})), 502);
     auto listed = receive_value<std::vector<Credential>>(reply.get());
     if (listed || listed.error().code == Code::invalid_argument) stamp_ = std::move(stamp);
     credentials_ = std::move(listed).value_or(plan_.more_credentials);
@@ -84,7 +85,7 @@ Task<Result<Secret>> Proxy::secret_of(Connection& connection, const Credential& 
   const bool lasts = kept && kept->secret && *kept->secret && is_slow && !was_refused;
   if (!kept || (kept->secret && Clock::now() - kept->time > (lasts ? programs_answer_lasts : a_moment))) {
     const Errand errand{.kind = Errand::Kind::fetch_secret, .credential = credential, .host = host};
-    Fd reply = or_fail(sandbox::send_question(keeper_.get(), sandbox::encode(errand)), 502);
+    Fd reply = or_fail(sandbox::send_question(monitor_.get(), sandbox::encode(errand)), 502);
     kept = std::make_shared<Fetch>();
     kept->reply = std::move(reply);
   }

@@ -1,4 +1,4 @@
-// What all connections share, and how one asks the daemon or the keeper.
+// What all connections share, and how one asks the daemon or the monitor.
 
 #pragma once
 
@@ -10,7 +10,7 @@
 
 #include "base/thread_pool.h"
 #include "connection.h"
-#include "keeper.h"
+#include "monitor.h"
 #include "sandbox/proxy/secrets.h"
 #include "tls.h"
 
@@ -18,8 +18,8 @@ namespace cordon::proxy {
 
 class Proxy {
  public:
-  Proxy(Plan plan, Fd daemon, Fd keeper)
-      : plan_(std::move(plan)), daemon_(std::move(daemon)), keeper_(std::move(keeper)) {}
+  Proxy(Plan plan, Fd daemon, Fd monitor)
+      : plan_(std::move(plan)), daemon_(std::move(daemon)), monitor_(std::move(monitor)) {}
 
   int daemon() const { return daemon_.get(); }
   const Variables& variables() const { return plan_.account.variables; }
@@ -29,7 +29,7 @@ class Proxy {
   /// `client` goes along unless it is -1. A wait for the person or for their programs has no time limit here.
   Task<Result<sandbox::Packet>> ask_daemon(Connection& connection, Question& question, int client = -1);
   /// The reply's channel is left in `channel`.
-  Task<Result<sandbox::Packet>> ask_keeper(Connection& connection, const Errand& errand, Fd& channel);
+  Task<Result<sandbox::Packet>> ask_monitor(Connection& connection, const Errand& errand, Fd& channel);
 
   /// Puts a diagnostic in the command's result.
   Task<> tell(Connection& connection, std::string_view code, std::string_view evidence, std::string_view fix);
@@ -55,7 +55,7 @@ class Proxy {
 
  private:
   struct Fetch {
-    /// Readable once the keeper has answered, and from then on, since its end then closes.
+    /// Readable once the monitor has answered, and from then on, since its end then closes.
     Fd reply;
     std::optional<Result<Secret>> secret;
     Clock::time_point time;
@@ -63,7 +63,7 @@ class Proxy {
 
   const Plan plan_;
   const Fd daemon_;
-  const Fd keeper_;
+  const Fd monitor_;
   Tls tls_;
   ThreadPool look_ups_{{.max_threads = 32}};
 

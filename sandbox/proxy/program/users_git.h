@@ -1,10 +1,10 @@
-// How the user's own git would reach a remote through ssh, and how it would sign. For the keeper.
+// How the user's own git would reach a remote through ssh, and how it would sign. For the monitor.
 
 #pragma once
 
 #include <string>
 
-#include "keeper.h"
+#include "monitor.h"
 
 namespace cordon::proxy {
 

@@ -69,7 +69,7 @@ bool RemoteWrites::is_users_remote(const std::string& remote) const {
 Result<std::optional<Record>> RemoteWrites::decide(const Writer& writer,
                                                    const permissions::RemoteWrite& write,
                                                    const Patience& patience) {
-  const std::optional<Record> asked = TRY(gate_.authorize_remote(write));
+  std::optional<Record> asked = TRY(gate_.authorize_remote(write));
   if (!asked || asked->status != Status::pending || !writer.appeals) return asked;
 
   // No call may be waiting on the command just now, so the prompt may come late.

@@ -199,8 +199,8 @@ TEST_F(OwnConfinement, TheHelperHandsOutNoUnixSocket) {
   const server::Setup setup = set_up();
   const auto broker = cell::BrokerClient::start({setup.workspace, setup.settings, setup.programs}).value();
   const auto cell = broker->start_cell().value()->cell;
-  EXPECT_TRUE(cell->open_socket(AF_INET));
-  EXPECT_FALSE(cell->open_socket(AF_UNIX));
+  EXPECT_TRUE(cell->open_socket({.family = AF_INET}));
+  EXPECT_FALSE(cell->open_socket({.family = AF_UNIX}));
 }
 
 TEST_F(OwnConfinement, NoCommandStartsInAHostFolderThatCameAsADescriptor) {

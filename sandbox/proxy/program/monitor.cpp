@@ -1,4 +1,4 @@
-#include "keeper.h"
+#include "monitor.h"
 
 #include <poll.h>
 #include <sys/mman.h>
@@ -69,7 +69,7 @@ Result<sandbox::Packet> carry_out(const Plan& plan, const sandbox::Packet& quest
 
 }  // namespace
 
-void run_keeper(const Plan& plan, const Fd& withheld, const Fd& channel) {
+void run_monitor(const Plan& plan, const Fd& withheld, const Fd& channel) {
   std::signal(SIGCHLD, SIG_IGN);
   while (const auto question = sandbox::receive_packet(channel.get())) {
     if (question->fds.empty() || ::fork() != 0) continue;

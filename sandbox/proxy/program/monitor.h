@@ -1,4 +1,4 @@
-// The keeper: the parent of the proxy, which stays unconfined to do four things for it. It talks to no
+// The monitor: the parent of the proxy, which stays unconfined to do four things for it. It talks to no
 // command and no server, and does not trust the proxy: what it runs comes from the user's own files.
 
 #pragma once
@@ -36,6 +36,6 @@ struct Errand {
 };
 
 /// Serves each Errand in a child of its own, until the proxy's end of `channel` closes.
-void run_keeper(const Plan& plan, const Fd& withheld, const Fd& channel);
+void run_monitor(const Plan& plan, const Fd& withheld, const Fd& channel);
 
 }  // namespace cordon::proxy
