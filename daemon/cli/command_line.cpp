@@ -214,6 +214,7 @@ int run_command_line(int argc, char** argv) {
   add_activity_subcommands(app, invocation);
   add_port_subcommands(app, invocation);
   add_permission_subcommands(app, invocation);
+  add_credential_subcommands(app, invocation);
   add_explain_subcommand(app, invocation);
   add_service_subcommands(app, invocation);
   add_token_subcommands(app, invocation);

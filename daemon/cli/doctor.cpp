@@ -5,6 +5,7 @@
 #include "cli/json_output.h"
 #include "server/runtime.h"
 #include "setup/clients/inspect.h"
+#include "setup/logins/needs.h"
 #include "tools/coding/info_tools.h"
 
 namespace cordon::cli {
@@ -48,20 +49,43 @@ boost::json::array clients_json(const std::vector<setup::ClientState>& states) {
   return list;
 }
 
+std::string describe_logins(const std::vector<logins::NeededLogin>& needed) {
+  std::string text = needed.empty() ? "" : "logins:\n";
+  for (const logins::NeededLogin& login : needed) {
+    text += fmt::format("  {}, for {}: {}\n", login.host, visible(login.reason),
+                        login.command.empty() ? "the credential " + login.credential
+                                              : fmt::format("none. Add one with `{}`", login.command));
+  }
+  return text;
+}
+
+boost::json::array logins_json(const std::vector<logins::NeededLogin>& needed) {
+  boost::json::array list;
+  for (const logins::NeededLogin& login : needed) {
+    boost::json::object fields{{"host", login.host}, {"reason", to_valid_utf8(login.reason)}};
+    fields[login.command.empty() ? "credential" : "command"] = login.credential + login.command;
+    list.push_back(std::move(fields));
+  }
+  return list;
+}
+
 }  // namespace
 
 Result<int> run_doctor(const server::Setup& setup, bool json) {
   // First, since the runtime confines this process, which then cannot read the clients' files.
   const std::vector<setup::ClientState> clients = setup::inspect_all(setup.workspace);
+  const logins::NeededLogins needed = logins::find_needed_logins(setup.workspace);
   const auto runtime = TRY(server::Runtime::create(setup, {.confined = true}));
-  const tools::EnvironmentReport report = tools::environment_report(runtime->engines());
+  tools::EnvironmentReport report = tools::environment_report(runtime->engines());
+  report.warnings.insert(report.warnings.end(), needed.problems.begin(), needed.problems.end());
   if (json) {
     boost::json::object fields = tools::structured_content(tools::Outcome<>(report));
     fields["clients"] = clients_json(clients);
+    fields["logins"] = logins_json(needed.logins);
     TRY(print_json(fields));
   } else {
-    std::string text =
-        verdict_on(report.tier) + "\n" + join(report.to_text(), "\n") + "\n" + describe_clients(clients);
+    std::string text = verdict_on(report.tier) + "\n" + join(report.to_text(), "\n") + "\n" +
+                       describe_clients(clients) + describe_logins(needed.logins);
     if (!report.warnings.empty()) text += "problems:\n";
     for (const std::string& problem : report.warnings) text += fmt::format("  - {}\n", visible(problem));
     TRY(write_all(STDOUT_FILENO, text));

@@ -62,6 +62,9 @@ void add_activity_subcommands(CLI::App& app, Invocation& invocation);
 /// `cordon publish` and `forward`.
 void add_port_subcommands(CLI::App& app, Invocation& invocation);
 
+/// `cordon credentials`.
+void add_credential_subcommands(CLI::App& app, Invocation& invocation);
+
 /// `cordon explain`.
 void add_explain_subcommand(CLI::App& app, Invocation& invocation);
 /// `cordon permissions`.

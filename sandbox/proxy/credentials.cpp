@@ -11,6 +11,7 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 
+#include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/io.h"
 #include "base/text.h"
@@ -191,6 +192,13 @@ std::string make_placeholder(std::string_view secret) {
   placeholder += "CordonPlaceholder";
   placeholder.resize(secret.size(), '0');
   return placeholder;
+}
+
+bool has_placeholder(std::string_view value) {
+  constexpr std::string_view basic = "Basic ";
+  constexpr std::string_view start = "CordonPlace";
+  return value.contains(start) ||
+         (value.starts_with(basic) && from_base64(value.substr(basic.size())).value_or("").contains(start));
 }
 
 std::string credentials_file(const std::string& config_home) {

@@ -76,6 +76,9 @@ Result<> check_credential(const Credential& credential);
 /// As long as the secret, and with its prefix if that is a well-known one, since tools check both.
 std::string make_placeholder(std::string_view secret);
 
+/// Whether a header's value has one, plain or in Basic's encoding.
+bool has_placeholder(std::string_view value);
+
 /// `config_home` is the user's XDG_CONFIG_HOME.
 std::string credentials_file(const std::string& config_home);
 

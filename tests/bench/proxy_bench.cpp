@@ -49,23 +49,22 @@ struct Ways {
     support::write_file(project.outside() + "/public/hello", "hello");
     project.sh(
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=forge "
-        "-addext subjectAltName=IP:127.0.0.2 -out forge.pem -keyout ~/forge.key 2>&1");
-    project.environment["SSL_CERT_FILE"] = project.environment["GIT_SSL_CAINFO"] =
-        project.environment["NODE_EXTRA_CA_CERTS"] = project.path("forge.pem");
-    server.emplace(std::vector<std::string>{"python3", "-c", std::string(support::forge_server), "127.0.0.2",
+        "-addext subjectAltName=DNS:localhost -out forge.pem -keyout ~/forge.key 2>&1");
+    project.environment["SSL_CERT_FILE"] = project.environment["GIT_SSL_CAINFO"] = project.path("forge.pem");
+    server.emplace(std::vector<std::string>{"python3", "-c", std::string(support::forge_server), "127.0.0.1",
                                             project.home() + "/token", project.path("forge.pem"),
                                             project.home() + "/forge.key"},
                    project.environment, project.outside());
     const auto port = parse_integer<uint16_t>(server->read_line()).value();
-    url = fmt::format("https://127.0.0.2:{}", port);
+    url = fmt::format("https://localhost:{}", port);
     direct.emplace(project, std::vector<std::string>{"--permission-mode", "dangerous", "--history", "off"});
     tunnelled.emplace(project, std::vector<std::string>{"--permission-mode", "trusted", "--history", "off",
-                                                        "--allow-host", "127.0.0.2"});
+                                                        "--allow-host", "localhost"});
     project.environment["XDG_CONFIG_HOME"] = project.home() + "/with-credential";
     support::write_file(
         proxy::credentials_file(project.environment["XDG_CONFIG_HOME"]),
         proxy::credentials_text({{.name = "forge",
-                                  .hosts = {{"127.0.0.2", port}},
+                                  .hosts = {{"localhost", port}},
                                   .source = {proxy::Source::Kind::file, project.home() + "/token"}}}));
     injected.emplace(project, std::vector<std::string>{"--permission-mode", "trusted", "--history", "off"});
   }
@@ -73,7 +72,8 @@ struct Ways {
   /// `cmd` has {} where the token's option goes. It works in /tmp/bench, which is in memory for all three.
   void time(const std::string& work, const std::string& cmd, const std::string& token_option, int rounds) {
     const auto side = [&](std::string name, support::Daemon& daemon, const std::string& option) {
-      Side made = command_in(std::move(name), daemon, "cd /tmp/bench; " + replaced(cmd, "{}", option));
+      Side made = command_in(std::move(name), daemon,
+                             "cd /tmp/bench; unset no_proxy NO_PROXY; " + replaced(cmd, "{}", option));
       made.prepare = [&daemon] {
         daemon.exec("rm -rf /tmp/bench; mkdir /tmp/bench; cp package*.json /tmp/bench");
       };
@@ -129,7 +129,8 @@ const Group proxy_group("proxy", [] {
   ways.time("git clone", "git {} clone -q " + ways.url + "/cordon.git && git -C cordon rev-parse HEAD",
             fmt::format("-c 'http.extraHeader=Authorization: Bearer {}'", bench_token), 9);
   ways.time("npm ci",
-            "npm ci {} --cache cache --ignore-scripts --no-audit --no-fund --silent && ls node_modules",
+            "npm ci {} --cafile $SSL_CERT_FILE --fetch-retries 0 --cache cache --ignore-scripts --no-audit "
+            "--no-fund --silent && ls node_modules",
             fmt::format("--{}/:_authToken={}", ways.url.substr(ways.url.find('/')), bench_token), 9);
   measure_connections(ways, *ways.injected, "that have a credential");
   measure_connections(ways, *ways.tunnelled, "in tunnels");

@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "commands/cell/git_setup.h"
+#include "commands/cell/registries.h"
 #include "commands/cell/shim_bytes.h"
 #include "commands/cell/system_view.h"
 #include "commands/cell/toolchains.h"
@@ -229,6 +230,20 @@ void add_toolchains(sandbox::View& entries, const Toolchains& toolchains, const 
     add_host_path(entries, is_system_path(path.real) ? Kind::system : Kind::read_only, path);
 }
 
+void add_registries(Layout& layout, Registries registries, const settings::EnvironmentRules& rules) {
+  layout.registries = std::move(registries.public_ones);
+  for (const Mirror& mirror : registries.mirrors) {
+    if (!is_public_registry(mirror.place)) layout.mirrors.push_back(mirror.place);
+  }
+  for (const RegistryFile& file : registry_files) {
+    const std::string path(file.copy);
+    if (!path.empty()) layout.home_copies.push_back({path, registries.copies[path]});
+  }
+  for (const auto& [name, value] : registries.variables) {
+    if (may_be_inherited(name, rules)) layout.variables[name] = value;
+  }
+}
+
 std::string find_shell() {
   for (const char* path : {"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"}) {
     if (::access(path, X_OK) == 0) return path;
@@ -242,6 +257,7 @@ void add_sandbox_folders(Layout& layout, sandbox::View& entries, const workspace
   const bool has_mounts = location.tier == sandbox::Tier::full;
   const std::string home = workspace.cache_folder() + "/home";
   const std::string temporary = location.run_folder + "/tmp";
+  layout.home_source = home;
   layout.own_source = location.run_folder + "/own";
   layout.own_folder = has_mounts ? "/.cordon/own" : layout.own_source;
   layout.patch_source = location.run_folder + "/mail";
@@ -377,6 +393,7 @@ Result<Layout> plan_layout(const workspace::Workspace& workspace, const settings
   for (const std::string& name : toolchains.dropped_variables) layout.variables.erase(name);
   overlay(layout.variables, toolchains.variables);
   layout.toolchains = toolchains.names;
+  add_registries(layout, find_registries(host, user, writable), settings.environment);
   std::ranges::copy_if(toolchains.caches, std::back_inserter(layout.mixed_caches),
                        [](const Cache& cache) { return !cache.private_files.empty(); });
 

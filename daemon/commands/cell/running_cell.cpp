@@ -10,6 +10,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "commands/cell/home_copies.h"
 #include "sandbox/cell.h"
 #include "sandbox/launch.h"
 #include "sandbox/root.h"
@@ -92,6 +93,7 @@ Result<std::shared_ptr<const RunningCell>> RunningCell::start(const Options& opt
   Slot slot = TRY(Slot::take(options.cache_folder));
   Layout layout = TRY(options.plan({options.tier, slot.folder(), slot.run_folder()}));
   TRY(Slot::populate(layout.view, layout.own_source, layout.own_files));
+  renew_home_copies(layout.home_source, layout.home_copies);
   if (!layout.patch_source.empty() && ::mkfifo((layout.patch_source + "/requests").c_str(), 0600) != 0)
     return fail_errno("cannot create a FIFO in {}", layout.patch_source);
   const sandbox::CellPlan plan{.tier = options.tier,

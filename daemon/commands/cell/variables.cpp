@@ -73,15 +73,18 @@ bool looks_secret(std::string_view name, std::string_view value) {
          value.contains("PRIVATE KEY-----");
 }
 
+bool may_be_inherited(std::string_view name, const settings::EnvironmentRules& rules) {
+  return rules.inherit != settings::Inherit::none && !matches_any(rules.exclude, name) &&
+         (rules.include_only.empty() || matches_any(rules.include_only, name));
+}
+
 Variables inherited_variables(const Variables& host, const settings::EnvironmentRules& rules) {
   Variables inherited;
-  if (rules.inherit == settings::Inherit::none) return inherited;
   const auto core = core_variable_names();
   const auto host_only = split(host_only_names, ' ');
   for (const auto& [name, value] : host) {
     const bool wanted = rules.inherit == settings::Inherit::all || matches_any(core, name);
-    const bool included = rules.include_only.empty() || matches_any(rules.include_only, name);
-    if (wanted && included && !matches_any(rules.exclude, name) && !matches_any(host_only, name) &&
+    if (wanted && may_be_inherited(name, rules) && !matches_any(host_only, name) &&
         !looks_secret(name, value)) {
       inherited.emplace(name, value);
     }

@@ -23,6 +23,9 @@ std::vector<std::string_view> core_variable_names();
 /// By its name, or by a password in a URL in its value.
 bool looks_secret(std::string_view name, std::string_view value);
 
+/// Whether the operator's rules leave it in, if commands would have it by default.
+bool may_be_inherited(std::string_view name, const settings::EnvironmentRules& rules);
+
 /// What commands inherit of `host`. Never a secret, and nothing that names a place they cannot reach.
 Variables inherited_variables(const Variables& host, const settings::EnvironmentRules& rules);
 

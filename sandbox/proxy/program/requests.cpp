@@ -119,7 +119,7 @@ class Exchange {
       purpose_.kind = Purpose::Kind::read;
     if (purpose_.rewritten_body) request_.body = std::move(*purpose_.rewritten_body);
     // A server would refuse a placeholder even for what is public.
-    std::erase_if(head_.fields, [](const Head::Field& field) { return field.value.contains("CordonPlace"); });
+    std::erase_if(head_.fields, [](const Head::Field& field) { return has_placeholder(field.value); });
     if (verdict_ == policy::HostVerdict::downloads_only && !only_reads()) {
       std::string message = fmt::format("this command may only download from {}.", site_.destination.host);
       co_await refuse_for_a_grant(proxy_, connection_, site_.destination, std::move(message));

@@ -11,6 +11,7 @@
 #include "commands/layers/network/guest.h"
 #include "commands/layers/network/logins.h"
 #include "commands/layers/network/ports.h"
+#include "commands/layers/network/presets.h"
 #include "sandbox/proxy/shim_format.h"
 #include "sandbox/proxy/sockets.h"
 
@@ -157,12 +158,15 @@ class NetworkLayer final : public commands::Layer {
              .operator_hosts = options_.hosts,
              .users_own = layout.mirrors,
              .is_unfiltered = is_unfiltered};
-    for (const proxy::Credential& credential : known.credentials)
-      rules.users_own.insert(rules.users_own.end(), credential.hosts.begin(), credential.hosts.end());
     auto& registries =
         permissions.contains(Permission::package_registries) ? rules.registries : terms.closed_registries;
     registries = layout.registries;
     registries.insert(registries.end(), layout.mirrors.begin(), layout.mirrors.end());
+    for (const proxy::Credential& credential : known.credentials) {
+      rules.users_own.insert(rules.users_own.end(), credential.hosts.begin(), credential.hosts.end());
+      if (const Preset* preset = find_preset(credential.preset); preset != nullptr && preset->is_registry)
+        registries.insert(registries.end(), credential.hosts.begin(), credential.hosts.end());
+    }
     // In the machine's own network, other users can connect too.
     terms.is_private = is_unfiltered || (has_way_out(rules) && !always_has_network_);
     terms.admission.certified = hosts_to_certify(rules, known);

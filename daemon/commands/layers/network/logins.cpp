@@ -4,19 +4,39 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "base/crypto.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "base/text.h"
+#include "commands/layers/network/presets.h"
 
 namespace cordon::network {
 namespace {
 
 /// Each of these replaces a program's whole list of authorities. The first serves OpenSSL, Go, uv and Ruby.
-constexpr auto bundle_variables =
-    std::to_array<const char*>({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT",
-                                "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "NIX_SSL_CERT_FILE", "AWS_CA_BUNDLE",
-                                "DENO_CERT", "HEX_CACERTS_PATH", "CONDA_SSL_VERIFY", "COMPOSER_CAFILE"});
+constexpr auto bundle_variables = std::to_array<const char*>(
+    {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO",
+     "CARGO_HTTP_CAINFO", "NIX_SSL_CERT_FILE", "AWS_CA_BUNDLE", "DENO_CERT", "HEX_CACERTS_PATH",
+     "CONDA_SSL_VERIFY", "COMPOSER_CAFILE", "npm_config_cafile"});
+
+/// npm looks for a token under a registry's whole URL, so this adds the paths in the user's settings.
+std::set<std::string> npm_registries_of(const proxy::Credential& credential, const cell::Layout& layout) {
+  const auto copy = std::ranges::find(layout.home_copies, ".npmrc", &cell::OwnFile::path);
+  const std::string known =
+      credential.source.key + "\n" + (copy == layout.home_copies.end() ? "" : copy->text);
+  std::set<std::string> registries;
+  for (const policy::Destination& host : credential.hosts) {
+    const std::string top = "//" + host.text(credential.is_plain ? policy::http_port : policy::https_port);
+    registries.insert(top);
+    for (size_t at = known.find(top + "/"); at != std::string::npos; at = known.find(top + "/", at + 1)) {
+      const std::string url = known.substr(at, known.find_first_of(":\"' \n", at + top.size()) - at);
+      registries.insert(url.substr(0, url.find_last_not_of('/') + 1));
+    }
+  }
+  return registries;
+}
 
 }  // namespace
 
@@ -75,12 +95,27 @@ Result<> Logins::add_trust(const cell::Layout& layout, const std::vector<std::st
   return {};
 }
 
-Result<> Logins::add_placeholders(const cell::Layout& /*layout*/, const Known& known, Variables& variables) {
-  for (const proxy::Credential& credential : known.credentials) {
-    for (const std::string& name : credential.variables)
-      variables[name] = credential.placeholder.empty() ? proxy::make_placeholder(std::string(40, '0'))
-                                                       : credential.placeholder;
+Result<> Logins::add_placeholders(const cell::Layout& layout, const Known& known, Variables& variables) {
+  std::string npmrc;
+  // Of two that set one variable, the first counts.
+  for (const proxy::Credential& credential : known.credentials | std::views::reverse) {
+    const std::string placeholder = credential.placeholder.empty()
+                                        ? proxy::make_placeholder(std::string(40, '0'))
+                                        : credential.placeholder;
+    for (const std::string& name : credential.variables) variables[name] = placeholder;
+    const Preset* preset = find_preset(credential.preset);
+    for (const std::string_view setting : split(preset != nullptr ? preset->settings : "", ' ')) {
+      if (const size_t equals = setting.find('='); equals != std::string_view::npos)
+        variables.emplace(setting.substr(0, equals), setting.substr(equals + 1));
+    }
+    if (credential.preset != "npm") continue;
+    for (const std::string& registry : npm_registries_of(credential, layout))
+      npmrc += fmt::format("{}/:_authToken={}\n", registry, placeholder);
   }
+  if (npmrc.empty()) return {};
+  // The lowest of npm's files, so that the project's and the command's own still count.
+  const std::scoped_lock lock(mutex_);
+  variables["npm_config_globalconfig"] = TRY(put_file(layout, "npmrc", npmrc));
   return {};
 }
 

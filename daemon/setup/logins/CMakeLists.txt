@@ -1,0 +1,3 @@
+cordon_library(
+  PUBLIC cordon_base cordon_sandbox_proxy cordon_workspace_root
+  PRIVATE cordon_commands_cell cordon_commands_layers_network cordon_permissions cordon_setup_edit)
