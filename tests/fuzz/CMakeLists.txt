@@ -1,5 +1,6 @@
 set(parsers
-  Boost::json cordon_commands_cell cordon_commands_layers_quarantine cordon_commands_terminal cordon_delegate_model
+  Boost::json cordon_commands_cell cordon_commands_layers_network cordon_commands_layers_quarantine
+  cordon_commands_terminal cordon_delegate_model
   cordon_history cordon_ops_formats cordon_ops_skills cordon_ops_skills_detection cordon_patch cordon_policy
   cordon_protocol cordon_sandbox cordon_sandbox_proxy_formats cordon_server_oauth cordon_setup_edit
   cordon_setup_guidance cordon_workspace_files cordon_workspace_git_data)
@@ -13,7 +14,7 @@ if(CORDON_SANITIZE MATCHES fuzzer-no-link)
   target_link_libraries(fuzzer PRIVATE ${parsers})
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
   # The parsers' libraries link these, but no property runs them.
-  foreach(library base_state commands_cell permissions settings workspace_tree)
+  foreach(library base_state permissions settings workspace_tree)
     target_compile_options(cordon_${library} PRIVATE -O0 -g0 -fno-sanitize=all)
   endforeach()
 endif()

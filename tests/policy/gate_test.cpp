@@ -59,10 +59,12 @@ TEST_F(GateTest, EachModeGivesItsPermissions) {
     return Gate(workspace, {.mode = mode}).standing_permissions();
   };
   EXPECT_EQ(standing(policy::Mode::safe), Permissions());
-  Permissions expected{Permission::network,         Permission::git_write,     Permission::secret_files,
-                       Permission::shell_expansion, Permission::inline_script, Permission::sensitive_env};
+  Permissions expected{Permission::network,           Permission::git_write,     Permission::secret_files,
+                       Permission::shell_expansion,   Permission::inline_script, Permission::sensitive_env,
+                       Permission::package_registries};
   EXPECT_EQ(standing(policy::Mode::trusted), expected);
-  expected.insert({Permission::host_network, Permission::protected_path, Permission::destructive_command});
+  expected.insert({Permission::host_network, Permission::protected_path, Permission::destructive_command,
+                   Permission::remote_write});
   EXPECT_EQ(standing(policy::Mode::dangerous), expected);
   EXPECT_EQ(Gate(workspace, {.allow_network = true}).standing_permissions(),
             Permissions{Permission::network});

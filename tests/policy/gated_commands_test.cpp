@@ -24,6 +24,7 @@ constexpr auto network_lines = std::to_array<std::string_view>({
     "make && (cd src; curl https://example.com) | tee log",
     "git clone https://example.com/app.git",
     "git clone --depth 1 git@example.com:app.git",
+    "git fetch git@example.com:app.git",
     "git ls-remote origin",
     "git fetch",
     "git pull --rebase origin main",
@@ -62,7 +63,7 @@ TEST(SafeMode, AsksForGitWrite) {
 }
 
 constexpr auto git_write_and_network_lines = std::to_array<std::string_view>({
-    "git fetch git@example.com:app.git",
+    "git fetch --upload-pack=./x git@example.com:app.git",
 });
 
 TEST(SafeMode, AsksForGitWriteAndNetwork) {
