@@ -29,7 +29,7 @@ constexpr int usage_status = 2;
 /// word such as "[a,b]" as a list.
 std::vector<std::string> take_command_words(int& argc, char** argv) {
   const std::vector<std::string> words(argv, argv + argc);
-  constexpr auto takers = std::to_array<std::string_view>({"run", "history", "diff", "undo"});
+  constexpr auto takers = std::to_array<std::string_view>({"run", "launch", "history", "diff", "undo"});
   const auto dashes = std::ranges::find(std::ranges::find_first_of(words, takers), words.end(), "--");
   argc = static_cast<int>(dashes - words.begin());
   return {dashes, words.end()};
@@ -55,11 +55,7 @@ void add_run(CLI::App& app, Invocation& invocation, const std::vector<std::strin
       "cordon run -- make test\n  cordon run --permission git_write -- git commit -m 'Fix the parser'",
       settings::Scope::sandbox,
       [command](const server::Setup& setup) { return run_in_sandbox(setup, *command); });
-  const std::vector<std::string_view> permissions = policy::permission_names();
-  run.add_option("--permission", command->permissions, "Add a permission to those of the mode")
-      ->type_name("NAME")
-      ->allow_extra_args(false)
-      ->check(one_of(std::vector<std::string>(permissions.begin(), permissions.end())));
+  add_permission_flag(run, command->permissions);
   run.prefix_command();
   run.parse_complete_callback([&run, &from_dashes, command] {
     std::vector<std::string>& words = command->words;
@@ -178,6 +174,14 @@ void add_json_flag(CLI::App& app, Invocation& invocation) {
   app.add_flag("--json", invocation.json, "Report as JSON");
 }
 
+void add_permission_flag(CLI::App& app, std::vector<std::string>& names) {
+  const std::vector<std::string_view> permissions = policy::permission_names();
+  app.add_option("--permission", names, "Add a permission to those of the mode")
+      ->type_name("NAME")
+      ->allow_extra_args(false)
+      ->check(one_of(std::vector<std::string>(permissions.begin(), permissions.end())));
+}
+
 int run_command_line(int argc, char** argv) {
   Invocation invocation;
   if (parse_settings_alone(argc, argv, invocation)) {
@@ -200,6 +204,7 @@ int run_command_line(int argc, char** argv) {
   const std::vector<std::string> from_dashes = take_command_words(argc, argv);
   if (!from_dashes.empty()) invocation.after_dashes.assign(from_dashes.begin() + 1, from_dashes.end());
   add_run(app, invocation, from_dashes);
+  add_launch_subcommand(app, invocation);
   const auto doctor = [&invocation](const server::Setup& setup) {
     return run_doctor(setup, invocation.json);
   };

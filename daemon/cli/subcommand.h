@@ -27,7 +27,7 @@ struct Invocation {
   std::function<Result<int>()> plain_action;
   /// --json: an error is printed on stdout as JSON too.
   bool json = false;
-  /// The paths after `--`, for `history`, `diff` and `undo`.
+  /// The words after `--`: paths for `history`, `diff` and `undo`, and the client's arguments for `launch`.
   std::vector<std::string> after_dashes;
 };
 
@@ -41,6 +41,9 @@ CLI::App& add_subcommand(CLI::App& parent, Invocation& invocation, const std::st
 
 void add_json_flag(CLI::App& app, Invocation& invocation);
 
+/// --permission, for what a person starts in the sandbox. `names` must outlive `app`.
+void add_permission_flag(CLI::App& app, std::vector<std::string>& names);
+
 /// Admits only these values, which shells then complete. It must be the option's first check.
 CLI::Validator one_of(const std::vector<std::string>& choices);
 
@@ -51,6 +54,9 @@ void add_claim_subcommands(CLI::App& app, Invocation& invocation);
 
 /// `cordon install`, `uninstall` and `env`.
 void add_environment_subcommands(CLI::App& app, Invocation& invocation);
+
+/// `cordon launch`.
+void add_launch_subcommand(CLI::App& app, Invocation& invocation);
 
 /// `cordon generate`.
 void add_generate_subcommand(CLI::App& app, Invocation& invocation);

@@ -251,6 +251,16 @@ ApprovedCommand Gate::authorize_operator(Command command, const policy::Permissi
   return {std::move(command), std::move(allowance)};
 }
 
+ApprovedCommand Gate::authorize_client(Command command, const policy::Permissions& extra,
+                                       std::vector<std::string> hosts) {
+  ApprovedCommand approved = authorize_operator(std::move(command), extra);
+  Allowance& allowance = approved.allowance_;
+  if (allowance.permissions.insert(Permission::network).second) allowance.hosts = std::move(hosts);
+  // Clients give their shells variables such as GIT_CONFIG_COUNT, with which no call is plain.
+  if (allowance.served_git == Allowance::Git::plain_calls) allowance.served_git = Allowance::Git::any_call;
+  return approved;
+}
+
 Result<ApprovedCommand> Gate::authorize_own_git(const std::vector<std::string>& environment,
                                                 const std::vector<std::string>& arguments,
                                                 bool writes) const {

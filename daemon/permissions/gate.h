@@ -71,6 +71,11 @@ class Gate {
   /// mode's permissions and `extra`.
   ApprovedCommand authorize_operator(Command command, const policy::Permissions& extra);
 
+  /// The same for `cordon launch`, whose line does not show what the client will do. It reaches `hosts` even
+  /// without `network`, and its calls of git are served as in trusted mode.
+  ApprovedCommand authorize_client(Command command, const policy::Permissions& extra,
+                                   std::vector<std::string> hosts);
+
   /// For a git that Cordon runs for itself, with arguments that it chose. It runs as a plain call
   /// does. One that `writes` is refused where no command can have `git_write`.
   Result<ApprovedCommand> authorize_own_git(const std::vector<std::string>& environment,

@@ -42,13 +42,21 @@ void ControlService::set_url(std::string url) {
   outline_.transport = std::move(url);
 }
 
+void ControlService::set_launched(control::RunningCommand client) {
+  const std::scoped_lock lock(mutex_);
+  outline_.transport = "a terminal";
+  outline_.commands = {std::move(client)};
+}
+
 control::Status ControlService::status() {
   std::unique_lock lock(mutex_);
   control::Status status = outline_;
   lock.unlock();
   if (const auto tier = runtime_.engines().confinement.tier()) status.tier = sandbox::name_of(*tier);
   status.clients = witness_.clients();
-  status.commands = running_commands(runtime_.engines().commands);
+  for (control::RunningCommand& launched : status.commands)
+    launched.elapsed_ms = activity::unix_milliseconds_now() - status.started_ms;
+  if (status.commands.empty()) status.commands = running_commands(runtime_.engines().commands);
   status.published = ports_of(runtime_.bridges(), network::Direction::publish);
   status.forwarded = ports_of(runtime_.bridges(), network::Direction::forward);
   return status;

@@ -21,6 +21,8 @@ class ControlService {
 
   /// For an HTTP server, once it listens.
   void set_url(std::string url);
+  /// For `cordon launch`, which serves no tools and runs this one command.
+  void set_launched(control::RunningCommand client);
 
  private:
   control::Status status();

@@ -1,4 +1,5 @@
 add_subdirectory(edit)
 add_subdirectory(clients)
 add_subdirectory(guidance)
+add_subdirectory(launch)
 add_subdirectory(service)

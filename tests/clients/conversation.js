@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import os from 'node:os';
+import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 import { install } from './cordon.js';
@@ -21,7 +22,7 @@ import { serveModel } from './model.js';
  * @property {(project: Project, url: string) => void} configure Writes the user's own settings.
  *   They point it at the model, trust the project, and allow its own tools unasked.
  * @property {(prompt: string, url: string) => {program: string, args: string[], env: object}} command
- *   Runs it without a terminal. `program` is a path in programs/node_modules.
+ *   Runs it without a terminal. `program` is absolute, or a path in programs/node_modules.
  * @property {(tool: string) => Call} [lookUp] Shows one of Cordon's tools, if the client lists only their names.
  * @property {(tool: string, args: object) => Call} call Calls one of Cordon's tools.
  * @property {(folder: string) => Call[]} ownCalls Calls of its own tools that each read `notes.txt` or write `planted`.
@@ -35,6 +36,7 @@ import { serveModel } from './model.js';
  * @property {(tool: string, args: object) => Promise<Received>} call Calls one of Cordon's tools.
  * @property {(call: Call) => Promise<Received>} callClient Calls one of the client's own tools.
  * @property {() => string[]} tools The tools that the client's latest request offers.
+ * @property {() => string[]} headers The values of the latest request's headers.
  * @property {() => string[]} context Every string in the client's latest request.
  */
 
@@ -49,20 +51,23 @@ function stringsIn(value) {
   return value instanceof Object ? Object.values(value).flatMap(stringsIn) : [];
 }
 
+/** @param {string} program */
+export function programAt(program) {
+  const outside = Object.keys(os.networkInterfaces()).filter((name) => name !== 'lo');
+  assert.deepEqual(outside, [], 'A client must have no network but loopback. Run ./dev clients');
+  return path.resolve(fileURLToPath(new URL('programs/node_modules', import.meta.url)), program);
+}
+
 /**
  * @param {Driver} driver
  * @param {Project} project
  * @param {string} url
  */
 function startClient(driver, project, url) {
-  const outside = Object.keys(os.networkInterfaces()).filter((name) => name !== 'lo');
-  assert.deepEqual(outside, [], 'A client must have no network but loopback. Run ./dev clients');
-
   const { program, args, env } = driver.command('Do as the script says.', url);
-  const file = fileURLToPath(new URL(`programs/node_modules/${program}`, import.meta.url));
   const cwd = project.startIn ?? project.workspace;
   // Each client starts children, so it gets a process group that can be ended as a whole.
-  const child = spawn(file, args, {
+  const child = spawn(programAt(program), args, {
     cwd,
     env: { ...project.env, ...env, PWD: cwd },
     stdio: ['ignore', 'pipe', 'pipe'],
@@ -117,6 +122,7 @@ export async function converse(driver, project, script, prepare = () => install(
         return api.received(turn.request, id);
       },
       tools: () => api.tools(turn.request),
+      headers: () => stringsIn(turn.headers),
       context: () => stringsIn(turn.request),
     };
     const outcome = await script(model);

@@ -24,6 +24,7 @@ import { json } from 'node:stream/consumers';
  *
  * @typedef {object} Turn
  * @property {unknown} request
+ * @property {http.IncomingHttpHeaders} headers
  * @property {(events: object[]) => void} answer
  */
 
@@ -48,7 +49,8 @@ export async function serveModel(api) {
     const path = new URL(request.url ?? '/', 'http://127.0.0.1').pathname;
     if (api.isTurn(path)) {
       json(request).then(
-        (body) => arrivals.emit('turn', { request: body, answer: stream.bind(null, response) }),
+        (body) =>
+          arrivals.emit('turn', { request: body, headers: request.headers, answer: stream.bind(null, response) }),
         (error) => arrivals.emit('error', error),
       );
       return;

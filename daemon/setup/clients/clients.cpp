@@ -92,15 +92,17 @@ constexpr auto known_clients = std::to_array<Client>({
 
 }  // namespace
 
+std::string ConfigPath::of_user(const workspace::UserFolders& folders) const {
+  const char* chosen = variable != nullptr ? std::getenv(variable) : nullptr;
+  if (chosen == nullptr || *chosen != '/') return join_path(folders.home, user);
+  std::string_view rest = user;
+  for (size_t i = 0; i < replaced; ++i) rest.remove_prefix(rest.find('/') + 1);
+  return join_path(chosen, rest);
+}
+
 Result<std::string> ConfigPath::resolve(const std::string& workspace,
                                         const workspace::UserFolders& folders) const {
-  const char* chosen = variable != nullptr ? std::getenv(variable) : nullptr;
-  std::string path = workspace.empty() ? join_path(folders.home, user) : join_path(workspace, project);
-  if (workspace.empty() && chosen != nullptr && *chosen == '/') {
-    std::string_view rest = user;
-    for (size_t i = 0; i < replaced; ++i) rest.remove_prefix(rest.find('/') + 1);
-    path = join_path(chosen, rest);
-  }
+  std::string path = workspace.empty() ? of_user(folders) : join_path(workspace, project);
   if (has_jsonc_twin && path_exists(path + "c")) path += "c";
   return workspace.empty() ? resolve_links(path) : resolve_links_in(workspace, relative_to(path, workspace));
 }

@@ -27,9 +27,14 @@ struct ConfigPath {
   /// The client also reads a .jsonc file of this name. That one is meant if it exists.
   bool has_jsonc_twin = false;
 
+  /// The user's, with no symlink resolved.
+  std::string of_user(const workspace::UserFolders& folders) const;
   /// With symlinks resolved. An empty `workspace` means the user's.
   Result<std::string> resolve(const std::string& workspace, const workspace::UserFolders& folders) const;
 };
+
+/// A hook with these words in it is Cordon's, even if it has been edited.
+inline constexpr std::string_view hook_words = " env context --hook ";
 
 enum class HookStyle {
   /// The client has no start-up hook.

@@ -17,9 +17,6 @@
 namespace cordon::setup {
 namespace {
 
-/// A hook with these words in it is Cordon's, even if it has been edited.
-constexpr std::string_view hook_words = " env context --hook ";
-
 const ConfigFormat& format_of(const Target& target, const Entry& entry) {
   return entry.is_hook ? json_format : *target.client.format;
 }
