@@ -105,7 +105,7 @@ Result<int> run_client(const server::Setup& setup, const launch::Plan& plan, con
   if (has_host_network && std::ranges::any_of(plan.hosts(), policy::is_loopback))
     command.env["no_proxy"] = command.env["NO_PROXY"] = "none.invalid";
   const permissions::ApprovedCommand approved =
-      engines.gate.authorize_client(std::move(command), extra, plan.hosts());
+      engines.gate.authorize_client(std::move(command), extra, plan.hosts(), plan.replaces_shared_files());
 
   std::optional<LaunchReport> report;
   std::shared_ptr<commands::ChangeFeed> changes;

@@ -104,7 +104,7 @@ void Gate::settle_git(Allowance& allowance, policy::Verdict verdict, bool wants_
     return;
   }
   allowance.served_git = is_allowed ? Allowance::Git::any_call : Allowance::Git::plain_calls;
-  allowance.git_calls = std::move(verdict.git_calls);
+  if (!is_allowed) allowance.git_calls = std::move(verdict.git_calls);
 }
 
 std::optional<ApprovedCommand> Gate::authorize_git(
@@ -252,12 +252,16 @@ ApprovedCommand Gate::authorize_operator(Command command, const policy::Permissi
 }
 
 ApprovedCommand Gate::authorize_client(Command command, const policy::Permissions& extra,
-                                       std::vector<std::string> hosts) {
+                                       std::vector<std::string> hosts, bool sees_stand_ins) {
   ApprovedCommand approved = authorize_operator(std::move(command), extra);
   Allowance& allowance = approved.allowance_;
   if (allowance.permissions.insert(Permission::network).second) allowance.hosts = std::move(hosts);
   // Clients give their shells variables such as GIT_CONFIG_COUNT, with which no call is plain.
   if (allowance.served_git == Allowance::Git::plain_calls) allowance.served_git = Allowance::Git::any_call;
+  const policy::Field any{.text = "*", .is_glob = true};
+  for (const char* name : {"status", "diff", "diff-files", "diff-index", "ls-files", "describe"}) {
+    if (sees_stand_ins) allowance.git_calls.push_back({any, {name}, any});
+  }
   return approved;
 }
 

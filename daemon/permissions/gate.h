@@ -72,9 +72,10 @@ class Gate {
   ApprovedCommand authorize_operator(Command command, const policy::Permissions& extra);
 
   /// The same for `cordon launch`, whose line does not show what the client will do. It reaches `hosts` even
-  /// without `network`, and its calls of git are served as in trusted mode.
+  /// without `network`, and its calls of git are served as in trusted mode. If it `sees_stand_ins` for files
+  /// of the project, so are those that compare files, which would take these for changes.
   ApprovedCommand authorize_client(Command command, const policy::Permissions& extra,
-                                   std::vector<std::string> hosts);
+                                   std::vector<std::string> hosts, bool sees_stand_ins);
 
   /// For a git that Cordon runs for itself, with arguments that it chose. It runs as a plain call
   /// does. One that `writes` is refused where no command can have `git_write`.

@@ -130,7 +130,11 @@ std::optional<Allowance> judge_git_call(const workspace::Workspace& workspace,
                                         const policy::Surroundings& surroundings, const Allowance& caller,
                                         GitCall& call, const IsWritable& is_writable) {
   policy::GitCommand git = read_git_call(call);
-  if (!may_write(git) || caller.served_git == Allowance::Git::none) return std::nullopt;
+  const auto is_this_call = [&](const auto& words) { return policy::could_expand_to(words, call.arguments); };
+  // One that only reads is served where it is named even though any call may be.
+  const bool is_named_read =
+      caller.served_git == Allowance::Git::any_call && std::ranges::any_of(caller.git_calls, is_this_call);
+  if ((!may_write(git) && !is_named_read) || caller.served_git == Allowance::Git::none) return std::nullopt;
   const auto repository = guarded_repository_at(workspace, git, call.folder, is_writable);
   Allowance served{.permissions = caller.permissions,
                    .hosts = caller.hosts,
@@ -148,7 +152,6 @@ std::optional<Allowance> judge_git_call(const workspace::Workspace& workspace,
     return repository || may_lead_elsewhere ? std::optional(std::move(served)) : std::nullopt;
   }
 
-  const auto is_this_call = [&](const auto& words) { return policy::could_expand_to(words, call.arguments); };
   if (!repository || !(std::ranges::any_of(caller.git_calls, is_this_call) || policy::installs_hooks(git)))
     return std::nullopt;
   if (git.subcommand == nullptr) {

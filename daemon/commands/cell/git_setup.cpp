@@ -152,9 +152,11 @@ Variables trusted_git_variables(const std::string& own_folder, const std::string
 }
 
 void let_git_sign(Variables& variables, const std::string& own_folder) {
-  const auto found = variables.find("GIT_CONFIG_SYSTEM");
-  if (found != variables.end() && found->second == own_folder + "/git/config")
-    found->second = own_folder + "/git/served";
+  for (const char* name : {"GIT_CONFIG_SYSTEM", "GIT_CONFIG_GLOBAL"}) {
+    const auto found = variables.find(name);
+    if (found != variables.end() && found->second == own_folder + "/git/config")
+      found->second = own_folder + "/git/served";
+  }
 }
 
 std::vector<sandbox::Guard> git_guards(const workspace::Workspace& workspace, bool git_write,

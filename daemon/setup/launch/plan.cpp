@@ -82,6 +82,7 @@ class Planner {
       if (const auto real = real_path(source_of(file))) plan_.private_files.push_back(*real);
     }
     choose_variables();
+    plan_.drops_system_git_settings = profile_.drops_system_git_settings;
     const std::vector<Login> logins = TRY(profile_.find_logins(user_));
     for (const Login& login : logins) TRY(add_login(login));
     TRY(furnish_home());

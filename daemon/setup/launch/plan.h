@@ -32,7 +32,11 @@ struct Plan {
   std::map<std::string, std::string> project_files;
   /// The user's files that may hold a key.
   std::vector<std::string> private_files;
+  /// See Profile.
+  bool drops_system_git_settings = false;
 
+  /// Whether Git may be tracking one of `project_files`.
+  bool replaces_shared_files() const;
   /// Of every endpoint.
   std::vector<std::string> hosts() const;
 };

@@ -42,6 +42,7 @@ std::span<const Profile> all_profiles() {
        .project_files = ".gemini/settings.json",
        .passed = "GEMINI_MODEL GEMINI_CLI_TRUST_WORKSPACE GOOGLE_GENAI_API_VERSION",
        .variables = "GEMINI_SANDBOX=false",
+       .drops_system_git_settings = true,
        .find_logins = gemini_logins},
       {.name = "opencode",
        .program = "opencode",

@@ -41,6 +41,8 @@ struct Profile {
   std::string_view passed;
   /// NAME=VALUE.
   std::string_view variables;
+  /// It keeps its commands from reading Git's system settings, where Cordon puts the user's.
+  bool drops_system_git_settings = false;
   Result<std::vector<Login>> (*find_logins)(const UsersClient&);
 };
 

@@ -14,9 +14,12 @@ using sandbox::Guard;
 
 class ClientLayer final : public commands::Layer {
  public:
-  explicit ClientLayer(std::vector<Guard> guards) : guards_(std::move(guards)) {}
+  ClientLayer(std::vector<Guard> guards, bool drops_system_git_settings)
+      : guards_(std::move(guards)), drops_system_git_settings_(drops_system_git_settings) {}
 
   Result<std::unique_ptr<commands::Attachment>> prepare(commands::Preparation& command) override {
+    if (drops_system_git_settings_ && !command.command.git)
+      command.variables.try_emplace("GIT_CONFIG_GLOBAL", command.variables["GIT_CONFIG_SYSTEM"]);
     std::vector<Guard>& applied = command.launch.guards;
     for (const Guard& guard : guards_) {
       const auto hides_it = [&](const Guard& other) {
@@ -36,9 +39,15 @@ class ClientLayer final : public commands::Layer {
 
  private:
   const std::vector<Guard> guards_;
+  const bool drops_system_git_settings_;
 };
 
 }  // namespace
+
+bool Plan::replaces_shared_files() const {
+  return std::ranges::any_of(project_files,
+                             [](const auto& file) { return !file.first.ends_with(".local.json"); });
+}
 
 std::vector<std::string> Plan::hosts() const {
   std::vector<std::string> all;
@@ -82,7 +91,7 @@ std::unique_ptr<commands::Layer> make_layer(const Plan& plan, const std::vector<
   for (const std::string& path : plan.private_files) {
     if (workspace::is_within_any(path, visible_paths)) guards.push_back({Guard::Kind::hidden, path});
   }
-  return std::make_unique<ClientLayer>(std::move(guards));
+  return std::make_unique<ClientLayer>(std::move(guards), plan.drops_system_git_settings);
 }
 
 }  // namespace cordon::launch

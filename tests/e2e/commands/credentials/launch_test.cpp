@@ -127,6 +127,18 @@ TEST_F(Launch, InAnInstalledProjectItHasItsToolsAndCommitsUnderTheGuardsAndHisto
   EXPECT_EQ(project.read("a.txt"), "old\n") << undone;
 }
 
+TEST_F(Launch, GitSeesNoChangeInCommittedSettingsThatTheClientSeesWithoutCordon) {
+  project.environment["GEMINI_API_KEY"] = token;
+  project.write("a.txt", "old\n");
+  ASSERT_EQ(project.cordon({"install", "gemini"}).status, 0);
+  project.commit_all();
+  EXPECT_EQ(output_of(R"(grep cordon .gemini/settings.json; echo new >a.txt; export GIT_CONFIG_NOSYSTEM=1
+    git status --short; git diff --name-only; git commit -qam Change)",
+                      "gemini"),
+            " M a.txt\na.txt\n");
+  EXPECT_EQ(project.sh("git status --short; git show --format= --name-only"), "a.txt\n");
+}
+
 TEST_F(Launch, StatusShowsItWhileItRuns) {
   support::Child client({support::cordon_program(), "launch", "claude-code", "--", "echo up; read"},
                         project.environment, project.workspace);
