@@ -1,5 +1,6 @@
 add_subdirectory(edit)
 add_subdirectory(clients)
 add_subdirectory(guidance)
+add_subdirectory(launch)
 add_subdirectory(service)
 add_subdirectory(logins)
