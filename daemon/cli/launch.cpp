@@ -65,11 +65,22 @@ class LaunchReport {
   server::ControlService control_;
 };
 
+/// On Ctrl-Z a client suspends itself, and the user's shell cannot reach it with `fg`. So the sandbox's shell
+/// does that at once. It leaves signals to the client, which gets them too.
+std::string resumed_when_suspended(const std::string& line) {
+  return fmt::format(
+      "set -m; trap : HUP INT QUIT TERM; "
+      "resume() {{ local status=$?; [ -n \"$(jobs -s)\" ] || exit $status; fg >/dev/null; resume; }}; "
+      "{{ ({}) 2>&3 3>&-; resume; }} 3>&2 2>/dev/null",
+      line);
+}
+
 permissions::Command client_command(const server::Setup& setup, const launch::Plan& plan,
                                     const std::string& client, std::vector<std::string> words,
                                     const sandbox::Streams& streams) {
   words.insert(words.begin(), plan.program);
   permissions::Command command = command_of_user(setup, words, streams);
+  if (streams.terminal == sandbox::Terminal::interactive) command.cmd = resumed_when_suspended(command.cmd);
   command.caller = client;
   // Its arguments may be a whole prompt.
   command.title = "cordon launch " + client;

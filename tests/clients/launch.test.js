@@ -125,6 +125,10 @@ function startTerminal(t, driver, project, url) {
       await sleep(1000);
       tmux('send-keys', 'Enter');
     },
+    async suspend() {
+      tmux('send-keys', 'C-z');
+      await sleep(1000);
+    },
     /** @param {RegExp} pattern */
     async shows(pattern) {
       const screen = () => tmux('capture-pane', '-p');
@@ -253,7 +257,7 @@ for (const driver of DRIVERS.filter(({ name }) => name in LAUNCHES)) {
     }
 
     if (!ready) return;
-    test('its terminal interface takes a prompt, shows the answer and ends', { timeout: 180_000 }, async (t) => {
+    test('its terminal interface outlives Ctrl-Z, answers a prompt and ends', { timeout: 180_000 }, async (t) => {
       const project = projectFor(driver);
       const server = await serveModel(driver.api);
       t.after(server.close);
@@ -265,6 +269,7 @@ for (const driver of DRIVERS.filter(({ name }) => name in LAUNCHES)) {
       };
       const terminal = startTerminal(t, driver, project, server.url);
       await terminal.shows(ready);
+      await terminal.suspend();
       await terminal.enter('Say something');
       await Promise.race([answerAll(), terminal.shows(/The scripted answer/)]);
       await terminal.enter(driver.name === 'claude-code' ? '/exit' : '/quit');

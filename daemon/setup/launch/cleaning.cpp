@@ -15,12 +15,14 @@ namespace {
 
 namespace json = boost::json;
 
-/// Their values are the names of variables or of choices, whatever their own names suggest.
+/// Their values are the names of variables or of choices, or digests, whatever their own names suggest.
 constexpr std::string_view naming_settings =
     "env_key env_vars bearer_token_env_var env_http_headers cli_auth_credentials_store "
-    "mcp_oauth_credentials_store keybinds keymap";
+    "mcp_oauth_credentials_store keybinds keymap trusted_hash";
 /// An entry is of no use without these.
 constexpr std::string_view defining_settings = "command args url httpUrl";
+constexpr std::string_view proxy_variables =
+    "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY NODE_EXTRA_CA_CERTS SSL_CERT_FILE";
 /// A log hides what these are given, but in a hook that is rarely a secret.
 constexpr std::string_view harmless_words = "echo printf << --data --json";
 
@@ -129,6 +131,15 @@ std::vector<std::string> remove_secrets(Document& settings) {
   remove_secrets_in(whole, "", "", removed);
   settings = std::move(whole.get_object());
   return removed;
+}
+
+void remove_proxy_variables(Document& settings) {
+  for (const std::string_view name : split(proxy_variables, ' ')) {
+    json::object* variables = holder_of(settings, {"env", ""});
+    if (variables == nullptr) return;
+    variables->stable_erase(name);
+    variables->stable_erase(to_lower(name));
+  }
 }
 
 void remove_installation(Document& settings, const setup::Client& client, bool is_for_user) {

@@ -18,6 +18,9 @@ bool holds_secret(std::string_view name, std::string_view value);
 /// dotted names.
 std::vector<std::string> remove_secrets(Document& settings);
 
+/// Removes the variables in `env` that would lead the client past Cordon's proxy, or make it distrust that.
+void remove_proxy_variables(Document& settings);
+
 /// Removes what `cordon install` wrote. Cordon cannot start in its own sandbox, so the client needs its own
 /// tools back.
 void remove_installation(Document& settings, const setup::Client& client, bool is_for_user);

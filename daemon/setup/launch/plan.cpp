@@ -71,6 +71,7 @@ class Planner {
     for (const std::string& path : settings.allow_write)
       user_.account.writable.push_back(real_path(path).value_or(path));
     proxy::restore_variables(withheld, user_.account.variables);
+    cell::overlay(user_.account.variables, settings.environment.set);
     user_.folder = normalize_path(profile.folder.of_user(workspace.user()));
   }
 
@@ -82,6 +83,7 @@ class Planner {
       if (const auto real = real_path(source_of(file))) plan_.private_files.push_back(*real);
     }
     choose_variables();
+    plan_.folder_variable = profile_.folder.variable;
     plan_.drops_system_git_settings = profile_.drops_system_git_settings;
     const std::vector<Login> logins = TRY(profile_.find_logins(user_));
     for (const Login& login : logins) TRY(add_login(login));
@@ -209,6 +211,7 @@ class Planner {
       if (file.wanted.empty() || policy::listed(file.wanted, member.key())) settings.insert(member);
     }
     remove_installation(settings, client_, true);
+    remove_proxy_variables(settings);
     if (const json::value* all = settings.if_contains("projects"); all != nullptr && all->is_object()) {
       Document projects;
       for (const json::key_value_pair& project : all->get_object()) {
@@ -264,6 +267,7 @@ class Planner {
     if (!found) return {};
     Document settings = *found;
     remove_installation(settings, client_, false);
+    remove_proxy_variables(settings);
     overrule(settings, imposed_on(profile_.settings.front()));
     if (settings == *found) return {};
     plan_.project_files[join_path(workspace_.path(), file->resolved)] =

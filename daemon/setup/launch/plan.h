@@ -25,6 +25,8 @@ struct Plan {
   /// What the sandbox must show of the client's installation.
   std::vector<std::string> installation;
   std::map<std::string, std::string> variables;
+  /// It would move the client's folder out of the sandbox's home.
+  std::string folder_variable;
   std::vector<proxy::Credential> credentials;
   /// The endpoints that take no key.
   std::vector<policy::Destination> open_endpoints;

@@ -59,6 +59,7 @@ std::vector<std::string> Plan::hosts() const {
 
 Result<> widen_settings(const Plan& plan, settings::Settings& settings) {
   settings.allow_read.insert(settings.allow_read.end(), plan.installation.begin(), plan.installation.end());
+  settings.environment.exclude.push_back(plan.folder_variable);
   std::vector<std::string>& allowed = settings.allow_hosts;
   const bool is_narrowed = !allowed.empty() && std::ranges::count(allowed, policy::every_public_host) == 0;
   for (const proxy::Credential& credential : plan.credentials) {

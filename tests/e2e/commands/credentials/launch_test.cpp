@@ -72,8 +72,24 @@ TEST_F(Launch, AStoredLoginServesAndGoesOnlyBelowTheBaseUrl) {
   EXPECT_EQ(forge->requests(), "POST /codex/responses token\nGET /chats nobody\n");
 }
 
+TEST_F(Launch, AModelOnTheLoopbackIsReachedWithOrWithoutAKey) {
+  Site local = start_site("127.0.0.1");
+  const std::string url = fmt::format("http://localhost:{}", local.port);
+  write_at_home(".codex/config.toml",
+                fmt::format("model_provider = 'own'\n[model_providers.own]\nbase_url = '{}'", url));
+  EXPECT_EQ(output_of(fmt::format("curl -fsS {}/public/hello", url), "codex"), "hello\n");
+  EXPECT_EQ(local.requests(), "GET /public/hello nobody\n");
+  for (const char* permission : {"package_registries", "host_network"}) {
+    const support::Finished ended = project.cordon({"launch", "claude-code", "--permission", permission,
+                                                    "--env", "ANTHROPIC_BASE_URL=" + url, "--",
+                                                    "curl -fsS -d {} $ANTHROPIC_BASE_URL/v1/messages"});
+    EXPECT_EQ(local.requests(), "POST /v1/messages token\n") << ended;
+  }
+}
+
 TEST_F(Launch, SettingsArriveWithoutSecretsAndLastAndNothingFlowsBack) {
-  const std::string rest = R"("env": {"DB_PASSWORD": "hunter2222", "MAX_THINKING_TOKENS": "900"},
+  const std::string rest =
+      R"("env": {"DB_PASSWORD": "hunter2222", "MAX_THINKING_TOKENS": "900", "HTTPS_PROXY": "http://other"},
     "statusLine": {"command": "echo \"$x\" | jq .model"}, "permissions": {"deny": ["WebFetch"]}})";
   write_at_home(".claude/settings.json",
                 "\xEF\xBB\xBF{ // Mine\r\n\"model\": \"one\", \"theme\": \"dark\", " + rest);
