@@ -70,9 +70,9 @@ class LaunchReport {
 std::string resumed_when_suspended(const std::string& line) {
   return fmt::format(
       "set -m; trap : HUP INT QUIT TERM; "
-      "resume() {{ local status=$?; [ -n \"$(jobs -s)\" ] || exit $status; fg >/dev/null; resume; }}; "
-      "{{ ({}) 2>&3 3>&-; resume; }} 3>&2 2>/dev/null",
-      line);
+      "resume() {{ status=$?; case $status in {} | {}) fg >/dev/null; resume;; *) exit $status;; esac; }}; "
+      "({}); resume",
+      128 + SIGTSTP, 128 + SIGSTOP, line);
 }
 
 permissions::Command client_command(const server::Setup& setup, const launch::Plan& plan,
@@ -80,7 +80,8 @@ permissions::Command client_command(const server::Setup& setup, const launch::Pl
                                     const sandbox::Streams& streams) {
   words.insert(words.begin(), plan.program);
   permissions::Command command = command_of_user(setup, words, streams);
-  if (streams.terminal == sandbox::Terminal::interactive) command.cmd = resumed_when_suspended(command.cmd);
+  if (plan.waits_to_be_resumed && streams.terminal == sandbox::Terminal::interactive)
+    command.cmd = resumed_when_suspended(command.cmd);
   command.caller = client;
   // Its arguments may be a whole prompt.
   command.title = "cordon launch " + client;

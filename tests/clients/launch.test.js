@@ -132,7 +132,7 @@ function startTerminal(t, driver, project, url) {
     /** @param {RegExp} pattern */
     async shows(pattern) {
       const screen = () => tmux('capture-pane', '-p');
-      for (let tries = 0; tries < 240 && !pattern.test(screen()); ++tries) await sleep(250);
+      for (let tries = 0; tries < 120 && !pattern.test(screen()); ++tries) await sleep(250);
       assert.match(screen(), pattern);
     },
   };

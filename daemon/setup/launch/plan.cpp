@@ -85,6 +85,7 @@ class Planner {
     choose_variables();
     plan_.folder_variable = profile_.folder.variable;
     plan_.drops_system_git_settings = profile_.drops_system_git_settings;
+    plan_.waits_to_be_resumed = profile_.waits_to_be_resumed;
     const std::vector<Login> logins = TRY(profile_.find_logins(user_));
     for (const Login& login : logins) TRY(add_login(login));
     TRY(furnish_home());

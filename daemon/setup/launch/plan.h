@@ -36,6 +36,7 @@ struct Plan {
   std::vector<std::string> private_files;
   /// See Profile.
   bool drops_system_git_settings = false;
+  bool waits_to_be_resumed = false;
 
   /// Whether Git may be tracking one of `project_files`.
   bool replaces_shared_files() const;

@@ -30,6 +30,7 @@ std::span<const Profile> all_profiles() {
        .copied = "AGENTS.md AGENTS.override.md agents hooks prompts rules skills",
        .project_files = ".codex/config.toml .codex/hooks.json",
        .passed = "OPENAI_ORGANIZATION OPENAI_PROJECT",
+       .waits_to_be_resumed = false,
        .find_logins = codex_logins},
       {.name = "gemini",
        .program = "gemini",

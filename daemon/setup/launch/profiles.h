@@ -43,6 +43,8 @@ struct Profile {
   std::string_view variables;
   /// It keeps its commands from reading Git's system settings, where Cordon puts the user's.
   bool drops_system_git_settings = false;
+  /// After Ctrl-Z it waits for SIGCONT, even where there is no job control to stop it.
+  bool waits_to_be_resumed = true;
   Result<std::vector<Login>> (*find_logins)(const UsersClient&);
 };
 
