@@ -46,7 +46,8 @@ const LAUNCHES = {
     key: 'SCRIPTED_API_KEY',
     shell: (cmd) => ({ name: 'exec', input: `text(await tools.exec_command(${JSON.stringify({ cmd })}));` }),
     resume: ([exec, ...rest]) => [exec, 'resume', '--last', ...rest],
-    ready: /for shortcuts|Ask Codex/,
+    // It shows its prompt earlier, but sends nothing until it has named its model.
+    ready: / default · /,
   },
   gemini: {
     program: 'gemini',
