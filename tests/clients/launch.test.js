@@ -46,7 +46,8 @@ const LAUNCHES = {
     key: 'SCRIPTED_API_KEY',
     shell: (cmd) => ({ name: 'exec', input: `text(await tools.exec_command(${JSON.stringify({ cmd })}));` }),
     resume: ([exec, ...rest]) => [exec, 'resume', '--last', ...rest],
-    ready: /for shortcuts|Ask Codex/,
+    // It shows its prompt earlier, but sends nothing until it has named its model.
+    ready: / default · /,
   },
   gemini: {
     program: 'gemini',
@@ -132,7 +133,7 @@ function startTerminal(t, driver, project, url) {
     /** @param {RegExp} pattern */
     async shows(pattern) {
       const screen = () => tmux('capture-pane', '-p');
-      for (let tries = 0; tries < 240 && !pattern.test(screen()); ++tries) await sleep(250);
+      for (let tries = 0; tries < 120 && !pattern.test(screen()); ++tries) await sleep(250);
       assert.match(screen(), pattern);
     },
   };
