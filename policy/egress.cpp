@@ -14,6 +14,7 @@ bool operator_named(const EgressRules& rules, std::string_view host) {
 HostVerdict judge_host(const EgressRules& rules, const Destination& destination) {
   if (rules.is_unfiltered) return HostVerdict::allowed;
   const std::string& host = destination.host;
+  bool is_private_mirror = false;
   if (!operator_named(rules, host)) {
     const bool is_left_out = !rules.operator_hosts.empty() && !operator_named(rules, every_public_host) &&
                              !allows_host(rules.operator_hosts, host);
@@ -22,8 +23,10 @@ HostVerdict judge_host(const EgressRules& rules, const Destination& destination)
         !is_loopback(host) && (!address || classify_address(*address) == AddressKind::public_internet);
     if (is_left_out || (!is_public && std::ranges::count(rules.users_own, destination) == 0))
       return is_loopback(host) ? HostVerdict::inside : HostVerdict::needs_operator;
+    is_private_mirror = !is_public && std::ranges::count(rules.mirrors, destination) > 0;
   }
-  if (rules.has_network && allows_host(rules.granted, host)) return HostVerdict::allowed;
+  if (rules.has_network && !is_private_mirror && allows_host(rules.granted, host))
+    return HostVerdict::allowed;
   return std::ranges::count(rules.registries, destination) > 0 ? HostVerdict::downloads_only
                                                                : HostVerdict::needs_grant;
 }

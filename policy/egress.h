@@ -25,6 +25,8 @@ struct EgressRules {
   std::vector<Destination> users_own;
   /// What `package_registries` opens.
   std::vector<Destination> registries;
+  /// Those of `users_own` that have no credential. On a private address they open only as registries.
+  std::vector<Destination> mirrors;
   /// The command is in the machine's own network, so the proxy keeps nothing from it.
   bool is_unfiltered = false;
 };

@@ -89,7 +89,8 @@ Result<Printout> test_credential(const workspace::UserFolders& user, const Crede
   return Printout{
       {{"url", trial.url}, {"status", trial.status}, {"accepted", trial.is_accepted()}},
       trial.is_accepted()
-          ? fmt::format("{} accepts the credential {}.", visible(trial.url), credential.name)
+          ? fmt::format("{} accepts the credential {} (HTTP {}).", visible(trial.url), credential.name,
+                        trial.status)
           : fmt::format(
                 "The source works, and {} answers {} with the credential and {} without. To see whether "
                 "it is accepted, give a --path that needs a login.",

@@ -37,8 +37,8 @@ std::optional<std::string> value_in_lines(std::string_view text, std::string_vie
     line = trim(line.substr(name.size()));
     if (!line.starts_with('=') && !line.starts_with(':')) continue;
     line = trim(line.substr(1));
-    if (line.starts_with('"') || line.starts_with('\'')) line = line.substr(1, line.find(line[0], 1) - 1);
-    found = line;
+    const bool is_quoted = line.starts_with('"') || line.starts_with('\'');
+    found = is_quoted ? line.substr(1, line.find(line[0], 1) - 1) : trim(line.substr(0, line.find(" #")));
   }
   return found;
 }
@@ -107,13 +107,20 @@ void add_forms(std::vector<std::string>& forms, const std::string& text) {
 
 }  // namespace
 
+Result<std::string> pick_value(std::string_view bytes, const std::string& key) {
+  const Result<Text> decoded = decode_text(bytes);
+  if (!decoded) return fail(Code::invalid_argument, "it is not UTF-8 text, and has no byte order mark");
+  const std::string_view text = trim(decoded->utf8);
+  auto picked = key.empty()             ? std::string(text)
+                : text.starts_with('{') ? value_in_json(text, key)
+                                        : value_in_lines(text, key);
+  if (picked) return std::move(*picked);
+  return fail(Code::not_found, "it has no {}", excerpt(key));
+}
+
 Result<std::string> pick_secret(std::string_view bytes, const std::string& key) {
-  const Text decoded = TRY(decode_text(bytes));
-  const std::string_view text = trim(decoded.utf8);
-  const auto picked = key.empty()             ? std::string(text)
-                      : text.starts_with('{') ? value_in_json(text, key)
-                                              : value_in_lines(text, key);
-  if (!picked) return fail(Code::not_found, "it has no {}", excerpt(key));
+  Result<std::string> picked = pick_value(bytes, key);
+  if (!picked) return picked;
   if (picked->contains('\n'))
     return fail(Code::invalid_argument, "it has several lines. Name the one with the secret by --key");
   if (picked->size() > max_secret_bytes || visible(*picked) != *picked)
@@ -125,7 +132,7 @@ Result<std::string> pick_secret(std::string_view bytes, const std::string& key) 
                 "it is under {} bytes, too short to be told from other text in a server's answer",
                 shortest_hidden_bytes);
   }
-  return *picked;
+  return picked;
 }
 
 Result<Secret> fetch_secret(const Credential& credential, const Destination& host, const Account& account) {

@@ -22,7 +22,9 @@ struct Secret {
 /// A failure names its cause, and never quotes what may be the secret.
 Result<Secret> fetch_secret(const Credential& credential, const Destination& host, const Account& account);
 
-/// The secret in what a source gave. See Source::key.
+/// See Source::key.
+Result<std::string> pick_value(std::string_view bytes, const std::string& key);
+/// The same, if it can be a secret.
 Result<std::string> pick_secret(std::string_view bytes, const std::string& key);
 
 struct Authorization {

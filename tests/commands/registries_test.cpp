@@ -1,14 +1,13 @@
-#include "commands/cell/registries.h"
-
 #include <gmock/gmock.h>
 
 #include "base/text.h"
+#include "commands/cell/mirror_settings.h"
 
 namespace cordon::cell {
 namespace {
 
 Result<MirrorSettings> settings_in(std::string_view copy, std::string_view text) {
-  return mirror_settings(text, *std::ranges::find(registry_files, copy, &RegistryFile::copy));
+  return mirror_settings(text, std::ranges::find(registry_files, copy, &RegistryFile::copy)->format);
 }
 
 struct MirrorSample {
@@ -41,16 +40,18 @@ constexpr auto mirror_samples = std::to_array<MirrorSample>({
      "https://c.test:8443/\n",
      "a.test:443* b.test:443 c.test:8443*"},
     {".config/uv/uv.toml",
-     "extra-index-url = [\n  \"https://a.test\",\n]\n[[index]]\nurl = \"https://b.test\"\n[[index]]\nurl = "
-     "\"https://c.test\"\n",
-     "extra-index-url = [\n  \"https://a.test\",\n]\n[[index]]\nurl = \"https://b.test\"\n[[index]]\nurl = "
-     "\"https://c.test\"\n",
-     "a.test:443 b.test:443 c.test:443"},
+     "index = [{url = \"https://b.test\", default = true}]\n[[dependency-metadata]]\nname = \"hidden\"\n",
+     "index = [ { default = true, url = \"https://b.test\" } ]\n", "b.test:443"},
     {".cargo/config.toml",
-     "[build]\njobs = 2\n[source.crates-io]\nreplace-with = \"acme\"\n[registries.acme]\nindex = "
-     "\"sparse+https://a.test/\"\ntoken = \"hidden\"\n",
-     "[source.crates-io]\nreplace-with = \"acme\"\n[registries.acme]\nindex = \"sparse+https://a.test/\"\n",
+     "[source.crates-io]\nreplace-with = \"a\"\n[registries]\na = {index = \"sparse+https://a.test/\", token "
+     "= \"hidden\"}\n"
+     "b.index = \"ssh://git@b.test/index.git\"\n",
+     "[registries]\na = { index = \"sparse+https://a.test/\" }\n\n[registries.b]\nindex = "
+     "\"ssh://git@b.test/index.git\"\n\n"
+     "[source.crates-io]\nreplace-with = \"a\"\n",
      "a.test:443"},
+    {".condarc", "channels: [acme]\ncustom_channels:\n  acme: https://a.test\nssl_verify: hidden\n",
+     "channels: [acme]\ncustom_channels:\n  acme: https://a.test\n", "a.test:443"},
     {".config/go/env", "GOPROXY=https://a.test,https://me:hidden@b.test|direct\nGOFLAGS=hidden\n",
      "GOPROXY=https://a.test,https://b.test|direct\n", "a.test:443 b.test:443*"},
     {".condarc", "channels:\n  - https://a.test/main\nproxy_servers:\n  http: http://hidden@p.test\n",
@@ -79,7 +80,8 @@ TEST(MirrorSettings, KeepWherePackagesComeFromAndNoLoginHoweverTheFileWasSaved) 
 TEST(MirrorSettings, AreLeftOutWhereTheyWouldLeakOrMeanSomethingElse) {
   for (const char* url :
        {"https://a.test/mAdeUpTokenInThePath/simple", "https://a.test/0123456789abcdef0123/",
-        "https://a.test/t/ab-12/main", "https://a.test/?key=x", "${REGISTRY}"}) {
+        "https://a.test/t/ab-12/main", "https://a.test/?key=x", "${REGISTRY}",
+        "https://a.test/F/acme/0f8fad5b-d9cb-469f-a165-70867728950e/npm/"}) {
     const auto settings = settings_in(".npmrc", fmt::format("registry={}\n", url));
     ASSERT_FALSE(settings) << url;
     EXPECT_THAT(settings.error().message, testing::Not(testing::HasSubstr("a.test/")));

@@ -2,7 +2,7 @@
 #include <string>
 
 #include "base/text.h"
-#include "commands/cell/registries.h"
+#include "commands/cell/mirror_settings.h"
 #include "commands/layers/network/dns.h"
 #include "property.h"
 #include "sandbox/proxy/formats/git.h"
@@ -145,7 +145,7 @@ void check_stored(std::string_view input) {
   const std::string key(take_field(input));
   if (const auto secret = proxy::pick_secret(input, key)) require_printable(*secret);
   for (const cell::RegistryFile& file : cell::registry_files) {
-    const auto settings = cell::mirror_settings(input, file);
+    const auto settings = cell::mirror_settings(input, file.format);
     for (const cell::Mirror& mirror : settings.value_or(cell::MirrorSettings()).mirrors)
       require(policy::parse_host(mirror.place.host) == mirror.place.host, "a mirror has a host",
               mirror.place.host);

@@ -1,7 +1,7 @@
 cordon_library(
   PUBLIC cordon_base cordon_commands cordon_permissions cordon_policy cordon_sandbox cordon_sandbox_proxy cordon_settings
          cordon_workspace_root
-  PRIVATE cordon_workspace_git_data)
+  PRIVATE cordon_workspace_git_data tomlplusplus::tomlplusplus)
 
 file(RELATIVE_PATH helper_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/cordon)
 target_compile_definitions(cordon_commands_cell PRIVATE CORDON_HELPER_FOLDER="${helper_folder}")

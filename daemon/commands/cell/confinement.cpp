@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "commands/cell/launch_plan.h"
 #include "commands/cell/launcher.h"
+#include "commands/cell/registries.h"
 #include "commands/cell/running_cell.h"
 #include "workspace/root/own_folders.h"
 #include "workspace/root/sandbox_worktrees.h"
@@ -62,7 +63,9 @@ Result<std::unique_ptr<Confinement>> Confinement::create(const workspace::Worksp
                                                          ProxySupplies proxy) {
   // A trial, so that a mistake in the settings stops the start and not the first command.
   const CellLocation location{.folder = workspace.cache_folder(), .run_folder = workspace.cache_folder()};
-  const Variables host = host_variables();
+  Variables host = host_variables();
+  // Commands and the proxy then trust them as if the user had set those.
+  host.merge(find_registries(host, workspace.user(), {workspace.path()}).authorities);
   const Layout layout = TRY(plan_layout(workspace, settings, host, location));
   if (!layout.missing.empty()) {
     return fail(Code::invalid_argument, "Cannot allow {}: No such file or directory.", layout.missing[0]);

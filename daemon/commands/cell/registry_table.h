@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string_view>
 
 namespace cordon::cell {
@@ -39,41 +40,71 @@ struct RegistryFile {
   std::string_view places;
   /// Where commands find the copy, below their home folder. Empty for a file that they see anyway.
   std::string_view copy;
-  /// Globs for the names of those settings. "<name>" is an XML element, which is kept whole.
-  std::string_view keys;
-  /// The files in which a project has the same settings.
+
+  struct Format {
+    enum class Syntax : uint8_t { lines, yaml, toml, xml };
+    Syntax syntax = Syntax::lines;
+    /// Globs for the names of those settings: dotted paths in TOML, and in XML one element.
+    std::string_view keys;
+    /// For `cordon credentials add`.
+    std::string_view preset = {};
+    /// The setting that names the mirror's certificate authority, and the variable that does the same.
+    std::string_view authority_key = {};
+    std::string_view authority_variable = {};
+  } format;
+  /// The file in which a project has the same settings.
   std::string_view in_project = {};
-  /// For `cordon credentials add`.
-  std::string_view preset = {};
 };
 
-inline constexpr std::string_view npm_keys = "registry @*:registry";
-inline constexpr std::string_view pip_keys =
-    "index[-_]url extra[-_]index[-_]url trusted[-_]host -i --index-url --extra-index-url";
-inline constexpr std::string_view uv_keys = "index-url extra-index-url name url default explicit format";
+using RegistrySyntax = RegistryFile::Format::Syntax;
+
+inline constexpr RegistryFile::Format npm_format{RegistrySyntax::lines, "registry @*:registry", "npm",
+                                                 "cafile", "npm_config_cafile"};
+inline constexpr RegistryFile::Format yarn_format{RegistrySyntax::yaml,
+                                                  "npmRegistryServer unsafeHttpWhitelist", "npm",
+                                                  "httpsCaFilePath", "NODE_EXTRA_CA_CERTS"};
+inline constexpr RegistryFile::Format pip_format{
+    RegistrySyntax::lines,
+    "index[-_]url extra[-_]index[-_]url trusted[-_]host -i --index-url --extra-index-url", "pypi", "cert",
+    "PIP_CERT"};
+/// The stars are for `pip.` and for pyproject.toml's `tool.uv.`.
+inline constexpr RegistryFile::Format uv_format{
+    RegistrySyntax::toml,
+    "*index-url *index-strategy *index.name *index.url *index.default *index.explicit *index.format "
+    "tool.poetry.source.url native-tls",
+    "pypi"};
+inline constexpr RegistryFile::Format cargo_format{
+    RegistrySyntax::toml,
+    "source.*.registry source.*.replace-with registries.*.index registries.*.protocol registry.default",
+    "cargo", "http.cainfo", "CARGO_HTTP_CAINFO"};
+inline constexpr RegistryFile::Format conda_format{
+    RegistrySyntax::yaml,
+    "channels default_channels channel_alias channel_priority custom_channels custom_multichannels"};
 
 // clang-format off
 inline constexpr auto registry_files = std::to_array<RegistryFile>({
   // npm's later lines overrule its earlier ones, so the copy can hold both of these.
-  {"^/etc/npmrc /etc/npmrc",                     ".npmrc",                npm_keys, "", "npm"},
-  {"$NPM_CONFIG_USERCONFIG $npm_config_userconfig ~/.npmrc", ".npmrc",    npm_keys, ".npmrc", "npm"},
-  {"~/.yarnrc",                                  ".yarnrc",               npm_keys, ".yarnrc", "npm"},
-  {"~/.yarnrc.yml",                              ".yarnrc.yml",           "npmRegistryServer unsafeHttpWhitelist", ".yarnrc.yml", "npm"},
-  {"/etc/pip.conf /etc/xdg/pip/pip.conf",        "",                      pip_keys, "requirements.txt", "pypi"},
-  {"$PIP_CONFIG_FILE %/pip/pip.conf ~/.pip/pip.conf", ".config/pip/pip.conf", pip_keys, "", "pypi"},
-  {"/etc/uv/uv.toml",                            "",                      uv_keys, "uv.toml", "pypi"},
-  {"%/uv/uv.toml",                               ".config/uv/uv.toml",    uv_keys, "pyproject.toml", "pypi"},
-  {"~/.condarc %/conda/.condarc",                ".condarc",              "channels default_channels channel_alias"},
-  {"$CARGO_HOME/config.toml ~/.cargo/config.toml ~/.cargo/config", ".cargo/config.toml",
-                                                                          "index registry replace-with default protocol", ".cargo/config.toml", "cargo"},
-  {"$GOENV %/go/env",                            ".config/go/env",        "GOPROXY GOPRIVATE GONOPROXY GONOSUMDB GOSUMDB"},
-  {"~/.m2/settings.xml",                         ".m2/settings.xml",      "<mirrors>"},
-  {"~/.gemrc",                                   ".gemrc",                ":sources"},
+  {"^/etc/npmrc /etc/npmrc",                                       ".npmrc",               npm_format},
+  {"$NPM_CONFIG_USERCONFIG $npm_config_userconfig ~/.npmrc",       ".npmrc",               npm_format,   ".npmrc"},
+  {"~/.yarnrc",                                                    ".yarnrc",              npm_format,   ".yarnrc"},
+  {"~/.yarnrc.yml",                                                ".yarnrc.yml",          yarn_format,  ".yarnrc.yml"},
+  {"/etc/pip.conf /etc/xdg/pip/pip.conf",                          "",                     pip_format,   "requirements.txt"},
+  {"~/.pip/pip.conf",                                              ".pip/pip.conf",        pip_format},
+  {"$PIP_CONFIG_FILE %/pip/pip.conf",                              ".config/pip/pip.conf", pip_format},
+  {"/etc/uv/uv.toml",                                              "",                     uv_format,    "uv.toml"},
+  {"%/uv/uv.toml",                                                 ".config/uv/uv.toml",   uv_format,    "pyproject.toml"},
+  {"~/.condarc %/conda/.condarc",                                  ".condarc",             conda_format},
+  {"$CARGO_HOME/config.toml ~/.cargo/config.toml ~/.cargo/config", ".cargo/config.toml",   cargo_format, ".cargo/config.toml"},
+  {"$GOENV %/go/env",    ".config/go/env",   {RegistrySyntax::lines, "GOPROXY GOPRIVATE GONOPROXY GONOSUMDB GOSUMDB"}},
+  {"~/.m2/settings.xml", ".m2/settings.xml", {RegistrySyntax::xml,   "mirrors"}},
+  {"~/.gemrc",           ".gemrc",           {RegistrySyntax::yaml,  ":sources"}},
 });
 // clang-format on
 
-/// Cargo's sources that are folders. Commands do not see those, so a file that has one is not copied.
-inline constexpr std::string_view local_source_keys = "directory local-registry";
+/// Cargo's sources that are no registries. Commands do not see those folders, so a file that has one is not
+/// copied.
+inline constexpr std::string_view local_source_keys =
+    "source.*.directory source.*.local-registry source.*.git";
 
 /// Globs for the variables that do the same.
 inline constexpr std::string_view registry_variables =

@@ -81,7 +81,7 @@ inline constexpr std::string_view installation_markers =
 inline constexpr std::string_view installation_variables =
     "JAVA_HOME MAVEN_HOME M2_HOME GRADLE_HOME GOROOT ANDROID_HOME ANDROID_SDK_ROOT DOTNET_ROOT CUDA_HOME "
     "CUDA_PATH VIRTUAL_ENV CONDA_PREFIX SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE "
-    "CURL_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT";
+    "CURL_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT CARGO_HTTP_CAINFO npm_config_cafile";
 
 /// Files that may hold credentials. Inside a toolchain's folder or an installation, they read as empty.
 inline constexpr std::string_view credential_files =

@@ -13,9 +13,11 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "commands/cell/system_view.h"
+#include "policy/hosts.h"
 #include "policy/options.h"
 #include "policy/path_classes.h"
 #include "workspace/git_data/config.h"
+#include "workspace/git_data/urls.h"
 
 namespace cordon::cell {
 namespace {
@@ -98,7 +100,7 @@ class UsersGitCopier {
   }
 
   void add_signing(const GitSetting& setting, GitSettings& settings) {
-    // The proxy's keeper picks the key, but git wants to know that there is one.
+    // The proxy's monitor picks the key, but git wants to know that there is one.
     const bool names_key = policy::listed("user.signingkey gpg.ssh.defaultkeycommand", setting.key);
     if (names_key) settings.push_back({"user.signingKey", "kept-outside-the-sandbox"});
     if (policy::listed("commit.gpgsign tag.gpgsign tag.forcesignannotated gpg.format", setting.key))
@@ -109,6 +111,16 @@ class UsersGitCopier {
   void add_stand_ins(const git_data::GitLayout& git) {
     const GitSettings repository = git_data::read_included_config(git, workspace_.user().home);
     copy_.signs |= git_data::find_setting(repository, "user.signingkey").has_value();
+    for (const GitSetting& setting : repository) {
+      if (!setting.key.starts_with("remote.") || !setting.key.ends_with("url")) continue;
+      // Only for the repository's own remotes, so that a public dependency is still fetched without a login.
+      for (const char* rule : {"insteadof", "pushinsteadof"}) {
+        const std::string url =
+            git_data::rewritten_url(workspace_.global_git_config().settings, rule, setting.value);
+        if (url != setting.value && policy::parse_ssh_remote(url))
+          copy_.settings.push_back({fmt::format("url.{}.{}", url, rule), setting.value});
+      }
+    }
     for (const char* key : {"core.attributesfile", "core.excludesfile", "core.hookspath"}) {
       const auto own = git_data::find_setting(repository, key);
       const std::string named = expanded(

@@ -121,8 +121,9 @@ bool holds_secret(std::string_view name, std::string_view value) {
   // Such as MAX_THINKING_TOKENS.
   const bool is_plain = value.empty() || parse_integer<int32_t>(value) || policy::listed("true false", value);
   if (is_plain) return false;
-  return (!is_reference && !value.contains(" ${") && cell::looks_secret(name, value)) ||
-         has_secret_text(value);
+  // Such as OTEL_EXPORTER_OTLP_HEADERS, whose headers can have any name.
+  const bool is_named_so = cell::looks_secret(name, value) || name.ends_with("_HEADERS");
+  return (!is_reference && !value.contains(" ${") && is_named_so) || has_secret_text(value);
 }
 
 std::vector<std::string> remove_secrets(Document& settings) {

@@ -18,6 +18,7 @@
 #include "policy/path_classes.h"
 #include "sandbox/proxy/credentials.h"
 #include "sandbox/root.h"
+#include "setup/launch/cleaning.h"
 
 namespace cordon::launch {
 namespace {
@@ -120,6 +121,20 @@ Result<> Home::bring_file(const std::string& source, const std::string& path, co
       return policy::is_secret_content(policy::secrecy_of(name), *bytes);
     };
     if (is_secret(path) || is_secret(real_path(source).value_or(source))) return {};
+    // A plugin's servers and hooks are settings too.
+    if (path.ends_with(".json") &&
+        (bytes->contains("mcpServers") || bytes->contains("\"command\"") || bytes->contains("\"headers\""))) {
+      Result<Document> settings = parse_document(*bytes, setup::json_format, source);
+      if (!settings) {
+        log::warning("{} It is left out.", settings.error().message);
+        return {};
+      }
+      if (const std::vector<std::string> left_out = remove_secrets(*settings); !left_out.empty()) {
+        log::warning("These settings of {} seem to hold secrets, and stay outside the sandbox: {}.", source,
+                     join(left_out, ", "));
+        *bytes = TRY(document_text(*settings, setup::json_format));
+      }
+    }
     TRY(write(path, std::move(*bytes), (status.st_mode & S_IXUSR) != 0 ? 0700 : 0600));
   }
   now_[path] = stamp;

@@ -44,7 +44,7 @@ std::vector<cell::Mirror> mirrors_in_project(const workspace::Workspace& workspa
   const auto path = workspace.parse_path(file.in_project);
   const auto opened = path ? workspace.open_file(*path) : std::unexpected(path.error());
   if (!opened) return {};
-  return cell::mirror_settings(read_all(opened->fd.get(), mib).value_or(""), file)
+  return cell::mirror_settings(read_all(opened->fd.get(), mib).value_or(""), file.format)
       .value_or(cell::MirrorSettings())
       .mirrors;
 }

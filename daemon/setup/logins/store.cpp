@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/encoding.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -39,15 +38,22 @@ Result<> add_host(Credential& credential, std::string_view text) {
   return {};
 }
 
-/// npm keys a token by the registry's whole URL, of which only the host is known here.
+/// Empty unless the source is a file that has it.
+std::string value_beside(const proxy::Source& source, const std::string& key) {
+  if (source.kind != proxy::Source::Kind::file) return "";
+  return proxy::pick_value(read_file_at(AT_FDCWD, source.value, mib).value_or(""), key).value_or("");
+}
+
+/// npm keys a login by the registry's whole URL, of which only the host is known here.
 std::string key_in_npmrc(const proxy::Source& source) {
   const std::string start = source.key.substr(0, source.key.rfind(':'));
-  const std::string text =
-      decode_text(read_file_at(AT_FDCWD, source.value, mib).value_or("")).value_or(Text()).utf8;
-  for (const std::string_view line : split(text, '\n')) {
-    const std::string_view key = trim(line.substr(0, line.find('=')));
-    if (!text.contains(source.key) && key.starts_with(start) && key.ends_with(":_authToken"))
-      return std::string(key);
+  const std::string text = value_beside(source, "");
+  for (const std::string_view kind : {":_authToken", ":_auth"}) {
+    for (const std::string_view line : split(text, '\n')) {
+      const std::string_view key = trim(line.substr(0, line.find('=')));
+      if (!text.contains(source.key) && key.starts_with(start) && key.ends_with(kind))
+        return std::string(key);
+    }
   }
   return source.key;
 }
@@ -89,18 +95,23 @@ Result<> apply_preset(Credential& credential, const network::Preset& preset, con
     credential.user = preset.user;
     credential.git_user = preset.git_user;
     credential.header = preset.header;
+    const proxy::Source& source = credential.source;
+    if (source.key.ends_with(":_auth")) credential.header = "Authorization: Basic {}";
+    if (source.key.ends_with("]password")) {
+      const std::string user = value_beside(source, replaced(source.key, "]password", "]username"));
+      if (!user.empty()) credential.user = user;
+    }
   }
   credential.preset = preset.name;
   return {};
 }
 
 Result<proxy::Secret> try_source(Credential& credential, const proxy::Account& account) {
-  auto secret = proxy::fetch_secret(credential, credential.hosts.front(), account);
   // An .npmrc often only names the variable that has the token.
-  if (secret && secret->value.starts_with("${") && secret->value.ends_with('}')) {
-    credential.source = {proxy::Source::Kind::env, secret->value.substr(2, secret->value.size() - 3)};
-    secret = proxy::fetch_secret(credential, credential.hosts.front(), account);
-  }
+  if (const std::string value = value_beside(credential.source, credential.source.key);
+      value.starts_with("${") && value.ends_with('}'))
+    credential.source = {proxy::Source::Kind::env, value.substr(2, value.size() - 3)};
+  auto secret = proxy::fetch_secret(credential, credential.hosts.front(), account);
   if (secret) return secret;
   return fail(secret.error().code,
               "Nothing was added, since {}. Log in first, or name another source with --from.",

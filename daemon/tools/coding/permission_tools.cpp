@@ -155,12 +155,12 @@ Outcome<GrantResult> request_permissions(const RequestPermissionsArgs& args, con
 std::vector<Tool> permission_tools() {
   using Args = RequestPermissionsArgs;
   return {
-      Declaration<Args>({.name = "request_permissions",
-                         .title = "Request permission",
-                         .description =
-                             "Ask the user for a permission. If pending, show them the approve command, then "
-                             "ask again. Scope once covers exactly `arguments`; session covers all calls."})
-          .arg("tool_name", &Args::tool_name, "The refused tool", {.required = true})
+      Declaration<Args>(
+          {.name = "request_permissions",
+           .title = "Request permission",
+           .description = "Ask for a permission. If pending, show the user the approve command, then retry. "
+                          "Scope once covers just `arguments`, session all."})
+          .arg("tool_name", &Args::tool_name, "What refused", {.required = true})
           .arg("permission", &Args::permission, "", {.required = true, .choices = policy::permission_names()})
           .arg("reason", &Args::reason, "", {.required = true})
           .arg("arguments", &Args::arguments, "", {.required = true})

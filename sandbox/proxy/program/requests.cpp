@@ -301,6 +301,10 @@ class Exchange {
                                   ? "Its rules do not cover that request. Only the user can change them."
                                   : fmt::format("It is sent only to {}.", meant.url());
       co_await proxy_.tell(connection_, "CREDENTIAL_NOT_SENT", evidence, fix);
+    } else if (verdict_ == policy::HostVerdict::downloads_only && status == 401) {
+      const std::string evidence = fmt::format("{} wants a login, and Cordon has none for it.", site_.url());
+      const std::string fix = "Ask the user to add one. `cordon doctor` gives them the command.";
+      co_await proxy_.tell(connection_, "CREDENTIAL_MISSING", evidence, fix);
     }
   }
 

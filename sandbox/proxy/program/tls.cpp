@@ -22,9 +22,9 @@ constexpr long day_seconds = 86'400;
 constexpr long lifetime_days = 396;
 
 /// The bundle takes their place in commands, so it must hold what they name.
-constexpr auto authority_variables =
-    std::to_array<const char*>({"NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
-                                "GIT_SSL_CAINFO", "PIP_CERT", "NIX_SSL_CERT_FILE", "CARGO_HTTP_CAINFO"});
+constexpr auto authority_variables = std::to_array<const char*>(
+    {"NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT",
+     "NIX_SSL_CERT_FILE", "CARGO_HTTP_CAINFO", "npm_config_cafile"});
 
 /// Where OpenSSL's own default is only a folder, Debian's, Fedora's and SUSE's.
 constexpr auto system_bundles = std::to_array<const char*>(

@@ -157,6 +157,7 @@ class NetworkLayer final : public commands::Layer {
              .granted = command.allowance.hosts,
              .operator_hosts = options_.hosts,
              .users_own = layout.mirrors,
+             .mirrors = layout.mirrors,
              .is_unfiltered = is_unfiltered};
     auto& registries =
         permissions.contains(Permission::package_registries) ? rules.registries : terms.closed_registries;
@@ -164,6 +165,7 @@ class NetworkLayer final : public commands::Layer {
     registries.insert(registries.end(), layout.mirrors.begin(), layout.mirrors.end());
     for (const proxy::Credential& credential : known.credentials) {
       rules.users_own.insert(rules.users_own.end(), credential.hosts.begin(), credential.hosts.end());
+      for (const policy::Destination& host : credential.hosts) std::erase(rules.mirrors, host);
       if (const Preset* preset = find_preset(credential.preset); preset != nullptr && preset->is_registry)
         registries.insert(registries.end(), credential.hosts.begin(), credential.hosts.end());
     }

@@ -102,7 +102,9 @@ Result<> Logins::add_placeholders(const cell::Layout& layout, const Known& known
     const std::string placeholder = credential.placeholder.empty()
                                         ? proxy::make_placeholder(std::string(40, '0'))
                                         : credential.placeholder;
-    for (const std::string& name : credential.variables) variables[name] = placeholder;
+    for (const std::string& name : credential.variables) {
+      if (!layout.operator_variables.contains(name)) variables[name] = placeholder;
+    }
     const Preset* preset = find_preset(credential.preset);
     for (const std::string_view setting : split(preset != nullptr ? preset->settings : "", ' ')) {
       if (const size_t equals = setting.find('='); equals != std::string_view::npos)

@@ -10,6 +10,7 @@
 #include "commands/layers/network/ancestry.h"
 #include "permissions/host_surroundings.h"
 #include "permissions/wording.h"
+#include "workspace/git_data/urls.h"
 
 namespace cordon::network {
 namespace {
@@ -55,7 +56,11 @@ void RemoteWrites::note_users_remotes() {
     if (!file || !git) return;
     std::vector<std::string> lines{std::string(remotes_version)};
     for (const policy::Surroundings::Remote& remote : permissions::remotes_of(*git)) {
-      if (const auto ssh = policy::parse_ssh_remote(remote.url)) lines.push_back(ssh->text());
+      for (const char* rule : {"insteadof", "pushinsteadof"}) {
+        const auto ssh = policy::parse_ssh_remote(
+            git_data::rewritten_url(workspace_.global_git_config().settings, rule, remote.url));
+        if (ssh) lines.push_back(ssh->text());
+      }
     }
     std::ignore = write_all(file.get(), permissions::pack(lines));
   });

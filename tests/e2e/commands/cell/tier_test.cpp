@@ -109,7 +109,7 @@ TEST_F(LackingHost, PolicyAndAdviceFollowTheTierThatWasChosen) {
               !is_full);
     support::Daemon served(project, {"--sandbox", setting, "--allow-network"}, cordon);
     EXPECT_EQ(served.exec(line).code(), is_full ? "ok" : "PERMISSION_REQUIRED");
-    EXPECT_EQ(served.exec(complains).text().contains("went round it"), is_full);
+    EXPECT_EQ(served.exec(complains).text().contains("ignores the proxy"), is_full);
     EXPECT_EQ(served.call("server_info").str("sandbox/tier"), is_full ? "full" : "landlock");
   }
 }

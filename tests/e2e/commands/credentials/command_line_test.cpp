@@ -82,16 +82,19 @@ TEST_F(CredentialsCommand, APresetFindsTheLoginAndGivesItsToolsPlaceholders) {
   project.environment["MADE_UP"] = token;
   support::write_file(project.home() + "/.npmrc", "//registry.npmjs.org/:_authToken=${MADE_UP}\r\n");
   support::write_file(project.home() + "/.pypirc",
-                      fmt::format("[pypi]\nusername = __token__\npassword = {}\n", token));
+                      fmt::format("[pypi]\nusername = ada\npassword = {} # prod\n", token));
   support::write_file(project.home() + "/.cargo/credentials.toml",
                       fmt::format("[registry]\ntoken = \"{}\"\n", token));
   for (const char* preset : {"github", "gitlab", "npm", "pypi", "cargo"})
     EXPECT_EQ(credentials({"add", preset}).status, 0) << preset;
   EXPECT_THAT(credentials({"list"}).output,
-              AllOf(HasSubstr("github.com, api.github.com"), HasSubstr("from: env:MADE_UP")));
+              AllOf(HasSubstr("github.com, api.github.com"), HasSubstr("from: env:MADE_UP"),
+                    HasSubstr("as the user: ada")));
   EXPECT_EQ(expect_works("printenv GH_TOKEN GITLAB_TOKEN NPM_TOKEN TWINE_PASSWORD CARGO_REGISTRY_TOKEN | "
                          "grep -c ^ghp_CordonPlaceholder"),
             "5\n");
+  serve({"--env", "NPM_TOKEN=own"});
+  EXPECT_EQ(expect_works("echo $NPM_TOKEN ${#TWINE_PASSWORD}"), fmt::format("own {}\n", token.size()));
 }
 
 TEST_F(CredentialsCommand, DoctorNamesTheLoginsThatAProjectSeemsToNeed) {

@@ -97,8 +97,11 @@ TEST_F(Launch, SettingsArriveWithoutSecretsAndLastAndNothingFlowsBack) {
     "keyed": {"command": "serve", "args": ["--api-key", "hunter3333"]}}})");
   write_at_home(".claude/skills/a/SKILL.md", "a skill");
   write_at_home(".claude/skills/a/.env", "A=hunter4444");
+  write_at_home(
+      ".claude/skills/a/.mcp.json",
+      R"({"a": {"command": "serve", "env": {"API_KEY": "hunter5555", "OTLP_HEADERS": "team=hunter6666"}}})");
   const support::Finished first =
-      launch(R"(cd; cat .claude.json; cd .claude; cat settings.json skills/a/{SKILL.md,.env}
+      launch(R"(cd; cat .claude.json; cd .claude; cat settings.json skills/a/{SKILL.md,.env,.mcp.json}
     sed -i s/dark/light/ settings.json; echo talk >conversation)");
   EXPECT_THAT(first.output, AllOf(HasSubstr("\"one\""), HasSubstr("900"), HasSubstr("jq .model"),
                                   HasSubstr("WebFetch"), HasSubstr("plain"), HasSubstr("a skill"),

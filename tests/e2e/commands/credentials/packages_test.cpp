@@ -110,6 +110,19 @@ TEST_F(Packages, PipInstallsFromAnIndexWhoseUrlHasTheLogin) {
   EXPECT_THAT(forge->requests(), HasSubstr("GET /simple/tiny/ __token__"));
 }
 
+TEST_F(Packages, AMirrorOnThisMachineIsTrustedAsTheUserDoesAndIsOnlyRead) {
+  project.environment.erase("SSL_CERT_FILE");
+  write_in_home(".pip/pip.conf",
+                fmt::format("[global]\nindex-url = {}/simple\ncert = ~/authority.pem\n", forge->url));
+  write_in_home(".config/pip/pip.conf", "[global]\ntimeout = 5\n");
+  serve_trusted();
+  EXPECT_EQ(expect_works(fmt::format("curl -fsS {}/public/hello", forge->url)), "hello\n");
+  EXPECT_THAT(daemon->exec(fmt::format("curl -fsS {}/simple/", forge->url)).text(),
+              HasSubstr("CREDENTIAL_MISSING"));
+  EXPECT_NE(inside(fmt::format("curl -fsS -X PUT {}/public/hello", forge->url)).status, 0);
+  EXPECT_THAT(forge->requests(), Not(HasSubstr("PUT")));
+}
+
 TEST_F(Packages, TheRegistriesOpenForDownloadsAndForNothingElse) {
   route_every_name_to_the_forge();
   project.environment["PIP_INDEX_URL"] = "https://mirror.forge.test/public";

@@ -177,6 +177,15 @@ TEST_P(PushingOverSsh, TheKeysStayOutsideAndServeOnlyGitAtTheUsersRemotes) {
   EXPECT_THAT(unknown.str("diagnostics/0/evidence"), HasSubstr("Host key verification failed"));
 }
 
+TEST_P(PushingOverSsh, TheUsersRewritingOfARemoteToSshHolds) {
+  project.sh(
+      fmt::format("git remote set-url origin https://forge.test/app.git; git config --global "
+                  "url.{}.insteadOf https://forge.test/",
+                  url_of("")));
+  serve_trusted();
+  EXPECT_THAT(expect_works("git ls-remote origin"), HasSubstr("refs/heads/trunk"));
+}
+
 INSTANTIATE_TEST_SUITE_P(Over, PushingOverSsh, testing::Values("ssh"),
                          [](const auto& row) { return row.param; });
 
