@@ -12,6 +12,8 @@ namespace cordon::log {
 enum class Level { debug, info, warning, error };
 
 void set_level(Level level);
+/// From now on, a line for which stderr has no room is dropped, and counted in the next that has.
+void never_wait();
 bool enabled(Level level);
 void write(Level level, std::string_view message);
 

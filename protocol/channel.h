@@ -54,8 +54,10 @@ class Unsent {
 
   void set(size_t bytes) { total() += bytes - std::exchange(bytes_, bytes); }
 
-  /// While this holds, a service must refuse calls before it runs them.
+  /// While this holds, a service must refuse the calls whose answers pile up, before it runs them.
   static bool is_over_budget() { return total() > budget; }
+  /// While this holds, a large answer over HTTP waits for its reader on disk.
+  static bool is_crowded() { return total() > budget / 4; }
 
  private:
   static std::atomic<size_t>& total() {

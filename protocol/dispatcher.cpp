@@ -46,12 +46,10 @@ class BatchChannel : public Channel {
   Ending without_answers_ = Ending::accepted;
 };
 
-/// Answers with an error. Gives an empty pointer, so that a caller can return it.
-std::weak_ptr<PendingRequest> turn_down(Channel& channel, const json::value& id, const RpcError& error,
-                                        Ending ending = Ending::malformed) {
+void turn_down(Channel& channel, const json::value& id, const RpcError& error,
+               Ending ending = Ending::malformed) {
   log::debug("refused a message: {}", error.message);
   channel.finish(ending, format_error(id, error));
-  return {};
 }
 
 RpcResult<> check_batch(const json::array& batch, const Delivery& delivery) {
@@ -91,8 +89,8 @@ ClientAbilities Dispatcher::learn_abilities(const Message& request, Era era, con
           .name = std::move(abilities.name)};
 }
 
-std::weak_ptr<PendingRequest> Dispatcher::receive(std::string_view text, const Delivery& delivery,
-                                                  const std::shared_ptr<Channel>& channel) {
+void Dispatcher::receive(std::string_view text, const Delivery& delivery,
+                         const std::shared_ptr<Channel>& channel) {
   RpcResult<json::value> value = parse_json(text);
   if (!value) {
     IdScanner scanner;
@@ -104,18 +102,17 @@ std::weak_ptr<PendingRequest> Dispatcher::receive(std::string_view text, const D
     return turn_down(*channel, nullptr, checked.error());
   }
   receive_batch(std::move(value->get_array()), delivery, channel);
-  return {};
 }
 
-void Dispatcher::receive_batch(json::array batch, const Delivery& delivery,
+void Dispatcher::receive_batch(json::array batch, Delivery delivery,
                                const std::shared_ptr<Channel>& channel) {
   const std::shared_ptr<Channel> gathered = std::make_shared<BatchChannel>(channel, batch.size());
+  delivery.answers_pile_up = true;
   for (json::value& item : batch) receive_one(std::move(item), delivery, gathered, true);
 }
 
-std::weak_ptr<PendingRequest> Dispatcher::receive_one(json::value value, const Delivery& delivery,
-                                                      const std::shared_ptr<Channel>& channel,
-                                                      bool in_batch) {
+void Dispatcher::receive_one(json::value value, const Delivery& delivery,
+                             const std::shared_ptr<Channel>& channel, bool in_batch) {
   const json::value id = id_of(value);
   RpcResult<Message> message = to_message(std::move(value));
   if (!message) return turn_down(*channel, id, message.error());
@@ -129,8 +126,7 @@ std::weak_ptr<PendingRequest> Dispatcher::receive_one(json::value value, const D
     } else if (message->kind == Message::Kind::response && !delivery.anonymous) {
       questions_->open.take_response(delivery.sender.caller, std::move(*message));
     }
-    channel->finish(Ending::accepted, "");
-    return {};
+    return channel->finish(Ending::accepted, "");
   }
 
   const RpcResult<Era> era = era_of(*message, delivery.headers);
@@ -138,11 +134,11 @@ std::weak_ptr<PendingRequest> Dispatcher::receive_one(json::value value, const D
   if (in_batch && (*era == Era::modern || message->method == "initialize")) {
     return turn_down(*channel, id, {RpcCode::invalid_request, "Invalid request: this cannot be in a batch"});
   }
-  return start(std::move(*message), *era, delivery, channel);
+  start(std::move(*message), *era, delivery, channel);
 }
 
-std::weak_ptr<PendingRequest> Dispatcher::start(Message request, Era era, const Delivery& delivery,
-                                                const std::shared_ptr<Channel>& channel) {
+void Dispatcher::start(Message request, Era era, const Delivery& delivery,
+                       const std::shared_ptr<Channel>& channel) {
   const Method method = find_method(request.method, era, service_.identity());
   if (method == nullptr) {
     return turn_down(*channel, request.id,
@@ -162,14 +158,15 @@ std::weak_ptr<PendingRequest> Dispatcher::start(Message request, Era era, const 
       std::move(request.params),
       PendingRequest::start(pending_, delivery.sender, std::move(request.id), channel, delivery.revoked),
       client,
-      questions_};
+      questions_,
+      delivery.answers_pile_up};
+  call.request->cancel_on(delivery.gone);
   try {
     if (const RpcResult<> started = method(call); !started) call.request->fail(started.error());
   } catch (const std::exception& exception) {
     log::error("{} failed: {}", request.method, exception.what());
     call.request->fail({RpcCode::internal_error, fmt::format("Internal error: {}", exception.what())});
   }
-  return era == Era::modern ? call.request : nullptr;
 }
 
 }  // namespace cordon::protocol

@@ -29,6 +29,10 @@ struct Delivery {
   std::string session_id;
   /// Stops when the sender's caller loses its access.
   std::stop_token revoked;
+  /// Stops when no answer can reach the sender any more, which cancels its requests.
+  std::stop_token gone;
+  /// See ToolCall.
+  bool answers_pile_up = true;
 };
 
 struct Questions;
@@ -42,22 +46,18 @@ class Dispatcher {
   Dispatcher& operator=(const Dispatcher&) = delete;
   ~Dispatcher();
 
-  /// Handles one message or batch. For a request of the modern era it gives that request, so that the
-  /// transport can cancel it if the client hangs up.
-  std::weak_ptr<PendingRequest> receive(std::string_view text, const Delivery& delivery,
-                                        const std::shared_ptr<Channel>& channel);
+  /// Handles one message or batch.
+  void receive(std::string_view text, const Delivery& delivery, const std::shared_ptr<Channel>& channel);
 
   /// Stops the work of every pending request. Their answers are still delivered.
   void stop_all() { pending_->stop_all(); }
   bool has_pending() const { return pending_->size() > 0; }
 
  private:
-  void receive_batch(boost::json::array batch, const Delivery& delivery,
-                     const std::shared_ptr<Channel>& channel);
-  std::weak_ptr<PendingRequest> receive_one(boost::json::value value, const Delivery& delivery,
-                                            const std::shared_ptr<Channel>& channel, bool in_batch);
-  std::weak_ptr<PendingRequest> start(Message request, Era era, const Delivery& delivery,
-                                      const std::shared_ptr<Channel>& channel);
+  void receive_batch(boost::json::array batch, Delivery delivery, const std::shared_ptr<Channel>& channel);
+  void receive_one(boost::json::value value, const Delivery& delivery,
+                   const std::shared_ptr<Channel>& channel, bool in_batch);
+  void start(Message request, Era era, const Delivery& delivery, const std::shared_ptr<Channel>& channel);
   ClientAbilities learn_abilities(const Message& request, Era era, const Delivery& delivery,
                                   Channel& channel);
 

@@ -55,7 +55,7 @@ HttpConnection::HttpConnection(HttpContext& context, asio::posix::stream_descrip
                                std::optional<TlsSession> tls, std::string peer)
     : context_(context),
       timer_(socket.get_executor()),
-      wire_(std::move(socket), std::move(tls)),
+      wire_(std::move(socket), std::move(tls), context.spool_folder),
       peer_(std::move(peer)) {}
 
 void HttpConnection::start() {
@@ -136,7 +136,7 @@ void HttpConnection::close() {
   if (phase_ == Phase::closed) return;
   enter(Phase::closed);
   wire_.close();
-  if (const auto request = cancel_on_hang_up_.lock()) request->cancel();
+  gone_.request_stop();
   context_.on_closed(shared_from_this());
 }
 
@@ -184,11 +184,23 @@ void HttpConnection::advance() {
     if (!*complete) break;
     phase_ == Phase::head ? on_head() : serve();
   }
-  // In the handshake era a client that has stopped sending may still be waiting for its answer.
-  const bool owes_answer =
-      phase_ == Phase::answering || (phase_ == Phase::serving && cancel_on_hang_up_.expired());
-  if (input_ended_ && !owes_answer) return close();
+  if (input_ended_ && phase_ == Phase::serving) return probe();
+  if (input_ended_ && phase_ != Phase::answering) return close();
   read();
+}
+
+/// A client that has stopped sending may have gone, or may be waiting for its answer. Only sending it
+/// something tells which, and every answer starts with the same byte.
+void HttpConnection::probe() {
+  if (std::exchange(is_probed_, true)) return;
+  if (streaming_) {
+    wire_.queue(is_chunked() ? "3\r\n:\n\n\r\n" : ":\n\n");
+  } else {
+    wire_.queue("H");
+    head_bytes_sent_ = 1;
+  }
+  flush();
+  wire_.wait_for_reset([self = shared_from_this()] { self->close(); });
 }
 
 void HttpConnection::on_head() {
@@ -242,9 +254,12 @@ void HttpConnection::serve() {
   enter(Phase::serving);
   if (destination_.authority != nullptr) return serve_by(*destination_.authority);
   const std::string body = std::move(parser_.request().body);
-  cancel_on_hang_up_ = context_.dispatchers.at(destination_.approach.endpoint)
-                           .receive(body, delivery_of(parser_.request(), destination_),
-                                    std::make_shared<HttpChannel>(context_.mailbox, weak_from_this()));
+  Delivery delivery = delivery_of(parser_.request(), destination_);
+  gone_ = std::stop_source();
+  delivery.gone = gone_.get_token();
+  delivery.answers_pile_up = false;
+  context_.dispatchers.at(destination_.approach.endpoint)
+      .receive(body, delivery, std::make_shared<HttpChannel>(context_.mailbox, weak_from_this()));
 }
 
 void HttpConnection::send_notification(std::string notification) {
@@ -257,8 +272,7 @@ void HttpConnection::send_notification(std::string notification) {
 
 void HttpConnection::send_answer(Ending ending, std::string answer) {
   if (phase_ != Phase::serving) return;
-  cancel_on_hang_up_.reset();
-  unsent_.set(answer.size());
+  gone_ = std::stop_source(std::nostopstate);
   // A request must get JSON or a stream, and only a stream can end without an answer.
   const AcceptedForms forms = accepted_forms(parser_.request());
   if ((ending == Ending::cancelled && forms.event_stream) || (ending == Ending::answered && !forms.json)) {
@@ -305,7 +319,7 @@ void HttpConnection::queue_head(HttpStatus status, HttpHeaders headers) {
   }
   if (!new_session_.empty()) headers.emplace_back("Mcp-Session-Id", std::exchange(new_session_, ""));
   if (last_request_) headers.emplace_back("Connection", "close");
-  wire_.queue(format_head(status, headers));
+  wire_.queue(format_head(status, headers).substr(std::exchange(head_bytes_sent_, 0)));
 }
 
 void HttpConnection::flush() {
@@ -320,7 +334,6 @@ void HttpConnection::on_written(bool sent) {
 
 void HttpConnection::after_answer() {
   streaming_ = false;
-  unsent_.set(0);
   parser_.reset();
   destination_ = {};
   if (last_request_) {

@@ -50,6 +50,7 @@ class HttpConnection;
 struct HttpContext {
   Router router;
   HttpLimits limits;
+  std::string spool_folder;
   /// By the endpoint's path.
   std::map<std::string, Dispatcher> dispatchers;
   std::shared_ptr<Mailbox> mailbox;
@@ -108,6 +109,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   void read();
   void on_read(Wire::Read outcome);
   void advance();
+  void probe();
   void on_head();
   void serve();
   void serve_by(Authority& authority);
@@ -138,12 +140,15 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   HttpParser parser_;
   /// Its share of HttpContext::body_bytes.
   size_t body_bytes_ = 0;
-  Unsent unsent_;
   Destination destination_;
   /// Set by refuse(): the answer to the first request, whatever that asks.
   std::optional<HttpResponse> refusal_;
 
-  std::weak_ptr<PendingRequest> cancel_on_hang_up_;
+  /// Of the request that is being served.
+  std::stop_source gone_{std::nostopstate};
+  bool is_probed_ = false;
+  /// How much of the next head the probe was.
+  size_t head_bytes_sent_ = 0;
   std::string new_session_;
   bool streaming_ = false;
   bool last_request_ = false;

@@ -39,6 +39,7 @@ class HttpServer {
         certificate_(std::move(certificate)),
         context_{.router = std::move(router),
                  .limits = options.limits,
+                 .spool_folder = options.spool_folder,
                  .mailbox = std::make_shared<Mailbox>(loop_),
                  .on_closed = [this](const auto& connection) { connections_.erase(connection); }} {
     context_.dispatchers.try_emplace(std::string(mcp_path), service);

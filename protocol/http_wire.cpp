@@ -5,6 +5,7 @@
 
 #include <boost/asio/write.hpp>
 
+#include "base/broker.h"
 #include "base/log.h"
 
 namespace cordon::protocol {
@@ -16,6 +17,7 @@ namespace {
 /// Bounds the output of TLS itself, for a client that provokes replies and does not read them. It has room
 /// for a long certificate chain.
 constexpr size_t max_tls_backlog = 256 * kib;
+constexpr size_t slice_bytes = 128 * kib;
 
 }  // namespace
 
@@ -62,23 +64,58 @@ bool Wire::encrypt_writing() {
       encrypted += tls_->take_output();
     }
   }
-  if (output_ended_) tls_->say_goodbye();
+  if (output_ended_ && queued_.empty()) tls_->say_goodbye();
   encrypted += tls_->take_output();
   writing_.clear();
   writing_.push_back(std::move(encrypted));
   return whole;
 }
 
+void Wire::wait_for_reset(std::function<void()> reset) {
+  socket_.async_wait(asio::posix::stream_descriptor::wait_error,
+                     [reset = std::move(reset)](const boost::system::error_code& error) {
+                       if (!error) reset();
+                     });
+}
+
+void Wire::queue(std::string bytes) {
+  if (bytes.size() > slice_bytes && Unsent::is_crowded()) {
+    if (Result<Fd> file = open_unnamed_file(spool_folder_); file && write_all(file->get(), bytes))
+      return queued_.push_back({.file = std::move(*file), .size = bytes.size()});
+    is_broken_ = Unsent::is_over_budget();
+  }
+  unsent_.set(held_bytes_ += bytes.size());
+  queued_.push_back({std::move(bytes)});
+}
+
+/// Up to and including one slice of a file. False if that cannot be read.
+bool Wire::take_queued() {
+  for (; !queued_.empty() && !queued_.front().file; queued_.pop_front())
+    writing_.push_back(std::move(queued_.front().bytes));
+  if (queued_.empty()) return true;
+  Piece& piece = queued_.front();
+  std::string& slice = writing_.emplace_back(std::min(slice_bytes, piece.size - piece.offset), '\0');
+  if (::pread(piece.file.get(), slice.data(), slice.size(), static_cast<off_t>(piece.offset)) !=
+      std::ssize(slice))
+    return false;
+  piece.offset += slice.size();
+  if (piece.offset == piece.size) queued_.pop_front();
+  return true;
+}
+
 void Wire::flush(std::function<void(bool)> done) {
   if (!writing_.empty() || !has_output()) return;
-  writing_.swap(queued_);
-  const bool sealed = !tls_ || encrypt_writing();
+  const bool sealed = !is_broken_ && take_queued() && (!tls_ || encrypt_writing());
+  if (!sealed) writing_.assign(1, "");
   std::vector<asio::const_buffer> pieces;
   pieces.reserve(writing_.size());
   for (const std::string& piece : writing_) pieces.emplace_back(piece.data(), piece.size());
   asio::async_write(socket_, pieces,
                     [this, sealed, done = std::move(done)](const boost::system::error_code& error, size_t) {
                       writing_.clear();
+                      held_bytes_ = 0;
+                      for (const Piece& piece : queued_) held_bytes_ += piece.bytes.size();
+                      unsent_.set(held_bytes_);
                       const bool sent = sealed && !error;
                       if (sent && has_output()) return flush(done);
                       done(sent);

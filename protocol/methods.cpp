@@ -165,6 +165,7 @@ RpcResult<> start_call(Invocation& call, ToolCall tool_call, bool may_ask) {
   tool_call.cancelled = call.request->stop_token();
   tool_call.progress = progress_reporter(call);
   tool_call.client = call.client;
+  tool_call.answers_pile_up = call.answers_pile_up;
   tool_call.answer = TRY(repeated_with(call, tool_call));
   if (may_ask && (call.client.elicitation || call.client.roots)) {
     call.era == Era::modern ? let_ask_by_result(tool_call, call)

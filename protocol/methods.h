@@ -20,6 +20,7 @@ struct Invocation {
   std::shared_ptr<PendingRequest> request;
   ClientAbilities client;
   std::shared_ptr<Questions> questions;
+  bool answers_pile_up = false;
 };
 
 /// Gives an error, or sees to it that the request is answered, now or later.

@@ -136,6 +136,12 @@ void PendingRequest::cancel() {
   stop_.request_stop();
 }
 
+void PendingRequest::cancel_on(const std::stop_token& token) {
+  on_gone_.emplace(token, [weak = weak_from_this()] {
+    if (const auto alive = weak.lock()) alive->cancel();
+  });
+}
+
 void PendingRequest::end(Ending ending, std::string answer) {
   close_question(true);
   std::unique_lock lock(mutex_);

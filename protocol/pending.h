@@ -58,7 +58,7 @@ class PendingTable {
 
 /// One request, which ends exactly once: any later answer is dropped. Safe on any thread. Destroying it
 /// unanswered answers with an internal error, so that no client waits for ever.
-class PendingRequest {
+class PendingRequest : public std::enable_shared_from_this<PendingRequest> {
  public:
   static std::shared_ptr<PendingRequest> start(std::shared_ptr<PendingTable> table,
                                                const PendingTable::Sender& sender, boost::json::value id,
@@ -81,6 +81,7 @@ class PendingRequest {
   void fail(const RpcError& error);
   /// Ends it without an answer, and stops its work.
   void cancel();
+  void cancel_on(const std::stop_token& token);
 
  private:
   friend PendingTable;
@@ -95,6 +96,7 @@ class PendingRequest {
   std::string caller_;
   std::stop_token revoked_;
   std::optional<std::stop_callback<std::function<void()>>> on_revoked_;
+  std::optional<std::stop_callback<std::function<void()>>> on_gone_;
 
   std::mutex mutex_;
   /// Empty once the request has ended.

@@ -63,6 +63,8 @@ struct HttpOptions {
   /// Called once the socket listens, with the endpoint's URL.
   std::function<void(const std::string& url)> on_listening;
   HttpLimits limits;
+  /// Where answers wait, in unnamed files, while many are unread.
+  std::string spool_folder;
 
   /// Asked in turn about a token that is not `auth_token`. With no token and no authority in force, the
   /// server listens on loopback only and admits only its own user.

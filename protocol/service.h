@@ -66,8 +66,10 @@ struct ToolCall {
   std::string caller;
   /// Stops when the caller loses its access, which may be long after the call. Its callbacks must not block.
   std::stop_token revoked;
-  /// Stops when the client cancels the request or the server shuts down.
+  /// Stops when the client cancels the request or hangs up, or the server shuts down.
   std::stop_token cancelled;
+  /// On stdio and in a batch, where its answer may have to wait in memory behind others. See Unsent.
+  bool answers_pile_up = false;
   /// Sends a progress notification. Empty unless the client asked for them.
   std::function<void(std::string_view message)> progress;
   /// Takes the CallToolResult, without the fields that belong to one protocol era. Called exactly once.

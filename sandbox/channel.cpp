@@ -1,5 +1,6 @@
 #include "sandbox/channel.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -16,6 +17,8 @@ namespace {
 constexpr size_t piece_size = 32 * kib;
 constexpr size_t max_packet_size = 16 * mib;
 constexpr size_t max_descriptors = 8;
+/// Longer than the broker itself waits for a helper.
+constexpr int door_timeout_ms = 90'000;
 
 struct alignas(cmsghdr) ControlBuffer {
   std::array<char, CMSG_SPACE(max_descriptors * sizeof(int))> bytes{};
@@ -134,6 +137,10 @@ Result<Packet> ask_at_door(int door, std::string_view question, int fd) {
   const int others_end = channel.second.get();
   TRY(send_packet(door, "", std::span(&others_end, 1)));
   channel.second.reset();
+  pollfd answered{.fd = channel.first.get(), .events = POLLIN};
+  if (retry_interrupted([&] { return ::poll(&answered, 1, door_timeout_ms); }) == 0)
+    return fail(Code::sandbox_unavailable,
+                "cordon-broker does not answer. Continue that process if it is stopped, or restart Cordon");
   return receive_reply(channel.first.get());
 }
 

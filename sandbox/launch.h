@@ -60,6 +60,13 @@ enum class Network : uint8_t {
   host,
 };
 
+/// In bytes, for init to watch where no cgroup enforces them (helper/memory.h). With 0 it does not.
+struct MemoryLimits {
+  uint64_t own = 0;
+  /// Of all the cell's commands, with its /tmp.
+  uint64_t total = 0;
+};
+
 /// One command.
 struct Launch {
   /// An absolute path in the view. Empty when the program comes as a descriptor.
@@ -86,6 +93,7 @@ struct Launch {
   uint64_t max_processes = 0;
   /// Added to the command's nice value.
   int32_t niceness = 0;
+  MemoryLimits memory;
 };
 
 /// Descriptors that go with a Launch. The caller keeps them, and -1 means none.

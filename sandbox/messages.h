@@ -68,6 +68,7 @@ struct Execution {
   uint64_t max_processes = 0;
   int32_t niceness = 0;
   int32_t umask = -1;
+  MemoryLimits memory;
 };
 
 struct Readiness {
@@ -97,17 +98,21 @@ struct Order {
     recognize_connection,
     /// The same, with a list of ports.
     list_ports,
+    /// Init ends the command after `milliseconds`.
+    end_after,
   };
   Kind kind = Kind::report_activity;
   int32_t signal = 0;
   Connection connection;
+  int64_t milliseconds = 0;
 };
 
 struct Report {
-  enum class Kind : uint8_t { exited, activity };
+  enum class Kind : uint8_t { exited, activity, overrun };
   Kind kind = Kind::exited;
   Exited exited;
   Activity activity;
+  Overrun overrun = Overrun::none;
 };
 
 }  // namespace cordon::sandbox

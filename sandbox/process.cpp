@@ -68,7 +68,8 @@ std::optional<Event> Process::next_event() {
   const auto packet = receive_packet(events_fd(), MSG_DONTWAIT);
   if (!packet && packet.error().system_error == EAGAIN) return std::nullopt;
   const auto report = packet ? decode<Report>(packet->bytes) : std::unexpected(packet.error());
-  if (!report) {
+  if (report && report->kind == Report::Kind::overrun) handle_->overrun_ = report->overrun;
+  if (!report || report->kind == Report::Kind::overrun) {
     handle_->end_tree();
     return Closed{};
   }
@@ -82,6 +83,10 @@ void Process::request_activity() {
 
 void Process::signal_all(int signal) {
   send_order(handle_->control_, {.kind = Order::Kind::signal_all, .signal = signal});
+}
+
+void Process::end_after(std::chrono::milliseconds time) {
+  send_order(handle_->control_, {.kind = Order::Kind::end_after, .milliseconds = time.count()});
 }
 
 bool Handle::is_peer_of(int accepted, int stop) const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -41,6 +42,16 @@ struct Activity {
   int32_t processes = 0;
 };
 
+/// The limit for which init has ended a command.
+enum class Overrun : uint8_t {
+  none,
+  time,
+  own_memory,
+  /// These two are shared, and it had the most of all commands.
+  total_memory,
+  machine_memory,
+};
+
 /// Init has closed its end: the tree is ending. Process::ended_fd() tells when the last process has gone.
 struct Closed {};
 
@@ -71,6 +82,8 @@ class Handle {
   void kill() const;
   /// By kill(), rather than by something outside.
   bool was_killed() const { return was_killed_; }
+  /// Known once Process::next_event() has given Closed.
+  Overrun overrun() const { return overrun_; }
   /// Whether a process of the command holds the other end of `accepted`, an IPv4 connection in the cell's
   /// network. It waits for init, and gives false if `stop` becomes readable first.
   bool is_peer_of(int accepted, int stop) const;
@@ -87,6 +100,7 @@ class Handle {
   Fd life_;
   Fd mounts_;
   mutable std::atomic<bool> was_killed_ = false;
+  mutable std::atomic<Overrun> overrun_ = Overrun::none;
 };
 
 /// A confined command: its whole process tree, under an init of its own. Destroying this kills the tree.
@@ -114,6 +128,8 @@ class Process {
   void request_activity();
   /// Sends a signal to every process of the tree, including those in other sessions.
   void signal_all(int signal);
+  /// Has init kill the tree after this time, whatever has become of the daemon.
+  void end_after(std::chrono::milliseconds time);
   void kill() { handle_->kill(); }
 
   const std::shared_ptr<const Handle>& handle() const { return handle_; }

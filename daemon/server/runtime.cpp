@@ -14,6 +14,7 @@
 #include "commands/layers/guards/layer.h"
 #include "commands/layers/hard_links/layer.h"
 #include "commands/layers/limits/layer.h"
+#include "commands/layers/limits/scope.h"
 #include "commands/layers/network/layer.h"
 #include "commands/layers/recording/layer.h"
 #include "commands/running/commands.h"
@@ -67,6 +68,7 @@ Result<> make_write_paths(const Setup& setup) {
 
 Result<std::unique_ptr<Runtime>> Runtime::create(const Setup& setup, Options options) {
   TRY(make_write_paths(setup));
+  if (options.confined) limits::enter_own_scope();
   tree::PathClasses::Options rules = TRY(settings::path_class_options(setup.settings));
   rules.own_programs = tree::find_own_programs(setup.programs.folder);
   DaemonPaths paths = options.confined ? plan_daemon_paths(setup) : DaemonPaths();

@@ -10,6 +10,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "commands/cell/broker.h"
 #include "commands/cell/confinement.h"
 #include "commands/running/commands.h"
 #include "delegate/engine.h"
@@ -124,6 +125,7 @@ Result<> serve(const settings::Values& flags) {
   const workspace::UserFolders caller = TRY(settings::find_user_folders());
   const settings::Settings early = TRY(settings::load_settings(flags, caller));
   log::set_level(early.log_level);
+  log::never_wait();
   for (const std::string& warning : early.warnings) log::warning("{}", warning);
   if (early.stdio && !early.workspace_named) {
     TRY(check_required_digest(early, cell::Programs::open()));
@@ -145,6 +147,7 @@ Result<> serve(const settings::Values& flags) {
                              .trust_proxy_headers = settings.trust_proxy_headers,
                              .tls_cert = settings.tls_cert,
                              .tls_key = settings.tls_key};
+  http.spool_folder = cell::spool_folder(session->setup().workspace);
   http.named_services = session->services();
   http.on_listening = [&](const std::string& url) {
     const std::string status = fmt::format("serving {} in {} mode at {}", session->setup().workspace.path(),

@@ -17,9 +17,6 @@
 namespace cordon::server {
 namespace {
 
-/// Workers also sleep on disks and on git, so there are more of them than cores.
-constexpr size_t worker_count = 16;
-
 /// In the order of settings::Toolset.
 constexpr std::array all_toolsets{tools::coding_toolset, tools::ops_toolset, delegate::toolset};
 
@@ -53,8 +50,7 @@ Result<std::unique_ptr<Session>> Session::start(Setup setup, std::vector<sandbox
   if (const auto recovered = engines.history.recover(); !recovered)
     log::warning("{}", recovered.error().message);
 
-  ThreadPool& workers =
-      session->workers_.emplace(ThreadPool::Size{.min_threads = worker_count, .max_threads = worker_count});
+  Workers& workers = session->workers_.emplace();
   const auto serve = [&](const tools::Toolset& toolset) -> ToolService& {
     auto& service = session->services_[std::string(toolset.name)];
     if (!service) service = std::make_unique<ToolService>(engines, toolset, workers, audit, witness);

@@ -42,7 +42,7 @@ class Session {
   std::optional<control::Listener> listener_;
   std::map<std::string, std::unique_ptr<ToolService>> services_;
   /// Last, so that running calls end before what they use.
-  std::optional<ThreadPool> workers_;
+  std::optional<Workers> workers_;
 };
 
 }  // namespace cordon::server

@@ -120,7 +120,7 @@ const tools::Tool* CatalogService::find(std::string_view name) const {
   return tool == nullptr && toolset_.resources ? tools::find_tool(toolset_.resources->handlers, name) : tool;
 }
 
-ToolService::ToolService(tools::Engines& engines, const tools::Toolset& toolset, ThreadPool& workers,
+ToolService::ToolService(tools::Engines& engines, const tools::Toolset& toolset, Workers& workers,
                          std::shared_ptr<audit::Log> audit, std::shared_ptr<Witness> witness)
     : CatalogService(toolset),
       engines_(engines),
@@ -130,7 +130,7 @@ ToolService::ToolService(tools::Engines& engines, const tools::Toolset& toolset,
       notices_(std::make_shared<UndoNotices>(engines.history)) {}
 
 void ToolService::run_after_greeting(std::function<void()> work) {
-  workers_.post([greeted = greeted_.get_future(), work = std::move(work)] {
+  workers_.post("", "", [greeted = greeted_.get_future(), work = std::move(work)] {
     greeted.wait_for(std::chrono::milliseconds(50));
     work();
   });
@@ -143,7 +143,7 @@ void ToolService::end_greeting() {
 void ToolService::instructions(const protocol::ClientAbilities& client,
                                std::function<void(std::string)> done) {
   witness_->note_client(client.name, "", false);
-  workers_.post([this, done = std::move(done)] {
+  workers_.post("", "initialize", [this, done = std::move(done)] {
     std::string text(toolset().usage);
     // A client that has several toolsets would get the rest from each.
     if (&toolset() != &tools::coding_toolset()) return done(std::move(text));
@@ -168,7 +168,9 @@ void ToolService::instructions(const protocol::ClientAbilities& client,
 
 void ToolService::call_tool(protocol::ToolCall call) {
   end_greeting();
-  workers_.post([this, call = std::move(call)]() mutable { run(std::move(call)); });
+  const std::string caller = call.caller;
+  const std::string tool = call.name;
+  workers_.post(caller, tool, [this, call = std::move(call)]() mutable { run(std::move(call)); });
 }
 
 void ToolService::run(protocol::ToolCall call) {
@@ -187,7 +189,11 @@ void ToolService::run(protocol::ToolCall call) {
       return reply->send(
           fail(Code::permission_denied, "The caller's token is revoked, so nothing was done."));
     }
-    if (protocol::Unsent::is_over_budget() && call.name != "kill_command") {
+    // An answer to a prompt still counts, and so does the wish to end a command.
+    if (call.cancelled.stop_requested() && !call.answer && call.name != "kill_command")
+      return reply->send(
+          fail(Code::internal_error, "The call was stopped before its turn came, so nothing was done."));
+    if (call.answers_pile_up && protocol::Unsent::is_over_budget() && call.name != "kill_command") {
       return reply->send(
           fail(Code::output_too_large,
                "Nothing was done, because more than {} MiB of earlier answers wait to be read. "

@@ -6,10 +6,10 @@
 #include <mutex>
 
 #include "audit/log.h"
-#include "base/thread_pool.h"
 #include "protocol/service.h"
 #include "server/undo_notices.h"
 #include "server/witness.h"
+#include "server/workers.h"
 #include "tools/declare/tool.h"
 
 // Joins the tools to the protocol. This is where a typed result becomes JSON, and where a call is audited.
@@ -70,7 +70,7 @@ class CatalogService : public protocol::Service {
 class ToolService final : public CatalogService {
  public:
   /// `workers` must finish before this is destroyed. `audit`, if any, records every call.
-  ToolService(tools::Engines& engines, const tools::Toolset& toolset, ThreadPool& workers,
+  ToolService(tools::Engines& engines, const tools::Toolset& toolset, Workers& workers,
               std::shared_ptr<audit::Log> audit, std::shared_ptr<Witness> witness);
 
   void instructions(const protocol::ClientAbilities& client, std::function<void(std::string)> done) override;
@@ -86,7 +86,7 @@ class ToolService final : public CatalogService {
   void end_greeting();
 
   tools::Engines& engines_;
-  ThreadPool& workers_;
+  Workers& workers_;
   std::shared_ptr<audit::Log> audit_;
   std::shared_ptr<Witness> witness_;
   std::shared_ptr<UndoNotices> notices_;

@@ -116,6 +116,7 @@ struct Settings {
   std::vector<std::string> allow_devices;
   /// For each command. Nothing means the default.
   std::optional<uint64_t> memory_max;
+  std::optional<uint64_t> memory_total;
   std::optional<uint64_t> pids_max;
   std::vector<std::string> allow_read;
   std::vector<std::string> allow_write;

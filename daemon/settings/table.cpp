@@ -267,6 +267,8 @@ constexpr auto table = std::to_array<Setting>({
      "Let commands use a device, such as /dev/kvm or /dev/dri", add_text<&Settings::allow_devices>},
     {"memory-max", Scope::sandbox, Shape::single, "SIZE", "The memory that one command may use, such as 8G",
      set_size<&Settings::memory_max>},
+    {"memory-total", Scope::sandbox, Shape::single, "SIZE",
+     "The memory that all commands together may use, with /tmp", set_size<&Settings::memory_total>},
     {"history", Scope::sandbox, Shape::single, "WHETHER",
      "Record what commands change, so that it can be undone: on (default) or off",
      [](Settings& settings, const std::string& value) {

@@ -121,6 +121,7 @@ struct Running {
   pid_t command = 0;
   OpenStreams streams;
   RootCalls root_calls;
+  MemoryWatch memory;
 };
 
 /// If the helper dies, so does every command.
@@ -183,6 +184,7 @@ Result<Running> start(const PreparedCell& cell, int channel, Lifeline& lifeline)
   if (enclosure.streams.input == Stream::passed) TRY(take_passed_streams(second, confined.streams));
   if (execution.umask >= 0) ::umask(execution.umask);
   const int cgroup = TRY(only_descriptor(second));
+  const MemoryWatch memory(cell.plan.tier, execution.memory);
   const pid_t command =
       TRY(spawn_command(execution, {program, cgroup}, confined.streams, confined.ruleset.get()));
 
@@ -197,7 +199,8 @@ Result<Running> start(const PreparedCell& cell, int channel, Lifeline& lifeline)
   confined.streams.daemon_ends.clear();
   // Whoever reads a passed stream waits for its end, which init's copy must not put off.
   if (enclosure.streams.input == Stream::passed) confined.streams.standard = {};
-  return Running{command, std::move(confined.streams), {std::move(confined.listener), cell.filters.pass}};
+  return Running{
+      command, std::move(confined.streams), {std::move(confined.listener), cell.filters.pass}, memory};
 }
 
 }  // namespace
@@ -206,9 +209,9 @@ void run_init(const PreparedCell& cell, const Fd& channel) {
   Lifeline lifeline;
   auto running = start(cell, channel.get(), lifeline);
   if (!running) send_failure(channel.get(), running.error());
-  const bool supervised =
-      running && supervise(cell.plan.tier, channel.get(), running->command,
-                           running->streams.standard[STDIN_FILENO].get(), running->root_calls);
+  const bool supervised = running && supervise(cell.plan.tier, channel.get(), running->command,
+                                               running->streams.standard[STDIN_FILENO].get(),
+                                               running->root_calls, running->memory);
   // The streams end before the daemon hears that the tree has.
   if (running && cell.plan.tier == Tier::full) running->streams = {};
   exit_with_tree(cell.plan.tier, channel.get(), lifeline, supervised ? 0 : 1);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <csignal>
 #include <optional>
 #include <tuple>
@@ -39,9 +40,15 @@ Result<bool> reap(int channel, pid_t command) {
   return children_left;
 }
 
-Result<> obey(int channel, int input) {
+using Clock = MemoryWatch::Clock;
+
+Result<> obey(int channel, int input, Clock::time_point& deadline) {
   const Packet packet = TRY(receive_packet(channel));
   const Order order = TRY(decode<Order>(packet.bytes));
+  if (order.kind == Order::Kind::end_after) {
+    deadline = Clock::now() + std::chrono::milliseconds(std::clamp<int64_t>(order.milliseconds, 0, INT_MAX));
+    return {};
+  }
   if (order.kind == Order::Kind::report_activity) {
     return send_packet(channel,
                        encode(Report{.kind = Report::Kind::activity, .activity = observe_activity(input)}));
@@ -62,16 +69,23 @@ Result<> obey(int channel, int input) {
 
 }  // namespace
 
-Result<> supervise(Tier tier, int channel, pid_t command, int input, const RootCalls& root_calls) {
+Result<> supervise(Tier tier, int channel, pid_t command, int input, const RootCalls& root_calls,
+                   MemoryWatch memory) {
   // In the full tier other commands can signal init, and only SIGKILL ends it.
   const Fd children =
       TRY(watch_signals({SIGCHLD, tier == Tier::full ? SIGCHLD : signal_that_ends_init(tier)}));
 
-  for (;;) {
+  for (Clock::time_point deadline = Clock::time_point::max();;) {
+    const int64_t wait_ms =
+        std::chrono::ceil<std::chrono::milliseconds>(std::min(deadline, memory.next_look()) - Clock::now())
+            .count();
     std::array<pollfd, 3> watched{{{.fd = children.get(), .events = POLLIN},
                                    {.fd = channel, .events = POLLIN},
                                    {.fd = root_calls.listener.get(), .events = POLLIN}}};
-    if (retry_interrupted([&] { return ::poll(watched.data(), watched.size(), -1); }) < 0)
+    if (retry_interrupted([&] {
+          return ::poll(watched.data(), watched.size(),
+                        static_cast<int>(std::clamp<int64_t>(wait_ms, 0, INT_MAX)));
+        }) < 0)
       return fail_errno("cannot wait");
     if (watched[0].revents != 0) {
       const int signal = TRY(take_signal(children.get()));
@@ -79,8 +93,17 @@ Result<> supervise(Tier tier, int channel, pid_t command, int input, const RootC
       const bool children_left = TRY(reap(channel, command));
       if (!children_left) return {};
     }
-    if (watched[1].revents != 0) TRY(obey(channel, input));
+    if (watched[1].revents != 0) TRY(obey(channel, input, deadline));
     if (watched[2].revents != 0) answer_root_call(root_calls);
+
+    const Clock::time_point now = Clock::now();
+    const Overrun overrun = now >= deadline             ? Overrun::time
+                            : now >= memory.next_look() ? memory.look()
+                                                        : Overrun::none;
+    // The tree ends with init. A daemon that is stopped must not hold that up.
+    if (overrun != Overrun::none)
+      return send_packet(channel, encode(Report{.kind = Report::Kind::overrun, .overrun = overrun}), {},
+                         MSG_DONTWAIT);
   }
 }
 

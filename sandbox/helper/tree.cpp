@@ -52,19 +52,33 @@ Result<int> take_signal(int watch) {
 }
 
 std::vector<pid_t> tree_processes() {
-  std::vector<pid_t> found{::getpid()};
+  return descendants_of(::getpid());
+}
+
+std::vector<pid_t> descendants_of(pid_t ancestor) {
+  std::vector<pid_t> found = children_of(ancestor);
   // A tree that forks faster than it is read would keep the walk going for ever.
   constexpr size_t max_processes = 65'536;
   for (size_t next = 0; next < found.size() && next < max_processes; ++next) {
-    for (const pid_t thread : threads_of(found[next])) {
-      const std::string children = read_task_file(thread, "children");
-      for (const std::string_view child : split(children, ' ')) {
-        if (const auto pid = parse_integer<pid_t>(child)) found.push_back(*pid);
-      }
+    const std::vector<pid_t> children = children_of(found[next]);
+    found.insert(found.end(), children.begin(), children.end());
+  }
+  return found;
+}
+
+std::vector<pid_t> children_of(pid_t process) {
+  std::vector<pid_t> found;
+  for (const pid_t thread : threads_of(process)) {
+    const std::string children = read_task_file(thread, "children");
+    for (const std::string_view child : split(children, ' ')) {
+      if (const auto pid = parse_integer<pid_t>(child)) found.push_back(*pid);
     }
   }
-  found.erase(found.begin());
   return found;
+}
+
+std::vector<pid_t> all_processes() {
+  return numbers_in("/proc");
 }
 
 std::vector<pid_t> threads_of(pid_t process) {

@@ -25,6 +25,10 @@ Result<int> take_signal(int watch);
 
 /// Zombies included.
 std::vector<pid_t> tree_processes();
+std::vector<pid_t> descendants_of(pid_t ancestor);
+std::vector<pid_t> children_of(pid_t process);
+/// All that /proc shows.
+std::vector<pid_t> all_processes();
 std::vector<pid_t> threads_of(pid_t process);
 
 /// A file in a thread's /proc folder. Empty once the thread has gone.

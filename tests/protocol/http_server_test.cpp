@@ -102,17 +102,20 @@ TEST_F(Http, AnAnswerIsAStreamOnlyOnceThereIsProgress) {
   EXPECT_EQ(client.receive().at("id"), 1);
 }
 
-TEST_F(Http, HangingUpCancelsInTheModernEraOnly) {
+TEST_F(Http, HangingUpCancelsButEndingTheInputDoesNot) {
   Client old_client = connect();
   old_client.send(post_text(call_text(1, "hold")));
   const ToolCall old_call = service.take_held();
   ::shutdown(old_client.socket(), SHUT_WR);
 
-  Client client = connect();
-  client.send(post_text(call_text(1, "hold", modern_meta()), mirrored("hold")));
-  const ToolCall call = service.take_held();
-  client.hang_up();
-  EXPECT_TRUE(support::eventually([&] { return call.cancelled.stop_requested(); }));
+  for (const std::string& request :
+       {post_text(call_text(2, "hold")), post_text(call_text(1, "hold", modern_meta()), mirrored("hold"))}) {
+    Client client = connect();
+    client.send(request);
+    const ToolCall call = service.take_held();
+    client.hang_up();
+    EXPECT_TRUE(support::eventually([&] { return call.cancelled.stop_requested(); }));
+  }
 
   EXPECT_FALSE(old_call.cancelled.stop_requested());
   old_call.respond({});

@@ -133,19 +133,23 @@ class BrokerLoop {
       : policy_(policy), channel_(std::move(channel)), grant_checks_(std::move(grant_checks)) {}
 
   void run() {
+    // It only interrupts the wait below.
+    struct sigaction on_child{};
+    on_child.sa_handler = [](int /*signal*/) {};
+    on_child.sa_flags = SA_RESTART;
+    ::sigaction(SIGCHLD, &on_child, nullptr);
     for (;;) {
+      tend_children();
       std::vector<pollfd> watched{{.fd = channel_.get(), .events = POLLIN},
                                   {.fd = grant_checks_.first.get(), .events = POLLIN}};
       for (const auto& running : cells_) watched.push_back({.fd = running->cell->channel()});
-      if (retry_interrupted([&] { return ::poll(watched.data(), watched.size(), -1); }) < 0 ||
+      if ((::poll(watched.data(), watched.size(), -1) < 0 && errno != EINTR) ||
           (watched[0].revents & POLLHUP) != 0) {
         ::utimensat(AT_FDCWD, baselines_folder(policy_.workspace).c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
         return;
       }
       // First, so that a new cell gets the slot of the one that it replaces.
       std::erase_if(cells_, [](const auto& running) { return !running->cell->is_alive(); });
-      while (::waitpid(-1, nullptr, WNOHANG) > 0) {
-      }
       if (watched[0].revents != 0)
         sandbox::answer_door(channel_.get(), [&](auto& asked) { return serve(asked); });
       if (watched[1].revents != 0)
@@ -154,6 +158,14 @@ class BrokerLoop {
   }
 
  private:
+  /// Reaps those that have ended. A helper that is stopped could start no command, so it is continued.
+  static void tend_children() {
+    int status = 0;
+    for (pid_t child = 0; (child = ::waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+      if (WIFSTOPPED(status)) ::kill(child, SIGCONT);
+    }
+  }
+
   Result<sandbox::Packet> serve(const sandbox::Packet& packet) {
     const BrokerRequest request = TRY(sandbox::decode<BrokerRequest>(packet.bytes));
     if (request.kind == BrokerRequest::Kind::start_cell) return start_cell();

@@ -16,6 +16,8 @@ namespace {
 /// just after the shell, and its output belongs in the same result.
 constexpr auto straggler_wait = std::chrono::milliseconds(100);
 constexpr auto timeout_grace = std::chrono::seconds(1);
+/// Init ends the command this much later, if the daemon is stopped and has not.
+constexpr auto timeout_backstop = timeout_grace + std::chrono::milliseconds(500);
 constexpr size_t examined_bytes = 8 * kib;
 constexpr size_t kept_cmd_bytes = 2 * kib;
 constexpr size_t glimpsed_bytes = 32 * kib;
@@ -63,7 +65,13 @@ Command::Command(const Owner& owner, std::string id, const permissions::Approved
   });
   tree_end_.emplace(owner.loop, launched_->process().ended_fd(), Watch::For::reading,
                     [this] { on_init_gone(); });
-  timeout_.start(options.timeout, [this] { begin_stopping(Stopping::by_timeout, SIGTERM, timeout_grace); });
+  timeout_.start(options.timeout, [this] {
+    // The daemon may have been stopped while the command ended in time.
+    on_events();
+    if (is_running()) begin_stopping(Stopping::by_timeout, SIGTERM, timeout_grace);
+    advance();
+  });
+  launched_->process().end_after(options.timeout + timeout_backstop);
   if (!approved.command().input.empty()) input_.supply(approved.command().input, options.keeps_input_open);
 }
 
@@ -113,11 +121,14 @@ void Command::on_activity(const sandbox::Activity& activity) {
 void Command::on_no_process_left() {
   if (!is_running()) return;
   stage_ = Stage::finishing;
+  if (stopping_ == Stopping::no && launched_->process().handle()->overrun() == sandbox::Overrun::time)
+    stopping_ = Stopping::by_timeout;
   if (!exit_) {
     exit_ = sandbox::Exited{.signal = SIGKILL};
     ended_ = Clock::now();
     cut_short_ = true;
-    if (stopping_ == Stopping::no && !launched_->process().handle()->was_killed()) {
+    const sandbox::Handle& handle = *launched_->process().handle();
+    if (stopping_ == Stopping::no && !handle.was_killed() && handle.overrun() == sandbox::Overrun::none) {
       unreported_.push_back(
           {"SANDBOX_KILLED", "error", "the command's sandbox ended before the command did",
            "Something outside, such as the kernel when memory ran out, killed cordon-sandbox and "
@@ -127,7 +138,6 @@ void Command::on_no_process_left() {
   probe_.stop();
   timeout_.cancel();
   drain_.cancel();
-  transcript_.drain();
   transcript_.finish();
   input_.release();
 }

@@ -74,6 +74,8 @@ class Command {
   const std::string& caller_name() const { return caller_name_; }
   Transcript& transcript() { return transcript_; }
   Glimpse glimpse();
+  /// Its end, or some of its output, has been in no result.
+  bool is_unread() const { return !exit_reported_ || transcript_.has_news(); }
   bool has_ended() const { return stage_ >= Stage::ended; }
 
  private:

@@ -20,7 +20,8 @@ inline constexpr size_t max_live_commands_per_caller = 32;
 inline constexpr size_t max_kept_stream_bytes = size_t{64} << 20;
 inline constexpr size_t max_kept_bytes = size_t{1} << 30;
 
-/// How much is kept of finished commands. Past any of these the oldest are forgotten.
+/// How much is kept of finished commands. Past any of these the oldest are forgotten, first those that were
+/// read.
 struct Retention {
   std::chrono::milliseconds time = std::chrono::hours(1);
   size_t stream_bytes = max_kept_stream_bytes;

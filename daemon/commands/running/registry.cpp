@@ -25,11 +25,24 @@ void Registry::retire(const std::string& id) {
   report_if_all_finished();
 }
 
+/// The oldest whose result has been read, unless it is among the latest, whose output an agent may be paging
+/// through. Failing that, the oldest.
+std::list<Registry::Finished>::iterator Registry::least_needed(bool with_files) {
+  constexpr size_t latest_kept = 8;
+  auto oldest = finished_.end();
+  size_t later = finished_.size();
+  for (auto each = finished_.begin(); each != finished_.end(); ++each, --later) {
+    if (with_files && each->files == 0) continue;
+    if (later > latest_kept && !commands_.at(each->id)->is_unread()) return each;
+    if (oldest == finished_.end()) oldest = each;
+  }
+  return oldest;
+}
+
 bool Registry::free_disk_space() {
-  const auto oldest =
-      std::ranges::find_if(finished_, [](const Finished& command) { return command.files > 0; });
-  if (oldest == finished_.end()) return false;
-  forget(oldest);
+  const auto chosen = least_needed(true);
+  if (chosen == finished_.end()) return false;
+  forget(chosen);
   return true;
 }
 
@@ -43,10 +56,9 @@ void Registry::forget(std::list<Finished>::iterator finished) {
 void Registry::enforce_retention() {
   const Clock::time_point now = Clock::now();
   while (files_ > retention_.files) free_disk_space();
-  while (!finished_.empty() && (finished_.front().expires <= now || finished_.size() > retention_.commands ||
-                                memory_bytes_ > retention_.memory_bytes)) {
-    forget(finished_.begin());
-  }
+  while (!finished_.empty() && finished_.front().expires <= now) forget(finished_.begin());
+  while (finished_.size() > retention_.commands || memory_bytes_ > retention_.memory_bytes)
+    forget(least_needed(false));
   if (!finished_.empty()) expiry_.start(finished_.front().expires - now, [this] { enforce_retention(); });
 }
 

@@ -23,7 +23,7 @@ class Registry {
 
   /// From now on the command may be forgotten, though not before this has returned.
   void retire(const std::string& id);
-  /// Forgets the oldest finished command that has output on disk. False if there is none.
+  /// Forgets a finished command that has output on disk. False if there is none.
   bool free_disk_space();
 
   /// Kills every command, and calls `done` once all are finished.
@@ -37,6 +37,8 @@ class Registry {
     size_t files = 0;
   };
 
+  /// The end if there is none.
+  std::list<Finished>::iterator least_needed(bool with_files);
   void forget(std::list<Finished>::iterator finished);
   void enforce_retention();
   void report_if_all_finished();

@@ -31,10 +31,10 @@ void Output::watch(Loop& loop, std::function<void()> ready) {
   watch_.emplace(loop, source_.get(), Watch::For::reading, std::move(ready));
 }
 
-bool Output::read(size_t limit) {
+bool Output::read(const std::function<bool(size_t)>& is_enough) {
   std::array<char, read_bytes> buffer;
   size_t total = 0;
-  while (!ended_ && total < limit) {
+  while (!ended_ && !is_enough(total)) {
     const ssize_t count = ::read(source_.get(), buffer.data(), buffer.size());
     if (count < 0 && errno == EAGAIN) break;
     if (count <= 0) {
@@ -101,9 +101,10 @@ void Output::sequence(const ControlSequence& sequence) {
 namespace {
 
 constexpr size_t separate_terminal = 2;
-/// After this much, other commands get their turn.
+/// After either, other commands get their turn. The first is also more than a terminal holds.
 constexpr size_t batch_bytes = 128 * kib;
-/// More than a pipe or a terminal holds, so a drain misses nothing that was written before it.
+constexpr std::chrono::microseconds turn_time{500};
+/// More than a pipe holds, so a drain misses nothing that was written before it.
 constexpr size_t drain_bytes = mib + batch_bytes;
 /// A match may start this far before the newest batch.
 constexpr size_t search_overlap = 8 * kib;
@@ -130,16 +131,30 @@ Transcript::Transcript(sandbox::StreamEnds& ends, const StartOptions& options, S
 }
 
 void Transcript::pump(Loop& loop, const std::function<void()>& changed) {
+  drawing_.emplace(loop);
   for (std::optional<Output>& output : outputs_) {
     if (!output) continue;
     output->watch(loop, [this, &output, changed] {
-      if (read(*output, batch_bytes)) changed();
+      const auto is_turn_over = [this, end = Clock::now() + turn_time](size_t bytes) {
+        return screen_.is_behind() || bytes >= batch_bytes || (bytes > 0 && Clock::now() >= end);
+      };
+      if (read(*output, is_turn_over)) changed();
     });
   }
 }
 
-bool Transcript::read(Output& output, size_t limit) {
-  if (!output.read(limit)) return false;
+void Transcript::keep_drawing() {
+  if (finished_ || !screen_.is_behind() || std::exchange(is_drawing_, true)) return;
+  drawing_->start({}, [this] {
+    is_drawing_ = false;
+    screen_.draw(turn_time);
+    keep_drawing();
+  });
+}
+
+bool Transcript::read(Output& output, const std::function<bool(size_t)>& is_enough) {
+  if (!output.read(is_enough)) return false;
+  keep_drawing();
   latest_ = &output;
   has_news_ = true;
   if (outputs_[separate_terminal] && &output == &*outputs_[separate_terminal]) only_screen_has_news_ = true;
@@ -147,15 +162,21 @@ bool Transcript::read(Output& output, size_t limit) {
 }
 
 bool Transcript::drain() {
-  bool any = false;
+  // A flood that the screen cannot keep up with must not pile up there either.
+  const bool is_flooded = !finished_ && screen_.is_behind() && screen_.backlog_bytes() > 2 * batch_bytes;
+  bool any = is_flooded;
   for (std::optional<Output>& output : outputs_) {
-    if (output && read(*output, drain_bytes)) any = true;
+    if (!output || (is_flooded && output->is_drawn())) continue;
+    const size_t limit = output->is_drawn() ? batch_bytes : drain_bytes;
+    if (read(*output, [limit](size_t bytes) { return bytes >= limit; })) any = true;
   }
   return any;
 }
 
 void Transcript::finish() {
   finished_ = true;
+  drawing_.reset();
+  drain();
   for (std::optional<Output>& output : outputs_) {
     if (output) output->finish();
   }

@@ -35,8 +35,8 @@ class Output final : private TerminalSink {
 
   /// Calls `ready` whenever there is something to read.
   void watch(Loop& loop, std::function<void()> ready);
-  /// Reads what is there now, stopping after about `limit` bytes. False if there was nothing.
-  bool read(size_t limit);
+  /// Reads what is there now, until `is_enough` says so of the bytes so far. False if there was nothing.
+  bool read(const std::function<bool(size_t)>& is_enough);
   /// Moves the lines that the program might still have redrawn into the spool.
   void flush();
   /// The same, when no more will be read.
@@ -45,6 +45,7 @@ class Output final : private TerminalSink {
   /// After finish(). Closing a terminal can take the kernel a while, so the caller chooses where.
   Fd take_descriptor() { return std::move(source_); }
 
+  bool is_drawn() const { return screen_ != nullptr; }
   /// What flush() would add.
   std::string held_back() const { return cleaner_ ? cleaner_->held_back() : ""; }
   /// The end of the cursor's line.
@@ -85,11 +86,12 @@ class Transcript {
   Transcript(sandbox::StreamEnds& ends, const StartOptions& options, SpoolSpace& space,
              Screen::Answer answer);
 
-  /// Reads output as it comes, and calls `changed` after each batch.
+  /// Reads output as it comes, and calls `changed` after each batch. Batches and drawing take short turns, so
+  /// a command whose output is costly only slows itself.
   void pump(Loop& loop, const std::function<void()>& changed);
   /// Reads what has been written by now, up to a bound. False if there was nothing.
   bool drain();
-  /// No more output will come.
+  /// Reads the last output. No more will come.
   void finish();
   /// After finish(), for the caller to close.
   std::vector<Fd> take_descriptors();
@@ -121,12 +123,15 @@ class Transcript {
   size_t files() const;
 
  private:
-  bool read(Output& output, size_t limit);
+  bool read(Output& output, const std::function<bool(size_t)>& is_enough);
+  void keep_drawing();
 
   std::array<std::shared_ptr<Spool>, 2> spools_;
   Screen screen_;
   /// stdout, stderr, and the controlling terminal where that carries neither of them.
   std::array<std::optional<Output>, 3> outputs_;
+  std::optional<Timer> drawing_;
+  bool is_drawing_ = false;
   const Output* latest_ = nullptr;
   std::array<uint64_t, 2> delivered_{};
   bool finished_ = false;

@@ -21,6 +21,12 @@ constexpr std::string_view across_lines = "ABEFJLMSTde";
 
 constexpr std::string_view newline_mode = "\x1b[20h";
 constexpr size_t max_marks_in_a_row = 3;
+/// Stands in the backlog where a query was. No text has it.
+constexpr char query_mark = '\x05';
+/// Of what cannot be skipped, so that render() seldom has much to do.
+constexpr size_t max_undrawn_bytes = 4 * kib;
+constexpr std::chrono::milliseconds render_time{500};
+constexpr std::chrono::milliseconds freeze_time{20};
 
 /// Whether libvterm adds this to the character before it. Its tables are older than the C library's.
 bool is_mark(std::string_view character) {
@@ -118,28 +124,44 @@ bool Screen::answer_query(const ControlSequence& sequence) {
            sequence.count <= 1;
   };
   if (asks(0, 6, 'n') || asks('?', 6, 'n')) {
-    VTermPos cursor{};
-    ::vterm_state_get_cursorpos(::vterm_obtain_state(caught_up()), &cursor);
-    answer_(fmt::format("\x1b[{}{};{}R", sequence.leader == 0 ? "" : "?", cursor.row + 1, cursor.col + 1));
+    answer_in_order(sequence.leader == 0 ? "\x1b[" : "\x1b[?");
   } else if (asks(0, 5, 'n')) {
-    answer_("\x1b[0n");
+    answer_in_order("\x1b[0n");
   } else if (asks(0, 0, 'c')) {
-    answer_("\x1b[?1;2c");
+    answer_in_order("\x1b[?1;2c");
   } else if (asks('>', 0, 'c')) {
-    answer_("\x1b[>0;100;0c");
+    answer_in_order("\x1b[>0;100;0c");
   } else if (asks(0, 18, 't')) {
-    answer_(fmt::format("\x1b[8;{};{}t", rows_, columns_));
+    answer_in_order(fmt::format("\x1b[8;{};{}t", rows_, columns_));
   } else {
     return false;
   }
   return true;
 }
 
+void Screen::answer_in_order(std::string answer) {
+  answers_.push_back(std::move(answer));
+  queue({&query_mark, 1}, Affects::screen);
+  is_behind_ = true;
+}
+
+void Screen::answer_next() {
+  std::string answer = std::move(answers_.front());
+  answers_.pop_front();
+  if (answer.ends_with('[') || answer.ends_with('?')) {
+    VTermPos cursor{};
+    ::vterm_state_get_cursorpos(::vterm_obtain_state(terminal()), &cursor);
+    answer += fmt::format("{};{}R", cursor.row + 1, cursor.col + 1);
+  }
+  answer_(answer);
+}
+
 void Screen::limit_backlog() {
+  is_behind_ = is_behind_ || lines_from_ > max_undrawn_bytes;
   const size_t limit = std::max(128 * kib, 16 * rows_ * columns_);
-  if (backlog_.size() <= limit) return;
+  if (is_behind_ || backlog_.size() <= limit) return;
   skip_scrolled_text();
-  if (backlog_.size() > limit * 3 / 4) caught_up();
+  is_behind_ = backlog_.size() > limit * 3 / 4;
 }
 
 /// One screenful takes the cursor to the bottom from anywhere, and a second scrolls all else away.
@@ -164,7 +186,7 @@ void Screen::skip_scrolled_text() {
   skip(text_from_, utf8_prefix(backlog_, text_from_ + scrolled.size() - in_line % columns_).size());
 }
 
-VTerm* Screen::caught_up() {
+VTerm* Screen::terminal() {
   if (!terminal_) {
     terminal_.reset(::vterm_new(static_cast<int>(rows_), static_cast<int>(columns_)));
     ::vterm_set_utf8(terminal_.get(), 1);
@@ -173,27 +195,46 @@ VTerm* Screen::caught_up() {
     ::vterm_screen_reset(screen, 1);
     if (lf_returns_) ::vterm_input_write(terminal_.get(), newline_mode.data(), newline_mode.size());
   }
+  return terminal_.get();
+}
+
+bool Screen::draw(std::chrono::microseconds time) {
+  const auto deadline = std::chrono::steady_clock::now() + time;
   skip_scrolled_text();
   // In small pieces, since libvterm puts four times a piece's size on the stack. It also keeps every mark
   // that follows a character, and goes over them all for each new one.
   std::string piece;
-  for (std::string_view rest = backlog_; !rest.empty();) {
+  std::string_view rest = backlog_;
+  while (!rest.empty()) {
     const std::string_view character = rest.substr(0, announced_length(rest[0]));
     rest.remove_prefix(character.size());
-    if (character[0] != '\0') marks_in_a_row_ = is_mark(character) ? marks_in_a_row_ + 1 : 0;
-    if (character[0] != '\0' && marks_in_a_row_ <= max_marks_in_a_row) piece += character;
-    if (piece.size() < kib && !rest.empty()) continue;
-    ::vterm_input_write(terminal_.get(), piece.data(), piece.size());
+    const bool is_shown = character[0] != '\0' && character[0] != query_mark;
+    if (is_shown) marks_in_a_row_ = is_mark(character) ? marks_in_a_row_ + 1 : 0;
+    if (is_shown && marks_in_a_row_ <= max_marks_in_a_row) piece += character;
+    // Each sequence and each line may cost a pass over the screen.
+    if (piece.size() < kib && !rest.empty() && character[0] != query_mark && rest[0] != '\x1b' &&
+        rest[0] != '\n')
+      continue;
+    ::vterm_input_write(terminal(), piece.data(), piece.size());
     piece.clear();
+    if (character[0] == query_mark) answer_next();
+    if (!rest.empty() &&
+        (rest[0] == '\x1b' || rest[0] == '\n' || backlog_.size() - rest.size() >= text_from_) &&
+        std::chrono::steady_clock::now() >= deadline)
+      break;
   }
-  backlog_.clear();
-  lines_from_ = text_from_ = 0;
-  return terminal_.get();
+  const size_t drawn = backlog_.size() - rest.size();
+  backlog_.erase(0, drawn);
+  lines_from_ -= std::min(lines_from_, drawn);
+  text_from_ -= std::min(text_from_, drawn);
+  is_behind_ = is_behind_ && !backlog_.empty();
+  return backlog_.empty();
 }
 
 std::string Screen::render() {
   if (frozen_) return *frozen_;
-  const VTermScreen* screen = ::vterm_obtain_screen(caught_up());
+  draw(render_time);
+  const VTermScreen* screen = ::vterm_obtain_screen(terminal());
   std::string shown;
   std::string cells(columns_ * VTERM_MAX_CHARS_PER_CELL * 4, '\0');
   for (int row = 0; std::cmp_less(row, rows_); ++row) {
@@ -209,9 +250,19 @@ std::string Screen::render() {
 
 void Screen::freeze() {
   skip_scrolled_text();
-  if (terminal_ || backlog_.size() > 16 * kib) frozen_ = render();
-  terminal_.reset();
+  // What is left of a flood is drawn only if someone looks.
+  if ((terminal_ || backlog_.size() > 16 * kib) && draw(freeze_time)) {
+    frozen_ = render();
+    terminal_.reset();
+  }
   backlog_.shrink_to_fit();
+}
+
+size_t Screen::memory_bytes() const {
+  // libvterm has two screens of cells.
+  constexpr size_t cell_bytes = 80;
+  return backlog_.capacity() + (frozen_ ? frozen_->capacity() : 0) +
+         (terminal_ ? rows_ * columns_ * cell_bytes : 0);
 }
 
 }  // namespace cordon::commands

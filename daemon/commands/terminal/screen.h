@@ -2,7 +2,9 @@
 
 #pragma once
 
+#include <chrono>
 #include <cstddef>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -16,7 +18,8 @@ struct VTerm;
 namespace cordon::commands {
 
 /// What a terminal would show. libvterm draws it, but only when someone looks, and without the text that
-/// would have scrolled away by then.
+/// would have scrolled away by then. A few bytes can cost a pass over every cell, so taking output never
+/// draws. Its owner calls draw() in turns while is_behind(), and meanwhile reads no more.
 ///
 /// libvterm 0.1 trusts its input: a long parameter list overruns an array, a repeat with nothing before it
 /// never ends, and a C1 control moves the cursor off the screen. So it never sees a program's own bytes, only
@@ -35,13 +38,20 @@ class Screen final : public TerminalSink {
   void escape(char intermediate, char final) override;
   void sequence(const ControlSequence& sequence) override;
 
-  /// The rows, without the blanks at their ends and the empty ones at the bottom.
+  /// Too much waits to be drawn, or a query waits for its answer.
+  bool is_behind() const { return is_behind_; }
+  size_t backlog_bytes() const { return backlog_.size(); }
+  /// Goes on until nothing waits, or for this long. False if some is left.
+  bool draw(std::chrono::microseconds time);
+
+  /// The rows, without the blanks at their ends and the empty ones at the bottom. Under a flood that would
+  /// take long to draw, it is an earlier frame, as on a real terminal.
   std::string render();
   /// A full-screen program has switched to the alternate screen.
   bool full_screen() const { return full_screen_; }
   /// No more output will come. Keeps what render() needs and frees the rest.
   void freeze();
-  size_t memory_bytes() const { return backlog_.capacity() + (frozen_ ? frozen_->capacity() : 0); }
+  size_t memory_bytes() const;
 
  private:
   enum class Affects { line, screen };
@@ -52,7 +62,9 @@ class Screen final : public TerminalSink {
   bool answer_query(const ControlSequence& sequence);
   void limit_backlog();
   void skip_scrolled_text();
-  VTerm* caught_up();
+  void answer_in_order(std::string answer);
+  void answer_next();
+  VTerm* terminal();
 
   size_t rows_;
   size_t columns_;
@@ -64,6 +76,9 @@ class Screen final : public TerminalSink {
   std::string backlog_;
   size_t lines_from_ = 0;
   size_t text_from_ = 0;
+  /// One for each query's mark in the backlog. The cursor's place is added to one that is only its start.
+  std::deque<std::string> answers_;
+  bool is_behind_ = false;
   char last_character_ = ' ';
   size_t marks_in_a_row_ = 0;
   bool full_screen_ = false;

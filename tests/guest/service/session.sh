@@ -148,4 +148,8 @@ systemctl --user start "cordon@$(systemd-escape --path "$workspace").socket"
 url=http://127.0.0.1:8765/mcp token=
 expect 'the shipped template works by itself' "$(confined 'echo "tier $CORDON_SANDBOX"')" 'tier full'
 
+# A shell stands for a client, whose cgroup a stdio daemon starts in.
+expect 'a daemon without a cgroup gets a scope' \
+  "$(systemd-run --user --pipe --wait --quiet --same-dir bash -c '"$0" doctor; true' "$(command -v cordon)")" cgroup_memory
+
 echo 'guest: all suites passed'

@@ -32,10 +32,14 @@ Machine inspect_machine() {
 Budget choose_budget(const settings::Settings& settings, const Machine& machine) {
   // A test runner may start a JVM or a browser on each core, and each of those has some dozens of threads.
   const uint64_t ample_tasks = std::max<uint64_t>(8192, 256 * machine.cores);
-  return {.memory = settings.memory_max.value_or(machine.memory / 10 * 9),
-          // The operator's figure is all that a command gets. Swap would let it go past that.
-          .swap = settings.memory_max ? 0 : machine.swap / 2,
-          .tasks = settings.pids_max.value_or(std::min(ample_tasks, machine.tasks / 4 * 3))};
+  const uint64_t ample_memory = machine.memory / 10 * 9;
+  return {
+      .memory = settings.memory_max.value_or(ample_memory),
+      // The operator's figure is all that a command gets. Swap would let it go past that.
+      .swap = settings.memory_max ? 0 : machine.swap / 2,
+      .tasks = settings.pids_max.value_or(std::min(ample_tasks, machine.tasks / 4 * 3)),
+      .total_memory = settings.memory_total.value_or(std::max(ample_memory, settings.memory_max.value_or(0))),
+      .total_swap = settings.memory_total ? 0 : machine.swap / 2};
 }
 
 namespace {

@@ -22,14 +22,17 @@ struct Machine {
 
 Machine inspect_machine();
 
-/// What one command may use. Memory is limited by a cgroup or not at all: RLIMIT_AS would break sanitizers
-/// and runtimes that reserve far more address space than they touch.
+/// What one command may use. Memory is limited by a cgroup, or watched by init: RLIMIT_AS would break
+/// sanitizers and runtimes that reserve far more address space than they touch.
 struct Budget {
   uint64_t memory = 0;
   /// On top of `memory`.
   uint64_t swap = 0;
   /// Processes and threads.
   uint64_t tasks = 0;
+  /// For all commands together.
+  uint64_t total_memory = 0;
+  uint64_t total_swap = 0;
 };
 
 /// The operator's limits, and for the rest defaults that stop only what would take the machine down.

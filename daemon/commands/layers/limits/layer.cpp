@@ -1,5 +1,6 @@
 #include "commands/layers/limits/layer.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -12,6 +13,52 @@
 namespace cordon::limits {
 namespace {
 
+using commands::Diagnostic;
+
+Diagnostic at_own_limit(const Budget& budget, std::string_view killed) {
+  return {
+      .code = "MEMORY_LIMIT",
+      .severity = "error",
+      .evidence = fmt::format("At the memory limit of {}, {}.", describe_size(budget.memory), killed),
+      .suggested_fix =
+          "Run fewer jobs at once, or ask the user to raise Cordon's --memory-max. Files in /tmp count too."};
+}
+
+Diagnostic at_shared_limit(std::string_view limit, std::string_view killed) {
+  return {.code = "MEMORY_LIMIT",
+          .severity = "error",
+          .evidence = fmt::format("{}, so {}.", limit, killed),
+          .suggested_fix = "Run fewer jobs and commands at once, and delete large files in /tmp."};
+}
+
+Diagnostic at_total_limit(const Budget& budget, std::string_view killed) {
+  return at_shared_limit(fmt::format("All commands together reached the {} of --memory-total",
+                                     describe_size(budget.total_memory)),
+                         killed);
+}
+
+/// Reports why init ended a command that has no memory cgroup.
+class WatchedMemory final : public commands::Attachment {
+ public:
+  explicit WatchedMemory(const Budget& budget) : budget_(budget) {}
+
+  void started(sandbox::Process& process) override { command_ = process.handle(); }
+  std::vector<Diagnostic> take_diagnostics() override {
+    using enum sandbox::Overrun;
+    const sandbox::Overrun overrun = command_ ? command_->overrun() : none;
+    if (overrun == none || overrun == time) return {};
+    command_.reset();
+    constexpr std::string_view killed = "Cordon killed the command";
+    if (overrun == machine_memory)
+      return {at_shared_limit("The machine was about to run out of memory", killed)};
+    return {overrun == own_memory ? at_own_limit(budget_, killed) : at_total_limit(budget_, killed)};
+  }
+
+ private:
+  Budget budget_;
+  std::shared_ptr<const sandbox::Handle> command_;
+};
+
 /// Owns one command's cgroup, and reports what the kernel did there.
 class CommandCgroup final : public commands::Attachment {
  public:
@@ -23,6 +70,7 @@ class CommandCgroup final : public commands::Attachment {
   /// For LaunchDescriptors::cgroup. It stays open until the command's shell exits.
   Result<int> open_procs_file();
 
+  void started(sandbox::Process& process) override { watched_.started(process); }
   void check(commands::Remaining /*remaining*/) override { procs_file_.reset(); }
   void release() override;
   std::vector<commands::Diagnostic> take_diagnostics() override;
@@ -34,27 +82,26 @@ class CommandCgroup final : public commands::Attachment {
   /// Nothing once it is removed.
   std::optional<Cgroup> cgroup_;
   Budget budget_;
+  uint64_t times_at_total_;
+  /// For a cgroup without the memory controller.
+  WatchedMemory watched_{budget_};
   Fd procs_file_;
   uint64_t kills_seen_ = 0;
   uint64_t refusals_seen_ = 0;
   std::vector<commands::Diagnostic> diagnostics_;
 };
 
-using commands::Diagnostic;
-
-Diagnostic memory_diagnostic(const Cgroup& cgroup, const Budget& budget, uint64_t kills) {
+Diagnostic memory_diagnostic(const Cgroup& cgroup, const Budget& budget, uint64_t kills, bool was_at_total) {
   const std::string killed = fmt::format("the kernel killed {} of the command's processes", kills);
   // "oom_kill" counts every kill, and "oom" only the times that this cgroup's own limit was reached.
   if (cgroup.count("memory.events", "oom") == 0) {
+    if (was_at_total) return at_total_limit(budget, killed);
     return {.code = "OUT_OF_MEMORY",
             .severity = "error",
             .evidence = "The machine, or the cgroup around Cordon, ran out of memory, and " + killed + ".",
             .suggested_fix = "Run fewer jobs and commands at once."};
   }
-  return {.code = "MEMORY_LIMIT",
-          .severity = "error",
-          .evidence = fmt::format("At the memory limit of {}, {}.", describe_size(budget.memory), killed),
-          .suggested_fix = "Run fewer jobs at once, or ask the user to raise Cordon's --memory-max."};
+  return at_own_limit(budget, killed);
 }
 
 Diagnostic process_diagnostic(const Cgroup& cgroup, const Budget& budget, uint64_t refusals) {
@@ -71,7 +118,10 @@ Diagnostic process_diagnostic(const Cgroup& cgroup, const Budget& budget, uint64
 }
 
 CommandCgroup::CommandCgroup(std::shared_ptr<Subtree> subtree, Cgroup cgroup, const Budget& budget)
-    : subtree_(std::move(subtree)), cgroup_(std::move(cgroup)), budget_(budget) {}
+    : subtree_(std::move(subtree)),
+      cgroup_(std::move(cgroup)),
+      budget_(budget),
+      times_at_total_(subtree_->times_at_total()) {}
 
 CommandCgroup::~CommandCgroup() {
   if (cgroup_) subtree_->remove_command(std::move(*cgroup_));
@@ -90,13 +140,15 @@ void CommandCgroup::release() {
 
 std::vector<Diagnostic> CommandCgroup::take_diagnostics() {
   read_events();
+  std::ranges::move(watched_.take_diagnostics(), std::back_inserter(diagnostics_));
   return std::exchange(diagnostics_, {});
 }
 
 void CommandCgroup::read_events() {
   if (!cgroup_) return;
   if (const uint64_t kills = cgroup_->count("memory.events", "oom_kill"); kills > kills_seen_) {
-    diagnostics_.push_back(memory_diagnostic(*cgroup_, budget_, kills - kills_seen_));
+    diagnostics_.push_back(memory_diagnostic(*cgroup_, budget_, kills - kills_seen_,
+                                             subtree_->times_at_total() > times_at_total_));
     kills_seen_ = kills;
   }
   if (const uint64_t refusals = cgroup_->count("pids.events", "max"); refusals > refusals_seen_) {
@@ -119,20 +171,24 @@ class Limits final : public commands::Layer {
       no_subtree_ = std::move(claimed.error().message);
     }
     // A command must meet its own limit before one that it shares with the daemon.
-    const Machine machine = inspect_machine();
-    budget_ = choose_budget(settings, subtree_ ? subtree_->share_of(machine) : machine);
-    if (settings.memory_max && !controllers_.memory) warn("--memory-max is not enforced", why_no("memory"));
+    budget_ = choose_budget(settings, own_share_of(inspect_machine()));
     if (settings.pids_max && !controllers_.pids && ::getuid() == 0)
       warn("--pids-max is not enforced", "root ignores RLIMIT_NPROC, and " + why_no("pids"));
     if (settings.memory_max && swap_escapes())
       log::warning("--memory-max does not cover swap: the kernel was started without swap accounting.");
   }
 
+  Result<> limit_all_commands() const {
+    return subtree_ ? subtree_->limit_all_commands(budget_) : Result<>();
+  }
+
   Result<std::unique_ptr<commands::Attachment>> prepare(commands::Preparation& command) override {
     if (!controllers_.pids)
       command.launch.max_processes = process_limit(what_is_counted(command.cell->tier()), budget_.tasks);
     if (!controllers_.cpu) command.launch.niceness = fallback_niceness;
-    if (!subtree_) return nullptr;
+    if (!controllers_.memory)
+      command.launch.memory = {budget_.memory + budget_.swap, budget_.total_memory + budget_.total_swap};
+    if (!subtree_) return std::make_unique<WatchedMemory>(budget_);
 
     auto cgroup = subtree_->add_command(budget_);
     if (!cgroup) {
@@ -178,8 +234,10 @@ class Limits final : public commands::Layer {
     if (controllers_.memory) {
       assessment.layers.emplace_back("cgroup_memory");
     } else {
-      assessment.not_enforced.push_back(
-          fmt::format("Memory limit: {}. {}", why_no("memory"), delegation_remedy));
+      assessment.layers.emplace_back("memory_watch");
+      assessment.not_enforced.push_back(fmt::format(
+          "Exact memory limit: {}, so Cordon watches memory instead, and a command can overshoot briefly. {}",
+          why_no("memory"), delegation_remedy));
     }
     if (swap_escapes())
       assessment.not_enforced.emplace_back("Swap limit: the kernel was started without swap accounting.");
@@ -213,7 +271,9 @@ class Limits final : public commands::Layer {
 }  // namespace
 
 Result<std::unique_ptr<commands::Layer>> make_layer(const settings::Settings& settings) {
-  return std::make_unique<Limits>(settings);
+  auto limits = std::make_unique<Limits>(settings);
+  TRY(limits->limit_all_commands());
+  return limits;
 }
 
 }  // namespace cordon::limits

@@ -16,8 +16,8 @@
 namespace cordon::limits {
 
 /// Limits each command's memory, processes and share of the CPU: with a cgroup where a subtree is delegated
-/// to the daemon, and otherwise as far as RLIMIT_NPROC and a nice value go. Warns of a limit in `settings`
-/// that cannot be enforced.
+/// to the daemon, and otherwise by init's watch on memory, RLIMIT_NPROC and a nice value. Warns of a limit in
+/// `settings` that cannot be enforced.
 Result<std::unique_ptr<commands::Layer>> make_layer(const settings::Settings& settings);
 
 }  // namespace cordon::limits

@@ -26,19 +26,6 @@ constexpr std::string_view commands_cpu_weight = "20";
 constexpr auto controller_names = std::to_array<std::pair<std::string_view, bool Controllers::*>>(
     {{"memory", &Controllers::memory}, {"pids", &Controllers::pids}, {"cpu", &Controllers::cpu}});
 
-Result<Cgroup> find_own_cgroup() {
-  // Beside version 1 hierarchies, version 2 is mounted elsewhere and has none of the controllers.
-  struct statfs mounted{};
-  if (::statfs(hierarchy, &mounted) != 0 || mounted.f_type != CGROUP2_SUPER_MAGIC)
-    return fail(Code::not_found, "{} is not cgroup v2", hierarchy);
-  const std::string memberships = TRY(read_file_at(AT_FDCWD, "/proc/self/cgroup", 64 * kib));
-  for (const std::string_view line : split(memberships, '\n')) {
-    if (line.starts_with("0::/") && !line.starts_with("0::/.."))
-      return Cgroup(normalize_path(hierarchy + std::string(line.substr(3))));
-  }
-  return fail(Code::not_found, "the daemon's cgroup is not under {}", hierarchy);
-}
-
 /// Delegation to a user is write access. Root has that everywhere, so it needs the top of a cgroup namespace,
 /// or the mark that systemd puts on a unit with Delegate=yes.
 bool is_delegated(const Cgroup& cgroup) {
@@ -118,6 +105,34 @@ void remove_with_children(const Cgroup& cgroup) {
 
 }  // namespace
 
+Result<Cgroup> find_own_cgroup() {
+  // Beside version 1 hierarchies, version 2 is mounted elsewhere and has none of the controllers.
+  struct statfs mounted{};
+  if (::statfs(hierarchy, &mounted) != 0 || mounted.f_type != CGROUP2_SUPER_MAGIC)
+    return fail(Code::not_found, "{} is not cgroup v2", hierarchy);
+  const std::string memberships = TRY(read_file_at(AT_FDCWD, "/proc/self/cgroup", 64 * kib));
+  for (const std::string_view line : split(memberships, '\n')) {
+    if (line.starts_with("0::/") && !line.starts_with("0::/.."))
+      return Cgroup(normalize_path(hierarchy + std::string(line.substr(3))));
+  }
+  return fail(Code::not_found, "the daemon's cgroup is not under {}", hierarchy);
+}
+
+bool has_delegated_cgroup() {
+  const Result<Cgroup> own = find_own_cgroup();
+  return own && (own->name() == daemon_leaf || (is_delegated(*own) && own_processes(*own)));
+}
+
+Machine own_share_of(Machine machine) {
+  for (Cgroup cgroup = find_own_cgroup().value_or(Cgroup("/")); cgroup.path().starts_with(hierarchy);
+       cgroup = cgroup.parent()) {
+    machine.memory = std::min(machine.memory, cgroup.number("memory.max").value_or(machine.memory));
+    machine.swap = std::min(machine.swap, cgroup.number("memory.swap.max").value_or(machine.swap));
+    machine.tasks = std::min(machine.tasks, cgroup.number("pids.max").value_or(machine.tasks));
+  }
+  return machine;
+}
+
 Result<std::shared_ptr<Subtree>> Subtree::claim() {
   const Cgroup own = TRY(find_own_cgroup());
   const bool is_arranged = own.name() == daemon_leaf;
@@ -185,13 +200,10 @@ bool Subtree::limits_swap() const {
   return commands_.has("memory.swap.max");
 }
 
-Machine Subtree::share_of(Machine machine) const {
-  for (Cgroup cgroup = top_; cgroup.path().starts_with(hierarchy); cgroup = cgroup.parent()) {
-    machine.memory = std::min(machine.memory, cgroup.number("memory.max").value_or(machine.memory));
-    machine.swap = std::min(machine.swap, cgroup.number("memory.swap.max").value_or(machine.swap));
-    machine.tasks = std::min(machine.tasks, cgroup.number("pids.max").value_or(machine.tasks));
-  }
-  return machine;
+Result<> Subtree::limit_all_commands(const Budget& budget) const {
+  if (controllers_.memory) TRY(commands_.write("memory.max", std::to_string(budget.total_memory)));
+  if (limits_swap()) TRY(commands_.write("memory.swap.max", std::to_string(budget.total_swap)));
+  return {};
 }
 
 Result<Cgroup> Subtree::add_command(const Budget& budget) {

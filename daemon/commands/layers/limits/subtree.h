@@ -17,6 +17,14 @@ struct Controllers {
   bool cpu = false;
 };
 
+Result<Cgroup> find_own_cgroup();
+
+/// Whether Subtree::claim() has a cgroup to take.
+bool has_delegated_cgroup();
+
+/// `machine`, cut down to the limits on the daemon's cgroup and on those above it.
+Machine own_share_of(Machine machine);
+
 /// The cgroup v2 subtree that was delegated to the daemon. A cgroup that shares out memory may hold no
 /// process itself, so it is arranged as:
 ///
@@ -42,8 +50,10 @@ class Subtree {
   /// False where the kernel was started without swap accounting.
   bool limits_swap() const;
 
-  /// `machine`, cut down to the limits on the subtree and on the cgroups above it.
-  Machine share_of(Machine machine) const;
+  /// Applies the budget's totals.
+  Result<> limit_all_commands(const Budget& budget) const;
+  /// How often the commands together have reached those.
+  uint64_t times_at_total() const { return commands_.count("memory.events.local", "oom"); }
 
   /// A new cgroup with as much of `budget` as the controllers can enforce.
   Result<Cgroup> add_command(const Budget& budget);

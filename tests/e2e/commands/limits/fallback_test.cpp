@@ -83,13 +83,47 @@ TEST_F(Fallback, CommandsAreNicerThanTheDaemon) {
   EXPECT_EQ(::getpriority(PRIO_PROCESS, daemon->process().pid()), own);
 }
 
-TEST_F(Fallback, AMemoryLimitIsWarnedOfOnceAndLeavesTheAddressSpaceAlone) {
+/// Holds that many MiB until it is ended, or for a minute.
+std::string holding(int mebibytes) {
+  return fmt::format("(head -c {}M /dev/zero; echo held >&2; sleep 60) | tail", mebibytes);
+}
+
+TEST_F(Fallback, MemoryIsWatchedAndTheAddressSpaceLeftAlone) {
+  for (const char* tier : {"full", "landlock"}) {
+    serve({"--memory-max", "64M", "--sandbox", tier});
+    const support::Reply stopped = daemon->exec(holding(200));
+    EXPECT_EQ(stopped.each("diagnostics", "code"), std::vector<std::string>{"MEMORY_LIMIT"}) << stopped;
+    EXPECT_THAT(stopped.text(), HasSubstr("limit of 64 MiB"));
+  }
+  EXPECT_EQ(expect_works("ulimit -v; ulimit -d"), project.sh("ulimit -v; ulimit -d"));
+  EXPECT_THAT(assessed("layers"), testing::AllOf(HasSubstr("memory_watch"), Not(HasSubstr("cgroup"))));
+}
+
+TEST_F(Fallback, PagesThatForksShareAndFilesOnDiskDoNotCount) {
   serve({"--memory-max", "64M"});
-  EXPECT_EQ(expect_works("ulimit -v"), project.sh("ulimit -v"));
-  EXPECT_EQ(expect_works("ulimit -d"), project.sh("ulimit -d"));
-  EXPECT_THAT(assessed("not_enforced"), HasSubstr("Memory limit: "));
-  EXPECT_THAT(assessed("layers"), Not(HasSubstr("cgroup")));
-  EXPECT_EQ(warnings_about("--memory-max is not enforced"), 1U);
+  expect_works(
+      R"(perl -e '$x = "x"; $x x= 20e6; for (1..8) { fork or select(undef, undef, undef, 0.3), exit } 1 until wait < 0')");
+  expect_works("head -c 100M /dev/zero > ~/large; sleep 0.1; rm ~/large");
+}
+
+TEST_F(Fallback, TmpCountsForTheCommandThatFilledIt) {
+  serve({"--memory-max", "64M"});
+  const std::string server = daemon->exec("echo ready; sleep 600", {{"wait_for", "ready"}}).str("command_id");
+  EXPECT_THAT(daemon->exec("head -c 100M /dev/zero > /tmp/large; sleep 60").text(),
+              HasSubstr("MEMORY_LIMIT"));
+  expect_works("sleep 0.1; rm /tmp/large");
+  EXPECT_EQ(daemon->call("write_stdin", {{"command_id", server}, {"yield_time_ms", 0}}).str("status"),
+            "running");
+}
+
+TEST_F(Fallback, AtTheTotalTheCommandThatHasMostIsStopped) {
+  serve({"--memory-total", "160M"});
+  const std::string larger = daemon->exec(holding(120), {{"wait_for", "held"}}).str("command_id");
+  const std::string smaller = daemon->exec(holding(60), {{"wait_for", "held"}}).str("command_id");
+  EXPECT_THAT(daemon->call("write_stdin", {{"command_id", larger}, {"yield_time_ms", 45'000}}).text(),
+              testing::AllOf(HasSubstr("MEMORY_LIMIT"), HasSubstr("--memory-total")));
+  EXPECT_EQ(daemon->call("write_stdin", {{"command_id", smaller}, {"yield_time_ms", 100}}).str("status"),
+            "running");
 }
 
 TEST_F(Fallback, TheDefaultsWarnOfNothingAndLeaveASharedCgroupAsItIs) {

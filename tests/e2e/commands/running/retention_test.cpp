@@ -75,6 +75,15 @@ TEST_F(Forgetting, TheOldestGoesAtTheLimitOnCommandsMemoryOrFiles) {
   }
 }
 
+TEST_F(Forgetting, CommandsThatWereReadGoBeforeOneThatWasNot) {
+  keep({.files = 10});
+  const std::string unread = start("sleep 0.1; head -c 100000 /dev/zero", true);
+  const std::string read = start("sleep 0.3; head -c 100000 /dev/zero");
+  for (int i = 0; i < 12; ++i) start("head -c 100000 /dev/zero");
+  EXPECT_TRUE(gets_forgotten(read));
+  EXPECT_TRUE(is_kept(unread));
+}
+
 TEST_F(Forgetting, NewOutputDisplacesOnlyFinishedCommandsThatHoldDiskSpace) {
   keep({.bytes = 500'000});
   const std::string small = start("echo small");

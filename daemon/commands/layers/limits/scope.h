@@ -1,0 +1,12 @@
+// Asking the user's systemd for a cgroup, where the daemon was started without one of its own.
+
+#pragma once
+
+namespace cordon::limits {
+
+/// Moves this process into a new scope with Delegate=yes, so call it before any fork. It stays where there is
+/// no user manager, where it has a cgroup already or is a unit's main process, and where it would leave a
+/// memory limit behind. A failure only means that init watches the memory instead.
+void enter_own_scope();
+
+}  // namespace cordon::limits
