@@ -4,6 +4,7 @@
 #include "commands/layers/network/options.h"
 #include "commands/layers/network/proxy_variables.h"
 #include "policy/egress.h"
+#include "sandbox/proxy/proxy_choice.h"
 #include "sandbox/proxy/upstream.h"
 
 // Pure functions only: nothing here is resolved or connected to.
@@ -133,6 +134,22 @@ TEST(Upstream, NoProxyExemptsDomainsAddressesAndRanges) {
   for (const char* host : {"xa.example", "d.example", "11.0.0.1", "fd00::2"})
     EXPECT_FALSE(is_direct(host)) << host;
   EXPECT_TRUE(is_direct("d.example", 8080));
+}
+
+TEST(Upstream, ThisMachineIsNeverAskedForThroughAProxy) {
+  const Variables daemon{
+      {"http_proxy", "p.example:1"}, {"ALL_PROXY", "socks5h://s.example"}, {"no_proxy", "b.example:443"}};
+  for (const std::string host : {"0.0.0.0", "0", "[::]", "127.9.0.1", "0x7f000001", "[::ffff:127.0.0.1]",
+                                 "[0:0::1]", "LocalHost.", "llm.localhost"}) {
+    for (const std::string& url : {"http://" + host + ":11434/v1", "HTTPS://" + host + "?a=b"})
+      EXPECT_EQ(proxy::proxy_for_url(daemon, url), "") << url;
+    EXPECT_FALSE(upstream_for(daemon, policy::parse_destination(host, 80).value(), false).value()) << host;
+  }
+  for (const char* url :
+       {"http://127.a.example/v1", "http://localhost.example", "http://b.example", "http://my_llm:1"})
+    EXPECT_EQ(proxy::proxy_for_url(daemon, url), "p.example:1") << url;
+  EXPECT_EQ(proxy::proxy_for_url(daemon, "https://a.example/v1"), "socks5h://s.example");
+  EXPECT_EQ(proxy::proxy_for_url(daemon, "https://b.example/v1"), "");
 }
 
 TEST(NetworkOptions, AreCheckedAndNormalized) {

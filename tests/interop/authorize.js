@@ -34,12 +34,13 @@ export async function listen(t, server) {
   return server.address().port;
 }
 
-/** The files of a new key and its self-signed certificate for localhost. */
+/** The files of a new key and its self-signed certificate for localhost and site.test. */
 export function makeCertificate() {
   const folder = scratchFolder();
   const [key, certificate] = ['key.pem', 'certificate.pem'].map((name) => path.join(folder, name));
   const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost'.split(' ');
-  execFileSync('openssl', [...request, '-keyout', key, '-out', certificate], { stdio: 'pipe' });
+  const names = ['-addext', 'subjectAltName=DNS:localhost,DNS:site.test'];
+  execFileSync('openssl', [...request, ...names, '-keyout', key, '-out', certificate], { stdio: 'pipe' });
   return [key, certificate];
 }
 

@@ -97,7 +97,7 @@ test('the file of authorities may be replaced while the daemon runs', async (t) 
   assert.equal((await open(cordon, site.id('other'))).status, 200);
 });
 
-test("a document is fetched through the daemon's own proxy", async (t) => {
+test("a document is fetched through the daemon's own proxy, unless it is on this machine", async (t) => {
   const site = await serveDocuments(t);
   const tunnels = [];
   const proxy = http.createServer().on('connect', (request, socket) => {
@@ -106,6 +106,6 @@ test("a document is fetched through the daemon's own proxy", async (t) => {
     for (const [from, to] of [[socket, onward], [onward, socket]]) from.on('error', () => to.destroy()).pipe(to);
   });
   const cordon = await serveOAuth(t, { ...TRUSTING, HTTPS_PROXY: `http://me:pw@127.0.0.1:${await listen(t, proxy)}` });
-  assert.equal((await open(cordon, site.id('good'))).status, 200, cordon.logs());
-  assert.deepEqual(tunnels, [[`localhost:${site.port}`, `Basic ${btoa('me:pw')}`]]);
+  for (const host of ['localhost', 'site.test']) assert.equal((await open(cordon, site.id('good', host))).status, 200, cordon.logs());
+  assert.deepEqual(tunnels, [[`site.test:${site.port}`, `Basic ${btoa('me:pw')}`]]);
 });

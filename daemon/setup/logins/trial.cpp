@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "commands/layers/network/presets.h"
 #include "policy/options.h"
+#include "sandbox/proxy/proxy_choice.h"
 #include "sandbox/proxy/secrets.h"
 
 namespace cordon::logins {
@@ -31,7 +32,8 @@ Result<long> status_of(const std::string& url, std::string header, const proxy::
   curl->set(handle.get(), CURLOPT_ERRORBUFFER, message.data());
   curl->set(handle.get(), CURLOPT_WRITEFUNCTION, &refuse_body);
   if (!header.empty()) curl->set(handle.get(), CURLOPT_HTTPHEADER, &headers);
-  if (url.starts_with("http:")) curl->set(handle.get(), CURLOPT_PROXY, "");
+  curl->set(handle.get(), CURLOPT_PROXY, proxy::proxy_for_url(proxy::own_proxy_variables(), url).c_str());
+  curl->set(handle.get(), CURLOPT_NOPROXY, "");
   if (const auto file = account.variables.find("SSL_CERT_FILE"); file != account.variables.end())
     TRY(curl->trust_only(handle.get(), file->second));
   const CURLcode result = curl->perform(handle.get());

@@ -180,19 +180,15 @@ TEST_F(Network, CordonsOwnPortIsNeverReached) {
 
 TEST_F(Network, ItChainsToTheDaemonsProxyAndKeepsItsPassword) {
   const Site upstream = start_site("127.0.0.4");
-  const Site chained = start_site();
   const Site direct = start_site("127.0.0.3");
   project.environment["all_proxy"] = "http://me:hush@127.0.0.4:" + upstream.port;
-  project.environment["no_proxy"] = "127.0.0.3";
-  serve({"--permission-mode", "trusted", "--allow-host", "127.0.0.2", "--allow-host", "127.0.0.3"});
-  EXPECT_EQ(expect_works(
-                fmt::format("curl -fsS {0}/hello {1}/hello; curl -fsSp {0}/hello", chained.url, direct.url)),
+  serve({"--permission-mode", "trusted", "--allow-host", "a.site.test", "--allow-host", "127.0.0.3"});
+  EXPECT_EQ(expect_works(fmt::format("curl -fsS {0}/hello {1}/hello; curl -fsSp {0}/hello",
+                                     "http://a.site.test:81", direct.url)),
             "hello\nhello\nhello\n");
   EXPECT_EQ(upstream.process.errors(),
-            fmt::format("GET {0}/hello HTTP/1.1 Basic bWU6aHVzaA==\nCONNECT 127.0.0.2:{1} HTTP/1.1 Basic "
-                        "bWU6aHVzaA==\nGET /hello HTTP/1.1 None\n",
-                        chained.url, chained.port));
-  EXPECT_EQ(chained.process.errors(), "");
+            "GET http://a.site.test:81/hello HTTP/1.1 Basic bWU6aHVzaA==\n"
+            "CONNECT a.site.test:81 HTTP/1.1 Basic bWU6aHVzaA==\nGET /hello HTTP/1.1 None\n");
   EXPECT_EQ(direct.process.errors(), "GET /hello HTTP/1.1 None\n");
   EXPECT_THAT(expect_works("env"), Not(HasSubstr("hush")));
 }
