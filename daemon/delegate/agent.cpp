@@ -44,9 +44,9 @@ Message tool_message(std::string_view call_id, std::string_view text) {
 
 /// What to tell a model whose reply is neither a call nor an answer. Empty for an answer.
 std::string_view complaint_about(const model::Reply& reply) {
-  if (reply.is_cut_off)
+  if (reply.finish == model::Finish::cut_off)
     return "Your reply hit the limit on output. Go on with a tool call, or a short answer.";
-  if (reply.is_garbled)
+  if (reply.finish == model::Finish::garbled)
     return "Your tool call was not valid JSON. Escape quotes, backslashes and line breaks in strings.";
   if (reply.content.empty()) return "Your reply was empty. Go on with a tool call, or say what you did.";
   if (model::looks_like_tool_call(reply.content))
@@ -93,6 +93,10 @@ class Agent {
 
   Step step() {
     auto answer = client_.complete(conversation_, deadline_, stop_);
+    const model::Usage usage = answer ? answer->usage : answer.error().usage;
+    task_.prompt_tokens += usage.prompt;
+    task_.completion_tokens += usage.completion;
+    tokens_ += usage.prompt + usage.completion;
     if (!answer) {
       const bool is_overflow = answer.error().kind == model::Fault::Kind::overflow;
       return Ending{Status::failed, is_overflow ? "context_overflow" : "endpoint_error",
@@ -100,26 +104,26 @@ class Agent {
     }
     const model::Reply& reply = answer->reply;
     ++task_.steps;
-    task_.prompt_tokens += answer->usage.prompt;
-    task_.completion_tokens += answer->usage.completion;
     task_.tokens_are_estimated |= answer->is_estimate;
-    tokens_ += answer->usage.prompt + answer->usage.completion;
     if (!reply.content.empty() && !model::looks_like_tool_call(reply.content))
       task_.summary = utf8_prefix(reply.content, max_stored_summary_bytes);
     TRY(append(reply.message));
 
     if (!reply.calls.empty()) return run_calls(reply.calls);
-    if (reply.is_refusal)
-      return Ending{Status::failed, "model_refused", "The model or its filter declined the task."};
+    if (reply.finish == model::Finish::refused) {
+      return Ending{Status::failed, "model_refused",
+                    fmt::format("The model or its filter declined the task, with the finish_reason \"{}\".",
+                                reply.finish_reason)};
+    }
     const std::string_view complaint = complaint_about(reply);
     if (complaint.empty()) return conclude();
     if (++useless_replies_ < max_useless_replies) return go_on_with(complaint);
-    return Ending{
-        Status::failed, "model_unusable",
-        fmt::format("{} replies in a row were empty, cut off, or calls that could not be read. {}",
-                    useless_replies_,
-                    reply.is_cut_off ? "Raise the endpoint's limit on output, or its context length."
-                                     : "Check that the endpoint has tool calls turned on for this model.")};
+    return Ending{Status::failed, "model_unusable",
+                  fmt::format("{} replies in a row were empty, cut off, or calls that could not be read. {}",
+                              useless_replies_,
+                              reply.finish == model::Finish::cut_off
+                                  ? "Raise the endpoint's limit on output, or its context length."
+                                  : "Check that the endpoint has tool calls turned on for this model.")};
   }
 
   Step run_calls(const std::vector<model::ToolCall>& calls) {

@@ -55,6 +55,8 @@ struct ModelSettings {
   std::string api_base;
   std::string api_key;
   std::string name;
+  /// A JSON object of further fields for each request.
+  std::string extra_fields = "{}";
   /// What a request may take of the model's context.
   uint32_t context_tokens = 100'000;
   /// For one attempt at a request.

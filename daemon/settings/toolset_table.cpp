@@ -2,6 +2,8 @@
 #include <array>
 #include <cstdlib>
 
+#include <boost/json/parse.hpp>
+
 #include "base/io.h"
 #include "base/path.h"
 #include "settings/rows.h"
@@ -43,6 +45,19 @@ Result<> set_model_name(Settings& settings, const std::string& value) {
   settings.model.name = trim(value);
   if (!settings.model.name.empty() && is_utf8(value)) return {};
   return fail(Code::invalid_argument, "must be a model's name");
+}
+
+Result<> set_model_extra(Settings& settings, const std::string& value) {
+  boost::json::error_code error;
+  const boost::json::value fields = boost::json::parse(value, error);
+  if (!fields.is_object())
+    return fail(Code::invalid_argument, R"(must be a JSON object, such as {{"reasoning_effort":"none"}})");
+  for (const char* own : {"model", "messages", "tools", "stream"}) {
+    if (fields.get_object().contains(own))
+      return fail(Code::invalid_argument, "cannot hold \"{}\", which Cordon sets itself", own);
+  }
+  settings.model.extra_fields = value;
+  return {};
 }
 
 template <auto Member, uint32_t Least, uint32_t Most>
@@ -89,6 +104,8 @@ constexpr auto toolset_table = std::to_array<Setting>({
      set_model_name,
      {},
      "AGENTBRIDGE_MODEL"},
+    {"model-extra", Scope::server, Shape::single, "JSON",
+     "An object of further fields for each request to the model, such as reasoning_effort", set_model_extra},
     {"model-context", Scope::server, Shape::single, "TOKENS",
      "How much of the model's context a request may fill (default: 100000)",
      set_model_number<&ModelSettings::context_tokens, 4'000, 10'000'000>},

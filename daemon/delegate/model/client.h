@@ -8,6 +8,8 @@
 #include <stop_token>
 
 #include "delegate/model/connection.h"
+#include "delegate/model/reasoning.h"
+#include "delegate/model/silent_cut.h"
 
 namespace cordon::model {
 
@@ -22,6 +24,7 @@ class Client {
  public:
   struct Answer {
     Reply reply;
+    /// With that of the attempts that failed.
     Usage usage;
     /// The endpoint gave no usage, so it is reckoned from the bytes.
     bool is_estimate = false;
@@ -36,10 +39,11 @@ class Client {
                                         Clock::time_point deadline, const std::stop_token& stop);
 
  private:
-  std::string request_for(std::span<const boost::json::object> conversation) const;
-  std::string request_with(boost::json::array messages) const;
-  std::expected<Reply, Fault> ask(const std::string& request, Clock::time_point deadline,
-                                  const std::stop_token& stop);
+  Request request_for(std::span<const boost::json::object> conversation) const;
+  std::string body_with(boost::json::array messages) const;
+  std::expected<Reply, Fault> ask_once(const Request& request, const std::stop_token& stop);
+  std::expected<Reply, Fault> ask(const Request& request, Clock::time_point deadline,
+                                  const std::stop_token& stop, Usage& wasted);
 
   const settings::ModelSettings& settings_;
   const Redactor redactor_;
@@ -48,6 +52,10 @@ class Client {
   Connection connection_;
   /// The most bytes that a whole request may have.
   size_t room_bytes_;
+  ReasoningRules reasoning_;
+  SilentCutDetector cuts_;
+  /// Whether this endpoint has ever given a `finish_reason`.
+  bool names_finishes_ = false;
 };
 
 }  // namespace cordon::model

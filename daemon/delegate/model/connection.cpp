@@ -6,6 +6,7 @@
 #include "base/curl.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "sandbox/proxy/proxy_choice.h"
 
 namespace cordon::model {
 namespace {
@@ -18,12 +19,6 @@ size_t take_response(char* bytes, size_t /*one*/, size_t size, void* data) {
   if (body.size() + size > max_response_bytes) return 0;
   body.append(bytes, size);
   return size;
-}
-
-bool is_on_this_machine(std::string_view url) {
-  const std::string host = to_lower(url.substr(url.find("//") + 2));
-  return host.starts_with("127.") || host.starts_with("[::1]") ||
-         host.substr(0, host.find_first_of(":/?")) == "localhost";
 }
 
 bool may_pass(CURLcode result) {
@@ -62,7 +57,8 @@ class Connection::Handles {
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_ERRORBUFFER, message_.data());
     set(CURLOPT_WRITEFUNCTION, &take_response);
-    if (is_on_this_machine(settings.api_base)) set(CURLOPT_PROXY, "");
+    set(CURLOPT_PROXY, proxy::proxy_for_url(proxy::own_proxy_variables(), settings.api_base).c_str());
+    set(CURLOPT_NOPROXY, "");
     if (!is_ready) return fail(Code::internal_error, "libcurl lacks an option that Cordon needs");
     // Where libcurl has it, a cancelled request does not wait for its name lookup.
     curl_.set(easy_.get(), CURLOPT_QUICK_EXIT, 1L);

@@ -8,7 +8,7 @@
 #include <stop_token>
 #include <string>
 
-#include "delegate/model/reply.h"
+#include "delegate/model/fault.h"
 #include "settings/settings.h"
 
 namespace cordon::model {

@@ -7,6 +7,8 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "delegate/model/lenient_json.h"
+#include "delegate/model/reasoning.h"
 
 namespace cordon::model {
 namespace {
@@ -31,8 +33,17 @@ size_t size_of(const Message& message) {
 }
 
 Message shortened(Message message, size_t limit) {
-  for (const char* name : {"content", "reasoning_content"}) {
-    if (boost::json::value* text = message.if_contains(name)) *text = cut_middle(text->as_string(), limit);
+  const auto cut = [&](boost::json::value* text) {
+    if (text != nullptr && text->is_string()) *text = cut_middle(text->get_string(), limit);
+  };
+  cut(message.if_contains("content"));
+  for (const ReasoningField& field : reasoning_fields) cut(message.if_contains(field.name));
+  if (boost::json::value* details = message.if_contains("reasoning_details")) {
+    for (boost::json::value& detail : details->as_array()) {
+      // Servers check a signature against its text.
+      if (detail.is_object() && text_at(detail, "/signature").empty())
+        cut(detail.get_object().if_contains("text"));
+    }
   }
   if (boost::json::value* calls = message.if_contains("tool_calls")) {
     for (boost::json::value& call : calls->as_array()) {
@@ -85,11 +96,14 @@ class MessageTrimmer {
     }
   }
 
-  /// Some chat templates refuse a user's message that follows anything but the assistant's.
+  /// Some chat templates refuse a user's message that follows anything but the assistant's, and Kimi refuses
+  /// a message with neither text nor calls.
   boost::json::array finish() {
     boost::json::array sent;
     for (Message& message : messages_) {
       if (message.empty()) continue;
+      if (trim(content_of(message)).empty() && !message.contains("tool_calls"))
+        message["content"] = "(Empty.)";
       Message* last = sent.empty() || !has_role(message, "user") ? nullptr : &sent.back().as_object();
       if (last != nullptr && has_role(*last, "user")) {
         last->at("content").as_string().append("\n\n").append(content_of(message));

@@ -1,89 +1,62 @@
 #include "delegate/model/reply.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
-#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <re2/re2.h>
 
 #include "base/crypto.h"
-#include "base/io.h"
 #include "base/text.h"
+#include "delegate/model/lenient_json.h"
+#include "delegate/model/reasoning.h"
 
 namespace cordon::model {
 namespace {
 
 namespace json = boost::json;
 
-constexpr int64_t max_counted_tokens = int64_t{1} << 32;
+/// The values of `finish_reason`, in lower case. Any other, such as "error", "aborted" or
+/// "insufficient_system_resource", means that the server broke the reply off.
+constexpr auto finish_reasons = std::to_array<std::pair<Finish, std::string_view>>({
+    {Finish::whole,
+     "stop tool_calls tool_call tool_use function_call end_turn eos eos_token stop_sequence complete "
+     "completed"},
+    {Finish::cut_off, "length max_tokens model_length token_limit model_context_window_exceeded"},
+    {Finish::garbled, "function_call_filter malformed_function_call"},
+    {Finish::refused, "content_filter refusal safety sensitive recitation prohibited_content"},
+});
 
-/// Null where the text is not JSON.
-json::value parse_leniently(std::string_view text) {
-  json::error_code error;
-  // A server may cut a character in two where a token ends.
-  return json::parse(to_valid_utf8(text), error, {}, {.max_depth = 24, .allow_trailing_commas = true});
-}
-
-/// Null where there is nothing.
-const json::value& at(const json::value& value, std::string_view pointer) {
-  static const json::value nothing;
-  json::error_code error;
-  const json::value* found = value.find_pointer(pointer, error);
-  return found != nullptr ? *found : nothing;
-}
-
-std::string_view text_at(const json::value& value, std::string_view pointer) {
-  const json::string* text = at(value, pointer).if_string();
-  return text != nullptr ? std::string_view(*text) : "";
-}
-
-/// 0 for anything but a count.
-int64_t count_at(const json::value& value, std::string_view pointer) {
-  json::error_code error;
-  const auto count = at(value, pointer).to_number<int64_t>(error);
-  return error || count > max_counted_tokens ? 0 : std::max<int64_t>(count, 0);
-}
-
-/// The endpoint's error message. OpenAI, vLLM and Ollama nest it in `error`, older servers have it at the
-/// top, and Gemini wraps all in a list.
-std::string_view complaint_in(const json::value& top, std::string_view body) {
-  for (const char* pointer : {"/error/message", "/error", "/message", "/detail", "/0/error/message"}) {
-    if (const std::string_view text = text_at(top, pointer); !text.empty()) return text;
+std::optional<Finish> finish_of(const json::value& choice) {
+  if (!at(choice, "/error").is_null()) return std::nullopt;
+  if (!choice.as_object().contains("finish_reason")) return Finish::whole;
+  const std::string_view reason = text_at(choice, "/finish_reason");
+  // Gemini appends a cause, as in "content_filter: PROHIBITED_CONTENT".
+  const std::string word = to_lower(trim(reason.substr(0, reason.find(':'))));
+  if (word.empty()) return Finish::unnamed;
+  for (const auto& [finish, words] : finish_reasons) {
+    if (std::ranges::count(split(words, ' '), word) > 0) return finish;
   }
-  return body;
+  return std::nullopt;
 }
 
-std::optional<double> fitting_share(const json::value& top, std::string_view complaint) {
-  static const RE2 counts(R"((?:maximum context length is|\bLimit) (\d{1,9})\D+(\d{1,9}))");
-  int64_t room = count_at(top, "/error/n_ctx");
-  int64_t asked = count_at(top, "/error/n_prompt_tokens");
-  if (room == 0) RE2::PartialMatch(complaint, counts, &room, &asked);
-  if (room == 0 || asked <= room) return std::nullopt;
-  return static_cast<double>(room) / static_cast<double>(asked);
+/// Gemini and xAI count the model's thinking only in the total.
+std::optional<Usage> read_usage(const json::value& top) {
+  const int64_t prompt = count_at(top, "/usage/prompt_tokens");
+  if (prompt == 0) return std::nullopt;
+  return Usage{prompt, std::max(count_at(top, "/usage/completion_tokens"),
+                                count_at(top, "/usage/total_tokens") - prompt)};
 }
 
-Fault read_fault(long status, const json::value& top, std::string_view body, const Redactor& redactor) {
-  static const RE2 overflow(
-      "(?i)context[ _](?:length|size|window)|maximum model length|prompt is too long|too many (?:input "
-      ")?tokens");
-  // Serializing the JSON again removes any escape that could hide the key. The text is shortened only after
-  // the key is out.
-  const std::string plain = top.is_null() ? std::string(body) : json::serialize(top);
-  const std::string complaint = redactor.complaint(trim(complaint_in(top, plain)).substr(0, 16 * kib));
-  Fault fault{.message = fmt::format("The endpoint answered {}: {}", status,
-                                     complaint.empty() ? "nothing" : excerpt(complaint, 220))};
-  // A gateway may put the real status in the body of a 200.
-  if (const int64_t inner = count_at(top, "/error/code"); status == 200 && inner >= 400) status = inner;
-  // OpenAI gives 429 for a request that is over the limit for a whole minute, so that no wait would help.
-  if (status == 413 ||
-      (status == 429 ? plain.contains("Request too large") : RE2::PartialMatch(plain, overflow))) {
-    fault.kind = Fault::Kind::overflow;
-    fault.share_that_fits = fitting_share(top, complaint);
-  } else if (status == 200 || status == 408 || (status >= 500 && status != 501) ||
-             (status == 429 && !plain.contains("insufficient_quota"))) {
-    fault.kind = Fault::Kind::passing;
-  }
+/// OpenRouter puts the cause in the choice, or beside it. The model's own words are no evidence of one.
+Fault broken_off(const json::value& top, std::string_view reason, const Redactor& redactor) {
+  const json::value& inner = at(top, "/choices/0/error");
+  const json::value& error = inner.is_null() ? at(top, "/error") : inner;
+  Fault fault{Fault::Kind::passing,
+              fmt::format("The endpoint broke its reply off, with the finish_reason \"{}\".", reason)};
+  if (!error.is_null()) fault = read_fault(200, json::object{{"error", error}}, "", redactor);
+  fault.usage = read_usage(top).value_or(Usage());
   return fault;
 }
 
@@ -141,36 +114,50 @@ void read_calls(const json::array& given, const Redactor& redactor, Reply& reply
     // Mistral's templates take only nine letters and digits.
     while (call.id.empty() || !ids.insert(call.id).second) call.id = "c" + random_hex(4);
     // A server may close the brackets of what was cut off, so that half a patch parses.
-    if (reply.is_cut_off && &each == &given.back())
+    if (reply.finish == Finish::cut_off && &each == &given.back())
       call.fault = "Your reply hit the limit on output, so this call may be incomplete. Send a smaller one.";
     sent.push_back(call_to_send_back(call, each));
   }
   if (!sent.empty()) reply.message["tool_calls"] = std::move(sent);
 }
 
+/// The same request may well get the same call again, so the model is told of a garbled one instead.
+std::expected<Reply, Fault> unless_garbled(Fault fault) {
+  if (fault.kind != Fault::Kind::garbled_call) return std::unexpected(std::move(fault));
+  return Reply{.finish = Finish::garbled, .message = {{"role", "assistant"}, {"content", ""}}};
+}
+
 }  // namespace
 
 std::expected<Reply, Fault> read_reply(long status, std::string_view body, const Redactor& redactor) {
   json::value top = parse_leniently(body);
-  // Ollama's answer to a call that is not JSON. The same request may well get the same call again.
-  if (status == 500 && complaint_in(top, "").starts_with("error parsing tool call"))
-    return Reply{.is_garbled = true, .message = {{"role", "assistant"}, {"content", ""}}};
-  if (status != 200 || !at(top, "/choices/0/message").is_object())
-    return std::unexpected(read_fault(status, top, body, redactor));
+  if (status != 200 || !at(top, "/choices/0").is_object())
+    return unless_garbled(read_fault(status, top, body, redactor));
   redactor.all(top);
-  const json::value& message = at(top, "/choices/0/message");
-  const std::string_view finish = text_at(top, "/choices/0/finish_reason");
-  Reply reply{.content = redactor.text(read_content(at(message, "/content"))),
-              .is_cut_off = finish == "length",
-              .is_refusal = finish == "content_filter" || !text_at(message, "/refusal").empty()};
+  const json::value& choice = at(top, "/choices/0");
+  const json::value& message = at(choice, "/message");
+  const std::string reason =
+      excerpt(redactor.complaint(text_at(choice, "/finish_reason").substr(0, 500)), 80);
+  const std::optional<Finish> finish = finish_of(choice);
+  // Gemini leaves the message out where a filter has stopped it.
+  const bool has_message = message.is_object() || (finish != Finish::whole && finish != Finish::unnamed);
+  if (!finish || !has_message || !at(top, "/error").is_null())
+    return unless_garbled(broken_off(top, reason, redactor));
+
+  Reply reply{.finish = text_at(message, "/refusal").empty() ? *finish : Finish::refused,
+              .finish_reason = reason,
+              .is_from_ollama = text_at(top, "/system_fingerprint") == "fp_ollama",
+              .usage = read_usage(top)};
+  if (reply.finish != Finish::garbled) reply.content = redactor.text(read_content(at(message, "/content")));
   if (reply.content.empty()) reply.content = text_at(message, "/refusal");
   reply.message = {{"role", "assistant"}, {"content", reply.content}};
-  // DeepSeek requires its reasoning to be sent back along with the calls.
-  if (const std::string_view thought = text_at(message, "/reasoning_content"); !thought.empty())
-    reply.message["reasoning_content"] = thought;
-  if (const json::array* calls = at(message, "/tool_calls").if_array()) read_calls(*calls, redactor, reply);
-  const Usage usage{count_at(top, "/usage/prompt_tokens"), count_at(top, "/usage/completion_tokens")};
-  if (usage.prompt > 0) reply.usage = usage;
+  for (const auto& [name, kind] : reasoning_fields) {
+    if (const json::value& value = at(message, fmt::format("/{}", name)); value.kind() == kind)
+      reply.message[name] = value;
+  }
+  const json::array* calls = at(message, "/tool_calls").if_array();
+  if (calls != nullptr && reply.finish != Finish::garbled && reply.finish != Finish::refused)
+    read_calls(*calls, redactor, reply);
   return reply;
 }
 

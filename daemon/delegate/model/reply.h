@@ -2,7 +2,6 @@
 
 #pragma once
 
-#include <cstdint>
 #include <expected>
 #include <optional>
 #include <string>
@@ -11,6 +10,7 @@
 
 #include <boost/json/value.hpp>
 
+#include "delegate/model/fault.h"
 #include "delegate/model/redactor.h"
 
 namespace cordon::model {
@@ -26,37 +26,33 @@ struct ToolCall {
   std::string fault;
 };
 
-struct Usage {
-  int64_t prompt = 0;
-  int64_t completion = 0;
+enum class Finish {
+  whole,
+  /// `finish_reason` is null or empty. Some servers never give one.
+  unnamed,
+  /// It ran into the endpoint's limit on output.
+  cut_off,
+  /// It was a tool call that the server could not parse.
+  garbled,
+  /// The model or a filter declined.
+  refused,
 };
 
 struct Reply {
   /// Without the model's thinking.
   std::string content;
+  /// None where it is garbled or refused.
   std::vector<ToolCall> calls;
-  /// It ran into the endpoint's limit on output.
-  bool is_cut_off = false;
-  /// It was a tool call that the server could not parse.
-  bool is_garbled = false;
-  /// The model or a filter declined.
-  bool is_refusal = false;
+  Finish finish = Finish::whole;
+  /// In the endpoint's words, and fit to be shown.
+  std::string finish_reason;
+  bool is_from_ollama = false;
   std::optional<Usage> usage;
-  /// The assistant's message, in a form that every server takes back.
+  /// The assistant's message, to be stored and sent back.
   boost::json::object message;
 };
 
-struct Fault {
-  /// A retry can help with a `passing` fault but not a `lasting` one. `overflow` calls for a shorter request.
-  enum class Kind { lasting, passing, overflow };
-
-  Kind kind = Kind::lasting;
-  /// One line without the key.
-  std::string message;
-  /// With `overflow`: the share of the request that would have fitted, if the endpoint says.
-  std::optional<double> share_that_fits;
-};
-
+/// A reply that does not end in a known way is a `passing` fault, since it may be half of one.
 std::expected<Reply, Fault> read_reply(long status, std::string_view body, const Redactor& redactor);
 
 /// Whether the text is a tool call that the server did not take for one.

@@ -47,6 +47,7 @@ void expect_well_formed(const json::array& messages) {
   for (const json::value& each : messages) {
     roles += each.at("role").as_string().front();
     EXPECT_TRUE(each.at("content").is_string()) << each;
+    EXPECT_TRUE(each.at("content") != "" || each.as_object().contains("tool_calls")) << each;
     ASSERT_EQ(roles.back() == 't', !open_calls.empty()) << messages;
     if (roles.back() == 't') {
       EXPECT_EQ(each.at("tool_call_id"), open_calls.front());

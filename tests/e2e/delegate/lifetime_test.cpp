@@ -71,7 +71,7 @@ TEST_F(TaskLifetime, AfterASigkillItIsInterruptedAndGoesOn) {
                                        call("workspace_command", {{"cmd", "echo once >> ran; sleep 600"}}),
                                        call("workspace_command", {{"cmd", "touch never"}})})},
                                {{"verify_command", "sh test.sh"}});
-  ASSERT_TRUE(appears("ran"));
+  ASSERT_TRUE(appears("ran") && eventually([&] { return !project.read("ran").empty(); }));
   kill_daemon();
   EXPECT_EQ(ending(wait(id)), "interrupted daemon_ended");
   EXPECT_EQ(tool("get_task").each("tasks", "status"), Strings{"interrupted"});
