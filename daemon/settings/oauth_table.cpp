@@ -76,8 +76,8 @@ constexpr auto oauth_table = std::to_array<Setting>({
      "How long an OAuth access token lasts (default: 3600)",
      set_oauth_seconds<&OAuthSettings::token_ttl, 1, 30 * 24 * 3600>},
     {"oauth-refresh-grace", Scope::server, Shape::single, "SECONDS",
-     "How long a replaced refresh token still works, for retries (default: 60)",
-     set_oauth_seconds<&OAuthSettings::refresh_grace, 0, 3600>},
+     "How long a replaced refresh token still works (default: 3600). With 0, using one revokes its grant",
+     set_oauth_seconds<&OAuthSettings::refresh_grace, 0, 30 * 24 * 3600>},
 });
 
 }  // namespace

@@ -65,6 +65,23 @@ for (const sdk of SDKS) {
   });
 }
 
+test("an idle process's old refresh token costs the client neither its grant nor its commands", async (t) => {
+  const { url, logs } = await serveOAuth(t, { CORDON_OAUTH_REFRESH_GRACE: '1' });
+  const provider = makeProvider();
+  const call = await logIn(t, SDKS[0], url, provider);
+  const { command_id } = await call('exec_command', { cmd: 'head -n 1', tty: true, yield_time_ms: 0 });
+  const refresh = async ({ refresh_token }) => {
+    const body = new URLSearchParams({ grant_type: 'refresh_token', client_id: provider.kept.client.client_id, refresh_token });
+    return (await fetch(new URL('/oauth/token', url), { method: 'POST', body })).json();
+  };
+  const [old] = provider.kept.tokens;
+  const fresh = await refresh(old);
+  await until(async () => (await refresh(old)).error === 'invalid_grant');
+  await until(() => /old refresh token .* `cordon token revoke oauth:/.test(logs()));
+  assert.equal((await ping(url, (await refresh(fresh)).access_token)).status, 200);
+  assert.match((await call('write_stdin', { command_id, chars: 'alive\n', ...WAIT })).stdout, /alive\s+alive/);
+});
+
 test('grants work beside bearer tokens, and end from the terminal', async (t) => {
   const { url, project } = await serveOAuth(t, { CORDON_AUTH_TOKEN: 'a-token-from-the-settings' });
   const named = inTerminal(project, 'token', 'create', 'laptop').trim();

@@ -101,37 +101,39 @@ TEST_F(OAuth, AGrantEndsAfterNinetyDaysWithoutARefresh) {
   EXPECT_EQ(refresh(tokens)["error"], "invalid_grant");
 }
 
-TEST_F(OAuth, AReplacedRefreshTokenWorksForTheGraceAndThenEndsTheGrant) {
-  const Answer other_grant = log_in();
+TEST_F(OAuth, AReplacedRefreshTokenWorksForAnHourAndThenOnlyItIsRefused) {
   const Answer first = log_in();
   const Answer second = refresh(first);
-  now += 59;
-  const Answer retried = refresh(first);
-  EXPECT_NE(caller_of(second), "");
-  EXPECT_EQ(caller_of(retried), caller_of(second));
+  const std::string caller = caller_of(second);
+  ASSERT_NE(caller, "");
+  now += 3599;
+  EXPECT_EQ(caller_of(refresh(first)), caller);
 
   now += 1;
   EXPECT_EQ(refresh(first)["error"], "invalid_grant");
-  for (const Answer& tokens : {first, second, retried}) {
-    EXPECT_EQ(caller_of(tokens), "");
-    EXPECT_EQ(refresh(tokens)["error"], "invalid_grant");
+  EXPECT_EQ(caller_of(second), caller);
+  EXPECT_EQ(caller_of(refresh(second)), caller);
+}
+
+TEST_F(OAuth, ProcessesThatShareAGrantGoOnWhileEachKeepsRefreshing) {
+  const Answer shared = log_in();
+  Answer early = shared;
+  Answer late = shared;
+  for (int hour = 0; hour < 3; ++hour) {
+    now += 3120;
+    early = refresh(early);
+    now += 480;
+    late = refresh(late);
+    ASSERT_EQ(early.code(), 200);
+    ASSERT_EQ(late.code(), 200);
   }
-  EXPECT_NE(caller_of(other_grant), "");
+  early = refresh(early);
+  now += 3600;
+  EXPECT_EQ(refresh(late)["error"], "invalid_grant");
+  EXPECT_EQ(refresh(early).code(), 200);
 }
 
-TEST_F(OAuth, TheGraceLetsNoThiefKeepALineOfTokens) {
-  const Answer stolen = log_in();
-  const Answer clients = refresh(stolen);
-  const Answer thiefs = refresh(stolen);
-  now += 3000;
-  const Answer thiefs_next = refresh(thiefs);
-  EXPECT_EQ(thiefs_next.code(), 200) << "either answer to a retry may be the one that a client kept";
-  now += 60;
-  EXPECT_EQ(refresh(clients)["error"], "invalid_grant");
-  EXPECT_EQ(caller_of(thiefs_next), "");
-}
-
-TEST_F(OAuth, AGraceOfZeroAllowsNoRetry) {
+TEST_F(OAuth, WithAGraceOfZeroAnyReuseEndsTheGrant) {
   options.lifetimes.refresh_grace = 0;
   restart();
   const Answer first = log_in();
@@ -142,6 +144,8 @@ TEST_F(OAuth, AGraceOfZeroAllowsNoRetry) {
 }
 
 TEST_F(OAuth, OldTokensAreForgottenAndTheirReuseIsStillNoticed) {
+  options.lifetimes.refresh_grace = 0;
+  restart();
   const Answer first = log_in();
   Answer last = first;
   for (int i = 0; i < 256; ++i) last = refresh(last);

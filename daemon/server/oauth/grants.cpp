@@ -163,11 +163,21 @@ Outcome<Tokens> Grants::refresh(const Bearer& bearer, std::string_view token, in
     const auto rows = TRY(transaction.run(
         "SELECT replaced IS NULL FROM tokens WHERE refresh_hash = ? AND (replaced IS NULL OR replaced > ?)",
         {sha256_hex(token), now - lifetimes_.refresh_grace}));
-    if (rows.empty())
-      return end_grant(transaction, state_folder_, caller, "A refresh token was used after it was replaced.");
+    if (rows.empty()) {
+      constexpr std::string_view why = "A refresh token was used after it was replaced.";
+      if (lifetimes_.refresh_grace == 0) return end_grant(transaction, state_folder_, caller, why);
+      // The processes of one client share a grant, and one that was idle still holds an old token. Ending the
+      // grant would sign out all the others, and kill their commands.
+      log::warning(
+          "refused an old refresh token of {0}. Unless an idle process of that client sent it, it was "
+          "stolen: "
+          "run `cordon token revoke {0}`",
+          caller);
+      return Outcome<Tokens>(invalid_grant(why));
+    }
 
     // Retries within `refresh_grace` leave several valid refresh tokens. The first of them to be used
-    // replaces them all, so a thief and the client cannot both go on refreshing.
+    // replaces them all, so a copy that is not kept in use runs out.
     if (rows.front().number(0) != 0)
       TRY(transaction.run("UPDATE tokens SET replaced = ? WHERE caller = ? AND replaced IS NULL",
                           {now, caller}));

@@ -72,7 +72,8 @@ class Grants {
                          std::string_view redirect_uri, int64_t now);
 
   /// Exchanges a refresh token for new tokens. The old one still works for `refresh_grace`, so that a client
-  /// can retry. Using it after that revokes the grant.
+  /// can retry and its other processes can catch up. After that it is refused. Only with a grace of 0 does
+  /// its use revoke the grant.
   Outcome<Tokens> refresh(const Bearer& bearer, std::string_view token, int64_t now);
 
   /// The caller of a live access token. It never waits for a writer.

@@ -23,7 +23,7 @@ struct Lifetimes {
   /// From the last refresh.
   int64_t grant = int64_t{90} * 24 * 3600;
   /// For how long a refresh token that was replaced still works.
-  int64_t refresh_grace = 60;
+  int64_t refresh_grace = 3600;
 };
 
 /// What decides where a metadata document may be fetched from.
