@@ -26,7 +26,7 @@ namespace {
 /// yaml-cpp keeps every token of a [ ] or { } in memory until it knows that no colon follows. This bounds how
 /// many brackets, quotes and separators it may read without reporting a value.
 constexpr size_t max_pending_indicators = 200'000;
-constexpr size_t max_broken_documents = 1'000;
+constexpr size_t max_kept_findings = 1'000;
 
 /// Replaces a "?" inside a word while yaml-cpp reads, since it would end the scalar in [a?b] there. UTF-8
 /// never has this byte.
@@ -287,12 +287,19 @@ class YamlEvents : public YAML::EventHandler {
   std::vector<Collection> open_;
 };
 
-/// Adds the document, or its fault, to `file`. Gives false if a limit was reached, so that reading must stop.
-bool read_document(DocumentText document, YamlSize& file_size, YamlFile& file) {
+/// Where a file's findings and documents go.
+struct YamlOutput {
+  const FindingSink& report;
+  /// Null if they are not wanted.
+  std::vector<YamlNode>* documents;
+};
+
+/// Hands on the document, or its fault. Gives false if a limit was reached, so that reading must stop.
+bool read_document(DocumentText document, YamlSize& file_size, const YamlOutput& output) {
   if (!document.fault && document.has_content) {
     MeteredInput input(document.source, file_size);
     std::istream stream(&input);
-    YamlTreeBuilder tree(file_size, file.findings);
+    YamlTreeBuilder tree(file_size, output.report);
     YamlEvents events(document, tree);
     try {
       YAML::Parser parser(stream);
@@ -312,25 +319,23 @@ bool read_document(DocumentText document, YamlSize& file_size, YamlFile& file) {
                                  "the rest was not checked.",
                                  max_pending_indicators)};
     }
-    if (!document.fault && tree.root()) file.documents.push_back(*tree.root());
+    if (!document.fault && tree.root() && output.documents != nullptr)
+      output.documents->push_back(*tree.root());
   } else if (!document.fault && document.has_directive) {
     document.fault = syntax_finding(document.line_offset + 1, "A % directive must be followed by ---.");
   }
   if (!document.fault) return true;
-  file.findings.push_back(*document.fault);
-  return document.fault->code == "YAML_SYNTAX" && file.findings.size() < max_broken_documents;
+  output.report(*document.fault);
+  return document.fault->code == "YAML_SYNTAX";
 }
 
-}  // namespace
-
-YamlFile parse_yaml(std::string_view bytes, size_t first_line) {
-  if (bytes.size() > max_yaml_bytes) return {.findings = {too_large(max_yaml_bytes)}};
+void read_documents(std::string_view bytes, size_t first_line, const YamlOutput& output) {
+  if (bytes.size() > max_yaml_bytes) return output.report(too_large(max_yaml_bytes));
   const auto text = plain_text(bytes, StrayBytes::refuse);
-  if (!text) return {.findings = {text.error()}};
+  if (!text) return output.report(text.error());
 
   // No scalar may hold "---" or "..." at the start of a line, so documents can be told apart before parsing.
   // A syntax error then costs only its own document.
-  YamlFile file;
   YamlSize file_size;
   DocumentText document{.line_offset = first_line - 1};
   size_t number = first_line;
@@ -342,11 +347,11 @@ YamlFile parse_yaml(std::string_view bytes, size_t first_line) {
     if (is_marker(line, "...")) {
       if (!is_blank_or_comment(line.substr(3)))
         document.fault = syntax_finding(number, "Only a comment may follow \"...\".");
-      if (!read_document(std::exchange(document, {.line_offset = number}), file_size, file)) return file;
+      if (!read_document(std::exchange(document, {.line_offset = number}), file_size, output)) return;
       continue;
     }
     if (is_marker(line, "---") && document.has_content) {
-      if (!read_document(std::exchange(document, {.line_offset = number - 1}), file_size, file)) return file;
+      if (!read_document(std::exchange(document, {.line_offset = number - 1}), file_size, output)) return;
     }
     if (!document.has_content && line.starts_with('%')) {
       document.has_directive = true;
@@ -358,8 +363,22 @@ YamlFile parse_yaml(std::string_view bytes, size_t first_line) {
     }
     append_line(document, line, number);
   }
-  read_document(std::move(document), file_size, file);
+  read_document(std::move(document), file_size, output);
+}
+
+}  // namespace
+
+YamlFile parse_yaml(std::string_view bytes, size_t first_line) {
+  YamlFile file;
+  const FindingSink keep = [&](Finding finding) {
+    if (file.findings.size() < max_kept_findings) file.findings.push_back(std::move(finding));
+  };
+  read_documents(bytes, first_line, {keep, &file.documents});
   return file;
+}
+
+void report_yaml_findings(std::string_view bytes, const FindingSink& report) {
+  read_documents(bytes, 1, {report, nullptr});
 }
 
 }  // namespace cordon::formats

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -50,11 +51,17 @@ struct YamlFile {
   /// The documents that parsed. A file with only comments has none.
   std::vector<YamlNode> documents;
   /// NOT_TEXT, FILE_TOO_LARGE, YAML_SYNTAX, YAML_DUPLICATE_KEY, YAML_TOO_DEEP, YAML_TOO_COMPLEX or
-  /// YAML_ALIAS_EXPANSION. After a syntax error, reading goes on at the next `---`.
+  /// YAML_ALIAS_EXPANSION. After a syntax error, reading goes on at the next `---`. Only the first
+  /// thousand are kept.
   std::vector<Finding> findings;
 };
 
 /// Takes a file's bytes, in any encoding and with any line endings. `first_line` numbers their first line.
 YamlFile parse_yaml(std::string_view bytes, size_t first_line = 1);
+
+using FindingSink = std::function<void(Finding)>;
+
+/// Reports every finding, and keeps neither them nor the documents.
+void report_yaml_findings(std::string_view bytes, const FindingSink& report);
 
 }  // namespace cordon::formats

@@ -16,7 +16,6 @@ namespace cordon::formats {
 namespace {
 
 constexpr size_t max_expanded_bytes = 8 * max_yaml_bytes;
-constexpr size_t max_duplicates = 10'000;
 
 constexpr std::string_view core_tags = "tag:yaml.org,2002:";
 
@@ -218,11 +217,11 @@ void YamlTreeBuilder::attach(Subtree&& tree, Anchor anchor) {
 
 void YamlTreeBuilder::check_for_duplicate(OpenCollection& map, const YamlNode& key) {
   const auto [first, is_new] = map.key_lines.try_emplace(key_identity(key), key.line);
-  if (is_new || findings_.size() >= max_duplicates) return;
+  if (is_new) return;
   const std::string name = key.text.empty() ? "This key" : "The key \"" + excerpt(key.text, 80) + "\"";
-  findings_.push_back({.line = key.line,
-                       .code = "YAML_DUPLICATE_KEY",
-                       .message = fmt::format("{} is already set on line {}.", name, first->second)});
+  report_({.line = key.line,
+           .code = "YAML_DUPLICATE_KEY",
+           .message = fmt::format("{} is already set on line {}.", name, first->second)});
 }
 
 }  // namespace cordon::formats

@@ -36,9 +36,8 @@ class YamlTreeBuilder {
   /// The parser's number for an anchor, or 0 for a value without one.
   using Anchor = size_t;
 
-  /// The limits hold for a whole file, so its documents share `file_size`. Duplicate keys go to `findings`.
-  YamlTreeBuilder(YamlSize& file_size, std::vector<Finding>& findings)
-      : file_size_(file_size), findings_(findings) {}
+  /// The limits hold for a whole file, so its documents share `file_size`. Duplicate keys go to `report`.
+  YamlTreeBuilder(YamlSize& file_size, const FindingSink& report) : file_size_(file_size), report_(report) {}
 
   /// A scalar that comes as a string gets the type that its tag or its text calls for.
   void add_scalar(YamlNode scalar, Anchor anchor);
@@ -72,7 +71,7 @@ class YamlTreeBuilder {
   void check_for_duplicate(OpenCollection& map, const YamlNode& key);
 
   YamlSize& file_size_;
-  std::vector<Finding>& findings_;
+  const FindingSink& report_;
   std::vector<OpenCollection> open_;
   std::map<Anchor, Subtree> anchors_;
   std::optional<YamlNode> root_;

@@ -63,10 +63,10 @@ Result<Report> check_yaml(const Place& place, const Request& request) {
     auto bytes = read_checked(place, file.path, yaml_kind.max_bytes);
     if (!bytes) return note_unchecked(file, std::move(bytes.error()), tally);
     ++checked;
-    for (formats::Finding& finding : formats::parse_yaml(*bytes).findings) {
+    formats::report_yaml_findings(*bytes, [&](formats::Finding finding) {
       finding.path = file.path;
       tally.add(std::move(finding));
-    }
+    });
   }));
   return tally.finish(checked);
 }

@@ -1,5 +1,7 @@
 #include <array>
 
+#include <boost/json/serialize.hpp>
+
 #include "claim_fixture.h"
 #include "support/dice.h"
 
@@ -80,6 +82,27 @@ TEST_F(Claims, AConflictNamesTheHolderAndClaimsNothing) {
   EXPECT_EQ(extend(list({"y", "docs/c.txt"})).at("claim/scope/files"), list({"docs/c.txt", "y"}));
   EXPECT_EQ(ops().call("claim_reset").at("ended"), list({"one", "two"}));
   EXPECT_EQ(extend(list({"y"})).str("outcome"), "CLAIM_NOT_FOUND");
+}
+
+TEST_F(Claims, AFullRegistryComesInPagesWithItsTrueCount) {
+  ASSERT_EQ(take("c1000", "c1000.txt"), claims::Outcome::shared_checkout_acquired);
+  engine()
+      .registry()
+      .database()
+      .change(R"(
+    WITH RECURSIVE numbers (n) AS (SELECT 1001 UNION ALL SELECT n + 1 FROM numbers WHERE n < 1999)
+    INSERT INTO claims SELECT 'c' || n, replace(claim, 'c1000', 'c' || n) FROM numbers, claims)",
+              {})
+      .value();
+  std::vector<std::string> ids;
+  for (Reply page = ops().call("claim_status");; page = ops().follow(page)) {
+    EXPECT_EQ(page.number("total_claims"), 1000);
+    EXPECT_LE(boost::json::serialize(page.result().at("structuredContent")).size(), 32'000U);
+    std::ranges::copy(page.each("claims", "claim_id"), std::back_inserter(ids));
+    if (!page.flag("truncated")) break;
+  }
+  ASSERT_EQ(ids.size(), 1000U);
+  for (size_t i = 0; i < ids.size(); ++i) ASSERT_EQ(ids[i], fmt::format("c{}", 1000 + i));
 }
 
 TEST_F(Claims, BadScopesAndNamesSayWhy) {

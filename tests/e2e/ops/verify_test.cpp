@@ -199,6 +199,20 @@ TEST_F(Verification, PagesGiveEveryFindingOnceAndInOrder) {
   EXPECT_EQ(all, expected);
 }
 
+TEST_F(Verification, EveryFindingInAYamlFileIsCountedAndOnSomePage) {
+  std::string keys;
+  std::string documents;
+  for (int i = 0; i <= 20'000; ++i) keys += "a:\n";
+  for (int i = 0; i < 1'500; ++i) documents += "--- [\n";
+  project.write("documents.yaml", documents);
+  project.write("keys.yaml", keys);
+  const support::Reply page = call("verify_yaml", {{"paths", List{"*.yaml"}}, {"skip", 21'498}});
+  EXPECT_EQ(page.number("total_findings"), 21'500);
+  EXPECT_EQ(found(page),
+            (Findings{"keys.yaml:20000 YAML_DUPLICATE_KEY", "keys.yaml:20001 YAML_DUPLICATE_KEY"}));
+  EXPECT_FALSE(page.flag("truncated"));
+}
+
 TEST_F(Verification, GitChangedChecksWhatChangedAndWhatLinksToIt) {
   write_linked_pages();
   EXPECT_EQ(links({{"scope", "git_changed"}}).code(), "GIT_ERROR");
