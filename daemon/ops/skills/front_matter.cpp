@@ -8,13 +8,15 @@
 namespace cordon::skills {
 namespace {
 
-std::string with_colons_quoted(std::string_view yaml) {
+std::string with_loose_values_quoted(std::string_view yaml) {
   static const RE2 loose_field(R"(([\w-]+):[ \t]+([^\s"'\[{|>&*!#].*:(?:\s.*)?))");
+  // Claude Code's manual writes a hint as "[file] [format]".
+  static const RE2 loose_hint(R"((argument-hint):[ \t]+(\[.*))");
   std::string quoted;
   for (const std::string_view line : split(yaml, '\n')) {
     std::string key;
     std::string value;
-    if (RE2::FullMatch(line, loose_field, &key, &value)) {
+    if (RE2::FullMatch(line, loose_field, &key, &value) || RE2::FullMatch(line, loose_hint, &key, &value)) {
       RE2::GlobalReplace(&value, "'", "''");
       quoted += fmt::format("{}: '{}'\n", key, trim(value));
     } else {
@@ -47,7 +49,7 @@ Definition parse_definition(std::string_view bytes) {
   formats::YamlFile yaml = formats::parse_yaml(parts->yaml, 2);
   definition.findings = yaml.findings;
   if (!yaml.findings.empty() && yaml.findings.front().code == "YAML_SYNTAX")
-    yaml = formats::parse_yaml(with_colons_quoted(parts->yaml), 2);
+    yaml = formats::parse_yaml(with_loose_values_quoted(parts->yaml), 2);
   if (!yaml.findings.empty()) return definition;
   if (yaml.documents.size() != 1 || yaml.documents.front().type != formats::YamlType::map)
     return refuse(2, "FRONT_MATTER_NOT_A_MAP", "The front matter must be fields, such as \"name: value\".");

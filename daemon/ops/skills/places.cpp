@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/io.h"
 #include "base/path.h"
@@ -13,9 +12,6 @@
 
 namespace cordon::skills {
 namespace {
-
-constexpr auto workspace_roots =
-    std::to_array<const char*>({".agents/skills", ".claude/skills", ".codex/skills"});
 
 std::string agents_folder(const workspace::Workspace& workspace) {
   return workspace.user().home + "/.agents";
@@ -69,7 +65,8 @@ Roots open_skill_roots(const workspace::Workspace& workspace, const settings::Se
       found.roots.push_back(std::make_shared<const Root>(std::move(*root)));
     }
   };
-  for (const char* path : workspace_roots) {
+  for (const ProjectFolder& folder : project_folders) {
+    const std::string path(folder.path);
     auto root = Root::in_workspace(workspace, workspace.parse_path(path).value());
     // Some clients leave a plain file where their folder would be.
     if (root || (root.error().system_error != ENOENT && root.error().system_error != ENOTDIR))

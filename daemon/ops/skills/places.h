@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ops/formats/finding.h"
@@ -13,6 +15,24 @@ struct Settings;
 
 // Where the settings say that skills, agents and detection rules are.
 namespace cordon::skills {
+
+/// A folder of a project from which clients load skills.
+struct ProjectFolder {
+  std::string_view path;
+  /// The client whose own folder it is, as `cordon install` names it.
+  std::string_view client;
+};
+
+/// Strongest first.
+inline constexpr auto project_folders = std::to_array<ProjectFolder>({
+    {".agents/skills"},
+    {".claude/skills", "claude-code"},
+    {".codex/skills"},
+    {".github/skills", "vscode"},
+    {".cursor/skills", "cursor"},
+    {".gemini/skills", "gemini"},
+    {".opencode/skills", "opencode"},
+});
 
 struct Roots {
   /// Strongest first, and each folder once.

@@ -132,6 +132,7 @@ class RootScanner {
     if (!S_ISDIR(opened.status.st_mode)) {
       const std::string bytes = TRY(root_->read(opened, max_resource_bytes, read_check_));
       resource_bytes_ += bytes.size();
+      if (path == codex_policy_path && codex_policy_says_manual(bytes)) skill.is_manual = true;
       skill.resources.push_back(
           {path, bytes.size(), sha256_hex(bytes), (opened.status.st_mode & S_IXUSR) != 0});
       return {};

@@ -1,4 +1,4 @@
-// Checks a SKILL.md against https://agentskills.io/specification.
+// Checks a SKILL.md against https://agentskills.io/specification, and the fields that clients add to it.
 
 #pragma once
 
@@ -23,6 +23,8 @@ struct SkillFile {
   std::string description;
   /// The whole file, in UTF-8 with "\n" line endings.
   std::string text;
+  /// Only the user may start it. A model must not choose it by its description.
+  bool is_manual = false;
 };
 
 struct ParsedSkill {
@@ -33,5 +35,9 @@ struct ParsedSkill {
 };
 
 ParsedSkill parse_skill_file(std::string_view bytes, std::string_view folder_name);
+
+/// Codex does not read `disable-model-invocation`, but this file in the skill's folder.
+inline constexpr std::string_view codex_policy_path = "agents/openai.yaml";
+bool codex_policy_says_manual(std::string_view bytes);
 
 }  // namespace cordon::skills

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "setup/clients/clients.h"
+#include "setup/guidance/codex_reading.h"
 #include "setup/guidance/section.h"
 #include "setup/guidance/skill_copies.h"
 #include "workspace/files/project_context.h"
@@ -163,12 +164,27 @@ class Publisher {
                                                   : spelled;
   }
 
+  /// A copy must not quietly turn a manual-only skill into an automatic one.
+  void warn_of_missing_marks(const std::string& skill, ManualMarks marks,
+                             const std::set<std::string_view>& readers) {
+    if (marks.in_front_matter == marks.for_codex) return;
+    for (const std::string_view reader : readers) {
+      if ((reader == "codex") == marks.for_codex) continue;
+      warn(fmt::format(
+          "{} may start the manual-only skill {} unasked. Put `{}` in the skill's {}.",
+          find_client(reader)->title, skill,
+          marks.for_codex ? "disable-model-invocation: true" : "policy: {allow_implicit_invocation: false}",
+          marks.for_codex ? "front matter" : "agents/openai.yaml"));
+    }
+  }
+
   /// Gives the lines that lead an agent to the record's skills.
   Result<std::string> publish_skills(const std::string& workspace, bool is_private) {
     const std::string scope = is_private ? "" : workspace;
-    std::set<std::string> roots;
+    std::map<std::string, std::set<std::string_view>> roots;
     for (const Client* client : clients_of(workspace)) {
-      if (const auto root = want(client->skills.resolve(scope, session_.user))) roots.insert(*root);
+      if (const auto root = want(client->skills.resolve(scope, session_.user)))
+        roots[*root].insert(client->name);
     }
     std::map<std::string, NativeSkill> chosen = find_native_skills(session_, workspace);
     std::set<std::string> listed;
@@ -183,12 +199,17 @@ class Publisher {
     for (auto& [name, each] : chosen) {
       // The user's own skill folders serve every project, so a private workspace gets only personal skills.
       const bool is_personal = each.roots.empty() && each.skill.workspace.empty();
-      for (const std::string& root : roots) {
-        if (each.roots.contains(root) || (is_private && !is_personal)) continue;
+      const ManualMarks marks = manual_marks(session_, each.skill);
+      for (const auto& [root, readers] : roots) {
+        const bool have_it = each.roots.contains(root) || std::ranges::includes(each.clients, readers);
+        if (have_it || (is_private && !is_personal)) continue;
+        warn_of_missing_marks(name, marks, readers);
         const std::string copy = TRY(copy_skill(each.skill, scope, root));
         if (each.path.empty()) each.path = copy;
       }
-      if (listed.contains(name) && !each.path.empty()) lines += skill_line(each.skill, each.path);
+      // The list tells an agent to use a skill unasked.
+      if (listed.contains(name) && !each.path.empty() && !marks.any())
+        lines += skill_line(each.skill, each.path);
       if (each.path.empty()) {
         session_.warnings.push_back(fmt::format("No agent in {} gets the skill {}{}.", workspace, name,
                                                 roots.empty() ? ", until `cordon install` adds a client"
@@ -254,6 +275,17 @@ class Publisher {
     }
   }
 
+  /// False where only other clients are installed, or a hook brings Codex the guidance.
+  bool codex_may_need_files(const std::string& workspace) const {
+    const auto is_codex_hook = [&](const Installation& each) {
+      return each.client == "codex" && (each.workspace.empty() || each.workspace == workspace) &&
+             std::ranges::any_of(each.entries, &Entry::is_hook);
+    };
+    const std::set<const Client*> clients = clients_of(workspace);
+    return (clients.empty() || clients.contains(find_client("codex"))) &&
+           std::ranges::none_of(record_.installations, is_codex_hook);
+  }
+
   Result<> publish_to(const std::string& workspace, bool is_private) {
     const std::string skill_lines = TRY(publish_skills(workspace, is_private));
     const std::string text = TRY(guidance_for(workspace, skill_lines));
@@ -269,7 +301,9 @@ class Publisher {
       record_.private_files.insert(path);
       return session_.write(path, text, 0600);
     }
-    for (const std::string_view name : {"AGENTS.md", "CLAUDE.md"}) {
+    std::vector<std::string_view> names{"AGENTS.md", "CLAUDE.md"};
+    if (has_codex_override(session_, workspace)) names.push_back(codex_override_name);
+    for (const std::string_view name : names) {
       const Result<std::string> path = resolve_links_in(workspace, name);
       if (path && wanted_.contains(*path)) continue;
       const std::string body = path && name == "CLAUDE.md" ? claude_section(workspace, *path, text) : text;
@@ -277,6 +311,9 @@ class Publisher {
       const Result<> written = write_section(session_, *path, body, replaces(*path));
       if (can_stop) TRY(stop_or_warn(written, Conflicts::stop_at_sections));
       if (!written) warn(written.error().message);
+    }
+    if (codex_may_need_files(workspace)) {
+      if (const auto why = why_codex_misses_section(session_, workspace)) warn(*why);
     }
     return {};
   }

@@ -62,7 +62,7 @@ void drop_workspace(Wishes& wishes, const std::string& workspace) {
 /// Backs up a workspace's instruction files and skills in `folder`. Gives whether it has any.
 Result<bool> keep_copies(EditSession& session, const std::string& workspace, const std::string& folder) {
   bool any = false;
-  for (const char* name : {"AGENTS.md", "CLAUDE.md"}) {
+  for (const char* name : {"AGENTS.md", "AGENTS.override.md", "CLAUDE.md"}) {
     const Result<std::string> path = resolve_links_in(workspace, name);
     const Result<Document> document = path ? session.read(*path) : Document();
     if (!document || !document->bytes) continue;

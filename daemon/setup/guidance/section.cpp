@@ -77,6 +77,11 @@ Result<std::optional<std::string>> read_section(std::string_view text) {
   return body;
 }
 
+std::optional<size_t> section_end(std::string_view text) {
+  const std::optional<Markers> markers = scan_markers(text).value_or(MarkerScan()).markers;
+  return markers ? std::optional(markers->end) : std::nullopt;
+}
+
 Result<std::string> with_section(std::string_view text, std::string_view body) {
   const auto [markers, open_fence] = TRY(scan_markers(text));
   const std::string_view line_end = line_end_of(text);

@@ -7,6 +7,7 @@
 
 #include "base/crypto.h"
 #include "base/path.h"
+#include "ops/skills/places.h"
 #include "ops/skills/scan.h"
 
 namespace cordon::setup {
@@ -125,10 +126,23 @@ std::string store_of(const EditSession& session, const Skill& skill) {
   return session.own_path("skills/" + skill.digest);
 }
 
+ManualMarks manual_marks(EditSession& session, const Skill& skill) {
+  ManualMarks marks;
+  const Result<const SkillFiles*> files = files_of(session, skill);
+  if (!files) return marks;
+  for (const auto& [path, file] : **files) {
+    if (path == skills::codex_policy_path) marks.for_codex = skills::codex_policy_says_manual(file.bytes);
+    if (path != skills::skill_file_name) continue;
+    const skills::ParsedSkill parsed = skills::parse_skill_file(file.bytes, skill.name);
+    marks.in_front_matter = parsed.skill && parsed.skill->is_manual;
+  }
+  return marks;
+}
+
 std::map<std::string, NativeSkill> find_native_skills(EditSession& session, const std::string& workspace) {
   std::map<std::string, NativeSkill> natives;
-  for (const char* name : {".agents/skills", ".claude/skills", ".codex/skills"}) {
-    const Result<std::string> root = resolve_links_in(workspace, name);
+  for (const skills::ProjectFolder& known : skills::project_folders) {
+    const Result<std::string> root = resolve_links_in(workspace, known.path);
     std::set<std::string> paths;
     std::error_code error;
     for (std::filesystem::directory_iterator at(root.value_or(""), error), end; !error && at != end;
@@ -139,8 +153,11 @@ std::map<std::string, NativeSkill> find_native_skills(EditSession& session, cons
       // A skill that holds the skill folders would grow with each copy.
       if (!folder || session.record.copies.contains(*folder) || is_within(*root, *folder)) continue;
       std::vector<std::string> left_out;
-      if (const Result<Skill> skill = read_skill(session, *folder, left_out))
-        natives.try_emplace(skill->name, *skill, path).first->second.roots.insert(*root);
+      const Result<Skill> skill = read_skill(session, *folder, left_out);
+      if (!skill) continue;
+      NativeSkill& native = natives.try_emplace(skill->name, *skill, path).first->second;
+      native.roots.insert(*root);
+      native.clients.insert(known.client);
     }
   }
   return natives;

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 
 #include "setup/edit/session.h"
 
@@ -20,6 +21,15 @@ Result<> keep_skill(EditSession& session, const Skill& skill, const std::string&
 /// Where the record's skills are kept.
 std::string store_of(const EditSession& session, const Skill& skill);
 
+/// The ways in which a skill says that only the user may start it.
+struct ManualMarks {
+  bool in_front_matter = false;
+  bool for_codex = false;
+
+  bool any() const { return in_front_matter || for_codex; }
+};
+ManualMarks manual_marks(EditSession& session, const Skill& skill);
+
 /// A skill that the repository has by itself.
 struct NativeSkill {
   Skill skill;
@@ -27,6 +37,8 @@ struct NativeSkill {
   std::string path;
   /// The skill folders that have one of that name.
   std::set<std::string> roots;
+  /// The clients that find it in a folder of their own.
+  std::set<std::string_view> clients;
 };
 /// By name.
 std::map<std::string, NativeSkill> find_native_skills(EditSession& session, const std::string& workspace);

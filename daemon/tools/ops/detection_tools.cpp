@@ -114,8 +114,11 @@ Outcome<DetectedSkills> run_detect(const DetectArgs& args, const Call& call) {
   const tree::Classes classes = TRY(call.engines.classes.for_reading());
   const verify::Place place = TRY(place_to_read(args, call, classes));
   const detection::Registry registry = TRY(configured_registry(place, call.engines.settings));
-  detection::Detection found = TRY(detection::detect(
-      place, args.scopes, registry, [&](std::string_view name) { return catalog->skills().contains(name); }));
+  detection::Detection found =
+      TRY(detection::detect(place, args.scopes, registry, [&](std::string_view name) {
+        const auto found = catalog->skills().find(name);
+        return found != catalog->skills().end() && !found->second.is_manual;
+      }));
 
   DetectedSkills result{
       .catalog_digest = catalog->digest(), .total = found.verdicts.size(), .skip = args.skip};

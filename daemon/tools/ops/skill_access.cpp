@@ -25,6 +25,7 @@ void skill_outline_fields(Fields<skills::Skill>& fields) {
   using skills::Skill;
   fields.add("name", &Skill::name)
       .add("description", &Skill::description)
+      .add_if_set("manual_only", &Skill::is_manual)
       .add("digest", &Skill::digest)
       .add("source", &Skill::source)
       .add("resource_count", [](const Skill& skill) { return skill.resources.size(); });

@@ -43,6 +43,10 @@ std::span<const T> first_of(const std::vector<T>& all, size_t most) {
   return std::span(all).first(std::min(all.size(), most));
 }
 
+std::string_view manual_note(const skills::Skill& skill) {
+  return skill.is_manual ? " (use it only if the user asks for it by name)" : "";
+}
+
 /// A result about one catalog. It keeps that alive, so it may point to its skills.
 struct CatalogResult : ToolResult {
   explicit CatalogResult(skills::CatalogCache::Snapshot snapshot) : catalog(std::move(snapshot)) {}
@@ -101,7 +105,7 @@ struct SkillList : CatalogResult {
     std::string text = heading();
     if (total() == 0) text += " Skills go in .agents/skills/NAME/SKILL.md, and skill_refresh finds new ones.";
     for (const skills::Skill* skill : page)
-      text += fmt::format("\n{}: {}", skill->name, visible(skill->description));
+      text += fmt::format("\n{}{}: {}", skill->name, manual_note(*skill), visible(skill->description));
     text += problem_lines();
     for (const auto& skill : shadowed()) {
       if (!skill.identical)
@@ -228,7 +232,8 @@ struct LoadedSkills : LoadedTexts {
   TextBlocks to_text() const {
     TextBlocks text;
     for (const auto& [skill, content] : page()) {
-      std::string title = fmt::format("Skill {}, digest {}.", skill->name, skill->digest);
+      std::string title =
+          fmt::format("Skill {}{}, digest {}.", skill->name, manual_note(*skill), skill->digest);
       if (!skill->resources.empty()) title += " Its files, for skill_resource_load:";
       for (const skills::Resource& resource : listed_resources(*skill))
         title += fmt::format("\n{}/{} ({} bytes)", skill->name, visible(resource.path), resource.bytes);
@@ -401,11 +406,12 @@ Tool declare_skill_validate() {
 
 std::vector<Tool> skill_tools() {
   return {
-      Declaration<SkillListArgs>({.name = "skill_list",
-                                  .title = "List skills",
-                                  .description = "List the names and descriptions of the Agent Skills, "
-                                                 "and those that cannot be used.",
-                                  .annotations = reads_only})
+      Declaration<SkillListArgs>(
+          {.name = "skill_list",
+           .title = "List skills",
+           .description = "List the names and descriptions of the Agent Skills, "
+                          "and those that cannot be used. Use a manual_only skill only if the user names it.",
+           .annotations = reads_only})
           .arg("max_results", &SkillListArgs::max_results, "", {.min = 1, .max = 1'000, .is_limit = true})
           .arg("skip", &SkillListArgs::skip, "From next_action", {.max = max_skipped_findings})
           .handle(run_skill_list),

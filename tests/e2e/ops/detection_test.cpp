@@ -159,7 +159,8 @@ skills:
   const support::Reply reply = detect({"wins", "ties", "needs"});
   EXPECT_EQ(reply.str("status"), "BLOCKED");
   EXPECT_EQ(reply.str("results/1/blockers/0"), "b and c tie at priority 2 in the exclusive group g.");
-  EXPECT_EQ(reply.str("results/2/blockers/0"), "The required skill t is not in the catalog.");
+  EXPECT_EQ(reply.str("results/2/blockers/0"),
+            "The required skill t is not in the catalog, or is manual-only.");
   add_skill("t");
   call("skill_refresh");
   EXPECT_EQ(detect({"needs"}).str("status"), "READY");

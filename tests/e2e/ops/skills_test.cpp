@@ -133,7 +133,7 @@ TEST_F(Skills, NoSymlinkLeavesARootAndNoSecretIsRead) {
 TEST_F(Skills, ValidationNamesEachDepartureFromTheSpecification) {
   project.write("drafts/Bad_Name/SKILL.md", skill_text("Bad_Name"));
   project.write("drafts/colon/SKILL.md", skill_text("colon", "Use when: asked"));
-  project.write("drafts/extra/SKILL.md", "---\nname: extra\ndescription: x\nmodel: y\nmetadata: [1]\n---\n");
+  project.write("drafts/extra/SKILL.md", "---\nname: extra\ndescription: x\ncolour: y\nmetadata: [1]\n---\n");
   project.write("drafts/long/SKILL.md", skill_text("long", std::string(1025, 'x')));
   project.write("drafts/lower/skill.md", skill_text("lower"));
   project.write("drafts/moved/SKILL.md", skill_text("other"));
@@ -145,6 +145,49 @@ TEST_F(Skills, ValidationNamesEachDepartureFromTheSpecification) {
   EXPECT_THAT(reply.text(), HasSubstr("drafts/extra/SKILL.md:4: FIELD_UNKNOWN"));
   EXPECT_EQ(reply.number("checked_files"), 6);
   EXPECT_TRUE(call("skill_validate", "paths", {"drafts/right/SKILL.md"}).flag("valid"));
+}
+
+TEST_F(Skills, EachClientsFolderIsServed) {
+  for (const std::string client : {"github", "cursor", "gemini", "opencode"})
+    add_skill(client, "." + client + "/skills");
+  EXPECT_THAT(listed(), ElementsAre("cursor", "gemini", "github", "opencode"));
+}
+
+TEST_F(Skills, TheClientsFieldsAreKnownAndAManualSkillStaysManual) {
+  const auto add = [&](const std::string& name, std::string_view fields) {
+    project.write(".claude/skills/" + name + "/SKILL.md",
+                  fmt::format("---\r\nname: {}\r\ndescription: x\r\n{}\r\n---\r\n", name, fields));
+  };
+  add("auto",
+      "disable-model-invocation: false\nargument-hint: [file]\nallowed-tools: [Read, Grep]\nmodel: m");
+  add("codex", "user-invocable: true");
+  project.write(".claude/skills/codex/agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n");
+  add("opencode", "metadata:\n  opencode/autoinvoke: 'false'");
+  add("python", "disable-model-invocation: true");
+  EXPECT_TRUE(call("skill_validate").flag("valid"));
+
+  add("w-hint", "argument-hint: [file] [format]");
+  add("x-moved", "metadata:\n  disable-model-invocation: 'true'");
+  add("y-spelled", "disable_model_invocation: true");
+  add("z-vague", "disable-model-invocation: sometimes");
+  const support::Reply checked = call("skill_validate");
+  EXPECT_THAT(checked.each("findings", "code"),
+              ElementsAre("YAML_SYNTAX", "FIELD_MISPLACED", "FIELD_UNKNOWN", "FIELD_TYPE"));
+  EXPECT_THAT(checked.text(), HasSubstr("Clients spell it `disable-model-invocation`"));
+
+  const support::Reply list = call("skill_list");
+  EXPECT_EQ(list.number("total_skills"), 8);
+  Names manual;
+  for (const boost::json::value& skill : list.at("skills").as_array()) {
+    if (skill.as_object().contains("manual_only")) manual.emplace_back(skill.at("name").as_string());
+  }
+  EXPECT_THAT(manual, ElementsAre("codex", "opencode", "python", "x-moved"));
+  for (const support::Reply& reply : {list, load({"python"})})
+    EXPECT_THAT(reply.text(), HasSubstr("python (use it only if the user asks for it by name)"));
+  project.write("main.py", "");
+  const support::Reply detected = call("detect_technology_skills", "scopes", {"."});
+  EXPECT_THAT(detected.text(), HasSubstr("python"));
+  EXPECT_EQ(detected.at("available_skills"), boost::json::array());
 }
 
 TEST_F(Skills, TheyAreResourcesToo) {

@@ -71,6 +71,70 @@ TEST_F(Guidance, RulesReachEveryWorkspaceAndUndoRestoresTheBytes) {
   for (const char* rule : {" ", "a\x1b[2J", "<!-- cordon:end -->"}) ending_in(2, {"env", "remember", rule});
 }
 
+TEST_F(Guidance, CodexsOverrideGetsTheRulesToo) {
+  works({"env", "init"});
+  works({"env", "remember", "Be brief"});
+  project.write("AGENTS.override.md", "Mine\r\n");
+  EXPECT_THAT(works({"env", "status"}), HasSubstr("would change:\n  M AGENTS.override.md"));
+  EXPECT_THAT(works({"env", "remember", "Be kind"}), Not(HasSubstr("Codex")));
+  EXPECT_THAT(project.read("AGENTS.override.md"), HasSubstr("- Be brief\r\n- Be kind\r\n"));
+  project.sh("rm AGENTS.override.md");
+  works({"env", "sync"});
+  EXPECT_FALSE(support::exists(project.path("AGENTS.override.md")));
+
+  project.write("AGENTS.override.md", "\n");
+  EXPECT_THAT(works({"env", "sync"}), HasSubstr("AGENTS.override.md in place of AGENTS.md"));
+  EXPECT_EQ(project.read("AGENTS.override.md"), "\n");
+  project.write("AGENTS.override.md", "Again\n");
+  works({"env", "sync"});
+  works({"env", "deinit"});
+  EXPECT_EQ(project.read("AGENTS.override.md"), "Again\n");
+}
+
+TEST_F(Guidance, RulesThatCodexCannotReadAreReported) {
+  const std::string half = std::string(16'400, 'x') + "\n";
+  project.write("AGENTS.md", half);
+  project.write("app/AGENTS.md", half);
+  project.commit_all();
+  project.workspace += "/app";
+  works({"env", "init"});
+  const auto is_cut = HasSubstr("reads only 32768 bytes");
+  EXPECT_THAT(works({"env", "remember", "Be brief"}), is_cut);
+  EXPECT_THAT(works({"env", "status"}), is_cut);
+
+  const std::string config = project.home() + "/.codex/config.toml";
+  support::write_file(config, "project_doc_max_bytes = 65536\n");
+  EXPECT_THAT(works({"env", "status"}), Not(HasSubstr("Codex")));
+  support::write_file(config, "");
+  project.write("AGENTS.md", project.read("AGENTS.md").substr(half.size()) + half + half);
+  EXPECT_THAT(works({"env", "remember", "Be kind"}), Not(HasSubstr("Codex")));
+
+  project.sh("iconv -f utf-8 -t utf-16 AGENTS.md > wide; mv wide AGENTS.md");
+  EXPECT_THAT(works({"env", "status"}), HasSubstr("AGENTS.md as UTF-8"));
+  works({"install", "codex", "--hooks"});
+  EXPECT_THAT(works({"env", "status"}), Not(HasSubstr("Codex")));
+}
+
+TEST_F(Guidance, AManualSkillIsCopiedButNotRecommended) {
+  works({"env", "init"});
+  works({"install", "codex"});
+  const std::string deploy = make_skill("deploy", "Ships it\ndisable-model-invocation: true");
+  EXPECT_THAT(works({"env", "add-skill", deploy}), HasSubstr("Codex may start the manual-only skill deploy"));
+  support::write_file(deploy + "/agents/openai.yaml", "policy: {allow_implicit_invocation: false}\n");
+  EXPECT_THAT(works({"env", "add-skill", deploy}), Not(HasSubstr("may start")));
+  EXPECT_TRUE(support::exists(project.path(".agents/skills/deploy/agents/openai.yaml")));
+  EXPECT_EQ(works({"env", "context"}), "");
+}
+
+TEST_F(Guidance, ASkillInOneClientsFolderIsCopiedOnlyForTheOthers) {
+  project.write(".github/skills/review/SKILL.md", skill_text("review", "Ours"));
+  works({"env", "init"});
+  works({"install", "vscode"});
+  EXPECT_FALSE(support::exists(project.path(".agents")));
+  works({"install", "codex"});
+  EXPECT_EQ(project.read(".agents/skills/review/SKILL.md"), skill_text("review", "Ours"));
+}
+
 TEST_F(Guidance, AFileKeepsTheWayItWasSaved) {
   works({"env", "init"});
   for (const char* encoding : {"utf-8", "utf-16"}) {

@@ -197,8 +197,8 @@ void check_availability(Verdict& verdict, const std::function<bool(std::string_v
   for (Choice& choice : verdict.skills) {
     choice.available = is_available(choice.skill);
     if (choice.required && !choice.available)
-      verdict.blockers.push_back(
-          fmt::format("The required skill {} is not in the catalog.", excerpt(choice.skill)));
+      verdict.blockers.push_back(fmt::format(
+          "The required skill {} is not in the catalog, or is manual-only.", excerpt(choice.skill)));
   }
 }
 

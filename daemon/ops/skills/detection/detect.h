@@ -29,7 +29,7 @@ enum class Status { no_variant, ready, blocked };
 struct Choice {
   std::string skill;
   bool required = false;
-  /// Whether the catalog has it.
+  /// Whether the catalog has it, and a model may choose it.
   bool available = false;
   /// Empty for a skill that is chosen only as a companion.
   std::vector<Evidence> evidence;
