@@ -158,6 +158,10 @@ std::expected<Reply, Fault> read_reply(long status, std::string_view body, const
   const json::array* calls = at(message, "/tool_calls").if_array();
   if (calls != nullptr && reply.finish != Finish::garbled && reply.finish != Finish::refused)
     read_calls(*calls, redactor, reply);
+  // MiniMax has its reasoning in the text, and needs it back along with the calls.
+  if (const std::string_view text = text_at(message, "/content");
+      !reply.calls.empty() && trim(text).starts_with("<think>"))
+    reply.message["content"] = text;
   return reply;
 }
 

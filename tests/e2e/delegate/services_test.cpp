@@ -82,6 +82,7 @@ TEST_F(Services, AFiltersRefusalEndsTheTaskAndRunsNothing) {
 
 TEST_F(Services, ReasoningGoesBackAsItCameEvenAfterARestart) {
   const std::vector<std::pair<std::string, std::string>> fields{
+      {"content", R"("<think>Where is it?</think>")"},
       {"reasoning_content", R"("")"},
       {"reasoning", R"("Look first")"},
       {"reasoning_details", R"([{"type":"reasoning.encrypted","data":"abc","index":0}])"},
@@ -100,7 +101,7 @@ TEST_F(Services, ReasoningGoesBackAsItCameEvenAfterARestart) {
 }
 
 TEST_F(Services, AnEndpointThatRefusesOrMissesReasoningGetsWhatItAsksFor) {
-  const Answer unsupported = error(400, "'messages.2' : property 'reasoning' is unsupported");
+  Answer unsupported = error(400, "'messages.2' : property 'reasoning' is unsupported");
   const Answer thinks = with(looks(), "/choices/0/message/reasoning", R"("Hm")");
   const Step groq([&](const Request& request) {
     if (request.body.contains(R"("reasoning")")) return unsupported;
