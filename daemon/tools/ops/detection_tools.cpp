@@ -116,8 +116,8 @@ Outcome<DetectedSkills> run_detect(const DetectArgs& args, const Call& call) {
   const detection::Registry registry = TRY(configured_registry(place, call.engines.settings));
   detection::Detection found =
       TRY(detection::detect(place, args.scopes, registry, [&](std::string_view name) {
-        const auto found = catalog->skills().find(name);
-        return found != catalog->skills().end() && !found->second.is_manual;
+        const auto skill = catalog->skills().find(name);
+        return skill != catalog->skills().end() && !skill->second.is_manual;
       }));
 
   DetectedSkills result{

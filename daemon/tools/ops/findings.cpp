@@ -42,18 +42,24 @@ Findings::Findings(verify::Report report, const FindingsArgs& args, const Call& 
       truncated(std::cmp_less(args.skip + std::ssize(page), total)),
       skip(args.skip) {
   warnings = std::move(report.warnings);
-  if (!truncated) return;
-  if (const int64_t next = args.skip + std::ssize(page); next > max_skipped_findings) {
-    warnings.emplace_back("To see the rest, check fewer files at a time.");
+  if (truncated) point_to_next_page(call.again());
+}
+
+void Findings::point_to_next_page(NextAction again) {
+  constexpr std::string_view advice = "To see the rest, check fewer files at a time.";
+  std::erase(warnings, advice);
+  next_action.reset();
+  if (const int64_t next = skip + std::ssize(page); next > max_skipped_findings) {
+    warnings.emplace_back(advice);
   } else {
-    next_action = call.again().with("skip", next);
+    next_action = std::move(again).with("skip", next);
   }
 }
 
 bool Findings::shrink(double share, NextAction again) {
   if (!keep_share(page, share)) return false;
   truncated = true;
-  next_action = std::move(again).with("skip", skip + std::ssize(page));
+  point_to_next_page(std::move(again));
   return true;
 }
 

@@ -59,6 +59,9 @@ struct Findings : ToolResult {
 
   static void declare(Fields<Findings>& fields);
   TextBlocks to_text() const;
+
+ private:
+  void point_to_next_page(NextAction again);
 };
 
 }  // namespace cordon::tools
