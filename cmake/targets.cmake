@@ -1,5 +1,17 @@
 include(GNUInstallDirs)
 
+# Parsing the same system headers for each target took a fifth of a build, and a third of the linter's time. Sanitized
+# builds do without, since they give some targets flags of their own.
+if(CORDON_SANITIZE)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+set(common_headers <algorithm> <array> <chrono> <expected> <functional> <map> <memory> <mutex> <optional> <ranges> <set>
+                   <span> <stop_token> <string> <vector> <fmt/core.h>)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/precompiled.cpp CONTENT "int main() {}\n")
+add_library(headers_for_libraries OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
+target_link_libraries(headers_for_libraries PRIVATE fmt::fmt Threads::Threads)
+target_precompile_headers(headers_for_libraries PRIVATE ${common_headers})
+
 # cordon_library([PUBLIC targets...] [PRIVATE targets...])
 #
 # Makes a library from the current folder's sources, named for the folder: daemon/workspace/files gives the
@@ -31,6 +43,7 @@ function(cordon_library)
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
   target_include_directories(${name} PUBLIC ${include_folder})
   target_link_libraries(${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  target_precompile_headers(${name} REUSE_FROM headers_for_libraries)
 endfunction()
 
 # cordon_program(OUTPUT_NAME DESTINATION targets...)

@@ -2,6 +2,11 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 
+add_executable(headers_for_tests ${PROJECT_BINARY_DIR}/precompiled.cpp)
+target_link_libraries(headers_for_tests PRIVATE fmt::fmt Threads::Threads Boost::json GTest::gtest GTest::gmock)
+target_compile_options(headers_for_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
+target_precompile_headers(headers_for_tests PRIVATE ${common_headers} <filesystem> <boost/json/value.hpp> <gmock/gmock.h>)
+
 # cordon_tests(NAME [BOTH_USERS] [LINK targets...])
 #
 # Makes the test program NAME_tests from the current folder's sources. With BOTH_USERS each test is also
@@ -12,6 +17,7 @@ function(cordon_tests name)
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE cordon_support_main cordon_support ${ARG_LINK})
   target_compile_options(${name}_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
+  target_precompile_headers(${name}_tests REUSE_FROM headers_for_tests)
   gtest_discover_tests(${name}_tests ${discovery} TEST_PREFIX ${name}. PROPERTIES TIMEOUT 300)
   if(ARG_BOTH_USERS)
     add_dependencies(${name}_tests programs)
