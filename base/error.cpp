@@ -41,13 +41,14 @@ constexpr auto codes = std::to_array<CodeInfo>({
     {Code::task_limit_reached, "TASK_LIMIT_REACHED", "runtime", true},
     {Code::task_running, "TASK_RUNNING", "conflict", true},
     {Code::unsupported_encoding, "UNSUPPORTED_ENCODING", "validation", false},
+    {Code::workspace_busy, "WORKSPACE_BUSY", "conflict", true},
 });
 
 constexpr bool codes_follow_the_enum() {
   for (size_t i = 0; i < codes.size(); ++i) {
     if (codes[i].code != static_cast<Code>(i)) return false;
   }
-  return codes.back().code == Code::unsupported_encoding;
+  return codes.back().code == Code::workspace_busy;
 }
 static_assert(codes_follow_the_enum());
 

@@ -46,6 +46,7 @@ enum class Code {
   task_limit_reached,
   task_running,
   unsupported_encoding,
+  workspace_busy,
 };
 
 struct CodeInfo {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <thread>
@@ -30,22 +31,75 @@ bool ask_for_lock(int file, const LockRequest& request, bool blocks) {
          }) == 0;
 }
 
+// The kernel does not say who holds a lock that belongs to an open file. So a holder signs it: it also takes
+// a shared lock on a byte far beyond the file's end, whose offset gives its pid. Both end together.
+constexpr off_t pid_limit = off_t{1} << 22;
+
+/// Where the signatures of the lock on `byte` start.
+off_t first_signature(std::optional<off_t> byte) {
+  constexpr off_t locks_told_apart = 1024;
+  return (off_t{1} << 62) + ((byte ? (*byte % locks_told_apart) + 1 : 0) * pid_limit);
+}
+
+void set_signature(int file, std::optional<off_t> byte, short type) {
+  struct flock range = one_byte(first_signature(byte) + ::getpid(), type);
+  ::fcntl(file, F_OFD_SETLK, &range);
+}
+
+std::optional<pid_t> signer_of(int file, std::optional<off_t> byte) {
+  const off_t first = first_signature(byte);
+  struct flock range{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = first, .l_len = pid_limit};
+  if (::fcntl(file, F_OFD_GETLK, &range) != 0 || range.l_type == F_UNLCK || range.l_start <= first)
+    return std::nullopt;
+  return static_cast<pid_t>(range.l_start - first);
+}
+
+bool is_suspended(pid_t process) {
+  const std::string status =
+      read_file_at(AT_FDCWD, fmt::format("/proc/{}/stat", process), 4 * kib).value_or("");
+  // The state follows the name, which is in brackets and may hold any character.
+  const size_t name_end = status.rfind(") ");
+  return name_end != std::string::npos && status[name_end + 2] == 'T';
+}
+
+Error busy_error(std::string_view name, std::optional<pid_t> holder) {
+  std::string message = fmt::format("another process keeps {} locked", visible(name));
+  if (holder == ::getpid()) {
+    message = fmt::format("another call to this Cordon (process {}) keeps {} locked. Try again", *holder,
+                          visible(name));
+  } else if (holder && is_suspended(*holder)) {
+    message = fmt::format(
+        "another Cordon (process {0}) keeps {1} locked, and is suspended. Ask the user to resume its client "
+        "with `fg`, or to run `kill -CONT {0}`",
+        *holder, visible(name));
+  } else if (holder) {
+    message = fmt::format("another Cordon (process {}) keeps {} locked. Try again, or ask the user to end it",
+                          *holder, visible(name));
+  }
+  return {Code::workspace_busy, std::move(message), EWOULDBLOCK};
+}
+
 /// The kernel has no timed wait for these locks, so a wait with a timeout tries again at growing intervals.
 Result<> acquire_lock(int file, std::string_view name, const LockRequest& request) {
-  using std::chrono::steady_clock;
-  const auto start = request.timeout ? steady_clock::now() : steady_clock::time_point();
-  std::chrono::microseconds pause{20};
+  using namespace std::chrono_literals;
+  const auto start = std::chrono::steady_clock::now();
+  std::chrono::microseconds pause = 20us;
+  std::chrono::milliseconds next_look_at_holder = 1s;
   while (!ask_for_lock(file, request, !request.timeout)) {
     if (const int error = errno; error != EWOULDBLOCK || !request.timeout)
       return std::unexpected(system_error(error, "cannot lock " + visible(name)));
-    if (steady_clock::now() - start >= *request.timeout) {
-      return std::unexpected(Error{Code::permission_denied,
-                                   fmt::format("another process keeps {} locked", visible(name)),
-                                   EWOULDBLOCK});
+    const auto waited = std::chrono::steady_clock::now() - start;
+    const bool is_over = waited >= *request.timeout || request.cancelled.stop_requested();
+    if (is_over || waited >= next_look_at_holder) {
+      const std::optional<pid_t> holder = signer_of(file, request.byte);
+      if (is_over || (holder && is_suspended(*holder))) return std::unexpected(busy_error(name, holder));
+      next_look_at_holder += 250ms;
     }
     std::this_thread::sleep_for(pause);
-    pause = std::min<std::chrono::microseconds>(pause * 2, std::chrono::milliseconds(10));
+    pause = std::min<std::chrono::microseconds>(pause * 2, 2ms);
   }
+  // Nobody waits for a lock that is only ever tried.
+  if (request.timeout != no_wait) set_signature(file, request.byte, F_RDLCK);
   return {};
 }
 
@@ -84,6 +138,7 @@ FileLock& FileLock::operator=(FileLock&& other) noexcept {
 
 FileLock::~FileLock() {
   if (borrowed_ < 0) return;
+  set_signature(borrowed_, byte_, F_UNLCK);
   if (byte_) {
     struct flock range = one_byte(*byte_, F_UNLCK);
     ::fcntl(borrowed_, F_OFD_SETLK, &range);

@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -14,16 +15,22 @@
 
 namespace cordon {
 
+inline constexpr std::chrono::milliseconds no_wait{0};
+inline constexpr std::chrono::milliseconds usual_lock_wait{30'000};
+/// For the command line, where a person can interrupt the wait. Never for a daemon.
+inline constexpr std::nullopt_t no_deadline = std::nullopt;
+
 struct LockRequest {
   bool shared = false;
   /// Locks this one byte, so that a file can hold many locks. Otherwise the lock is on the whole file or
   /// folder. The kernel keeps the two kinds apart, so all who share a lock must ask in the same way.
   std::optional<off_t> byte;
-  /// How long to wait for another holder before failing with is_busy(). Without one, the wait has no end.
-  std::optional<std::chrono::milliseconds> timeout;
+  /// How long to wait for another holder before failing with is_busy(), in words that name the holder. A
+  /// holder that is suspended, as by Ctrl-Z, is waited for only a second.
+  std::optional<std::chrono::milliseconds> timeout = usual_lock_wait;
+  /// Ends the wait as the timeout does.
+  std::stop_token cancelled{};
 };
-
-inline constexpr std::chrono::milliseconds no_wait{0};
 
 /// A lock that is held until this is destroyed. It belongs to the open file and not to the process, so two
 /// threads that each open the file exclude each other.

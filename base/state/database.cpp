@@ -195,7 +195,7 @@ Result<> Database::open() {
   const Result<> made = make_private_folders(folder);
   const Result<FileLock> turn = made ? FileLock::on_folder(folder) : std::unexpected(made.error());
   if (!turn) {
-    if (is_shortage(turn.error().system_error)) return std::unexpected(turn.error());
+    if (is_busy(turn.error()) || is_shortage(turn.error().system_error)) return std::unexpected(turn.error());
     const bool full = turn.error().code == Code::no_space;
     return fail(full ? Code::no_space : Code::runtime_dir_unwritable, "{}. Fix that, or set XDG_STATE_HOME.",
                 turn.error().message);

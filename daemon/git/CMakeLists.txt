@@ -1,4 +1,4 @@
 cordon_library(
   PUBLIC cordon_base cordon_workspace_root cordon_workspace_tree
-  PRIVATE cordon_commands_cell cordon_permissions cordon_workspace_git_data)
+  PRIVATE cordon_commands_cell cordon_permissions cordon_policy cordon_workspace_files cordon_workspace_git_data)
 add_subdirectory(worktrees)

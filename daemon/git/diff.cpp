@@ -129,7 +129,7 @@ std::vector<std::string> secrets_among(const Repository& repository, const std::
 
 Result<Changes> read_diff(const Repository& repository, const DiffRequest& request) {
   Invocation invocation = TRY(listing_changes(repository, "diff", request));
-  const auto lock = workspace::PatchLock::shared(repository.workspace());
+  const auto lock = TRY(workspace::PatchLock::shared(repository.workspace()));
   invocation.excluded = secrets_among(repository, invocation.paths);
   std::future<Result<Output>> untracked;
   if (request.include_untracked && (request.unstaged || !request.staged)) {

@@ -40,6 +40,10 @@ struct Status {
   int64_t total = 0;
 };
 
-Result<Status> read_status(const Repository& repository, const StatusRequest& request);
+class StatusMemory;
+
+/// `memory`, if any, is that of the workspace, and `repository` is then the workspace's own.
+Result<Status> read_status(const Repository& repository, const StatusRequest& request,
+                           StatusMemory* memory = nullptr);
 
 }  // namespace cordon::git

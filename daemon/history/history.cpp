@@ -92,6 +92,9 @@ Result<Report> History::Writer::commit(Record record, bool dry_run, bool is_patc
   report.dry_run = dry_run;
   // An undo is recorded even if it changes nothing, or the next undo would choose the same entry again.
   if (!dry_run && (!record.change_set.changes.empty() || !report.undoes.empty())) {
+    if (cancelled_.stop_requested())
+      return fail(Code::patch_failed, "The call was cancelled, and nothing was changed.");
+    lock_.announce_change();
     Store& store = *history_->store_;
     report.id = std::to_string(TRY(store.next_id()));
     TRY(history_->note_provenance(record.change_set, is_patch));
@@ -145,11 +148,11 @@ Disk History::disk() const {
   return Disk(workspace_.root().fd(), outer_git_of(workspace_), &store_->contents());
 }
 
-Result<History::Writer> History::lock() const {
+Result<History::Writer> History::lock(const std::stop_token& cancelled) const {
   state::keep_reserve(std::string(parent_path(workspace_.state_folder())));
-  auto held = TRY(workspace::PatchLock::exclusive(workspace_));
+  auto held = TRY(workspace::PatchLock::exclusive(workspace_, cancelled));
   workspace::label_state_folder(workspace_);
-  const auto turn = std::make_shared<Recorder::Turn>(TRY(recorder_->take_turn()));
+  const auto turn = std::make_shared<Recorder::Turn>(TRY(recorder_->take_turn(cancelled)));
   const auto keep = [this, turn](const Record& record) -> Result<> {
     Result<> kept = archive(record, disk(), workspace_, *store_);
     if (!kept && kept.error().code == Code::no_space &&
@@ -161,7 +164,7 @@ Result<History::Writer> History::lock() const {
   };
   Committer committer = TRY(Committer::open(disk(), workspace_.state_folder(), keep));
   for (const std::string& note : committer.recovery_notes()) log::warning("{}", note);
-  return Writer(*this, std::move(held), turn, std::move(committer));
+  return Writer(*this, std::move(held), turn, std::move(committer), cancelled);
 }
 
 Result<> History::recover() const {
@@ -171,6 +174,14 @@ Result<> History::recover() const {
   if (Journal::may_have_unfinished(folder) || (store_->identity() == 0 && Journal::exists(folder)))
     TRY(lock());
   return {};
+}
+
+Result<> History::recover_if_free() const {
+  if (Journal::exists(workspace_.state_folder())) {
+    const auto free = workspace::PatchLock::exclusive(workspace_, {}, no_wait);
+    if (!free && is_busy(free.error())) return {};
+  }
+  return recover();
 }
 
 Result<> History::catch_up() const {

@@ -69,11 +69,12 @@ class History {
    private:
     friend class History;
     Writer(const History& history, workspace::PatchLock lock, std::shared_ptr<Recorder::Turn> turn,
-           Committer committer)
+           Committer committer, std::stop_token cancelled)
         : history_(&history),
           lock_(std::move(lock)),
           turn_(std::move(turn)),
-          committer_(std::move(committer)) {}
+          committer_(std::move(committer)),
+          cancelled_(std::move(cancelled)) {}
 
     Result<Report> commit(Record record, bool dry_run, bool is_patch) const;
 
@@ -82,12 +83,16 @@ class History {
     /// The committer uses it too.
     std::shared_ptr<Recorder::Turn> turn_;
     Committer committer_;
+    std::stop_token cancelled_;
   };
 
-  /// Waits for the locks, and then finishes or rolls back a commit that was interrupted.
-  Result<Writer> lock() const;
+  /// Waits for the locks, and then finishes or rolls back a commit that was interrupted. Once `cancelled`
+  /// is set, the wait ends and the writer begins no commit.
+  Result<Writer> lock(const std::stop_token& cancelled = {}) const;
   /// Only the recovery, and freeing the reserve on a full disk. Usually it takes no lock.
   Result<> recover() const;
+  /// The same, unless someone holds the patch lock. Every call that needs the workspace recovers too.
+  Result<> recover_if_free() const;
 
   struct Undone {
     Report report;

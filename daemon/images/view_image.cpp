@@ -29,7 +29,7 @@ std::string_view advice_for(std::string_view start) {
 
 Result<ImageFile> read_image_file(const workspace::Workspace& workspace, const workspace::Path& path,
                                   const workspace::ReadCheck& read_check) {
-  const auto lock = workspace::PatchLock::shared(workspace);
+  const auto lock = TRY(workspace::PatchLock::shared_briefly(workspace));
   const auto file = TRY(workspace.open_file(path));
   if (read_check) TRY(read_check(file.resolved, file.fd.get()));
   const std::string shown = excerpt(path.str());

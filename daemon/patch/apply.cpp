@@ -112,7 +112,7 @@ Applied apply(const history::History& history, const Request& request) {
   if (!request.idempotency_key.empty() && !request.dry_run)
     idempotency.key_digest = sha256_hex(request.idempotency_key);
 
-  const history::History::Writer writer = TRY(history.lock());
+  const history::History::Writer writer = TRY(history.lock(request.cancelled));
   if (std::optional<history::Report> earlier = TRY(writer.find_repeat(idempotency)))
     return std::move(*earlier);
   const history::GuardedTree tree = TRY(writer.files(request.permissions, base));

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,8 @@ struct Request {
   policy::Permissions permissions;
   /// May be empty. It sees each planned change, under the lock, and an error stops the patch.
   std::function<Result<>(const history::Change&)> check;
+  /// Once this is set, the patch is not applied, unless it has begun to write.
+  std::stop_token cancelled{};
 };
 
 /// Changes every file that the patch names, durably, or none. render() gives the outcome as text. Safe across

@@ -18,6 +18,7 @@
 #include "commands/layers/recording/layer.h"
 #include "commands/running/commands.h"
 #include "delegate/engine.h"
+#include "git/status_memory.h"
 #include "history/commit/disk.h"
 #include "history/history.h"
 #include "ops/claims/binding.h"
@@ -27,6 +28,7 @@
 #include "settings/path_class_options.h"
 #include "tools/coding/kept_texts.h"
 #include "tools/ops/catalog.h"
+#include "workspace/trigrams/index.h"
 
 namespace cordon::server {
 namespace {
@@ -123,8 +125,13 @@ Runtime::Runtime(const Setup& setup, std::shared_ptr<tree::PathClasses> classes,
       ops_(std::make_unique<tools::OpsEngines>(setup.workspace, git::confined(*gate_, *confinement_))),
       tasks_(std::make_unique<delegate::Engine>(setup.workspace, *history_,
                                                 git::confined(*gate_, *confinement_), options.audit)),
-      engines_{setup.settings, setup.workspace, *confinement_, *confinement_, *gate_, *classes_,
-               *history_,      *commands_,      *kept_texts_,  *ops_,         *tasks_} {}
+      search_index_(std::make_unique<trigrams::Index>(
+          setup.workspace, *classes_,
+          trigrams::Index::Options{.has_commands = [this] { return commands_->live_count() > 0; }})),
+      status_memory_(std::make_unique<git::StatusMemory>()),
+      engines_{setup.settings, setup.workspace,     *confinement_,       *confinement_, *gate_,
+               *classes_,      *history_,           *commands_,          *kept_texts_,  *ops_,
+               *tasks_,        search_index_.get(), status_memory_.get()} {}
 
 Runtime::~Runtime() {
   // Its threads use `engines_`.

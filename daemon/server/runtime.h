@@ -63,6 +63,8 @@ class Runtime {
   std::unique_ptr<tools::KeptTexts> kept_texts_;
   std::unique_ptr<tools::OpsEngines> ops_;
   std::unique_ptr<delegate::Engine> tasks_;
+  std::unique_ptr<trigrams::Index> search_index_;
+  std::unique_ptr<git::StatusMemory> status_memory_;
   tools::Engines engines_;
 };
 

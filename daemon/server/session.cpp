@@ -50,7 +50,7 @@ Result<std::unique_ptr<Session>> Session::start(Setup setup, std::vector<sandbox
       listener.start(std::bind_front(&ControlService::answer, session->control_.get()));
   if (!listening) log::warning("`cordon status` will not find this daemon: {}", listening.error().message);
   if (!engines.workspace.git_problem().empty()) log::warning("{}", engines.workspace.git_problem());
-  if (const auto recovered = engines.history.recover(); !recovered)
+  if (const auto recovered = engines.history.recover_if_free(); !recovered)
     log::warning("{}", recovered.error().message);
 
   ThreadPool& workers =

@@ -195,9 +195,9 @@ void ToolService::run(protocol::ToolCall call) {
                protocol::Unsent::budget / mib));
     }
     log::debug("calling {}", call.name);
-    if (const Result<> usable = check_workspace(engines_);
-        !usable && std::ranges::count(tools_without_workspace, call.name) == 0) {
-      return reply->send(std::unexpected(usable.error()));
+    if (std::ranges::count(tools_without_workspace, call.name) == 0) {
+      if (const Result<> usable = check_workspace(engines_); !usable)
+        return reply->send(std::unexpected(usable.error()));
     }
     if (call.answer) {
       const auto recorded = record_consent(*call.answer, engines_);

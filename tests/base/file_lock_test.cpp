@@ -53,10 +53,12 @@ TEST_F(Locking, AnOwnedLockLastsAsLongAsACopyOfItsDescriptor) {
   EXPECT_EQ(attempt({}), "taken");
 }
 
-TEST_F(Locking, AWaitThatRunsOutNamesWhatIsLocked) {
+TEST_F(Locking, AWaitThatRunsOutNamesTheHolderAndWhatIsLocked) {
   const FileLock held = FileLock::on_folder(scratch.path()).value();
   const auto second = FileLock::on_folder(scratch.path(), {.timeout = std::chrono::milliseconds(5)});
-  EXPECT_EQ(second.error().message, "another process keeps " + scratch.path() + " locked");
+  EXPECT_EQ(second.error().message,
+            fmt::format("another call to this Cordon (process {}) keeps {} locked. Try again", ::getpid(),
+                        scratch.path()));
   EXPECT_FALSE(is_busy(FileLock::on_folder(path).error()));
 }
 

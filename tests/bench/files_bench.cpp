@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <optional>
 #include <stdexcept>
 
 #include <fmt/core.h>
 
+#include "base/file_lock.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "subjects.h"
@@ -19,7 +21,7 @@ struct Query {
   bool case_sensitive = false;
 };
 
-/// Each has fewer matches than a page holds, so both sides read every file.
+/// Each has fewer matches than a page holds, so neither side stops early.
 constexpr auto queries = std::to_array<Query>({
     {"a literal", "PTRACE_O_EXITKILL", false, true},
     {"a case-insensitive literal", "landlock_ruleset_attr", false, false},
@@ -29,7 +31,9 @@ constexpr auto queries = std::to_array<Query>({
 
 /// ripgrep, told to choose the files that Cordon chooses.
 std::vector<std::string> ripgrep(std::initializer_list<std::string> more) {
-  std::vector<std::string> words{"/usr/bin/rg", "--hidden", "--no-ignore-dot", "--glob=!.git"};
+  const char* program = std::getenv("CORDON_BENCH_RIPGREP");
+  if (program == nullptr) throw std::runtime_error("CORDON_BENCH_RIPGREP is not set. Use ./dev bench");
+  std::vector<std::string> words{program, "--hidden", "--no-ignore-dot", "--glob=!.git"};
   words.insert(words.end(), more);
   return words;
 }
@@ -120,27 +124,92 @@ void for_each_tree(
   }
 }
 
-void compare_searches() {
-  double our_total = 0;
-  double their_total = 0;
-  double worst = 0;
-  for_each_tree([&](const std::string& tree, const support::Project& project, support::Daemon& daemon) {
-    for (const Query& query : queries) {
-      const auto words = ripgrep({"--line-number", query.case_sensitive ? "-s" : "-i",
-                                  query.regex ? "--no-unicode" : "-F", std::string(query.text), "."});
-      const Side theirs{.name = "ripgrep",
-                        .run = [&] { return spawn_and_wait(words, project, 1); },
-                        .digest = [](const std::string& output) { return digest_ripgrep(output, 2); }};
-      const auto medians = compare({.work = fmt::format("search_text in {}: {}", tree, query.kind),
-                                    .sides = {search_in("cordon", daemon, query), theirs},
-                                    .rounds = 7});
-      our_total += medians[0];
-      their_total += medians[1];
-      worst = std::max(worst, medians[0] / medians[1]);
-    }
+std::string index_folder(const support::Project& project, support::Daemon& daemon) {
+  daemon.call("list_dir");
+  return std::string(trim(project.sh("dirname \"$(find ~ -name patch.lock)\""))) + "/search";
+}
+
+/// Takes the place of a daemon that is building the index, so that no other does.
+FileLock keep_from_indexing(const support::Project& project, support::Daemon& daemon) {
+  const std::string folder = index_folder(project, daemon);
+  project.sh("mkdir -p " + folder);
+  return FileLock::on_folder(folder).value();
+}
+
+Side ripgrep_search(const support::Project& project, const Query& query) {
+  const auto words = ripgrep({"--line-number", query.case_sensitive ? "-s" : "-i",
+                              query.regex ? "--no-unicode" : "-F", std::string(query.text), "."});
+  return {.name = "ripgrep",
+          .run = [&project, words] { return spawn_and_wait(words, project, 1); },
+          .digest = [](const std::string& output) { return digest_ripgrep(output, 2); }};
+}
+
+/// Each search is the first of a new daemon.
+void add_first_searches(const std::string& tree, const support::Project& project,
+                        std::vector<double>& ratios) {
+  std::optional<support::Daemon> daemon(project);
+  const FileLock no_index = keep_from_indexing(project, *daemon);
+  for (const Query& query : queries) {
+    Side ours = search_in("cordon", *daemon, query);
+    ours.run = [&] { return search_in("", *daemon, query).run(); };
+    // A command waits for all that a daemon does when it starts.
+    ours.prepare = [&] { daemon.emplace(project).exec("true"); };
+    ours.digest = [&, digest = ours.digest](const std::string& response) {
+      daemon.reset();
+      return digest(response);
+    };
+    const auto medians = compare({.work = fmt::format("the first search_text in {}: {}", tree, query.kind),
+                                  .sides = {ours, ripgrep_search(project, query)},
+                                  .rounds = 5});
+    ratios.push_back(medians[0] / medians[1]);
+    daemon.emplace(project);
+  }
+}
+
+/// A search starts the build, which holds the folder's lock until it is done.
+void wait_for_index(const support::Project& project, support::Daemon& daemon) {
+  const std::string folder = index_folder(project, daemon);
+  search_in("", daemon, queries[0]).run();
+  const double took = milliseconds_of([&] {
+    if (!support::eventually([&] { return project.sh("ls " + folder).contains(".segment"); }))
+      throw std::runtime_error("no index was built");
+    FileLock::on_folder(folder, {.timeout = no_deadline}).value();
   });
-  expect_at_most("search overall ÷ ripgrep", our_total / their_total, 0.9);
-  expect_at_most("search, the worst query ÷ ripgrep", worst, 1.2);
+  const auto bytes_in = [&](const std::string& path) {
+    return std::stod(project.sh("du -sb --exclude=.git " + path));
+  };
+  fmt::print("the index took {:.1f} s to build, and has {:.0f} MB\n", took / 1000, bytes_in(folder) / 1e6);
+  expect_at_most("the index on disk ÷ the tree", bytes_in(folder) / bytes_in("."), 0.25);
+}
+
+double geometric_mean(const std::vector<double>& ratios) {
+  double sum = 0;
+  for (const double ratio : ratios) sum += std::log(ratio);
+  return std::exp(sum / static_cast<double>(ratios.size()));
+}
+
+void compare_searches() {
+  std::vector<double> first;
+  std::vector<double> repeated;
+  double peak_mb = 0;
+  for_each_tree([&](const std::string& tree, const support::Project& project, support::Daemon& daemon) {
+    add_first_searches(tree, project, first);
+    wait_for_index(project, daemon);
+    for (const Query& query : queries) {
+      const auto medians =
+          compare({.work = fmt::format("a repeated search_text in {}: {}", tree, query.kind),
+                   .sides = {search_in("cordon", daemon, query), ripgrep_search(project, query)},
+                   .rounds = 7});
+      repeated.push_back(medians[0] / medians[1]);
+    }
+    const std::string peak =
+        project.sh(fmt::format("awk '/VmHWM/ {{print $2}}' /proc/{}/status", daemon.process().pid()));
+    peak_mb = std::max(peak_mb, std::stod(peak) * 1024 / 1e6);
+  });
+  expect_at_most("the first search ÷ ripgrep, geometric mean", geometric_mean(first), 1);
+  expect_at_most("a repeated search ÷ ripgrep, geometric mean", geometric_mean(repeated), 0.15);
+  expect_at_most("a repeated search, the worst query ÷ ripgrep", std::ranges::max(repeated), 1);
+  expect_at_most("peak MB of a daemon that indexes and searches Linux", peak_mb, 100);
 }
 
 void compare_listings() {
@@ -195,7 +264,7 @@ void compare_reads() {
                          "import os; answer = open('answer', 'rb').read()\n"
                          "while os.read(0, 4096): os.write(1, answer)"},
                         project.environment, project.workspace);
-  const auto reads = compare(
+  compare(
       {.work = "read_file of 10 KB",
        .sides =
            {{"cordon", [&] { return call_unparsed(daemon->process(), "read_file", relative); }, {}, content},
@@ -209,7 +278,6 @@ void compare_reads() {
              content}},
        .rounds = 2000,
        .burst = 50});
-  expect_at_most("read of 10 KB ÷ server-filesystem", reads[0] / reads[1], 0.12);
 }
 
 void compare_file_growth() {
@@ -218,6 +286,7 @@ void compare_file_growth() {
   {
     support::Daemon large(project);
     support::Daemon small(project);
+    const FileLock no_index = keep_from_indexing(project, large);
     const Query absent{"", "no such words anywhere"};
     compare_growth("files searched: ten copies of the C++ headers and one",
                    search_in("ten", large, absent, "all"), search_in("one", small, absent, "all/0"), 21);

@@ -62,25 +62,44 @@ std::vector<GitWork> git_work() {
 }
 
 void compare_git_tools() {
-  const support::Project project;
+  support::Project project;
   make_real_repository(project);
   project.sh(
       "sed -i 's/Cordon/CORDON/' docs/*.md && git commit -qam Shout --author 'A <a@example.com>' && "
       "sed -i 's/const /const  /' base/*.cpp && sleep 2 && git status > /dev/null");
   support::Daemon daemon(project);
-  for (GitWork& work : git_work()) {
+  const auto measure = [&](GitWork work, const std::string& title,
+                           const std::function<void()>& prepare = {}) {
     work.words.insert(work.words.begin(), {"/usr/bin/git", "--no-optional-locks"});
     const Side ours{
         .name = "cordon",
         .run = [&] { return call_unparsed(daemon.process(), work.tool, work.arguments); },
+        .prepare = prepare,
         .digest = [&](const std::string& response) { return work.from_reply(reply_in(response)); }};
     const Side theirs{.name = "git",
                       .run = [&] { return spawn_and_wait(work.words, project); },
+                      .prepare = prepare,
                       .digest = work.from_output};
-    const auto medians = compare(
-        {.work = work.tool, .sides = {ours, theirs}, .rounds = 100, .pause = std::chrono::milliseconds(20)});
+    return compare(
+        {.work = title, .sides = {ours, theirs}, .rounds = 100, .pause = std::chrono::milliseconds(20)});
+  };
+  const std::vector<GitWork> all = git_work();
+  for (const GitWork& work : std::span(all).subspan(1)) {
+    const auto medians = measure(work, work.tool);
     expect_at_most(work.tool + ", ms over 1.2 × git", medians[0] - 1.2 * medians[1], 2);
   }
+
+  const auto edit = [&] { project.write("base/io.cpp", project.read("base/io.cpp") + "\n"); };
+  const auto fresh = measure(all.front(), "git_status after an edit", edit);
+  expect_at_most("git_status ÷ git", fresh[0] / fresh[1], 1);
+
+  // Git gets a refreshed copy of the index, as it would write one for itself.
+  project.sh(
+      "git ls-files -z | xargs -0 touch -ch; sleep 2; cp .git/index .git/refreshed; "
+      "GIT_INDEX_FILE=.git/refreshed git status > /dev/null");
+  project.environment["GIT_INDEX_FILE"] = ".git/refreshed";
+  const auto stale = measure(all.front(), "git_status with a stale index, and git with a fresh one", edit);
+  expect_at_most("git_status with a stale index ÷ git", stale[0] / stale[1], 1);
 }
 
 const Group git_group("git", compare_git_tools);

@@ -1,2 +1,3 @@
-cordon_tests(differential LINK cordon_ops_claims cordon_patch cordon_workspace_tree cordon_policy cordon_workspace_files)
+cordon_tests(differential LINK cordon_ops_claims cordon_patch cordon_workspace_tree cordon_policy cordon_workspace_files
+  cordon_workspace_trigrams)
 target_sources(differential_tests PRIVATE ../patch/scratch_workspace.cpp)

@@ -3,6 +3,7 @@
 #include "places.h"
 #include "support/encodings.h"
 #include "workspace/files/read.h"
+#include "workspace/root/patch_lock.h"
 
 namespace cordon::files {
 namespace {
@@ -109,6 +110,62 @@ TEST(Search, CancellationAndTheTimeLimitStopIt) {
                   .message.contains("cancelled"));
   request.time_limit = {};
   EXPECT_TRUE(search(workspace, request, {}).error().message.contains("limit of 0 seconds"));
+}
+
+TEST(Search, APatchDoesNotWaitForItAndIsNeverSeenInHalfUnannounced) {
+  const Tree tree;
+  const auto workspace = tree.open();
+  const auto search_across_a_patch = [&](std::chrono::milliseconds repeat_within) {
+    for (const char* name : {"a", "b"}) tree.write(name, "old\n");
+    SearchRequest request = request_for(workspace, {"old"});
+    request.repeat_within = repeat_within;
+    request.check_other_files = [&](const std::string& path, int /*file*/) -> Result<> {
+      if (path != "b" || tree.read("a") != "old\n") return {};
+      workspace::PatchLock::exclusive(workspace, {}, no_wait).value().announce_change();
+      for (const char* name : {"a", "b"}) tree.write(name, "new\n");
+      return {};
+    };
+    return search(workspace, request, {}).value();
+  };
+  EXPECT_EQ(search_across_a_patch(std::chrono::hours(1)).items.size(), 0);
+  const auto slow = search_across_a_patch({});
+  EXPECT_EQ(slow.items.size(), 1);
+  EXPECT_THAT(slow.warnings, ElementsAre(testing::StartsWith("A patch was applied during this search")));
+}
+
+TEST(Search, LookingForARunOfClassesLosesNoMatch) {
+  const Strings terms{"[a-c]", "\\d",          "[0-9A-C]", "[^a-z]",  ".",     "k",      "\\x41",
+                      "[]a]",  "[[:digit:]-]", "\\pL",     "\\.",     "(a|1)", "(?i:B)", "\\b",
+                      "(?i)",  "[(|]",         "\\Qa1\\E", "\\x{e9}", "|",     "\\s"};
+  const Strings repeats{"", "", "{2}", "{3}", "{1,2}", "{2,}", "+", "*", "?", "+?", "{02}", "{,2}"};
+  Dice dice(11);
+  size_t with_a_run = 0;
+  for (int round = 0; round < 600; ++round) {
+    const Strings words = dice.one_in(2)
+                              ? Strings{"a", "b", "A", "B", "1", "12", "k", ".", "]", " ", "{02}", "\n"}
+                              : Strings{"a", "B", "1", "12", "é", "\u212A", "k", "\n"};
+    const std::string text = dice.some(words, 3000);
+    Query query{.regex = true, .case_sensitive = dice.one_in(2)};
+    for (size_t count = 2 + dice.below(3); count > 0; --count) {
+      query.text += dice.pick(terms);
+      query.text += dice.pick(repeats);
+    }
+    const auto places = [&](const Matcher& matcher) {
+      std::vector<ptrdiff_t> found;
+      matcher.each_match(text, find_byte_kinds(text).non_ascii, [&](std::string_view line, size_t start) {
+        found.push_back(line.data() + start - text.data());
+        return true;
+      });
+      return found;
+    };
+    const auto matcher = Matcher::compile(query);
+    if (!matcher) continue;
+    with_a_run += find_class_run(query.text, query.case_sensitive) ? 1 : 0;
+    // No run is looked for inside a group.
+    const Matcher plain = Matcher::compile({"(" + query.text + ")", true, query.case_sensitive}).value();
+    ASSERT_EQ(places(*matcher), places(plain)) << query.text;
+  }
+  EXPECT_GT(with_a_run, 100);
 }
 
 TEST(Read, PagesOfAnySizeJoinUpToTheFile) {

@@ -139,7 +139,9 @@ Result<> Worktrees::store(const Worktree& worktree) {
 }
 
 Result<Worktrees::Turn> Worktrees::take_turn() {
-  FileLock lock = TRY(FileLock::on_file(state_folder_ + "/worktrees.lock"));
+  // Each turn before this one may check out a large tree.
+  FileLock lock =
+      TRY(FileLock::on_file(state_folder_ + "/worktrees.lock", {.timeout = std::chrono::minutes(5)}));
   const std::vector<Worktree> all = TRY(load());
   for (const Worktree& worktree : all) {
     if (parent_path(parent_path(worktree.path)) != workspace_.path()) continue;
@@ -310,7 +312,7 @@ Result<Removal> Worktrees::remove_if_saved(const Worktree& worktree, Unsaved uns
   }
   if (is_present(worktree.path)) {
     // No patch lands between the look and the removal.
-    const auto no_patches = workspace::PatchLock::shared(workspace_);
+    const auto no_patches = TRY(workspace::PatchLock::shared(workspace_));
     const Result<std::string> work = unsaved == Unsaved::keep ? find_unsaved_work(worktree) : "";
     removal.kept_because = work ? *work : fmt::format("it could not be checked ({})", work.error().message);
     if (!removal.kept_because.empty()) return removal;

@@ -72,12 +72,14 @@ Result<> Recorder::look(const std::string& ending, bool has_ended, std::unique_l
   if (Journal::may_have_unfinished(workspace_.state_folder())) {
     // The events that were taken must not be missed by a look that comes in between.
     lookout_.lose_track();
+    // Warming up is not worth a wait for another daemon's patch, which would hold up this one's exit.
+    if (stop_.stop_possible()) return {};
     threads.unlock();
     recover_();
     threads.lock();
     dirty = TRY(take_dirty());
   }
-  auto processes = store_.lock();
+  auto processes = store_.lock(stop_);
   if (!processes && processes.error().code == Code::no_space && make_space(0)) processes = store_.lock();
   if (!processes) lookout_.lose_track();
   return processes ? scan_all(std::move(dirty), ending, has_ended) : std::unexpected(processes.error());
@@ -133,9 +135,9 @@ bool Recorder::make_space(int attempt) {
   return attempt < 2;
 }
 
-Result<Recorder::Turn> Recorder::take_turn() {
+Result<Recorder::Turn> Recorder::take_turn(const std::stop_token& cancelled) {
   std::unique_lock threads(mutex_);
-  FileLock processes = TRY(store_.lock());
+  FileLock processes = TRY(store_.lock(cancelled));
   // Another process may have changed the store since this one last had it.
   store_.contents().reset();
   return Turn(std::move(threads), std::move(processes));

@@ -49,7 +49,7 @@ class Recorder {
     std::unique_lock<std::mutex> threads_;
     FileLock processes_;
   };
-  Result<Turn> take_turn();
+  Result<Turn> take_turn(const std::stop_token& cancelled = {});
   /// Records what running and interrupted commands have changed so far, in those paths or else anywhere.
   /// Gives those that are still running.
   Result<std::vector<Run>> catch_up(const Turn& turn, const std::optional<Dirty>& paths = std::nullopt);

@@ -130,9 +130,10 @@ Store::Store(const std::string& state_folder)
       database_(database_path_, history_migrations, true),
       contents_(folder_, database_) {}
 
-Result<FileLock> Store::lock() {
-  auto lock = FileLock::on_file(folder_ + "/lock");
-  if (!lock && lock.error().code != Code::no_space && !is_shortage(lock.error().system_error))
+Result<FileLock> Store::lock(const std::stop_token& cancelled) {
+  auto lock = FileLock::on_file(folder_ + "/lock", {.cancelled = cancelled});
+  if (!lock && lock.error().code != Code::no_space && !is_busy(lock.error()) &&
+      !is_shortage(lock.error().system_error))
     lock.error().code = Code::runtime_dir_unwritable;
   return lock;
 }

@@ -60,7 +60,7 @@ class Store {
 
   const std::string& folder() const { return folder_; }
   /// Keeps every other thread and process out.
-  Result<FileLock> lock();
+  Result<FileLock> lock(const std::stop_token& cancelled = {});
   /// Changes when the database is deleted or replaced. 0 while there is none.
   uint64_t identity() const;
   Contents& contents() { return contents_; }

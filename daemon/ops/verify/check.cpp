@@ -54,7 +54,7 @@ Result<> in_parallel(size_t count, const std::stop_token& cancelled, const std::
 }
 
 Result<Report> check_yaml(const Place& place, const Request& request) {
-  const auto lock = workspace::PatchLock::shared(place.workspace);
+  const auto lock = TRY(workspace::PatchLock::shared(place.workspace));
   Tally tally(request);
   const auto selected = TRY(select_files(place, request.patterns, yaml_kind, tally));
   std::atomic<size_t> checked = 0;

@@ -53,7 +53,7 @@ std::string fingerprint_of(const Place& place, const tree::Entry& entry) {
 
 /// "FINGERPRINT PATH" for each file and folder, in no particular order.
 Result<std::vector<std::string>> take_records(const Place& place, files::Notes& notes) {
-  const auto lock = workspace::PatchLock::shared(place.workspace);
+  const auto lock = TRY(workspace::PatchLock::shared(place.workspace));
   const tree::Coverage coverage{.top = place.checkout, .skips_ignored = true, .tick = {}};
   tree::Walk walk(place.workspace, coverage, nullptr, notes);
   walk.add_top();

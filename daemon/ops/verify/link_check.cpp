@@ -349,7 +349,7 @@ class LinkCheck {
 
 Result<Report> check_links(const Place& place, const Request& request,
                            const std::optional<ChangedPaths>& changed) {
-  const auto lock = workspace::PatchLock::shared(place.workspace);
+  const auto lock = TRY(workspace::PatchLock::shared(place.workspace));
   Tally tally(request);
   const auto selected = TRY(select_files(place, request.patterns, markdown_kind, tally));
   if (changed && changed->empty()) return tally.finish(0);

@@ -69,14 +69,13 @@ Listener::~Listener() {
 
 std::string Listener::issue_key(policy::Permissions permissions, std::string caller) {
   const std::scoped_lock lock(mutex_);
-  return keys_
-      .emplace(random_hex(16), Request{.caller = std::move(caller), .permissions = std::move(permissions)})
+  return keys_.emplace(random_hex(16), Sender{std::move(permissions), std::move(caller), std::stop_source()})
       .first->first;
 }
 
 void Listener::revoke_key(const std::string& key) {
   const std::scoped_lock lock(mutex_);
-  keys_.erase(key);
+  if (const auto sender = keys_.extract(key)) sender.mapped().revoked.request_stop();
 }
 
 void Listener::serve() {
@@ -110,7 +109,8 @@ void Listener::answer(std::string_view request) {
   bool succeeded = false;
   try {
     if (text) {
-      const Applied applied = apply_audited(std::string(request.substr(0, space)), request_folder.get());
+      const Applied applied =
+          apply_audited(std::string(request.substr(0, space)), request_folder.get(), status.get());
       succeeded = applied.has_value();
       std::ignore = write_all(text.get(), render(applied) + "\n");
     }
@@ -121,27 +121,37 @@ void Listener::answer(std::string_view request) {
   std::ignore = ::write(status.get(), succeeded ? "0\n" : "1\n", 2);
 }
 
-Applied Listener::apply_audited(const std::string& key, int request_folder) {
+Applied Listener::apply_audited(const std::string& key, int request_folder, int status) {
   const Result<std::string> text = read_request_file(request_folder, "patch", max_patch_bytes);
-  if (!audit_) return apply(key, request_folder, text);
+  if (!audit_) return apply(key, request_folder, status, text);
   boost::json::object arguments;
   if (text) arguments["patch"] = *text;
   const auto entry = TRY(audit_->start({.tool = "apply_patch", .from_command = true}, arguments));
-  Applied applied = apply(key, request_folder, text);
+  Applied applied = apply(key, request_folder, status, text);
   entry->end(audit::ending_of(applied ? nullptr : &applied.error().error,
                               protocol::canonical_digest({{"text", render(applied)}})));
   return applied;
 }
 
-Applied Listener::apply(const std::string& key, int request_folder, const Result<std::string>& text) {
+Applied Listener::apply(const std::string& key, int request_folder, int status,
+                        const Result<std::string>& text) {
   Request request;
   {
     const std::scoped_lock lock(mutex_);
     const auto known = keys_.find(key);
     if (known == keys_.end())
       return fail(Code::permission_denied, "CORDON_PATCH_KEY is not that of a running command.");
-    request = known->second;
+    request.permissions = known->second.permissions;
+    request.caller = known->second.caller;
+    request.cancelled = known->second.revoked.get_token();
   }
+  // A command may interrupt its apply_patch and go on running.
+  request.check = [status](const history::Change& /*change*/) -> Result<> {
+    pollfd fifo{.fd = status};
+    if (::poll(&fifo, 1, 0) > 0)
+      return fail(Code::patch_failed, "apply_patch was interrupted, and nothing was changed.");
+    return {};
+  };
   std::string folder = TRY(read_request_file(request_folder, "folder", PATH_MAX));
   if (folder.ends_with('\n')) folder.pop_back();
   folder = normalize_path(folder);

@@ -43,8 +43,8 @@ class Listener {
  private:
   void serve();
   void answer(std::string_view request);
-  Applied apply_audited(const std::string& key, int request_folder);
-  Applied apply(const std::string& key, int request_folder, const Result<std::string>& text);
+  Applied apply_audited(const std::string& key, int request_folder, int status);
+  Applied apply(const std::string& key, int request_folder, int status, const Result<std::string>& text);
 
   Fd folder_;
   Fd requests_;
@@ -52,8 +52,13 @@ class Listener {
   const history::History& history_;
   std::shared_ptr<audit::Log> audit_;
   std::mutex mutex_;
-  /// Each with its command's permissions and caller.
-  std::map<std::string, Request> keys_;
+  struct Sender {
+    policy::Permissions permissions;
+    std::string caller;
+    /// Cancels a patch that is still waiting when the key is revoked.
+    std::stop_source revoked;
+  };
+  std::map<std::string, Sender> keys_;
   std::jthread thread_;
 };
 

@@ -36,7 +36,7 @@ Result<EditSession> EditSession::open(workspace::UserFolders user, Options optio
   // A dry run does not create the folder.
   FileLock lock;
   if (!options.dry_run || path_exists(session.folder_))
-    lock = TRY(FileLock::on_file(session.own_path("lock")));
+    lock = TRY(FileLock::on_file(session.own_path("lock"), {.timeout = no_deadline}));
   session.files_ = TRY(FileTransaction::begin(session.folder_, std::move(lock), options.dry_run));
   const std::string path = session.own_path("record.json");
   if (const std::optional<history::FileState> file = TRY(session.files_->read(path))) {

@@ -49,7 +49,7 @@ Result<Home> Home::open(const workspace::Workspace& workspace, std::string_view 
   // Beside the home, so that the two are deleted together.
   const std::string records = workspace.cache_folder() + "/launched";
   TRY(make_private_folders(records));
-  home.lock_ = TRY(FileLock::on_folder(records));
+  home.lock_ = TRY(FileLock::on_folder(records, {.timeout = no_deadline}));
   home.record_file_ = fmt::format("{}/{}.json", records, client);
   // Without a record everything is brought anew.
   boost::system::error_code error;

@@ -110,7 +110,7 @@ Result<proxy::Secret> try_source(Credential& credential, const proxy::Account& a
 template <class Change>
 Result<> change_credentials(const workspace::UserFolders& user, Change change) {
   std::string folder = TRY(setup::resolve_links(user.config + "/cordon/credentials-journal"));
-  FileLock lock = TRY(FileLock::on_file(folder + "/lock"));
+  FileLock lock = TRY(FileLock::on_file(folder + "/lock", {.timeout = no_deadline}));
   const auto files = TRY(setup::FileTransaction::begin(std::move(folder), std::move(lock), false));
   const std::string file = TRY(setup::resolve_links(proxy::credentials_file(user.config)));
   std::vector<Credential> all = TRY(proxy::read_credentials(file));

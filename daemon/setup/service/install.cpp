@@ -25,8 +25,9 @@ namespace {
 /// each other's files. It is on the home folder if possible, so that a refused install creates nothing.
 Result<std::unique_ptr<setup::FileTransaction>> begin_changes(const workspace::UserFolders& user) {
   std::string folder = TRY(setup::resolve_links(user.config + "/cordon/services"));
-  Result<FileLock> on_home = FileLock::on_folder(user.home);
-  FileLock lock = TRY(on_home ? std::move(on_home) : FileLock::on_file(folder + "/lock"));
+  Result<FileLock> on_home = FileLock::on_folder(user.home, {.timeout = no_deadline});
+  FileLock lock =
+      TRY(on_home ? std::move(on_home) : FileLock::on_file(folder + "/lock", {.timeout = no_deadline}));
   return setup::FileTransaction::begin(std::move(folder), std::move(lock), false);
 }
 

@@ -8,6 +8,7 @@
 #include "tools/coding/file_results.h"
 #include "tools/coding/refusal.h"
 #include "tools/declare/bound.h"
+#include "workspace/trigrams/index.h"
 
 namespace cordon::tools {
 namespace {
@@ -182,6 +183,12 @@ Outcome<SearchResult> run_search_text(const SearchTextArgs& args, const Call& ca
   request.page = TRY(page_request(args.cursor, args.max_results));
   request.encoding = TRY(find_encoding(args.encoding));
   tree::Classes classes = TRY(call.engines.classes.for_reading());
+  if (trigrams::Index* index = call.engines.search_index) {
+    request.shortcuts = [index, &request,
+                         unjudged = classes.possible_secrets()](const files::Matcher& matcher) {
+      return index->shortcuts(request, matcher, unjudged);
+    };
+  }
   SecretCheck secrets(call, std::move(classes));
   request.check_named_file = secrets.for_named_file();
   request.check_other_files = secrets.for_other_files();

@@ -73,8 +73,15 @@ Outcome<R> handle_git_tool(const Request& request, const Call& call) {
   const auto repository =
       git::Repository::open(call.engines.workspace, git::confined(call.engines.gate, call.engines.launcher),
                             classes, call.cancelled);
-  typename decltype(Read(*repository, request))::value_type value;
-  if (repository) value = TRY(Read(*repository, request));
+  const auto read = [&] {
+    if constexpr (std::is_same_v<Request, git::StatusRequest>) {
+      return Read(*repository, request, call.engines.status_memory);
+    } else {
+      return Read(*repository, request);
+    }
+  };
+  typename decltype(read())::value_type value;
+  if (repository) value = TRY(read());
   TRY(shortage.check());
   R result(request, call, std::move(value));
   result.is_repo = repository.has_value();

@@ -205,6 +205,7 @@ Outcome<PatchResult> patch_outcome(patch::Applied applied) {
 
 Outcome<PatchResult> apply_with_grants(patch::Request request, const Call& call) {
   request.caller = call.caller;
+  request.cancelled = call.cancelled;
   patch::Applied applied = patch::apply(call.engines.history, request);
   if (applied || applied.error().missing.empty()) return patch_outcome(std::move(applied));
 

@@ -15,6 +15,12 @@ class Launcher;
 namespace cordon::delegate {
 class Engine;
 }
+namespace cordon::git {
+class StatusMemory;
+}
+namespace cordon::trigrams {
+class Index;
+}
 namespace cordon::tree {
 class PathClasses;
 }
@@ -46,6 +52,9 @@ struct Engines {
   KeptTexts& kept_texts;
   OpsEngines& ops;
   delegate::Engine& tasks;
+  /// These only save time, and may be null.
+  trigrams::Index* search_index = nullptr;
+  git::StatusMemory* status_memory = nullptr;
 };
 
 }  // namespace cordon::tools

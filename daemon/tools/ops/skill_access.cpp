@@ -12,7 +12,7 @@ namespace cordon::tools {
 
 Result<skills::CatalogCache::Snapshot> build_catalog(const Call& call) {
   const tree::Classes classes = TRY(call.engines.classes.for_reading());
-  const auto lock = workspace::PatchLock::shared(call.engines.workspace);
+  const auto lock = TRY(workspace::PatchLock::shared(call.engines.workspace));
   const skills::Roots roots = skills::open_skill_roots(call.engines.workspace, call.engines.settings);
   return std::make_shared<const skills::Catalog>(TRY(skills::Catalog::build(roots, read_check_of(classes))));
 }

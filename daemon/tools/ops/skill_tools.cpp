@@ -379,7 +379,7 @@ Outcome<Findings> run_skill_validate(const SkillValidateArgs& args, const Call& 
     return fail(Code::invalid_argument,
                 "The catalog is the workspace's. For a worktree's skills, give `paths`.");
 
-  const auto lock = workspace::PatchLock::shared(place.workspace);
+  const auto lock = TRY(workspace::PatchLock::shared(place.workspace));
   const skills::Roots roots = skills::open_skill_roots(place.workspace, call.engines.settings);
   skills::Scan scan = TRY(skills::validate(place.workspace, paths, roots, place.read_check));
   verify::Tally tally(args.request({}));

@@ -49,7 +49,8 @@ Result<ListItem> inspect(int folder, Entry& entry, Order order) {
 
 Result<Page<ListItem>> list(const workspace::Workspace& workspace, const ListRequest& request,
                             const std::stop_token& cancelled) {
-  const auto lock = workspace::PatchLock::shared(workspace);
+  const auto lock = TRY(request.max_depth == 1 ? workspace::PatchLock::shared_briefly(workspace)
+                                               : workspace::PatchLock::shared(workspace, cancelled));
   const std::string start = TRY(workspace.open_folder(request.path)).resolved;
   const PathFilter filter = TRY(PathFilter::compile(from_workspace(request.globs, workspace), start));
   PassedOver passed(workspace, filter, start);

@@ -20,34 +20,42 @@ namespace {
 /// Each needle costs a pass over the text, so more would be slower than the regex.
 constexpr size_t max_needles = 10;
 constexpr size_t max_atoms = 128;
+constexpr size_t max_atom_lists = 4;
 /// A longer needle rules out little more, and costs more at each false start.
 constexpr size_t max_needle_length = 24;
 
 /// RE2 gives lower-case "atoms", and tells whether a text that has only some of them could match. This
 /// assumes one after another to be present, shortest first, as long as that is not enough for a match. One
-/// of those that remain must then be in every match.
-std::vector<std::string> necessary_atoms(re2::FilteredRE2& regex) {
+/// of those that remain must then be in every match. For the next list, those are taken as present too.
+std::vector<std::vector<std::string>> necessary_atoms(re2::FilteredRE2& regex) {
   std::vector<std::string> atoms;
   regex.Compile(&atoms);
-  std::vector<int> present;
-  const auto could_match = [&] {
+  if (atoms.size() > max_atoms) return {};
+  const auto could_match = [&](const std::vector<int>& present) {
     std::vector<int> patterns;
     regex.AllPotentials(present, &patterns);
     return !patterns.empty();
   };
-  if (atoms.size() > max_atoms || could_match()) return {};
-
   std::vector<int> by_length(atoms.size());
   std::iota(by_length.begin(), by_length.end(), 0);
   std::ranges::sort(by_length, {}, [&](int atom) { return atoms[atom].size(); });
-  std::vector<std::string> necessary;
-  for (const int atom : by_length) {
-    present.push_back(atom);
-    if (!could_match()) continue;
-    present.pop_back();
-    necessary.push_back(atoms[atom]);
+
+  std::vector<std::vector<std::string>> lists;
+  for (std::vector<int> listed; lists.size() < max_atom_lists && !could_match(listed);) {
+    std::vector<int> present = listed;
+    std::vector<std::string> necessary;
+    for (const int atom : by_length) {
+      if (std::ranges::count(present, atom) > 0) continue;
+      present.push_back(atom);
+      if (!could_match(present)) continue;
+      present.pop_back();
+      listed.push_back(atom);
+      necessary.push_back(atoms[atom]);
+    }
+    if (necessary.empty()) break;
+    lists.push_back(std::move(necessary));
   }
-  return necessary;
+  return lists;
 }
 
 std::string_view longest_ascii_run(std::string_view text) {
@@ -109,9 +117,8 @@ Error bad_regex(const Query& query, const RE2::Options& options) {
                   unsupported ? "The syntax is RE2's, which has no lookaround and no backreferences. " : "")};
 }
 
-/// `regex` holds one pattern and has not been compiled.
-Prefilter derive_prefilter(re2::FilteredRE2& regex) {
-  const std::vector<std::string> atoms = necessary_atoms(regex);
+/// Every match holds one of `atoms`, unless there are none.
+Prefilter derive_prefilter(const std::vector<std::string>& atoms) {
   Prefilter prefilter{.needs_non_ascii = !atoms.empty() && std::ranges::none_of(atoms, is_ascii)};
   if (atoms.size() > max_needles) return prefilter;
   for (const std::string& atom : atoms) {
@@ -164,7 +171,13 @@ Result<Matcher> Matcher::compile(const Query& query) {
         "The regex compiles to more than {} instructions. Use smaller repeat counts or fewer alternatives.",
         max_regex_instructions);
   }
-  matcher.prefilter_ = derive_prefilter(*matcher.regex_);
+  matcher.required_texts_ = necessary_atoms(*matcher.regex_);
+  const auto atoms =
+      matcher.required_texts_.empty() ? std::vector<std::string>() : matcher.required_texts_.front();
+  matcher.prefilter_ = derive_prefilter(atoms);
+  const bool has_weak_needle = std::ranges::count(atoms, size_t{1}, &std::string::size) > 0;
+  if (query.regex && (matcher.prefilter_.needles.empty() || has_weak_needle))
+    matcher.prefilter_.run = find_class_run(query.text, query.case_sensitive);
   matcher.line_by_line_ = query.regex && std::ranges::any_of(sees_past_a_line, [&](auto part) {
                             return query.text.contains(part);
                           });
@@ -182,11 +195,14 @@ void Matcher::each_match(std::string_view lines, bool non_ascii, const Found& fo
   // No line follows the last newline.
   if (lines.ends_with('\n')) lines.remove_suffix(1);
   std::optional<NeedleCursor> needles;
-  if (prefilter_.applies_to(lines, non_ascii)) needles.emplace(prefilter_.needles, lines);
-  const bool regex_leads = !needles && !line_by_line_;
+  const ClassNeedle* run =
+      prefilter_.run && (!non_ascii || prefilter_.run->is_always_ascii) ? &prefilter_.run->needle : nullptr;
+  if (run == nullptr && prefilter_.applies_to(lines, non_ascii)) needles.emplace(prefilter_.needles, lines);
+  const bool regex_leads = run == nullptr && !needles && !line_by_line_;
 
   for (size_t from = 0; from <= lines.size();) {
     size_t place = from;
+    if (run != nullptr) place = run->find(lines, from);
     if (needles) place = needles->next(from);
     if (regex_leads) place = run_regex(lines, from, lines.size()).value_or(std::string_view::npos);
     if (place == std::string_view::npos) return;

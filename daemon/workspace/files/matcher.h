@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "workspace/files/class_run.h"
 #include "workspace/files/scan.h"
 
 namespace re2 {
@@ -23,6 +24,8 @@ namespace cordon::files {
 struct Prefilter {
   /// Every match holds one of these. Empty where nothing of the kind is known.
   std::vector<Needle> needles;
+  /// Every match holds this. It is looked for only where there are no needles worth having.
+  std::optional<ClassRun> run;
   /// No match is all ASCII.
   bool needs_non_ascii = false;
   /// A needle has a "k" or an "s", which Unicode also spells with the Kelvin sign and the long s.
@@ -53,6 +56,9 @@ class Matcher {
   /// text outside those bounds.
   std::optional<size_t> find_within(std::string_view piece, size_t from, size_t to) const;
 
+  /// Every match holds, in some letter case, one text from each of these lists. The texts are in lower case.
+  const std::vector<std::vector<std::string>>& required_texts() const { return required_texts_; }
+
   /// How much text may be matched at once, so that even the slowest regex can be cancelled within seconds.
   size_t longest_line() const;
 
@@ -61,6 +67,7 @@ class Matcher {
   std::optional<size_t> run_regex(std::string_view text, size_t from, size_t to) const;
 
   std::shared_ptr<re2::FilteredRE2> regex_;
+  std::vector<std::vector<std::string>> required_texts_;
   Prefilter prefilter_;
   /// The pattern can tell the ends of a line from the ends of the text, so it must see one line at a time.
   bool line_by_line_ = false;

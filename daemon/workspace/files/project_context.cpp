@@ -134,7 +134,8 @@ std::string with_table_of_contents(const ProjectContext& context) {
 
 ProjectContext read_project_context(const workspace::Workspace& workspace,
                                     const workspace::ReadCheck& read_check) {
-  const auto lock = workspace::PatchLock::shared(workspace);
+  // The answer to `initialize` waits for this. Each file is whole even without the lock.
+  const auto lock = workspace::PatchLock::shared_briefly(workspace, std::chrono::milliseconds(100));
   ProjectContext context;
   Notes unheard;
   const auto top = read_folder(".", IgnoreScope::of(workspace, ".", unheard));

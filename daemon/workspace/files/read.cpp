@@ -102,7 +102,7 @@ void cut_range(std::string_view text, const Bounds& bounds, Excerpt& result) {
 
 Result<Excerpt> read_excerpt(const workspace::Workspace& workspace, const ReadRequest& request,
                              const std::stop_token& cancelled) {
-  const auto lock = workspace::PatchLock::shared(workspace);
+  const auto lock = TRY(workspace::PatchLock::shared_briefly(workspace));
   const workspace::Opened file = TRY(workspace.open_file(request.path));
   if (request.read_check) TRY(request.read_check(file.resolved, file.fd.get()));
   const std::string shown = excerpt(request.path.str());

@@ -2,9 +2,13 @@
 
 #pragma once
 
+#include <array>
+#include <bitset>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cordon::files {
 
@@ -37,6 +41,40 @@ class Needle {
   std::string text_;
   size_t rarest_ = 0;
   size_t next_rarest_ = 0;
+};
+
+/// Some of the ASCII bytes.
+using ByteClass = std::bitset<256>;
+
+/// A rough guess at the share of source code's bytes that are in the class.
+double usual_share(const ByteClass& members);
+
+/// Finds a run of bytes that are each in their own class. It tests a few of them, many places at a time, and
+/// the whole run only where those fit.
+class ClassNeedle {
+ public:
+  /// There is at least one class.
+  explicit ClassNeedle(std::vector<ByteClass> classes);
+
+  /// The first place at or after `from`, or npos.
+  size_t find(std::string_view haystack, size_t from) const;
+
+ private:
+  struct Range {
+    uint8_t first = 0;
+    uint8_t last = 0;
+  };
+  /// Two ranges that cover the class at one offset in the run.
+  struct Probe {
+    size_t offset = 0;
+    std::array<Range, 2> ranges;
+  };
+
+  static std::array<Range, 2> cover(const ByteClass& members);
+  bool is_at(std::string_view haystack, size_t at) const;
+
+  std::vector<ByteClass> classes_;
+  std::array<Probe, 3> probes_;
 };
 
 }  // namespace cordon::files

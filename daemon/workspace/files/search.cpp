@@ -52,13 +52,17 @@ class Search {
   Result<Page<SearchItem>> in_folder(const workspace::Workspace& workspace, const std::string& start) {
     const PathFilter filter = TRY(PathFilter::compile(from_workspace(request_.globs, workspace), start));
     PassedOver& passed = passed_.emplace(workspace, filter, start);
-    WalkPlan plan{.start = start, .include_ignored = request_.include_ignored};
+    const Shortcuts shortcuts = request_.shortcuts ? request_.shortcuts(matcher_) : Shortcuts();
+    WalkPlan plan{.start = start, .include_ignored = request_.include_ignored, .recall = shortcuts.recall};
     plan.wants = [&](const Entry& entry) { return go_on(entry.key) && passed.admits(entry); };
     plan.on_ignored = [&](const Entry& entry) { passed.add_ignored(entry); };
     plan.visit = [&](size_t thread, int folder, std::span<Entry> batch) {
       for (const Entry& entry : batch) {
-        if (entry.type == EntryType::file && plan.wants(entry)) visit(thread, folder, entry);
         if (entry.type == EntryType::symlink) passed.add_link(entry);
+        if (entry.type != EntryType::file || !plan.wants(entry)) continue;
+        const Verdict verdict = shortcuts.judge ? shortcuts.judge(folder, entry) : Verdict::must_read;
+        if (verdict == Verdict::must_read) visit(thread, folder, entry);
+        if (verdict == Verdict::binary) passed.add(PassedOver::Why::binary, entry.key);
       }
     };
     return finish(walk(workspace, plan, notes_, stop_.get_token()));
@@ -153,11 +157,28 @@ class Search {
 Result<Page<SearchItem>> search(const workspace::Workspace& workspace, const SearchRequest& request,
                                 const std::stop_token& cancelled) {
   const Matcher matcher = TRY(Matcher::compile(request.query));
-  const auto lock = workspace::PatchLock::shared(workspace);
-  const workspace::Opened start = TRY(workspace.open_file_or_folder(request.path));
-  Search running(request, matcher, cancelled);
-  return S_ISDIR(start.status.st_mode) ? running.in_folder(workspace, start.resolved)
-                                       : running.in_file(start);
+  bool is_one_file = false;
+  const auto attempt = [&]() -> Result<Page<SearchItem>> {
+    const workspace::Opened start = TRY(workspace.open_file_or_folder(request.path));
+    Search running(request, matcher, cancelled);
+    is_one_file = !S_ISDIR(start.status.st_mode);
+    return is_one_file ? running.in_file(start) : running.in_folder(workspace, start.resolved);
+  };
+  const auto watch = TRY(workspace::PatchWatch::begin(workspace));
+  const auto began = std::chrono::steady_clock::now();
+  Result<Page<SearchItem>> page = attempt();
+  // A patch replaces a file, and never writes to the one that is open.
+  if (is_one_file || !watch.saw_a_patch()) return page;
+
+  if (std::chrono::steady_clock::now() - began <= request.repeat_within) {
+    const auto lock = TRY(workspace::PatchLock::shared(workspace, cancelled));
+    return attempt();
+  }
+  if (page) {
+    page->warnings.emplace_back(
+        "A patch was applied during this search, so some files were searched as they were before it.");
+  }
+  return page;
 }
 
 }  // namespace cordon::files

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -10,10 +11,21 @@
 #include "workspace/files/page.h"
 #include "workspace/files/path_filter.h"
 #include "workspace/files/searcher.h"
+#include "workspace/files/walker.h"
 #include "workspace/root/read_check.h"
 #include "workspace/root/workspace.h"
 
 namespace cordon::files {
+
+enum class Verdict { must_read, no_match, binary };
+
+/// What an index can spare the search of a folder. Either may be empty, and neither changes the result.
+struct Shortcuts {
+  /// Judges a file in the open `folder` without reading it. It is called from several threads.
+  std::function<Verdict(int folder, const Entry& file)> judge;
+  /// See WalkPlan.
+  std::function<std::vector<Entry>(std::string_view folder)> recall;
+};
 
 struct SearchRequest {
   /// A folder, or one file, which is then searched whatever the ignore rules and globs say.
@@ -28,8 +40,11 @@ struct SearchRequest {
   /// What the first refuses fails the search. What the second refuses is left out.
   workspace::ReadCheck check_named_file;
   workspace::ReadCheck check_other_files;
-  /// Patches wait while a search runs, so it cannot run for ever.
+  /// Asked just before a folder is searched. May be empty.
+  std::function<Shortcuts(const Matcher&)> shortcuts;
   std::chrono::seconds time_limit{30};
+  /// A search that took no longer is quick enough to run again while patches wait.
+  std::chrono::milliseconds repeat_within{1000};
 };
 
 struct SearchItem {
@@ -45,7 +60,8 @@ struct SearchItem {
   }
 };
 
-/// One page of the lines that match. Binary files and symlinks are passed over.
+/// One page of the lines that match. Binary files and symlinks are passed over. Patches do not wait for it:
+/// a quick search that one overtakes is run again, and a slow one gets a warning.
 Result<Page<SearchItem>> search(const workspace::Workspace& workspace, const SearchRequest& request,
                                 const std::stop_token& cancelled);
 

@@ -64,6 +64,12 @@ Folder judge_contents(Contents contents, IgnoreScope scope) {
   return {std::move(contents.fd), std::move(scope), std::move(contents.entries)};
 }
 
+/// No rule is asked below a folder that is recalled, so any scope will do.
+Result<Folder> recall_folder(const WalkPlan& plan, std::string_view path, const IgnoreScope& scope) {
+  Fd fd = TRY(open_folder(scope.repository().workspace(), path));
+  return Folder{std::move(fd), scope, plan.recall(path)};
+}
+
 /// A larger folder is shared out in batches of this many entries.
 constexpr size_t batch_size = 64;
 
@@ -136,7 +142,8 @@ class Walk {
 
   void enter(size_t thread, const Listed& parent, const Entry& entry) {
     if (!plan_.wants(entry)) return;
-    if (auto folder = read_subfolder(entry.path(), parent.scope)) {
+    if (auto folder = plan_.recall ? recall_folder(plan_, entry.path(), parent.scope)
+                                   : read_subfolder(entry.path(), parent.scope)) {
       share_out(thread, entry.path(), parent.depth + 1, std::move(*folder));
     } else {
       note(entry, folder.error());
@@ -221,7 +228,8 @@ std::unexpected<Error> cancelled_error() {
 
 Result<> walk(const workspace::Workspace& workspace, const WalkPlan& plan, Notes& notes,
               const std::stop_token& cancelled) {
-  Folder top = TRY(read_folder(plan.start, IgnoreScope::of(workspace, plan.start, notes)));
+  const IgnoreScope scope = IgnoreScope::of(workspace, plan.start, notes);
+  Folder top = TRY(plan.recall ? recall_folder(plan, plan.start, scope) : read_folder(plan.start, scope));
   const bool named_ignored = !plan.include_ignored && top.scope.is_ignored();
   if (named_ignored) note_ignored_start(plan.start, notes);
   Walk(plan, plan.include_ignored || named_ignored, notes, cancelled).run(std::move(top));

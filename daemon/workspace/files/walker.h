@@ -102,6 +102,8 @@ struct WalkPlan {
   std::function<bool(const Entry&)> wants;
   /// Hears of each entry that is left out because Git ignores it. May be empty.
   std::function<void(const Entry&)> on_ignored;
+  /// What a folder holds, in the order of the keys, where that is known without reading it. May be empty.
+  std::function<std::vector<Entry>(std::string_view folder)> recall;
   /// `batch` is some of what `folder` holds, in order, wanted or not. Entries other than folders may be moved
   /// from. Calls with the same `thread`, below max_walk_threads, never overlap.
   std::function<void(size_t thread, int folder, std::span<Entry> batch)> visit;

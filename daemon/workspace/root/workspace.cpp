@@ -213,6 +213,7 @@ Result<> follow_replacement(const Workspace& workspace) {
 
   // So that no patch has its files in two folders. Where there is no lock to be had, no patch runs either.
   const auto lock = PatchLock::exclusive(workspace);
+  if (!lock && is_busy(lock.error())) return std::unexpected(lock.error());
   const Fd folder = sandbox::open_without_symlinks(path, O_RDONLY | O_DIRECTORY);
   if (!folder && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP)) {
     return fail(

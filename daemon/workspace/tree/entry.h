@@ -66,6 +66,8 @@ struct Entry {
 
   // Only a Walk fills in the rest.
 
+  /// See Coverage::names_ignored. Such an entry has no mode and no stamp.
+  bool is_ignored = false;
   /// As `stat` gives it, with the bits for the type. 0 where `stat` failed.
   mode_t mode = 0;
   /// Left empty for a folder that the walk entered, since the entries in it say how it changed.
@@ -75,8 +77,8 @@ struct Entry {
 
   /// Whether nothing shows that the entry changed between the two readings.
   bool operator==(const Entry& other) const {
-    return path == other.path && type == other.type && mode == other.mode && stamp == other.stamp &&
-           (!digest || !other.digest || digest == other.digest);
+    return path == other.path && type == other.type && is_ignored == other.is_ignored && mode == other.mode &&
+           stamp == other.stamp && (!digest || !other.digest || digest == other.digest);
   }
 };
 

@@ -224,6 +224,16 @@ std::vector<std::string> Classes::deciding_files() const {
   return paths;
 }
 
+std::vector<std::string> Classes::possible_secrets() const {
+  std::vector<std::string> paths;
+  paths.reserve(maybe_secret_.size() + moved_secrets_.size());
+  for (const Destination& place : maybe_secret_)
+    paths.emplace_back(relative_to(place.path, workspace_->path()));
+  for (const std::string& path : moved_secrets_) paths.emplace_back(relative_to(path, workspace_->path()));
+  std::ranges::sort(paths);
+  return paths;
+}
+
 std::vector<std::string> Classes::tracked_secrets() const {
   std::vector<std::string> paths;
   for (const Rule& rule : secret_rules()) {

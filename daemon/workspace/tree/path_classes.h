@@ -52,6 +52,8 @@ class Classes {
   const std::vector<git_data::GitLayout>& repositories() const { return repositories_; }
   /// The secrets that the workspace's own repository tracks, with other bytes than the file has now.
   std::vector<std::string> tracked_secrets() const;
+  /// The files that are secret or may be so by their contents, from the workspace and sorted. It reads none.
+  std::vector<std::string> possible_secrets() const;
 
   /// The entries of PathClasses::tree() that these classes were worked out from, and the mark of that moment.
   const TreeState::Snapshot& snapshot() const { return snapshot_; }

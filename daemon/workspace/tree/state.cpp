@@ -28,7 +28,7 @@ Result<TreeState::Snapshot> TreeState::snapshot() {
   const std::scoped_lock lock(mutex_);
   TRY(refresh(Look::events, {}));
   if (!listed_) listed_ = std::make_shared<const std::vector<Entry>>(entries_.begin(), entries_.end());
-  return Snapshot{listed_, current_mark()};
+  return Snapshot{listed_, current_mark(), !notes_->summary().empty()};
 }
 
 Result<Mark> TreeState::mark(const std::stop_token& cancelled) {
@@ -120,8 +120,8 @@ void TreeState::add_event(std::string path, Watches::Event event, std::set<std::
     const std::string absolute = join_path(workspace_.path(), path);
     const auto known = entries_.find(path);
     struct stat status{};
-    const bool same_mode =
-        known == entries_.end() || (::lstat(absolute.c_str(), &status) == 0 && status.st_mode == known->mode);
+    const bool same_mode = known == entries_.end() || known->is_ignored ||
+                           (::lstat(absolute.c_str(), &status) == 0 && status.st_mode == known->mode);
     if (same_mode && is_listable(absolute)) return;
   }
   if (coverage_.skips_ignored && files::RuleSources::is_one(base_name(path))) {

@@ -70,6 +70,8 @@ class TreeState {
     /// Sorted by path. Calls share one list for as long as nothing changes.
     std::shared_ptr<const std::vector<Entry>> entries;
     Mark mark;
+    /// Whether some folder or ignore file could not be read, now or earlier.
+    bool had_trouble = false;
   };
   Result<Snapshot> snapshot();
 
@@ -127,7 +129,7 @@ class TreeState {
   /// The same for files that decide what Git ignores, such as its index, by their absolute paths.
   std::map<std::string, std::optional<Stamp>> rule_files_;
   std::chrono::steady_clock::time_point walk_began_;
-  /// The folders' rules write here. Nobody reads it.
+  /// The folders' rules write here.
   std::unique_ptr<files::Notes> notes_;
 
   std::vector<std::weak_ptr<Mark::Changes>> marks_;

@@ -135,7 +135,7 @@ Result<> Walk::read(const Unread& unread, Folder& folder, Found& found) const {
   folder.starts_repository =
       folder.rules && (is_top || &folder.rules->repository() != &unread.rules->repository());
   if (dependencies_ != nullptr) dependencies_->judge(path, false);
-  if (is_kept) found.entries.push_back({path, Type::folder, status.st_mode});
+  if (is_kept) found.entries.push_back({.path = path, .type = Type::folder, .mode = status.st_mode});
   for (const auto& [name, d_type] : names) {
     if (const auto type = listed_type(fd.get(), name.c_str(), d_type))
       take(fd.get(), name.c_str(), join_path(path, name), *type, folder.rules, found);
@@ -167,7 +167,11 @@ void Walk::take(int folder, const char* name, std::string path, Type type, const
   const bool is_folder = type == Type::folder;
   const bool is_dot_git = (is_folder || coverage_.skips_ignored) && policy::is_dot_git(base_name(path));
   if (coverage_.skips_ignored && (is_dot_git || (is_folder && workspace_.is_git_data(path)))) return;
-  if (rules && rules->ignores(base_name(path), is_folder)) return;
+  if (rules && rules->ignores(base_name(path), is_folder)) {
+    if (coverage_.names_ignored)
+      found.entries.push_back({.path = std::move(path), .type = type, .is_ignored = true});
+    return;
+  }
   if (is_folder && !is_dot_git && dependencies_ != nullptr &&
       dependencies_->was_rebuildable(std::string(parent_path(path))))
     return;

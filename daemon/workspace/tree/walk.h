@@ -34,6 +34,8 @@ struct Coverage {
   std::function<bool(std::string_view path, Type type)> wants = nullptr;
   /// Leaves out Git's data and what Git ignores. If Git ignores `top` itself, only Git's data is left out.
   bool skips_ignored = false;
+  /// With `skips_ignored`: an ignored file or folder still gets an entry, and nothing below it does.
+  bool names_ignored = false;
   /// Lists a folder such as `node_modules`, but enters no folder in it. Needs `wants`.
   bool skips_dependencies = false;
   /// Whether a change to a file's bytes or mode must be noticed. Otherwise only names that come and go are.

@@ -44,19 +44,19 @@ bool may_be_on_server(int folder) {
   return false;
 }
 
-bool reports_every_change(int folder) {
-  struct statfs filesystem{};
-  return ::fstatfs(folder, &filesystem) == 0 &&
-         std::ranges::count(local_filesystems, static_cast<uint32_t>(filesystem.f_type)) > 0 &&
-         !may_be_on_server(folder);
-}
-
 size_t usual_budget() {
   const std::string text = read_file_at(AT_FDCWD, "/proc/sys/fs/inotify/max_user_watches", kib).value_or("");
   return parse_integer<size_t>(trim(text)).value_or(8192) / 8;
 }
 
 }  // namespace
+
+bool reports_every_change(int file) {
+  struct statfs filesystem{};
+  return ::fstatfs(file, &filesystem) == 0 &&
+         std::ranges::count(local_filesystems, static_cast<uint32_t>(filesystem.f_type)) > 0 &&
+         !may_be_on_server(file);
+}
 
 std::optional<int> Watches::add(int folder, const std::string& path) {
   const std::scoped_lock lock(adding_);

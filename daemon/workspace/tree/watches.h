@@ -14,6 +14,9 @@
 
 namespace cordon::tree {
 
+/// Whether only this kernel changes the filesystem of an open file, so that events and stamps are prompt.
+bool reports_every_change(int file);
+
 /// Watches on some folders. One thread uses it at a time, except that several may call add() at once.
 class Watches {
  public:

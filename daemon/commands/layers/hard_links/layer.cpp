@@ -167,7 +167,7 @@ class HardLinks final : public commands::Layer {
       may_copy_later_ |=
           error.system_error != EACCES && error.system_error != EPERM && error.system_error != EROFS;
     };
-    const Result<FileLock> turn = FileLock::on_file(folder_ + "/lock");
+    const Result<FileLock> turn = FileLock::on_file(folder_ + "/lock", {.cancelled = ending_.get_token()});
     if (!turn) {
       note_failure(chosen.begin()->second.front(), turn.error());
       return false;

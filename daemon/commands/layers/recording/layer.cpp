@@ -138,7 +138,7 @@ class RecordingLayer final : public commands::Layer {
   void warm_up() override {
     worker_.post([&history = history_, stop = ending_.get_token()] {
       try {
-        std::ignore = history.recover();
+        std::ignore = history.recover_if_free();
         history.recorder().warm_up(stop);
         ::malloc_trim(0);
       } catch (const std::exception& error) {

@@ -215,7 +215,7 @@ Result<Detection> detect(const verify::Place& place, std::span<const std::string
   if (scopes.empty() || scopes.size() > max_scopes)
     return fail(Code::invalid_argument, "`scopes` takes 1 to {} folders or files.", max_scopes);
   const ShortageWatch shortage;
-  const auto lock = workspace::PatchLock::shared(place.workspace);
+  const auto lock = TRY(workspace::PatchLock::shared(place.workspace));
   ProjectReader reader(place);
   Detection detection{.warnings = registry.warnings};
   std::set<std::string> seen;
