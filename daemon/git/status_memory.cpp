@@ -130,14 +130,16 @@ Result<> survey(Baseline& baseline, const std::stop_token& stop) {
 /// Adds the paths in one folder that are not as they were.
 void add_changes(const workspace::Workspace& workspace, const Baseline::Folder& folder,
                  std::vector<std::string>& changed) {
-  const Result<Fd> opened = files::open_folder(workspace, folder.path);
+  // Opening it for reading costs several times as much, and is seldom needed.
+  const Fd opened = sandbox::open_beneath(workspace.root().fd(), folder.path, O_PATH | O_DIRECTORY);
   struct stat status{};
-  if (!opened || ::fstat(opened->get(), &status) != 0 || status.st_dev != folder.stamp.device ||
+  if (!opened || ::fstat(opened.get(), &status) != 0 || status.st_dev != folder.stamp.device ||
       status.st_ino != folder.stamp.inode)
     return changed.push_back(folder.path);
 
   if (tree::Stamp::of(status) != folder.stamp) {
-    const auto listed = tree::list_entries(opened->get());
+    const Fd readable = sandbox::open_beneath(opened.get(), ".", O_RDONLY | O_DIRECTORY);
+    const auto listed = tree::list_entries(readable.get());
     if (!listed) return changed.push_back(folder.path);
     std::map<std::string_view, tree::Type> now;
     for (const tree::Entry& entry : *listed) {
@@ -150,7 +152,7 @@ void add_changes(const workspace::Workspace& workspace, const Baseline::Folder& 
     for (const auto& [name, type] : now) changed.push_back(suspect_for(folder.path, name));
   }
   for (const Baseline::Name& was : folder.names) {
-    if (was.stamp && (::fstatat(opened->get(), was.name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+    if (was.stamp && (::fstatat(opened.get(), was.name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
                       tree::Stamp::of(status) != was.stamp))
       changed.push_back(suspect_for(folder.path, was.name));
   }

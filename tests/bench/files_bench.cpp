@@ -120,6 +120,8 @@ void for_each_tree(
       echo 'PTRACE_O_EXITKILL Landlock_Ruleset_Attr A_SECCOMP_B plant12345PLANT' >> "$f"; done)");
     project.sh("sync -f .");
     support::Daemon daemon(project);
+    // So that the history has its first baseline before anything is timed.
+    daemon.exec("true");
     body(name, project, daemon);
   }
 }

@@ -57,7 +57,7 @@ std::string error_section() {
       "\n## Error codes\n\nAn error is retryable if the same call may succeed later with the same "
       "arguments.\n\n"
       "| Code | Category | Retryable |\n|---|---|---|\n";
-  for (int code = 0; code <= static_cast<int>(Code::unsupported_encoding); ++code) {
+  for (int code = 0; code <= static_cast<int>(Code::workspace_busy); ++code) {
     const CodeInfo& info = describe(static_cast<Code>(code));
     section += fmt::format("| `{}` | `{}` | {} |\n", info.name, info.category, info.retryable ? "yes" : "no");
   }

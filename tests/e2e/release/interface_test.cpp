@@ -72,7 +72,7 @@ Lines interface_now() {
     for (const std::string_view choice : setting.choices)
       lines.insert(fmt::format("setting {} takes {}", setting.name, choice));
   }
-  for (int code = 0; code <= static_cast<int>(Code::unsupported_encoding); ++code)
+  for (int code = 0; code <= static_cast<int>(Code::workspace_busy); ++code)
     lines.insert(fmt::format("error {}", describe(static_cast<Code>(code)).name));
   return lines;
 }
