@@ -43,7 +43,7 @@ void Mask::apply(std::string& piece, bool last) {
   size_t held = 0;
   for (const std::string& form : forms_) held = std::max(held, last ? 0 : overlap(piece, form));
   kept_ = piece.substr(piece.size() - held);
-  piece.resize(piece.size() - held);
+  piece.erase(piece.size() - held);
 }
 
 Gunzip::Gunzip() : stream_(new z_stream{}, end_inflating) {
@@ -68,7 +68,7 @@ Result<std::string> Gunzip::unpack(std::string_view& packed) {
       return fail(Code::invalid_argument, "the answer's gzip is damaged");
     is_complete_ = status == Z_STREAM_END;
   }
-  plain.resize(plain.size() - stream_->avail_out);
+  plain.erase(plain.size() - stream_->avail_out);
   return plain;
 }
 
