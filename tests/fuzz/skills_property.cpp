@@ -23,11 +23,11 @@ std::string describe_skill(std::string_view bytes) {
     text += fmt::format("{} {}\n", finding.line, finding.message);
   }
   if (!parsed.skill) return text;
-  const auto& [name, description, whole] = *parsed.skill;
+  const auto& [name, description, whole, is_manual] = *parsed.skill;
   require(!name.empty() && name.find_first_of("/.%") == std::string::npos, "a name is safe in a path", name);
   require_printable(name);
   require(!description.empty() && is_utf8(description) && is_utf8(whole), "a skill is text", description);
-  return text + name + description + whole;
+  return text + name + description + whole + (is_manual ? "manual" : "");
 }
 
 void check_definitions(std::string_view bytes) {
