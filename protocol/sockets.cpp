@@ -205,9 +205,9 @@ Result<uid_t> owner_from_sock_diag(const SocketAddress& client, const SocketAddr
   }
   const ssize_t size = ::recvfrom(netlink.get(), &answer, sizeof answer, 0,
                                   reinterpret_cast<sockaddr*>(&sender), &sender_size);
-  if (size != sizeof answer || sender.nl_pid != 0 || answer.header.nlmsg_type != SOCK_DIAG_BY_FAMILY) {
-    return no_open_peer();
-  }
+  // A kernel without the module for TCP answers as it does for a socket that it cannot find.
+  if (size != sizeof answer || sender.nl_pid != 0 || answer.header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
+    return fail(Code::internal_error, "sock_diag has no answer");
   // Where the connection is gone the kernel gives a listener on the client's port, which has no far end.
   if (answer.body.id.idiag_dport != wanted.idiag_dport || answer.body.idiag_inode == 0) return no_open_peer();
   return answer.body.idiag_uid;
@@ -224,7 +224,10 @@ Result<> check_same_user(int socket) {
   const SocketAddress client = TRY(peer_address(socket));
   const SocketAddress server = TRY(local_address(socket));
   Result<uid_t> owner = owner_from_sock_diag(client, server);
-  if (!owner) owner = owner_from_proc(client, server);
+  // The tables take milliseconds to read, which every client that has hung up would cost the others. So they
+  // are read only where sock_diag does not know our own end either.
+  if (!owner && owner.error().code != Code::not_found && !owner_from_sock_diag(server, client))
+    owner = owner_from_proc(client, server);
   if (!owner) return fail(Code::permission_denied, "the client's user is unknown: {}", owner.error().message);
   if ((*owner == ::geteuid() || *owner == starting_user) && !may_be_unmapped(*owner)) return {};
   return fail(Code::permission_denied, "the client runs as another user (uid {})", *owner);

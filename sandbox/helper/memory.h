@@ -28,11 +28,15 @@ class MemoryWatch {
 
  private:
   uint64_t scratch_bytes() const;
+  void follow_scratch(uint64_t scratch, uint64_t written);
   void look_again_within(uint64_t headroom);
 
   Tier tier_;
   MemoryLimits limits_;
-  uint64_t least_scratch_ = 0;
+  /// At the last look: what /tmp held, how much of that counts as the command's, and all that it had written.
+  uint64_t scratch_ = 0;
+  uint64_t own_scratch_ = 0;
+  uint64_t written_ = 0;
   Clock::time_point next_look_ = Clock::time_point::max();
 };
 

@@ -14,6 +14,7 @@ struct DrawnTerminal {
 
   std::string draw(std::string_view bytes) {
     parser.feed(bytes, screen);
+    screen.draw(std::chrono::hours(1));
     return screen.render();
   }
 

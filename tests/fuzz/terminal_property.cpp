@@ -56,6 +56,7 @@ std::string draw(const std::vector<std::string_view>& pieces, bool lf_returns) {
   commands::EscapeParser parser;
   for (const std::string_view piece : pieces) parser.feed(piece, screen);
   parser.finish(screen);
+  screen.draw(std::chrono::hours(1));
   std::string shown = screen.render();
   require_printable(shown, "\n");
   require(std::ranges::count(shown, '\n') <= ptrdiff_t{terminal_rows}, "the screen keeps its height", shown);

@@ -55,10 +55,13 @@ Command::Command(const Owner& owner, std::string id, const permissions::Approved
       timeout_(owner.loop),
       escalation_(owner.loop),
       drain_(owner.loop) {
-  transcript_.pump(owner.loop, [this] {
-    on_output();
-    settle();
-  });
+  transcript_.pump(
+      owner.loop,
+      [this] {
+        on_output();
+        settle();
+      },
+      [this] { settle(); });
   events_.emplace(owner.loop, launched_->process().events_fd(), Watch::For::reading, [this] {
     on_events();
     advance();

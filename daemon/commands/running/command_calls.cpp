@@ -118,6 +118,8 @@ bool Command::is_due(Waiter& waiter) {
   if (waiter.expired || (waiter.caller.can_prompt && appeals_ && appeals_->has_news())) return true;
   // Even a match waits for the checks, so that one result has both the last output and the exit.
   if (is_being_checked()) return false;
+  if (stopping_ == Stopping::no && !waiter.stops && transcript_.awaits_screen(waiter.caller.wants_screen))
+    return false;
   if (matched) return true;
   if (waiter.stops || stopping_ != Stopping::no) return stage_ == Stage::released || waiter.too_late;
   if (has_ended()) return true;

@@ -130,8 +130,9 @@ Transcript::Transcript(sandbox::StreamEnds& ends, const StartOptions& options, S
                                    wraps);
 }
 
-void Transcript::pump(Loop& loop, const std::function<void()>& changed) {
+void Transcript::pump(Loop& loop, const std::function<void()>& changed, std::function<void()> drawn) {
   drawing_.emplace(loop);
+  drawn_ = std::move(drawn);
   for (std::optional<Output>& output : outputs_) {
     if (!output) continue;
     output->watch(loop, [this, &output, changed] {
@@ -144,12 +145,24 @@ void Transcript::pump(Loop& loop, const std::function<void()>& changed) {
 }
 
 void Transcript::keep_drawing() {
-  if (finished_ || !screen_.is_behind() || std::exchange(is_drawing_, true)) return;
+  if ((finished_ && !is_screen_awaited_) || !screen_.is_behind() || std::exchange(is_drawing_, true)) return;
   drawing_->start({}, [this] {
     is_drawing_ = false;
     screen_.draw(turn_time);
     keep_drawing();
+    if (!screen_.is_behind() && std::exchange(is_screen_awaited_, false)) drawn_();
   });
+}
+
+bool Transcript::shows_screen(bool wants_screen) const {
+  return wants_screen || only_screen_has_news_ || (has_news_ && full_screen());
+}
+
+bool Transcript::awaits_screen(bool wants_screen) {
+  if (!shows_screen(wants_screen) || !screen_.is_behind()) return false;
+  is_screen_awaited_ = true;
+  keep_drawing();
+  return true;
 }
 
 bool Transcript::read(Output& output, const std::function<bool(size_t)>& is_enough) {
@@ -175,7 +188,6 @@ bool Transcript::drain() {
 
 void Transcript::finish() {
   finished_ = true;
-  drawing_.reset();
   drain();
   for (std::optional<Output>& output : outputs_) {
     if (output) output->finish();
@@ -193,7 +205,8 @@ std::vector<Fd> Transcript::take_descriptors() {
 void Transcript::release() {
   latest_ = nullptr;
   for (std::optional<Output>& output : outputs_) output.reset();
-  screen_.freeze();
+  // A call that waits for the screen must hear when it is drawn.
+  if (!is_screen_awaited_) screen_.freeze();
 }
 
 uint64_t Transcript::size() const {
@@ -243,7 +256,10 @@ Result<> Transcript::deliver(size_t budget, bool wants_screen, Report& report) {
     std::ranges::move(warnings_about(kept, stream_name(stream), part.text, part.dropped_bytes > 0),
                       std::back_inserter(report.warnings));
   }
-  if (wants_screen || only_screen_has_news_ || (has_news_ && full_screen())) report.screen = screen_.render();
+  if (shows_screen(wants_screen)) report.screen = screen_.render();
+  if (report.screen && screen_.is_behind())
+    report.warnings.emplace_back(
+        "The screen is an earlier frame, since the output came faster than it can be drawn.");
   delivered_ = {report.output[standard_output].end, report.output[standard_error].end};
   has_news_ = only_screen_has_news_ = false;
   return {};

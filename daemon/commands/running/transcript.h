@@ -88,7 +88,7 @@ class Transcript {
 
   /// Reads output as it comes, and calls `changed` after each batch. Batches and drawing take short turns, so
   /// a command whose output is costly only slows itself.
-  void pump(Loop& loop, const std::function<void()>& changed);
+  void pump(Loop& loop, const std::function<void()>& changed, std::function<void()> drawn);
   /// Reads what has been written by now, up to a bound. False if there was nothing.
   bool drain();
   /// Reads the last output. No more will come.
@@ -110,6 +110,9 @@ class Transcript {
   /// Searches a bounded amount. `not_yet` means that more is waiting to be searched.
   Found search(const Pattern& pattern, Search& state) const;
 
+  /// Whether deliver() would show a screen that is not drawn yet. If so, pump()'s `drawn` is called once it
+  /// is.
+  bool awaits_screen(bool wants_screen);
   /// Puts the new output into a report, with the screen if it is wanted or shows what the streams cannot.
   Result<> deliver(size_t budget, bool wants_screen, Report& report);
   /// A stream's spool, brought up to date.
@@ -125,13 +128,16 @@ class Transcript {
  private:
   bool read(Output& output, const std::function<bool(size_t)>& is_enough);
   void keep_drawing();
+  bool shows_screen(bool wants_screen) const;
 
   std::array<std::shared_ptr<Spool>, 2> spools_;
   Screen screen_;
   /// stdout, stderr, and the controlling terminal where that carries neither of them.
   std::array<std::optional<Output>, 3> outputs_;
   std::optional<Timer> drawing_;
+  std::function<void()> drawn_;
   bool is_drawing_ = false;
+  bool is_screen_awaited_ = false;
   const Output* latest_ = nullptr;
   std::array<uint64_t, 2> delivered_{};
   bool finished_ = false;

@@ -23,9 +23,8 @@ constexpr std::string_view newline_mode = "\x1b[20h";
 constexpr size_t max_marks_in_a_row = 3;
 /// Stands in the backlog where a query was. No text has it.
 constexpr char query_mark = '\x05';
-/// Of what cannot be skipped, so that render() seldom has much to do.
-constexpr size_t max_undrawn_bytes = 4 * kib;
-constexpr std::chrono::milliseconds render_time{500};
+/// The cells, times the bytes that wait and cannot be skipped. It keeps short what render() has left to do.
+constexpr size_t max_undrawn_work = 16 * mib;
 constexpr std::chrono::milliseconds freeze_time{20};
 
 /// Whether libvterm adds this to the character before it. Its tables are older than the C library's.
@@ -157,7 +156,7 @@ void Screen::answer_next() {
 }
 
 void Screen::limit_backlog() {
-  is_behind_ = is_behind_ || lines_from_ > max_undrawn_bytes;
+  is_behind_ = is_behind_ || lines_from_ * rows_ * columns_ > max_undrawn_work;
   const size_t limit = std::max(128 * kib, 16 * rows_ * columns_);
   if (is_behind_ || backlog_.size() <= limit) return;
   skip_scrolled_text();
@@ -233,7 +232,7 @@ bool Screen::draw(std::chrono::microseconds time) {
 
 std::string Screen::render() {
   if (frozen_) return *frozen_;
-  draw(render_time);
+  if (!is_behind_) draw(std::chrono::hours(1));
   const VTermScreen* screen = ::vterm_obtain_screen(terminal());
   std::string shown;
   std::string cells(columns_ * VTERM_MAX_CHARS_PER_CELL * 4, '\0');

@@ -44,8 +44,8 @@ class Screen final : public TerminalSink {
   /// Goes on until nothing waits, or for this long. False if some is left.
   bool draw(std::chrono::microseconds time);
 
-  /// The rows, without the blanks at their ends and the empty ones at the bottom. Under a flood that would
-  /// take long to draw, it is an earlier frame, as on a real terminal.
+  /// The rows, without the blanks at their ends and the empty ones at the bottom. While is_behind(), it is an
+  /// earlier frame.
   std::string render();
   /// A full-screen program has switched to the alternate screen.
   bool full_screen() const { return full_screen_; }

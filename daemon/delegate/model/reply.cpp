@@ -30,7 +30,6 @@ constexpr auto finish_reasons = std::to_array<std::pair<Finish, std::string_view
 
 std::optional<Finish> finish_of(const json::value& choice) {
   if (!at(choice, "/error").is_null()) return std::nullopt;
-  if (!choice.as_object().contains("finish_reason")) return Finish::whole;
   const std::string_view reason = text_at(choice, "/finish_reason");
   // Gemini appends a cause, as in "content_filter: PROHIBITED_CONTENT".
   const std::string word = to_lower(trim(reason.substr(0, reason.find(':'))));

@@ -46,6 +46,12 @@ class Services : public Tasks {
   }
 };
 
+TEST_F(Services, AReplyWithoutTheReasonThatOthersHadIsAskedForAgain) {
+  EXPECT_EQ(perform({looks(), Answer{R"({"choices":[{"message":{"content":"half a"}}]})"}, says("Done")})
+                .str("summary"),
+            "Done");
+}
+
 TEST_F(Services, AReplyThatWasBrokenOffIsAskedForAgainAndStillCounted) {
   const Answer half = says("The context window of the");
   const Reply receipt = perform(

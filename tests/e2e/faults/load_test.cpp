@@ -27,6 +27,13 @@ TEST_F(Load, AFloodOfCostlySequencesSlowsOnlyItsOwnTerminal) {
   expect_peak_below(pid(), 128 * mib);
 }
 
+TEST_F(Load, AResultWaitsForTheLastFrame) {
+  const Reply drawn =
+      exec(R"(printf '\e[?1049h'; printf '\e[H\e[2Jframe %s' {1..1000}; printf '\e[H\e[2Jthe end')",
+           {{"tty", true}, {"rows", 200}, {"cols", 500}});
+  EXPECT_EQ(drawn.str("screen"), "the end");
+}
+
 TEST_F(Load, ATimeoutFiresWhileTheDaemonIsStopped) {
   const std::string id =
       exec("echo ready; exec sleep 601", {{"wait_for", "ready"}, {"timeout_ms", 1500}}).str("command_id");

@@ -150,6 +150,6 @@ expect 'the shipped template works by itself' "$(confined 'echo "tier $CORDON_SA
 
 # A shell stands for a client, whose cgroup a stdio daemon starts in.
 expect 'a daemon without a cgroup gets a scope' \
-  "$(systemd-run --user --pipe --wait --quiet --same-dir bash -c '"$0" doctor; true' "$(command -v cordon)")" cgroup_memory
+  "$(systemd-run --user --pipe --wait --quiet --unit app-client --same-dir bash -c '"$0" doctor; true' "$(command -v cordon)")" cgroup_memory
 
 echo 'guest: all suites passed'

@@ -16,10 +16,14 @@ namespace {
 constexpr const char* busctl = "/usr/bin/busctl";
 constexpr int max_waits_of_a_millisecond = 2000;
 
-bool may_leave_own_cgroup() {
-  const char* main_process = std::getenv("SYSTEMD_EXEC_PID");
+/// Only from a terminal's scope or a desktop application's unit. A service must be able to stop what it
+/// started.
+bool may_leave(const Cgroup& own) {
   const Machine machine = inspect_machine();
-  return (main_process == nullptr || main_process != std::to_string(::getpid())) && !has_delegated_cgroup() &&
+  const char* main_process = std::getenv("SYSTEMD_EXEC_PID");
+  return (own.name().ends_with(".scope") || own.name().starts_with("app-")) &&
+         (main_process == nullptr || main_process != std::to_string(::getpid())) && !has_delegated_cgroup() &&
+         own.read("cpu.max").value_or("max").starts_with("max") &&
          own_share_of(machine).memory == machine.memory;
 }
 
@@ -28,7 +32,8 @@ bool may_leave_own_cgroup() {
 void enter_own_scope() {
   const char* runtime = std::getenv("XDG_RUNTIME_DIR");
   const std::string folder = runtime != nullptr ? runtime : fmt::format("/run/user/{}", ::getuid());
-  if (!path_exists(folder + "/systemd/private") || !find_own_cgroup() || !may_leave_own_cgroup()) return;
+  if (!path_exists(folder + "/systemd/private") || !may_leave(find_own_cgroup().value_or(Cgroup("/"))))
+    return;
   const std::string pid = std::to_string(::getpid());
   const std::string unit = fmt::format("cordon-{}.scope", pid);
   const auto asked =

@@ -5,8 +5,8 @@
 namespace cordon::limits {
 
 /// Moves this process into a new scope with Delegate=yes, so call it before any fork. It stays where there is
-/// no user manager, where it has a cgroup already or is a unit's main process, and where it would leave a
-/// memory limit behind. A failure only means that init watches the memory instead.
+/// no user manager, where it has a cgroup already or belongs to a service, and where it would leave a limit
+/// on memory or CPU behind. A failure only means that init watches the memory instead.
 void enter_own_scope();
 
 }  // namespace cordon::limits

@@ -99,16 +99,24 @@ TEST_F(Fallback, MemoryIsWatchedAndTheAddressSpaceLeftAlone) {
   EXPECT_THAT(assessed("layers"), testing::AllOf(HasSubstr("memory_watch"), Not(HasSubstr("cgroup"))));
 }
 
-TEST_F(Fallback, PagesThatForksShareAndFilesOnDiskDoNotCount) {
+TEST_F(Fallback, SharedPagesCountOnceAndFilesOnDiskNotAtAll) {
   serve({"--memory-max", "64M"});
   expect_works(
       R"(perl -e '$x = "x"; $x x= 20e6; for (1..8) { fork or select(undef, undef, undef, 0.3), exit } 1 until wait < 0')");
+  expect_works(
+      R"(/usr/bin/python3 -Sc 'import subprocess; x = b"x" * (40 << 20); [subprocess.run("true") for _ in range(200)]')");
+  expect_works(R"(head -c 40M /dev/zero > /tmp/a; /usr/bin/python3 -Sc 'import mmap, time
+file = open("/tmp/a", "r+b"); pages = mmap.mmap(file.fileno(), 0); pages.find(b"x"); time.sleep(0.1)'; rm /tmp/a)");
   expect_works("head -c 100M /dev/zero > ~/large; sleep 0.1; rm ~/large");
 }
 
 TEST_F(Fallback, TmpCountsForTheCommandThatFilledIt) {
   serve({"--memory-max", "64M"});
-  const std::string server = daemon->exec("echo ready; sleep 600", {{"wait_for", "ready"}}).str("command_id");
+  const std::string server =
+      daemon
+          ->exec("head -c 200M /dev/zero > /dev/null; sleep 0.2; echo ready; sleep 600",
+                 {{"wait_for", "ready"}})
+          .str("command_id");
   EXPECT_THAT(daemon->exec("head -c 100M /dev/zero > /tmp/large; sleep 60").text(),
               HasSubstr("MEMORY_LIMIT"));
   expect_works("sleep 0.1; rm /tmp/large");
