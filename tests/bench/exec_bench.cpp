@@ -45,10 +45,10 @@ void compare_round_trips() {
                                .sides = sides,
                                .rounds = 300,
                                .pause = pause_between_calls});
-  expect_at_most("command, 20 ms apart ÷ bare spawn", paused[0] / paused[1], 1.25);
+  expect_at_most("command, 20 ms apart ÷ bare spawn", paused[0] / paused[1], 1.1);
   const auto tight =
       compare({.work = "exec_command /bin/true, back to back", .sides = sides, .rounds = 1000, .burst = 50});
-  expect_at_most("command, back to back ÷ bubblewrap", tight[0] / tight[2], 0.45);
+  expect_at_most("command, back to back ÷ bubblewrap", tight[0] / tight[2], 0.4);
   compare(
       {.work = "the same beside sandbox-runtime's command line",
        .sides = {ours, program("srt", project,

@@ -53,6 +53,13 @@ class Proxy {
   std::optional<std::string> default_branch_of(const std::string& remote) const;
   void note_default_branch(const std::string& remote, std::string ref);
 
+  /// Lets a connection to a server stay open between requests, for as long as this is held. Null where too
+  /// many do, since each takes about 30 KB.
+  std::shared_ptr<void> take_idle_place() const {
+    constexpr long max_idle_links = 128;
+    return idle_places_.use_count() > max_idle_links ? nullptr : idle_places_;
+  }
+
  private:
   struct Fetch {
     /// Readable once the monitor has answered, and from then on, since its end then closes.
@@ -72,6 +79,7 @@ class Proxy {
   std::map<std::string, std::shared_ptr<Fetch>> secrets_;
   std::set<std::string> repositories_;
   std::map<std::string, std::pair<std::string, Clock::time_point>> default_branches_;
+  const std::shared_ptr<bool> idle_places_ = std::make_shared<bool>();
 };
 
 }  // namespace cordon::proxy

@@ -356,6 +356,8 @@ Task<> serve_requests(Proxy& proxy, Connection& connection, Stream& client, Requ
     }
     first = Request();
     connection.lift_limit();
+    const std::shared_ptr<void> place = kept.link.stream ? proxy.take_idle_place() : nullptr;
+    if (!place) kept.link = Link();
     if (goes_on) goes_on = co_await read_head(client, first.reader, 400);
   }
 }
