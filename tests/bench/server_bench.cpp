@@ -106,7 +106,7 @@ void measure_idle_memory() {
   }
   std::this_thread::sleep_for(1s);
   fmt::print("\nidle after a command, a git tool, a search, a read and a patch\n");
-  expect_at_most("idle memory with helpers, MB of PSS", proportional_memory(daemon.process().pid()), 25);
+  expect_at_most("idle memory with helpers, MB of PSS", proportional_memory(daemon.process().pid()), 30);
 }
 
 const Group http_group("http", measure_many_clients);

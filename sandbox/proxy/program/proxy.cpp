@@ -105,6 +105,11 @@ void Proxy::note_repository(std::string url) {
   repositories_.insert(std::move(url));
 }
 
+std::string Proxy::next_step_for(const Credential& credential) const {
+  if (std::ranges::count(plan_.more_credentials, credential) > 0) return "to launch the client again.";
+  return fmt::format("to check it with `cordon credentials test {}`.", credential.name);
+}
+
 std::optional<std::string> Proxy::default_branch_of(const std::string& remote) const {
   const auto found = default_branches_.find(remote);
   if (found == default_branches_.end() || Clock::now() - found->second.second > default_branch_lasts)

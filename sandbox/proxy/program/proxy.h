@@ -50,6 +50,9 @@ class Proxy {
   void note_repository(std::string url);
   bool is_repository(const std::string& url) const { return repositories_.contains(url); }
 
+  /// What the user does once they have mended it, as the end of a sentence.
+  std::string next_step_for(const Credential& credential) const;
+
   std::optional<std::string> default_branch_of(const std::string& remote) const;
   void note_default_branch(const std::string& remote, std::string ref);
 

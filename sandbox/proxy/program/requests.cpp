@@ -192,8 +192,7 @@ class Exchange {
     if (!secret) {
       const std::string evidence =
           fmt::format("The credential {} is not available: {}.", credential_->name, secret.error().message);
-      const std::string fix = fmt::format(
-          "Ask the user to mend that, and to check it with `cordon credentials test {}`.", credential_->name);
+      const std::string fix = "Ask the user to mend that, and " + proxy_.next_step_for(*credential_);
       co_await proxy_.refuse(connection_, 502, "CREDENTIAL_UNAVAILABLE", evidence, fix);
     }
     const std::string before = authorization_.value;
@@ -285,10 +284,8 @@ class Exchange {
     if (credential_ && status == 401) {
       const std::string evidence =
           fmt::format("{} answered 401 to the credential {}.", site_.url(), credential_->name);
-      const std::string fix = fmt::format(
-          "It has expired, or is not valid there. Ask the user to renew it, and to check it with `cordon "
-          "credentials test {}`.",
-          credential_->name);
+      const std::string fix = "It has expired, or is not valid there. Ask the user to renew it, and " +
+                              proxy_.next_step_for(*credential_);
       co_await proxy_.tell(connection_, "CREDENTIAL_REJECTED", evidence, fix);
     } else if (!credential_ && !candidates_.empty() && (status == 401 || status == 403)) {
       const auto near =
