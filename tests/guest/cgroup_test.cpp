@@ -150,6 +150,11 @@ TEST_F(Cgroups, ACommandKilledForMemorySaysSoAndTheNextOneRuns) {
   EXPECT_FALSE(next.has("diagnostics/0")) << next;
 }
 
+TEST_F(Cgroups, TheTotalHoldsAndIsNamed) {
+  Service service(project, unit, {"--memory-total", "24M"});
+  EXPECT_THAT(service.exec(use_64_mib).text(), HasSubstr("24 MiB of --memory-total, so the kernel killed"));
+}
+
 TEST_F(Cgroups, ARefusedForkSaysSoForRootToo) {
   Service service(project, unit, {"--pids-max", "12"});
   service.start_waiting();
@@ -206,9 +211,8 @@ TEST_F(Cgroups, ACgroupWithOtherProcessesIsNotRearranged) {
   support::Child other(in_cgroup(unit, {"sh", "-c", "echo ready; exec cat"}), project.environment, "/");
   ASSERT_EQ(other.read_line(), "ready");
   Service service(project, unit, {"--memory-max", "24M"});
-  EXPECT_EQ(service.exec(use_64_mib).number("exit_code"), 0);
+  EXPECT_THAT(service.exec(use_64_mib).text(), HasSubstr("Cordon killed the command"));
   EXPECT_THAT(service.assessed("not_enforced"), HasSubstr("shares its cgroup"));
-  EXPECT_THAT(service.process.errors(), HasSubstr("--memory-max is not enforced"));
   expect_untouched();
 }
 
