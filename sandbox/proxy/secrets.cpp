@@ -110,8 +110,8 @@ void add_forms(std::vector<std::string>& forms, const std::string& text) {
 Result<std::string> pick_value(std::string_view bytes, const std::string& key) {
   const Result<Text> decoded = decode_text(bytes);
   if (!decoded) return fail(Code::invalid_argument, "it is not UTF-8 text, and has no byte order mark");
-  const std::string_view text = trim(decoded->utf8);
-  auto picked = key.empty()             ? std::string(text)
+  const std::string text = replaced(trim(decoded->utf8), "\r", "\n");
+  auto picked = key.empty()             ? text
                 : text.starts_with('{') ? value_in_json(text, key)
                                         : value_in_lines(text, key);
   if (picked) return std::move(*picked);

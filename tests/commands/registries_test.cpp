@@ -64,8 +64,8 @@ constexpr auto mirror_samples = std::to_array<MirrorSample>({
 
 TEST(MirrorSettings, KeepWherePackagesComeFromAndNoLoginHoweverTheFileWasSaved) {
   for (const MirrorSample& sample : mirror_samples) {
-    for (const std::string& bytes :
-         {std::string(sample.text), "\xEF\xBB\xBF" + replaced(sample.text, "\n", "\r\n")}) {
+    for (const std::string& bytes : {std::string(sample.text), replaced(sample.text, "\n", "\r"),
+                                     "\xEF\xBB\xBF" + replaced(sample.text, "\n", "\r\n")}) {
       const MirrorSettings settings = settings_in(sample.copy, bytes).value();
       EXPECT_EQ(settings.text, sample.kept);
       std::vector<std::string> hosts;

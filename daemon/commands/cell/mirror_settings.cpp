@@ -59,7 +59,7 @@ MirrorSettings from_lines(std::string_view text, const RegistryFile::Format& for
   bool is_keeping = false;
   size_t key_indent = 0;
   for (std::string_view line : split(text, '\n')) {
-    line = line.substr(0, std::min({line.find(" #"), line.find(" ;"), line.find('\r')}));
+    line = line.substr(0, std::min(line.find(" #"), line.find(" ;")));
     const std::string_view bare = trim(line);
     if (bare.empty() || bare.starts_with('#') || bare.starts_with(';')) continue;
     const size_t indent = line.find(bare);
@@ -128,8 +128,7 @@ MirrorSettings from_xml(std::string text, std::string_view element) {
   const size_t start = text.find(fmt::format("<{}>", element));
   const size_t end = text.find(fmt::format("</{}>", element), start);
   if (end == nowhere) return {};
-  return {fmt::format("<settings>{}</{}></settings>\n", replaced(text.substr(start, end - start), "\r", ""),
-                      element)};
+  return {fmt::format("<settings>{}</{}></settings>\n", text.substr(start, end - start), element)};
 }
 
 }  // namespace
@@ -170,7 +169,7 @@ Result<MirrorSettings> without_logins(std::string_view text) {
 }
 
 Result<MirrorSettings> mirror_settings(std::string_view bytes, const RegistryFile::Format& format) {
-  const std::string text = TRY(decode_text(bytes)).utf8;
+  const std::string text = replaced(replaced(TRY(decode_text(bytes)).utf8, "\r\n", "\n"), "\r", "\n");
   const MirrorSettings chosen = format.syntax == RegistrySyntax::toml  ? TRY(from_toml(text, format))
                                 : format.syntax == RegistrySyntax::xml ? from_xml(text, format.keys)
                                                                        : from_lines(text, format);
