@@ -41,6 +41,10 @@ std::string Project::sh(const std::string& script) const {
   return std::move(finished.output);
 }
 
+void Project::delete_while_in_use(std::string_view pattern) const {
+  sh(fmt::format("ls -d {0}; for _ in {{1..20}}; do rm -rf {0} && exit; done; exit 1", pattern));
+}
+
 void Project::commit_all(std::string_view message) const {
   sh(fmt::format(
       "test -e .git || git init -q -b main; git add -A; git commit -q --allow-empty -F - <<'END'\n{}\nEND",

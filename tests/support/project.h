@@ -27,6 +27,8 @@ class Project {
 
   /// Runs a bash script in the workspace, unconfined, and gives its stdout. Throws unless it succeeds.
   std::string sh(const std::string& script) const;
+  /// Deletes what a shell pattern matches, which must exist. A daemon may be adding files there meanwhile.
+  void delete_while_in_use(std::string_view pattern) const;
   /// Makes the workspace a repository on branch main if it is none, and commits everything.
   void commit_all(std::string_view message = "Start") const;
   /// Runs the real binary in the workspace.

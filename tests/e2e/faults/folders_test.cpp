@@ -96,7 +96,7 @@ TEST_F(State, DeletedWhileACommandRunsIsMadeAgainAndTheQuarantineHolds) {
   daemon.emplace(project, std::vector<std::string>{"--permission-mode", "trusted"});
   expect_all_works();
   const Reply started = exec("echo ready; read; git config core.fsmonitor planted", {{"wait_for", "ready"}});
-  project.sh("rm -r ~/.local/state/cordon/*");
+  project.delete_while_in_use("~/.local/state/cordon/*");
   call("write_stdin",
        {{"command_id", started.str("command_id")}, {"chars", "\n"}, {"yield_time_ms", 45'000}});
   EXPECT_TRUE(eventually([&] { return call("server_info").at("commands").as_array().empty(); }));

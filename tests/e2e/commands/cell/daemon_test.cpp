@@ -294,9 +294,9 @@ TEST_F(OwnConfinement, TheGlobalIgnoreFileMayAppearAndBeReplaced) {
 
 TEST_F(OwnConfinement, ItsOwnStateMayBeDeletedButTheFolderAboveTakesARestart) {
   expect_works("true");
-  project.sh("rm -r ~/.local/state/cordon/*");
+  project.delete_while_in_use("~/.local/state/cordon/*");
   expect_works("true");
-  project.sh("rm -r ~/.local/state/cordon");
+  project.delete_while_in_use("~/.local/state/cordon");
   EXPECT_THAT(daemon->exec("true").text(), HasSubstr("restart Cordon"));
   serve();
   expect_works("true");
