@@ -204,7 +204,8 @@ Result<Process> Cell::launch(const Launch& launch, const LaunchDescriptors& desc
                                            launch.guards, launch.private_folder, launch.has_door});
   const auto execution = [&](Execution::Init init) {
     return encode(Execution{init, launch.program, launch.argv, launch.environment, launch.workdir,
-                            launch.max_processes, launch.niceness, launch.umask, launch.memory});
+                            launch.max_processes, launch.niceness, launch.umask, launch.memory,
+                            launch.shortcut});
   };
   // A spare must check that its confinement is still current, but it can no longer see the host. So there are
   // none for granted paths, or for the other tiers, whose Landlock rules name the host's files.

@@ -67,11 +67,20 @@ struct MemoryLimits {
   uint64_t total = 0;
 };
 
+/// A program to execute in place of the shell that would only have found it. It gets the variables that the
+/// shell would add. If it is not found or cannot be executed, the shell runs after all, and says why.
+struct Shortcut {
+  /// Paths in the view. The first that holds an executable file is the program.
+  std::vector<std::string> places;
+  std::vector<std::string> argv;
+};
+
 /// One command.
 struct Launch {
   /// An absolute path in the view. Empty when the program comes as a descriptor.
   std::string program;
   std::vector<std::string> argv;
+  Shortcut shortcut;
   /// NAME=VALUE.
   std::vector<std::string> environment;
   /// An absolute path in the view.

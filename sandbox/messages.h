@@ -69,6 +69,7 @@ struct Execution {
   int32_t niceness = 0;
   int32_t umask = -1;
   MemoryLimits memory;
+  Shortcut shortcut;
 };
 
 struct Readiness {

@@ -3,8 +3,11 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
+#include <climits>
 #include <csignal>
 
 #include "base/io.h"
@@ -13,14 +16,21 @@
 namespace cordon::sandbox {
 namespace {
 
+/// The arguments of execve.
+struct Invocation {
+  const char* program = nullptr;
+  std::vector<char*> argv;
+  std::vector<char*> environment;
+};
+
 /// Shared with the child, which runs in init's memory until it executes.
 struct Spawn {
   const Execution& execution;
   const OpenStreams& streams;
   LaunchDescriptors descriptors;
   int ruleset;
-  std::vector<char*> argv;
-  std::vector<char*> environment;
+  Invocation shortcut;
+  Invocation regular;
 
   const char* failed_step = nullptr;
   int error = 0;
@@ -32,6 +42,25 @@ std::vector<char*> null_terminated(const std::vector<std::string>& strings) {
   for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
   pointers.push_back(nullptr);
   return pointers;
+}
+
+bool is_executable_file(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode) &&
+         ::faccessat(AT_FDCWD, path.c_str(), X_OK, AT_EACCESS) == 0;
+}
+
+/// Has no program if there is no shortcut to take. Points into `added`.
+Invocation shortcut_invocation(const Execution& execution, std::vector<std::string>& added) {
+  const auto program = std::ranges::find_if(execution.shortcut.places, is_executable_file);
+  std::array<char, PATH_MAX> folder;
+  if (program == execution.shortcut.places.end() || ::getcwd(folder.data(), folder.size()) == nullptr)
+    return {};
+  added = {fmt::format("PWD={}", folder.data()), "SHLVL=0", "_=" + *program};
+  Invocation call{program->c_str(), null_terminated(execution.shortcut.argv),
+                  null_terminated(execution.environment)};
+  for (std::string& entry : added) call.environment.insert(call.environment.end() - 1, entry.data());
+  return call;
 }
 
 /// Returns only on failure, with the step that failed.
@@ -58,9 +87,12 @@ const char* execute(const Spawn& spawn) {
   ::sigemptyset(&none);
   if (::sigprocmask(SIG_SETMASK, &none, nullptr) != 0) return "unblock signals";
   if (spawn.descriptors.program >= 0) {
-    ::execveat(spawn.descriptors.program, "", spawn.argv.data(), spawn.environment.data(), AT_EMPTY_PATH);
-  } else {
-    ::execve(spawn.execution.program.c_str(), spawn.argv.data(), spawn.environment.data());
+    ::execveat(spawn.descriptors.program, "", spawn.regular.argv.data(), spawn.regular.environment.data(),
+               AT_EMPTY_PATH);
+    return "execute the program";
+  }
+  for (const Invocation* call : {&spawn.shortcut, &spawn.regular}) {
+    if (call->program != nullptr) ::execve(call->program, call->argv.data(), call->environment.data());
   }
   return "execute the program";
 }
@@ -77,12 +109,14 @@ int child_main(void* argument) {
 Result<pid_t> spawn_command(const Execution& execution, const LaunchDescriptors& descriptors,
                             const OpenStreams& streams, int ruleset) {
   if (::chdir(execution.workdir.c_str()) != 0) return fail_errno("cannot enter {}", execution.workdir);
-  Spawn spawn{execution,
-              streams,
-              descriptors,
-              ruleset,
-              null_terminated(execution.argv),
-              null_terminated(execution.environment)};
+  std::vector<std::string> added;
+  Spawn spawn{
+      execution,
+      streams,
+      descriptors,
+      ruleset,
+      shortcut_invocation(execution, added),
+      {execution.program.c_str(), null_terminated(execution.argv), null_terminated(execution.environment)}};
   alignas(64) static std::array<char, 64 * kib> stack;
   const pid_t pid =
       ::clone(child_main, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &spawn);

@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "commands/cell/launch_plan.h"
 #include "commands/cell/launcher.h"
-#include "commands/cell/registries.h"
+#include "commands/cell/plain_line.h"
 #include "commands/cell/running_cell.h"
 #include "workspace/root/own_folders.h"
 #include "workspace/root/sandbox_worktrees.h"
@@ -64,9 +64,12 @@ Result<std::unique_ptr<Confinement>> Confinement::create(const workspace::Worksp
   // A trial, so that a mistake in the settings stops the start and not the first command.
   const CellLocation location{.folder = workspace.cache_folder(), .run_folder = workspace.cache_folder()};
   Variables host = host_variables();
-  // Commands and the proxy then trust them as if the user had set those.
-  host.merge(find_registries(host, workspace.user(), {workspace.path()}).authorities);
-  const Layout layout = TRY(plan_layout(workspace, settings, host, location));
+  Layout layout = TRY(plan_layout(workspace, settings, host, location));
+  if (!layout.mirror_authorities.empty()) {
+    // Commands and the proxy then trust them as if the user had set those.
+    host.merge(layout.mirror_authorities);
+    layout = TRY(plan_layout(workspace, settings, host, location));
+  }
   if (!layout.missing.empty()) {
     return fail(Code::invalid_argument, "Cannot allow {}: No such file or directory.", layout.missing[0]);
   }
@@ -250,6 +253,7 @@ Result<StartedCommand> Confinement::start(const permissions::ApprovedCommand& co
     if (!checkout.empty() && checkout != ".") limit_writes_to(workspace_, checkout, launch);
     if (!command.allowance().git_only) overlay(variables, command.command().env);
     launch.environment = TRY(to_entries(variables));
+    if (base_name(launch.program) == "bash") launch.shortcut = shortcut_for(command.command().cmd, variables);
     const std::vector<std::string> hidden = TRY(private_files_.find(running));
     if (layout.tier == sandbox::Tier::full) {
       TRY(host_sockets_.hide(layout.view, launch));

@@ -232,6 +232,7 @@ void add_toolchains(sandbox::View& entries, const Toolchains& toolchains, const 
 
 void add_registries(Layout& layout, Registries registries, const settings::EnvironmentRules& rules) {
   layout.registries = std::move(registries.public_ones);
+  layout.mirror_authorities = std::move(registries.authorities);
   for (const Mirror& mirror : registries.mirrors) {
     if (!is_public_registry(mirror.place)) layout.mirrors.push_back(mirror.place);
   }

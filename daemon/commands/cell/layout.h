@@ -73,6 +73,8 @@ struct Layout {
   /// What `package_registries` opens: the toolchains' public ones, and those that the user's own files name.
   std::vector<policy::Destination> registries;
   std::vector<policy::Destination> mirrors;
+  /// See Registries::authorities.
+  Variables mirror_authorities;
   /// For renew_home_copies(), and the host folder that is the sandbox's home.
   std::vector<OwnFile> home_copies;
   std::string home_source;

@@ -123,6 +123,14 @@ TEST_F(Packages, AMirrorOnThisMachineIsTrustedAsTheUserDoesAndIsOnlyRead) {
   EXPECT_THAT(forge->requests(), Not(HasSubstr("PUT")));
 }
 
+TEST_F(Packages, ASettingsFileThatCommandsCanWriteNamesNoAuthority) {
+  write_in_home(".pip/pip.conf",
+                fmt::format("[global]\nindex-url = {}/simple\ncert = ~/authority.pem\n", forge->url));
+  EXPECT_THAT(support::Daemon(project).exec("env").str("stdout"), HasSubstr("PIP_CERT="));
+  support::Daemon widened(project, {"--allow-write", project.home + "/.pip"});
+  EXPECT_THAT(widened.exec("env").str("stdout"), Not(HasSubstr("PIP_CERT=")));
+}
+
 TEST_F(Packages, TheRegistriesOpenForDownloadsAndForNothingElse) {
   route_every_name_to_the_forge();
   project.environment["PIP_INDEX_URL"] = "https://mirror.forge.test/public";
