@@ -56,6 +56,13 @@ void compare_round_trips() {
        .rounds = 10,
        .burst = 5});
 
+  const std::string line = "cd . && /bin/true";
+  compare({.work = "exec_command of a line that needs bash, 20 ms apart",
+           .sides = {command_in("cordon", daemon, line),
+                     program("bare bash", project, {"/bin/bash", "-c", line})},
+           .rounds = 300,
+           .pause = pause_between_calls});
+
   const support::Project large;
   make_real_repository(large);
   for (int i = 0; i < 50'000; ++i)

@@ -256,6 +256,17 @@ void compare_reads() {
                                .rounds = 21,
                                .pause = std::chrono::milliseconds(200)});
   expect_at_most("first answer ÷ server-filesystem", starts[0] / starts[1], 0.05);
+  const support::Project small;
+  small.write("README.md", "A project of one file.\n");
+  small.commit_all();
+  std::optional<support::Daemon> in_small;
+  const auto small_starts =
+      compare({.work = "the same in a project of one file",
+               .sides = {{"cordon", [&] { return greet(in_small.emplace(small).process()); },
+                          [&] { in_small.reset(); }, version}},
+               .rounds = 21,
+               .pause = std::chrono::milliseconds(200)});
+  expect_at_most("first answer in a small project, ms", small_starts[0], 20);
 
   const auto content = [](const std::string& response) { return reply_in(response).str("content"); };
   const boost::json::object relative{{"path", "ten.txt"}};

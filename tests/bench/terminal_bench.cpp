@@ -4,6 +4,7 @@
 #include <array>
 #include <csignal>
 #include <stdexcept>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -139,6 +140,32 @@ void compare_output() {
   print_peaks(daemon, other);
 }
 
+void compare_neighbours() {
+  const support::Project project;
+  support::Daemon daemon(project);
+  std::string flood;
+  std::string flood_id;
+  const auto beside = [&](std::string name, const std::string& cmd) {
+    Side side = command_in(std::move(name), daemon, "/bin/true");
+    side.prepare = [&, cmd] {
+      if (std::exchange(flood, cmd) == cmd) return;
+      if (!flood_id.empty()) daemon.call("kill_command", {{"command_id", flood_id}});
+      const support::Reply started =
+          daemon.exec(cmd, {{"tty", true}, {"rows", 200}, {"cols", 500}, {"yield_time_ms", 100}});
+      if (started.str("status") != "running") throw std::runtime_error(started.text());
+      flood_id = started.str("command_id");
+    };
+    return side;
+  };
+  const auto medians = compare({.work = "exec_command /bin/true beside a flood on a terminal of 200 by 500",
+                                .sides = {beside("clearing the screen", R"(yes $'\e[H\e[2J' | tr -d '\n')"),
+                                          beside("plain yes", "yes")},
+                                .rounds = 300,
+                                .burst = 50});
+  expect_at_most("command beside a screen flood ÷ beside yes", medians[0] / medians[1], 1);
+}
+
+const Group flood_group("flood", compare_neighbours);
 const Group repl_group("repl", compare_repl_turns);
 const Group output_group("output", compare_output);
 

@@ -127,7 +127,7 @@ TEST_F(Packages, ASettingsFileThatCommandsCanWriteNamesNoAuthority) {
   write_in_home(".pip/pip.conf",
                 fmt::format("[global]\nindex-url = {}/simple\ncert = ~/authority.pem\n", forge->url));
   EXPECT_THAT(support::Daemon(project).exec("env").str("stdout"), HasSubstr("PIP_CERT="));
-  support::Daemon widened(project, {"--allow-write", project.home + "/.pip"});
+  support::Daemon widened(project, {"--allow-write", project.home() + "/.pip"});
   EXPECT_THAT(widened.exec("env").str("stdout"), Not(HasSubstr("PIP_CERT=")));
 }
 
