@@ -8,10 +8,12 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <mutex>
 #include <tuple>
 
+#include "base/clock.h"
 #include "base/io.h"
 #include "base/text.h"
 
@@ -19,6 +21,32 @@ namespace cordon::log {
 namespace {
 
 std::atomic<Level> threshold = Level::info;
+std::atomic<Format> line_format = Format::text;
+
+std::string json_line(Level level, std::string_view message) {
+  constexpr std::array<std::string_view, 4> names{"debug", "info", "warning", "error"};
+  const auto since_1970 = std::chrono::system_clock::now().time_since_epoch();
+  const int64_t ms = std::chrono::duration_cast<std::chrono::milliseconds>(since_1970).count();
+  std::string time = format_time(ms / 1000);
+  time.insert(time.size() - 1, fmt::format(".{:03}", ms % 1000));
+  std::string line =
+      fmt::format(R"({{"time":"{}","level":"{}","message":")", time, names.at(static_cast<size_t>(level)));
+  // What is visible is UTF-8 without control characters, so JSON has only these two to escape.
+  for (const char byte : visible(message)) {
+    if (byte == '"' || byte == '\\') line += '\\';
+    line += byte;
+  }
+  return line + "\"}\n";
+}
+
+std::string format_line(Level level, std::string_view message) {
+  constexpr std::array<std::string_view, 4> labels{"debug: ", "", "warning: ", "error: "};
+  // The journal takes the prefix off, and records the program and the level itself.
+  std::string line(journal_prefix(level));
+  if (line_format == Format::json) return line + json_line(level, message);
+  if (line.empty()) line = fmt::format("cordon: {}", labels.at(static_cast<size_t>(level)));
+  return line + visible(message) + '\n';
+}
 
 /// Stderr, for a process that must not wait for its reader.
 class LossyStream {
@@ -27,8 +55,8 @@ class LossyStream {
     const std::scoped_lock lock(mutex_);
     std::string text = is_in_mid_line_ ? "\n" : "";
     if (dropped_ > 0)
-      text +=
-          fmt::format("cordon: warning: {} log lines were dropped, since stderr was not read\n", dropped_);
+      text += format_line(Level::warning,
+                          fmt::format("{} log lines were dropped, since stderr was not read", dropped_));
     text += line;
     ssize_t sent = ::send(STDERR_FILENO, text.data(), text.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     // The look is for a pipe that could not be opened anew.
@@ -53,6 +81,14 @@ void set_level(Level level) {
   threshold = level;
 }
 
+void set_format(Format format) {
+  line_format = format;
+}
+
+Format current_format() {
+  return line_format;
+}
+
 void never_wait() {
   static LossyStream stream;
   // O_NONBLOCK on the stream itself would show in every process that shares it.
@@ -70,11 +106,7 @@ bool enabled(Level level) {
 
 void write(Level level, std::string_view message) {
   if (!enabled(level)) return;
-  constexpr std::array<std::string_view, 4> labels{"debug: ", "", "warning: ", "error: "};
-  // The journal records the program and the level itself.
-  std::string line(journal_prefix(level));
-  if (line.empty()) line = fmt::format("cordon: {}", labels.at(static_cast<size_t>(level)));
-  line += visible(message) + '\n';
+  const std::string line = format_line(level, message);
   if (LossyStream* stream = lossy_stream) return stream->write(line);
   // A closed stderr leaves nowhere to report its own failure.
   std::ignore = write_all(STDERR_FILENO, line);

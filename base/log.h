@@ -10,8 +10,12 @@
 namespace cordon::log {
 
 enum class Level { debug, info, warning, error };
+/// `json` is an object with `time`, `level` and `message` on each line.
+enum class Format { text, json };
 
 void set_level(Level level);
+void set_format(Format format);
+Format current_format();
 /// From now on, a line for which stderr has no room is dropped, and counted in the next that has.
 void never_wait();
 bool enabled(Level level);

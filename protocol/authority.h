@@ -22,12 +22,25 @@ struct Approach {
   std::string endpoint = "/mcp";
 };
 
-/// A source of bearer tokens. The HTTP server asks each of its authorities in turn, on its own thread, so
-/// nothing here may wait for longer than a local lookup takes.
-class Authority {
+/// Pages or endpoints beside MCP's. They are asked on the HTTP server's thread, and must not block it.
+class Pages {
  public:
-  virtual ~Authority() = default;
+  virtual ~Pages() = default;
 
+  virtual bool serves(std::string_view /*path*/) const { return false; }
+
+  /// Answers a request for such a path, by calling `done` once, from any thread. The body is at most 64 KiB.
+  virtual void serve(const HttpRequest& /*request*/, const Approach& /*approach*/,
+                     const std::function<void(HttpResponse)>& done) {
+    done({.status = HttpStatus::not_found});
+  }
+};
+
+/// A source of bearer tokens. The HTTP server asks each of its authorities in turn, on its own thread, so
+/// nothing here may wait for longer than a local lookup takes. Its pages need no token, and it makes its
+/// own Origin and CORS decisions for them.
+class Authority : public Pages {
+ public:
   /// The caller that the token stands for, such as "token:laptop", or nothing if it is not a live token of
   /// this authority. The name is no secret, and stays the same when a token is refreshed. An error means that
   /// the authority cannot tell, and the request is refused.
@@ -46,16 +59,6 @@ class Authority {
 
   /// Parameters to add to the `WWW-Authenticate: Bearer` challenge, such as `resource_metadata="..."`.
   virtual std::string challenge(const Approach& /*approach*/) const { return {}; }
-
-  /// Whether the authority has a page or an endpoint at this path. Those need no token, and the authority
-  /// makes its own Origin and CORS decisions for them.
-  virtual bool serves(std::string_view /*path*/) const { return false; }
-
-  /// Answers a request for such a path, by calling `done` once, from any thread. The body is at most 64 KiB.
-  virtual void serve(const HttpRequest& /*request*/, const Approach& /*approach*/,
-                     const std::function<void(HttpResponse)>& done) {
-    done({.status = HttpStatus::not_found});
-  }
 };
 
 }  // namespace cordon::protocol

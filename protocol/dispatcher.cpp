@@ -150,6 +150,12 @@ void Dispatcher::start(Message request, Era era, const Delivery& delivery,
     const std::string why = fmt::format("The limit of {} requests at once is reached", max_pending_requests);
     return turn_down(*channel, request.id, {RpcCode::internal_error, why}, Ending::overloaded);
   }
+  if (is_draining_ && request.method != "ping") {
+    return turn_down(
+        *channel, request.id,
+        {RpcCode::internal_error, "The server is shutting down, so nothing was done. Try again shortly"},
+        Ending::overloaded);
+  }
 
   const ClientAbilities client = learn_abilities(request, era, delivery, *channel);
   Invocation call{

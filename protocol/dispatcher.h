@@ -49,6 +49,8 @@ class Dispatcher {
   /// Handles one message or batch.
   void receive(std::string_view text, const Delivery& delivery, const std::shared_ptr<Channel>& channel);
 
+  /// Refuses each request from now on, other than a ping. Cancellations and answers to questions still count.
+  void drain() { is_draining_ = true; }
   /// Stops the work of every pending request. Their answers are still delivered.
   void stop_all() { pending_->stop_all(); }
   bool has_pending() const { return pending_->size() > 0; }
@@ -64,6 +66,7 @@ class Dispatcher {
   Service& service_;
   std::shared_ptr<Questions> questions_;
   ClientAbilities stdio_client_;
+  bool is_draining_ = false;
   std::shared_ptr<PendingTable> pending_ = std::make_shared<PendingTable>();
 };
 

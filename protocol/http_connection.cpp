@@ -108,7 +108,7 @@ void HttpConnection::enter(Phase phase) {
 }
 
 std::chrono::milliseconds HttpConnection::time_to_send() const {
-  const bool admitted = phase_ == Phase::body && destination_.authority == nullptr;
+  const bool admitted = phase_ == Phase::body && destination_.pages == nullptr;
   return admitted ? context_.limits.body_time : context_.limits.header_time;
 }
 
@@ -168,10 +168,10 @@ void HttpConnection::advance() {
   while (phase_ == Phase::head || phase_ == Phase::body) {
     auto complete = phase_ == Phase::head ? parser_.read_head(input_) : parser_.read_body(input_);
     if (!complete) return respond_and_close(std::move(complete.error()));
-    if (exceeds_authority_limit()) {
+    if (exceeds_page_limit()) {
       return respond_and_close(http_refusal(
           HttpStatus::content_too_large,
-          fmt::format("The body is larger than the limit of {} KiB", max_authority_body_bytes / kib)));
+          fmt::format("The body is larger than the limit of {} KiB", max_page_body_bytes / kib)));
     }
     count_body(parser_.request().body.size());
     if (body_bytes_ > small_body_bytes && context_.body_bytes > max_bodies_bytes) {
@@ -212,7 +212,7 @@ void HttpConnection::on_head() {
   if (!destination) return respond_and_close(std::move(destination.error()));
   destination_ = std::move(*destination);
   if (!destination_.caller.name.empty()) stranger_since_.reset();
-  last_request_ |= destination_.authority != nullptr;
+  last_request_ |= destination_.pages != nullptr;
   enter(Phase::body);
   if (request.header("expect") && !request.http_1_0 && !parser_.done()) {
     wire_.queue("HTTP/1.1 100 Continue\r\n\r\n");
@@ -220,11 +220,11 @@ void HttpConnection::on_head() {
   }
 }
 
-bool HttpConnection::exceeds_authority_limit() {
-  if (destination_.authority == nullptr) return false;
+bool HttpConnection::exceeds_page_limit() {
+  if (destination_.pages == nullptr) return false;
   const HttpRequest& request = parser_.request();
   const size_t declared = parse_integer<size_t>(request.header("content-length").value_or("")).value_or(0);
-  return std::max(declared, request.body.size()) > max_authority_body_bytes;
+  return std::max(declared, request.body.size()) > max_page_body_bytes;
 }
 
 void HttpConnection::count_body(size_t bytes) {
@@ -232,14 +232,14 @@ void HttpConnection::count_body(size_t bytes) {
   body_bytes_ = bytes;
 }
 
-void HttpConnection::serve_by(Authority& authority) {
+void HttpConnection::serve_by(Pages& pages) {
   const auto done = [mailbox = context_.mailbox, weak = weak_from_this()](HttpResponse response) {
     mailbox->post([weak, response = std::move(response)]() mutable {
       if (const auto connection = weak.lock()) connection->send_response(std::move(response));
     });
   };
   try {
-    authority.serve(parser_.request(), destination_.approach, done);
+    pages.serve(parser_.request(), destination_.approach, done);
   } catch (const std::exception& exception) {
     log::error("{} failed: {}", parser_.request().path(), exception.what());
     done(http_refusal(HttpStatus::internal_server_error, "Internal error"));
@@ -252,7 +252,8 @@ void HttpConnection::send_response(HttpResponse response) {
 
 void HttpConnection::serve() {
   enter(Phase::serving);
-  if (destination_.authority != nullptr) return serve_by(*destination_.authority);
+  if (destination_.pages != nullptr) return serve_by(*destination_.pages);
+  is_owing_ = true;
   const std::string body = std::move(parser_.request().body);
   Delivery delivery = delivery_of(parser_.request(), destination_);
   gone_ = std::stop_source();
@@ -311,13 +312,13 @@ void HttpConnection::send_event(std::string message) {
 }
 
 void HttpConnection::queue_head(HttpStatus status, HttpHeaders headers) {
-  if (Router& router = context_.router;
-      destination_.authority == nullptr && parser_.request().header("origin")) {
+  if (Router& router = context_.router; destination_.pages == nullptr && parser_.request().header("origin")) {
     for (auto& header : router.access.cors_headers(parser_.request(), router.credentials.required())) {
       headers.push_back(std::move(header));
     }
   }
   if (!new_session_.empty()) headers.emplace_back("Mcp-Session-Id", std::exchange(new_session_, ""));
+  last_request_ |= context_.is_draining;
   if (last_request_) headers.emplace_back("Connection", "close");
   wire_.queue(format_head(status, headers).substr(std::exchange(head_bytes_sent_, 0)));
 }
@@ -334,6 +335,7 @@ void HttpConnection::on_written(bool sent) {
 
 void HttpConnection::after_answer() {
   streaming_ = false;
+  is_owing_ = false;
   parser_.reset();
   destination_ = {};
   if (last_request_) {

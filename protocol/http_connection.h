@@ -59,6 +59,8 @@ struct HttpContext {
   std::chrono::steady_clock::time_point last_activity = std::chrono::steady_clock::now();
   /// The total size of the bodies that are being read or served.
   size_t body_bytes = 0;
+  /// From SIGTERM on. Each answer then closes its connection.
+  bool is_draining = false;
 };
 
 /// One client's socket, serving a request at a time. It keeps reading while a request is served, which is how
@@ -77,6 +79,8 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   void drop_if_revoked();
   /// Between requests, with no byte of the next one waiting.
   bool is_idle();
+  /// Whether it has taken an MCP request whose answer has not yet left.
+  bool owes_answer() const { return is_owing_; }
   /// When it was accepted, for as long as it has shown no valid token.
   std::optional<std::chrono::steady_clock::time_point> stranger_since() const { return stranger_since_; }
   void close();
@@ -112,8 +116,8 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   void probe();
   void on_head();
   void serve();
-  void serve_by(Authority& authority);
-  bool exceeds_authority_limit();
+  void serve_by(Pages& pages);
+  bool exceeds_page_limit();
   void count_body(size_t bytes);
 
   void respond(HttpResponse response);
@@ -146,6 +150,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
 
   /// Of the request that is being served.
   std::stop_source gone_{std::nostopstate};
+  bool is_owing_ = false;
   bool is_probed_ = false;
   /// How much of the next head the probe was.
   size_t head_bytes_sent_ = 0;

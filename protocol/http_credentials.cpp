@@ -86,6 +86,7 @@ std::expected<Caller, HttpResponse> Credentials::check(const HttpRequest& reques
     }
   }
 
+  if (!trouble) ++wrong_tokens_;
   HttpHeaders headers = challenge(approach, true);
   if (wait) {
     headers.emplace_back("Retry-After", std::to_string(wait->count()));

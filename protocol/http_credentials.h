@@ -31,6 +31,9 @@ class Credentials {
   bool required();
   std::expected<Caller, HttpResponse> check(const HttpRequest& request, const Approach& approach);
 
+  /// How many requests check() has refused for the token that they carried.
+  uint64_t wrong_tokens() const { return wrong_tokens_; }
+
   /// The authority that serves the path, or null.
   Authority* serving(std::string_view path) const;
   /// How to get a token: "none", "bearer" or "oauth".
@@ -50,6 +53,7 @@ class Credentials {
   std::vector<std::shared_ptr<Authority>> authorities_;
   bool required_ = false;
   AttemptLimiter failures_;
+  uint64_t wrong_tokens_ = 0;
   std::map<std::string, Admitted> admitted_;
 };
 

@@ -6,6 +6,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "base/text.h"
+#include "protocol/http_monitoring.h"
 #include "protocol/methods.h"
 
 namespace cordon::protocol {
@@ -92,12 +93,18 @@ std::expected<Destination, HttpResponse> Router::route(const HttpRequest& head, 
     return std::unexpected(http_refusal(HttpStatus::bad_request, "The Host header is missing"));
   }
   const std::string path = head.path();
-  Destination destination{.authority = credentials.serving(path),
-                          .approach = frontage.approach_of(head, peer)};
-  if (destination.authority != nullptr) return destination;
+  Destination destination{.pages = credentials.serving(path), .approach = frontage.approach_of(head, peer)};
+  if (destination.pages != nullptr) return destination;
+  if (monitoring != nullptr && monitoring->serves(path)) destination.pages = monitoring;
+  // A probe may name any Host, since its answer tells no more than a refusal would.
+  if (destination.pages != nullptr && path != metrics_path) return destination;
 
   if (auto refusal = access.check_source(head, credentials.required())) {
     return std::unexpected(std::move(*refusal));
+  }
+  if (destination.pages != nullptr) {
+    destination.caller = TRY(credentials.check(head, destination.approach));
+    return destination;
   }
   if (path == server_card_path) return std::unexpected(route_server_card(head, credentials.kind(), identity));
   if (std::ranges::count(endpoints, path) == 0) {

@@ -16,12 +16,12 @@
 namespace cordon::protocol {
 
 inline constexpr std::string_view mcp_path = "/mcp";
-inline constexpr size_t max_authority_body_bytes = 64 * kib;
+inline constexpr size_t max_page_body_bytes = 64 * kib;
 
 /// Where the body of an admitted request goes.
 struct Destination {
   /// Null for the dispatcher.
-  Authority* authority = nullptr;
+  Pages* pages = nullptr;
   Approach approach;
   Caller caller;
 };
@@ -33,6 +33,8 @@ struct Router {
   Frontage frontage;
   /// The paths that have a service.
   std::vector<std::string> endpoints{std::string(mcp_path)};
+  /// May be null.
+  Pages* monitoring = nullptr;
 
   /// Admits or answers a request by its head alone, so that no body is read from a client that is not
   /// admitted.

@@ -11,6 +11,7 @@
 
 #include "base/log.h"
 #include "protocol/http_connection.h"
+#include "protocol/http_monitoring.h"
 #include "protocol/serve.h"
 #include "protocol/sockets.h"
 #include "protocol/stop_signals.h"
@@ -28,6 +29,7 @@ constexpr std::chrono::milliseconds accept_pause{100};
 /// Connections past the limit that are kept just long enough to be told so.
 constexpr size_t refusal_slots = 64;
 constexpr std::chrono::milliseconds revocation_interval{1000};
+constexpr std::chrono::milliseconds drain_interval{10};
 
 class HttpServer {
  public:
@@ -47,6 +49,10 @@ class HttpServer {
       context_.router.endpoints.push_back(fmt::format("{}/{}", mcp_path, name));
       context_.dispatchers.try_emplace(context_.router.endpoints.back(), *named);
     }
+    if (options.monitor != nullptr) {
+      context_.router.monitoring =
+          &monitoring_.emplace(*options.monitor, context_.router.credentials, context_.is_draining);
+    }
   }
 
   HttpServer(const HttpServer&) = delete;
@@ -60,13 +66,49 @@ class HttpServer {
             [this, rule = *options.idle_exit] { stop_if_idle(rule); });
     }
     if (!options.authorities.empty()) every(revocation_interval, [this] { watch_revocations(); });
-    signals_.async_wait(Descriptor::wait_read, [this](const boost::system::error_code&) { loop_.stop(); });
+    signals_.async_wait(Descriptor::wait_read, [this, &options](const boost::system::error_code&) {
+      StopSignals::take_lone_sigterm() ? drain(options) : stop();
+    });
     accept_next();
     loop_.run();
     deliver_last_answers();
   }
 
  private:
+  /// Ends the loop, unless that is already delivering the last answers.
+  void stop() {
+    if (!std::exchange(has_stopped_, true)) loop_.stop();
+  }
+
+  bool owes_answers() const { return std::ranges::any_of(connections_, &HttpConnection::owes_answer); }
+
+  /// Lets the requests under way end. It goes on listening, since probes, cancellations and answers to
+  /// questions come on new connections.
+  void drain(const HttpOptions& options) {
+    if (has_stopped_ || options.drain_time.count() == 0 || !owes_answers()) return stop();
+    context_.is_draining = true;
+    for (auto& [path, dispatcher] : context_.dispatchers) dispatcher.drain();
+    // A service manager's socket outlives this process, so new clients can wait there for the next one.
+    if (options.listener) stop_listening();
+    log::info("stopping once the calls under way have ended, in at most {} s. Signal again to stop now",
+              std::chrono::duration<double>(options.drain_time).count());
+    signals_.async_wait(Descriptor::wait_read, [this](const boost::system::error_code&) {
+      if (!has_stopped_) log::warning("a second signal came, so the calls under way are cut short");
+      stop();
+    });
+    every(drain_interval, [this, deadline = std::chrono::steady_clock::now() + options.drain_time] {
+      if (!owes_answers()) return stop();
+      if (std::chrono::steady_clock::now() < deadline) return;
+      log::warning("--drain-timeout has passed, so the calls under way are cut short");
+      stop();
+    });
+  }
+
+  void stop_listening() {
+    listener_.close();
+    for (const auto& connection : std::set(connections_)) connection->wind_down();
+  }
+
   void every(std::chrono::milliseconds interval, std::function<void()> work) {
     repeat(tickers_.emplace_back(loop_), std::max(interval, std::chrono::milliseconds(1)), std::move(work));
   }
@@ -74,7 +116,7 @@ class HttpServer {
   void repeat(asio::steady_timer& timer, std::chrono::milliseconds interval, std::function<void()> work) {
     timer.expires_after(interval);
     timer.async_wait([=, this, &timer, work = std::move(work)](const boost::system::error_code& error) {
-      if (error || !listener_.is_open()) return;
+      if (error || has_stopped_) return;
       work();
       repeat(timer, interval, work);
     });
@@ -97,7 +139,7 @@ class HttpServer {
     // A read may have taken a request's bytes while its handler has yet to run. Posting puts this check after
     // that handler.
     context_.mailbox->post([this, is_quiet, seen = context_.last_activity] {
-      if (is_quiet() && context_.last_activity == seen && listener_.is_open()) loop_.stop();
+      if (is_quiet() && context_.last_activity == seen) stop();
     });
   }
 
@@ -168,8 +210,7 @@ class HttpServer {
   }
 
   void deliver_last_answers() {
-    listener_.close();
-    for (const auto& connection : std::set(connections_)) connection->wind_down();
+    stop_listening();
     for (auto& [path, dispatcher] : context_.dispatchers) dispatcher.stop_all();
 
     loop_.restart();
@@ -184,9 +225,11 @@ class HttpServer {
   Descriptor signals_;
   asio::steady_timer pause_;
   bool accept_is_failing_ = false;
+  bool has_stopped_ = false;
   std::list<asio::steady_timer> tickers_;
   std::optional<TlsCertificate> certificate_;
   HttpContext context_;
+  std::optional<MonitoringPages> monitoring_;
   std::set<std::shared_ptr<HttpConnection>> connections_;
 };
 

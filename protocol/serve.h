@@ -50,6 +50,18 @@ struct IdleExit {
   std::function<bool()> is_busy;
 };
 
+/// Answers for /readyz and /metrics. Its functions run on the transport's loop and must not block. Each calls
+/// `done` once, from any thread.
+class Monitor {
+ public:
+  virtual ~Monitor() = default;
+
+  /// Whether calls can be served. Anyone can have this called, as often as they like.
+  virtual void check_ready(std::function<void(bool)> done) = 0;
+  /// In Prometheus's text format.
+  virtual void read_metrics(uint64_t wrong_tokens, std::function<void(Result<std::string>)> done) = 0;
+};
+
 struct HttpOptions {
   std::string host = "127.0.0.1";
   /// 0 takes any free port.
@@ -80,9 +92,14 @@ struct HttpOptions {
   std::optional<int> listener;
   std::optional<Heartbeat> heartbeat;
   std::optional<IdleExit> idle_exit;
+  /// With one, the server also has /healthz, /readyz and /metrics.
+  Monitor* monitor = nullptr;
+  /// After SIGTERM, how long the requests under way may go on. New ones are refused meanwhile.
+  std::chrono::milliseconds drain_time{};
 };
 
-/// Serves Streamable HTTP at /mcp until SIGINT, SIGTERM, SIGHUP or the idle exit.
+/// Serves Streamable HTTP at /mcp until SIGINT, SIGHUP, the idle exit, or the end of the drain that SIGTERM
+/// starts. A second signal ends the drain.
 Result<> serve_http(Service& service, const HttpOptions& options);
 
 }  // namespace cordon::protocol

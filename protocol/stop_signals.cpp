@@ -10,9 +10,10 @@ namespace {
 /// Stays open for the life of the process: a handler may still be running on another thread.
 std::atomic<int> stop_event{-1};
 
-void on_stop_signal(int /*number*/) {
+void on_stop_signal(int number) {
   const int saved = errno;
-  ::eventfd_write(stop_event, 1);
+  // The descriptor adds these up, so only a lone SIGTERM gives 1.
+  ::eventfd_write(stop_event, number == SIGTERM ? 1 : 2);
   errno = saved;
 }
 
@@ -35,6 +36,11 @@ Result<int> StopSignals::watch() {
   }
   watching_ = true;
   return stop_event.load();
+}
+
+bool StopSignals::take_lone_sigterm() {
+  eventfd_t sum = 0;
+  return ::eventfd_read(stop_event, &sum) == 0 && sum == 1;
 }
 
 StopSignals::~StopSignals() {

@@ -24,6 +24,8 @@ class StopSignals {
 
   /// Starts watching, and gives the descriptor, which is never to be closed.
   Result<int> watch();
+  /// Takes the signals that have come from the descriptor. True if that was one SIGTERM and nothing else.
+  static bool take_lone_sigterm();
 
  private:
   static constexpr std::array numbers{SIGINT, SIGTERM, SIGHUP};

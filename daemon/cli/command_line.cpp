@@ -17,6 +17,7 @@
 #include "cli/run.h"
 #include "cli/subcommand.h"
 #include "server/serve.h"
+#include "settings/load.h"
 #include "setup/clients/server_entry.h"
 
 namespace cordon::cli {
@@ -69,8 +70,13 @@ void add_run(CLI::App& app, Invocation& invocation, const std::vector<std::strin
 int report(const Invocation& invocation, const Error& error) {
   if (invocation.json) std::ignore = print_outcome_json(std::unexpected(error));
   const std::string_view priority = log::journal_prefix(log::Level::error);
-  for (const std::string_view line : split(error.message, '\n'))
-    fmt::print(stderr, "{}{}\n", priority.empty() ? "cordon: " : priority, visible(line));
+  for (const std::string_view line : split(error.message, '\n')) {
+    if (log::current_format() == log::Format::json) {
+      log::write(log::Level::error, line);
+    } else {
+      fmt::print(stderr, "{}{}\n", priority.empty() ? "cordon: " : priority, visible(line));
+    }
+  }
   return error.code == Code::invalid_argument ? usage_status : failure_status;
 }
 
@@ -130,9 +136,16 @@ Result<> check_flags_apply(const CLI::App& top, const Invocation& invocation) {
   return {};
 }
 
+/// An error of the server goes to its log, in the format of that.
+int report_for_server(const Invocation& invocation, const Error& error) {
+  if (log::current_format() == log::Format::text)
+    log::set_format(settings::find_log_format(invocation.flags));
+  return report(invocation, error);
+}
+
 int serve(const Invocation& invocation) {
   const auto served = server::serve(invocation.flags);
-  return served ? 0 : report(invocation, served.error());
+  return served ? 0 : report_for_server(invocation, served.error());
 }
 
 }  // namespace
@@ -236,8 +249,11 @@ int run_command_line(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    fmt::print(stderr, "cordon: {}\nRun `{} --help` for usage.\n", visible(error.what()),
-               chosen_subcommand(app).second);
+    const auto [chosen, words] = chosen_subcommand(app);
+    const bool serves = chosen == &app || chosen->get_name() == "serve";
+    if (serves && settings::find_log_format(invocation.flags) == log::Format::json)
+      return report_for_server(invocation, {Code::invalid_argument, error.what()});
+    fmt::print(stderr, "cordon: {}\nRun `{} --help` for usage.\n", visible(error.what()), words);
     return usage_status;
   }
 

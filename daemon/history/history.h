@@ -124,6 +124,8 @@ class History {
   /// It holds file text as it is.
   Result<std::string> diff(const Selection& selection, const DiffOptions& options = {}) const;
 
+  /// It takes no lock, and creates nothing.
+  Result<Totals> totals() const { return store_->totals(); }
   /// Prunes now, to the stored quota or to another. Gives how many entries it dropped.
   Result<size_t> collect(std::optional<uint64_t> quota) const;
   /// The first few files below `top` of which the baseline has no copy.

@@ -15,6 +15,7 @@
 #include "commands/running/commands.h"
 #include "delegate/engine.h"
 #include "protocol/serve.h"
+#include "server/monitor.h"
 #include "server/oauth/server.h"
 #include "server/roots_service.h"
 #include "server/session.h"
@@ -35,14 +36,15 @@ std::vector<sandbox::PathRule> rules_for_supervisor() {
 }
 
 /// Makes a password for this run, and shows it to the operator. Where others could read stderr, as in the
-/// journal or in a file that commands see, the password goes to a private file instead.
+/// journal, in a collector of JSON logs or in a file that commands see, the password goes to a private file
+/// instead.
 Result<std::string> make_password(const Session& session) {
   std::string password = random_hex(12);
   const std::string log_file = real_path("/proc/self/fd/2").value_or("");
   const auto shows_log = [&](const std::string& top) {
     return top != "/dev" && top != "/" && is_within(log_file, top);
   };
-  if (log::journal_prefix(log::Level::info).empty() &&
+  if (log::journal_prefix(log::Level::info).empty() && log::current_format() == log::Format::text &&
       std::ranges::none_of(session.engines().confinement.visible_paths(), shows_log)) {
     TRY(write_all(STDERR_FILENO,
                   fmt::format("cordon: the OAuth password for this run is {}\n"
@@ -125,6 +127,7 @@ Result<> serve(const settings::Values& flags) {
   const workspace::UserFolders caller = TRY(settings::find_user_folders());
   const settings::Settings early = TRY(settings::load_settings(flags, caller));
   log::set_level(early.log_level);
+  log::set_format(early.log_format);
   log::never_wait();
   for (const std::string& warning : early.warnings) log::warning("{}", warning);
   if (early.stdio && !early.workspace_named) {
@@ -149,6 +152,9 @@ Result<> serve(const settings::Values& flags) {
                              .tls_key = settings.tls_key};
   http.spool_folder = cell::spool_folder(session->setup().workspace);
   http.named_services = session->services();
+  SessionMonitor monitor(session->engines(), session->metrics());
+  http.monitor = &monitor;
+  http.drain_time = std::chrono::seconds(settings.drain_timeout_seconds);
   http.on_listening = [&](const std::string& url) {
     const std::string status = fmt::format("serving {} in {} mode at {}", session->setup().workspace.path(),
                                            policy::name_of(settings.mode), url);

@@ -37,6 +37,7 @@ Result<std::unique_ptr<Session>> Session::start(Setup setup, std::vector<sandbox
   const auto audit = audit_path.empty() ? nullptr : std::make_shared<audit::Log>(audit_path);
   control::Listener& listener = session->listener_.emplace(session->setup_.workspace.state_folder());
   const auto witness = std::make_shared<Witness>(session->setup_, listener.name());
+  session->witness_ = witness;
   session->runtime_ = TRY(Runtime::create(
       session->setup_,
       {.confined = true, .path_rules = std::move(path_rules), .audit = audit, .observer = witness}));

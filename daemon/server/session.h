@@ -26,6 +26,7 @@ class Session {
   const Setup& setup() const { return setup_; }
   tools::Engines& engines() const { return runtime_->engines(); }
   ControlService& control() const { return *control_; }
+  const Metrics& metrics() const { return witness_->metrics(); }
   /// The toolset that the settings choose.
   protocol::Service& service() {
     return *services_.at(std::string(toolset_for(setup_.settings.toolset).name));
@@ -37,6 +38,7 @@ class Session {
   explicit Session(Setup setup) : setup_(std::move(setup)) {}
 
   Setup setup_;
+  std::shared_ptr<Witness> witness_;
   std::unique_ptr<Runtime> runtime_;
   std::unique_ptr<ControlService> control_;
   std::optional<control::Listener> listener_;

@@ -170,12 +170,16 @@ void ToolService::call_tool(protocol::ToolCall call) {
   end_greeting();
   const std::string caller = call.caller;
   const std::string tool = call.name;
-  workers_.post(caller, tool, [this, call = std::move(call)]() mutable { run(std::move(call)); });
+  workers_.post(caller, tool,
+                [this, call = std::move(call), arrival = std::chrono::steady_clock::now()]() mutable {
+                  run(std::move(call), arrival);
+                });
 }
 
-void ToolService::run(protocol::ToolCall call) {
+void ToolService::run(protocol::ToolCall call, std::chrono::steady_clock::time_point arrival) {
   const auto reply = std::make_shared<Reply>(call);
   Witness::OpenCall& seen = reply->show_to(witness_, call);
+  seen.arrival = arrival;
   if (audit_) state::keep_reserve(state_root(engines_.workspace));
   // The command that is filling the disk must be stoppable.
   if (const auto recorded = audit_ ? reply->record_in(*audit_, call) : Result<>();

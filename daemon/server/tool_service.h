@@ -82,7 +82,7 @@ class ToolService final : public CatalogService {
   void run_after_greeting(std::function<void()> work);
 
  private:
-  void run(protocol::ToolCall call);
+  void run(protocol::ToolCall call, std::chrono::steady_clock::time_point arrival);
   void end_greeting();
 
   tools::Engines& engines_;

@@ -123,10 +123,19 @@ Witness::OpenCall Witness::begin(const protocol::ToolCall& call) {
   return {{.time_ms = activity::unix_milliseconds_now(), .caller = call.caller, .tool = call.name}};
 }
 
+void Witness::count(const OpenCall& call) {
+  const activity::Event& event = call.event;
+  metrics_.count_call(event.tool, event.outcome, std::chrono::steady_clock::now() - call.arrival);
+  // The reasons are the error's code, and then the permissions that were lacking.
+  if (event.outcome == "refused")
+    metrics_.count_refusal(event.reasons.at(0), event.reasons.size() > 1 ? event.reasons[1] : "");
+}
+
 void Witness::end(OpenCall call, const tools::Outcome<>& outcome, bool is_cancelled) {
-  if (outcome && !call.is_news) return;
   call.event.outcome = is_cancelled ? "cancelled" : "ok";
   if (!outcome) add_reasons(outcome.error(), call.event);
+  count(call);
+  if (outcome && !call.is_news) return;
   if (const auto* patch = outcome ? outcome->get_if<tools::PatchResult>() : nullptr)
     add_patch(patch->report, call.event);
   log_.add(std::move(call.event), std::move(call.secrets));
@@ -134,6 +143,7 @@ void Witness::end(OpenCall call, const tools::Outcome<>& outcome, bool is_cancel
 
 void Witness::end_with_question(OpenCall call) {
   call.event.outcome = "asked";
+  count(call);
   log_.add(std::move(call.event), std::move(call.secrets));
 }
 
@@ -165,6 +175,9 @@ void Witness::ended(const std::string& id, const commands::Summary& summary) {
   if (summary.exit.signal == 0) event.exit_code = summary.exit.code;
   if (summary.exit.signal != 0) event.signal = summary.exit.signal;
   event.duration_ms = summary.elapsed_ms;
+  const std::string_view by_status = event.exit_code == 0 ? "succeeded" : "failed";
+  metrics_.count_command(summary.status == Status::exited ? by_status : event.outcome,
+                         std::chrono::milliseconds(summary.elapsed_ms));
   event.reasons.assign(summary.diagnostic_codes.begin(), summary.diagnostic_codes.end());
   event.history_ids = summary.changes.entries;
   if (!event.history_ids.empty()) event.changed = history::outline_text(summary.changes.outline);

@@ -11,12 +11,14 @@
 #include "commands/running/types.h"
 #include "control/messages.h"
 #include "protocol/service.h"
+#include "server/metrics.h"
 #include "server/setup.h"
 #include "tools/declare/outcome.h"
 
 namespace cordon::server {
 
-/// Turns calls and commands into events of the activity log, and remembers the clients. Thread-safe.
+/// Turns calls and commands into events of the activity log and into metrics, and remembers the clients.
+/// Thread-safe.
 class Witness final : public commands::Observer {
  public:
   /// `daemon` is the name of its control socket.
@@ -32,6 +34,7 @@ class Witness final : public commands::Observer {
     std::vector<std::string> secrets;
     /// Whether a success is logged. That of a poll is not, and a command has events of its own.
     bool is_news = true;
+    std::chrono::steady_clock::time_point arrival = std::chrono::steady_clock::now();
 
     void take_subject(const boost::json::object& arguments);
   };
@@ -43,9 +46,13 @@ class Witness final : public commands::Observer {
   void ended(const std::string& id, const commands::Summary& summary) override;
 
   void flush() { log_.flush(); }
+  const Metrics& metrics() const { return metrics_; }
 
  private:
+  void count(const OpenCall& call);
+
   activity::Log log_;
+  Metrics metrics_;
   mutable std::mutex mutex_;
   std::vector<control::Client> clients_;
   /// By command id.

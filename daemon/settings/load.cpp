@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "settings/rows.h"
+#include "settings/user.h"
 
 namespace cordon::settings {
 namespace {
@@ -139,7 +140,31 @@ Result<> resolve_write_paths(Settings& settings) {
   return {};
 }
 
+/// Empty where none is named and the usual one does not exist.
+std::string choose_config_file(const Settings& early, const workspace::UserFolders& user) {
+  const std::string usual = user.config + "/cordon/config.toml";
+  return early.config_file.empty() && path_exists(usual) ? usual : early.config_file;
+}
+
 }  // namespace
+
+log::Format find_log_format(const Values& flags) {
+  Settings settings;
+  const auto apply_one = [&](std::string_view name, const Values& file) {
+    const Setting& setting = *std::ranges::find(settings_table(), name, &Setting::name);
+    const Found found = find_values(setting, flags, file).value_or(Found());
+    for (const std::string& value : found.values) std::ignore = apply_value(settings, setting, value);
+  };
+  apply_one("workspace", {});
+  apply_one("config", {});
+  Values stored;
+  if (const auto user = find_user_folders()) {
+    const std::string workspace = real_path(settings.workspace).value_or(settings.workspace);
+    stored = read_config_file(choose_config_file(settings, *user), workspace, user->home).value_or(Values());
+  }
+  apply_one("log-format", stored);
+  return settings.log_format;
+}
 
 Result<Settings> load_settings(const Values& flags, const workspace::UserFolders& user) {
   const Settings early = TRY(apply_all(flags, {}));
@@ -150,10 +175,7 @@ Result<Settings> load_settings(const Values& flags, const workspace::UserFolders
     return fail(Code::invalid_argument, "{}", cause.message);
   }
 
-  std::string file = early.config_file;
-  if (const std::string usual = user.config + "/cordon/config.toml"; file.empty() && path_exists(usual)) {
-    file = usual;
-  }
+  const std::string file = choose_config_file(early, user);
   Values stored;
   if (!file.empty()) stored = TRY(read_config_file(file, *workspace, user.home));
 

@@ -13,4 +13,7 @@ namespace cordon::settings {
 /// `workspace` and the allowed paths come back absolute.
 Result<Settings> load_settings(const Values& flags, const workspace::UserFolders& user);
 
+/// The log format that the settings ask for, also where another setting is wrong and that is to be logged.
+log::Format find_log_format(const Values& flags);
+
 }  // namespace cordon::settings

@@ -86,6 +86,8 @@ struct Settings {
   bool no_notifications = false;
   /// 0 means that the HTTP server never exits for lack of work.
   uint32_t idle_exit_seconds = 0;
+  /// After SIGTERM, for the HTTP calls under way. Kubernetes and the systemd unit kill after 30 seconds.
+  uint16_t drain_timeout_seconds = 20;
   AuthMode auth_mode = AuthMode::automatic;
   std::string auth_token;
   /// Where `auth_token` came from, if from a file.
@@ -133,6 +135,8 @@ struct Settings {
   std::string required_digest;
 
   log::Level log_level = log::Level::info;
+  /// Only the server's. Subcommands write for a person.
+  log::Format log_format = log::Format::text;
 
   /// About what the operator set in vain.
   std::vector<std::string> warnings;

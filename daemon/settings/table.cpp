@@ -20,6 +20,7 @@ Result<> add_variable_glob(Settings& settings, const std::string& value) {
 }
 
 constexpr auto log_levels = std::to_array<std::string_view>({"debug", "info", "warning", "error"});
+constexpr auto log_formats = std::to_array<std::string_view>({"text", "json"});
 constexpr auto modes = std::to_array<std::string_view>({"safe", "trusted", "dangerous"});
 constexpr auto tiers = std::to_array<std::string_view>({"full", "auto", "landlock", "off"});
 constexpr auto git_accesses = std::to_array<std::string_view>({"write", "read-only", "hidden"});
@@ -35,11 +36,12 @@ Result<> set_port(Settings& settings, const std::string& value) {
   return {};
 }
 
-Result<> set_ask_timeout(Settings& settings, const std::string& value) {
+template <auto Member>
+Result<> set_timeout(Settings& settings, const std::string& value) {
   const auto seconds = parse_integer<uint16_t>(value);
   if (!seconds || *seconds > 3600)
     return fail(Code::invalid_argument, "must be 0 to 3600 seconds, not \"{}\"", excerpt(value));
-  settings.ask_timeout_seconds = *seconds;
+  settings.*Member = *seconds;
   return {};
 }
 
@@ -191,7 +193,7 @@ constexpr auto table = std::to_array<Setting>({
      add_text<&Settings::allowed_origins>},
     {"ask-timeout", Scope::server, Shape::single, "SECONDS",
      "How long a permission prompt in the client lasts (default: 45; 0 leaves granting to the terminal)",
-     set_ask_timeout},
+     set_timeout<&Settings::ask_timeout_seconds>},
     {"trust-http-prompts", Scope::server, Shape::toggle, "",
      "Let an HTTP client's prompt also grant host_network, protected_path and filesystem_escape",
      set_toggle<&Settings::trust_http_prompts>},
@@ -199,6 +201,14 @@ constexpr auto table = std::to_array<Setting>({
      "Show no desktop notification when a request waits for you", set_toggle<&Settings::no_notifications>},
     {"idle-exit", Scope::server, Shape::single, "SECONDS",
      "Stop serving HTTP after this long with no request, command or task (default: 0, never)", set_idle_exit},
+    {"drain-timeout", Scope::server, Shape::single, "SECONDS",
+     "After SIGTERM, how long the HTTP calls under way may go on (default: 20)",
+     set_timeout<&Settings::drain_timeout_seconds>},
+    {"log-format", Scope::server, Shape::single, "FORMAT", "The server's log: text (default) or json",
+     [](Settings& settings, const std::string& value) {
+       return set_choice(settings.log_format, value, log_formats);
+     },
+     log_formats},
     {"audit-log", Scope::server, Shape::single, "FILE",
      "Record each call's start and end there, as JSON Lines with digests in place of content",
      set_text<&Settings::audit_log>},

@@ -213,6 +213,16 @@ Result<std::shared_ptr<const Layout>> Confinement::prepare() {
   return std::shared_ptr<const Layout>(running, &running->layout);
 }
 
+Result<> Confinement::try_shell() {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const RunningCell> current = cell_;
+  lock.unlock();
+  // A cell that works is kept even if it is stale, since a published server may be running in it.
+  if (current && current->probe()) return {};
+  TRY(with_cell([](const auto& running) { return running->probe(); }));
+  return {};
+}
+
 commands::Assessment Confinement::assess() {
   auto assessment = with_cell([](const auto& running) { return running->probe(); });
   if (!assessment) return {.problems = {assessment.error().message}};

@@ -70,6 +70,8 @@ class Confinement final : public Launcher {
     for (const auto& layer : layers_) layer->warm_up();
   }
 
+  /// Runs a shell in the cell, past the layers, so that nothing records it.
+  Result<> try_shell();
   /// Runs a command with every layer on.
   commands::Assessment assess();
 

@@ -52,7 +52,7 @@ struct Batch {
   bool is_durable = false;
 };
 
-/// Entries may be read at any time. Everything else needs the lock.
+/// Entries and totals may be read at any time. Everything else needs the lock.
 class Store {
  public:
   /// Touches no file.

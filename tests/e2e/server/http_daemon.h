@@ -70,6 +70,13 @@ struct HttpDaemon {
     return http_client::Client(port).post(http_ping, bearer(token)).status;
   }
 
+  http_client::Response get(std::string_view path, http_client::Headers headers = {}) const {
+    headers.try_emplace("Host", "localhost");
+    std::string request = fmt::format("GET {} HTTP/1.1\r\n", path);
+    for (const auto& [name, value] : headers) request += fmt::format("{}: {}\r\n", name, value);
+    return http_client::Client(port).exchange(request + "\r\n");
+  }
+
   support::Reply call(const std::string& token, std::string_view tool,
                       boost::json::object arguments = {}) const {
     const std::string text = tool_call_text(tool, std::move(arguments));

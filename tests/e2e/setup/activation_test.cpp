@@ -4,6 +4,7 @@
 #include <array>
 #include <csignal>
 #include <optional>
+#include <thread>
 
 #include <boost/json/serialize.hpp>
 #include <fmt/core.h>
@@ -161,6 +162,23 @@ TEST_F(Activation, TheManagerHearsReadyThenHeartbeatsThenStopping) {
     EXPECT_EQ(manager.next_but_heartbeats(), "STOPPING=1");
     EXPECT_EQ(process->wait(), 0);
   }
+}
+
+TEST_F(Activation, ADrainLeavesNewClientsToTheNextDaemon) {
+  activate({"--drain-timeout", "3600"});
+  std::jthread caller([&] {
+    EXPECT_EQ(exec("touch started; until test -e go; do sleep 0.02; done").str("status"), "exited");
+  });
+  EXPECT_TRUE(eventually([&] { return support::exists(project.path("started")); }));
+  ::kill(process->pid(), SIGTERM);
+  EXPECT_TRUE(eventually([&] { return process->errors().contains("stopping once"); }));
+  http_client::Client late(port.number());
+  late.send(http_client::post_text(R"({"jsonrpc":"2.0","id":1,"method":"tools/list"})"));
+  project.write("go", "");
+  caller.join();
+  EXPECT_EQ(process->wait(), 0);
+  // It was never accepted. A real manager would have kept the socket open for it.
+  EXPECT_TRUE(late.closed_by_server());
 }
 
 TEST_F(Activation, TheIdleExitWaitsForABackgroundProcess) {

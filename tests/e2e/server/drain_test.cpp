@@ -1,0 +1,113 @@
+#include <csignal>
+
+#include <gmock/gmock.h>
+
+#include "http_daemon.h"
+
+namespace cordon {
+namespace {
+
+/// The timeout is longer than any test's patience, so a daemon that exits did not wait for it.
+class Drain : public testing::Test {
+ protected:
+  /// Leaves `caller` waiting on a command that has changed a file, and that changes another once `go` exists.
+  void start_call(const std::string& timeout = "3600") {
+    project.write("notes", "precious\n");
+    project.sh(fmt::format(
+        "mkdir -p ~/.config/cordon; echo 'drain_timeout = {}' > ~/.config/cordon/config.toml", timeout));
+    daemon.emplace(project, std::vector<std::string>{"--auth-token", token});
+    ASSERT_EQ(daemon->get("/readyz").status, 200);
+    const char* cmd =
+        "echo oops > notes; until test -e go; do sleep 0.02; done; echo late > more; echo finished";
+    caller.emplace(daemon->port)
+        .send(http_client::post_text(
+            tool_call_text("exec_command", {{"cmd", cmd}, {"yield_time_ms", 45'000}}), headers));
+    ASSERT_TRUE(support::eventually([&] { return project.read("notes") == "oops\n"; }));
+  }
+
+  void begin_drain() {
+    ::kill(daemon->process.pid(), SIGTERM);
+    ASSERT_TRUE(support::eventually([&] { return daemon->get("/readyz").status == 503; }));
+  }
+
+  support::Reply answer() { return support::Reply(caller->receive().at("result").as_object()); }
+
+  void expect_a_clean_exit_with_the_change_on_record() {
+    caller.reset();
+    EXPECT_EQ(daemon->process.wait(), 0);
+    // Had the daemon left the command's record open, this would count as the command's work too.
+    project.write("by-the-user", "");
+    const support::Finished undone = project.cordon({"undo", "--since", "1"});
+    EXPECT_EQ(undone.status, 0) << undone.errors;
+    EXPECT_EQ(project.read("notes"), "precious\n");
+    EXPECT_FALSE(support::exists(project.path("more")));
+    EXPECT_TRUE(support::exists(project.path("by-the-user")));
+  }
+
+  const std::string token = "0123456789abcdef";
+  const http_client::Headers headers{{"Authorization", "Bearer " + token}, {"Accept", "application/json"}};
+  support::Project project;
+  std::optional<HttpDaemon> daemon;
+  std::optional<http_client::Client> caller;
+};
+
+TEST_F(Drain, ACallUnderWayEndsWhileNewOnesAreRefused) {
+  start_call();
+  http_client::Client kept_open(daemon->port);
+  ASSERT_EQ(kept_open.post(http_ping, headers).status, 200);
+  begin_drain();
+  EXPECT_EQ(daemon->get("/healthz").status, 200);
+  EXPECT_EQ(daemon->get("/metrics", bearer(token)).status, 200);
+  const std::string another = tool_call_text("exec_command", {{"cmd", "touch refused"}});
+  const http_client::Response refusal = kept_open.post(another, headers);
+  EXPECT_EQ(refusal.status, 503);
+  EXPECT_THAT(refusal.body, testing::HasSubstr("shutting down, so nothing was done"));
+  EXPECT_TRUE(kept_open.closed_by_server());
+  kept_open.hang_up();
+  EXPECT_EQ(http_client::Client(daemon->port).post(another, headers).status, 503);
+
+  project.write("go", "");
+  const support::Reply ended = answer();
+  EXPECT_EQ(ended.str("status"), "exited");
+  EXPECT_EQ(ended.str("stdout"), "finished\n");
+  EXPECT_FALSE(support::exists(project.path("refused")));
+  expect_a_clean_exit_with_the_change_on_record();
+}
+
+TEST_F(Drain, TheTimeoutCutsACallShort) {
+  start_call("1");
+  ::kill(daemon->process.pid(), SIGTERM);
+  EXPECT_EQ(answer().str("status"), "running");
+  EXPECT_THAT(daemon->process.errors(), testing::HasSubstr("--drain-timeout has passed"));
+  expect_a_clean_exit_with_the_change_on_record();
+}
+
+TEST_F(Drain, ASecondSignalEndsIt) {
+  start_call();
+  begin_drain();
+  ::kill(daemon->process.pid(), SIGTERM);
+  EXPECT_EQ(answer().str("status"), "running");
+  expect_a_clean_exit_with_the_change_on_record();
+  EXPECT_THAT(daemon->process.errors(), testing::HasSubstr("second signal"));
+}
+
+TEST_F(Drain, SigintDoesNotWait) {
+  start_call();
+  ::kill(daemon->process.pid(), SIGINT);
+  EXPECT_EQ(answer().str("status"), "running");
+  expect_a_clean_exit_with_the_change_on_record();
+  EXPECT_THAT(daemon->process.errors(), testing::Not(testing::HasSubstr("stopping once")));
+}
+
+TEST_F(Drain, ACancellationStillCountsAndACommandAloneHoldsNothingUp) {
+  start_call();
+  begin_drain();
+  const std::string_view cancel =
+      R"({"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}})";
+  EXPECT_EQ(http_client::Client(daemon->port).post(cancel, headers).status, 202);
+  EXPECT_EQ(caller->receive().status, 202);
+  expect_a_clean_exit_with_the_change_on_record();
+}
+
+}  // namespace
+}  // namespace cordon
