@@ -28,16 +28,27 @@ void ThreadPool::start_thread() {
   ++live_threads_;
 }
 
+bool ThreadPool::try_another_thread() {
+  if (finishing_ || threads_.size() >= size_.max_threads) return false;
+  try {
+    start_thread();
+  } catch (const std::system_error& error) {
+    log::debug("working with fewer threads: {}", error.what());
+    return false;
+  }
+  return true;
+}
+
+void ThreadPool::start_all() {
+  const std::scoped_lock lock(mutex_);
+  while (try_another_thread()) {
+  }
+}
+
 bool ThreadPool::post(std::move_only_function<void()> task) {
   std::unique_lock lock(mutex_);
   if (tasks_.size() >= size_.max_waiting) return false;
-  if (idle_.empty() && !finishing_ && threads_.size() < size_.max_threads) {
-    try {
-      start_thread();
-    } catch (const std::system_error& error) {
-      log::debug("working with fewer threads: {}", error.what());
-    }
-  }
+  if (idle_.empty()) try_another_thread();
   if (live_threads_ == 0) return false;
   tasks_.push_back(std::move(task));
   if (idle_.empty()) return true;

@@ -37,6 +37,9 @@ class ThreadPool {
   /// The task must not throw. False, and the task never runs, where the queue is full or there is no thread.
   bool post(std::move_only_function<void()> task);
 
+  /// Starts as many of the remaining threads as the system allows.
+  void start_all();
+
   /// Forgets the tasks that have not started.
   void drop_waiting();
 
@@ -45,6 +48,7 @@ class ThreadPool {
 
  private:
   void start_thread();
+  bool try_another_thread();
   void work(std::condition_variable& wake);
 
   const Size size_;

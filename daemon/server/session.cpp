@@ -61,7 +61,8 @@ Result<std::unique_ptr<Session>> Session::start(Setup setup, std::vector<sandbox
     if (!engines.settings.stdio) serve(toolset());
   }
   // The first answer need not wait for the sandbox, and the first command seldom has to.
-  serve(toolset_for(engines.settings.toolset)).run_after_greeting([&engines] {
+  serve(toolset_for(engines.settings.toolset)).run_after_greeting([&engines, &workers] {
+    workers.start_all();
     workspace::label_state_folder(engines.workspace);
     if (engines.settings.toolset == settings::Toolset::coding) engines.confinement.warm_up();
     const auto ready = engines.confinement.prepare();

@@ -52,6 +52,10 @@ void FairQueue::work() {
   --working_;
 }
 
+void Workers::start_all() {
+  for (FairQueue* queue : {&control_, &reads_, &others_}) queue->start_all();
+}
+
 void Workers::post(const std::string& caller, const std::string& tool, std::move_only_function<void()> task) {
   FairQueue& queue = policy::listed(control_calls, tool) ? control_
                      : policy::listed(small_reads, tool) ? reads_

@@ -16,8 +16,9 @@ namespace cordon::server {
 /// A thread that comes free serves the caller that has the fewest running. Thread-safe.
 class FairQueue {
  public:
-  FairQueue(size_t threads, size_t share) : threads_(threads), share_(share), pool_({threads, threads}) {}
+  FairQueue(size_t threads, size_t share) : threads_(threads), share_(share), pool_({1, threads}) {}
 
+  void start_all() { pool_.start_all(); }
   void post(const std::string& caller, const std::string& tool, std::move_only_function<void()> task);
 
  private:
@@ -46,6 +47,9 @@ class FairQueue {
 /// Control calls and small reads have threads of their own, so they never wait behind slow work.
 class Workers {
  public:
+  /// Until this, most threads start only when needed. Call it before commands can use up the user's
+  /// processes.
+  void start_all();
   void post(const std::string& caller, const std::string& tool, std::move_only_function<void()> task);
 
  private:
