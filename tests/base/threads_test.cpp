@@ -1,6 +1,8 @@
 #include <atomic>
+#include <filesystem>
 #include <future>
 #include <latch>
+#include <set>
 #include <stdexcept>
 
 #include <gmock/gmock.h>
@@ -31,6 +33,16 @@ class Occupied {
   std::latch started_{1};
   std::promise<void> release_;
 };
+
+TEST(ThreadPool, StartsAllItsThreadsWhenToldTo) {
+  const auto threads = [] {
+    return std::set<std::filesystem::path>(std::filesystem::directory_iterator("/proc/self/task"), {});
+  };
+  ThreadPool pool({.min_threads = 1, .max_threads = 4});
+  const auto before = threads();
+  pool.start_all();
+  EXPECT_EQ(std::ranges::count_if(threads(), [&](const auto& one) { return !before.contains(one); }), 3);
+}
 
 TEST(ThreadPool, RefusesTasksBeyondItsQueueAndRunsTheRestInOrder) {
   std::vector<int> ran;

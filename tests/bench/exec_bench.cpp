@@ -57,11 +57,12 @@ void compare_round_trips() {
        .burst = 5});
 
   const std::string line = "cd . && /bin/true";
-  compare({.work = "exec_command of a line that needs bash, 20 ms apart",
-           .sides = {command_in("cordon", daemon, line),
-                     program("bare bash", project, {"/bin/bash", "-c", line})},
-           .rounds = 300,
-           .pause = pause_between_calls});
+  const auto with_bash = compare({.work = "exec_command of a line that needs bash, 20 ms apart",
+                                  .sides = {command_in("cordon", daemon, line),
+                                            program("bare bash", project, {"/bin/bash", "-c", line})},
+                                  .rounds = 300,
+                                  .pause = pause_between_calls});
+  expect_at_most("line that needs bash ÷ bare spawn", with_bash[0] / with_bash[1], 1.1);
 
   const support::Project large;
   make_real_repository(large);

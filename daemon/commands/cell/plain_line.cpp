@@ -3,11 +3,16 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/io.h"
 #include "base/text.h"
 #include "policy/options.h"
 
 namespace cordon::cell {
 namespace {
+
+/// Of the line, and of the places together. Bash takes over beyond that, so a shortcut never makes a launch
+/// large.
+constexpr size_t max_shortcut_bytes = 16 * kib;
 
 /// Its builtins and reserved words come before a program of the same name.
 constexpr std::string_view bashs_own_words =
@@ -74,6 +79,7 @@ bool would_sway_bash(const Variables& variables) {
 }  // namespace
 
 sandbox::Shortcut shortcut_for(std::string_view line, const Variables& variables) {
+  if (line.size() > max_shortcut_bytes) return {};
   sandbox::Shortcut shortcut{.argv = literal_words(line)};
   const auto path = variables.find("PATH");
   if (shortcut.argv.empty() || !can_only_name_a_program(shortcut.argv[0]) || path == variables.end() ||
@@ -84,9 +90,11 @@ sandbox::Shortcut shortcut_for(std::string_view line, const Variables& variables
     shortcut.places.push_back(name);
     return shortcut;
   }
+  size_t bytes = 0;
   for (const std::string_view folder : split(path->second, ':')) {
+    bytes += folder.size() + name.size();
     // Bash has rules of its own for the others.
-    if (!folder.starts_with('/')) break;
+    if (!folder.starts_with('/') || bytes > max_shortcut_bytes) break;
     shortcut.places.push_back(fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", name));
   }
   return shortcut;

@@ -1,4 +1,4 @@
-// A line of literal words starts without bash, and nothing tells the two ways apart.
+// A line of literal words starts without bash, and its program gets and gives what it would have with bash.
 
 #include <algorithm>
 
@@ -31,7 +31,7 @@ class Shortcut : public CommandTest {
 
   /// A comment is enough to bring bash in.
   void expect_as_with_bash(const std::string& line, const boost::json::object& more = {}) {
-    EXPECT_EQ(outcome(line, more), outcome(line + " #", more)) << line;
+    EXPECT_EQ(outcome(line, more), outcome(line + " #", more)) << excerpt(line);
   }
 };
 
@@ -60,6 +60,18 @@ TEST_F(Shortcut, FindsAndFailsAsBashWould) {
   for (const char* line : {"tool", "plain", "bare", "orphan", "missing", "./one", "./two/tool", "three/bare"})
     expect_as_with_bash(line, {{"env", {{"PATH", path}}}});
   expect_as_with_bash("tool", {{"env", {{"PATH", ":" + path}}}});
+}
+
+TEST_F(Shortcut, LeavesHugeLinesAndSearchesToBash) {
+  std::string path;
+  std::string line = "sh -c 'kill $$'";
+  for (int i = 0; i < 13'000; ++i) {
+    path += "/x:";
+    line += " abcdefghi";
+  }
+  expect_as_with_bash(line);
+  for (const std::string& name : {std::string("uname"), std::string(10'000, 'a')})
+    expect_as_with_bash(name, {{"env", {{"PATH", path + "/usr/bin"}}}});
 }
 
 }  // namespace
