@@ -29,7 +29,7 @@ try() {
 fails() {
   local result
   result=$(try "$2")
-  echo "$result"
+  echo "${result%%$'\n'*}"
   [[ $(grep -c '^- ' <<<"$result") -le 1 ]] || die "$1: a remedy that does not apply"
   expect "$1" "$result" Failed: "$3"
 }

@@ -38,7 +38,8 @@ expect 'it admits the landlock tier' "$(try_workspace weak restricted)" created
 apply every -f "$here/every-value.yaml"
 expect 'a workspace with every value set is accepted' "$(try_workspace every privileged)" created
 same 'values stay text' \
-  "$(kubectl get configmap every -o json | jq -r '.data | .url, .ref, ."user-name", ."user-email", ."credential-007"')" \
+  "$(kubectl get configmap every -o json |
+    jq -r '.data | .url, .ref, ."user-name", ."user-email", ."credential-007"')" \
   "$(printf '%s\n' "https://git.test/\$(id)/a'b.git" 1.10 "O'Neil: \"\$(id)\" #1 {{ .Release.Name }}" null 007 \
     --from=file:/run/cordon/credentials/007 '--header=Authorization: token {}' --host={git.test,api.test:8443} \
     '--only=GET /v1/*' --preset=npm '--reads=POST /search' '--user=-u $USER' --variable=ACME_TOKEN)"
@@ -56,8 +57,9 @@ apply pool -f "$here/every-value.yaml" --set pool.enabled=true
 template=$(kubectl get sandboxtemplate pool -o json)
 expect "the template, the pool and the pool's pod are accepted" \
   "$(jq .spec.podTemplate <<<"$template" | try_pod privileged)" created
-expect "so is the pool's volume" "$(jq '.spec.volumeClaimTemplates[0] + {apiVersion: "v1", kind: "PersistentVolumeClaim"}' \
-  <<<"$template" | kubectl create --validate=strict --dry-run=server -f -)" created
+expect "so is the pool's volume" \
+  "$(jq '.spec.volumeClaimTemplates[0] + {apiVersion: "v1", kind: "PersistentVolumeClaim"}' <<<"$template" |
+    kubectl create --validate=strict --dry-run=server -f -)" created
 same "the NetworkPolicy selects the pool's pods" "$(jq -c .spec.podTemplate.metadata.labels <<<"$template")" \
   "$(kubectl get networkpolicy pool -o jsonpath='{.spec.podSelector.matchLabels}')"
 refused 'the schema refuses a misspelt field' 'unknown field "spec.services"' \

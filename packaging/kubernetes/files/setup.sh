@@ -6,6 +6,10 @@ shopt -s nullglob
 
 values=$(dirname "${BASH_SOURCE[0]}")
 scratch=/data/setup
+tier=$CORDON_SANDBOX workspace=$CORDON_WORKSPACE
+# The other settings are for the agent, and one such as a read-only workspace would stop the clone. Also, while
+# CORDON_SANDBOX is set, `cordon credentials` takes itself to be inside the sandbox.
+unset "${!CORDON_@}"
 
 fail() {
   printf '%s\n' "$@" >&2
@@ -15,7 +19,7 @@ fail() {
 # Runs a command in the sandbox, in a workspace of its own that leaves nothing in Cordon's state.
 confined() {
   XDG_STATE_HOME=$scratch/state XDG_CACHE_HOME=$scratch/cache \
-    cordon run --workspace $scratch/workspace --history off "$@"
+    cordon run --workspace $scratch/workspace --sandbox "$tier" --history off "$@"
 }
 
 # Admission controllers rewrite pods and old clusters drop fields, so this looks at what the pod really got.
@@ -38,13 +42,14 @@ remedies() {
 
 check_sandbox() {
   local error
-  if [[ $CORDON_SANDBOX == full ]] && grep -q ' 4294967295$' /proc/self/uid_map; then
+  if [[ $tier == full ]] && grep -q ' 4294967295$' /proc/self/uid_map; then
     fail "This pod shares the node's users. It needs hostUsers: false, which takes Kubernetes 1.33 or later."
   fi
   error=$(confined -- true 2>&1) && return
-  [[ $CORDON_SANDBOX == full ]] || fail "$error"
-  fail "$error" 'The full tier does not work in this pod, so Cordon does not start.' "$(remedies)" \
-    'To accept a much weaker sandbox instead, set the value sandbox: landlock.'
+  [[ $tier == full ]] || fail "$error"
+  # Cordon's own advice ends with a flag that this pod does not take.
+  fail "${error%% Or start Cordon with*}" 'The full tier does not work in this pod, so Cordon does not start.' \
+    "$(remedies)" 'To accept a much weaker sandbox instead, set the value sandbox: landlock.'
 }
 
 # Cordon's list holds only where each secret is, and is made anew so that it follows the chart's values.
@@ -69,10 +74,13 @@ make_workspace() {
     confined --permission network --permission git_write --allow-host "${host%%[:/]*}" -- \
       git clone --no-checkout ${ref:+"--branch=$ref"} -- "$url" clone ||
       fail "Cannot clone $url. Check git.url, git.ref, credentials, caConfigMap and networkPolicy."
-    if git -C $clone rev-parse --quiet --verify HEAD >/dev/null; then git -C $clone reset --hard; fi
+    # Git LFS would have no login out here. An empty repository has no HEAD.
+    if git -C $clone rev-parse --quiet --verify HEAD >/dev/null; then
+      GIT_LFS_SKIP_SMUDGE=1 git -C $clone reset --hard
+    fi
   fi
   # A clone that was interrupted never gets this name.
-  mv -T $clone "$CORDON_WORKSPACE"
+  mv -T $clone "$workspace"
 }
 
 [[ -w /data ]] || fail 'The volume is not writable. Its storage class must apply fsGroup.'
@@ -86,5 +94,5 @@ check_sandbox
 git config --global user.name "$(<"$values/user-name")"
 git config --global user.email "$(<"$values/user-email")"
 add_credentials
-[[ -e $CORDON_WORKSPACE ]] || make_workspace
+[[ -e $workspace ]] || make_workspace
 rm -rf $scratch

@@ -128,7 +128,7 @@ volumeMounts:
   - {name: data, mountPath: /data}
   - {name: tmp, mountPath: /tmp}
   {{- if .Values.caConfigMap }}
-  - {name: authorities, mountPath: /etc/cordon-authorities, readOnly: true}
+  - {name: authorities, mountPath: /etc/ssl/certs/ca-certificates.crt, subPath: ca.crt, readOnly: true}
   {{- end }}
   {{- if .Values.credentials }}
   - {name: credentials, mountPath: /run/cordon/credentials, readOnly: true}
@@ -141,9 +141,6 @@ HOME: /data/home
 CORDON_WORKSPACE: /data/workspace
 CORDON_SANDBOX: {{ .Values.sandbox }}
 CORDON_PERMISSION_MODE: {{ .Values.permissionMode }}
-{{- if .Values.caConfigMap }}
-SSL_CERT_FILE: /etc/cordon-authorities/ca.crt
-{{- end }}
 {{- end }}
 
 {{/* The script, and a file for each value that it needs, so that no value is ever part of a shell line. */}}
