@@ -152,8 +152,8 @@ bool is_binary(std::string_view text) {
   constexpr size_t bytes_for_each_nul = 200;
   constexpr size_t usual_allowance = 3;
   size_t allowed = std::clamp<size_t>(text.size() / 8, 1, usual_allowance) + text.size() / bytes_for_each_nul;
-  for (const char byte : text) {
-    const bool is_odd = (byte >= '\0' && byte <= '\x06') || (byte >= '\x0E' && byte <= '\x1A');
+  for (const unsigned char byte : text) {
+    const bool is_odd = byte <= 0x06 || (byte >= 0x0E && byte <= 0x1A);
     if (is_odd && allowed-- == 0) return true;
   }
   // PowerShell appends UTF-16 to any file.

@@ -181,12 +181,12 @@ class RecordingLayer final : public commands::Layer {
     if (!unwatched) return assessment.problems.push_back(refusal(unwatched.error()).error().message);
     assessment.layers.emplace_back("history");
     if (*unwatched > 0) {
-      assessment.problems.push_back(
-          fmt::format("{} folders have no inotify watch, so Cordon reads them before and after each command. "
-                      "That is slower, and loses nothing. "
-                      "It takes an eighth of fs.inotify.max_user_watches, which you can raise. Network "
-                      "filesystems get no watches.",
-                      *unwatched));
+      assessment.problems.push_back(fmt::format(
+          "{} folders have no inotify watch, so Cordon reads them before and after each command. "
+          "That is slower, and loses nothing. "
+          "It takes an eighth of fs.inotify.max_user_watches and a few of "
+          "fs.inotify.max_user_instances, which you can raise. Network filesystems get no watches.",
+          *unwatched));
     }
     if (const auto paths = history_.files_not_kept(); paths && !paths->empty())
       assessment.not_enforced.push_back(

@@ -54,6 +54,24 @@ TEST_F(LackingHost, WithoutUserNamespacesCommandsAreRefusedWithTheRemedies) {
   EXPECT_FALSE(support::exists(project.path("ran")));
 }
 
+// A user has 128 instances by default, which a few dozen daemons use up.
+TEST_F(LackingHost, WithNoInotifyInstanceLeftCommandsAreStillGuardedAndRecorded) {
+  project.write("notes", "precious\n");
+  project.commit_all();
+  const auto cordon = cordon_without({{SYS_inotify_init1, EMFILE}});
+  support::Daemon daemon(project, {}, cordon);
+  ASSERT_EQ(daemon.exec("cat notes").str("stdout"), "precious\n");
+  project.write("later/.env", "KEY=made-up\n");
+  const support::Reply reply = daemon.exec("cat later/.e*v; echo oops > notes; echo {} > .mcp.json");
+  EXPECT_THAT(reply.str("stderr"), HasSubstr("Permission denied"));
+  EXPECT_EQ(reply.str("stdout"), "");
+  EXPECT_FALSE(support::exists(project.path(".mcp.json")));
+  EXPECT_EQ(project.read("notes"), "oops\n");
+  EXPECT_EQ(project.cordon({"undo"}).status, 0);
+  EXPECT_EQ(project.read("notes"), "precious\n");
+  EXPECT_THAT(run(cordon, {"doctor"}).output, HasSubstr("max_user_instances"));
+}
+
 TEST_F(LackingHost, OnlyRootNeedsTheCapabilityToSetFileCapabilities) {
   std::vector<std::string> cordon{support::cordon_program()};
   const bool is_root = ::geteuid() == 0;
