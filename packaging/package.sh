@@ -13,8 +13,12 @@ out=$(realpath "$2")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-version=$("$build/cordon" --version)
-version=${version#cordon }
+declare version processor compiler strip sysroot
+# shellcheck source=/dev/null
+source "$build/package.env"
+# A sysroot needs dpkg's database, as tests/guest/debian_root.sh writes it.
+database=--admindir=$sysroot/var/lib/dpkg
+architecture=$(dpkg-query "$database" --show -f '${Architecture}' dpkg)
 # The same commit and build give the same bytes.
 SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$here" log -1 --format=%ct 2>/dev/null || date +%s)}
 export SOURCE_DATE_EPOCH
@@ -26,19 +30,19 @@ programs=("$root/usr/bin/cordon" "$root"/usr/libexec/cordon/cordon-{image,proxy,
 embedded_packages() {
   local files
   mapfile -t files <"$build/linked-statically.txt"
-  files+=("$(c++ -print-file-name=libstdc++.a)" /usr/include/CLI/CLI.hpp)
-  realpath -s "${files[@]}" | xargs -d '\n' dpkg-query --search | cut -d: -f1 | sort -u
+  files+=("/usr/lib/gcc/$("$compiler" -dumpmachine)/$("$compiler" -dumpversion)/libstdc++.a" /usr/include/CLI/CLI.hpp)
+  realpath -sm "${files[@]#"$sysroot"}" | xargs -d '\n' dpkg-query "$database" --search | cut -d: -f1 | sort -u
 }
 
 stage() {
   local package notices=$root/usr/share/doc/cordon/third-party
   DESTDIR=$root cmake --install "$build" >/dev/null
-  strip --remove-section=.comment "${programs[@]}"
+  "$strip" --remove-section=.comment "${programs[@]}"
   gzip -9n "$root/usr/share/man/man1/cordon.1"
   mkdir "$notices"
   for package in "${embedded[@]}"; do
     # Slim container images keep these files too.
-    gzip -9n <"/usr/share/doc/$package/copyright" >"$notices/$package.gz"
+    gzip -9n <"$sysroot/usr/share/doc/$package/copyright" >"$notices/$package.gz"
   done
   install -m 644 "$here/debian/copyright" "$root/usr/share/doc/cordon/copyright"
 }
@@ -46,6 +50,16 @@ stage() {
 pack_tarball() {
   tar --create --directory "$root" --transform "s|^usr|$1|" --sort=name --owner=0 --group=0 --numeric-owner \
     --mtime="@$SOURCE_DATE_EPOCH" usr | gzip -9n >"$work/$1.tar.gz"
+}
+
+shared_libraries() {
+  # dpkg-shlibdeps cannot look into a sysroot, but it can take one for a package that is being built beside this one.
+  if [[ -n $sysroot ]]; then
+    mkdir -p debian/system/{DEBIAN,lib}
+    cat "$sysroot"/var/lib/dpkg/info/*.symbols >debian/system/DEBIAN/symbols
+    cp -P "$sysroot/usr/lib/$("$compiler" -dumpmachine)"/*.so.* debian/system/lib
+  fi
+  DEB_HOST_ARCH=$architecture dpkg-shlibdeps -O "${programs[@]}"
 }
 
 pack_deb() {
@@ -58,12 +72,13 @@ pack_deb() {
 
   # dpkg-shlibdeps insists on a source package's control file, even an empty one.
   install -D /dev/null "$work/debian/control"
-  libraries=$(cd "$work" && dpkg-shlibdeps -O "${programs[@]}")
-  sources=$(dpkg-query --show -f '${source:Package} (= ${source:Version})\n' "${embedded[@]}" | sort -u | paste -sd,)
+  libraries=$(cd "$work" && shared_libraries)
+  sources=$(dpkg-query "$database" --show -f '${source:Package} (= ${source:Version})\n' "${embedded[@]}" |
+    sort -u | paste -sd,)
   cat - "$here/debian/description" >"$root/DEBIAN/control" <<END
 Package: cordon
 Version: $version
-Architecture: $(dpkg --print-architecture)
+Architecture: $architecture
 Maintainer: ${CORDON_MAINTAINER:-none}
 Installed-Size: $(du -sk --apparent-size "$root/usr" | cut -f1)
 Depends: ${libraries#shlibs:Depends=}, git
@@ -78,8 +93,8 @@ END
 
 listed=$(embedded_packages)
 mapfile -t embedded <<<"$listed"
-tarball=cordon-$version-linux-$(uname -m)
-deb=cordon_${version}_$(dpkg --print-architecture).deb
+tarball=cordon-$version-linux-$processor
+deb=cordon_${version}_$architecture.deb
 
 stage
 pack_tarball "$tarball"

@@ -44,3 +44,11 @@ endforeach()
 # The packages carry these libraries' copyright notices.
 list(JOIN linked_statically "\n" lines)
 file(WRITE ${PROJECT_BINARY_DIR}/linked-statically.txt "${lines}\n")
+# What else package.sh needs to know, also of programs that this machine cannot run.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/package.env CONTENT [[
+version='@PROJECT_VERSION@'
+processor='@CMAKE_SYSTEM_PROCESSOR@'
+compiler='@CMAKE_CXX_COMPILER@'
+strip='@CMAKE_STRIP@'
+sysroot='@CMAKE_SYSROOT@'
+]] @ONLY)

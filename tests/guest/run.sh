@@ -8,6 +8,8 @@
 # GUEST_USERS    "root", "user" or "root user" (the default)
 # GUEST_TIMEOUT  seconds for the whole run (default: 7200)
 # GUEST_PAYLOAD  a folder to copy over the guest's root, where it may replace guest/init.sh
+# GUEST_ROOT     a system from debian_root.sh, with a kernel and busybox-static, in place of this machine's
+# GUEST_MEMORY   in MiB (default: 1536)
 set -euo pipefail
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -15,8 +17,13 @@ top=${here%/tests/guest}
 kernels=$top/build/guest-kernel
 all_suites='guest e2e/commands/limits e2e/commands/cell e2e/commands/guards e2e/commands/quarantine'
 # In the order of their dependencies. brd is the disk that the guest swaps to.
-modules=(virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci 9pnet 9pnet_virtio netfs
-  fscache 9p overlay brd)
+modules=(virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci netfs fscache 9pnet 9pnet_virtio
+  9p overlay brd)
+root=${GUEST_ROOT:-}
+qemu=(qemu-system-x86_64) console=ttyS0 strip=strip
+if [[ -n $root && $(<"$root/var/lib/dpkg/arch") == arm64 ]]; then
+  qemu=(qemu-system-aarch64 -machine virt -cpu neoverse-n1) console=ttyAMA0 strip=aarch64-linux-gnu-strip
+fi
 
 die() {
   echo "guest: FAIL: $*" >&2
@@ -54,14 +61,27 @@ fetch_kernel() {
   mv -T "$unpacked" "$kernel"
 }
 
+# The same from GUEST_ROOT. A module that has no file there is part of its kernel.
+take_kernel() {
+  local module file
+  kernel=$work/kernel
+  mkdir "$kernel"
+  cp "$root"/boot/vmlinuz-* "$kernel/vmlinuz"
+  for module in "${modules[@]}"; do
+    file=$(find "$root/usr/lib/modules" -name "$module.ko" -o -name "$module.ko.xz")
+    [[ -z $file ]] || xz --decompress --force --stdout "$file" >"$kernel/$module.ko"
+  done
+}
+
 # The programs are copied, so the build folder may change while the guest runs. They keep their paths, which
 # the tests have compiled in.
 make_initramfs() {
   local image=$work/image program suite user module
   mkdir -p "$image"/{bin,modules} "$image/payload/guest" "$image/payload$build"
-  cp "$(command -v busybox)" "$image/bin/busybox"
+  cp "$root/bin/busybox" "$image/bin/busybox"
   cp "$here/boot.sh" "$image/init"
   for module in "${modules[@]}"; do
+    [[ -e $kernel/$module.ko ]] || continue
     cp "$kernel/$module.ko" "$image/modules"
     [[ $module == brd ]] || echo "$module" >>"$image/modules/order"
   done
@@ -69,12 +89,12 @@ make_initramfs() {
   cp "$here/init.sh" "$image/bin/busybox" "$image/payload/guest"
   printf '%s' "$filter" >"$image/payload/guest/filter"
   for program in "$build"/cordon*; do
-    [[ ! -f $program ]] || strip -o "$image/payload$program" "$program"
+    [[ ! -f $program ]] || "$strip" -o "$image/payload$program" "$program"
   done
   for suite in "${suites[@]}"; do
     program=$(target_of "$suite")
     [[ -x $build/tests/$suite/$program ]] || die "$program is not built in $build"
-    strip -o "$image/payload/guest/$program" "$build/tests/$suite/$program"
+    "$strip" -o "$image/payload/guest/$program" "$build/tests/$suite/$program"
     for user in ${GUEST_USERS:-root user}; do
       [[ $user == root || $user == user ]] || die "GUEST_USERS takes root and user, not $user"
       echo "$program $user" >>"$image/payload/guest/plan"
@@ -87,18 +107,19 @@ make_initramfs() {
 
 boot() {
   local share=local,security_model=none,readonly=on,multidevs=remap
-  timeout --foreground --kill-after 10 "$seconds" qemu-system-x86_64 -accel tcg -smp 1 -m 1536 \
+  timeout --foreground --kill-after 10 "$seconds" "${qemu[@]}" -accel tcg -smp 1 -m "${GUEST_MEMORY:-1536}" \
     -nodefaults -nic none -display none -serial stdio -no-reboot \
     -kernel "$kernel/vmlinuz" -initrd "$work/initramfs" \
-    -append 'console=ttyS0 quiet loglevel=2 panic=-1 mitigations=off' \
-    -virtfs "$share,path=/usr,mount_tag=usr" -virtfs "$share,path=/etc,mount_tag=etc" </dev/null
+    -append "console=$console quiet loglevel=2 panic=-1 mitigations=off" \
+    -virtfs "$share,path=$root/usr,mount_tag=usr" -virtfs "$share,path=$root/etc,mount_tag=etc" </dev/null
 }
 
 if [[ ${1:-} == --targets ]]; then
   for suite in "${suites[@]}"; do target_of "$suite"; done
   exit
 fi
-[[ -x ${1:-}/cordon ]] || die "usage: run.sh BUILD_FOLDER [GTEST_FILTER], where BUILD_FOLDER has cordon in it"
+[[ -x ${1:-}/cordon || (-d ${1:-} && ${#suites[@]} == 0) ]] ||
+  die "usage: run.sh BUILD_FOLDER [GTEST_FILTER], where BUILD_FOLDER has cordon in it"
 build=$(cd "$1" && pwd)
 # The modes differ in policy alone, so three columns of the threat model's table show all that a kernel changes.
 filter=${2:-'-*ThreatModel*/off_*:*ThreatModel*/*_dangerous:*ThreatModel*/landlock_trusted'}
@@ -107,7 +128,7 @@ log=$build/guest.log
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-fetch_kernel
+if [[ -n $root ]]; then take_kernel; else fetch_kernel; fi
 make_initramfs
 status=0
 boot | sed -u 's/\r$//' | tee "$log" || status=$?

@@ -1,0 +1,9 @@
+#!/bin/bash
+# The guest's first process. It installs the .deb and uses it.
+# shellcheck source=tests/guest/installed.sh
+source /guest/installed.sh
+
+expect 'the .deb installs' 0 'Setting up cordon' dpkg --install /guest/cordon.deb
+expect 'doctor' 0 daemon_seccomp as_ada cordon doctor
+expect 'a command runs on arm64' 0 aarch64 as_ada cordon run -- uname -m
+expect_work 'the .deb' full as_ada cordon
