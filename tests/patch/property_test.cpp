@@ -201,13 +201,17 @@ TEST(Replay, ThisRepositorysHistoryGivesEveryCommitByteForByte) {
   const std::string listed = scratch.project.sh(git + "rev-list --first-parent --reverse HEAD -n " +
                                                 (more != nullptr ? more : "30"));
 
-  // The first diff is against the empty tree. Git then hashes the result itself, with an index of its own.
+  // Git hashes each result itself, with an index of its own.
   const std::string judge = "git --git-dir=../outside/judge --work-tree=. ";
   scratch.project.sh(
       "git init -q --bare ../outside/judge; mkdir -p ../outside/judge/info; echo '* -text' > "
       "../outside/judge/info/attributes");
-  std::string previous(trim(scratch.project.sh(git + "hash-object -t tree /dev/null")));
-  for (const std::string_view commit : split(trim(listed), '\n')) {
+  const std::vector<std::string_view> commits = split(trim(listed), '\n');
+  if (commits.size() < 2) GTEST_SKIP() << "the checkout has no history";
+  // The oldest is unpacked, since the whole tree has more files than one patch may name.
+  std::string_view previous = commits[0];
+  scratch.project.sh(fmt::format("{}archive {} | tar -x", git, previous));
+  for (const std::string_view commit : commits) {
     const std::string diff =
         scratch.project.sh(fmt::format("{}diff-tree -p -M --text {} {}", git, previous, commit));
     previous = commit;
