@@ -1,6 +1,9 @@
 #include "commands/cell/shim_bytes.h"
 
+// The labels are global because arm64's linker gives local ones a single address, which leaves the shims
+// empty.
 asm(".section .rodata\n"
+    ".globl cordon_git_shim, cordon_proxy_shim, cordon_shims_end\n"
     ".hidden cordon_git_shim, cordon_proxy_shim, cordon_shims_end\n"
     "cordon_git_shim: .incbin \"" CORDON_GIT_SHIM
     "\"\n"
