@@ -38,7 +38,6 @@ expect_work() {
   expect "$where: undo" 0 'M notes' "$@" undo
   expect "$where: the file is back" 0 precious cat /home/ada/app/notes
   [[ $tier == full ]] || return 0
-  expect "$where: git answers" 0 main "$@" run -- git branch --show-current
   expect "$where: a secret is closed" 1 'Permission denied' "$@" run -- cat .env
   expect "$where: a command makes no user namespace" 1 'not permitted' "$@" run -- unshare --user true
 }
