@@ -49,6 +49,7 @@ drainSeconds: 20
 seccompProfile: ""
 appArmorProfile: ""
 
+# Give the memory limit in whole Mi or Gi. Commands get 90% of it less 256Mi, unless env sets CORDON_MEMORY_TOTAL.
 resources:
   requests: {cpu: 100m, memory: 256Mi}
   limits: {cpu: "2", memory: 4Gi, ephemeral-storage: 2Gi}

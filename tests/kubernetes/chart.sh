@@ -26,6 +26,8 @@ expect 'the pod asks for the full tier, without privileges' "$(render)" 'hostUse
   'capabilities: {drop: [ALL]}' 'allowPrivilegeEscalation: false' '{name: "CORDON_SANDBOX", value: "full"}'
 same 'the default NetworkPolicy allows nothing' "$(render -s templates/network-policy.yaml | grep -i 'gress')" \
   '  policyTypes: [Ingress, Egress]'
+expect "commands get less memory than the pod" "$(render)" '{name: "CORDON_MEMORY_TOTAL", value: "3430M"}'
+expect 'or what the operator says' "$(render --set env.CORDON_MEMORY_TOTAL=1G)" '"CORDON_MEMORY_TOTAL", value: "1G"'
 expect "the chart has the programs' version" "$(<"$top/CMakeLists.txt")" \
   "project(cordon VERSION $(sed -n 's/^appVersion: //p' "$chart/Chart.yaml") "
 
@@ -39,6 +41,8 @@ done <<'END'
 sandbox=auto|/sandbox
 permisionMode=trusted|permisionMode
 resources.limits.memory=null|memory
+resources.limits.memory=1.5G|/resources/limits/memory
+resources.limits.memory=256Mi|at least 512Mi
 credentials.acme.secretName=acme|secretKey
 git.url=https://ada:made-up@git.test/a|must hold no login
 git.url=git@git.test:a.git|https://HOST/PATH

@@ -60,6 +60,9 @@ spec:
 {{- if and .Values.credentials (ne .Values.sandbox "full") }}
   {{- fail "credentials need sandbox: full, since only that tier sends commands through the proxy" }}
 {{- end }}
+{{- if lt (include "cordon.memoryMib" . | atoi) 512 }}
+  {{- fail "resources.limits.memory must be at least 512Mi, to leave commands some beside Cordon's own" }}
+{{- end }}
 {{- $own := include "cordon.variables" . | fromYaml }}
 {{- range $name, $_ := .Values.env }}
   {{- if hasKey $own $name }}

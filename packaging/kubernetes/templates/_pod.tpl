@@ -141,6 +141,14 @@ HOME: /data/home
 CORDON_WORKSPACE: /data/workspace
 CORDON_SANDBOX: {{ .Values.sandbox }}
 CORDON_PERMISSION_MODE: {{ .Values.permissionMode }}
+{{- if not (hasKey .Values.env "CORDON_MEMORY_TOTAL") }}
+CORDON_MEMORY_TOTAL: {{ sub (div (mul (include "cordon.memoryMib" .) 9) 10) 256 }}M
+{{- end }}
+{{- end }}
+
+{{- define "cordon.memoryMib" -}}
+{{- $limit := .Values.resources.limits.memory }}
+{{- mul (regexFind "^[0-9]+" $limit | atoi) (ternary 1024 1 (hasSuffix "Gi" $limit)) }}
 {{- end }}
 
 {{/* The script, and a file for each value that it needs, so that no value is ever part of a shell line. */}}
