@@ -155,7 +155,7 @@ void add_credential_subcommands(CLI::App& app, Invocation& invocation) {
   const auto add_verb = [&](const std::string& name, const char* description, const std::string& example,
                             decltype(&add_credential) run) -> CLI::App& {
     const auto action = [arguments, run, &invocation]() -> Result<int> {
-      if (std::getenv("CORDON_SANDBOX") != nullptr)
+      if (std::getenv("CORDON_PATCH_MAIL") != nullptr)
         return fail(Code::permission_denied,
                     "Credentials are out of the sandbox's reach. Ask the user to run this in a terminal of "
                     "their own.");

@@ -16,6 +16,8 @@ constexpr std::chrono::seconds longest_trial{10};
 Result<> try_sandbox(tools::Engines& engines) try {
   TRY(engines.confinement.check_reach());
   TRY(workspace::follow_replacement(engines.workspace));
+  // No command runs without a history that can be read.
+  TRY(engines.history.totals());
   return engines.confinement.try_shell();
 } catch (const std::exception& fault) {
   return fail(Code::internal_error, "{}", fault.what());

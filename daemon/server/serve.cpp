@@ -167,6 +167,8 @@ Result<> serve(const settings::Values& flags) {
   add_supervision(supervisor, *session, http);
   TRY(protocol::serve_http(session->service(), http));
   supervisor.stopping();
+  if (const size_t count = session->engines().commands.live_count(); count > 0)
+    log::info("killing the commands that are still running: {}", count);
   return {};
 }
 

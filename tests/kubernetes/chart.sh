@@ -47,6 +47,8 @@ credentials.acme.secretName=acme|secretKey
 git.url=https://ada:made-up@git.test/a|must hold no login
 git.url=git@git.test:a.git|https://HOST/PATH
 git.url=https://git.test/a|would block the clone
+git.url=http://git.test/a,networkPolicy.allowPublicHttps=true|opens only HTTPS
+image.repository=registry.test:5000/cordon:1.2|must hold no tag
 git.ref=main|needs git.url
 route.hostname=app.test|need each other
 route.hostname=app.test,route.parentRefs[0].name=g|would block the Gateway

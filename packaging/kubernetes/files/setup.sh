@@ -1,14 +1,14 @@
 #!/bin/bash
 # Runs before the daemon at each start of the pod. It tries the sandbox, registers the credentials and, the first
-# time, clones the repository. The chart's values are in files beside it.
+# time, clones the repository. The chart's values are in files beside it. Unless they have changed, it writes nothing
+# to the volume, so a pod whose volume is full still starts and can be cleaned.
 set -euo pipefail
 shopt -s nullglob
 
 values=$(dirname "${BASH_SOURCE[0]}")
-scratch=/data/setup
 tier=$CORDON_SANDBOX workspace=$CORDON_WORKSPACE
-# The other settings are for the agent, and one such as a read-only workspace would stop the clone. Also, while
-# CORDON_SANDBOX is set, `cordon credentials` takes itself to be inside the sandbox.
+volume=$(dirname "$workspace")
+# The other settings are for the agent, and one such as a read-only workspace would stop the clone.
 unset "${!CORDON_@}"
 
 fail() {
@@ -16,10 +16,25 @@ fail() {
   exit 1
 }
 
-# Runs a command in the sandbox, in a workspace of its own that leaves nothing in Cordon's state.
+# Enters the workspace of a new scratch folder.
+enter_scratch() {
+  scratch=$1
+  rm -rf "$scratch"
+  mkdir -p "$scratch/workspace"
+  # fsGroup makes a volume setgid, which every new folder would inherit.
+  chmod g-s "$scratch" "$scratch/workspace"
+  cd "$scratch/workspace"
+}
+
+leave_scratch() {
+  cd /
+  rm -rf "$scratch"
+}
+
+# Runs a command in the sandbox, in the scratch folder, so that it leaves nothing in Cordon's state.
 confined() {
   XDG_STATE_HOME=$scratch/state XDG_CACHE_HOME=$scratch/cache \
-    cordon run --workspace $scratch/workspace --sandbox "$tier" --history off "$@"
+    cordon run --workspace "$scratch/workspace" --sandbox "$tier" --history off "$@"
 }
 
 # Admission controllers rewrite pods and old clusters drop fields, so this looks at what the pod really got.
@@ -46,53 +61,61 @@ check_sandbox() {
     fail "This pod shares the node's users. It needs hostUsers: false, which takes Kubernetes 1.33 or later."
   fi
   error=$(confined -- true 2>&1) && return
-  [[ $tier == full ]] || fail "$error"
+  [[ $tier == full && $error != *'No space left'* ]] || fail "$error"
   # Cordon's own advice ends with a flag that this pod does not take.
   fail "${error%% Or start Cordon with*}" 'The full tier does not work in this pod, so Cordon does not start.' \
     "$(remedies)" 'To accept a much weaker sandbox instead, set the value sandbox: landlock.'
 }
 
-# Cordon's list holds only where each secret is, and is made anew so that it follows the chart's values.
-add_credentials() {
-  local file arguments
-  rm -f "${XDG_CONFIG_HOME:-$HOME/.config}/cordon/credentials.json"
+# Cordon's list of credentials holds only where each secret is, and is made anew when the chart's values change.
+configure() {
+  local file arguments digest applied=$HOME/.applied-values
+  digest=$(cd "$values" && sha256sum user-* credential-*)
+  [[ ! -e $applied || $(<"$applied") != "$digest" ]] || return 0
+  rm -f "$applied" "${XDG_CONFIG_HOME:-$HOME/.config}/cordon/credentials.json"
+  git config --global user.name "$(<"$values/user-name")"
+  git config --global user.email "$(<"$values/user-email")"
   for file in "$values"/credential-*; do
     mapfile -t arguments <"$file"
-    cordon credentials add "${arguments[@]}"
+    cordon credentials add "${arguments[@]}" || fail "Check the value credentials.${arguments[0]}."
   done
+  printf '%s\n' "$digest" >"$applied"
 }
 
 # The clone runs in the sandbox, so it gets its login from the proxy as any command does. It checks nothing out
 # there, because Cordon would hold the project's protected files as ones that a command had planted.
 make_workspace() {
-  local url ref host clone=$scratch/workspace/clone
-  url=$(<"$values/url") ref=$(<"$values/ref")
+  local ref host
+  ref=$(<"$values/ref")
   if [[ -z $url ]]; then
-    git init --quiet --initial-branch main $clone
+    git init --quiet --initial-branch main clone
   else
     host=${url#*://}
     confined --permission network --permission git_write --allow-host "${host%%[:/]*}" -- \
       git clone --no-checkout ${ref:+"--branch=$ref"} -- "$url" clone ||
       fail "Cannot clone $url. Check git.url, git.ref, credentials, caConfigMap and networkPolicy."
     # Git LFS would have no login out here. An empty repository has no HEAD.
-    if git -C $clone rev-parse --quiet --verify HEAD >/dev/null; then
-      GIT_LFS_SKIP_SMUDGE=1 git -C $clone reset --hard
+    if git -C clone rev-parse --quiet --verify HEAD >/dev/null; then
+      GIT_LFS_SKIP_SMUDGE=1 git -C clone reset --hard
     fi
   fi
   # A clone that was interrupted never gets this name.
-  mv -T $clone "$workspace"
+  mv -T clone "$workspace"
 }
 
-[[ -w /data ]] || fail 'The volume is not writable. Its storage class must apply fsGroup.'
-rm -rf $scratch
-mkdir -p "$HOME" $scratch/workspace
-# fsGroup makes the volume setgid, which every new folder would inherit.
-chmod g-s "$HOME" $scratch $scratch/workspace
-cd $scratch/workspace
-
+[[ -w $volume ]] || fail 'The volume is not writable. Its storage class must apply fsGroup.'
+mkdir -p "$HOME"
+[[ ! -g $HOME ]] || chmod g-s "$HOME"
+enter_scratch "${TMPDIR:-/tmp}/setup"
 check_sandbox
-git config --global user.name "$(<"$values/user-name")"
-git config --global user.email "$(<"$values/user-email")"
-add_credentials
-[[ -e $workspace ]] || make_workspace
-rm -rf $scratch
+configure
+leave_scratch
+
+url=$(<"$values/url")
+if [[ ! -e $workspace ]]; then
+  enter_scratch "$volume/setup"
+  make_workspace
+  leave_scratch
+elif [[ -n $url && $(git config --file "$workspace/.git/config" remote.origin.url) != "$url" ]]; then
+  echo "The checkout's origin is not $url. git.url counts only at the first start." >&2
+fi

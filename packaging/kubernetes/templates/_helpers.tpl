@@ -48,6 +48,12 @@ spec:
 {{- if and .Values.git.url (not $network.allowPublicHttps) (not $network.egress) }}
   {{- fail "The NetworkPolicy would block the clone of git.url. Set networkPolicy.allowPublicHttps, or add a rule to networkPolicy.egress" }}
 {{- end }}
+{{- if and (hasPrefix "http://" .Values.git.url) (not $network.egress) }}
+  {{- fail "networkPolicy.allowPublicHttps opens only HTTPS, so an http:// git.url needs a rule in networkPolicy.egress" }}
+{{- end }}
+{{- if regexMatch "[:@][^/]*$" .Values.image.repository }}
+  {{- fail "image.repository must hold no tag or digest. Put that in image.tag, as in 1.2 or 1.2@sha256:..." }}
+{{- end }}
 {{- if ne (empty .Values.route.hostname) (empty .Values.route.parentRefs) }}
   {{- fail "route.hostname and route.parentRefs need each other" }}
 {{- end }}

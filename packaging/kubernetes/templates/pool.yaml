@@ -20,6 +20,8 @@ metadata:
   {{- include "cordon.metadata" . | nindent 2 }}
 spec:
   replicas: {{ int .Values.pool.replicas }}
+  # Otherwise a pod that waits would keep a credential that an upgrade has removed.
+  updateStrategy: {type: Recreate}
   sandboxTemplateRef:
     name: {{ .Release.Name | toJson }}
 {{- end }}

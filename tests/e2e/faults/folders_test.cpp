@@ -55,6 +55,21 @@ TEST_F(SmallState, FullLaterStillRunsTheCommandThatCouldMakeRoom) {
   expect_recovery();
 }
 
+TEST_F(SmallState, ThePodOfTheHelmChartStartsAgainOnAFullVolume) {
+  project.write("values/setup.sh",
+                support::read_file(support::source_folder() + "/packaging/kubernetes/files/setup.sh"));
+  project.sh("mkdir tmp; cd values; touch url ref; echo Ada > user-name; echo ada@example.test > user-email");
+  const std::string set_up = fmt::format(
+      "PATH=$(dirname '{}'):$PATH HOME=$PWD/home TMPDIR='{}' CORDON_SANDBOX=landlock "
+      "CORDON_WORKSPACE=$PWD/app bash '{}'",
+      support::cordon_program(), project.path("tmp"), project.path("values/setup.sh"));
+  change_state(set_up + "; test -d app/.git; grep Ada home/.gitconfig");
+  change_state(fill);
+  change_state(set_up);
+  project.write("values/user-name", "Grace");
+  change_state("rm filler; " + set_up + "; grep Grace home/.gitconfig");
+}
+
 TEST_F(SmallState, OutOfInodes) {
   change_state("mount --options-mode ignore -o remount,nr_inodes=4 .; mkdir cordon; touch a b");
   serve();

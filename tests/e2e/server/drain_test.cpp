@@ -107,6 +107,7 @@ TEST_F(Drain, ACancellationStillCountsAndACommandAloneHoldsNothingUp) {
   EXPECT_EQ(http_client::Client(daemon->port).post(cancel, headers).status, 202);
   EXPECT_EQ(caller->receive().status, 202);
   expect_a_clean_exit_with_the_change_on_record();
+  EXPECT_THAT(daemon->process.errors(), testing::HasSubstr("commands that are still running: 1"));
 }
 
 }  // namespace

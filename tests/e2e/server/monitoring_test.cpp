@@ -105,6 +105,15 @@ TEST_F(Probes, ADaemonWhoseSandboxIsLostIsAliveButNotReady) {
   EXPECT_EQ(daemon->call(token, "exec_command", {{"cmd", "true"}}).code(), "SANDBOX_UNAVAILABLE");
 }
 
+TEST_F(Probes, ADaemonWhoseHistoryIsDamagedIsNotReady) {
+  ASSERT_EQ(project.cordon({"run", "--", "touch", "made"}).status, 0);
+  project.sh("cd ~/.local/state/cordon/work-*/history; rm -f history.db-*; seq 5000 > history.db");
+  start();
+  EXPECT_EQ(daemon->get("/readyz").status, 503);
+  EXPECT_THAT(daemon->process.errors(), HasSubstr("history.db"));
+  EXPECT_EQ(daemon->call(token, "exec_command", {{"cmd", "true"}}).code(), "INTERNAL_ERROR");
+}
+
 TEST_F(Probes, ReadinessReturnsWithTheWorkspace) {
   start();
   ASSERT_EQ(::rename(project.workspace.c_str(), (project.workspace + ".away").c_str()), 0);

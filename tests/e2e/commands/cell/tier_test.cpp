@@ -59,10 +59,10 @@ TEST_F(LackingHost, WithNoInotifyInstanceLeftCommandsAreStillGuardedAndRecorded)
   project.write("notes", "precious\n");
   project.commit_all();
   const auto cordon = cordon_without({{SYS_inotify_init1, EMFILE}});
-  support::Daemon daemon(project, {}, cordon);
-  ASSERT_EQ(daemon.exec("cat notes").str("stdout"), "precious\n");
+  daemon.emplace(project, std::vector<std::string>(), cordon);
+  ASSERT_EQ(daemon->exec("cat notes").str("stdout"), "precious\n");
   project.write("later/.env", "KEY=made-up\n");
-  const support::Reply reply = daemon.exec("cat later/.e*v; echo oops > notes; echo {} > .mcp.json");
+  const support::Reply reply = daemon->exec("cat later/.e*v; echo oops > notes; echo {} > .mcp.json");
   EXPECT_THAT(reply.str("stderr"), HasSubstr("Permission denied"));
   EXPECT_EQ(reply.str("stdout"), "");
   EXPECT_FALSE(support::exists(project.path(".mcp.json")));

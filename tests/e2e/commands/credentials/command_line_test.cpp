@@ -22,6 +22,14 @@ class CredentialsCommand : public Forge {
   }
 };
 
+TEST_F(CredentialsCommand, TellsTheSandboxFromTheSettingOfThatName) {
+  project.environment["CORDON_SANDBOX"] = "auto";
+  EXPECT_EQ(credentials({"list"}).status, 0);
+  const std::string program = support::cordon_program();
+  EXPECT_THAT(project.cordon({"run", "--allow-read", program, "--", program, "credentials", "list"}).errors,
+              HasSubstr("out of the sandbox's reach"));
+}
+
 TEST_F(CredentialsCommand, AddsListsTestsAndRemovesWhileADaemonRuns) {
   serve_trusted();
   const std::vector<std::string> add{"add",    "acme",         "--host",     forge->url,
