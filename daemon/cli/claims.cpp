@@ -1,10 +1,10 @@
 // `cordon claims`: the claim tools, from a terminal or a script.
 
-#include <cstdlib>
 #include <memory>
 
 #include "base/io.h"
 #include "base/text.h"
+#include "cli/in_sandbox.h"
 #include "cli/json_output.h"
 #include "cli/lazy_git.h"
 #include "cli/subcommand.h"
@@ -218,7 +218,7 @@ void add_claim_subcommands(CLI::App& app, Invocation& invocation) {
   parent.require_subcommand(1)->footer(
       "Example:\n  cordon claims acquire fix-7 --agent ann --task 'Fix the parser' --file src/parser.c");
   add_setting_flags(parent, invocation, settings::Scope::workspace);
-  if (std::getenv("CORDON_PATCH_MAIL") != nullptr) {
+  if (is_in_sandbox()) {
     parent.callback([&invocation] {
       invocation.plain_action = [&invocation] { return refuse_claims_in_sandbox(invocation.json); };
     });

@@ -1,12 +1,12 @@
 // `cordon credentials`: the logins that the proxy adds to commands' requests.
 
-#include <cstdlib>
 #include <memory>
 
 #include <boost/json/array.hpp>
 #include <boost/json/parse.hpp>
 
 #include "base/text.h"
+#include "cli/in_sandbox.h"
 #include "cli/json_output.h"
 #include "cli/subcommand.h"
 #include "commands/layers/network/presets.h"
@@ -155,7 +155,7 @@ void add_credential_subcommands(CLI::App& app, Invocation& invocation) {
   const auto add_verb = [&](const std::string& name, const char* description, const std::string& example,
                             decltype(&add_credential) run) -> CLI::App& {
     const auto action = [arguments, run, &invocation]() -> Result<int> {
-      if (std::getenv("CORDON_PATCH_MAIL") != nullptr)
+      if (is_in_sandbox())
         return fail(Code::permission_denied,
                     "Credentials are out of the sandbox's reach. Ask the user to run this in a terminal of "
                     "their own.");

@@ -6,28 +6,10 @@ here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 top=${here%/tests/kubernetes}
 # shellcheck disable=SC2034 # The scripts that source this use it.
 chart=$top/packaging/kubernetes
-checks=0
+# shellcheck source=tests/support/checks.sh
+source "$top/tests/support/checks.sh" kubernetes
 # The servers that this script has started.
 started=()
-
-passed() {
-  checks=$((checks + 1))
-  echo "kubernetes: ok after ${SECONDS}s: $1"
-}
-
-die() {
-  echo "kubernetes: FAILED: $*" >&2
-  exit 1
-}
-
-# expect WHAT TEXT PART...
-expect() {
-  local part
-  for part in "${@:3}"; do
-    [[ $2 == *"$part"* ]] || die "$1: no '$part' in: $2"
-  done
-  passed "$1"
-}
 
 # same WHAT ACTUAL EXPECTED
 same() {

@@ -16,20 +16,17 @@ constexpr size_t max_shortcut_bytes = 16 * kib;
 
 /// Its builtins and reserved words come before a program of the same name.
 constexpr std::string_view bashs_own_words =
-    ". : alias bg bind break builtin caller case cd command compgen complete compopt continue coproc declare "
-    "dirs disown do done echo elif else enable esac eval exec exit export false fc fg fi for function "
-    "getopts "
-    "hash help history if in jobs kill let local logout mapfile popd printf pushd pwd read readarray "
-    "readonly "
-    "return select set shift shopt source suspend test then time times trap true type typeset ulimit umask "
-    "unalias unset until wait while";
+    ". : alias bg bind break builtin caller case cd command compgen complete compopt continue coproc "
+    "declare dirs disown do done echo elif else enable esac eval exec exit export false fc fg fi for "
+    "function getopts hash help history if in jobs kill let local logout mapfile popd printf pushd pwd "
+    "read readarray readonly return select set shift shopt source suspend test then time times trap true "
+    "type typeset ulimit umask unalias unset until wait while";
 
 /// With those that start with BASH: variables that change what it runs, or that it passes on changed.
 constexpr std::string_view bashs_own_variables =
     "_ COMP_WORDBREAKS DIRSTACK EPOCHREALTIME EPOCHSECONDS EUID EXECIGNORE FUNCNAME GROUPS HISTCMD IFS "
-    "LINENO "
-    "OLDPWD OPTERR OPTIND PIPESTATUS POSIXLY_CORRECT POSIX_PEDANTIC PPID PS1 PS2 PS4 PWD RANDOM SECONDS "
-    "SHELLOPTS SHLVL SRANDOM SSH2_CLIENT SSH_CLIENT UID";
+    "LINENO OLDPWD OPTERR OPTIND PIPESTATUS POSIXLY_CORRECT POSIX_PEDANTIC PPID PS1 PS2 PS4 PWD RANDOM "
+    "SECONDS SHELLOPTS SHLVL SRANDOM SSH2_CLIENT SSH_CLIENT UID";
 
 bool is_letter_or_digit(char byte) {
   return std::isalnum(static_cast<unsigned char>(byte)) != 0;

@@ -10,6 +10,7 @@ payload=$(mktemp -d)
 trap 'rm -rf "$payload"' EXIT
 
 mkdir "$payload/guest"
-cp "$here"/{init,session}.sh "$here"/../../../packaging/systemd/cordon@.{service,socket} "$payload/guest"
+cp "$here"/{init,session}.sh "$here/../../support/checks.sh" \
+  "$here"/../../../packaging/systemd/cordon@.{service,socket} "$payload/guest"
 printf '%s' "$build" >"$payload/guest/build"
 GUEST_SUITES=' ' GUEST_PAYLOAD=$payload "$here/../run.sh" "$build"

@@ -9,23 +9,8 @@ finish() {
 }
 trap finish EXIT
 
-passed() {
-  echo "guest: ok after ${SECONDS}s: $1"
-}
-
-die() {
-  echo "guest: FAILED: $*"
-  exit 1
-}
-
-# expect WHAT TEXT PART...
-expect() {
-  local part
-  for part in "${@:3}"; do
-    [[ $2 == *"$part"* ]] || die "$1: no '$part' in: $2"
-  done
-  passed "$1"
-}
+# shellcheck source=tests/support/checks.sh
+source /guest/checks.sh guest
 
 eventually() {
   local deadline=$((SECONDS + 300))
