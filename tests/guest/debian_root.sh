@@ -20,22 +20,6 @@ work=$(mktemp -d "$folder.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 root=$work/root
 
-download() {
-  local keys=/usr/share/keyrings/debian-archive-keyring.gpg
-  mkdir -p "$work"/{lists,archives}/partial "$work/parts"
-  : >"$work/status"
-  cat >"$work/sources.list" <<END
-deb [signed-by=$keys] http://deb.debian.org/debian $suite main
-deb [signed-by=$keys] http://deb.debian.org/debian-security $suite-security main
-END
-  local apt=(apt-get -qq -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
-    -o "Dir::State=$work" -o "Dir::State::status=$work/status" -o "Dir::Cache=$work" -o Acquire::Languages=none
-    -o "Dir::Etc::sourcelist=$work/sources.list" -o "Dir::Etc::sourceparts=$work/parts"
-    -o "APT::Sandbox::User=$(id -un)" -o Debug::NoLocking=true)
-  "${apt[@]}" --error-on=any update
-  "${apt[@]}" install --download-only --no-install-recommends '?essential' "$@"
-}
-
 # Also writes as much of dpkg's database as dpkg-query and dpkg-shlibdeps read.
 unpack() {
   local database=$root/var/lib/dpkg name file
@@ -71,7 +55,7 @@ configure() {
 }
 
 echo "Unpacking Debian $suite for $architecture into $folder"
-download "$@"
+"$(dirname "${BASH_SOURCE[0]}")/debian_packages.sh" "$work/archives" "$suite" "$architecture" '?essential' "$@"
 mkdir -p "$root"/usr/{bin,sbin,lib,lib64}
 ln -s usr/{bin,sbin,lib,lib64} "$root"
 for package in "$work"/archives/*.deb; do unpack "$package"; done

@@ -3,6 +3,8 @@
 # repository, and checks. The first failure ends the run.
 set -euo pipefail
 export PATH=/usr/sbin:/usr/bin HOME=/root LANG=C.UTF-8
+# shellcheck source=tests/support/checks.sh
+source /guest/checks.sh guest
 
 power_off() {
   (($? != 0)) || echo 'guest: all suites passed'
@@ -12,17 +14,12 @@ power_off() {
 }
 trap power_off EXIT
 
-die() {
-  echo "guest: FAILED: $*"
-  exit 1
-}
-
-# expect WHAT STATUS PART COMMAND...: the command ends with that status, and prints that part.
-expect() {
+# runs WHAT STATUS PART COMMAND...: the command ends with that status, and prints that part.
+runs() {
   local output status=0
   output=$("${@:4}" 2>&1 </dev/null) || status=$?
   [[ $status == "$2" && $output == *"$3"* ]] || die "$1: expected status $2 and '$3', got $status and: $output"
-  echo "guest: ok after ${SECONDS}s: $1"
+  passed "$1"
 }
 
 as_ada() {
@@ -33,13 +30,13 @@ as_ada() {
 expect_work() {
   local where=$1 tier=$2
   shift 2
-  expect "$where: the tier is $tier" 0 "$tier" "$@" run -- printenv CORDON_SANDBOX
-  expect "$where: a command changes a file" 0 oops "$@" run -- bash -c 'echo oops | tee notes'
-  expect "$where: undo" 0 'M notes' "$@" undo
-  expect "$where: the file is back" 0 precious cat /home/ada/app/notes
+  runs "$where: the tier is $tier" 0 "$tier" "$@" run -- printenv CORDON_SANDBOX
+  runs "$where: a command changes a file" 0 oops "$@" run -- bash -c 'echo oops | tee notes'
+  runs "$where: undo" 0 'M notes' "$@" undo
+  runs "$where: the file is back" 0 precious cat /home/ada/app/notes
   [[ $tier == full ]] || return 0
-  expect "$where: a secret is closed" 1 'Permission denied' "$@" run -- cat .env
-  expect "$where: a command makes no user namespace" 1 'not permitted' "$@" run -- unshare --user true
+  runs "$where: a secret is closed" 1 'Permission denied' "$@" run -- cat .env
+  runs "$where: a command makes no user namespace" 1 'not permitted' "$@" run -- unshare --user true
 }
 
 echo "guest: Linux $(uname -rm), Debian $(</etc/debian_version)"

@@ -14,22 +14,20 @@ programs=$(dirname "$(command -v kubelet)")
 # In the order of their dependencies.
 modules=(virtio_blk failover net_failover virtio_net overlay veth llc stp bridge)
 
-# A pod's user namespace takes Linux 6.3 and containerd 2, which only later releases of Debian have. apt reads
-# those with lists of its own, and nothing is installed.
+# unpack SUITE PACKAGE FILE_PATTERN FOLDER
+unpack() {
+  "$top/tests/guest/debian_packages.sh" "$4.$1" "$1" amd64 "$2"
+  find "$4.$1" -name "$3" -exec dpkg-deb -x {} "$4" \;
+}
+
+# A pod's user namespace takes Linux 6.3 and containerd 2, which only later releases of Debian have.
 download() {
   [[ ! -d $downloads ]] || return 0
   echo 'kubernetes: downloading Debian 12, a kernel and containerd'
-  local work=$out/apt suite kernel package
-  mkdir -p "$work"/{lists/partial,sources,files}
-  for suite in bookworm trixie forky; do
-    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] http://deb.debian.org/debian $suite main"
-  done >"$work/sources/debian.list"
-  local own=(-qq -o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$work/sources"
-    -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o APT::Sandbox::User=root)
-  apt-get "${own[@]}" update
-  kernel=$(apt-cache "${own[@]}" show linux-image-cloud-amd64/trixie | grep -o 'linux-image-[0-9][^ ,]*' | sed -n 1p)
-  (cd "$work" && apt-get "${own[@]}" download "$kernel" containerd/forky apparmor/bookworm)
-  for package in "$work"/*.deb; do dpkg-deb -x "$package" "$work/files"; done
+  local work=$out/apt
+  unpack trixie linux-image-cloud-amd64 'linux-image-[0-9]*' "$work/files"
+  unpack forky containerd 'containerd_*' "$work/files"
+  unpack bookworm apparmor 'apparmor_*' "$work/files"
   mmdebstrap --quiet --variant=essential --include=git,ca-certificates,curl,mount,libseccomp2 \
     --dpkgopt='path-exclude=/usr/share/'{doc,man,locale,info}'/*' bookworm "$work/files/debian.tar"
   mv -T "$work/files" "$downloads"

@@ -23,37 +23,37 @@ under() {
 }
 
 mount -t securityfs securityfs /sys/kernel/security
-expect 'AppArmor is on' 0 Yes aa-enabled
+runs 'AppArmor is on' 0 Yes aa-enabled
 # Ubuntu 23.10 denies the namespace. 24.04 allows it, and denies its capabilities.
 stand_in no_namespaces ''
 stand_in no_capabilities userns,
 stand_ins=(no_namespaces no_capabilities)
-expect 'an unconfined user mounts in a user namespace' 0 '' as_ada unshare --user --map-root-user --mount true
+runs 'an unconfined user mounts in a user namespace' 0 '' as_ada unshare --user --map-root-user --mount true
 for profile in "${stand_ins[@]}"; do
-  expect "$profile: that is denied" 1 'unshare: ' under "$profile" unshare --user --map-root-user --mount true
+  runs "$profile: that is denied" 1 'unshare: ' under "$profile" unshare --user --map-root-user --mount true
 done
 
-dpkg-deb --extract /guest/cordon.deb /opt
+dpkg-deb --extract /guest/cordon_*.deb /opt
 for profile in "${stand_ins[@]}"; do
-  expect "$profile: without its profile Cordon runs nothing" 1 'nothing ran' \
+  runs "$profile: without its profile Cordon runs nothing" 1 'nothing ran' \
     under "$profile" /opt/usr/bin/cordon run -- true
-  expect "$profile: it can fall back" 0 landlock \
+  runs "$profile: it can fall back" 0 landlock \
     under "$profile" /opt/usr/bin/cordon run --sandbox auto -- printenv CORDON_SANDBOX
 done
 
-expect 'the .deb installs' 0 'Setting up cordon' dpkg --install /guest/cordon.deb
-expect 'it has loaded its profile' 0 'cordon-sandbox (unconfined)' cat /sys/kernel/security/apparmor/profiles
+runs 'the .deb installs' 0 'Setting up cordon' dpkg --install /guest/cordon_*.deb
+runs 'it has loaded its profile' 0 'cordon-sandbox (unconfined)' cat /sys/kernel/security/apparmor/profiles
 for profile in "${stand_ins[@]}"; do
   expect_work "$profile" full under "$profile" cordon
-  expect "$profile: doctor" 0 user_namespace under "$profile" cordon doctor
+  runs "$profile: doctor" 0 user_namespace under "$profile" cordon doctor
 done
 # As in the systemd unit.
-expect 'the profile attaches under no_new_privs' 0 'cordon-sandbox (unconfined)' \
+runs 'the profile attaches under no_new_privs' 0 'cordon-sandbox (unconfined)' \
   as_ada setpriv --no-new-privs cordon run -- cat /proc/self/attr/current
-expect 'the profile does not cover a copy' 1 'nothing ran' under no_capabilities /opt/usr/bin/cordon run -- true
+runs 'the profile does not cover a copy' 1 'nothing ran' under no_capabilities /opt/usr/bin/cordon run -- true
 
-expect 'the .deb is removed' 0 'Removing cordon' dpkg --purge cordon
-expect 'it has unloaded its profile' 1 '' grep cordon /sys/kernel/security/apparmor/profiles
+runs 'the .deb is removed' 0 'Removing cordon' dpkg --purge cordon
+runs 'it has unloaded its profile' 1 '' grep cordon /sys/kernel/security/apparmor/profiles
 
 # The steps of docs/install.md.
 /opt/usr/bin/cordon generate apparmor >/etc/apparmor.d/cordon-sandbox
