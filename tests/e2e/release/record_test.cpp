@@ -62,7 +62,8 @@ class HeavyRecording : public AtSamplePlace {
                                                          {"permission", permission},
                                                          {"reason", "To try " + permission},
                                                          {"arguments", {{"cmd", "python3 -c pass"}}},
-                                                         {"scope", "session"}})
+                                                         {"scope", "session"},
+                                                         {"ttl_seconds", 300}})
                            .str("request_id"));
     }
     output_of({"permissions", "approve", support::read_file(fact_file("inline_script"))});
@@ -112,6 +113,23 @@ class HeavyRecording : public AtSamplePlace {
     note("refresh_token", tokens.at("refresh_token").as_string());
   }
 
+  /// Sample 1 has none of this, since its release could not write it.
+  void record_commands_and_credentials() {
+    project->write("draft.txt", "never committed\n");
+    support::Daemon daemon(*project);
+    note("command", succeeded(daemon.exec("rm draft.txt")).str("history_id"));
+    succeeded(daemon.exec("echo '{}' > .mcp.json"));
+    const support::Reply refused = daemon.exec("echo $(echo always)");
+    output_of({"permissions", "approve", "--always", refused.str("request_id")});
+    const auto listed = boost::json::parse(output_of({"permissions", "list", "--json"}));
+    note("held", listed.at("held").at(0).at("id").as_string());
+    daemon.process().close_input();
+    EXPECT_EQ(daemon.process().wait(), 0);
+    note("secret", "made-up-secret");
+    output_of({"credentials", "add", "acme", "--host", "git.acme.example", "--from",
+               "file:" + fact_file("secret")});
+  }
+
   void record_environment() {
     support::write_file(project->outside() + "/notes/SKILL.md",
                         "---\nname: notes\ndescription: Write release notes\n---\nBe brief.\n");
@@ -145,6 +163,7 @@ TEST_F(HeavyRecording, WritesEveryStoredFormat) {
   record_patches_and_grants();
   record_task();
   record_tokens();
+  record_commands_and_credentials();
   record_environment();
   ASSERT_FALSE(HasFailure());
   const support::Finished packed =

@@ -1,6 +1,6 @@
 // What users have stored must open in every later release. stored-1.tar.gz holds a home folder and a
-// workspace exactly as the build of 2518ed9 left them, with version 1 of each format. record_test.cpp says
-// what it did.
+// workspace exactly as the build of 2518ed9 left them, with version 1 of each format. stored-2.tar.gz is from
+// the next release. record_test.cpp says what each did.
 
 #include "base/crypto.h"
 #include "sample_place.h"
@@ -12,41 +12,64 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-/// Opened before the tests drop to an ordinary user, who may be unable to read the source tree.
-const Fd sample_archive(::open((support::source_folder() + "/tests/e2e/release/stored-1.tar.gz").c_str(),
-                               O_RDONLY | O_CLOEXEC));
+Fd open_sample(int number) {
+  const std::string path =
+      fmt::format("{}/tests/e2e/release/stored-{}.tar.gz", support::source_folder(), number);
+  return Fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+}
 
-class StoredVersion1 : public AtSamplePlace {
+/// Opened before the tests drop to an ordinary user, who may be unable to read the source tree.
+const std::array samples{open_sample(1), open_sample(2)};
+
+class WithSample : public AtSamplePlace {
  protected:
-  void SetUp() override {
+  void unpack(size_t number) {
     AtSamplePlace::SetUp();
     if (!project) return;
-    ::lseek(sample_archive.get(), 0, SEEK_SET);
+    const int archive = samples.at(number - 1).get();
+    ::lseek(archive, 0, SEEK_SET);
     const support::Finished unpacked =
         support::run({"tar", "--extract", "--gzip", "--no-same-owner", "--same-permissions"},
-                     project->environment, top, read_all(sample_archive.get(), mib).value());
+                     project->environment, top, read_all(archive, mib).value());
     ASSERT_EQ(unpacked.status, 0) << unpacked.errors;
   }
 
   std::string fact(const std::string& name) const { return support::read_file(fact_file(name)); }
 };
 
-TEST_F(StoredVersion1, PatchesCanBeReadAndTakenBack) {
-  EXPECT_THAT(output_of({"history", "1"}), AllOf(HasSubstr("-old\n+new\n"), HasSubstr("+added\n")));
-  output_of({"undo", "1"});
+class Stored : public WithSample, public testing::WithParamInterface<size_t> {
+ protected:
+  void SetUp() override { unpack(GetParam()); }
+  /// After the first release, the making of a claim's worktree comes before it.
+  static std::string patch_id() { return GetParam() == 1 ? "1" : "2"; }
+};
+
+class StoredVersion1 : public WithSample {
+  void SetUp() override { unpack(1); }
+};
+
+class StoredVersion2 : public WithSample {
+  void SetUp() override { unpack(2); }
+};
+
+INSTANTIATE_TEST_SUITE_P(Samples, Stored, testing::Values(1, 2), testing::PrintToStringParamName());
+
+TEST_P(Stored, PatchesCanBeReadAndTakenBack) {
+  EXPECT_THAT(output_of({"history", patch_id()}), AllOf(HasSubstr("-old\n+new\n"), HasSubstr("+added\n")));
+  output_of({"undo", patch_id()});
   EXPECT_EQ(project->sh("cat a.txt bin/tool; stat -c %a bin/tool; test ! -e deep"), "old\n#!/bin/sh\n755\n");
 }
 
-TEST_F(StoredVersion1, APatchThatIsSentAgainUnderItsKeyIsNotAppliedTwice) {
+TEST_P(Stored, APatchThatIsSentAgainUnderItsKeyIsNotAppliedTwice) {
   const support::Reply again = support::Daemon(*project).call(
       "apply_patch", {{"patch",
                        "*** Begin Patch\n*** Update File: a.txt\n-old\n+new\n*** Delete File: bin/tool\n"
                        "*** Add File: deep/er/c.txt\n+added\n*** End Patch\n"},
                       {"idempotency_key", "first"}});
-  EXPECT_EQ(again.str("patch_id"), "1");
+  EXPECT_EQ(again.str("patch_id"), patch_id());
 }
 
-TEST_F(StoredVersion1, TasksCanBeReadAndTakenBack) {
+TEST_P(Stored, TasksCanBeReadAndTakenBack) {
   EXPECT_THAT(output_of({"tasks", "show", fact("task")}),
               AllOf(HasSubstr("calls: workspace_patch"), HasSubstr("completed. Steps: 2")));
   EXPECT_THAT(output_of({"tasks", "diff", fact("task")}), HasSubstr("+++ b/b.txt"));
@@ -54,7 +77,7 @@ TEST_F(StoredVersion1, TasksCanBeReadAndTakenBack) {
   EXPECT_EQ(project->sh("ls *.txt"), "a.txt\n");
 }
 
-TEST_F(StoredVersion1, GrantsStillHoldAndRequestsStillWait) {
+TEST_P(Stored, GrantsStillHoldAndRequestsStillWait) {
   support::Daemon daemon(*project);
   EXPECT_EQ(daemon.exec("python3 -c pass").code(), "ok");
   EXPECT_THAT(output_of({"permissions", "list"}), HasSubstr("To try network"));
@@ -63,7 +86,7 @@ TEST_F(StoredVersion1, GrantsStillHoldAndRequestsStillWait) {
   EXPECT_EQ(daemon.exec("python3 -c pass").code(), "PERMISSION_REQUIRED");
 }
 
-TEST_F(StoredVersion1, TokensStillHoldAndTheAuditLogGoesOn) {
+TEST_P(Stored, TokensStillHoldAndTheAuditLogGoesOn) {
   const std::string earlier = support::read_file(audit_log());
   EXPECT_THAT(earlier, HasSubstr("request_permissions"));
   const HttpDaemon daemon = serve_over_http();
@@ -73,7 +96,7 @@ TEST_F(StoredVersion1, TokensStillHoldAndTheAuditLogGoesOn) {
               AllOf(testing::StartsWith(earlier), HasSubstr("token:laptop")));
 }
 
-TEST_F(StoredVersion1, OAuthClientsStayLoggedIn) {
+TEST_P(Stored, OAuthClientsStayLoggedIn) {
   EXPECT_THAT(output_of({"token", "list"}), HasSubstr("oauth:sample-client"));
   const HttpDaemon daemon = serve_over_http();
   EXPECT_EQ(daemon.ping(fact("access_token")), 200);
@@ -83,7 +106,7 @@ TEST_F(StoredVersion1, OAuthClientsStayLoggedIn) {
   EXPECT_EQ(daemon.ping(std::string(renewed.at("access_token").as_string())), 200);
 }
 
-TEST_F(StoredVersion1, ClaimsTheirArchivesAndWorktreesAreWhole) {
+TEST_P(Stored, ClaimsTheirArchivesAndWorktreesAreWhole) {
   EXPECT_THAT(output_of({"claims", "status"}), AllOf(HasSubstr("src/parser.c"), HasSubstr(".worktrees/fix")));
   EXPECT_THAT(project->sh("find ~/.local/state -name '*.gz'"), HasSubstr("archive/"));
   EXPECT_THAT(output_of({"claims", "report"}), HasSubstr("2 acquired"));
@@ -91,7 +114,7 @@ TEST_F(StoredVersion1, ClaimsTheirArchivesAndWorktreesAreWhole) {
   EXPECT_FALSE(support::exists(project->path(".worktrees/fix")));
 }
 
-TEST_F(StoredVersion1, CheckpointsStillTellWhatChanged) {
+TEST_P(Stored, CheckpointsStillTellWhatChanged) {
   project->write("later.md", "[b](missing)\n");
   const support::Reply checked = support::Daemon(*project, {"--toolset", "ops"})
                                      .call("verify_markdown_links", {{"scope", "changed_since_checkpoint"},
@@ -99,7 +122,7 @@ TEST_F(StoredVersion1, CheckpointsStillTellWhatChanged) {
   EXPECT_THAT(checked.text(), AllOf(HasSubstr("later.md"), Not(HasSubstr("notes.md"))));
 }
 
-TEST_F(StoredVersion1, GuidanceAndInstallationsCanBeTakenBack) {
+TEST_P(Stored, GuidanceAndInstallationsCanBeTakenBack) {
   EXPECT_THAT(
       output_of({"env", "status"}),
       AllOf(HasSubstr("codex, with its hook"), HasSubstr("Run the linter"), Not(HasSubstr("would change"))));
@@ -115,6 +138,19 @@ TEST_F(StoredVersion1, AClientThatWasOnlyConnectedIsClosedByInstallingAgain) {
               AllOf(HasSubstr("shell_tool = false"), Not(HasSubstr(project->workspace))));
   output_of({"uninstall", "codex"});
   EXPECT_THAT(project->sh("ls -A"), Not(HasSubstr(".codex")));
+}
+
+TEST_F(StoredVersion2, CommandsAreInTheLogAndCanBeTakenBack) {
+  EXPECT_THAT(output_of({"log"}), HasSubstr("rm draft.txt"));
+  output_of({"undo", fact("command")});
+  EXPECT_EQ(project->read("draft.txt"), "never committed\n");
+}
+
+TEST_F(StoredVersion2, HeldChangesLastingGrantsAndCredentialsAreKept) {
+  output_of({"permissions", "approve", fact("held")});
+  EXPECT_EQ(project->read(".mcp.json"), "{}\n");
+  EXPECT_EQ(support::Daemon(*project).exec("echo $(echo again)").str("stdout"), "again\n");
+  EXPECT_THAT(output_of({"credentials", "list"}), HasSubstr("git.acme.example"));
 }
 
 struct NewerFormat {
