@@ -166,10 +166,14 @@ Result<int> relay_until_exit(const std::function<Result<cell::StartedCommand>()>
     return Relay(started.process(), streams, std::move(signals)).run();
   }();
   for (const commands::Diagnostic& diagnostic : started.finish(commands::Remaining::background_processes)) {
+    // The quarantine has logged these in words for a person.
+    const bool is_held =
+        diagnostic.code == "PROTECTED_FILE_CREATED" || diagnostic.code == "GIT_CHANGE_UNDONE";
+    if (is_held && diagnostic.severity == "warning") continue;
     const std::string advice = diagnostic.permission ? fmt::format("It takes the permission {}.",
                                                                    policy::name_of(*diagnostic.permission))
                                                      : diagnostic.suggested_fix;
-    log::warning("{} {}", diagnostic.evidence, advice);
+    log::warning("{}. {}", diagnostic.evidence, advice);
   }
   return status;
 }

@@ -50,6 +50,12 @@ TEST(Run, StartsInTheCurrentFolderAndIsConfined) {
             "  topic\n");
 }
 
+TEST(Run, TellsOfAHeldChangeOnce) {
+  const support::Project project;
+  EXPECT_EQ(project.cordon({"run", "--", "touch", ".mcp.json"}).errors,
+            "cordon: warning: Held a change (.mcp.json: a new file). `cordon permissions list` shows it.\n");
+}
+
 TEST(Run, PassesSignalsOn) {
   const support::Project project;
   support::Child child({support::cordon_program(), "run", "--", "sh", "-c",
