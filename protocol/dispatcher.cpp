@@ -89,6 +89,11 @@ ClientAbilities Dispatcher::learn_abilities(const Message& request, Era era, con
           .name = std::move(abilities.name)};
 }
 
+void Dispatcher::stop_all() {
+  service_.on_stopping();
+  pending_->stop_all();
+}
+
 void Dispatcher::receive(std::string_view text, const Delivery& delivery,
                          const std::shared_ptr<Channel>& channel) {
   RpcResult<json::value> value = parse_json(text);

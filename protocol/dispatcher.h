@@ -52,7 +52,7 @@ class Dispatcher {
   /// Refuses each request from now on, other than a ping. Cancellations and answers to questions still count.
   void drain() { is_draining_ = true; }
   /// Stops the work of every pending request. Their answers are still delivered.
-  void stop_all() { pending_->stop_all(); }
+  void stop_all();
   bool has_pending() const { return pending_->size() > 0; }
 
  private:

@@ -106,6 +106,22 @@ std::expected<Caller, HttpResponse> Credentials::check(const HttpRequest& reques
                                       "The bearer token is wrong, expired or revoked", std::move(headers)));
 }
 
+Result<> Credentials::admit_to_metrics(std::string token) {
+  if (token.size() < unguessable_length)
+    return fail(Code::invalid_argument, "the metrics token must have at least {} characters",
+                unguessable_length);
+  for (const auto& authority : authorities_) {
+    if (authority->identify(token, {}).value_or(std::nullopt))
+      return fail(Code::invalid_argument, "the metrics token can call tools too. Give it a value of its own");
+  }
+  metrics_token_ = std::move(token);
+  return {};
+}
+
+bool Credentials::opens_metrics(const HttpRequest& request) const {
+  return !metrics_token_.empty() && secrets_equal(bearer_token_of(request), metrics_token_);
+}
+
 HttpHeaders Credentials::challenge(const Approach& approach, bool token_sent) const {
   std::string value = R"(Bearer realm="mcp")";
   if (token_sent) value += R"(, error="invalid_token")";

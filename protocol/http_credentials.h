@@ -31,6 +31,11 @@ class Credentials {
   bool required();
   std::expected<Caller, HttpResponse> check(const HttpRequest& request, const Approach& approach);
 
+  /// Fails for a token that could be guessed, or that opens more.
+  Result<> admit_to_metrics(std::string token);
+  /// Whether the request has the token that opens only /metrics.
+  bool opens_metrics(const HttpRequest& request) const;
+
   /// How many requests check() has refused for the token that they carried.
   uint64_t wrong_tokens() const { return wrong_tokens_; }
 
@@ -51,6 +56,7 @@ class Credentials {
   HttpHeaders challenge(const Approach& approach, bool token_sent) const;
 
   std::vector<std::shared_ptr<Authority>> authorities_;
+  std::string metrics_token_;
   bool required_ = false;
   AttemptLimiter failures_;
   uint64_t wrong_tokens_ = 0;

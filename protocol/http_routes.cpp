@@ -103,7 +103,8 @@ std::expected<Destination, HttpResponse> Router::route(const HttpRequest& head, 
     return std::unexpected(std::move(*refusal));
   }
   if (destination.pages != nullptr) {
-    destination.caller = TRY(credentials.check(head, destination.approach));
+    if (!credentials.opens_metrics(head))
+      destination.caller = TRY(credentials.check(head, destination.approach));
     return destination;
   }
   if (path == server_card_path) return std::unexpected(route_server_card(head, credentials.kind(), identity));

@@ -251,6 +251,7 @@ Result<> check_private(const SocketAddress& address, const std::string& public_u
 Result<> serve_http(Service& service, const HttpOptions& options) {
   HttpAccess access = TRY(HttpAccess::create(options.allowed_origins));
   Credentials credentials = TRY(Credentials::create(options.auth_token, options.authorities));
+  if (!options.metrics_token.empty()) TRY(credentials.admit_to_metrics(options.metrics_token));
   Frontage frontage{.trust_proxy_headers = options.trust_proxy_headers};
   if (!options.server_url.empty()) frontage.public_url = TRY(base_url_of(options.server_url));
   std::optional<TlsCertificate> certificate;

@@ -94,6 +94,8 @@ struct HttpOptions {
   std::optional<IdleExit> idle_exit;
   /// With one, the server also has /healthz, /readyz and /metrics.
   Monitor* monitor = nullptr;
+  /// Opens /metrics and nothing else. May be empty.
+  std::string metrics_token;
   /// After SIGTERM, how long the requests under way may go on. New ones are refused meanwhile.
   std::chrono::milliseconds drain_time{};
 };

@@ -98,6 +98,8 @@ class Service {
   /// Calls `done` once, from any thread, with the `instructions` of `initialize` and `server/discover`.
   virtual void instructions(const ClientAbilities& client, std::function<void(std::string)> done) = 0;
   virtual void call_tool(ToolCall call) = 0;
+  /// Called at shutdown, before the pending calls are cancelled, and perhaps again.
+  virtual void on_stopping() {}
   /// Called once the stdio transport has stopped, while a signal still cannot end the process. It may block
   /// briefly.
   virtual void on_stopped() {}

@@ -80,6 +80,11 @@ void RootsService::call_tool(protocol::ToolCall call) {
   refuse(std::move(call), service.error());
 }
 
+void RootsService::on_stopping() {
+  const std::lock_guard lock(mutex_);
+  if (session_) session_->service().on_stopping();
+}
+
 void RootsService::on_stopped() {
   const std::lock_guard lock(mutex_);
   if (session_) session_->service().on_stopped();

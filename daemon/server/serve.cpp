@@ -154,6 +154,7 @@ Result<> serve(const settings::Values& flags) {
   http.named_services = session->services();
   SessionMonitor monitor(session->engines(), session->metrics());
   http.monitor = &monitor;
+  http.metrics_token = settings.metrics_token;
   http.drain_time = std::chrono::seconds(settings.drain_timeout_seconds);
   http.on_listening = [&](const std::string& url) {
     const std::string status = fmt::format("serving {} in {} mode at {}", session->setup().workspace.path(),
@@ -167,8 +168,6 @@ Result<> serve(const settings::Values& flags) {
   add_supervision(supervisor, *session, http);
   TRY(protocol::serve_http(session->service(), http));
   supervisor.stopping();
-  if (const size_t count = session->engines().commands.live_count(); count > 0)
-    log::info("killing the commands that are still running: {}", count);
   return {};
 }
 

@@ -166,6 +166,10 @@ void ToolService::instructions(const protocol::ClientAbilities& client,
   });
 }
 
+void ToolService::on_stopping() {
+  engines_.commands.close();
+}
+
 void ToolService::call_tool(protocol::ToolCall call) {
   end_greeting();
   const std::string caller = call.caller;

@@ -44,8 +44,8 @@ void add_patched_files(std::string_view patch, std::vector<std::string>& parts) 
 
 /// The daemon's own, and those that it passes to commands.
 std::vector<std::string> known_secrets(const settings::Settings& settings) {
-  std::vector<std::string> secrets{settings.auth_token, settings.oauth.password, settings.oauth.client_secret,
-                                   settings.model.api_key};
+  std::vector<std::string> secrets{settings.auth_token, settings.metrics_token, settings.oauth.password,
+                                   settings.oauth.client_secret, settings.model.api_key};
   for (const auto& [name, value] : cell::operator_variables(cell::host_variables(), settings.environment)) {
     if (cell::looks_secret(name, value)) secrets.push_back(value);
   }

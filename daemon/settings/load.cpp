@@ -187,8 +187,8 @@ Result<Settings> load_settings(const Values& flags, const workspace::UserFolders
   std::ranges::move(find_idle_variables(flags), std::back_inserter(settings.warnings));
   TRY(resolve_write_paths(settings));
   for (std::string* path :
-       {&settings.config_file, &settings.audit_log, &settings.auth_token_file, &settings.oauth.password_file,
-        &settings.tls_cert, &settings.tls_key, &settings.detection_registry}) {
+       {&settings.config_file, &settings.audit_log, &settings.auth_token_file, &settings.metrics_token_file,
+        &settings.oauth.password_file, &settings.tls_cert, &settings.tls_key, &settings.detection_registry}) {
     TRY(make_absolute(*path));
   }
   for (auto* paths :

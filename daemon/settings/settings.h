@@ -92,6 +92,9 @@ struct Settings {
   std::string auth_token;
   /// Where `auth_token` came from, if from a file.
   std::string auth_token_file;
+  /// Opens only /metrics.
+  std::string metrics_token;
+  std::string metrics_token_file;
   std::string server_url;
   bool trust_proxy_headers = false;
   /// Whether an HTTP client's prompt can also grant what reaches outside the sandbox.

@@ -78,11 +78,14 @@ Result<> set_pids_max(Settings& settings, const std::string& value) {
               excerpt(value));
 }
 
-Result<> set_token(Settings& settings, const std::string& value) {
+Result<> check_token(const std::string& value) {
   const auto is_printable = [](char c) { return c > ' ' && c < 0x7F; };
-  if (value.empty() || !std::ranges::all_of(value, is_printable)) {
-    return fail(Code::invalid_argument, "must give a token of printable ASCII characters, with no space");
-  }
+  if (!value.empty() && std::ranges::all_of(value, is_printable)) return {};
+  return fail(Code::invalid_argument, "must give a token of printable ASCII characters, with no space");
+}
+
+Result<> set_token(Settings& settings, const std::string& value) {
+  TRY(check_token(value));
   if (!settings.auth_token.empty() && settings.auth_token != value) {
     return fail(Code::invalid_argument, "and auth-token give two different tokens. Set only one");
   }
@@ -100,6 +103,12 @@ Result<> set_auth_mode(Settings& settings, const std::string& value) {
 Result<> set_token_from_file(Settings& settings, const std::string& path) {
   settings.auth_token_file = path;
   return set_token(settings, TRY(read_secret_file(path)));
+}
+
+Result<> set_metrics_token_from_file(Settings& settings, const std::string& path) {
+  settings.metrics_token_file = path;
+  settings.metrics_token = TRY(read_secret_file(path));
+  return check_token(settings.metrics_token);
 }
 
 Result<> set_required_digest(Settings& settings, const std::string& value) {
@@ -178,6 +187,8 @@ constexpr auto table = std::to_array<Setting>({
      "The bearer token that HTTP clients must send. Other users can read a command line", set_token},
     {"auth-token-file", Scope::server, Shape::single, "FILE", "Read the bearer token from a file",
      set_token_from_file},
+    {"metrics-token-file", Scope::server, Shape::single, "FILE",
+     "Read from a file a second token, which opens only /metrics", set_metrics_token_from_file},
     {"tls-cert", Scope::server, Shape::single, "FILE",
      "Serve HTTPS with this PEM certificate chain. A renewed one is picked up",
      set_text<&Settings::tls_cert>},

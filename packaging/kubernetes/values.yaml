@@ -25,6 +25,11 @@ token:
   # and the pods of a pool start with no token.
   secretName: ""
 
+metrics:
+  # A Secret whose key `token` holds a second token, of at least 16 characters, which opens only /metrics. All
+  # workspaces can share it, so that one job of Prometheus scrapes them.
+  secretName: ""
+
 # Logins that Cordon's proxy adds to requests, the clone's included. `preset`, `hosts`, `user`, `header`, `only`,
 # `reads` and `variables` are the options of `cordon credentials add`.
 #   github: {secretName: github, secretKey: token}

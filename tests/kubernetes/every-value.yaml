@@ -6,6 +6,7 @@ git:
   userName: "O'Neil: \"$(id)\" #1 {{ .Release.Name }}"
   userEmail: "null"
 token: {secretName: "true"}
+metrics: {secretName: "1.0"}
 credentials:
   github: {secretName: github, secretKey: token}
   "007":

@@ -9,6 +9,7 @@ trap '(($? == 0)) || kubectl logs app-0 --all-containers --tail 30; kill "${star
 
 password=made-up-$(openssl rand -hex 12)
 login=$(printf '%s' "agent:$password" | base64 -w 0)
+scraper=made-up-$(openssl rand -hex 12)
 author="O'Neil \$(id) #1"
 remote=$CLUSTER/shop.git
 
@@ -28,6 +29,7 @@ serve_repository() {
 
 prepare_cluster() {
   kubectl create secret generic git --from-literal "password=$password"
+  kubectl create secret generic scraper --from-literal "token=$scraper"
   kubectl create configmap authority --from-file "ca.crt=$CLUSTER/cert.pem"
   kubectl create -f - <<'END'
 apiVersion: v1
@@ -43,6 +45,7 @@ END
 image: {repository: registry.test/cordon, tag: test}
 git: {url: "https://198.51.100.1:8443/shop.git", ref: "1.10", userName: "$author"}
 caConfigMap: authority
+metrics: {secretName: scraper}
 networkPolicy: {egress: [{to: [{ipBlock: {cidr: 198.51.100.1/32}}]}]}
 resources: {limits: {memory: 512Mi}}
 drainSeconds: 300
@@ -159,7 +162,8 @@ same 'the server has the commit' "$(git -C "$remote" log -1 --format='%an: %s' f
 
 expect 'a runaway command is stopped' "$(run 'tail /dev/zero')" MEMORY_LIMIT
 same 'and the pod goes on' "$(field '.status.containerStatuses[0].restartCount')" 0
-expect 'the metrics count the calls' "$(get /metrics)" 'tool="apply_patch"' 'HTTP 200'
+expect 'the metrics count the calls' "$(token=$scraper get /metrics)" 'tool="apply_patch"' 'HTTP 200'
+expect 'their token calls no tool' "$(token=$scraper call server_info '{}')" 'HTTP 401'
 kubectl logs app-0 | jq -es 'length > 0 and all(has("message"))' >/dev/null || die 'the log is not JSON'
 
 run 'touch begun; sleep 20; echo late >late.txt' >"$CLUSTER/last-call" &

@@ -24,8 +24,8 @@ namespace cordon::cell {
 namespace {
 
 SettingsFiles settings_files(const settings::Settings& settings) {
-  SettingsFiles files{.secret = {settings.config_file, settings.auth_token_file, settings.oauth.password_file,
-                                 settings.tls_key}};
+  SettingsFiles files{.secret = {settings.config_file, settings.auth_token_file, settings.metrics_token_file,
+                                 settings.oauth.password_file, settings.tls_key}};
   std::erase(files.secret, "");
   files.all = files.secret;
   if (!settings.tls_cert.empty()) files.all.push_back(settings.tls_cert);
@@ -60,8 +60,8 @@ Result<> check_own_files_are_not_writable(const settings::Settings& settings,
 
 /// Refuses a token or key file that commands could read.
 Result<> check_own_secrets_are_not_shown(const settings::Settings& settings, const sandbox::View& view) {
-  for (const std::string& real :
-       find_shown(view, {settings.auth_token_file, settings.oauth.password_file, settings.tls_key})) {
+  for (const std::string& real : find_shown(view, {settings.auth_token_file, settings.metrics_token_file,
+                                                   settings.oauth.password_file, settings.tls_key})) {
     // Commands run as this user, so what the daemon cannot read they cannot either.
     if (::access(real.c_str(), R_OK) != 0) continue;
     const sandbox::Mount* mount = sandbox::find_enclosing(view, real + "/.");

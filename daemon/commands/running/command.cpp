@@ -261,7 +261,7 @@ bool Command::start_port_search() {
   const bool is_recent = ports_searched_ && Clock::now() - *ports_searched_ < least_interval;
   bool is_wanted = false;
   for (Waiter& waiter : waiters_) {
-    if (waiter.has_searched_ports || waiter.caller.cancelled.stop_requested() || !is_due(waiter)) continue;
+    if (waiter.has_searched_ports || is_abandoned(waiter) || !is_due(waiter)) continue;
     waiter.has_searched_ports = true;
     is_wanted |= !is_recent || waiter.matched || !waits_for_input(waiter);
   }
@@ -371,6 +371,15 @@ void Command::stop_for_user() {
   unreported_.push_back({"STOPPED_BY_USER", "warning", "the user ended this command",
                          "Do not start it again without asking the user."});
   begin_stopping(Stopping::by_request, SIGTERM, grace);
+}
+
+void Command::stop_for_shutdown() {
+  if (std::exchange(knows_of_shutdown_, true)) return;
+  for (Waiter& waiter : waiters_) expire_after(waiter, shutdown_patience);
+  if (!is_running()) return kill();
+  unreported_.push_back({"SERVER_STOPPING", "warning", "Cordon is stopping, and ends this command",
+                         "Once Cordon is back, check what the command had done, and run it again."});
+  begin_stopping(Stopping::by_request, SIGTERM, shutdown_grace);
 }
 
 void Command::stop_waiting_for_processes() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <exception>
 #include <functional>
 #include <list>
@@ -31,6 +32,10 @@ void log_failure(Work work) {
   }
 }
 
+inline constexpr auto shutdown_grace = std::chrono::seconds(1);
+/// How long a call then waits for its command's end. The transports wait two seconds for its answer.
+inline constexpr auto shutdown_patience = shutdown_grace + std::chrono::milliseconds(500);
+
 /// What a command has from the engine that owns it.
 struct Owner {
   Loop& loop;
@@ -39,6 +44,8 @@ struct Owner {
   SpoolSpace& space;
   /// May be null.
   Observer* observer;
+  /// The daemon is stopping, and each command has had `stop_for_shutdown` or is about to.
+  const std::atomic<bool>& is_closing;
   std::function<std::vector<std::string>(const std::string& caller)> live_ids;
   /// None of the command's own processes is left, and its last check is done.
   std::function<void(const std::string& id)> on_ended;
@@ -68,6 +75,8 @@ class Command {
   void kill();
   /// Ends it as kill_command does, and tells its caller that the user did.
   void stop_for_user();
+  /// Gives it a moment to tidy up, as git does with its locks. Its calls wait for that, and tell its end.
+  void stop_for_shutdown();
   /// For shutdown: finishes the command now, though the kernel has yet to end its processes.
   void stop_waiting_for_processes();
 
@@ -120,8 +129,10 @@ class Command {
   void send_signal(int signal);
 
   void add_waiter(Caller caller, bool stops);
+  void expire_after(Waiter& waiter, Clock::duration delay);
   void send_progress(Waiter& waiter, Clock::duration delay);
   void settle();
+  bool is_abandoned(const Waiter& waiter) const;
   bool is_due(Waiter& waiter);
   bool search(Waiter& waiter);
   bool waits_for_input(const Waiter& waiter) const;
@@ -170,6 +181,7 @@ class Command {
   Stopping stopping_ = Stopping::no;
   /// The shell was still running when the stopping began.
   bool cut_short_ = false;
+  bool knows_of_shutdown_ = false;
   int signal_sent_ = 0;
   std::optional<Clock::time_point> kill_at_;
   Diagnostics advice_;

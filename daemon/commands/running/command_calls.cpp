@@ -35,6 +35,7 @@ void Command::wait_first(Caller caller) {
     });
   }
   probe_.start(first_probe_after_start);
+  if (owner_.is_closing) stop_for_shutdown();
   add_waiter(std::move(caller), false);
 }
 
@@ -72,11 +73,7 @@ void Command::add_waiter(Caller caller, bool stops) {
   waiter.stops = stops;
   waiter.too_late = !is_running();
   waiter.search = transcript_.begin_search();
-  waiter.deadline.start(waiter.caller.yield, [this, &waiter] {
-    waiter.expired = true;
-    if (is_running() && transcript_.drain()) on_output();
-    settle();
-  });
+  expire_after(waiter, owner_.is_closing ? shutdown_patience : waiter.caller.yield);
   if (waiter.caller.progress) send_progress(waiter, first_progress);
   waiter.on_cancel.emplace(waiter.caller.cancelled,
                            [this, &loop = owner_.loop, alive = std::weak_ptr(waiter.presence)] {
@@ -85,6 +82,14 @@ void Command::add_waiter(Caller caller, bool stops) {
                              });
                            });
   settle();
+}
+
+void Command::expire_after(Waiter& waiter, Clock::duration delay) {
+  waiter.deadline.start(delay, [this, &waiter] {
+    waiter.expired = true;
+    if (is_running() && transcript_.drain()) on_output();
+    settle();
+  });
 }
 
 void Command::send_progress(Waiter& waiter, Clock::duration delay) {
@@ -112,8 +117,13 @@ void Command::settle() {
   if (!due.empty() && waiters_.empty()) probe_.stop();
 }
 
+/// A shutdown cancels every call too, but those answers are read.
+bool Command::is_abandoned(const Waiter& waiter) const {
+  return waiter.caller.cancelled.stop_requested() && !owner_.is_closing;
+}
+
 bool Command::is_due(Waiter& waiter) {
-  if (waiter.caller.cancelled.stop_requested()) return true;
+  if (is_abandoned(waiter)) return true;
   const bool matched = search(waiter);
   if (waiter.expired || (waiter.caller.can_prompt && appeals_ && appeals_->has_news())) return true;
   // Even a match waits for the checks, so that one result has both the last output and the exit.
@@ -167,7 +177,7 @@ void Command::answer(Waiter& waiter) {
     report.background_processes = background_;
   }
   // Nobody reads the answer to a cancelled call, so it must use nothing up.
-  if (caller.cancelled.stop_requested()) return caller.done(std::move(report));
+  if (is_abandoned(waiter)) return caller.done(std::move(report));
   if (caller.can_prompt && appeals_) report.awaited_request = appeals_->take_for_prompt();
   if (!report.awaited_request.empty()) return caller.done(std::move(report));
 

@@ -1,6 +1,7 @@
 #include "commands/running/commands.h"
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <functional>
 #include <future>
@@ -72,6 +73,13 @@ class Commands::Engine {
     threads_->loop.stop();
     space_.make_room = nullptr;
     space_.close_file = nullptr;
+  }
+
+  void close() {
+    const std::scoped_lock lock(mutex_);
+    if (is_closing_.exchange(true) || live_.empty()) return;
+    log::info("ending the commands that are still running: {}", live_.size());
+    threads_->loop.post([threads = threads_.get()] { threads->registry.stop_all(); });
   }
 
   void start(permissions::ApprovedCommand command, const StartOptions& options, Caller caller) {
@@ -172,6 +180,7 @@ class Commands::Engine {
                 finishers,
                 engine.space_,
                 engine.observer_.get(),
+                engine.is_closing_,
                 [&engine](const std::string& caller) { return engine.live_ids(caller); },
                 [&engine](const std::string& id) { engine.remove_live(id); },
                 [this](const std::string& id) { registry.retire(id); }},
@@ -216,6 +225,7 @@ class Commands::Engine {
   /// Takes one of the places for live commands, and gives the new command's id.
   Result<std::string> admit(const std::string& caller, std::string_view cmd, Clock::time_point started) {
     const std::scoped_lock lock(mutex_);
+    if (is_closing_) return fail(Code::internal_error, "Cordon is stopping, so nothing was run.");
     TRY(check_room_locked(caller));
     try {
       if (!threads_) threads_ = std::make_unique<Threads>(*this);
@@ -247,6 +257,7 @@ class Commands::Engine {
   mutable std::mutex mutex_;
   std::vector<Alive> live_;
   uint64_t started_commands_ = 0;
+  std::atomic<bool> is_closing_ = false;
   std::unique_ptr<Threads> threads_;
 };
 
@@ -305,6 +316,10 @@ Result<> Commands::stop_for_user(const std::string& id) {
     command.stop_for_user();
     return {};
   });
+}
+
+void Commands::close() {
+  engine_->close();
 }
 
 size_t Commands::live_count() const {

@@ -48,7 +48,7 @@ struct KeptOutput {
   bool open = false;
 };
 
-/// The commands of one workspace. Destroying it kills them all and waits until each is finished.
+/// The commands of one workspace. Destroying it ends them all and waits until each is finished.
 /// Thread-safe. A Caller is answered later, from one of the threads that this starts with the first command.
 class Commands {
  public:
@@ -81,6 +81,9 @@ class Commands {
   Result<Glimpse> glimpse(const std::string& id);
   /// Returns at once. `command_not_found` unless it is alive.
   Result<> stop_for_user(const std::string& id);
+
+  /// Begins to end every command, and starts no more. Returns at once.
+  void close();
 
  private:
   class Engine;

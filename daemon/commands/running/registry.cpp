@@ -62,9 +62,13 @@ void Registry::enforce_retention() {
   if (!finished_.empty()) expiry_.start(finished_.front().expires - now, [this] { enforce_retention(); });
 }
 
+void Registry::stop_all() {
+  for (const auto& [id, command] : commands_) command->stop_for_shutdown();
+}
+
 void Registry::end_all(std::function<void()> done) {
   on_all_finished_ = std::move(done);
-  for (const auto& [id, command] : commands_) command->kill();
+  stop_all();
   shutdown_.start(shutdown_wait, [this] {
     for (const auto& [id, command] : commands_) command->stop_waiting_for_processes();
   });

@@ -26,7 +26,9 @@ class Registry {
   /// Forgets a finished command that has output on disk. False if there is none.
   bool free_disk_space();
 
-  /// Kills every command, and calls `done` once all are finished.
+  /// Begins to end every command.
+  void stop_all();
+  /// The same, and calls `done` once all are finished.
   void end_all(std::function<void()> done);
 
  private:

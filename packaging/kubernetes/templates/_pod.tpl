@@ -1,5 +1,6 @@
 {{/* The pod, which is the same in a StatefulSet and in a pool. README.md gives the reason for each setting. */}}
 {{- define "cordon.pod" -}}
+{{- $tokens := dict "token" (include "cordon.tokenSecret" .) "metrics" .Values.metrics.secretName -}}
 metadata:
   labels:
     {{- include "cordon.selector" . | nindent 4 }}
@@ -42,8 +43,11 @@ spec:
         - --host=0.0.0.0
         - --port=8765
         - --auth-mode=bearer
-        {{- if include "cordon.tokenSecret" . }}
+        {{- if $tokens.token }}
         - --auth-token-file=/run/cordon/token/token
+        {{- end }}
+        {{- if $tokens.metrics }}
+        - --metrics-token-file=/run/cordon/metrics/token
         {{- end }}
         {{- with .Values.route.hostname }}
         - {{ printf "--server-url=https://%s" . | toJson }}
@@ -68,15 +72,19 @@ spec:
         timeoutSeconds: 10
         failureThreshold: 6
       {{- include "cordon.container" . | nindent 6 }}
-        {{- if include "cordon.tokenSecret" . }}
-        - {name: token, mountPath: /run/cordon/token, readOnly: true}
+        {{- range $name, $secret := $tokens }}
+        {{- if $secret }}
+        - {name: {{ $name }}, mountPath: /run/cordon/{{ $name }}, readOnly: true}
+        {{- end }}
         {{- end }}
   volumes:
     - {name: tmp, emptyDir: {}}
     - {name: setup, configMap: {name: {{ .Release.Name | toJson }}}}
-    {{- with include "cordon.tokenSecret" . }}
-    - name: token
-      secret: {secretName: {{ toJson . }}, defaultMode: 288, items: [{key: token, path: token}]}
+    {{- range $name, $secret := $tokens }}
+    {{- if $secret }}
+    - name: {{ $name }}
+      secret: {secretName: {{ toJson $secret }}, defaultMode: 288, items: [{key: token, path: token}]}
+    {{- end }}
     {{- end }}
     {{- with .Values.caConfigMap }}
     - name: authorities

@@ -18,7 +18,8 @@ class Drain : public testing::Test {
     daemon.emplace(project, std::vector<std::string>{"--auth-token", token});
     ASSERT_EQ(daemon->get("/readyz").status, 200);
     const char* cmd =
-        "echo oops > notes; until test -e go; do sleep 0.02; done; echo late > more; echo finished";
+        "echo begun; echo oops > notes; until test -e go; do sleep 0.02; done; echo late > more; echo "
+        "finished";
     caller.emplace(daemon->port)
         .send(http_client::post_text(
             tool_call_text("exec_command", {{"cmd", cmd}, {"yield_time_ms", 45'000}}), headers));
@@ -31,6 +32,12 @@ class Drain : public testing::Test {
   }
 
   support::Reply answer() { return support::Reply(caller->receive().at("result").as_object()); }
+
+  void expect_cut_short() {
+    const support::Reply reply = answer();
+    EXPECT_EQ(reply.str("diagnostics/0/code"), "SERVER_STOPPING") << reply;
+    EXPECT_EQ(reply.str("stdout"), "begun\n");
+  }
 
   void expect_a_clean_exit_with_the_change_on_record() {
     caller.reset();
@@ -69,7 +76,7 @@ TEST_F(Drain, ACallUnderWayEndsWhileNewOnesAreRefused) {
   project.write("go", "");
   const support::Reply ended = answer();
   EXPECT_EQ(ended.str("status"), "exited");
-  EXPECT_EQ(ended.str("stdout"), "finished\n");
+  EXPECT_EQ(ended.str("stdout"), "begun\nfinished\n");
   EXPECT_FALSE(support::exists(project.path("refused")));
   expect_a_clean_exit_with_the_change_on_record();
 }
@@ -77,7 +84,7 @@ TEST_F(Drain, ACallUnderWayEndsWhileNewOnesAreRefused) {
 TEST_F(Drain, TheTimeoutCutsACallShort) {
   start_call("1");
   ::kill(daemon->process.pid(), SIGTERM);
-  EXPECT_EQ(answer().str("status"), "running");
+  expect_cut_short();
   EXPECT_THAT(daemon->process.errors(), testing::HasSubstr("--drain-timeout has passed"));
   expect_a_clean_exit_with_the_change_on_record();
 }
@@ -86,7 +93,7 @@ TEST_F(Drain, ASecondSignalEndsIt) {
   start_call();
   begin_drain();
   ::kill(daemon->process.pid(), SIGTERM);
-  EXPECT_EQ(answer().str("status"), "running");
+  expect_cut_short();
   expect_a_clean_exit_with_the_change_on_record();
   EXPECT_THAT(daemon->process.errors(), testing::HasSubstr("second signal"));
 }
@@ -94,7 +101,7 @@ TEST_F(Drain, ASecondSignalEndsIt) {
 TEST_F(Drain, SigintDoesNotWait) {
   start_call();
   ::kill(daemon->process.pid(), SIGINT);
-  EXPECT_EQ(answer().str("status"), "running");
+  expect_cut_short();
   expect_a_clean_exit_with_the_change_on_record();
   EXPECT_THAT(daemon->process.errors(), testing::Not(testing::HasSubstr("stopping once")));
 }
@@ -108,6 +115,21 @@ TEST_F(Drain, ACancellationStillCountsAndACommandAloneHoldsNothingUp) {
   EXPECT_EQ(caller->receive().status, 202);
   expect_a_clean_exit_with_the_change_on_record();
   EXPECT_THAT(daemon->process.errors(), testing::HasSubstr("commands that are still running: 1"));
+}
+
+TEST_F(Drain, ACommandThatHasYieldedMayTidyUpAndOneThatWillNotEndIsKilled) {
+  start_call();
+  for (const char* action : {"rm a.lock; exit", ""}) {
+    const std::string cmd = fmt::format("touch a.lock; trap '{}' TERM; echo ready; sleep 600 & wait", action);
+    const support::Reply started =
+        daemon->call(token, "exec_command", {{"cmd", cmd}, {"wait_for", "ready"}, {"yield_time_ms", 45'000}});
+    ASSERT_EQ(started.str("status"), "running") << started;
+  }
+  ::kill(daemon->process.pid(), SIGINT);
+  expect_cut_short();
+  caller.reset();
+  EXPECT_EQ(daemon->process.wait(), 0);
+  EXPECT_FALSE(support::exists(project.path("a.lock")));
 }
 
 }  // namespace

@@ -140,6 +140,26 @@ TEST_F(Metrics, AreGuardedLikeTheTools) {
   EXPECT_EQ(tokenless.get("/metrics", {{"Origin", "https://other.test"}}).status, 403);
 }
 
+TEST_F(Metrics, ATokenOfTheirOwnOpensNothingElse) {
+  const std::string file = project.outside() + "/scraper";
+  const std::string scraper = "made-up-for-the-scraper";
+  support::write_file(file, "\xEF\xBB\xBF" + scraper + "\r\n");
+  start({"--metrics-token-file", file});
+  EXPECT_EQ(daemon->get("/metrics", bearer(scraper)).status, 200);
+  EXPECT_EQ(daemon->get("/metrics", bearer(token)).status, 200);
+  EXPECT_EQ(daemon->get("/metrics").status, 401);
+  EXPECT_EQ(daemon->get("/metrics", bearer(scraper + "x")).status, 401);
+  EXPECT_EQ(daemon->ping(scraper), 401);
+
+  const auto refusal = [&](const std::string& text) {
+    support::write_file(file, text);
+    return project.cordon({"--port", "0", "--auth-token", token, "--metrics-token-file", file}).errors;
+  };
+  EXPECT_THAT(refusal(token), HasSubstr("can call tools too"));
+  EXPECT_THAT(refusal("short"), HasSubstr("at least 16 characters"));
+  EXPECT_THAT(refusal("made up for the scraper"), HasSubstr("no space"));
+}
+
 TEST_F(Metrics, CountTheWorkAndHoldNoneOfAClientsText) {
   const std::string text = scrape_after_some_work();
   EXPECT_THAT(split(text, '\n'),

@@ -186,7 +186,9 @@ TEST(Stdio, AWaitingCallLetsAPingPassAndIsAnsweredAtEofOrASignal) {
 
     if (signal == 0) daemon.process().close_input();
     if (signal != 0) ::kill(daemon.process().pid(), signal);
-    EXPECT_EQ(support::Reply(daemon.receive(70).at("result").as_object()).str("status"), "running");
+    const support::Reply ended(daemon.receive(70).at("result").as_object());
+    EXPECT_EQ(ended.str("status"), "terminated");
+    EXPECT_EQ(ended.str("diagnostics/0/code"), "SERVER_STOPPING");
     EXPECT_EQ(daemon.process().wait(), 0);
   }
 }

@@ -125,6 +125,8 @@ TEST_F(Tls, KeyAndTokenFilesMustBeOutOfTheReachOfCommands) {
   expect_refused({"--auth-token-file", "token"}, "Commands could change");
   expect_refused({"--auth-token-file", token, "--allow-write", project.outside()}, "Commands could change");
   expect_refused({"--auth-token-file", token, "--allow-read", project.outside()}, "Commands could read");
+  expect_refused({"--metrics-token-file", "token"}, "Commands could change");
+  expect_refused({"--metrics-token-file", token, "--allow-read", project.outside()}, "Commands could read");
   expect_refused({"--tls-cert", own + ".crt", "--tls-key", "/etc/group"}, "world's right to read");
   flags.insert(flags.end(), {"--allow-read", own + ".key"});
   expect_refused(flags, "Commands could read");
