@@ -107,6 +107,12 @@ std::expected<Caller, HttpResponse> Credentials::check(const HttpRequest& reques
 }
 
 Result<> Credentials::admit_to_metrics(std::string token) {
+  if (!required()) {
+    return fail(
+        Code::invalid_argument,
+        "the metrics token has no use while the server asks for no token and admits only its own user. "
+        "Add --auth-mode bearer");
+  }
   if (token.size() < unguessable_length)
     return fail(Code::invalid_argument, "the metrics token must have at least {} characters",
                 unguessable_length);

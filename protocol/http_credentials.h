@@ -31,7 +31,7 @@ class Credentials {
   bool required();
   std::expected<Caller, HttpResponse> check(const HttpRequest& request, const Approach& approach);
 
-  /// Fails for a token that could be guessed, or that opens more.
+  /// Fails for a token that could be guessed, that opens more, or that no request would be asked for.
   Result<> admit_to_metrics(std::string token);
   /// Whether the request has the token that opens only /metrics.
   bool opens_metrics(const HttpRequest& request) const;

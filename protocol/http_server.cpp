@@ -67,7 +67,7 @@ class HttpServer {
     }
     if (!options.authorities.empty()) every(revocation_interval, [this] { watch_revocations(); });
     signals_.async_wait(Descriptor::wait_read, [this, &options](const boost::system::error_code&) {
-      StopSignals::take_lone_sigterm() ? drain(options) : stop();
+      take_lone_sigterm() ? drain(options) : stop();
     });
     accept_next();
     loop_.run();
@@ -264,8 +264,7 @@ Result<> serve_http(Service& service, const HttpOptions& options) {
   const SocketAddress wanted =
       TRY(listener ? local_address(listener.get()) : resolve_address(options.host, options.port));
   if (!credentials.required()) TRY(check_private(wanted, frontage.public_url));
-  StopSignals signals;
-  const int signalled = TRY(signals.watch());
+  const int signalled = TRY(watch_stop_signals());
   Fd own_signalled = TRY(duplicate(signalled));
   if (!listener) listener = TRY(listen_on(wanted));
   const SocketAddress bound = TRY(local_address(listener.get()));

@@ -100,9 +100,6 @@ class Service {
   virtual void call_tool(ToolCall call) = 0;
   /// Called at shutdown, before the pending calls are cancelled, and perhaps again.
   virtual void on_stopping() {}
-  /// Called once the stdio transport has stopped, while a signal still cannot end the process. It may block
-  /// briefly.
-  virtual void on_stopped() {}
 };
 
 }  // namespace cordon::protocol

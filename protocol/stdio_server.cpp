@@ -154,13 +154,10 @@ class StdioServer {
 }  // namespace
 
 Result<> serve_stdio(Service& service) {
-  StopSignals signals;
-  const int signalled = TRY(signals.watch());
+  const int signalled = TRY(watch_stop_signals());
   Fd changed(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   if (!changed) return fail_errno("cannot create an eventfd");
-  Result<> served = StdioServer(service, std::make_shared<StdioOutput>(std::move(changed)), signalled).run();
-  service.on_stopped();
-  return served;
+  return StdioServer(service, std::make_shared<StdioOutput>(std::move(changed)), signalled).run();
 }
 
 }  // namespace cordon::protocol

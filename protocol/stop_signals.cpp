@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 
 #include <atomic>
+#include <csignal>
 
 namespace cordon::protocol {
 namespace {
@@ -19,7 +20,7 @@ void on_stop_signal(int number) {
 
 }  // namespace
 
-Result<int> StopSignals::watch() {
+Result<int> watch_stop_signals() {
   if (stop_event < 0) stop_event = ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   if (stop_event < 0) return fail_errno("cannot watch for signals");
   eventfd_t earlier = 0;
@@ -29,23 +30,18 @@ Result<int> StopSignals::watch() {
   struct sigaction action{};
   action.sa_handler = on_stop_signal;
   action.sa_flags = SA_RESTART;
-  for (size_t i = 0; i < numbers.size(); ++i) {
-    ::sigaction(numbers[i], nullptr, &previous_[i]);
-    const bool under_nohup = numbers[i] == SIGHUP && previous_[i].sa_handler == SIG_IGN;
-    if (!under_nohup) ::sigaction(numbers[i], &action, nullptr);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction previous{};
+    ::sigaction(number, nullptr, &previous);
+    const bool under_nohup = number == SIGHUP && previous.sa_handler == SIG_IGN;
+    if (!under_nohup) ::sigaction(number, &action, nullptr);
   }
-  watching_ = true;
   return stop_event.load();
 }
 
-bool StopSignals::take_lone_sigterm() {
+bool take_lone_sigterm() {
   eventfd_t sum = 0;
   return ::eventfd_read(stop_event, &sum) == 0 && sum == 1;
-}
-
-StopSignals::~StopSignals() {
-  if (!watching_) return;
-  for (size_t i = 0; i < numbers.size(); ++i) ::sigaction(numbers[i], &previous_[i], nullptr);
 }
 
 }  // namespace cordon::protocol

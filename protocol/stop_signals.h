@@ -2,9 +2,7 @@
 
 #pragma once
 
-#include <array>
 #include <chrono>
-#include <csignal>
 
 #include "base/error.h"
 
@@ -13,24 +11,11 @@ namespace cordon::protocol {
 /// How long a server that was told to stop waits for its last answers to leave.
 inline constexpr std::chrono::seconds stop_timeout{2};
 
-/// While it lives, SIGINT, SIGTERM and SIGHUP make a descriptor readable, whichever thread they reach.
-/// SIGPIPE is ignored from then on, so that a client that has gone shows as a failed write.
-class StopSignals {
- public:
-  StopSignals() = default;
-  StopSignals(const StopSignals&) = delete;
-  StopSignals& operator=(const StopSignals&) = delete;
-  ~StopSignals();
-
-  /// Starts watching, and gives the descriptor, which is never to be closed.
-  Result<int> watch();
-  /// Takes the signals that have come from the descriptor. True if that was one SIGTERM and nothing else.
-  static bool take_lone_sigterm();
-
- private:
-  static constexpr std::array numbers{SIGINT, SIGTERM, SIGHUP};
-  std::array<struct sigaction, numbers.size()> previous_{};
-  bool watching_ = false;
-};
+/// For the rest of the process's life, SIGINT, SIGTERM and SIGHUP only make this descriptor readable,
+/// whichever thread they reach, so a second one cannot cut the tidying up short. It is never to be closed.
+/// SIGPIPE is ignored, so that a client that has gone shows as a failed write.
+Result<int> watch_stop_signals();
+/// Takes the signals that have come from the descriptor. True if that was one SIGTERM and nothing else.
+bool take_lone_sigterm();
 
 }  // namespace cordon::protocol

@@ -95,9 +95,13 @@ Engine::Engine(const workspace::Workspace& workspace, history::History& history,
     : registry_(workspace, history, std::move(git)), audit_(std::move(audit)) {}
 
 Engine::~Engine() {
-  // From the back, so that no queued task takes the turn of one that has just ended.
-  for (RunThread& entry : std::views::reverse(runs_)) entry.run->halt(interruption());
+  interrupt_all();
   for (RunThread& entry : runs_) entry.thread.join();
+}
+
+void Engine::interrupt_all() {
+  const std::scoped_lock lock(mutex_);
+  for (RunThread& entry : runs_) entry.run->halt(interruption());
 }
 
 size_t Engine::live_before(const RunThread* end) const {

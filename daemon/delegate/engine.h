@@ -70,6 +70,8 @@ class Engine {
   Result<Task> resume(const Requester& requester, const std::string& id, const std::string& instruction);
 
   bool is_busy();
+  /// Returns at once.
+  void interrupt_all();
 
  private:
   struct RunThread {

@@ -164,7 +164,8 @@ void add_command_result(const tools::CommandResult& result, CommandEnd& end) {
   end.text += (end.text.empty() ? "" : "\n") + result.status_and_output();
   for (const commands::Diagnostic& each : result.diagnostics)
     end.text += fmt::format("\n{}: {} {}", each.code, each.evidence, advice_for_task(each));
-  if (result.report.exit_code) end.exit_code = *result.report.exit_code;
+  if (result.report.status == commands::Status::exited && result.report.exit_code)
+    end.exit_code = *result.report.exit_code;
 }
 
 bool is_stuck_on_input(const commands::Report& report) {

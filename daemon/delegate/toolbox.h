@@ -28,7 +28,7 @@ std::string run_agent_tool(RunContext& context, const model::ToolCall& call, con
 struct CommandEnd {
   /// The status, the output and the sandbox's diagnostics, for the model.
   std::string text;
-  /// Nothing if it still runs, or if a signal ended it.
+  /// Nothing if it still runs, or was cut short, since a handler of SIGTERM may exit with 0.
   std::optional<int64_t> exit_code;
 };
 

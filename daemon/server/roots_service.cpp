@@ -85,11 +85,6 @@ void RootsService::on_stopping() {
   if (session_) session_->service().on_stopping();
 }
 
-void RootsService::on_stopped() {
-  const std::lock_guard lock(mutex_);
-  if (session_) session_->service().on_stopped();
-}
-
 void RootsService::refuse(protocol::ToolCall call, const Error& cause) {
   Reply reply(call);
   // The call fails either way, and the log itself reports a record that it loses.

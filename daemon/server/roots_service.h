@@ -20,7 +20,6 @@ class RootsService final : public CatalogService {
   void instructions(const protocol::ClientAbilities& client, std::function<void(std::string)> done) override;
   void call_tool(protocol::ToolCall call) override;
   void on_stopping() override;
-  void on_stopped() override;
 
   /// After serving: the error, if the workspace that the client had or would have had is unusable.
   Result<> outcome();

@@ -7,6 +7,7 @@
 #include "base/state/reserve.h"
 #include "base/text.h"
 #include "commands/cell/confinement.h"
+#include "delegate/engine.h"
 #include "history/history.h"
 #include "protocol/channel.h"
 #include "protocol/json_writer.h"
@@ -167,7 +168,9 @@ void ToolService::instructions(const protocol::ClientAbilities& client,
 }
 
 void ToolService::on_stopping() {
+  // In this order, a task's commands have the same moment to tidy up as any other.
   engines_.commands.close();
+  engines_.tasks.interrupt_all();
 }
 
 void ToolService::call_tool(protocol::ToolCall call) {

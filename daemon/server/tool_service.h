@@ -76,8 +76,6 @@ class ToolService final : public CatalogService {
   void instructions(const protocol::ClientAbilities& client, std::function<void(std::string)> done) override;
   void call_tool(protocol::ToolCall call) override;
   void on_stopping() override;
-  /// A client often follows the end of its input with SIGTERM, which would lose the last events.
-  void on_stopped() override { witness_->flush(); }
 
   /// Holds `work` back for a moment, so that it does not delay the answer to `initialize`. Call it once.
   void run_after_greeting(std::function<void()> work);

@@ -26,7 +26,7 @@ token:
   secretName: ""
 
 metrics:
-  # A Secret whose key `token` holds a second token, of at least 16 characters, which opens only /metrics. All
+  # A Secret whose key `metrics-token` holds a token of at least 16 characters, which opens only /metrics. All
   # workspaces can share it, so that one job of Prometheus scrapes them.
   secretName: ""
 

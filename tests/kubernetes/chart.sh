@@ -54,7 +54,6 @@ route.hostname=app.test|need each other
 route.hostname=app.test,route.parentRefs[0].name=g|would block the Gateway
 route.hostname=app.test,route.parentRefs[0].name=g,pool.enabled=true|a pool cannot have one
 sandbox=landlock,credentials.a.secretName=a,credentials.a.secretKey=a|credentials need sandbox: full
-metrics.secretName=app|a Secret of its own
 env.CORDON_SANDBOX=off|is set by the chart
 END
 refused 'a line break cannot add an option to a credential' /credentials/a/user \

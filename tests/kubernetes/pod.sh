@@ -29,7 +29,7 @@ serve_repository() {
 
 prepare_cluster() {
   kubectl create secret generic git --from-literal "password=$password"
-  kubectl create secret generic scraper --from-literal "token=$scraper"
+  kubectl create secret generic scraper --from-literal "metrics-token=$scraper"
   kubectl create configmap authority --from-file "ca.crt=$CLUSTER/cert.pem"
   kubectl create -f - <<'END'
 apiVersion: v1

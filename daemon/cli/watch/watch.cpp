@@ -342,8 +342,7 @@ class Watch {
 
 Result<> run(const workspace::Workspace& workspace) {
   // Before ncurses, whose own handlers would exit in the middle of an undo.
-  protocol::StopSignals signals;
-  const int stop = TRY(signals.watch());
+  const int stop = TRY(protocol::watch_stop_signals());
   auto terminal = TRY(Terminal::open());
   // A warning would be written across the screen.
   log::set_level(log::Level::error);

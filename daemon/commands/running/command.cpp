@@ -377,8 +377,12 @@ void Command::stop_for_shutdown() {
   if (std::exchange(knows_of_shutdown_, true)) return;
   for (Waiter& waiter : waiters_) expire_after(waiter, shutdown_patience);
   if (!is_running()) return kill();
-  unreported_.push_back({"SERVER_STOPPING", "warning", "Cordon is stopping, and ends this command",
-                         "Once Cordon is back, check what the command had done, and run it again."});
+  unreported_.push_back(
+      {"SERVER_STOPPING", "warning",
+       fmt::format("Cordon is stopping, and ends this command{}", exit_ ? "'s background processes" : ""),
+       "Once Cordon is back, check how far the work got before you start anything again."});
+  // An interactive shell ignores SIGTERM, and would go on to the next command of its line.
+  if (is_dialogue_) send_signal(SIGHUP);
   begin_stopping(Stopping::by_request, SIGTERM, shutdown_grace);
 }
 

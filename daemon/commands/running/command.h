@@ -182,6 +182,8 @@ class Command {
   /// The shell was still running when the stopping began.
   bool cut_short_ = false;
   bool knows_of_shutdown_ = false;
+  /// It has been typed to, so it may be an interactive shell.
+  bool is_dialogue_ = false;
   int signal_sent_ = 0;
   std::optional<Clock::time_point> kill_at_;
   Diagnostics advice_;

@@ -24,7 +24,7 @@ void Command::wait_first(Caller caller) {
   caller_name_ = caller.name;
   on_revoked_.emplace(caller.revoked, [this, &loop = owner_.loop, alive = std::weak_ptr(presence_)] {
     loop.post([this, alive] {
-      if (!alive.expired()) kill();
+      if (!alive.expired()) owner_.is_closing ? stop_for_shutdown() : kill();
     });
   });
   if (appeals_) {
@@ -53,6 +53,7 @@ void Command::write(Typing typing, Caller caller) {
     }
     if (!written)
       return caller.done(fail(written.error().code, "Command {}: {}", id_, written.error().message));
+    is_dialogue_ = true;
     if (typing.close) input_.close();
     probe_.note_input(line ? Signs::Typed::line : Signs::Typed::keys);
     waiting_reported_ = false;
@@ -156,7 +157,7 @@ bool Command::waits_for_input(const Waiter& waiter) const {
 Status Command::status(bool for_stop) const {
   if (for_stop && !has_ended()) return Status::terminating;
   if (for_stop) return signal_sent_ == SIGKILL ? Status::killed : Status::terminated;
-  if (!announced_) return Status::running;
+  if (!announced_) return owner_.is_closing ? Status::terminating : Status::running;
   if (!cut_short_) return Status::exited;
   return stopping_ == Stopping::by_timeout ? Status::timeout : Status::terminated;
 }
@@ -171,6 +172,7 @@ void Command::answer(Waiter& waiter) {
       .timed_out = stopping_ == Stopping::by_timeout,
       .waiting_for_input = waits_for_input(waiter),
       .elapsed_ms = whole_milliseconds((announced_ ? ended_ : Clock::now()) - started_)};
+  report.is_last = owner_.is_closing;
   if (announced_) {
     report.exit_code = exit_->signal == 0 ? std::optional(exit_->code) : std::nullopt;
     report.signal = exit_->signal;

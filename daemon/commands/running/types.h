@@ -66,7 +66,7 @@ struct Stop {
   std::chrono::milliseconds kill_wait{};
 };
 
-/// `killed` and `terminating` are answers to a Stop only.
+/// `killed` is the answer to a Stop only, and `terminating` to a Stop or at shutdown.
 enum class Status { running, exited, timeout, terminated, killed, terminating };
 
 /// A TCP port on which a command listens.
@@ -86,6 +86,8 @@ struct Report {
   int signal_sent = 0;
   bool timed_out = false;
   bool waiting_for_input = false;
+  /// The daemon is stopping, so no poll can follow.
+  bool is_last = false;
   /// Whether the call's pattern was found, if it had one.
   std::optional<bool> matched;
   int background_processes = 0;

@@ -320,7 +320,8 @@ void CommandResult::plan_next_actions() {
         {"read_output", {{"output_ref", output_ref(report.id, stream)}, {"offset", part.omitted_from}}});
   }
   // Polling a command that waits for input would only wait with it.
-  if (is_alive(report) && !report.waiting_for_input) next_actions.push_back(poll_action(report.id));
+  if (is_alive(report) && !report.waiting_for_input && !report.is_last)
+    next_actions.push_back(poll_action(report.id));
   if (!next_actions.empty()) next_action = next_actions.front();
   if (next_actions.size() == 1) next_actions.clear();
 }

@@ -63,9 +63,6 @@ spec:
 {{- if and .Values.route.hostname (not $network.from) }}
   {{- fail "The NetworkPolicy would block the Gateway. Name its pods in networkPolicy.from" }}
 {{- end }}
-{{- if and .Values.metrics.secretName (eq .Values.metrics.secretName (include "cordon.tokenSecret" .)) }}
-  {{- fail "metrics.secretName must name a Secret of its own, since the workspace's token can call tools" }}
-{{- end }}
 {{- if and .Values.credentials (ne .Values.sandbox "full") }}
   {{- fail "credentials need sandbox: full, since only that tier sends commands through the proxy" }}
 {{- end }}

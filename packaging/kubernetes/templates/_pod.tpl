@@ -1,6 +1,6 @@
 {{/* The pod, which is the same in a StatefulSet and in a pool. README.md gives the reason for each setting. */}}
 {{- define "cordon.pod" -}}
-{{- $tokens := dict "token" (include "cordon.tokenSecret" .) "metrics" .Values.metrics.secretName -}}
+{{- $tokens := dict "token" (include "cordon.tokenSecret" .) "metrics-token" .Values.metrics.secretName -}}
 metadata:
   labels:
     {{- include "cordon.selector" . | nindent 4 }}
@@ -46,8 +46,8 @@ spec:
         {{- if $tokens.token }}
         - --auth-token-file=/run/cordon/token/token
         {{- end }}
-        {{- if $tokens.metrics }}
-        - --metrics-token-file=/run/cordon/metrics/token
+        {{- if .Values.metrics.secretName }}
+        - --metrics-token-file=/run/cordon/metrics-token/token
         {{- end }}
         {{- with .Values.route.hostname }}
         - {{ printf "--server-url=https://%s" . | toJson }}
@@ -83,7 +83,7 @@ spec:
     {{- range $name, $secret := $tokens }}
     {{- if $secret }}
     - name: {{ $name }}
-      secret: {secretName: {{ toJson $secret }}, defaultMode: 288, items: [{key: token, path: token}]}
+      secret: {secretName: {{ toJson $secret }}, defaultMode: 288, items: [{key: {{ $name }}, path: token}]}
     {{- end }}
     {{- end }}
     {{- with .Values.caConfigMap }}

@@ -151,6 +151,17 @@ TEST_F(TaskLifetime, PastEightTheyQueueAndAllAreInterruptedWhenTheDaemonEnds) {
   EXPECT_EQ(status(63), "interrupted");
 }
 
+TEST_F(TaskLifetime, AVerificationThatIsCutShortMayTidyUpAndHasNotPassed) {
+  project.write("verify.sh", "trap 'sleep 0.1; rm a.lock; exit 0' TERM; touch a.lock; sleep 600 & wait");
+  const std::string id = start({says("Done")}, {{"verify_command", "exec sh verify.sh"}});
+  ASSERT_TRUE(appears("a.lock"));
+  served().process().close_input();
+  EXPECT_EQ(served().process().wait(), 0);
+  daemon.reset();
+  EXPECT_EQ(ending(wait(id)), "interrupted daemon_ended");
+  EXPECT_FALSE(support::exists(project.path("a.lock")));
+}
+
 TEST_F(TaskLifetime, ReadingCreatesNothingAndAnUnreadableStoreSaysWhy) {
   EXPECT_EQ(project.cordon({"tasks", "list"}).output, "No tasks.\n");
   EXPECT_THAT(project.cordon({"tasks", "show", "none"}).errors, HasSubstr("There is no task"));

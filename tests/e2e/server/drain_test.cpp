@@ -37,6 +37,8 @@ class Drain : public testing::Test {
     const support::Reply reply = answer();
     EXPECT_EQ(reply.str("diagnostics/0/code"), "SERVER_STOPPING") << reply;
     EXPECT_EQ(reply.str("stdout"), "begun\n");
+    EXPECT_THAT(reply.str("status"), testing::AnyOf("terminated", "terminating"));
+    EXPECT_THAT(reply.text(), testing::Not(testing::HasSubstr("write_stdin")));
   }
 
   void expect_a_clean_exit_with_the_change_on_record() {
@@ -130,6 +132,30 @@ TEST_F(Drain, ACommandThatHasYieldedMayTidyUpAndOneThatWillNotEndIsKilled) {
   caller.reset();
   EXPECT_EQ(daemon->process.wait(), 0);
   EXPECT_FALSE(support::exists(project.path("a.lock")));
+}
+
+TEST(Shutdown, FurtherSignalsDoNotCutTheRecordingShort) {
+  const support::Project project;
+  support::Daemon daemon(project);
+  daemon.exec("trap 'touch asked' TERM; echo ready; while :; do sleep 0.02; done", {{"wait_for", "ready"}});
+  daemon.process().close_input();
+  ASSERT_TRUE(support::eventually([&] { return support::exists(project.path("asked")); }));
+  for (const int signal : {SIGTERM, SIGINT}) ::kill(daemon.process().pid(), signal);
+  EXPECT_EQ(daemon.process().wait(), 0);
+  EXPECT_EQ(project.cordon({"undo"}).status, 0);
+  EXPECT_FALSE(support::exists(project.path("asked")));
+}
+
+TEST(Shutdown, AnInteractiveShellDoesNotGoOnToItsNextCommand) {
+  const support::Project project;
+  support::Daemon daemon(project, {"--permission-mode", "trusted"});
+  const support::Reply shell = daemon.exec("bash --norc -i");
+  daemon.call("write_stdin", {{"command_id", shell.str("command_id")},
+                              {"chars", "sh -c 'touch begun; exec sleep 600'; touch next\n"}});
+  ASSERT_TRUE(support::eventually([&] { return support::exists(project.path("begun")); }));
+  daemon.process().close_input();
+  EXPECT_EQ(daemon.process().wait(), 0);
+  EXPECT_FALSE(support::exists(project.path("next")));
 }
 
 }  // namespace

@@ -156,6 +156,7 @@ TEST_F(Metrics, ATokenOfTheirOwnOpensNothingElse) {
     return project.cordon({"--port", "0", "--auth-token", token, "--metrics-token-file", file}).errors;
   };
   EXPECT_THAT(refusal(token), HasSubstr("can call tools too"));
+  EXPECT_THAT(project.cordon({"--port", "0", "--metrics-token-file", file}).errors, HasSubstr("has no use"));
   EXPECT_THAT(refusal("short"), HasSubstr("at least 16 characters"));
   EXPECT_THAT(refusal("made up for the scraper"), HasSubstr("no space"));
 }

@@ -187,7 +187,7 @@ TEST(Stdio, AWaitingCallLetsAPingPassAndIsAnsweredAtEofOrASignal) {
     if (signal == 0) daemon.process().close_input();
     if (signal != 0) ::kill(daemon.process().pid(), signal);
     const support::Reply ended(daemon.receive(70).at("result").as_object());
-    EXPECT_EQ(ended.str("status"), "terminated");
+    EXPECT_THAT(ended.str("status"), testing::AnyOf("terminated", "terminating"));
     EXPECT_EQ(ended.str("diagnostics/0/code"), "SERVER_STOPPING");
     EXPECT_EQ(daemon.process().wait(), 0);
   }
