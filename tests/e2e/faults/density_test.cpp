@@ -98,6 +98,7 @@ void report_idle_cost(std::string_view when, const std::list<DenseWorkspace>& wo
   std::this_thread::sleep_until(began + std::chrono::seconds(10));
   const double seconds = seconds_since(began);
   const DensityCost cost(workspaces);
+  ASSERT_TRUE(cost.megabytes > 0 && cost.threads > 0 && cost.cpu_seconds > 0) << "/proc gave no figures";
   fmt::print(
       "Each idle workspace {}: {:.1f} MB of PSS, {:.1f} MB in the kernel, {:.1f} processes, {:.1f} threads, "
       "{:.1f} inotify instances, {:.3f}% of a core\n",
@@ -107,10 +108,9 @@ void report_idle_cost(std::string_view when, const std::list<DenseWorkspace>& wo
   std::fflush(stdout);
 }
 
-/// Each agent takes every kind of step once, with pauses as for a model's turn. They start at different
-/// moments and with different kinds, as real ones would.
+/// Each agent takes every kind of step once, as fast as the answers come. They start with different kinds, as
+/// real ones would.
 void work_in_all_at_once(std::list<DenseWorkspace>& workspaces) {
-  constexpr std::chrono::milliseconds pause{10'000};
   std::atomic<int64_t> calls = 0;
   std::atomic<size_t> finished = 0;
   const DensityClock::time_point began = DensityClock::now();
@@ -118,12 +118,9 @@ void work_in_all_at_once(std::list<DenseWorkspace>& workspaces) {
   for (DenseWorkspace& workspace : workspaces) {
     threads.emplace_back([&, number = threads.size()] {
       try {
-        std::this_thread::sleep_for(pause * number / workspaces.size());
         SoakClient client(workspace.daemon->port, 0);
-        for (size_t step = 0; step < SoakClient::kinds_of_step; ++step) {
-          if (step > 0) std::this_thread::sleep_for(pause);
+        for (size_t step = 0; step < SoakClient::kinds_of_step; ++step)
           client.step((number + step) % SoakClient::kinds_of_step);
-        }
         calls += client.calls();
         ++finished;
       } catch (const std::exception& failure) {

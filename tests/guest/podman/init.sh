@@ -41,13 +41,16 @@ chmod 666 /dev/net/tun
 podman --version
 runs 'Podman is rootless, with seccomp' 0 'true true' \
   podman info --format '{{.Host.Security.Rootless}} {{.Host.Security.SECCOMPEnabled}}'
-# Under emulation the optimizer would take hours, so the base image asks CMake for none.
-runs 'the base image is imported' 0 sha256: \
-  podman import --change 'ENV CMAKE_BUILD_TYPE=None' /guest/base.tar localhost/base
+chown -R ada /guest/ccache
+# The locale is part of ccache's keys, and this is mmdebstrap's.
+runs 'the base image is imported' 0 sha256: podman import \
+  '--change=ENV '{CCACHE_DIR=/ccache,CMAKE_CXX_COMPILER_LAUNCHER=ccache,{LANG,LANGUAGE,LC_ALL}=C.UTF-8} \
+  /guest/base.tar localhost/base
 prebuilt=()
-[[ ! -d /guest/checkout/dist ]] || prebuilt=(--build-context packages=/guest/checkout/dist)
-podman build --network none -v /guest/mirror:/mirror:ro --build-arg BASE=localhost/base "${prebuilt[@]}" \
-  -f /guest/checkout/packaging/Dockerfile -t cordon /guest/checkout </dev/null || die 'the image was not built'
+[[ ! -d /guest/src/dist ]] || prebuilt=(--build-context packages=/guest/src/dist)
+podman build --layers=false --network none -v /guest/mirror:/mirror:ro -v /guest/ccache:/ccache "${prebuilt[@]}" \
+  --build-arg BASE=localhost/base -f /guest/src/packaging/Dockerfile -t cordon /guest/src </dev/null ||
+  die 'the image was not built'
 passed 'the image is built'
 
 expect_work 'by default' landlock container cordon
