@@ -47,8 +47,11 @@ struct DenseWorkspace {
   /// Gives the seconds from starting the daemon to the result of its first command.
   double start() {
     const DensityClock::time_point began = DensityClock::now();
-    const Reply first = daemon.emplace(project).call(
-        "", "exec_command", {{"cmd", "echo $CORDON_SANDBOX"}, {"yield_time_ms", 45'000}});
+    // Linux shares the processor among sessions first. In the test's own, all daemons together would get as
+    // much as one of their commands, whereas a service or a pod has a share to itself.
+    const Reply first =
+        daemon.emplace(project, std::vector<std::string>(), "setsid")
+            .call("", "exec_command", {{"cmd", "echo $CORDON_SANDBOX"}, {"yield_time_ms", 45'000}});
     EXPECT_EQ(first.str("stdout"), "full\n");
     return seconds_since(began);
   }

@@ -61,8 +61,10 @@ inline support::Finished post_over_tls(const support::Project& project, uint16_t
 
 /// The real binary, serving a project on a free port.
 struct HttpDaemon {
-  explicit HttpDaemon(const support::Project& project, std::vector<std::string> flags = {})
-      : process(with_program(std::move(flags)), project.environment, project.workspace) {
+  /// `launcher` is a program that then becomes the daemon, such as setsid.
+  explicit HttpDaemon(const support::Project& project, std::vector<std::string> flags = {},
+                      const char* launcher = nullptr)
+      : process(with_program(std::move(flags), launcher), project.environment, project.workspace) {
     support::eventually([&] { return (port = http_client::port_in(process.errors())) != 0; });
   }
 
@@ -83,8 +85,9 @@ struct HttpDaemon {
     return support::Reply(http_client::Client(port).post(text, bearer(token)).at("result").as_object());
   }
 
-  static std::vector<std::string> with_program(std::vector<std::string> flags) {
+  static std::vector<std::string> with_program(std::vector<std::string> flags, const char* launcher) {
     flags.insert(flags.begin(), {support::cordon_program(), "--port", "0"});
+    if (launcher != nullptr) flags.insert(flags.begin(), launcher);
     return flags;
   }
 
