@@ -73,6 +73,8 @@ endfunction()
 # Makes a small program that uses only the C library. The daemon carries it inside itself, and writes it into each cell.
 function(cordon_shim name headers_of)
   add_executable(${name} main.cpp)
+  # Not even the sanitizers' hooks.
+  set_target_properties(${name} PROPERTIES LINK_LIBRARIES "")
   target_include_directories(${name} PRIVATE $<TARGET_PROPERTY:${headers_of},INTERFACE_INCLUDE_DIRECTORIES>)
   target_compile_options(${name} PRIVATE -O2 -fno-exceptions -fno-sanitize=all -U_GLIBCXX_ASSERTIONS)
   target_link_options(${name} PRIVATE -s -fno-sanitize=all)
