@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
+#include <tuple>
 
 #include "base/path.h"
 #include "policy/path_classes.h"
@@ -14,6 +16,13 @@ using tree::Class;
 using tree::Stamp;
 
 constexpr std::chrono::seconds longest_save{1};
+constexpr std::chrono::seconds longest_departure{10};
+
+using Identity = std::tuple<uint64_t, uint64_t, int64_t>;
+
+Identity identity_of(const Place& place) {
+  return {place.inode, place.parent, place.birth_ns};
+}
 
 /// The place itself, and each symlink on the way, which could be pointed elsewhere.
 template <class Take>
@@ -52,7 +61,8 @@ std::map<std::string, Place> Places::find(const tree::Classes& classes) const {
       const auto type = S_ISDIR(status.st_mode)   ? tree::Type::folder
                         : S_ISLNK(status.st_mode) ? tree::Type::symlink
                                                   : tree::Type::file;
-      found[path] = {kind, type, status.st_ino, Stamp::at(std::string(parent_path(path))).inode};
+      found[path] = {kind, type, status.st_ino, Stamp::at(std::string(parent_path(path))).inode,
+                     quarantine::birth_of(path)};
     });
   }
   return found;
@@ -72,7 +82,8 @@ void Places::add_files_put_back(const tree::Classes& classes, std::map<std::stri
     const bool was_place = old != places_.end() && old->second.since == 0;
     if (!was_place && !provenance.knows_any(put_back, path)) continue;
     const Place place{.inode = Stamp::at(path).inode,
-                      .parent = Stamp::at(std::string(parent_path(path))).inode};
+                      .parent = Stamp::at(std::string(parent_path(path))).inode,
+                      .birth_ns = quarantine::birth_of(path)};
     const auto bytes = git_data::read_file(path, git_data::Symlinks::refuse).value_or(std::nullopt);
     if (was_place ? old->second.parent == place.parent
                   : bytes && provenance.has_just_noted(put_back, path, *bytes))
@@ -80,20 +91,35 @@ void Places::add_files_put_back(const tree::Classes& classes, std::map<std::stri
   }
 }
 
+void Places::note_departures(const std::map<std::string, Place>& found) {
+  const auto now = std::chrono::steady_clock::now();
+  std::set<Identity> present;
+  for (const auto& [path, place] : found) present.insert(identity_of(place));
+  std::erase_if(departed_, [&](const Place& old) {
+    return present.contains(identity_of(old)) || now - old.missing_since.value_or(now) > longest_departure;
+  });
+  for (const auto& [path, old] : places_) {
+    if (is_settled(old) && old.birth_ns != 0 && !old.missing_since && !present.contains(identity_of(old)))
+      departed_.emplace_back(old).missing_since = now;
+  }
+}
+
 void Places::update(const tree::Classes& classes, uint64_t next_command) {
   std::map<std::string, Place> found = find(classes);
-  std::map<std::pair<uint64_t, uint64_t>, uint64_t> since_by_inodes;
-  for (const auto& [path, old] : places_) since_by_inodes[{old.inode, old.parent}] = old.since;
+  std::map<Identity, uint64_t> since_by_identity;
+  for (const auto& [path, old] : places_) since_by_identity[identity_of(old)] = old.since;
+  for (const Place& old : departed_) since_by_identity[identity_of(old)] = old.since;
   for (auto& [path, place] : found) {
     const auto old = places_.find(path);
-    const auto same = since_by_inodes.find({place.inode, place.parent});
+    const auto same = since_by_identity.find(identity_of(place));
     if (old != places_.end() && old->second.parent == place.parent && is_settled(old->second)) {
       place.since = old->second.since;
     } else {
-      place.since = same != since_by_inodes.end() ? same->second : next_command;
+      place.since = same != since_by_identity.end() ? same->second : next_command;
     }
   }
   add_files_put_back(classes, found);
+  note_departures(found);
   const auto now = std::chrono::steady_clock::now();
   for (auto& [path, old] : places_) {
     // It may be back already, and the rules are from a moment before.

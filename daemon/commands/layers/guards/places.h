@@ -13,6 +13,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "commands/layers/quarantine/quarantine.h"
 #include "workspace/tree/path_classes.h"
@@ -25,6 +26,8 @@ struct Place {
   uint64_t inode = 0;
   /// That of the folder which holds it. A command can rename that, and make another of the same name.
   uint64_t parent = 0;
+  /// Tells it from a later file that is given the same inode.
+  int64_t birth_ns = 0;
   /// The number of the first command that was started with it, or 0 for a file that was put back.
   uint64_t since = 0;
   /// An editor may move a file away, and only then write the new one.
@@ -51,6 +54,7 @@ class Places {
   void add_subjects(const tree::Classes& classes);
   std::map<std::string, Place> find(const tree::Classes& classes) const;
   void add_files_put_back(const tree::Classes& classes, std::map<std::string, Place>& found) const;
+  void note_departures(const std::map<std::string, Place>& found);
   bool is_settled(const Place& place) const { return place.since <= settled_; }
 
   bool is_mounted(const tree::Rule& rule) const {
@@ -60,6 +64,9 @@ class Places {
   const workspace::Workspace& workspace_;
   const bool hides_git_;
   std::map<std::string, Place> places_;
+  /// Settled places that have just gone. If a folder above one is renamed during an update, only the next
+  /// update finds it again.
+  std::vector<Place> departed_;
   uint64_t settled_ = 0;
   std::vector<quarantine::Subject> subjects_;
   std::shared_ptr<const quarantine::Sight> sight_;

@@ -71,13 +71,13 @@ bool is_users(const Correction& correction, const Watch::Occasion& occasion) {
   return item && *item == correction.found;
 }
 
+}  // namespace
+
 int64_t birth_of(const std::string& path) {
   struct statx status{};
   ::statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME, &status);
   return (status.stx_btime.tv_sec * tree::second_ns) + status.stx_btime.tv_nsec;
 }
-
-}  // namespace
 
 Result<> Watch::open(const Assignment& assignment) {
   if (clean_items_ && assignment == assignment_ && clean_.is_current(tools_.folders)) {

@@ -21,6 +21,9 @@
 
 namespace cordon::quarantine {
 
+/// When the file was made, in nanoseconds, or 0 where that is not known.
+int64_t birth_of(const std::string& path);
+
 /// What a check has done.
 struct Findings {
   commands::Diagnostics diagnostics;
