@@ -189,9 +189,13 @@ void Watch::keep_late_writes() {
       continue;
     }
     auto bytes = read_all(file.get(), git_data::max_text_bytes);
+    // Another daemon may have been first, and then this is the file that it put in the place.
+    if (!bytes ||
+        tools_.evidence.provenance().knows(tree::Provenance::Fact::approved, correction.path, *bytes))
+      continue;
     Correction whole = correction;
-    if (bytes) whole.found->content = std::move(*bytes);
-    if (bytes && tools_.held.keep({whole})) tools_.held.forget({std::exchange(correction, whole)});
+    whole.found->content = std::move(*bytes);
+    if (tools_.held.keep({whole})) tools_.held.forget({std::exchange(correction, whole)});
   }
 }
 
