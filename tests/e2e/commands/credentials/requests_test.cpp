@@ -1,6 +1,7 @@
 #include "forge.h"
 #include "support/asked_client.h"
 #include "support/processes.h"
+#include "support/sanitizer.h"
 
 namespace cordon {
 namespace {
@@ -192,7 +193,8 @@ print(found)
 END)",
                                   process)) == "True\n";
   };
-  if (::geteuid() == 0) {
+  // A sanitizer copies the environment before Cordon can erase anything in it.
+  if (::geteuid() == 0 && support::sanitized_programs() == nullptr) {
     std::vector<pid_t> processes{daemon->process().pid()};
     std::vector<std::string> holders;
     for (size_t i = 0; i < processes.size(); ++i) {
@@ -356,8 +358,11 @@ TEST_F(Credentials, AProxyThatDiesIsReplaced) {
     std::ranges::copy(support::children_of(processes[i]), std::back_inserter(processes));
   const pid_t proxy = *std::ranges::find(processes, "cordon-proxy\n",
                                          [](pid_t one) { return support::proc_file(one, "comm"); });
-  EXPECT_THAT(support::proc_file(proxy, "status"),
-              AllOf(HasSubstr("Seccomp:\t2"), HasSubstr("NoNewPrivs:\t1")));
+  const std::string status = support::proc_file(proxy, "status");
+  EXPECT_THAT(status, HasSubstr("NoNewPrivs:\t1"));
+  if (support::sanitized_programs() == nullptr) {
+    EXPECT_THAT(status, HasSubstr("Seccomp:\t2"));
+  }
   ASSERT_EQ(::kill(proxy, SIGKILL), 0);
   EXPECT_TRUE(support::eventually([&] { return curl("", "/hello").text().contains("hello\n"); }));
 }
