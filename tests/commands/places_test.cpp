@@ -13,7 +13,8 @@ using testing::Not;
 class GuardedPlaces : public testing::Test {
  protected:
   /// The rules that were read before `script` ran are used once after it, as when it runs during an update.
-  std::set<std::string> settled_after(const std::string& script) {
+  std::set<std::string> settled_after(const std::string& script, const std::string& later = "",
+                                      uint64_t next_command = 2) {
     project.write("app/.vscode/tasks.json", "{}");
     const std::string home = project.home();
     const workspace::Workspace workspace =
@@ -27,7 +28,8 @@ class GuardedPlaces : public testing::Test {
     places.settle_up_to(1);
     project.sh(script);
     places.update(stale, 2);
-    places.update(source.for_writing().value(), 2);
+    project.sh(later);
+    places.update(source.for_writing().value(), next_command);
     return *places.sight()->guarded;
   }
 
@@ -45,8 +47,13 @@ TEST_F(GuardedPlaces, WhatTakesItsPlaceDoesNot) {
   EXPECT_THAT(settled, Not(Contains(project.path("app/.vscode"))));
 }
 
+TEST_F(GuardedPlaces, NorDoesOneThatALaterCommandCouldHaveChanged) {
+  EXPECT_THAT(settled_after("mv app ../away", "mv ../away back", 3),
+              Not(Contains(project.path("back/.vscode"))));
+}
+
 TEST_F(GuardedPlaces, NorDoesOneThatIsGivenItsInodes) {
-  EXPECT_THAT(settled_after("sleep 0.02; rm -r app; mkdir -p new/.vscode; touch new/.vscode/tasks.json"),
+  EXPECT_THAT(settled_after("rm -r app", "sleep 0.02; mkdir -p new/.vscode; touch new/.vscode/tasks.json"),
               Not(Contains(project.path("new/.vscode"))));
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <ranges>
-#include <set>
 #include <tuple>
+#include <utility>
 
 #include "base/path.h"
 #include "policy/path_classes.h"
@@ -16,7 +16,6 @@ using tree::Class;
 using tree::Stamp;
 
 constexpr std::chrono::seconds longest_save{1};
-constexpr std::chrono::seconds longest_departure{10};
 
 using Identity = std::tuple<uint64_t, uint64_t, int64_t>;
 
@@ -91,21 +90,17 @@ void Places::add_files_put_back(const tree::Classes& classes, std::map<std::stri
   }
 }
 
-void Places::note_departures(const std::map<std::string, Place>& found) {
-  const auto now = std::chrono::steady_clock::now();
-  std::set<Identity> present;
-  for (const auto& [path, place] : found) present.insert(identity_of(place));
-  std::erase_if(departed_, [&](const Place& old) {
-    return present.contains(identity_of(old)) || now - old.missing_since.value_or(now) > longest_departure;
-  });
+void Places::note_departures() {
   for (const auto& [path, old] : places_) {
-    if (is_settled(old) && old.birth_ns != 0 && !old.missing_since && !present.contains(identity_of(old)))
-      departed_.emplace_back(old).missing_since = now;
+    if (is_settled(old) && old.birth_ns != 0 && Stamp::at(std::string(parent_path(path))).inode != old.parent)
+      departed_.push_back(old);
   }
 }
 
 void Places::update(const tree::Classes& classes, uint64_t next_command) {
   std::map<std::string, Place> found = find(classes);
+  // A later command has no guard on what has departed, and could change it and move it back.
+  if (std::exchange(next_command_, next_command) != next_command) departed_.clear();
   std::map<Identity, uint64_t> since_by_identity;
   for (const auto& [path, old] : places_) since_by_identity[identity_of(old)] = old.since;
   for (const Place& old : departed_) since_by_identity[identity_of(old)] = old.since;
@@ -119,7 +114,7 @@ void Places::update(const tree::Classes& classes, uint64_t next_command) {
     }
   }
   add_files_put_back(classes, found);
-  note_departures(found);
+  note_departures();
   const auto now = std::chrono::steady_clock::now();
   for (auto& [path, old] : places_) {
     // It may be back already, and the rules are from a moment before.

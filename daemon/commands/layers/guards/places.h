@@ -54,7 +54,7 @@ class Places {
   void add_subjects(const tree::Classes& classes);
   std::map<std::string, Place> find(const tree::Classes& classes) const;
   void add_files_put_back(const tree::Classes& classes, std::map<std::string, Place>& found) const;
-  void note_departures(const std::map<std::string, Place>& found);
+  void note_departures();
   bool is_settled(const Place& place) const { return place.since <= settled_; }
 
   bool is_mounted(const tree::Rule& rule) const {
@@ -64,9 +64,10 @@ class Places {
   const workspace::Workspace& workspace_;
   const bool hides_git_;
   std::map<std::string, Place> places_;
-  /// Settled places that have just gone. If a folder above one is renamed during an update, only the next
-  /// update finds it again.
+  /// Settled places whose folder has left its path. If that happens during an update, only the next one finds
+  /// them again.
   std::vector<Place> departed_;
+  uint64_t next_command_ = 0;
   uint64_t settled_ = 0;
   std::vector<quarantine::Subject> subjects_;
   std::shared_ptr<const quarantine::Sight> sight_;
