@@ -19,11 +19,12 @@ clear_log() {
   truncate --size 16M "$log"
 }
 
-# Two remarks are no findings: on a thread that the leak checker cannot stop, and on the stack that init gives
-# a command until its exec.
+# These remarks are no findings: on a thread that the leak checker cannot stop or that a fork left behind, and on the
+# stack that init gives a command until its exec.
 read_log() {
   tail --bytes +9 "$log" | tr -d '\0' |
-    sed -e '/==Unable to get registers from thread/d' -e '/ignoring requested __asan_handle_no_return/,+2d'
+    sed -e '/==Unable to get registers from thread/d' -e '/==Running thread .* was not suspended/d' \
+      -e '/ignoring requested __asan_handle_no_return/,+2d'
 }
 
 # A confined process cannot start a symbolizer, so its frames are "#NUMBER PROGRAM OFFSET".
