@@ -70,7 +70,9 @@ class Judge {
           path, "an index that is malformed or leads out of the work tree; `git reset` makes a new one",
           item};
     }
-    if (item.kind == Item::Kind::symlink && base_name(path) == "gitdir" &&
+    // Cordon's own link, which it makes under the name of Git's lock.
+    if (item.kind == Item::Kind::symlink &&
+        (base_name(path) == "gitdir" || base_name(path) == "gitdir.lock") &&
         is_worktree_record(parent_path(path)) &&
         item.content == join_path(workspace::sandbox_worktrees_path, base_name(parent_path(path)))) {
       return std::nullopt;

@@ -53,6 +53,14 @@ TEST_F(Holding, EveryWayToMakeAProtectedNameIsHeld) {
   EXPECT_FALSE(has(".mcp.json"));
 }
 
+TEST_F(Holding, TheLinkThatCordonIsAboutToGiveAWorktreeIsNotHeldButAnotherIs) {
+  project.sh("git worktree add -q --detach one; git worktree add -q --detach two");
+  serve_trusted();
+  const std::string link = "ln -s /.cordon/worktrees/one .git/worktrees/";
+  EXPECT_FALSE(reports_undoing(run(*daemon, link + "one/gitdir.lock", git_write())));
+  EXPECT_TRUE(reports_undoing(run(*daemon, link + "two/gitdir.lock", git_write())));
+}
+
 TEST_F(Holding, ACommandThatPlantsAgainIsStopped) {
   serve();
   const support::Reply reply =
