@@ -1,7 +1,6 @@
 #include "delegate/engine.h"
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 #include "base/clock.h"

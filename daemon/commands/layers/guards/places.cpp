@@ -90,8 +90,10 @@ void Places::add_files_put_back(const tree::Classes& classes, std::map<std::stri
   }
 }
 
-void Places::note_departures() {
+void Places::note_departures(const std::map<std::string, Place>& found) {
   for (const auto& [path, old] : places_) {
+    if (const auto now = found.find(path); now != found.end() && identity_of(now->second) == identity_of(old))
+      continue;
     if (is_settled(old) && old.birth_ns != 0 && Stamp::at(std::string(parent_path(path))).inode != old.parent)
       departed_.push_back(old);
   }
@@ -114,7 +116,7 @@ void Places::update(const tree::Classes& classes, uint64_t next_command) {
     }
   }
   add_files_put_back(classes, found);
-  note_departures();
+  note_departures(found);
   const auto now = std::chrono::steady_clock::now();
   for (auto& [path, old] : places_) {
     // It may be back already, and the rules are from a moment before.

@@ -54,7 +54,7 @@ class Places {
   void add_subjects(const tree::Classes& classes);
   std::map<std::string, Place> find(const tree::Classes& classes) const;
   void add_files_put_back(const tree::Classes& classes, std::map<std::string, Place>& found) const;
-  void note_departures();
+  void note_departures(const std::map<std::string, Place>& found);
   bool is_settled(const Place& place) const { return place.since <= settled_; }
 
   bool is_mounted(const tree::Rule& rule) const {
