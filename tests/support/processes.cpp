@@ -11,6 +11,11 @@ std::string proc_file(pid_t pid, std::string_view name) {
   return read_file_at(AT_FDCWD, fmt::format("/proc/{}/{}", pid, name), mib).value_or("");
 }
 
+bool has_ended(pid_t pid) {
+  const std::string status = proc_file(pid, "stat");
+  return status.empty() || status.contains(") Z ");
+}
+
 std::vector<pid_t> children_of(pid_t pid) {
   std::vector<pid_t> children;
   const Fd tasks(::open(fmt::format("/proc/{}/task", pid).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -21,6 +26,14 @@ std::vector<pid_t> children_of(pid_t pid) {
     }
   }
   return children;
+}
+
+std::vector<pid_t> descendants_of(pid_t pid) {
+  std::vector<pid_t> all = children_of(pid);
+  for (size_t i = 0; i < all.size(); ++i) {
+    for (const pid_t child : children_of(all[i])) all.push_back(child);
+  }
+  return all;
 }
 
 }  // namespace cordon::support

@@ -45,18 +45,8 @@ inline size_t descriptors_of(pid_t pid) {
   return std::distance(std::filesystem::directory_iterator(folder), {});
 }
 
-inline bool has_ended(pid_t pid) {
-  const std::string status = support::proc_file(pid, "stat");
-  return status.empty() || status.contains(") Z ");
-}
-
-inline std::vector<pid_t> descendants_of(pid_t pid) {
-  std::vector<pid_t> all = support::children_of(pid);
-  for (size_t i = 0; i < all.size(); ++i) {
-    for (const pid_t child : support::children_of(all[i])) all.push_back(child);
-  }
-  return all;
-}
+using support::descendants_of;
+using support::has_ended;
 
 /// Waits until a process has used no CPU time for a moment.
 inline void wait_until_quiet(pid_t pid) {
