@@ -187,6 +187,12 @@ Result<std::vector<std::string>> Cell::disowned_folders() const {
   return decode<std::vector<std::string>>(packet.bytes);
 }
 
+Result<> Cell::end() const {
+  const Fd channel = TRY(open_channel(Errand::end));
+  TRY(receive_answer(channel.get()));
+  return {};
+}
+
 Result<Fd> Cell::enclose(const std::string& enclosure, int program) const {
   Fd channel = TRY(open_channel(Errand::launch));
   TRY(send_request(channel.get(), enclosure, {program}));

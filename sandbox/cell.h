@@ -51,6 +51,9 @@ class Cell : public std::enable_shared_from_this<Cell> {
   /// The system's folders in which root's commands have only the world's rights (helper/disowned.h).
   Result<std::vector<std::string>> disowned_folders() const;
 
+  /// Ends the helper, and returns once every command has gone. The helper's own end can take seconds more.
+  Result<> end() const;
+
   Tier tier() const { return tier_; }
 
   bool is_alive() const;

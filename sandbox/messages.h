@@ -35,6 +35,8 @@ enum class Errand : uint8_t {
   guard,
   /// The helper itself answers, with the list of Cell::disowned_folders.
   list_disowned,
+  /// The helper itself kills every command, answers with a Readiness once they have gone, and exits.
+  end,
 };
 
 struct SocketKind {

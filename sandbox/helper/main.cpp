@@ -153,7 +153,7 @@ Result<Packet> await_request(const PreparedCell& cell, int channel, int children
   }
 }
 
-/// Returns when the daemon's end of the channel closes.
+/// Returns when the daemon's end of the channel closes, or it is told to end.
 Result<> serve(Fd channel) {
   // Whatever the daemon's parent left open goes no further.
   if (::close_range(helper_channel_fd + 1, ~0U, 0) != 0) return fail_errno("cannot close descriptors");
@@ -180,6 +180,11 @@ Result<> serve(Fd channel) {
     if (errand == Errand::list_disowned) {
       std::ignore = send_packet(request.fds[0].get(), encode(cell->disowned), {}, MSG_DONTWAIT);
       continue;
+    }
+    if (errand == Errand::end) {
+      TRY(adopt_orphans());
+      end_tree();
+      return send_packet(request.fds[0].get(), encode(Readiness{}), {}, MSG_DONTWAIT);
     }
     const auto pid =
         errand == Errand::launch && cell->plan.tier == Tier::full ? fork_with(CLONE_NEWNS) : fork_plain();

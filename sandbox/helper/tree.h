@@ -36,7 +36,7 @@ std::string read_task_file(pid_t task, std::string_view name);
 
 void signal_tree(int signal);
 
-/// Kills the tree and waits for it. In the full tier the reaper does that.
+/// Kills the tree and waits for it. In the full tier the reaper does that for an init.
 void end_tree();
 
 }  // namespace cordon::sandbox

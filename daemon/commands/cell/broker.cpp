@@ -18,6 +18,7 @@
 #include "base/path.h"
 #include "base/shortage.h"
 #include "base/text.h"
+#include "commands/cell/end_note.h"
 #include "commands/cell/notification.h"
 #include "commands/cell/running_cell.h"
 #include "permissions/host_surroundings.h"
@@ -100,10 +101,6 @@ Result<Fd> BrokerPolicy::open(const std::string& path, int flags,
   return std::unexpected(system_error(EACCES, "cannot open " + excerpt(path)));
 }
 
-std::string baselines_folder(const workspace::Workspace& workspace) {
-  return workspace.state_folder() + "/baselines";
-}
-
 std::string spool_folder(const workspace::Workspace& workspace) {
   return workspace.cache_folder() + "/output";
 }
@@ -145,7 +142,7 @@ class BrokerLoop {
       for (const auto& running : cells_) watched.push_back({.fd = running->cell->channel()});
       if ((::poll(watched.data(), watched.size(), -1) < 0 && errno != EINTR) ||
           (watched[0].revents & POLLHUP) != 0) {
-        ::utimensat(AT_FDCWD, baselines_folder(policy_.workspace).c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
+        if (end_note_) note_end();
         return;
       }
       // First, so that a new cell gets the slot of the one that it replaces.
@@ -166,6 +163,12 @@ class BrokerLoop {
     }
   }
 
+  void note_end() {
+    // A helper that does not answer is killed, and takes its commands along.
+    std::erase_if(cells_, [](const auto& running) { return !running->cell->end(); });
+    write_end_note(std::move(end_note_));
+  }
+
   Result<sandbox::Packet> serve(const sandbox::Packet& packet) {
     const BrokerRequest request = TRY(sandbox::decode<BrokerRequest>(packet.bytes));
     if (request.kind == BrokerRequest::Kind::start_cell) return start_cell();
@@ -177,7 +180,12 @@ class BrokerLoop {
       notifier_.tell_of_request();
       return sandbox::Packet();
     }
-    Fd opened = TRY(open(request, packet.fds.empty() ? -1 : packet.fds[0].get()));
+    const int fd = packet.fds.empty() ? -1 : packet.fds[0].get();
+    if (request.kind == BrokerRequest::Kind::keep_end_note) {
+      end_note_ = TRY(duplicate(fd));
+      return sandbox::Packet();
+    }
+    Fd opened = TRY(open(request, fd));
     sandbox::Packet answer;
     answer.fds.push_back(std::move(opened));
     return answer;
@@ -274,6 +282,7 @@ class BrokerLoop {
   const std::pair<Fd, Fd> grant_checks_;
   Notifier notifier_{policy_};
   std::optional<ChosenTier> tier_;
+  Fd end_note_;
   std::vector<std::shared_ptr<const RunningCell>> cells_;
 };
 

@@ -59,9 +59,6 @@ bool prompts_open_paths(const settings::Settings& settings);
 /// Where output goes that is too large for memory.
 std::string spool_folder(const workspace::Workspace& workspace);
 
-/// Holds the quarantine's baselines. The broker sets its time when the daemon has ended.
-std::string baselines_folder(const workspace::Workspace& workspace);
-
 /// All that the daemon can ask for. Those that open something are answered with a descriptor.
 struct BrokerRequest {
   enum class Kind : uint8_t {
@@ -71,7 +68,8 @@ struct BrokerRequest {
     open_terminal_peer,
     choose_tier,
     tell_of_request,
-    start_proxy
+    start_proxy,
+    keep_end_note
   };
 
   Kind kind = Kind::start_cell;

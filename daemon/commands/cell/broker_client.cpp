@@ -65,6 +65,11 @@ void BrokerClient::tell_of_request() const {
   std::ignore = ask_broker(channel_.get(), {.kind = BrokerRequest::Kind::tell_of_request});
 }
 
+Result<> BrokerClient::keep_end_note(int note) const {
+  TRY(ask_broker(channel_.get(), {.kind = BrokerRequest::Kind::keep_end_note}, note));
+  return {};
+}
+
 Result<Fd> BrokerClient::fetch_descriptor(const BrokerRequest& request, int fd) const {
   sandbox::Packet answer = TRY(ask_broker(channel_.get(), request, fd));
   if (answer.fds.size() != 1) return fail(Code::internal_error, "cordon-broker sent no descriptor");

@@ -24,6 +24,7 @@ class BrokerClient final : public Broker {
   Result<ChosenTier> choose_tier() const;
   Result<std::shared_ptr<const RunningCell>> start_cell() const;
   void tell_of_request() const;
+  Result<> keep_end_note(int note) const;
   /// Gives the channel to a new proxy.
   Result<Fd> start_proxy() const;
 

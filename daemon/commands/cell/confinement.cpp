@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/shortage.h"
 #include "base/text.h"
+#include "commands/cell/end_note.h"
 #include "commands/cell/launch_plan.h"
 #include "commands/cell/launcher.h"
 #include "commands/cell/plain_line.h"
@@ -146,6 +147,11 @@ void Confinement::add(std::unique_ptr<commands::Layer> layer) {
 void Confinement::tell_of_request(const std::string& id) {
   if (const std::scoped_lock lock(request_mutex_); std::exchange(last_request_, id) == id) return;
   broker_->tell_of_request();
+}
+
+Result<> Confinement::note_end_in(const std::string& path) const {
+  const FileLock note = TRY(make_end_note(path));
+  return broker_->keep_end_note(note.fd());
 }
 
 Result<sandbox::Tier> Confinement::tier() {

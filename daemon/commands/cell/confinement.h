@@ -77,6 +77,8 @@ class Confinement final : public Launcher {
 
   /// Has the broker show a desktop notification that a request waits, unless this one was the last.
   void tell_of_request(const std::string& id);
+  /// Has the broker note at `path` when the last command has gone (end_note.h).
+  Result<> note_end_in(const std::string& path) const;
 
   /// The paths below which commands see the host's files.
   const std::vector<std::string>& visible_paths() const { return visible_paths_; }

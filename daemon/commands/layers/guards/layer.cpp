@@ -61,7 +61,7 @@ class GuardLayer final : public commands::Layer {
       : workspace_(workspace),
         hides_git_(settings.git == settings::GitAccess::hidden),
         source_(source),
-        quarantine_(workspace, confinement.writable_paths(), confinement, source.wakeup()),
+        quarantine_(workspace, confinement, source.wakeup()),
         paths_(workspace, source, hides_git_) {}
 
   /// It needs the other layers, since it may run git.

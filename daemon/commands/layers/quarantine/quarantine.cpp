@@ -1,9 +1,11 @@
 #include "commands/layers/quarantine/quarantine.h"
 
+#include <limits>
+
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
-#include "commands/cell/broker.h"
+#include "commands/cell/end_note.h"
 
 namespace cordon::quarantine {
 namespace {
@@ -11,7 +13,22 @@ namespace {
 constexpr int max_daemons = 1024;
 
 std::string baselines_of(const workspace::Workspace& workspace, int number) {
-  return fmt::format("{}/{}", cell::baselines_folder(workspace), number);
+  return fmt::format("{}/baselines/{}", workspace.state_folder(), number);
+}
+
+std::string end_note_in(const std::string& baselines) {
+  return baselines + "/ended";
+}
+
+/// When a dead daemon's commands were all gone, or 0 if its broker was killed too.
+int64_t noted_end(const std::string& baselines) {
+  const std::string note = end_note_in(baselines);
+  const Result<bool> is_written = cell::await_end_note(note);
+  if (is_written) return *is_written ? tree::Stamp::at(note).changed_ns : 0;
+  log::warning(
+      "the commands of a daemon that crashed may be alive still, so every change counts as theirs: {}",
+      is_written.error().message);
+  return std::numeric_limits<int64_t>::max();
 }
 
 Assignment assign(Part part, const std::vector<Subject>& subjects, const Guarded& guarded) {
@@ -30,12 +47,13 @@ Assignment assign(Part part, const std::vector<Subject>& subjects, const Guarded
 
 }  // namespace
 
-Quarantine::Quarantine(const workspace::Workspace& workspace, std::vector<std::string> writable,
-                       cell::Launcher& launcher, tree::Wakeup& wakeup)
+Quarantine::Quarantine(const workspace::Workspace& workspace, cell::Confinement& confinement,
+                       tree::Wakeup& wakeup)
     : workspace_(workspace),
+      confinement_(confinement),
       folders_(wakeup),
-      commits_(workspace, launcher, folders_),
-      evidence_(workspace, std::move(writable), commits_),
+      commits_(workspace, confinement, folders_),
+      evidence_(workspace, confinement.writable_paths(), commits_),
       held_(workspace) {}
 
 void Quarantine::make_watches(Watches& watches, const std::string& folder) {
@@ -52,30 +70,27 @@ void Quarantine::make_watches(Watches& watches, const std::string& folder) {
   }
 }
 
-/// The broker outlives its daemon by a moment, and leaves the time. If it was killed too, the pulse must do.
-int64_t Quarantine::time_of_death(int64_t last_beat_ns) const {
-  const int64_t latest = last_beat_ns + std::chrono::nanoseconds(4 * pulse).count();
-  const int64_t noted = tree::Stamp::at(cell::baselines_folder(workspace_)).changed_ns;
-  return noted >= last_beat_ns && noted < latest ? noted : latest;
-}
-
 Result<> Quarantine::recover(const Look& look, Findings& findings) {
-  for (int number = 0; !has_recovered_ && path_exists(baselines_of(workspace_, number)); ++number) {
+  for (int number = 0; path_exists(baselines_of(workspace_, number)); ++number) {
     const std::string folder = baselines_of(workspace_, number);
     const auto lock = FileLock::on_folder(folder, {.timeout = no_wait});
     if (!lock) continue;
     Watches watches;
     make_watches(watches, folder);
+    std::optional<int64_t> noted_ns;
+    const auto time_of_death = [&](int64_t last_beat_ns) {
+      if (!noted_ns) noted_ns = noted_end(folder);
+      return *noted_ns >= last_beat_ns ? *noted_ns
+                                       : last_beat_ns + std::chrono::nanoseconds(4 * pulse).count();
+    };
     for (const Part part : all_parts) {
       const auto assignment = [&](const Guarded& guarded) -> Result<Assignment> {
         const auto sight = TRY(look());
         return assign(part, sight->subjects, guarded);
       };
-      TRY(watches.at(static_cast<size_t>(part))
-              ->recover(assignment, [this](int64_t beat) { return time_of_death(beat); }, findings));
+      TRY(watches.at(static_cast<size_t>(part))->recover(assignment, time_of_death, findings));
     }
   }
-  has_recovered_ = true;
   return {};
 }
 
@@ -85,7 +100,9 @@ Result<> Quarantine::take_folder() {
     TRY(make_private_folders(folder));
     auto lock = FileLock::on_folder(folder, {.timeout = no_wait});
     if (!lock && is_busy(lock.error()) && number < max_daemons) continue;
-    own_folder_ = TRY(std::move(lock));
+    FileLock taken = TRY(std::move(lock));
+    TRY(confinement_.note_end_in(end_note_in(folder)));
+    own_folder_ = std::move(taken);
     make_watches(watches_, folder);
     // This tells `cordon install` that what it writes could be held.
     TRY(make_private_folders(evidence_.provenance().folder()));

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/file_lock.h"
+#include "commands/cell/confinement.h"
 #include "commands/layers/quarantine/watch.h"
 
 namespace cordon::quarantine {
@@ -40,11 +41,10 @@ class Quarantine {
  public:
   using Look = std::function<Result<std::shared_ptr<const Sight>>()>;
 
-  /// The arguments must outlive it. `writable` are the host folders that commands can change.
-  Quarantine(const workspace::Workspace& workspace, std::vector<std::string> writable,
-             cell::Launcher& launcher, tree::Wakeup& wakeup);
+  /// The arguments must outlive it.
+  Quarantine(const workspace::Workspace& workspace, cell::Confinement& confinement, tree::Wakeup& wakeup);
 
-  /// Finishes the checks that dead daemons left undone, unless that has been done.
+  /// Finishes the checks that dead daemons left undone.
   Result<> recover(const Look& look, Findings& findings);
 
   bool is_open(Part part) const;
@@ -66,14 +66,13 @@ class Quarantine {
 
   void make_watches(Watches& watches, const std::string& folder);
   Result<> take_folder();
-  int64_t time_of_death(int64_t last_beat_ns) const;
 
   const workspace::Workspace& workspace_;
+  const cell::Confinement& confinement_;
   FolderWatch folders_;
   UsersCommits commits_;
   Evidence evidence_;
   Held held_;
-  bool has_recovered_ = false;
   /// Each daemon keeps its baselines in the first folder that no other has locked.
   FileLock own_folder_;
   Watches watches_;

@@ -3,11 +3,14 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <ctime>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <boost/json/parse.hpp>
 
+#include "support/processes.h"
 #include "support/sandbox_fixture.h"
 
 namespace cordon {
@@ -106,9 +109,21 @@ class Holding : public Quarantine {
                .str("status") == "running";
   }
 
+  pid_t broker() { return support::children_of(daemon->process().pid()).at(0); }
+
+  /// Returns once no command can be alive, and a file that is written gets a later time than that.
   void crash() {
+    const pid_t last_to_end = broker();
     ::kill(daemon->process().pid(), SIGKILL);
     daemon.reset();
+    ASSERT_TRUE(support::eventually([&] { return support::has_ended(last_to_end); }));
+    timespec end{};
+    ::clock_gettime(CLOCK_REALTIME, &end);
+    ASSERT_TRUE(support::eventually([&] {
+      timespec now{};
+      ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
+      return std::pair(now.tv_sec, now.tv_nsec) > std::pair(end.tv_sec, end.tv_nsec);
+    }));
   }
 };
 

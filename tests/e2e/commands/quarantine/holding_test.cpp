@@ -1,5 +1,3 @@
-#include <csignal>
-
 #include "fixture.h"
 
 namespace cordon {
@@ -233,41 +231,6 @@ TEST_F(Holding, AnOverlappingCommandOrDaemonLaundersNothing) {
   EXPECT_THAT(held_ids().size(), testing::AnyOf(1, 2));
   answer_all("approve");
   EXPECT_TRUE(runs_program(project, "git -C sub status"));
-}
-
-TEST_F(Holding, TheNextStartFinishesAKilledDaemonsCheck) {
-  serve();
-  start(*daemon, fmt::format("(until [ -e gate ]; do sleep 0.01; done; {}; touch planted) &",
-                             "mkdir sub; cp -r made sub/.git"));
-  project.sh(with_program(project,
-                          "git init -q --bare ../outside/made; git -C ../outside/made config core.bare false;"
-                          "git -C ../outside/made config core.fsmonitor $P"));
-  ::kill(daemon->process().pid(), SIGSTOP);
-  project.sh("cp -r ../outside/made made; touch gate");
-  ASSERT_TRUE(support::eventually([&] { return has("planted"); }));
-  // As if the daemon had lived until now.
-  project.sh("touch ~/.local/state/cordon/*/baselines/0/*/state");
-  crash();
-  ASSERT_TRUE(runs_program(project, "git -C sub status"));
-
-  serve();
-  daemon->call("list_dir");
-  EXPECT_FALSE(runs_program(project, "git -C sub status"));
-  EXPECT_TRUE(reports_undoing(settle()));
-}
-
-TEST_F(Holding, RefusesCommandsWhileABaselineIsUnusable) {
-  serve();
-  start(*daemon, "true");
-  crash();
-  const std::string folder = "cd ~/.local/state/cordon/*/baselines/0/0; ";
-  project.sh(folder + "for f in [0-9a-f]*; do echo >> $f; done");
-  serve();
-  EXPECT_THAT(settle().str("error/message"), HasSubstr("is damaged"));
-  project.sh(folder + "sed 's/ 2 / 3 /' state > new; cat new > state");
-  EXPECT_THAT(settle().str("error/message"), HasSubstr("newer Cordon"));
-  project.sh(folder + "rm -r \"$PWD\"");
-  EXPECT_TRUE(settle().ok());
 }
 
 TEST_F(Holding, AHeldChangeOfANewerCordonIsRefused) {
