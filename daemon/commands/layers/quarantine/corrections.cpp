@@ -70,14 +70,10 @@ class Judge {
           path, "an index that is malformed or leads out of the work tree; `git reset` makes a new one",
           item};
     }
-    // Cordon's own link, which it makes under the name of Git's lock.
-    if (item.kind == Item::Kind::symlink &&
-        (base_name(path) == "gitdir" || base_name(path) == "gitdir.lock") &&
-        is_worktree_record(parent_path(path)) &&
-        item.content == join_path(workspace::sandbox_worktrees_path, base_name(parent_path(path)))) {
-      return std::nullopt;
+    if (item.kind == Item::Kind::symlink) {
+      if (is_cordons_link(path, item.content) || is_gits_trial_link(path, item.content)) return std::nullopt;
+      return revert("a symlink");
     }
-    if (item.kind == Item::Kind::symlink) return revert("a symlink");
     if (item.kind == Item::Kind::other) return revert("something that cannot be read as a file");
     if (was_file && before == item.content && old->mode == item.mode) return std::nullopt;
     switch (item.role) {
@@ -101,6 +97,21 @@ class Judge {
       default:
         return revert(old == nullptr ? "a new file" : "a change");
     }
+  }
+
+  /// The one to a worktree in the sandbox. Cordon makes it under the name of Git's lock.
+  bool is_cordons_link(std::string_view path, std::string_view target) const {
+    return (base_name(path) == "gitdir" || base_name(path) == "gitdir.lock") &&
+           is_worktree_record(parent_path(path)) &&
+           target == join_path(workspace::sandbox_worktrees_path, base_name(parent_path(path)));
+  }
+
+  /// `git init` makes one for a moment, and switches `core.symlinks` off if it does not find it again.
+  bool is_gits_trial_link(std::string_view path, std::string_view target) const {
+    const std::string_view name = base_name(path);
+    return target == "testing" && name.starts_with('t') &&
+           name.size() == std::string_view("tXXXXXX").size() &&
+           now_.git_folders.contains(std::string(parent_path(path)));
   }
 
   /// Each entry is a hash, a tab, a path and a NUL.

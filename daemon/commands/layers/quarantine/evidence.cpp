@@ -58,7 +58,7 @@ void Evidence::sift(std::vector<Correction>& corrections, const Leave& leave) {
     if (found.role == Item::Role::protected_file &&
         (leave.for_all || leave.names.contains(base_name(one.path))))
       return true;
-    if (found.role == Item::Role::pointer && found.kind == Item::Kind::file && !found.destination.empty() &&
+    if (found.role == Item::Role::pointer && found.kind == Item::Kind::file &&
         !users_record(std::string(parent_path(one.path)), found.content).empty())
       return true;
     return provenance_.knows(Fact::approved, one.path, found.content) ||

@@ -25,6 +25,9 @@ constexpr int64_t quick_return_ns = tree::second_ns / 2;
 constexpr std::chrono::seconds stop_within{10};
 constexpr size_t max_open_files = 64;
 constexpr std::chrono::seconds longest_checkout{5};
+/// From the moment at which a program makes a file to that at which it fills it.
+constexpr std::chrono::milliseconds longest_empty{100};
+constexpr std::chrono::milliseconds between_looks{10};
 
 void report_failure(std::string_view why, Findings& findings) {
   log::error("Git's data could not be checked or restored: {}", why);
@@ -34,6 +37,10 @@ void report_failure(std::string_view why, Findings& findings) {
        "git here until the cause is gone. The check is repeated after each command."});
 }
 
+bool is_empty_file(const Correction& correction) {
+  return correction.found && correction.found->kind == Item::Kind::file && correction.found->content.empty();
+}
+
 /// Whether git, or whatever writes the file, may be in the middle of this.
 bool may_be_unfinished(const Correction& correction) {
   using enum Item::Role;
@@ -41,7 +48,7 @@ bool may_be_unfinished(const Correction& correction) {
   const Item& found = *correction.found;
   return found.role == todo || found.role == strategy || found.role == apply_options ||
          found.role == conflict_list || found.role == closed_folder || found.role == index ||
-         (found.kind == Item::Kind::file && found.content.empty());
+         is_empty_file(correction);
 }
 
 bool is_checked_out(const std::string& path, const Item& item) {
@@ -199,20 +206,21 @@ void Watch::keep_late_writes() {
   }
 }
 
-/// After a command's end there may be no later check, so that one waits.
+/// After a command's end there may be no later check, so that one waits, and for less.
 bool Watch::is_unfinished(const Correction& correction, const Occasion& occasion) const {
   if (!occasion.command_has_ended)
     return may_be_unfinished(correction) || tools_.evidence.is_being_checked_out(correction.path);
-  while (tools_.evidence.is_being_checked_out(correction.path) &&
-         std::chrono::steady_clock::now() < occasion.time + longest_checkout)
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  return false;
+  if (std::chrono::steady_clock::now() >= occasion.time + longest_checkout) return false;
+  if (tools_.evidence.is_being_checked_out(correction.path)) return true;
+  const std::chrono::nanoseconds changed(tree::Stamp::at(correction.path).changed_ns);
+  return is_empty_file(correction) &&
+         std::chrono::abs(std::chrono::system_clock::now().time_since_epoch() - changed) < longest_empty;
 }
 
 bool Watch::check(const Look& look, const Occasion& occasion, Findings& findings) {
   keep_late_writes();
   std::vector<std::string> problems;
-  for (int round = 1; problems.empty(); ++round) {
+  for (int rounds = 0; problems.empty();) {
     const Result<Assignment> found = look();
     if (!found) problems.push_back(found.error().message);
     const Assignment& assignment = found ? *found : assignment_;
@@ -233,7 +241,8 @@ bool Watch::check(const Look& look, const Occasion& occasion, Findings& findings
       return true;
     });
     tools_.evidence.sift(corrections, occasion.leave);
-    if (corrections.empty() && problems.empty()) {
+    const bool waits = occasion.command_has_ended && !put_off.empty();
+    if (corrections.empty() && problems.empty() && !waits) {
       const Result<> adopted = adopt(std::move(now), assignment, put_off);
       if (adopted) return true;
       problems.push_back(adopted.error().message);
@@ -244,7 +253,8 @@ bool Watch::check(const Look& look, const Occasion& occasion, Findings& findings
             fmt::format("{} ({}): {}", excerpt(correction.path), correction.what, done.error().message));
     }
     if (findings.must_stop && !occasion.command_has_ended) return false;
-    if (round == max_rounds) problems.emplace_back("a process keeps changing it");
+    if (waits) std::this_thread::sleep_for(between_looks);
+    if (!waits && ++rounds == max_rounds) problems.emplace_back("a process keeps changing it");
   }
   // While commands are at work, folders come and go under the check.
   if (!occasion.command_has_ended) return false;

@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "fixture.h"
 
 namespace cordon {
@@ -204,6 +206,37 @@ TEST_F(Holding, WhatTheUserDoesBesideAServerIsLeftAlone) {
       EXPECT_TRUE(runs_program(project, script)) << script;
     project.sh("git -C ../outside/lib worktree remove \"$PWD/tree\"; git switch -q main");
   }
+}
+
+TEST_F(Holding, WhatTheUsersGitHasHalfMadeIsLeftAlone) {
+  project.sh("git init -q ../outside/lib");
+  serve();
+  const support::Reply server = start(*daemon, "true");
+  // `git worktree add` before it writes HEAD, and `git init` while it tries whether symlinks work.
+  project.sh(
+      "record=$(realpath ../outside)/lib/.git/worktrees/tree; mkdir -p $record tree;"
+      "echo $PWD/tree/.git > $record/gitdir; echo gitdir: $record > pointer; mv pointer tree/.git;"
+      "git init -q new; ln -s testing new/.git/tA3rOOk");
+  EXPECT_FALSE(settle().has("diagnostics"));
+  project.sh("git rev-parse HEAD > ../outside/lib/.git/worktrees/tree/HEAD");
+  EXPECT_FALSE(stop(*daemon, server).has("diagnostics"));
+  EXPECT_THAT(held_ids(), IsEmpty());
+  EXPECT_TRUE(reports_undoing(run(*daemon, "git init -q own; ln -s ../../file own/.git/tB3rOOk")));
+}
+
+TEST_F(Holding, ACommandsEndWaitsForAFileThatGitHasYetToFill) {
+  project.sh(
+      "git init -q ../outside/lib; cd ../outside/lib; echo 1 > .envrc; git add .; git commit -qm 1;"
+      "git worktree add -q --detach \"$OLDPWD/tree\"; rm \"$OLDPWD/tree/.envrc\"");
+  const std::string lock = project.outside() + "/lib/.git/worktrees/tree/index.lock";
+  support::write_file(lock, "");
+  serve();
+  const std::jthread git([&] {
+    ASSERT_TRUE(support::eventually([&] { return has("tree/.envrc"); }));
+    project.sh("sleep 0.3; echo 1 > tree/.envrc; rm " + lock);
+  });
+  EXPECT_FALSE(run(*daemon, "touch tree/.envrc").has("diagnostics"));
+  EXPECT_EQ(project.read("tree/.envrc"), "1\n");
 }
 
 TEST_F(Holding, TheUsersPatchIsNotHeldBesideAServer) {
